@@ -1,0 +1,1 @@
+"""A doctor and preflight checker for Kubernetes."""

@@ -1,0 +1,1 @@
+"""Find checks, gather their inputs, run them, link causes and apply ignores."""

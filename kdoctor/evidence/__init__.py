@@ -1,0 +1,1 @@
+"""Reasoning that checks share. Pure, like the checks."""

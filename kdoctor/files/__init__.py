@@ -1,0 +1,1 @@
+"""Manifests, configuration and snapshot files."""

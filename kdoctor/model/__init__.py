@@ -1,0 +1,1 @@
+"""Frozen types that every layer shares, and that plugins are written against."""

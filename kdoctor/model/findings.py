@@ -1,0 +1,56 @@
+"""What a check returns."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from kdoctor.model.operations import Operation
+from kdoctor.model.refs import Location, ObjectRef
+
+Severity = Literal["error", "warning", "info"]
+Safety = Literal["routine", "risky", "manual"]
+
+RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
+
+
+class Blocker(Struct, frozen=True, gc=False):
+    """Points at the findings about an object, or about one finalizer or webhook of it."""
+
+    object: ObjectRef
+    part: str | None = None
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    """A repair, as data. A `manual` one has a `command` or `notes` in place of an operation."""
+
+    safety: Safety
+    summary: str
+    operation: Operation | None = None
+    command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
+    reversible: bool = False
+    notes: tuple[str, ...] = ()  # what to know before saying yes
+    needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
+    since: datetime | None = None  # when the fault began; without it, `fix` looks twice
+    live: bool = False  # the object is not being deleted, so `--include-live` is needed
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One fault on one object."""
+
+    code: str
+    severity: Severity  # a finding with causes takes the severity of the worst
+    object: ObjectRef
+    message: str
+    evidence: tuple[str, ...] = ()
+    location: Location | None = None
+    details: dict[str, Any] = {}
+    fix: Fix | None = None
+    part: str | None = None  # the finalizer or webhook, where one object can have several
+    blocked_by: tuple[Blocker, ...] = ()  # suspects: those that have findings become causes
+    nudge: Operation | None = None  # speeds up recovery once the causes are cured
+    settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
+    # Filled in by the engine.
+    check: str = ""
+    id: str = ""
+    caused_by: tuple[str, ...] = ()

@@ -1,0 +1,39 @@
+"""An object that is about to be applied."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from kdoctor.model.refs import Location, split_api_version
+
+
+class Manifest(Struct, frozen=True):
+    """`body` is plain JSON data, with a string `apiVersion` and `kind` and a `metadata` map."""
+
+    body: dict[str, Any]
+    location: Location
+
+    @property
+    def api_version(self) -> str:
+        return str(self.body["apiVersion"])
+
+    @property
+    def group(self) -> str:
+        return split_api_version(self.api_version)[0]
+
+    @property
+    def version(self) -> str:
+        return split_api_version(self.api_version)[1]
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def name(self) -> str:
+        metadata = self.body["metadata"]
+        return str(metadata.get("name") or metadata.get("generateName") or "")
+
+    @property
+    def namespace(self) -> str | None:
+        return self.body["metadata"].get("namespace") or None

@@ -1,0 +1,96 @@
+"""What a check can ask about a cluster. The engine fetches; the snapshot holds the answers."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct, json
+
+from kdoctor.model.operations import Operation, Write
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.release import Release
+from kdoctor.model.shapes import KubeObject
+
+S = TypeVar("S", bound=KubeObject)
+
+
+@dataclass(frozen=True)
+class Objects(Generic[S]):
+    """The objects of one type (`plural.group`), with the fields that `shape` declares."""
+
+    resource: str
+    shape: type[S]
+    namespace: str | None = None
+    name: str | None = None
+    labels: str | None = None  # `key=value`
+    fresh: bool = False  # never from the watch cache
+    version: str | None = field(default=None, compare=False)
+
+    @property
+    def key(self) -> str:
+        # Snapshot files store answers under this key, so shapes must keep their class names.
+        parts = [self.resource, self.shape.__name__, self.namespace, self.name, self.labels]
+        return "|".join(part or "" for part in [*parts, "fresh" * self.fresh]).rstrip("|")
+
+    @property
+    def answer_type(self) -> Any:
+        return list[self.shape]  # type: ignore[name-defined]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The metadata of every object of every type, within `-n` unless `whole_cluster`."""
+
+    whole_cluster: bool = False
+
+
+SWEEP = Sweep()
+
+
+@dataclass(frozen=True)
+class HelmRevision:
+    """The release stored in one Secret or ConfigMap."""
+
+    record: ObjectRef
+    answer_type = Release
+
+    @property
+    def resource(self) -> str:
+        return f"{self.record.kind.lower()}s"
+
+    @property
+    def key(self) -> str:
+        return f"helm|{self.resource}|{self.record.namespace}|{self.record.name}"
+
+
+class Trial(Struct, frozen=True, omit_defaults=True):
+    """The server's answer to a dry run."""
+
+    outcome: Literal["accepted", "refused", "forbidden", "untested"]
+    message: str = ""
+    status: int = 0
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """What the server would say to a change. Nothing is persisted."""
+
+    change: Operation | Write
+    key: str = field(init=False)
+    answer_type = Trial
+
+    def __post_init__(self) -> None:
+        digest = hashlib.sha256(json.encode([type(self.change).__name__, self.change]))
+        object.__setattr__(self, "key", f"dry-run|{self.change.target}|{digest.hexdigest()[:16]}")
+
+
+Fetch = Objects[Any] | HelmRevision | DryRun
+Query = Fetch | Sweep
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
+    """A value, or the reason why there is none."""
+
+    value: Any = None
+    reason: str | None = None  # forbidden, timeout, excluded, ...
+    message: str = ""

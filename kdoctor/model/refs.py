@@ -1,0 +1,93 @@
+"""How objects, their types and places in files are named."""
+
+from msgspec import Struct
+
+Key = tuple[str, str, str | None, str]
+
+# Served by kube-apiserver itself. Other groups that end in k8s.io belong to add-ons.
+BUILT_IN_GROUPS = frozenset(
+    ["", "apps", "autoscaling", "batch", "extensions", "policy"]
+    + [
+        f"{name}.k8s.io"
+        for name in (
+            *("admissionregistration", "apiextensions", "apiregistration", "authentication"),
+            *("authorization", "certificates", "coordination", "discovery", "events"),
+            *("flowcontrol.apiserver", "internal.apiserver", "networking", "node"),
+            *("rbac.authorization", "resource", "scheduling", "storage", "storagemigration"),
+        )
+    ]
+)
+
+
+def join_api_version(group: str, version: str) -> str:
+    return f"{group}/{version}" if group else version
+
+
+def split_api_version(api_version: str) -> tuple[str, str]:
+    group, _, version = api_version.rpartition("/")
+    return group, version
+
+
+class ObjectRef(Struct, frozen=True, gc=False):
+    """One object in a cluster."""
+
+    group: str
+    kind: str
+    namespace: str | None
+    name: str
+    uid: str | None = None
+
+    @property
+    def key(self) -> Key:
+        """The object's address, which a replacement with another uid shares."""
+        return self.group, self.kind, self.namespace, self.name
+
+    @property
+    def argument(self) -> str:
+        """TYPE/NAME, for kubectl and kdoctor."""
+        if self.kind == "CustomResourceDefinition":
+            return f"crd/{self.name}"
+        group = "" if self.group in BUILT_IN_GROUPS else f".{self.group}"
+        return f"{self.kind.lower()}{group}/{self.name}"
+
+    def __str__(self) -> str:
+        kind = "CRD" if self.kind == "CustomResourceDefinition" else self.kind
+        return f"{kind} {self.namespace}/{self.name}" if self.namespace else f"{kind} {self.name}"
+
+
+def namespace_ref(name: str, uid: str | None = None) -> ObjectRef:
+    return ObjectRef("", "Namespace", None, name, uid)
+
+
+def crd_ref(name: str, uid: str | None = None) -> ObjectRef:
+    return ObjectRef("apiextensions.k8s.io", "CustomResourceDefinition", None, name, uid)
+
+
+class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A type that the cluster serves. `versions` has the preferred one first."""
+
+    group: str
+    plural: str
+    kind: str
+    namespaced: bool
+    versions: tuple[str, ...]
+    verbs: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def built_in(self) -> bool:
+        return self.group in BUILT_IN_GROUPS
+
+
+class Location(Struct, frozen=True):
+    """A line in a manifest file."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"

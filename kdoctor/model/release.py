@@ -1,0 +1,28 @@
+"""What kdoctor keeps of a Helm release: which objects it has, never their values."""
+
+from datetime import datetime
+
+from kdoctor.model.shapes import Shape
+
+
+class ReleaseObject(Shape, frozen=True):
+    api_version: str
+    kind: str
+    name: str
+    namespace: str | None = None
+    kept: bool = False  # `helm uninstall` leaves it: from `crds/`, or `resource-policy: keep`
+    from_crds_folder: bool = False
+
+
+class Release(Shape, frozen=True):
+    name: str
+    namespace: str
+    revision: int
+    status: str
+    chart: str = ""
+    changed: datetime | None = None
+    objects: tuple[ReleaseObject, ...] = ()
+    delete_hooks: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"

@@ -1,0 +1,151 @@
+"""The parts of an object that every type shares.
+
+A shape lists the fields that a check reads. Nothing else is decoded, so nothing else can reach a
+report or a snapshot.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from msgspec import Struct, field
+
+from kdoctor.model.refs import ObjectRef, Resource
+
+REDACTED = "<redacted>"
+
+# Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
+_HARMLESS_ANNOTATIONS = frozenset(
+    {
+        "argocd.argoproj.io/tracking-id",
+        "helm.sh/resource-policy",
+        "meta.helm.sh/release-name",
+        "meta.helm.sh/release-namespace",
+    }
+)
+
+
+class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Base class for a piece of an object. Fields are snake_case here and camelCase there."""
+
+
+class OwnerReference(Shape, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    block_owner_deletion: bool = False
+
+
+class _OwnedMetadata(Shape, frozen=True):
+    finalizers: dict[str, Any] | None = field(default=None, name="f:finalizers")
+
+
+class _OwnedFields(Shape, frozen=True):
+    metadata: _OwnedMetadata | None = field(default=None, name="f:metadata")
+
+
+class Writer(Shape, frozen=True):
+    """One entry of `managedFields`."""
+
+    manager: str = ""
+    api_version: str = ""
+    time: datetime | None = None
+    subresource: str = ""
+    fields_v1: _OwnedFields | None = None
+
+    def added(self, finalizer: str) -> bool:
+        owned = self.fields_v1 and self.fields_v1.metadata and self.fields_v1.metadata.finalizers
+        return f'v:"{finalizer}"' in (owned or ())
+
+
+class Metadata(Shape, frozen=True):
+    name: str = ""
+    namespace: str | None = None
+    uid: str | None = None
+    resource_version: str = ""
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    finalizers: tuple[str, ...] = ()
+    owner_references: tuple[OwnerReference, ...] = ()
+    managed_fields: tuple[Writer, ...] = ()
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        for key, value in self.annotations.items():
+            if key not in _HARMLESS_ANNOTATIONS and value not in ("true", "false"):
+                self.annotations[key] = REDACTED
+
+
+class KubeObject(Shape, frozen=True):
+    """An object's metadata. Subclass it to read more fields."""
+
+    metadata: Metadata = Metadata()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    def ref(self, group: str, kind: str) -> ObjectRef:
+        meta = self.metadata
+        return ObjectRef(group, kind, meta.namespace, meta.name, meta.uid)
+
+
+class Entry(NamedTuple):
+    """An object of any type, as the sweep sees it."""
+
+    resource: Resource
+    metadata: Metadata
+
+    @property
+    def ref(self) -> ObjectRef:
+        resource, meta = self
+        return ObjectRef(resource.group, resource.kind, meta.namespace, meta.name, meta.uid)
+
+
+class Condition(Shape, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: datetime | None = None
+
+
+class Conditions(Shape, frozen=True):
+    """A `status` that has conditions."""
+
+    conditions: tuple[Condition, ...] = ()
+
+    def condition(self, name: str) -> Condition:
+        return next((each for each in self.conditions if each.type == name), Condition(name))
+
+
+class Requirement(Shape, frozen=True):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        if self.operator in ("Exists", "DoesNotExist"):
+            return (self.key in labels) == (self.operator == "Exists")
+        return (labels.get(self.key) in self.values) == (self.operator == "In")
+
+
+class LabelSelector(Shape, frozen=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return self.match_labels.items() <= labels.items() and all(
+            requirement.matches(labels) for requirement in self.match_expressions
+        )
+
+
+def without_nulls(value: Any) -> Any:
+    """Go and YAML both write null for an empty list or map; shapes expect it to be absent."""
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value if item is not None]
+    return value

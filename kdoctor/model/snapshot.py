@@ -1,0 +1,92 @@
+"""Everything that the checks know about a cluster at one moment."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from msgspec import Struct
+
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.options import Options
+from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, S, Trial
+from kdoctor.model.refs import Resource
+from kdoctor.model.release import Release
+from kdoctor.model.shapes import Entry, KubeObject
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Cluster(Struct, frozen=True):
+    context: str
+    server: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The answers to the checks' queries. `now` is the server's clock."""
+
+    cluster: Cluster
+    now: datetime
+    discovery: Discovery
+    options: Options
+    default_namespace: str = "default"
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
+
+    def answer(self, query: Fetch) -> Answer:
+        if query.key not in self.answers:
+            raise LookupError(f"{query.key} was read without being declared as an input")
+        return self.answers[query.key]
+
+    def has(self, *queries: Fetch) -> bool:
+        """Whether all were answered in full. Only then does an absence mean anything."""
+        return all(q.key in self.answers and self.answers[q.key].reason is None for q in queries)
+
+    def objects(self, query: Objects[S]) -> Sequence[S]:
+        """What was read; nothing if the type is unread, which `has` tells."""
+        return self.answer(query).value or ()
+
+    def release(self, query: HelmRevision) -> Release | None:
+        return cast(Release | None, self.answer(query).value)
+
+    def trial(self, query: DryRun) -> Trial:
+        answer = self.answer(query)
+        return answer.value or Trial("untested", answer.message)
+
+    def age(self, moment: datetime) -> timedelta:
+        return max(self.now - moment, timedelta())
+
+    @cached_property
+    def entries(self) -> Sequence[Entry]:
+        """Every swept object, once: some are served under two API groups."""
+        seen: set[str | None] = set()
+        entries = []
+        for resource, query in self.swept:
+            for item in self.objects(query):
+                if item.metadata.uid is None or item.metadata.uid not in seen:
+                    seen.add(item.metadata.uid)
+                    entries.append(Entry(resource, item.metadata))
+        return entries
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        return {}
+
+
+def derived(
+    compute: Callable[Concatenate[Snapshot, P], T],
+) -> Callable[Concatenate[Snapshot, P], T]:
+    """Compute a pure function of a snapshot once per set of positional arguments."""
+
+    @wraps(compute)
+    def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args)
+        if key not in snapshot.memo:
+            snapshot.memo[key] = compute(snapshot, *args, **kwargs)
+        return cast(T, snapshot.memo[key])
+
+    return remembered

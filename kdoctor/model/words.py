@@ -1,0 +1,43 @@
+"""Durations, counts, lists and commands, as people read and type them."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from datetime import timedelta
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_TERM = r"(\d{1,9}(?:\.\d+)?)(ms|[dhms])"
+_LONGEST = timedelta(days=3650)
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read `90s`, `1h30m`, or a bare number of seconds as kubectl does."""
+    spelled = text.strip() + ("s" if text.strip().isdigit() else "")
+    if not re.fullmatch(f"(?:{_TERM})+", spelled):
+        raise ValueError(f"{text!r} is not a duration such as 30s, 5m or 1h30m")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_TERM, spelled))
+    return timedelta(seconds=min(seconds, _LONGEST.total_seconds()))
+
+
+def show_duration(duration: timedelta) -> str:
+    seconds = max(0, int(duration.total_seconds()))
+    for unit in "dhm":
+        if seconds >= 2 * _SECONDS[unit]:
+            return f"{int(seconds // _SECONDS[unit])}{unit}"
+    return f"{seconds}s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(things: Iterable[object], limit: int = 3) -> str:
+    """`a, b, c and 4,997 more`."""
+    names = [str(thing) for thing in things]
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def command(*words: str, namespace: str | None = None) -> str:
+    """A shell command in which every name from the cluster stays one literal word."""
+    return shlex.join([*words, *(["-n", namespace] if namespace else [])])

@@ -1,0 +1,1 @@
+"""Plan, back up, apply, verify and undo: the only code that changes a cluster."""

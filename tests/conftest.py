@@ -1,0 +1,119 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.lab.control_plane import ControlPlane
+from tests.lab.reset import reset
+
+KDOCTOR = str(Path(sys.executable).with_name("kdoctor"))
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "control_plane" in item.fixturenames:
+            item.add_marker("cluster")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_setup(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
+    monkeypatch.setenv("KDOCTOR_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
+        plane.baseline = set(plane.api.inventory())
+        yield plane
+
+
+@pytest.fixture
+def cluster(control_plane):
+    """The control plane, emptied again after the test."""
+    with ExitStack() as control_plane.cleanup:
+        yield control_plane
+    reset(control_plane.api, control_plane.baseline)
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        """Both streams on one line, so that wrapping does not matter."""
+        return " ".join(f"{self.out} {self.err}".replace("│", " ").split())
+
+    def findings(self, **wanted):
+        """Findings whose own keys, object or details have the given values."""
+        return [
+            finding
+            for finding in self.report["findings"]
+            if wanted.items() <= {**finding["details"], **finding["object"], **finding}.items()
+        ]
+
+    def finding(self, **wanted):
+        found = self.findings(**wanted)
+        assert len(found) == 1, f"{len(found)} findings match {wanted} in {self.out}"
+        return found[0]
+
+    @property
+    def alarms(self):
+        return self.findings(severity="error") + self.findings(severity="warning")
+
+
+class Cli:
+    """Runs the installed command in a process of its own."""
+
+    def __init__(self, environment):
+        self.environment = environment
+
+    def __call__(self, *arguments, stdin="", **environment):
+        done = subprocess.run(
+            [KDOCTOR, *map(str, arguments)],
+            env={**self.environment, **environment},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def json(self, *arguments, **more):
+        result = self(*arguments, "-o", "json", **more)
+        assert result.code != 2, result.err
+        return result
+
+
+@pytest.fixture
+def offline(tmp_path):
+    """kdoctor on a machine with no kubeconfig."""
+    state = str(tmp_path / "state")
+    return Cli({"PATH": os.environ["PATH"], "HOME": str(tmp_path), "KDOCTOR_STATE_DIR": state})
+
+
+@pytest.fixture
+def kdoctor(cluster, offline):
+    """kdoctor as the cluster's administrator."""
+    return Cli({**offline.environment, "KUBECONFIG": str(cluster.kubeconfig)})

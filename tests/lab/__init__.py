@@ -1,0 +1,1 @@
+"""Real control planes on loopback, for the tests, the playground and the benchmark."""

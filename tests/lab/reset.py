@@ -1,0 +1,59 @@
+"""Bring a control plane back to how it booted, whatever a test has left in it."""
+
+from contextlib import suppress
+
+from tests.lab.api import MERGE, ApiError
+from tests.lab.waiting import until
+
+# These get in the way of deleting the rest, so they go first.
+GATEKEEPERS = [
+    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+    "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings",
+    "/apis/apiregistration.k8s.io/v1/apiservices",
+]
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+# The API server makes and removes these by itself.
+SELF_MANAGED = ("/apiservices/", "/ipaddresses/", "/kube-system/leases/apiserver", "/flowcontrol.")
+
+
+def debris(api, baseline):
+    return {
+        path: meta
+        for path, meta in api.inventory().items()
+        if path not in baseline and not any(word in path for word in SELF_MANAGED)
+    }
+
+
+def reset(api, baseline):
+    until(lambda: _clear(api, baseline), "the cluster to be empty again")
+
+
+def _clear(api, baseline):
+    _open_the_way(api)
+    left = debris(api, baseline)
+    namespaces = [path for path in left if path.rpartition("/")[0] == "/api/v1/namespaces"]
+    crds = [path for path in left if path.startswith(CRDS)]
+    content = [path for path in left if path not in namespaces + crds]
+    for path in content or namespaces + crds:
+        with suppress(ApiError):
+            if left[path].get("finalizers") and path not in crds:
+                api.request("PATCH", path, {"metadata": {"finalizers": None}}, MERGE)
+            api.request("DELETE", path, {"gracePeriodSeconds": 0})
+        if path in namespaces:
+            with suppress(ApiError):
+                api.request("PUT", f"{path}/finalize", {**api.request("GET", path), "spec": {}})
+    return not left
+
+
+def _open_the_way(api):
+    for collection in GATEKEEPERS:
+        for item in (api.find(collection) or {}).get("items") or []:
+            if "apiservices" not in collection or item["spec"].get("service"):
+                with suppress(ApiError):
+                    api.request("DELETE", f"{collection}/{item['metadata']['name']}")
+    for crd in api.request("GET", CRDS)["items"]:
+        if crd["spec"]["conversion"]["strategy"] == "Webhook":
+            no_webhook = {"spec": {"conversion": {"strategy": "None", "webhook": None}}}
+            with suppress(ApiError):
+                api.request("PATCH", f"{CRDS}/{crd['metadata']['name']}", no_webhook, MERGE)
