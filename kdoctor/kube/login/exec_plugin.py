@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 
 from kdoctor.kube.login.credential import Credential, KeyPair, bearer
+from kdoctor.kube.login.material import is_missing
 from kdoctor.kube.login.schema import Cluster, Exec
 from kdoctor.kube.login.tls import authority_of
 from kdoctor.model.errors import KdoctorError
@@ -88,7 +89,7 @@ class ExecPlugin:
 
     def _start(self, interactive: bool, detached: bool) -> subprocess.Popen[bytes]:
         """Its stderr is ours, since that is where plugins prompt and explain."""
-        config = self._config
+        config, executable = self._config, self._executable()
         environment = {
             **os.environ,
             **{variable.name: variable.value for variable in config.env},
@@ -98,7 +99,7 @@ class ExecPlugin:
             return subprocess.Popen(
                 [config.command, *config.args],
                 env=environment,
-                executable=self._executable(),
+                executable=executable,
                 stdin=None if interactive else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 start_new_session=detached,
@@ -111,7 +112,8 @@ class ExecPlugin:
     def _executable(self) -> str:
         """Found in our own PATH: one that the plugin's `env` sets is only for its children."""
         command = self._config.command
-        if found := command if os.sep in command and Path(command).exists() else which(command):
+        found = command if os.sep in command else which(command)
+        if found and not is_missing(Path(found)):
             return found
         hint = " ".join(self._config.install_hint.split())
         raise self._error(f"was not found: {hint}" if hint else "was not found")

@@ -21,7 +21,8 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
 
 
 def search_path() -> list[Path]:
-    listed = os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
+    # Not Path.home, which raises in a pod whose user has no home.
+    listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
     return [Path(name) for name in listed.split(os.pathsep) if name]
 
 

@@ -6,6 +6,15 @@ from pathlib import Path
 from kdoctor.model.errors import KdoctorError
 
 
+def is_missing(path: Path) -> bool:
+    """A file that is there but out of reach is not missing: reading it says what is wrong."""
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
 def read_file(path: Path, what: str) -> bytes:
     try:
         return path.read_bytes()

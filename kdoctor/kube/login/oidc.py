@@ -45,10 +45,10 @@ class Oidc:
         endpoint = self._ask(f"{issuer}/.well-known/openid-configuration").get("token_endpoint")
         if not endpoint:
             raise _cannot_refresh("the issuer names no token endpoint")
-        tokens = self._redeem(endpoint)
+        tokens = self._redeem(str(endpoint))
         if not tokens.get("id_token"):
             raise _cannot_refresh("the issuer gave no id-token for the refresh-token; log in again")
-        self._id_token = tokens["id_token"]
+        self._id_token = str(tokens["id_token"])
         self._refresh_token = tokens.get("refresh_token") or self._refresh_token
 
     def _redeem(self, endpoint: str) -> dict[str, Any]:
@@ -95,4 +95,4 @@ def _expiry(id_token: str) -> float:
 
 
 def _cannot_refresh(reason: str) -> KdoctorError:
-    return KdoctorError(f"the oidc id-token has expired and cannot be refreshed: {reason}")
+    return KdoctorError(f"the oidc id-token cannot be refreshed: {reason}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kdoctor.kube.login import kubeconfig
-from kdoctor.kube.login.material import read_file
+from kdoctor.kube.login.material import is_missing, read_file
 from kdoctor.kube.login.schema import Cluster, Kubeconfig, User
 from kdoctor.model.errors import KdoctorError, did_you_mean
 
@@ -28,8 +28,7 @@ def find_profile(named_file: Path | None, context: str | None) -> Profile:
     if named_file:
         return _from_context(kubeconfig.load([named_file]), context)
     candidates = kubeconfig.search_path()
-    # Unlike Path.exists, this does not raise for a home folder that a pod may not enter.
-    config = kubeconfig.load(list(filter(os.path.exists, candidates)))
+    config = kubeconfig.load([path for path in candidates if not is_missing(path)])
     if config != Kubeconfig():
         return _from_context(config, context)
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
@@ -60,7 +59,7 @@ def _look_up(kind: str, name: str, entries: Mapping[str, Entry]) -> Entry:
 
 def _from_service_account() -> Profile:
     token = SERVICE_ACCOUNT / "token"
-    if not os.path.exists(token):  # noqa: PTH110
+    if is_missing(token):
         raise KdoctorError(
             f"no kubeconfig found, and this pod has no service account token at {token}"
         )
@@ -75,5 +74,5 @@ def _from_service_account() -> Profile:
 
 def _pod_namespace() -> str:
     file = SERVICE_ACCOUNT / "namespace"
-    mounted = read_file(file, "the namespace file").decode().strip() if file.exists() else ""
+    mounted = "" if is_missing(file) else read_file(file, "the namespace file").decode().strip()
     return os.environ.get("POD_NAMESPACE") or mounted or "default"

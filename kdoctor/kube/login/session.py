@@ -38,6 +38,7 @@ class Login:
         self._lock = threading.Lock()
         self._failure: KdoctorError | None = None
         self._credential = Credential()
+        self._refresh_at = math.inf
         self._pool = self._open_pool(None)
         self._refresh()
 
