@@ -1,0 +1,166 @@
+"""Reads the Secret or ConfigMap in which Helm 3 or 4 stores one revision of a release.
+
+The structs name all that is decoded, which leaves out the values. No error quotes the record.
+"""
+
+import base64
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from kdoctor.files.documents import Document
+from kdoctor.files.manifests import SUFFIXES, objects_in
+from kdoctor.files.yaml_text import MAX_MIB, decode, parse
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.release import Release, ReleaseObject
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_BEFORE_TOP_LEVEL_LINE = re.compile(r"\n(?=[^\s#])")
+
+
+class _Data(Struct):
+    release: str
+
+
+class _Record(Struct):
+    data: _Data
+
+
+class _Info(Struct):
+    status: str
+    last_deployed: str | None = None
+    deleted: str | None = None
+
+
+class _File(Struct):
+    name: str
+    data: str | None = None
+
+
+class _ChartMetadata(Struct):
+    name: str = ""
+    version: str = ""
+
+
+class _Chart(Struct):
+    metadata: _ChartMetadata | None = None
+    files: list[_File] | None = None
+
+
+class _Hook(Struct):
+    name: str = ""
+    events: list[str] | None = None
+
+
+class _Revision(Struct):
+    name: str
+    namespace: str
+    version: int
+    info: _Info
+    chart: _Chart | None = None
+    manifest: str = ""
+    hooks: list[_Hook] | None = None
+
+
+def decode_release(record: bytes, kind: str) -> Release:
+    """`record` is the JSON of a whole Secret or ConfigMap. Raises ValueError if it is damaged."""
+    revision = _unpack(record, kind)
+    chart = revision.chart or _Chart()
+    try:
+        objects = list(_objects(revision.manifest.encode()))
+    except KdoctorError as error:
+        raise ValueError(f"its manifest cannot be read ({error})") from None
+    return Release(
+        name=revision.name,
+        namespace=revision.namespace,
+        revision=revision.version,
+        status=revision.info.status,
+        chart=f"{chart.metadata.name}-{chart.metadata.version}" if chart.metadata else "",
+        changed=_latest(revision.info.last_deployed, revision.info.deleted),
+        objects=(*objects, *_crds_folder(chart)),
+        delete_hooks=tuple(
+            hook.name for hook in revision.hooks or () if "pre-delete" in (hook.events or ())
+        ),
+    )
+
+
+def _unpack(record: bytes, kind: str) -> _Revision:
+    try:
+        stored = msgspec.json.decode(record, type=_Record).data.release
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise ValueError("it has no data.release") from None
+    try:
+        packed = base64.b64decode(base64.b64decode(stored) if kind == "Secret" else stored)
+    except ValueError:
+        raise ValueError("its data is not base64") from None
+    unpacked = _gunzip(packed) if packed.startswith(_GZIP_MAGIC) else packed
+    try:
+        return msgspec.json.decode(unpacked, type=_Revision)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise ValueError("its data is not a Helm release") from None
+
+
+def _gunzip(packed: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+    try:
+        unpacked = stream.decompress(packed, MAX_MIB * 2**20)
+    except zlib.error:
+        raise ValueError("its compressed data is corrupt") from None
+    if stream.eof:
+        return unpacked
+    if len(unpacked) < MAX_MIB * 2**20:
+        raise ValueError("its compressed data is cut short")
+    raise ValueError(f"it unpacks to more than the limit of {MAX_MIB} MiB")
+
+
+def _latest(*stamps: str | None) -> datetime | None:
+    """Helm writes "never" as an empty string or as the year 1."""
+    try:
+        times = [msgspec.convert(stamp, datetime) for stamp in stamps if stamp]
+    except msgspec.ValidationError:
+        raise ValueError("its timestamps are not valid") from None
+    return max((time for time in times if time.year > 1 and time.tzinfo), default=None)
+
+
+def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
+    for file in chart.files or ():
+        if file.name.startswith("crds/") and file.name.lower().endswith(SUFFIXES):
+            # Helm cannot have installed a file that does not parse, and upgrades never read it.
+            with suppress(KdoctorError, ValueError):
+                for found in _objects(base64.b64decode(file.data or "")):
+                    if found.kind == "CustomResourceDefinition":
+                        yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
+
+
+def _objects(manifest: bytes) -> Iterator[ReleaseObject]:
+    for document in _parse_without_specs(manifest):
+        for _, body in objects_in(document.value):
+            api_version, kind = _text(body, "apiVersion"), _text(body, "kind")
+            name, namespace = _text(body, "metadata", "name"), _text(body, "metadata", "namespace")
+            policy = _text(body, "metadata", "annotations", "helm.sh/resource-policy")
+            if api_version and kind and name:
+                kept = policy.strip().lower() == "keep"
+                yield ReleaseObject(api_version, kind, name, namespace or None, kept)
+
+
+def _parse_without_specs(manifest: bytes) -> list[Document]:
+    """Nearly all of a large release is CRD schemas, so cut each `spec` out of the text first."""
+    blocks = _BEFORE_TOP_LEVEL_LINE.split(decode(manifest, "manifest"))
+    rest = "\n".join(block for block in blocks if not block.startswith("spec:"))
+    # The cut goes wrong if a spec holds an anchor, or goes on in the first column.
+    with suppress(KdoctorError):
+        documents = parse(rest.encode(), "manifest")
+        if not any(len(path) == 1 for document in documents for path in document.repeated_keys):
+            return documents
+    return parse(manifest, "manifest")
+
+
+def _text(value: object, *keys: str) -> str:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
