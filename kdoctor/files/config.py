@@ -41,7 +41,8 @@ class Config(Struct, frozen=True, rename="camel"):
 class _Mistake(Exception):
     def __init__(self, path: KeyPath, complaint: str) -> None:
         steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        super().__init__(f"{steps[1:] or 'the configuration'} {complaint}")
+        place = steps.removeprefix(".") or "the configuration"
+        super().__init__(f"{place if place.isprintable() else ascii(place)} {complaint}")
         self.path = path
 
 
@@ -89,7 +90,8 @@ def _struct(value: object, wanted: inspect.StructType, path: KeyPath) -> Struct:
     fields = {field.encode_name: field for field in wanted.fields}
     for key in value:
         if key not in fields:
-            hint = did_you_mean(key, fields) or f" (the keys here are {', '.join(fields)})"
+            listed = f" (the keys here are {', '.join(fields)})"
+            hint = did_you_mean(key, fields) or did_you_mean(key.lower(), fields) or listed
             raise _Mistake((*path, key), f"is not a known key{hint}")
     given = {}
     for key, field in fields.items():

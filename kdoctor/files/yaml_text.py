@@ -24,6 +24,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null"))
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]|[^][{}\s,:"]+')
 _NOT_SPACE = re.compile(r"[^ \t\n]")
+_NO_BREAK_SPACE = re.compile(r"(?:^ *|:)\xa0", re.MULTILINE)  # where YAML needs a real one
 # Where the parser that stands in for libyaml quotes its input.
 _QUOTATION = re.compile(r", but (found|got) .*|(?:(?<=character)|(?<=handle)) ['\"].*['\"]")
 
@@ -47,14 +48,14 @@ def parse(data: bytes, file: str, unquoted: Resolver = resolve) -> list[Document
     """The documents that are not empty. `unquoted` gives unquoted scalars their meaning."""
     text = decode(data, file)
     json_fault = None
-    if re.match(r"\s*[{[]", text):
+    if re.match(r"\s*([{[]|//)", text):
         json_fault = _json_fault(text)
         if json_fault is None:
             return _build(_feed_json, text, file, unquoted)
     try:
         return _build(_feed_yaml, text, file, unquoted)
     except yaml.YAMLError as error:
-        if json_fault and re.match(r'[\s[]*\{\s*"', text):
+        if json_fault and re.match(r'\s*//|[\s[]*\{\s*["/]', text):
             cause = f"not valid JSON: {json_fault.msg.removesuffix(' at').lower()}"
             raise _error(text, file, cause, json_fault.lineno) from None
         raise _yaml_error(text, file, error) from None
@@ -149,17 +150,22 @@ def _json_string(token: str) -> str:
 def _yaml_error(text: str, file: str, error: yaml.YAMLError) -> KdoctorError:
     if not isinstance(error, yaml.MarkedYAMLError):
         control = yaml.reader.Reader.NON_PRINTABLE.search(text)
-        line = text.count("\n", 0, control.start() if control else 0) + 1
+        line = _line_at(text, control.start() if control else 0)
         return KdoctorError(f"{file}:{line}: not valid YAML: found a control character")
     problem = _QUOTATION.sub("", error.problem or "")
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     began = error.context_mark.line + 1 if error.context_mark else line
     if error.context in ("while scanning a simple key", "while scanning a quoted scalar"):
         line = began  # the parser notices a missing colon or quote only further down
+    written = _line_of(text, line)
     if error.context == "while scanning an alias":
         problem = "a value that starts with * needs quotes"
-    elif re.match(r" *\t", _line_of(text, line)):
+    elif re.match(r" *\t", written):
         problem = "a tab cannot indent a line"
+    elif written.startswith("```"):
+        problem = "a Markdown code fence was copied along with the text"
+    elif pasted := _NO_BREAK_SPACE.search(text):
+        problem += f" (line {_line_at(text, pasted.start())} has a no-break space)"
     elif error.context:
         problem += f" {error.context}" + (f" from line {began}" if began != line else "")
     return _error(text, file, f"not valid YAML: {problem}", line)
@@ -169,6 +175,10 @@ def _error(text: str, file: str, cause: str, line: int) -> KdoctorError:
     if re.search(r"\{[{%]", _line_of(text, line)) and "the limit" not in cause:
         cause = f"{UNRENDERED} ({cause})"
     return KdoctorError(f"{file}:{line}: {cause}")
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def _line_of(text: str, number: int) -> str:

@@ -1,0 +1,151 @@
+"""The Secrets and ConfigMaps in which Helm keeps its releases."""
+
+import base64
+import gzip
+import json
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+
+from kdoctor.files import helm_release
+from kdoctor.files.helm_release import decode_release
+from kdoctor.model.release import ReleaseObject
+
+CHART = {
+    "Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.2.3\n",
+    "values.yaml": "password: hunter2\n",
+    "crds/README.md": "Not a manifest: {{\n",
+    "crds/more/widgets.yaml": """\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+spec:
+  group: records.example.com
+  names: {kind: Widget, plural: widgets}
+  scope: Namespaced
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+metadata:
+  name: widgets.records.example.com
+""",
+    "templates/all.yaml": """\
+apiVersion: v1
+kind: Secret
+metadata:
+  name: login
+  namespace: {{ .Release.Namespace }}
+  annotations: {helm.sh/resource-policy: keep}
+stringData:
+  password: {{ .Values.password }}
+---
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: shop}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: farewell
+  annotations: {helm.sh/hook: "pre-rollback,pre-delete"}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: greeting
+  annotations: {helm.sh/hook: post-install}
+""",
+}
+POD = "apiVersion: v1\nkind: Pod\n"
+
+
+@pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
+def test_a_release_that_helm_wrote(cluster, kind):
+    for name, text in CHART.items():
+        Path("shop", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("shop", name).write_text(text)
+
+    def helm(*arguments):
+        cluster.run("env", f"HELM_DRIVER={kind.lower()}", "helm", "-n", "records", *arguments)
+        get = ("kubectl", "get", "-n", "records", kind, "sh.helm.release.v1.web.v1", "-ojson")
+        return decode_release(cluster.run(*get).stdout.encode(), kind)
+
+    release = helm("install", "web", "./shop", "--create-namespace", "--set", "password=hunter3")
+    assert (str(release), release.revision, release.status) == ("records/web", 1, "deployed")
+    assert (release.chart, release.delete_hooks) == ("shop-1.2.3", ("farewell",))
+    crd = ("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.records.example.com")
+    assert set(release.objects) == {
+        ReleaseObject("v1", "Secret", "login", "records", kept=True),
+        ReleaseObject("v1", "ServiceAccount", "shop"),
+        ReleaseObject(*crd, kept=True, from_crds_folder=True),
+    }
+    assert "hunter" not in repr(release)
+
+    removed = helm("uninstall", "web", "--keep-history")
+    assert removed.status == "uninstalled"
+    assert removed.changed > release.changed
+
+
+def revision(**fields):
+    usual = {"name": "web", "namespace": "shop", "version": 2, "info": {"status": "failed"}}
+    return json.dumps(usual | fields).encode()
+
+
+def record(packed):
+    return json.dumps({"data": {"release": base64.b64encode(packed).decode()}}).encode()
+
+
+def decoded(**fields):
+    return decode_release(record(gzip.compress(revision(**fields))), "ConfigMap")
+
+
+def test_a_bare_and_uncompressed_revision():
+    release = decode_release(record(revision(chart={"files": None}, hooks=None)), "ConfigMap")
+    assert (release.revision, release.chart, release.changed, release.objects) == (2, "", None, ())
+
+
+@pytest.mark.parametrize("never", ["", None, "0001-01-01T00:00:00Z"])
+def test_times_as_helm_3_and_4_write_them(never):
+    info = {"status": "x", "last_deployed": "2026-01-02T05:00:00.000001001+02:00", "deleted": never}
+    assert decoded(info=info).changed == datetime(2026, 1, 2, 3, 0, 0, 1, timezone.utc)
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        POD + "spec:\n  kind: No\n# note\n\n  metadata: {name: b}\nmetadata: {name: a}\n",
+        POD + "spec:\n  hostname: &name a\nmetadata: {name: *name}\n",
+        POD + "metadata: {name: a}\nspec: {\n  a: b\n}\n",
+        POD + 'metadata: {name: a}\nspec:\n  a: "b\nkind: c"\n',
+        POD.replace("\n", "\r\n") + "spec:\r\n  a: b\r\nmetadata:\r\n  name: a\r\n",
+        "---\n# Source: empty\n---\n" + POD + "metadata: {name: a, annotations: null}\n",
+        '{"apiVersion": "v1", "kind": "Pod", "spec": {}, "metadata": {"name": "a"}}',
+    ],
+)
+def test_skipping_specs_never_changes_the_objects(manifest):
+    assert decoded(manifest=manifest).objects == (ReleaseObject("v1", "Pod", "a"),)
+
+
+def test_a_crd_file_that_helm_could_not_have_installed_is_passed_over():
+    broken = {"name": "crds/a.yaml", "data": base64.b64encode(b"{{ x }}").decode()}
+    assert decoded(chart={"files": [broken, {"name": "crds/b.yaml", "data": None}]}).objects == ()
+
+
+DAMAGED = {
+    "no data.release": b'{"data": {"password": "hunter2"}}',
+    "not base64": b'{"data": {"release": "hunter2"}}',
+    "cut short": record(gzip.compress(revision())[:-12]),
+    "corrupt": record(b"\x1f\x8bhunter2 and more"),
+    "not a Helm release": record(revision(version="hunter2")),
+    "timestamps": record(revision(info={"status": "x", "deleted": "hunter2"})),
+    "manifest cannot be read": record(revision(manifest="password: *hunter2")),
+    "more than the limit": record(gzip.compress(revision(manifest=" " * 2**21))),
+}
+
+
+@pytest.mark.parametrize("reason", DAMAGED)
+def test_a_damaged_record_is_named_but_not_quoted(reason, monkeypatch):
+    monkeypatch.setattr(helm_release, "MAX_MIB", 1)
+    with pytest.raises(ValueError, match=reason) as caught:
+        decode_release(DAMAGED[reason], "ConfigMap")
+    assert "hunter2" not in str(caught.value)

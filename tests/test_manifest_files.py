@@ -1,0 +1,301 @@
+"""Manifests as people save them."""
+
+import io
+import json
+import os
+import pty
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kdoctor.files import documents, yaml_text
+from kdoctor.files.manifests import read_manifests
+from kdoctor.model.errors import KdoctorError
+
+HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
+TWO = f"# first\n{HEAD}data:\n  k: |\n    é\n    b\n---\n{HEAD.replace('name: a', 'name: b')}"
+OBJECT = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+
+
+@pytest.fixture(params=["libyaml", "python"])
+def either_parser(request, monkeypatch):
+    if request.param == "python":
+        monkeypatch.setattr(yaml_text, "_LOADER", yaml.SafeLoader)
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def read(content):
+    return read_manifests([write("m.yaml", content)])
+
+
+def refusal(content=None, source="m.yaml"):
+    with pytest.raises(KdoctorError) as caught:
+        read_manifests([source if content is None else write(source, content)])
+    return str(caught.value)
+
+
+def places(manifests):
+    return [(manifest.name, str(manifest.location)) for manifest in manifests]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_encodings_and_line_ends(encoding, newline, either_parser):
+    found = read(TWO.replace("\n", newline).encode(encoding))
+    assert places(found) == [("a", "m.yaml:2"), ("b", "m.yaml:11")]
+    assert found[0].body["data"] == {"k": "é\nb\n"}
+
+
+def test_joined_files_keep_their_byte_order_marks():
+    assert len(read(f"\ufeff{HEAD}\ufeff---\n{HEAD}---\n\ufeff{HEAD}")) == 3
+
+
+def test_empty_documents_and_helms_pull_notice_are_passed_over(either_parser):
+    text = f"Pulled: x\nDigest: y\n---\n# Source: a\n---\nnull\n---\n{HEAD}...\n---\n"
+    assert places(read(text)) == [("a", "m.yaml:8")]
+
+
+def test_list_items_have_their_own_lines():
+    text = """\
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: v1, kind: Secret, metadata: {generateName: a-}}
+-
+  apiVersion: v1
+  kind: PodList
+  items:
+  - metadata: {name: b}
+- {apiVersion: example.com/v1, kind: AllowList, metadata: {name: c}}
+"""
+    found = read(text)
+    assert places(found) == [("a-", "m.yaml:4"), ("b", "m.yaml:9"), ("c", "m.yaml:10")]
+    assert [manifest.kind for manifest in found] == ["Secret", "Pod", "AllowList"]
+
+
+def test_json_with_tabs_escapes_and_several_values():
+    first = OBJECT | {"data": {"k": 'no: "😀" [\\]', "n": [1, 2.5, None, True, "yes", {}]}}
+    listing = {"apiVersion": "v1", "kind": "List", "items": [OBJECT]}
+    found = read(json.dumps(first) + json.dumps(OBJECT) + "\n" + json.dumps(listing, indent="\t"))
+    assert [manifest.body for manifest in found] == [first, OBJECT, OBJECT]
+    assert [manifest.location.line for manifest in found] == [1, 1, 7]
+
+
+def test_half_a_surrogate_pair_becomes_a_replacement_character():
+    assert read(json.dumps(OBJECT | {"k": "\ud83d"}))[0].body["k"] == "\ufffd"
+
+
+def test_yaml_that_starts_like_json():
+    text = f"{json.dumps(OBJECT)}\n---\n{{apiVersion: v1, kind: Pod, metadata: {{name: b}},}}"
+    assert places(read(text)) == [("a", "m.yaml:1"), ("b", "m.yaml:3")]
+
+
+SCALARS = """\
+words: [y, N, on, OFF, Yes, oN, ~, Null, "no", =, <<, -x, ., +]
+times: [2024-01-31, 2024-01-31T10:00:00Z, 1:30, 22:22]
+integers: [0644, 0o17, 08, 0x1F, 0b11, -0b11, 1_000, +5, -0, 0_7, 9223372036854775807]
+floats: [1.0, 1.10, 1e3, .5, -.5, 1., 1e999, 1.2.3, 100m, 12e03, 123456789012345678901234567890]
+tags: [!!str 1, !!int "2", !!float 3, !!binary aGk=, !own 4]
+keys: {1: a, on: b, 1.50: c, 0x10: d, 2024-01-31: e, "<<": f}
+twice: {a: 1, a: 2}
+one: &one {a: 1, b: 1}
+two: &two {b: 2, c: 2}
+merged: {a: 0, <<: [*one, *two], c: 3}
+"""
+
+
+def test_scalars_mean_what_they_mean_to_kubectl(cluster, either_parser):
+    text = HEAD.replace("ConfigMap", "Widget") + SCALARS
+    printed = cluster.run("kubectl", "label", "--local", "-f-", "-ojson", "a=b", stdin=text).stdout
+    ours, theirs = read(text)[0].body, json.loads(printed)
+    for key in ours.keys() - {"metadata"}:
+        assert json.dumps(ours[key], sort_keys=True) == json.dumps(theirs[key], sort_keys=True)
+
+
+def test_braces_in_the_strings_of_a_rendered_manifest(either_parser):
+    text = HEAD + 'data:\n  a: "{{ $value }}"\n  b: up {{ .x }}\n  c: |\n    {{- if .y }}\n'
+    expected = {"a": "{{ $value }}", "b": "up {{ .x }}", "c": "{{- if .y }}\n"}
+    assert read(text)[0].body["data"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("{{- if .Values.on }}\n" + HEAD + "{{- end }}\n", 1),
+        ("{{/* note */}}\n" + HEAD, 1),
+        (HEAD + "{{- end }}\n", 5),
+        (HEAD + "  labels:\n    {{- include 'labels' . | nindent 4 }}\n", 6),
+        (HEAD + "data:\n  k: {{ .Values.k }}\n", 6),
+        (HEAD + 'data:\n  k: "{{ include "k" . }}"\n', 6),
+        (HEAD + "{% if on %}\ndata: {}\n", 5),
+        (HEAD + '  namespace: "{{ .Release.Namespace }}"\n', 5),
+        (HEAD.replace("name: a", "name: a-{{ .Release.Name }}"), 4),
+    ],
+)
+def test_unrendered_templates(text, line, either_parser):
+    assert refusal(text).startswith(f"m.yaml:{line}: this looks like an unrendered template")
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        (HEAD + "data:\n\tk: hunter2\n", 6, "a tab cannot indent"),
+        (HEAD + "data:\n  k: 'hunter2\n  l: m\n", 6, "quoted scalar"),
+        (HEAD + "hunter2\ndata: {}\n", 5, "':'"),
+        (HEAD + "data: hunter2: x\n", 5, "mapping values are not allowed"),
+        (HEAD + "data: *hunter2\n", 5, "quote a value that starts with *"),
+        (HEAD + "data: &hunter2 [*hunter2]\n", 5, "no anchor"),
+        (HEAD + "data: !hunter2!x y\n", 5, "tag handle"),
+        (HEAD + "data: !!binary hunter2\n", 5, "not base64"),
+        (HEAD + "data: {<<: hunter2}\n", 5, "<< takes a map"),
+        (HEAD + "data: {[hunter2]: x}\n", 5, "a key must be"),
+        (HEAD + "data: .inf\n", 5, "finite"),
+        (HEAD + "data: hunter2\x1b[0m\n", 5, "control character"),
+        ((HEAD + "data: hunter2é\n").encode("cp1252"), 5, "not UTF-8"),
+        ('{\n"kind": "Secret"\n"data": "hunter2"}', 3, "not valid JSON"),
+        ('{\n// hunter2\n"kind": "Secret"}\n}', 2, "not valid JSON"),
+        (f"```yaml\n{HEAD}```\n", 1, "Markdown code fence"),
+        (HEAD.replace(": v1", ":\xa0v1"), 2, "line 1 has a no-break space"),
+        ("// hunter2\n" + json.dumps(OBJECT, indent=2), 1, "not valid JSON"),
+        (HEAD + HEAD, 5, "no --- before it"),
+        (HEAD + "---\nhunter2\n", 6, "found a bare value"),
+        (json.dumps([OBJECT]), 1, "found a list"),
+        ("\nkind: Secret\nmetadata: {name: hunter2}\n", 2, "no apiVersion"),
+        ("apiVersion: v1\nkind: Secret\n", 1, "no metadata.name"),
+        ("apiVersion: v1\nkind: Secret\nmetadata: hunter2\n", 3, "must be a map"),
+        (HEAD + "  namespace: 123\n", 5, "metadata.namespace must be a string"),
+        (HEAD.replace("name: a", "name: no"), 4, "metadata.name must be a string"),
+        ("kind: List\nitems:\n- hunter2\n", 3, "found a bare value"),
+    ],
+)
+def test_broken_input_gets_a_line_and_a_cause_but_is_not_quoted(
+    content, line, cause, either_parser
+):
+    message = refusal(content)
+    assert message.startswith(f"m.yaml:{line}: ")
+    assert cause in message
+    assert "hunter2" not in message and "\n" not in message
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\n", "---\n# none\n---\n", "kind: List\nitems: []"])
+def test_an_empty_source_is_an_error_even_beside_a_full_one(text):
+    with pytest.raises(KdoctorError, match=r"^empty\.yaml holds no manifests$"):
+        read_manifests([write("full.yaml", HEAD), write("empty.yaml", text)])
+
+
+def test_sources_that_name_nothing():
+    assert refusal(source="gone.yaml") == "cannot read gone.yaml: No such file or directory"
+    assert "empty" in refusal(source="")
+
+
+def _doubling(first, times):
+    steps = (f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(times))
+    return f"{HEAD}a0: &a0 {first}\n{''.join(steps)}"
+
+
+BEYOND_LIMITS = {
+    "deep JSON": ("[" * 500_000, "nesting"),
+    "deep flow": (HEAD + "a: " + "[" * 500_000, "nesting"),
+    "deep block": ("- " * 500_000, "nesting"),
+    "deep aliases": (_doubling("[" * 195 + "]" * 195, 9), "nesting"),
+    "many aliases": (_doubling("[]", 60), "aliases"),
+    "long aliases": (_doubling("x" * 2**20, 5), "aliases"),
+}
+
+
+@pytest.mark.parametrize("case", BEYOND_LIMITS)
+def test_limits_on_nesting_and_aliases(case):
+    text, what = BEYOND_LIMITS[case]
+    assert what in refusal(text)
+
+
+def test_limits_on_size(monkeypatch):
+    monkeypatch.setattr(yaml_text, "MAX_MIB", 1)
+    monkeypatch.setattr(documents, "MAX_VALUES", 100)
+    assert refusal(HEAD + "#" * 2**20) == "m.yaml is larger than the limit of 1 MiB"
+    assert "more values than the limit of 100" in refusal(f"{HEAD}a: {[1] * 100}")
+
+
+def test_a_very_long_number_stays_text():
+    assert read(f"{HEAD}a: {'9' * 5000}")[0].body["a"] == "9" * 5000
+
+
+def test_a_folder_gives_its_manifests_in_order_and_nothing_else():
+    for name, content in {
+        "b.yml": HEAD,
+        "a/z.json": json.dumps(OBJECT),
+        "c/values-configmap.YAML": HEAD,
+        "Chart.yaml": "apiVersion: v2\nname: shop\n",
+        "values.yaml": "name: {{ .Release.Name }}\n",
+        "values-prod.yaml": "kind: DaemonSet\n",
+        "kustomization.yaml": "resources: [b.yml]\n",
+        "component.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n",
+        "patch.json": '[{"op": "remove", "path": "/spec"}]',
+        "package.json": '{"name": "shop"}',
+        "empty.yaml": "",
+        "README.md": "{{",
+        ".kdoctor.yaml": "{{",
+        ".github/ci.yaml": "{{",
+    }.items():
+        write(f"deploy/{name}", content)
+    files = [manifest.location.file for manifest in read_manifests(["deploy"])]
+    assert files == ["deploy/a/z.json", "deploy/b.yml", "deploy/c/values-configmap.YAML"]
+
+
+@pytest.mark.parametrize(
+    "text", ["a: [", "kind: Pod\n", "metadata: {name: a}", f"{HEAD}---\na: b", json.dumps([OBJECT])]
+)
+def test_a_broken_or_half_manifest_in_a_folder_is_an_error(text):
+    write("deploy/good.yaml", HEAD)
+    write("deploy/bad.yaml", text)
+    assert refusal(source="deploy").startswith("deploy/bad.yaml:")
+
+
+def test_a_folder_with_no_manifests():
+    write("deploy/values.yaml", "a: b")
+    assert refusal(source="deploy") == "deploy holds no manifests"
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(HEAD.encode("utf-16"))))
+    assert places(read_manifests(["-", "-"])) == [("a", "<stdin>:1")]
+    assert refusal(source="-") == "<stdin> holds no manifests"
+
+
+def test_a_terminal_is_not_waited_for(monkeypatch):
+    outer, inner = pty.openpty()
+    with os.fdopen(outer), os.fdopen(inner) as terminal:
+        monkeypatch.setattr(sys, "stdin", terminal)
+        assert "nothing is piped in" in refusal(source="-")
+
+
+def test_a_pipe_from_process_substitution():
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w") as pipe:
+        pipe.write(HEAD)
+    with os.fdopen(reading):
+        assert len(read_manifests([f"/dev/fd/{reading}"])) == 1
+
+
+PIECES = [*"{}[],\"'\n\t#?|\\1~", ": ", "- ", "  ", "&a ", "*a ", "<<", "!!int ", "---\n", "a"]
+
+
+@settings(deadline=None, database=None, derandomize=True, max_examples=500)
+@given(st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode()) | st.binary())
+def test_any_input_gives_json_data_or_a_refusal(data):
+    try:
+        found = yaml_text.parse(data, "m.yaml")
+    except KdoctorError as error:
+        assert str(error).startswith("m.yaml:")
+    else:
+        json.dumps([document.value for document in found], allow_nan=False)
