@@ -1,17 +1,22 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import pexpect
 import pytest
 
+from kdoctor.checks import BUILT_IN
 from tests.lab.control_plane import ControlPlane
 from tests.lab.reset import reset
 
 KDOCTOR = str(Path(sys.executable).with_name("kdoctor"))
+# Makes every deletion overdue, and spares `fix` its 15 s between two looks.
+AT_ONCE = ("--stuck-after", "0s")
 ROOT = Path(__file__).parent.parent
 
 
@@ -77,6 +82,12 @@ class Result:
         assert len(found) == 1, f"{len(found)} findings match {wanted} in {self.out}"
         return found[0]
 
+    def causes(self, finding):
+        return [each for each in self.report["findings"] if each["id"] in finding["causedBy"]]
+
+    def steps(self, status):
+        return [step for step in self.report["steps"] if step["status"] == status]
+
     @property
     def alarms(self):
         return self.findings(severity="error") + self.findings(severity="warning")
@@ -97,13 +108,28 @@ class Cli:
             text=True,
             timeout=300,
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        assert not re.search("Traceback|Internal error", done.stderr), done.stderr
+        crashed = re.findall(r"the check (\w+) crashed", done.stdout + done.stderr)
+        assert not {check.name for check in BUILT_IN} & set(crashed), done.stdout
         return Result(done.returncode, done.stdout, done.stderr)
 
     def json(self, *arguments, **more):
         result = self(*arguments, "-o", "json", **more)
         assert result.code != 2, result.err
         return result
+
+    def at_terminal(self, *arguments, columns=80, **environment):
+        variables = {**self.environment, "TERM": "xterm", "LANG": "C.UTF-8", **environment}
+        words = list(map(str, arguments))
+        return pexpect.spawn(
+            KDOCTOR, words, env=variables, encoding="utf-8", dimensions=(50, columns), timeout=120
+        )
+
+
+def exit_code(terminal):
+    terminal.expect(pexpect.EOF)
+    terminal.close()
+    return terminal.exitstatus
 
 
 @pytest.fixture

@@ -1,1 +1,78 @@
 """Typer commands: parse, call, exit."""
+
+import io
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kdoctor.cli import check, explain, fix, rbac, snapshot, undo, why
+from kdoctor.cli.terminal import complain, progress
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.report import BAD_INPUT
+from kdoctor.model.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    check.check,
+    fix.fix,
+    why.why,
+    undo.undo,
+    snapshot.snapshot,
+    explain.explain,
+    rbac.rbac,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kdoctor {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _kdoctor(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Find what operators left behind in a Kubernetes cluster, and repair it safely.
+
+    Exit codes: 0 clean, 1 findings, 2 bad input or no connection, 3 nothing found but something
+    could not be read.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    as_plugin = Path(sys.argv[0]).stem == "kubectl-doctor"
+    try:
+        app(prog_name="kubectl doctor" if as_plugin else "kdoctor")
+    except KdoctorError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except SystemExit as end:
+        if end.code == 128 + signal.SIGINT:
+            progress.close()
+            os._exit(end.code)  # without waiting for requests that hang
+        raise
+    except Exception as error:  # Python's own exit code, 1, would read as "findings"
+        if os.environ.get("KDOCTOR_DEBUG"):
+            raise
+        complain(f"Internal error, {type(error).__name__}: {error} (KDOCTOR_DEBUG=1 shows where).")
+        sys.exit(BAD_INPUT)

@@ -52,6 +52,7 @@ class Discovery(Struct, frozen=True, dict=True):
         by_alias = (each for each in fitting if name in each.aliases)
         return next(by_name, None) or next(by_alias, None)
 
-    def including(self, more: Iterable[Resource]) -> "Discovery":
-        missing = [resource for resource in more if resource.name not in self._by_name]
-        return Discovery((*self.resources, *missing), self.failed) if missing else self
+    def with_custom(self, custom: Iterable[Resource]) -> "Discovery":
+        """Trust CRDs over discovery, which lags them and hides a terminating one's verbs."""
+        by_name = self._by_name | {resource.name: resource for resource in custom}
+        return Discovery(tuple(by_name.values()), self.failed)

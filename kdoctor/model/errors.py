@@ -8,6 +8,10 @@ class KdoctorError(Exception):
     """Bad usage, bad input or no connection. The message is shown as it is."""
 
 
+class UnreachableError(KdoctorError):
+    """The server does not answer, which `--wait` sits out."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause to append to an error, or nothing when no known word is close."""
     nearest = get_close_matches(word, list(known), n=1)

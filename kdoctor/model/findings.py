@@ -32,6 +32,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # what to know before saying yes
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
     since: datetime | None = None  # when the fault began; without it, `fix` looks twice
+    not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
 
 
@@ -39,7 +40,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     """One fault on one object."""
 
     code: str
-    severity: Severity  # a finding with causes takes the severity of the worst
+    severity: Severity  # raised to that of its worst cause
     object: ObjectRef
     message: str
     evidence: tuple[str, ...] = ()
@@ -48,9 +49,19 @@ class Finding(Struct, frozen=True, kw_only=True):
     fix: Fix | None = None
     part: str | None = None  # the finalizer or webhook, where one object can have several
     blocked_by: tuple[Blocker, ...] = ()  # suspects: those that have findings become causes
+    symptom: bool = False  # no fault in itself: if it has causes, they alone set its severity
     nudge: Operation | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
     # Filled in by the engine.
     check: str = ""
     id: str = ""
     caused_by: tuple[str, ...] = ()
+    prerequisites: tuple[str, ...] = ()  # the findings that `fix.needs` points at
+
+
+class Unread(Struct, frozen=True):
+    """Something that could not be examined, which makes a run incomplete."""
+
+    resource: str
+    reason: str
+    message: str = ""

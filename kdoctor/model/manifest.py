@@ -1,10 +1,13 @@
 """An object that is about to be applied."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 
 from kdoctor.model.refs import Location, split_api_version
+from kdoctor.model.shapes import to_shape
+
+T = TypeVar("T")
 
 
 class Manifest(Struct, frozen=True):
@@ -37,3 +40,15 @@ class Manifest(Struct, frozen=True):
     @property
     def namespace(self) -> str | None:
         return self.body["metadata"].get("namespace") or None
+
+    def marks(self, section: str) -> dict[str, str]:
+        """Its `labels` or `annotations`."""
+        marks = self.body["metadata"].get(section)
+        return {key: str(value) for key, value in marks.items()} if isinstance(marks, dict) else {}
+
+    def shaped(self, shape: type[T]) -> T | None:
+        """None if it does not fit, which a dry run then explains."""
+        try:
+            return to_shape({**self.body, "metadata": {"name": self.name}}, shape)
+        except ValidationError:
+            return None

@@ -1,18 +1,19 @@
 """The closed set of changes that a fix can ask for, each as the request that makes it."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from kdoctor.model.refs import ObjectRef
 
 Json = dict[str, Any]
+Verb = Literal["create", "update", "delete", "json-patch", "merge-patch", "apply"]
 
 
 class Write(Struct, frozen=True):
     """A request that changes one object."""
 
-    verb: Literal["create", "update", "delete", "json-patch", "merge-patch", "apply"]
+    verb: Verb
     target: ObjectRef
     body: Any
     subresource: str = ""
@@ -23,10 +24,19 @@ class Operation(Struct, frozen=True):
     """A change to one object, guarded so that it cannot land on a replacement."""
 
     target: ObjectRef
+    verifiable: ClassVar[bool] = True  # whether reading the object shows that it is in effect
 
     def write(self, current: Json) -> Write | None:
         """The request, given the object as it is now; None if there is nothing to change."""
         raise NotImplementedError
+
+    def write_if_absent(self) -> Write | None:
+        """The request for when there is no such object."""
+        return None
+
+    def holds(self, current: Json | None) -> bool:
+        """Whether the change is in effect."""
+        return (self.write(current) if current else self.write_if_absent()) is None
 
 
 def guarded_patch(target: ObjectRef, current: Json, *changes: Json) -> Write:
@@ -97,6 +107,8 @@ class RemoveWebhook(Operation, frozen=True):
 class Requeue(Operation, frozen=True):
     """Change an annotation, so that a controller that is backing off looks again now."""
 
+    verifiable = False
+
     def write(self, current: Json) -> Write:
         meta = current["metadata"]
         annotations = {"kdoctor.io/requeued-from": meta["resourceVersion"]}
@@ -108,13 +120,15 @@ class MigrateStorage(Operation, frozen=True):
     """Rewrite every object of a CRD in its storage version, then trim `storedVersions`."""
 
     storage_version: str
+    resource_version: (
+        str  # of the CRD as diagnosed: a change since then may have undone the rewrites
+    )
 
     def write(self, current: Json) -> Write | None:
         if current["status"]["storedVersions"] == [self.storage_version]:
             return None
-        # The resourceVersion fails the trim if the CRD changed while objects were rewritten.
         patch = {
-            "metadata": {"resourceVersion": current["metadata"]["resourceVersion"]},
+            "metadata": {"resourceVersion": self.resource_version},
             "status": {"storedVersions": [self.storage_version]},
         }
         return Write("merge-patch", self.target, patch, "status")

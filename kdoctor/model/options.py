@@ -1,5 +1,6 @@
 """What the user asked for, from flags and the configuration file together."""
 
+import shlex
 from datetime import date, timedelta
 from typing import Literal
 
@@ -9,6 +10,13 @@ from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 
 Risk = Literal["bookkeeping", "leaks-in-cluster", "leaks-external", "data-loss", "kubernetes"]
+
+_HELM_SPELLING = {
+    "--kubeconfig": "--kubeconfig",
+    "--context": "--kube-context",
+    "--as": "--kube-as-user",
+    "--as-group": "--kube-as-group",
+}
 
 
 class KnownFinalizer(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -55,3 +63,14 @@ class Options(Struct, frozen=True, kw_only=True):
     uninstall: str | None = None
     subject: ObjectRef | None = None  # `why`: examine it as if it were being deleted
     try_repairs: bool = False  # `why` and `fix`: dry-run finalizer removals to find refusals
+    flags: tuple[tuple[str, str], ...] = ()  # given flags that a suggested command must repeat
+
+    def command(self, program: str, *words: str, namespace: str | None = None) -> str:
+        """A shell command for the same cluster, in which each word stays one literal word."""
+        line = [program, *words, *(["-n", namespace] if namespace else [])]
+        for flag, value in self.flags:
+            if program == "kdoctor":
+                line += [flag, value]
+            elif flag in _HELM_SPELLING:
+                line += [_HELM_SPELLING[flag] if program == "helm" else flag, value]
+        return shlex.join(line)

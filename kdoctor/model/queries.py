@@ -11,7 +11,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
 
-S = TypeVar("S", bound=KubeObject)
+S = TypeVar("S", bound=KubeObject, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Objects(Generic[S]):
     name: str | None = None
     labels: str | None = None  # `key=value`
     fresh: bool = False  # never from the watch cache
-    version: str | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:
@@ -64,7 +63,7 @@ class HelmRevision:
 
 
 class Trial(Struct, frozen=True, omit_defaults=True):
-    """The server's answer to a dry run."""
+    """The server's answer to a dry run or a probe."""
 
     outcome: Literal["accepted", "refused", "forbidden", "untested"]
     message: str = ""
@@ -84,8 +83,32 @@ class DryRun:
         object.__setattr__(self, "key", f"dry-run|{self.change.target}|{digest.hexdigest()[:16]}")
 
 
-Fetch = Objects[Any] | HelmRevision | DryRun
+@dataclass(frozen=True)
+class Probe:
+    """Whether the API server can serve an API version, or one type at that version, right now."""
+
+    api_version: str
+    plural: str | None = None
+    answer_type = Trial
+
+    @property
+    def resource(self) -> str:
+        return f"{self.plural or '*'}.{self.api_version.partition('/')[0]}"
+
+    @property
+    def key(self) -> str:
+        return f"probe|{self.api_version}|{self.plural or ''}"
+
+
+Fetch = Objects[Any] | HelmRevision | DryRun | Probe
 Query = Fetch | Sweep
+
+
+def checked_query(query: Query) -> Query:
+    """For what a plugin hands us."""
+    if not isinstance(query, Objects | HelmRevision | DryRun | Probe | Sweep):
+        raise TypeError(f"it asks for a {type(query).__name__}, which is not a query")
+    return query
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

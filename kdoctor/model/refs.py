@@ -1,6 +1,10 @@
 """How objects, their types and places in files are named."""
 
+import re
+
 from msgspec import Struct
+
+from kdoctor.model.errors import KdoctorError
 
 Key = tuple[str, str, str | None, str]
 
@@ -26,6 +30,16 @@ def join_api_version(group: str, version: str) -> str:
 def split_api_version(api_version: str) -> tuple[str, str]:
     group, _, version = api_version.rpartition("/")
     return group, version
+
+
+def split_requirement(text: str) -> tuple[str, str | None]:
+    """GROUP/VERSION[/KIND] as an API version and a kind. The core group may be left out."""
+    match = re.fullmatch(
+        r"(?:core/|/)?((?:[a-z0-9.-]+/)??v\d\w*|[a-z0-9.-]+/[a-z]\w*)(?:/(\w+))?", text
+    )
+    if not match:
+        raise KdoctorError(f"The required API {text!r} is not GROUP/VERSION or GROUP/VERSION/KIND.")
+    return match[1], match[2]
 
 
 class ObjectRef(Struct, frozen=True, gc=False):
@@ -64,7 +78,7 @@ def crd_ref(name: str, uid: str | None = None) -> ObjectRef:
 
 
 class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """A type that the cluster serves. `versions` has the preferred one first."""
+    """A type that the cluster serves. It is read and written at the first of `versions`."""
 
     group: str
     plural: str
@@ -73,6 +87,7 @@ class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
     versions: tuple[str, ...]
     verbs: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    custom: bool = False  # known to come from a CRD
 
     @property
     def name(self) -> str:
@@ -80,7 +95,12 @@ class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
 
     @property
     def built_in(self) -> bool:
-        return self.group in BUILT_IN_GROUPS
+        return self.group in BUILT_IN_GROUPS and not self.custom
+
+    @property
+    def honours_dry_run(self) -> bool:
+        """An aggregated API may ignore `dryRun`, and make the change."""
+        return self.built_in or self.custom
 
 
 class Location(Struct, frozen=True):

@@ -6,11 +6,13 @@ report or a snapshot.
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, ValidationError, convert, field
 
 from kdoctor.model.refs import ObjectRef, Resource
+
+T = TypeVar("T")
 
 REDACTED = "<redacted>"
 
@@ -66,6 +68,7 @@ class Metadata(Shape, frozen=True):
     resource_version: str = ""
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+    deletion_grace_period_seconds: int | None = None
     finalizers: tuple[str, ...] = ()
     owner_references: tuple[OwnerReference, ...] = ()
     managed_fields: tuple[Writer, ...] = ()
@@ -142,10 +145,17 @@ class LabelSelector(Shape, frozen=True):
         )
 
 
-def without_nulls(value: Any) -> Any:
-    """Go and YAML both write null for an empty list or map; shapes expect it to be absent."""
+def to_shape(data: Any, shape: type[T]) -> T:
+    """Go and YAML both write null for an empty list or map, where shapes expect nothing."""
+    try:
+        return convert(data, shape)
+    except ValidationError:
+        return convert(_without_nulls(data), shape)
+
+
+def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [without_nulls(item) for item in value if item is not None]
+        return [_without_nulls(item) for item in value if item is not None]
     return value

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, S, Trial
+from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, Probe, S, Trial
 from kdoctor.model.refs import Resource
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, KubeObject
@@ -35,6 +35,7 @@ class Snapshot:
     options: Options
     default_namespace: str = "default"
     answers: Mapping[str, Answer] = field(default_factory=dict)
+    queries: Sequence[Fetch] = ()
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
 
     def answer(self, query: Fetch) -> Answer:
@@ -42,9 +43,13 @@ class Snapshot:
             raise LookupError(f"{query.key} was read without being declared as an input")
         return self.answers[query.key]
 
+    def asked(self, *queries: Fetch) -> bool:
+        """Whether all have an answer, be it a failure."""
+        return all(query.key in self.answers for query in queries)
+
     def has(self, *queries: Fetch) -> bool:
         """Whether all were answered in full. Only then does an absence mean anything."""
-        return all(q.key in self.answers and self.answers[q.key].reason is None for q in queries)
+        return self.asked(*queries) and not any(self.answer(query).reason for query in queries)
 
     def objects(self, query: Objects[S]) -> Sequence[S]:
         """What was read; nothing if the type is unread, which `has` tells."""
@@ -53,7 +58,7 @@ class Snapshot:
     def release(self, query: HelmRevision) -> Release | None:
         return cast(Release | None, self.answer(query).value)
 
-    def trial(self, query: DryRun) -> Trial:
+    def trial(self, query: DryRun | Probe) -> Trial:
         answer = self.answer(query)
         return answer.value or Trial("untested", answer.message)
 

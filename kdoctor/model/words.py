@@ -1,7 +1,6 @@
-"""Durations, counts, lists and commands, as people read and type them."""
+"""Durations, counts and lists, as people read and type them."""
 
 import re
-import shlex
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -36,8 +35,3 @@ def some(things: Iterable[object], limit: int = 3) -> str:
     names = [str(thing) for thing in things]
     rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
-
-
-def command(*words: str, namespace: str | None = None) -> str:
-    """A shell command in which every name from the cluster stays one literal word."""
-    return shlex.join([*words, *(["-n", namespace] if namespace else [])])

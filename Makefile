@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Tests mostly wait for the control plane, so more workers than cores pay off.
+WORKERS ?= 4
+ARGS ?=
+
+.PHONY: demo test lint playground bench docs incidents
+
+demo: $(VENV)/product
+	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
+
+test: lint
+	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+
+lint: $(VENV)/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+playground: $(VENV)/tools
+	@$(BIN)/python -m tests.lab.playground
+
+bench: $(VENV)/tools
+	$(BIN)/python -m tests.bench $(ARGS)
+
+docs: $(VENV)/tools
+	$(BIN)/python -m tests.lab.generated_docs
+
+incidents: $(VENV)/tools
+	$(BIN)/python -m examples.record_incidents
+
+$(VENV)/product: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/tools: $(VENV)/product
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,31 @@
+"""One module a check: a pure function from a snapshot to findings, named `CHECK`."""
+
+from kdoctor.checks import (
+    apiservices,
+    crds,
+    finalizers,
+    helm,
+    manifests,
+    namespaces,
+    orphans,
+    pods,
+    requirements,
+    uninstall,
+    upgrade,
+    webhooks,
+)
+
+BUILT_IN = (
+    apiservices.CHECK,
+    namespaces.CHECK,
+    crds.CHECK,
+    finalizers.CHECK,
+    webhooks.CHECK,
+    orphans.CHECK,
+    pods.CHECK,
+    helm.CHECK,
+    requirements.CHECK,
+    manifests.CHECK,
+    upgrade.CHECK,
+    uninstall.CHECK,
+)

@@ -1,0 +1,194 @@
+"""Objects of any type that a finalizer holds, and live ones that it will hold."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from kdoctor.evidence.admission import ADMISSION_INPUTS
+from kdoctor.evidence.controller import Verdict, verdict_inputs, verdict_on
+from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion
+from kdoctor.evidence.holds import Hold, holds, removal_gatekeepers, removal_trial, removal_trials
+from kdoctor.evidence.kubernetes_finalizers import wait_inputs, waiting_for
+from kdoctor.evidence.refusals import refuser
+from kdoctor.evidence.stripping import namespace_not_empty, strip_fix
+from kdoctor.evidence.sweep import content_of
+from kdoctor.model.check import Check, Code
+from kdoctor.model.findings import Blocker, Finding, Fix, Severity
+from kdoctor.model.queries import SWEEP, Query, Sweep
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+
+CODES = {
+    "finalizer-controller-gone": Code(
+        "The object is being deleted, and nothing is left that would remove this finalizer.",
+        "Reinstall the controller so that it cleans up, or remove just this finalizer and do its "
+        "cleanup yourself.",
+    ),
+    "finalizer-controller-down": Code(
+        "The object is being deleted, and the finalizer's controller has no ready replica.",
+        "Start the controller.",
+    ),
+    "finalizer-controller-running": Code(
+        "The object is being deleted, and its controller is running but has not let go yet.",
+        "Read the controller's logs and the object's events. Drains and databases take time.",
+    ),
+    "finalizer-controller-unknown": Code(
+        "The object is being deleted. No controller is in sight, but one may run elsewhere.",
+        "Find out whether the controller runs, for example in your provider's control plane.",
+    ),
+    "finalizer-abandoned": Code(
+        "A live object has a finalizer whose controller is gone. Deleting it, its namespace or "
+        "its CRD will hang.",
+        "Reinstall the controller, or remove the finalizer.",
+    ),
+    "finalizer-kubernetes": Code(
+        "A finalizer of Kubernetes itself waits for something, such as a pod that uses a volume.",
+        "Cure what it waits for. Never strip it.",
+    ),
+    "update-refused": Code(
+        "A webhook, an admission policy or the object's schema refuses the update that would "
+        "remove a finalizer.",
+        "Satisfy or relax whatever refuses it. The evidence quotes its answer.",
+    ),
+}
+_CONTROLLER = {
+    "gone": "whose controller is gone",
+    "down": "whose controller is down",
+    "running": "whose controller is running",
+    "unknown": "whose controller is not in sight",
+}
+_TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for up to a minute
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    foreign = ((hold.entry, hold.finalizer) for hold in holds(snapshot) if not hold.by_kubernetes)
+    yield from verdict_inputs(snapshot, foreign)
+    yield from removal_trials(snapshot).values()
+    for hold in holds(snapshot):
+        if hold.deletion:
+            yield from wait_inputs(hold)
+        if hold.deletion and hold.entry.ref.key == (
+            "",
+            "Namespace",
+            None,
+            snapshot.options.namespace,
+        ):
+            yield Sweep(whole_cluster=True)  # a namespace can own objects anywhere
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    refusals: dict[Blocker, Finding] = {}
+    for hold in holds(snapshot):
+        if hold.deletion:
+            describe = _waiting if hold.by_kubernetes else _held
+            yield _obstructed(snapshot, hold, describe(snapshot, hold, hold.deletion), refusals)
+        elif not hold.by_kubernetes:
+            yield from _live(snapshot, hold)
+    yield from refusals.values()
+
+
+def _about(hold: Hold, code: str, severity: Severity, says: str, verdict: Verdict) -> Finding:
+    return Finding(
+        code=code,
+        severity=severity,
+        object=hold.entry.ref,
+        part=hold.part,
+        message=f"{hold.entry.ref} {says}.",
+        evidence=verdict.evidence,
+        details={"finalizer": hold.finalizer, "controller": verdict.state},
+        settles_by=verdict.settles_by,
+    )
+
+
+def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> Finding:
+    verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
+    hopeless = verdict.state == "gone" or (deletion.supposed and verdict.state == "down")
+    stuck = deletion.overdue or hopeless
+    severity: Severity = "warning" if verdict.state == "running" else "error"
+    says = deletion.held(f"{hold.finalizer}, {_CONTROLLER[verdict.state]}")
+    code = f"finalizer-controller-{verdict.state}"
+    return replace(
+        _about(hold, code, severity if stuck else "info", says, verdict),
+        fix=strip_fix(snapshot, hold, verdict) if stuck and not deletion.supposed else None,
+        settles_by=verdict.settles_by or (_emptied_by(snapshot, hold) if stuck else None),
+    )
+
+
+def _emptied_by(snapshot: Snapshot, hold: Hold) -> datetime | None:
+    """When a namespace that nothing else holds will be ready to lose its own finalizer."""
+    if not namespace_not_empty(snapshot, hold) or snapshot.discovery.failed:
+        return None
+    held = any(each.metadata.finalizers for each in content_of(snapshot, hold.entry.metadata.name))
+    return None if held else snapshot.now + _TIME_TO_EMPTY
+
+
+def _live(snapshot: Snapshot, hold: Hold) -> Iterator[Finding]:
+    verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
+    has = f"has the finalizer {hold.finalizer}, {_CONTROLLER[verdict.state]}"
+    if verdict.state == "gone":
+        finding = _about(
+            hold, "finalizer-abandoned", "warning", f"{has}; deleting it will hang", verdict
+        )
+        yield replace(finding, fix=strip_fix(snapshot, hold, verdict))
+    elif verdict.settles_by and snapshot.options.try_repairs and not snapshot.options.subject:
+        # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
+        yield _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
+
+
+def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> Finding:
+    wait = waiting_for(snapshot, hold)
+    why = f": {some(wait.objects)} {wait.relation}" if wait.objects else ""
+    verdict = Verdict("unknown", ("Kubernetes owns this finalizer, and kdoctor never removes it",))
+    stuck = deletion.overdue or (
+        deletion.supposed and not deletion.along_with and bool(wait.objects)
+    )
+    says = deletion.held(hold.finalizer) + why
+    return replace(
+        _about(hold, "finalizer-kubernetes", "error" if stuck else "info", says, verdict),
+        symptom=True,
+        blocked_by=tuple(map(Blocker, wait.objects)),
+        fix=Fix(safety="manual", summary=wait.cure) if stuck else None,
+    )
+
+
+def _obstructed(
+    snapshot: Snapshot, hold: Hold, finding: Finding, refusals: dict[Blocker, Finding]
+) -> Finding:
+    """Add what would refuse the finalizer's removal. One finding stands for each refuser."""
+    blockers = [*finding.blocked_by, *removal_gatekeepers(snapshot, hold)]
+    trial = removal_trial(snapshot, hold)
+    if not trial or trial.outcome not in ("refused", "forbidden"):
+        return replace(finding, blocked_by=tuple(blockers))
+    quote = f"a dry run of the removal gives: {trial.message}"
+    who = refuser(snapshot, trial, hold.entry.resource)
+    if trial.outcome == "refused" and who.dead and who.blocker:
+        blockers.append(who.blocker)
+    # A guard may well let the controller itself through, so it is blamed only once that has failed.
+    elif trial.outcome == "refused" and finding.severity != "info" and not hold.by_kubernetes:
+        culprit = who.blocker or Blocker(hold.entry.ref)
+        blockers.append(Blocker(culprit.object, f"refusal:{culprit.part or ''}"))
+        refusal = Finding(
+            code="update-refused",
+            severity="error",
+            object=culprit.object,
+            part=blockers[-1].part,
+            message=f"The removal of a finalizer from {hold.entry.ref} is refused by {who.name}.",
+            evidence=(trial.message,),
+        )
+        refusals.setdefault(blockers[-1], refusal)
+        return replace(finding, blocked_by=tuple(blockers))
+    return replace(finding, blocked_by=tuple(blockers), evidence=(*finding.evidence, quote))
+
+
+CHECK = Check(
+    name="finalizers",
+    summary="Objects of any type that a finalizer holds, and live objects whose finalizer's "
+    "controller is gone.",
+    codes=CODES,
+    inputs=(SWEEP, *DELETION_INPUTS, *ADMISSION_INPUTS),
+    follow_up=follow_up,
+    run=run,
+    upstream=("webhooks", "pods"),
+    examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),
+)

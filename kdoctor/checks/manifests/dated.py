@@ -1,0 +1,41 @@
+"""Manifests that still work but are written the old way."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kdoctor.checks.manifests.crd_schemas import schemaless_versions
+from kdoctor.evidence.admission import WEBHOOK_CONFIGURATIONS, WebhookConfiguration
+from kdoctor.evidence.incoming import incoming
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+
+CODES = {
+    "manifest-crd-without-schema": Code(
+        "A version of the CRD describes no fields, so nothing is validated and `kubectl explain` "
+        "is empty.",
+        "Add an OpenAPI schema.",
+    ),
+    "manifest-old-admission-review": Code(
+        "The webhook's admissionReviewVersions lack v1. The server still speaks v1beta1.",
+        "Make the webhook understand v1, and list it.",
+    ),
+}
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for item in incoming(snapshot):
+        if versions := schemaless_versions(item):
+            says = f"has no schema for {some(versions)}, so `kubectl explain` is empty"
+            yield item.finding("manifest-crd-without-schema", "info", says)
+        if item.ref.kind not in WEBHOOK_CONFIGURATIONS:
+            continue
+        for webhook in (
+            item.manifest.shaped(WebhookConfiguration) or WebhookConfiguration()
+        ).webhooks:
+            if "v1" not in webhook.admission_review_versions:
+                says = f"has the webhook {webhook.name}, whose admissionReviewVersions lack v1"
+                finding = item.finding("manifest-old-admission-review", "info", says)
+                yield replace(finding, part=f"review:{webhook.name}")

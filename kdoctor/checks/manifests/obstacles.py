@@ -1,0 +1,181 @@
+"""What stands in a manifest's way, as far as that shows without a dry run."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kdoctor.evidence.admission import Hook, gatekeepers
+from kdoctor.evidence.apiservices import aggregated
+from kdoctor.evidence.backends import backend_inputs, webhook_fault
+from kdoctor.evidence.crds import crds_by_name
+from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_metadata
+from kdoctor.evidence.namespaces import is_missing, namespaces_by_name
+from kdoctor.evidence.removed_apis import removal_of
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.queries import Fetch
+from kdoctor.model.refs import ObjectRef, namespace_ref
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+
+CODES = {
+    "manifest-kind-not-served": Code(
+        "Neither the server nor the manifests provide this kind at this version.",
+        "Install its CRD first, or move the manifest to a version that is served.",
+    ),
+    "manifest-crd-terminating": Code(
+        "The manifest is, or needs, a CRD that is marked for deletion. The install may report "
+        "success, and the CRD then vanishes with everything in it.",
+        "Free the old objects so that the CRD goes, then install.",
+    ),
+    "manifest-namespace-terminating": Code(
+        "The manifest is, or goes into, a namespace that is being deleted.",
+        "Let the namespace finish deleting, then install.",
+    ),
+    "manifest-namespace-missing": Code(
+        "The manifest's namespace neither exists nor is among the manifests.",
+        "Create the namespace, or pass the right one with -n.",
+    ),
+    "manifest-drops-stored-version": Code(
+        "The new CRD lacks a version that status.storedVersions still lists, so it is rejected.",
+        "Migrate the stored objects with `kdoctor fix upgrade`. If the dropped version is the "
+        "storage version, first apply a CRD that has both and stores the new one.",
+    ),
+    "manifest-dead-webhook": Code(
+        "A webhook that fails closed intercepts this object and cannot be answered.",
+        "Cure or remove the webhook first.",
+    ),
+}
+_OVERRIDE = "To go ahead regardless, pass --skip manifests."
+
+
+def inputs(snapshot: Snapshot) -> Iterator[Fetch]:
+    for item in incoming(snapshot):
+        for hook in _gatekeepers(snapshot, item):
+            yield from backend_inputs(snapshot, hook.webhook.client_config.service)
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    return (finding for _, finding in _obstacles(snapshot) if finding)
+
+
+def unobstructed(snapshot: Snapshot) -> list[Incoming]:
+    return [item for item, finding in _obstacles(snapshot) if not finding]
+
+
+@derived
+def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
+    """The first obstacle of each manifest; the rest would only repeat it."""
+    tests = (_not_served, _dying_crd, _no_namespace, _drops_version, _dead_webhook)
+    return [
+        (item, next(filter(None, (test(snapshot, item) for test in tests)), None))
+        for item in incoming(snapshot)
+    ]
+
+
+def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    manifest = item.manifest
+    if manifest.version in item.resource.versions if item.resource else item.brings_its_api:
+        return None
+    removal = removal_of(manifest.api_version, manifest.kind)
+    evidence = [str(removal)] if removal else []
+    if item.resource:
+        evidence.append(
+            f"{manifest.kind} is served as {some(item.resource.versions) or 'no version'}"
+        )
+    failing = (api for api, _ in aggregated(snapshot) if api.api_version == manifest.api_version)
+    return replace(
+        item.finding(
+            "manifest-kind-not-served",
+            "error",
+            f"is a {manifest.api_version} {manifest.kind}, which is not served",
+            *evidence,
+        ),
+        blocked_by=tuple(Blocker(api.object) for api in failing),
+    )
+
+
+def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    name = item.ref.name if item.crd else item.resource.name if item.resource else ""
+    crd = crds_by_name(snapshot).get(name)
+    return _dying(snapshot, item, crd.object, "crd") if crd and crd.terminating else None
+
+
+def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    name = item.ref.name if item.ref.key[:2] == ("", "Namespace") else item.ref.namespace
+    namespace = namespaces_by_name(snapshot).get(name)
+    if namespace and namespace.metadata.deletion_timestamp:
+        return _dying(snapshot, item, namespace.object, "namespace")
+    if (
+        name
+        and is_missing(snapshot, name)
+        and namespace_ref(name).key not in incoming_by_key(snapshot)
+    ):
+        create = snapshot.options.command("kubectl", "create", "namespace", name)
+        return replace(
+            item.finding(
+                "manifest-namespace-missing",
+                "error",
+                f"needs the namespace {name}, which does not exist",
+            ),
+            fix=Fix(safety="manual", summary="Create the namespace", command=create),
+        )
+    return None
+
+
+def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> Finding:
+    needs = "" if dying.key == item.ref.key else f"needs {dying}, which "
+    says = f"{needs}is terminating in the cluster; what is applied now is refused or lost"
+    return replace(
+        item.finding(f"manifest-{what}-terminating", "error", says),
+        object=dying,
+        part=f"needed-by:{item.ref.namespace or ''}:{item.ref.argument}",
+        blocked_by=(Blocker(dying, f"{what}-terminating"),),
+        fix=Fix(
+            safety="manual",
+            summary="Finish the deletion first",
+            command=snapshot.options.command("kdoctor", "fix", f"{what}s"),
+            notes=(_OVERRIDE,),
+        ),
+    )
+
+
+def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    new, old = item.crd, crds_by_name(snapshot).get(item.ref.name)
+    if not new or not old:
+        return None
+    kept = {version.name for version in new.spec.versions}
+    dropped = [version for version in old.status.stored_versions if version not in kept]
+    if not dropped:
+        return None
+    summary = "Migrate the stored objects first"
+    if old.storage_version in dropped:
+        summary = (
+            f"First apply a CRD that keeps {old.storage_version} but stores another "
+            "version; then migrate"
+        )
+    migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", old.object.argument)
+    return replace(
+        item.finding(
+            "manifest-drops-stored-version",
+            "error",
+            f"drops {some(dropped)}, which is still in status.storedVersions",
+        ),
+        fix=Fix(safety="manual", summary=summary, command=migrate),
+    )
+
+
+def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    for hook in _gatekeepers(snapshot, item):
+        if fault := webhook_fault(snapshot, hook.webhook.client_config):
+            says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"
+            return replace(
+                item.finding("manifest-dead-webhook", "error", says), blocked_by=(hook.blocker,)
+            )
+    return None
+
+
+def _gatekeepers(snapshot: Snapshot, item: Incoming) -> list[Hook]:
+    exists = not item.always_created and live_metadata(snapshot, item)
+    entry = item.entry
+    return gatekeepers(snapshot, entry, "UPDATE" if exists else "CREATE") if entry else []

@@ -1,0 +1,117 @@
+"""Stuck namespaces, each with what really holds it. Their conditions are only a hint."""
+
+from collections.abc import Iterator
+
+from kdoctor.evidence.admission import ADMISSION_INPUTS, gatekeepers
+from kdoctor.evidence.apiservices import API_SERVICES, aggregated
+from kdoctor.evidence.crds import CONVERSION, CRDS
+from kdoctor.evidence.deletion import Deletion, own_deletion
+from kdoctor.evidence.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace
+from kdoctor.evidence.sweep import by_uid, content_of, unswept
+from kdoctor.model.check import Check, Code
+from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.operations import Requeue
+from kdoctor.model.queries import SWEEP, Query
+from kdoctor.model.refs import crd_ref
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+
+CODES = {
+    "namespace-terminating": Code(
+        "The namespace is being deleted and has not gone yet. It waits for every API to answer, "
+        "for its content to go, and for its own finalizers.",
+        "Cure its causes. Do not empty spec.finalizers through /finalize: the content stays in "
+        "etcd, Secrets and RoleBindings too, and returns when the name is used again.",
+    ),
+}
+
+
+def _terminating(snapshot: Snapshot) -> Iterator[tuple[Namespace, Deletion]]:
+    for namespace in snapshot.objects(NAMESPACES):
+        deletion = own_deletion(snapshot, namespace.metadata)
+        if deletion and snapshot.options.namespace in (None, namespace.name):
+            yield namespace, deletion
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    if any(_terminating(snapshot)):
+        yield SWEEP
+        yield from (CRDS, API_SERVICES, *ADMISSION_INPUTS)
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for namespace, deletion in _terminating(snapshot):
+        holders = list(_holders(snapshot, namespace))
+        state = deletion.held(" and ".join(holders)) if holders else deletion.state
+        conditions = (each for each in namespace.status.conditions if each.status == "True")
+        evidence = [f"{each.reason}: {each.message}" for each in conditions]
+        if deletion.overdue and not holders:
+            evidence.append("ruled out: failing APIs, content that could be read, own finalizers")
+        requeue = Requeue(namespace.object)
+        yield Finding(
+            code="namespace-terminating",
+            severity=deletion.severity,
+            symptom=True,
+            object=namespace.object,
+            message=f"{namespace.object} {state}.",
+            evidence=tuple(evidence),
+            blocked_by=(Blocker(namespace.object), *dict.fromkeys(_suspects(snapshot, namespace))),
+            nudge=requeue,
+            fix=Fix(
+                safety="routine",
+                summary="Annotate the namespace, so that its controller tries again now",
+                operation=requeue,
+                reversible=True,
+                since=deletion.since,
+            )
+            if deletion.overdue
+            else None,
+        )
+
+
+def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
+    if not namespace.emptied:
+        down = [api for api, _ in aggregated(snapshot) if api.availability.status == "False"]
+        if failing := sorted({*snapshot.discovery.failed, *(api.api_version for api in down)}):
+            yield f"the failing API {some(failing, 2)}"
+    content = content_of(snapshot, namespace.name)
+    held = [entry for entry in content if entry.metadata.finalizers]
+    # Content with no finalizer is no holder unless it outstays its turn.
+    if left := held or (content if namespace.metadata.deletion_timestamp else []):
+        yield str(left[0].ref) if len(left) == 1 else count(len(left), "object")
+    own = [*namespace.metadata.finalizers, *namespace.spec.finalizers]
+    if foreign := [finalizer for finalizer in own if finalizer != CONTENT_FINALIZER]:
+        yield f"its own finalizer {some(foreign)}"
+
+
+def _suspects(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
+    itself = by_uid(snapshot).get(namespace.metadata.uid)
+    if itself and namespace.metadata.deletion_timestamp:
+        yield from (hook.blocker for hook in gatekeepers(snapshot, itself, "DELETE"))
+    if namespace.emptied:
+        return
+    if itself:
+        for part in ("status", "finalize"):
+            yield from (hook.blocker for hook in gatekeepers(snapshot, itself, "UPDATE", part))
+    yield from (Blocker(api.object) for api, _ in aggregated(snapshot))
+    for resource in unswept(snapshot):
+        if resource.namespaced and resource.custom:
+            yield Blocker(crd_ref(resource.name), CONVERSION)
+    for entry in content_of(snapshot, namespace.name):
+        yield Blocker(entry.ref)
+        if entry.resource.custom:
+            yield Blocker(crd_ref(entry.resource.name), CONVERSION)
+        if not entry.metadata.deletion_timestamp:
+            yield from (hook.blocker for hook in gatekeepers(snapshot, entry, "DELETE"))
+
+
+CHECK = Check(
+    name="namespaces",
+    summary="Namespaces that do not finish deleting, each with what really holds it.",
+    codes=CODES,
+    inputs=(NAMESPACES,),
+    follow_up=follow_up,
+    run=run,
+    upstream=("apiservices", "finalizers", "webhooks", "pods"),
+    examined=lambda snapshot: count(len(snapshot.objects(NAMESPACES)), "namespace"),
+)

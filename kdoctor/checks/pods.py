@@ -1,0 +1,104 @@
+"""Pods that do not finish terminating. They need no finalizer to hang: a kubelet must confirm."""
+
+from collections.abc import Iterator
+
+from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion, deletion_of, in_grace
+from kdoctor.evidence.nodes import NODES
+from kdoctor.evidence.sweep import listing
+from kdoctor.evidence.workloads import Pod
+from kdoctor.model.check import Check, Code
+from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.operations import DeleteObject
+from kdoctor.model.queries import Objects, Query
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+
+CODES = {
+    "pod-node-gone": Code(
+        "The pod is being deleted, and the node whose kubelet must confirm that no longer exists.",
+        "Make sure that the machine is off, then delete the pod with --force --grace-period=0.",
+    ),
+    "pod-node-unreachable": Code(
+        "The pod is being deleted, and its node has stopped reporting. It may still run there.",
+        "Bring the node back. If it is lost for good, power it off and delete the Node.",
+    ),
+    "pod-stopping": Code(
+        "The pod is being deleted, and its kubelet has not confirmed yet that it has stopped.",
+        "Read the pod's events and the kubelet's logs; a volume that will not unmount is usual.",
+    ),
+}
+
+
+def _going(snapshot: Snapshot) -> Iterator[tuple[Entry, Deletion]]:
+    if resource := snapshot.discovery.named("pods"):
+        query = listing(snapshot, resource, snapshot.options.namespace)
+        for pod in snapshot.objects(query) if snapshot.has(query) else ():
+            entry = Entry(resource, pod.metadata)
+            if deletion := deletion_of(snapshot, entry):
+                yield entry, deletion
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    if resource := snapshot.discovery.named("pods"):
+        yield listing(snapshot, resource, snapshot.options.namespace)
+    for entry, _ in _going(snapshot):
+        yield from (NODES, Objects("pods", Pod, entry.metadata.namespace))
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    going = {entry.metadata.uid: (entry, deletion) for entry, deletion in _going(snapshot)}
+    for namespace in dict.fromkeys(entry.metadata.namespace for entry, _ in going.values()):
+        for pod in snapshot.objects(Objects("pods", Pod, namespace)):
+            # With no grace period left to confirm, only a finalizer can be holding it.
+            waits = pod.spec.node_name and pod.metadata.deletion_grace_period_seconds != 0
+            if waits and pod.metadata.uid in going:
+                yield from _finding(snapshot, pod, going[pod.metadata.uid][1])
+
+
+def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Finding]:
+    name = pod.spec.node_name
+    node = next((node for node in snapshot.objects(NODES) if node.name == name), None)
+    ready = node.status.condition("Ready") if node else None
+    if node is None and snapshot.has(NODES):
+        code, why = "pod-node-gone", f"its node {name} is gone"
+    elif ready and ready.status in ("Unknown", "False"):
+        code, why = "pod-node-unreachable", f"its node {name} is unreachable or not ready"
+    elif pod.metadata.deletion_timestamp:
+        code, why = "pod-stopping", f"the kubelet of {name} has not confirmed that it stopped"
+    else:
+        return
+    stuck = (
+        deletion.overdue
+        or code == "pod-node-gone"
+        or (deletion.supposed and code != "pod-stopping")
+    )
+    state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state
+    fix = Fix(
+        safety="risky",
+        summary="Force-delete the pod",
+        operation=DeleteObject(pod.object, immediately=True),
+        notes=(
+            f"If {name} is still running, so is the pod, and its replacement may write to the "
+            "same data. Make sure that the machine is off.",
+        ),
+    )
+    yield Finding(
+        code=code,
+        severity=("warning" if code == "pod-stopping" else "error") if stuck else "info",
+        object=pod.object,
+        part="kubelet",
+        message=f"{pod.object} {state}, and {why}.",
+        evidence=(f"Node {name}: Ready={ready.status} {ready.message}".strip(),) if ready else (),
+        details={"node": name},
+        fix=fix if stuck and pod.metadata.deletion_timestamp else None,
+    )
+
+
+CHECK = Check(
+    name="pods",
+    summary="Pods stuck terminating on a node that is gone or unreachable.",
+    codes=CODES,
+    inputs=DELETION_INPUTS,
+    follow_up=follow_up,
+    run=run,
+)

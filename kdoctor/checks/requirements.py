@@ -1,0 +1,129 @@
+"""CRDs and APIs that the user says must be there."""
+
+from collections.abc import Iterator
+
+from kdoctor.evidence.apiservices import API_SERVICES, aggregated
+from kdoctor.evidence.crds import CRDS, Crd, crds_by_name
+from kdoctor.model.check import Check, Code
+from kdoctor.model.errors import did_you_mean
+from kdoctor.model.findings import Blocker, Finding
+from kdoctor.model.queries import Query
+from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+
+CODES = {
+    "required-crd-missing": Code(
+        "A CRD named by --require-crd does not exist. A controller that watches it crashes.",
+        "Install the CRD before the controller.",
+    ),
+    "required-crd-terminating": Code(
+        "A required CRD, or the CRD of a required API, is marked for deletion.",
+        "Let the deletion finish, then install the CRD again.",
+    ),
+    "required-api-not-served": Code(
+        "The server does not serve a required API version or kind, or its backend fails.",
+        "Install or upgrade whatever provides it.",
+    ),
+}
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    if snapshot.options.require_crds or snapshot.options.require_apis:
+        yield CRDS
+    if snapshot.options.require_apis:
+        yield API_SERVICES
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for name in dict.fromkeys(snapshot.options.require_crds):
+        yield from _crd(snapshot, name)
+    for requirement in dict.fromkeys(snapshot.options.require_apis):
+        yield from _api(snapshot, requirement)
+
+
+def _crd(snapshot: Snapshot, name: str) -> Iterator[Finding]:
+    crd = crds_by_name(snapshot).get(name)
+    if crd is None:
+        # Discovery, which anyone may read, is enough to show that it is missing.
+        if snapshot.has(CRDS) or not snapshot.discovery.named(name):
+            hint = did_you_mean(name, crds_by_name(snapshot))
+            message = f"The required CRD {name} is missing{hint}."
+            yield Finding(
+                code="required-crd-missing", severity="error", object=crd_ref(name), message=message
+            )
+    elif crd.terminating:
+        yield _terminating(crd, name)
+    elif not (crd.established and crd.served_versions):
+        yield _not_served(crd.object, name, "it is not established, or serves no version")
+
+
+def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
+    api_version, kind = split_requirement(requirement)
+    group, version = split_api_version(api_version)
+    registration = ObjectRef("apiregistration.k8s.io", "APIService", None, f"{version}.{group}")
+    crds = [
+        crd
+        for crd in snapshot.objects(CRDS)
+        if crd.spec.group == group and kind in (None, crd.spec.names.kind)
+    ]
+    down = [
+        api.api_version for api, _ in aggregated(snapshot) if api.availability.status == "False"
+    ]
+    if api_version in (*down, *snapshot.discovery.failed):
+        yield _not_served(registration, requirement, "its backend fails")
+    elif not snapshot.discovery.serves(api_version, kind):
+        alike = (
+            r for r in snapshot.discovery.resources if r.group == group and kind in (None, r.kind)
+        )
+        versions = dict.fromkeys(version for resource in alike for version in resource.versions)
+        why = (
+            f"the server has it only as {some(versions)}"
+            if versions
+            else "the server does not know it"
+        )
+        yield _not_served(crds[0].object if kind and crds else registration, requirement, why)
+    else:
+        serving = (crd for crd in crds if version in crd.served_versions)
+        yield from (_terminating(crd, requirement) for crd in serving if crd.terminating)
+
+
+def _terminating(crd: Crd, requirement: str) -> Finding:
+    return Finding(
+        code="required-crd-terminating",
+        severity="error",
+        object=crd.object,
+        part=requirement,
+        message=f"The required {crd.object} is terminating, and will vanish with its last object.",
+        blocked_by=(Blocker(crd.object, "crd-terminating"),),
+    )
+
+
+def _not_served(ref: ObjectRef, requirement: str, why: str) -> Finding:
+    causes = ("availability", "crd-names-conflict", "crd-not-established")
+    return Finding(
+        code="required-api-not-served",
+        severity="error",
+        object=ref,
+        part=requirement,
+        message=f"The required {requirement} is not served: {why}.",
+        blocked_by=tuple(Blocker(ref, part) for part in causes),
+    )
+
+
+def examined(snapshot: Snapshot) -> str:
+    required = len(snapshot.options.require_crds) + len(snapshot.options.require_apis)
+    return count(required, "requirement") if required else ""
+
+
+CHECK = Check(
+    name="requirements",
+    summary="CRDs and APIs named by --require-crd and --require-api that are missing, "
+    "terminating or not served.",
+    codes=CODES,
+    follow_up=follow_up,
+    run=run,
+    upstream=("crds", "apiservices"),
+    examined=examined,
+    narrows_itself=True,
+)

@@ -1,0 +1,100 @@
+"""What keeps nodes from following the control plane: old kubelets and rigid budgets."""
+
+import math
+from collections.abc import Iterator
+
+from kdoctor.evidence.nodes import NODES
+from kdoctor.evidence.removed_apis import minor_of
+from kdoctor.evidence.sweep import by_resource
+from kdoctor.evidence.workloads import POD_SETS, pod_sets
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding
+from kdoctor.model.queries import SWEEP, Objects, Query
+from kdoctor.model.shapes import KubeObject, LabelSelector, Shape
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count
+
+CODES = {
+    "kubelet-too-old": Code(
+        "The kubelet would be further behind the target than Kubernetes supports: three minor "
+        "versions, or two for kubelets before 1.25.",
+        "Upgrade the node first.",
+    ),
+    "budget-blocks-drain": Code(
+        "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
+        "draining their nodes never ends.",
+        "Add a replica, or let the budget allow one pod to be unavailable.",
+    ),
+}
+
+
+class BudgetSpec(Shape, frozen=True):
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    selector: LabelSelector | None = None
+
+
+class BudgetStatus(Shape, frozen=True):
+    expected_pods: int = 0
+
+
+class Budget(KubeObject, frozen=True):
+    spec: BudgetSpec = BudgetSpec()
+    status: BudgetStatus = BudgetStatus()
+
+
+_BUDGETS = Objects("poddisruptionbudgets.policy", Budget)
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    yield SWEEP
+    yield from (NODES, _BUDGETS, *POD_SETS.values())
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    for node in snapshot.objects(NODES):
+        version = node.status.node_info.kubelet_version
+        minor = minor_of(version)
+        if minor and target - minor > (3 if minor >= 25 else 2):
+            yield Finding(
+                code="kubelet-too-old",
+                severity="error",
+                object=node.ref("", "Node"),
+                message=f"Node {node.name} runs kubelet {version}, too old for 1.{target}.",
+            )
+    for budget in snapshot.objects(_BUDGETS):
+        pods = budget.status.expected_pods or _selected_pods(snapshot, budget)
+        if rule := _forbids_every_eviction(budget.spec, pods):
+            ref = budget.ref("policy", "PodDisruptionBudget")
+            yield Finding(
+                code="budget-blocks-drain",
+                severity="error" if pods else "warning",
+                object=ref,
+                message=f"{ref} can never allow a drain: {rule}, with {count(pods, 'pod')}.",
+            )
+
+
+def _selected_pods(snapshot: Snapshot, budget: Budget) -> int:
+    """For a budget whose status has not been worked out."""
+    selector, namespace = budget.spec.selector, budget.metadata.namespace
+    if selector is None:
+        return 0
+    sets = (each for each in pod_sets(snapshot) if each.ref.namespace == namespace)
+    pods = (
+        each
+        for each in by_resource(snapshot).get("pods", ())
+        if each.metadata.namespace == namespace
+    )
+    wanted = sum(each.replicas for each in sets if selector.matches(each.labels))
+    return wanted or sum(selector.matches(pod.metadata.labels) for pod in pods)
+
+
+def _forbids_every_eviction(spec: BudgetSpec, pods: int) -> str | None:
+    if spec.max_unavailable in (0, "0%"):
+        return f"maxUnavailable is {spec.max_unavailable}"
+    needed = spec.min_available
+    if isinstance(needed, str):
+        needed = math.ceil(int(needed.rstrip("%")) * pods / 100)
+    if spec.min_available == "100%" or (needed and 0 < pods <= needed):
+        return f"minAvailable is {spec.min_available}"
+    return None

@@ -1,0 +1,137 @@
+"""APIs that the target version no longer serves, and who still uses them."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from kdoctor.evidence.incoming import incoming
+from kdoctor.evidence.releases import release_inputs, release_ref, releases
+from kdoctor.evidence.removed_apis import Removal, minor_of, removal_of, table
+from kdoctor.evidence.sweep import grouped
+from kdoctor.model.check import Code
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.queries import SWEEP, Query
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import show_duration, some
+
+CODES = {
+    "removed-api-in-release": Code(
+        "A Helm release holds an API that the target version does not serve. After the upgrade, "
+        "Helm can neither upgrade nor uninstall it.",
+        "Upgrade the release to a chart that uses the replacement, before the cluster.",
+    ),
+    "removed-api-in-manifest": Code(
+        "A manifest uses an API that the target version does not serve.",
+        "Move it to the replacement.",
+    ),
+    "removed-api-in-use": Code(
+        "According to managedFields, a client wrote this object in the last 30 days through an "
+        "API that the target version does not serve. Clients that only read leave no such trace.",
+        "Upgrade or reconfigure that client.",
+    ),
+    "target-beyond-table": Code(
+        "The target is newer than kdoctor's table of removed APIs, so the run is incomplete.",
+        "Upgrade kdoctor, or read the release notes and pass --allow-incomplete.",
+    ),
+    "target-skips-versions": Code(
+        "The target is more than one minor version ahead. A control plane cannot skip one.",
+        "Upgrade one minor version at a time.",
+    ),
+}
+_RECENT = timedelta(days=30)
+_UPGRADED_WITH_THE_CLUSTER = (
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "api-priority-and-fairness",
+)
+_CLUSTER = ObjectRef("", "Cluster", None, "version")
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    yield SWEEP
+    yield from release_inputs(snapshot)
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:
+    current = minor_of(snapshot.cluster.version) or 0
+    if target < current:
+        raise KdoctorError(
+            f"The target 1.{target} is older than the server, {snapshot.cluster.version}."
+        )
+    if target > table().through:
+        message = f"Removed APIs are known up to 1.{table().through} only, not for 1.{target}."
+        yield Finding(
+            code="target-beyond-table", severity="warning", object=_CLUSTER, message=message
+        )
+        yield Unread(f"APIs removed after 1.{table().through}", "unknown", "upgrade kdoctor")
+    if current and target > current + 1:
+        message = f"1.{current} cannot be upgraded to 1.{target} in one step."
+        yield Finding(
+            code="target-skips-versions", severity="info", object=_CLUSTER, message=message
+        )
+    yield from _in_releases(snapshot, target)
+    for item in incoming(snapshot):
+        if removal := _removed(item.manifest.api_version, item.ref.kind, target):
+            says = f"uses {removal.api_version}, which 1.{target} does not serve"
+            yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
+    yield from _in_writers(snapshot, current, target)
+
+
+def _removed(api_version: str, kind: str, target: int) -> Removal | None:
+    removal = removal_of(api_version, kind)
+    return removal if removal and removal.removed_in <= target else None
+
+
+def _with(removal: Removal, finding: Finding) -> Finding:
+    details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
+    return replace(finding, evidence=(*finding.evidence, str(removal)), details=details)
+
+
+def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    for latest, deployed in releases(snapshot):
+        release = deployed or latest
+        templated = (obj for obj in release.objects if not obj.from_crds_folder)
+        for removal, objects in grouped(
+            templated, lambda o: _removed(o.api_version, o.kind, target)
+        ).items():
+            if removal:
+                finding = Finding(
+                    code="removed-api-in-release",
+                    severity="error",
+                    object=release_ref(release),
+                    part=f"{removal.api_version}/{removal.kind}",
+                    message=f"The Helm release {release} holds {removal.api_version} {removal.kind}, "
+                    ""
+                    ""
+                    ""
+                    f"which 1.{target} does not serve.",
+                    evidence=(f"revision {release.revision} has {some(o.name for o in objects)}",),
+                )
+                yield _with(removal, finding)
+
+
+def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Finding]:
+    for entry in snapshot.entries:
+        for writer in entry.metadata.managed_fields:
+            removal = _removed(writer.api_version, entry.resource.kind, target)
+            if not removal or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER):
+                continue
+            age = snapshot.age(writer.time or snapshot.now)
+            still_served = removal.removed_in > current or snapshot.discovery.serves(
+                writer.api_version
+            )
+            if age <= _RECENT and still_served:
+                finding = Finding(
+                    code="removed-api-in-use",
+                    severity="error",
+                    object=entry.ref,
+                    part=f"{writer.manager}:{writer.api_version}:{writer.subresource}",
+                    message=f"{writer.manager} writes {entry.ref} through {writer.api_version}, "
+                    f"which 1.{target} does not serve.",
+                    evidence=(f"managedFields shows a write {show_duration(age)} ago",),
+                )
+                yield _with(removal, finding)

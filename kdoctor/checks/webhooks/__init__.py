@@ -1,0 +1,36 @@
+"""Admission and conversion webhooks that cannot be answered."""
+
+from collections.abc import Iterator
+
+from kdoctor.checks.webhooks import admission, conversion, subject
+from kdoctor.evidence.admission import ADMISSION_INPUTS, hooks
+from kdoctor.evidence.crds import CRDS
+from kdoctor.evidence.namespaces import NAMESPACES
+from kdoctor.model.check import Check
+from kdoctor.model.findings import Finding
+from kdoctor.model.queries import Query
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count
+
+_PARTS = (admission, conversion, subject)
+
+
+def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    for part in _PARTS:
+        yield from part.follow_up(snapshot)
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for part in _PARTS:
+        yield from part.run(snapshot)
+
+
+CHECK = Check(
+    name="webhooks",
+    summary="Admission and conversion webhooks that cannot be answered, and what each blocks.",
+    codes=admission.CODES | conversion.CODES | subject.CODES,
+    inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
+    follow_up=follow_up,
+    run=run,
+    examined=lambda snapshot: count(len(hooks(snapshot)), "admission webhook"),
+)

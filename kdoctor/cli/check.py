@@ -1,0 +1,188 @@
+"""`kdoctor check`."""
+
+import time
+from collections.abc import Callable
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+from msgspec.structs import replace
+from typer import Exit, Option
+
+from kdoctor.cli import flags
+from kdoctor.cli.output import emit
+from kdoctor.cli.settings import Connection, Scope, duration, listed
+from kdoctor.cli.terminal import tell, write
+from kdoctor.engine.examination import examine
+from kdoctor.engine.registry import load_registry
+from kdoctor.engine.reporting import report_on
+from kdoctor.evidence.removed_apis import minor_of
+from kdoctor.files.config import read_config
+from kdoctor.files.manifests import read_manifests
+from kdoctor.files.snapshot_file import SavedCluster
+from kdoctor.model.errors import KdoctorError, UnreachableError
+from kdoctor.model.options import Options
+from kdoctor.model.refs import split_requirement
+from kdoctor.model.report import CLEAN, Gate, Report
+from kdoctor.render.document import as_json, document
+from kdoctor.render.junit import as_junit
+from kdoctor.render.markdown import as_markdown
+from kdoctor.render.sarif import sarif_log
+from kdoctor.render.text import report_lines, verdict
+
+_PAUSE_SECONDS = 2.0
+
+
+class Format(str, Enum):
+    text = "text"
+    json = "json"
+    yaml = "yaml"
+    junit = "junit"
+    sarif = "sarif"
+    markdown = "markdown"
+
+
+class FailOn(str, Enum):
+    error = "error"
+    warning = "warning"
+    never = "never"
+
+
+def check(
+    checks: flags.Checks = None,
+    namespace: flags.Namespace = None,
+    output: Annotated[Format, Option("--output", "-o", help="Format of the report.")] = Format.text,
+    files: Annotated[
+        list[str] | None,
+        Option(
+            "--filename",
+            "-f",
+            metavar="FILE|DIR|-",
+            help="Manifests about to be applied; -n then says where to. Repeatable.",
+        ),
+    ] = None,
+    target_version: Annotated[
+        str | None, Option(metavar="1.35", help="The Kubernetes version that you will upgrade to.")
+    ] = None,
+    uninstall: Annotated[
+        str | None, Option(metavar="RELEASE", help="A Helm release about to be uninstalled.")
+    ] = None,
+    require_crd: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A CRD that must be in service. Repeatable.")
+    ] = None,
+    require_api: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP/VERSION[/KIND]", help="An API that must be served. Repeatable."),
+    ] = None,
+    fail_on: Annotated[
+        FailOn | None, Option(help="Least severity that exits 1. Default: error.")
+    ] = None,
+    allow_incomplete: Annotated[
+        bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
+    ] = False,
+    wait: Annotated[
+        str,
+        Option(metavar="DURATION", help="Repeat until clean, for this long.", show_default=False),
+    ] = "0",
+    snapshot: Annotated[
+        Path | None, Option(metavar="FILE", help="Check a snapshot instead of a cluster.")
+    ] = None,
+    stuck_after: flags.StuckAfter = None,
+    skip: flags.Skip = None,
+    exclude: flags.Exclude = None,
+    config_file: flags.ConfigFile = None,
+    kubeconfig: flags.Kubeconfig = None,
+    context: flags.Context = None,
+    as_user: flags.AsUser = None,
+    as_groups: flags.AsGroups = None,
+    request_timeout: flags.RequestTimeout = flags.DEFAULT_TIMEOUT,
+) -> None:
+    """Report what is broken, root causes first. Changes nothing."""
+    registry, config = load_registry(), read_config(config_file)
+    connection = Connection(kubeconfig, context, as_user, as_groups, request_timeout)
+    implied = {
+        "manifests": files and not (target_version and "upgrade" in listed(checks)),
+        "upgrade": target_version,
+        "uninstall": uninstall,
+        "requirements": require_crd or require_api,
+    }
+    names = listed(checks)
+    # A flag that no named check would look at must not pass in silence.
+    names = names and listed(
+        names, (name for name, given in implied.items() if given and name not in listed(skip))
+    )
+    options = Scope(names, namespace, stuck_after, skip, exclude, config_file).options(
+        registry, config, connection
+    )
+    options = replace(
+        options,
+        require_crds=listed(options.require_crds, require_crd),
+        require_apis=listed(options.require_apis, require_api),
+    )
+    options = _with_intentions(options, files, target_version, uninstall)
+    gate = Gate(fail_on.value if fail_on else config.fail_on or "error", allow_incomplete)
+    patience = duration("--wait", wait).total_seconds()
+    if snapshot and patience:
+        raise KdoctorError("--wait has no use with --snapshot, which never changes.")
+    source = SavedCluster(snapshot) if snapshot else connection.open()
+
+    def look() -> Report:
+        exam = examine(source, source.open(options), registry, names)
+        return report_on(exam, exam.own(names))
+
+    report = _until_clean(look, gate, patience)
+    _print(report, output, gate)
+    raise Exit(gate.exit_code(report))
+
+
+def _with_intentions(
+    options: Options, files: list[str] | None, target_version: str | None, uninstall: str | None
+) -> Options:
+    """Add what is about to happen. `-n` then says where, and no longer narrows."""
+    for requirement in options.require_apis:
+        split_requirement(requirement)
+    if not files and target_version is None and uninstall is None:
+        return options
+    target = None if target_version is None else minor_of(target_version)
+    if target_version is not None and not target:
+        raise KdoctorError(f"--target-version: {target_version!r} is not a version such as 1.35.")
+    if uninstall == "":
+        raise KdoctorError("--uninstall needs the name of a Helm release.")
+    return replace(
+        options,
+        namespace=None,
+        home=options.namespace,
+        manifests=read_manifests(files) if files else (),
+        target_minor=target,
+        uninstall=uninstall,
+    )
+
+
+def _until_clean(look: Callable[[], Report], gate: Gate, patience: float) -> Report:
+    deadline = time.monotonic() + patience
+    told = None
+    while True:
+        try:
+            report = look()
+            if gate.exit_code(report) == CLEAN or time.monotonic() >= deadline:
+                return report
+            news = verdict(report)
+        except UnreachableError as error:
+            if time.monotonic() >= deadline:
+                raise
+            news = str(error)
+        if news != told:
+            tell(f"{news} Waiting for that to change.")
+            told = news
+        time.sleep(max(0, min(_PAUSE_SECONDS, deadline - time.monotonic())))
+
+
+def _print(report: Report, output: Format, gate: Gate) -> None:
+    if output is Format.junit:
+        write(as_junit(report, gate))
+    elif output is Format.sarif:
+        write(as_json(sarif_log(report)))
+    elif output is Format.markdown:
+        write(as_markdown(report))
+    else:
+        emit(output.value, report_lines(report), lambda: document(report))

@@ -1,0 +1,76 @@
+"""Show a plan and get a yes for it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from kdoctor.cli import terminal
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.plan import Step
+from kdoctor.model.snapshot import Cluster
+from kdoctor.model.words import count
+from kdoctor.render.lines import Line
+from kdoctor.render.steps import plan_lines
+from kdoctor.render.text import heading
+
+
+@dataclass
+class Consent:
+    yes: bool
+    dry_run: bool
+    text_output: bool
+    _headed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.at_prompt and not (sys.stdin and sys.stdin.isatty()):
+            raise KdoctorError(
+                "There is no terminal to ask on; pass --dry-run to see the plan, or "
+                "--yes to apply it."
+            )
+
+    @property
+    def at_prompt(self) -> bool:
+        return not self.yes and not self.dry_run
+
+    def heading_once(self, cluster: Cluster) -> list[Line]:
+        lines = [] if self._headed else list(heading(cluster))
+        self._headed = True
+        return lines
+
+    def show(self, cluster: Cluster, steps: Sequence[Step]) -> None:
+        """A plan is part of the question, wherever stdout leads."""
+        lines = chain(self.heading_once(cluster), plan_lines(cluster.context, steps))
+        terminal.show(lines, on_stderr=self.at_prompt or not self.text_output)
+
+    def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
+        self.show(cluster, steps)
+        if self.yes:
+            return list(steps)
+        routine = [step for step in steps if step.fix.safety == "routine"]
+        if routine:
+            answer = terminal.ask(
+                f"Apply {count(len(routine), 'routine change')} to {cluster.context}? [y/N] "
+            )
+            if (answer or "").lower() not in ("y", "yes"):
+                return []
+        return routine + _typed_out([step for step in steps if step.fix.safety != "routine"])
+
+    def tell(self, news: str) -> None:
+        terminal.tell(news)
+
+
+def _typed_out(risky: list[Step]) -> list[Step]:
+    agreed = []
+    for step in risky:
+        lines = [Line(f"{step.fix.summary}: {step.object}", label="Risky: ", style="bold red")]
+        lines += [Line(note, 4, "- ") for note in step.fix.notes if len(risky) > 1]
+        terminal.show(lines, on_stderr=True)
+        answer = terminal.ask(f"Type its name ({step.object.name}) to apply; Enter skips: ")
+        if answer is None:
+            break
+        if answer == step.object.name:
+            agreed.append(step)
+        elif answer:
+            terminal.tell("That is not its name, so the step is skipped.")
+    return agreed

@@ -1,0 +1,37 @@
+"""`kdoctor explain`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from kdoctor.cli import flags
+from kdoctor.cli.terminal import show
+from kdoctor.engine.registry import load_registry
+from kdoctor.files.config import read_config
+from kdoctor.render import explanation
+
+
+def _topics(incomplete: str) -> list[str]:
+    checks = load_registry().checks.values()
+    return [
+        name
+        for check in checks
+        for name in (check.name, *check.codes)
+        if name.startswith(incomplete)
+    ]
+
+
+def explain(
+    topic: Annotated[
+        str | None,
+        Argument(
+            metavar="[CHECK|CODE|FINALIZER]",
+            help="Default: list the checks.",
+            autocompletion=_topics,
+        ),
+    ] = None,
+    config_file: flags.ConfigFile = None,
+) -> None:
+    """Say what a check, a code or a finalizer means. Needs no cluster."""
+    checks = list(load_registry().checks.values())
+    show(explanation.explain(topic, checks, read_config(config_file).finalizers))

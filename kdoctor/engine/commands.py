@@ -1,0 +1,46 @@
+"""The commands that a report suggests."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.options import Options
+
+
+def with_command(options: Options, finding: Finding) -> Finding:
+    if not finding.fix or not finding.fix.operation:
+        return finding
+    return replace(finding, fix=replace(finding.fix, command=fix_command(options, finding)))
+
+
+def fix_command(options: Options, finding: Finding, *more: str) -> str:
+    """The command that repairs just this finding."""
+    words = [finding.check, *more]
+    if finding.fix and finding.fix.safety == "risky":
+        words.append("--force")
+    if finding.fix and finding.fix.live:
+        words.append("--include-live")
+    if finalizer := finding.details.get("finalizer"):
+        words += ["--finalizer", str(finalizer)]
+    words += ["--only", finding.object.argument]
+    return options.command("kdoctor", "fix", *words, namespace=finding.object.namespace)
+
+
+def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
+    """What to type about the worst of the findings."""
+    worst = max((RANK[finding.severity] for finding in findings), default=0)
+    if not worst:
+        return None
+    urgent = [finding for finding in findings if RANK[finding.severity] == worst]
+    fixes = [
+        (finding.check, finding.fix) for finding in urgent if finding.fix and not finding.caused_by
+    ]
+    # With -n, a cluster-wide cause is in scope only through its symptoms.
+    names = [each.check for each in urgent] if options.namespace else []
+    if repairable := {check: fix for check, fix in fixes if fix.operation}:
+        live = ["--include-live"] if any(fix.live for fix in repairable.values()) else []
+        checks = dict.fromkeys([*repairable, *names])
+        return options.command("kdoctor", "fix", *checks, *live, namespace=options.namespace)
+    commands = (fix.command for _, fix in fixes if fix.command)
+    return next(commands, f"kdoctor explain {urgent[0].code}")

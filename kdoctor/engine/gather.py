@@ -1,0 +1,97 @@
+"""Fetch what the checks declare, round by round, until none asks for more."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from kdoctor.evidence.crds import CRDS, custom_resources
+from kdoctor.evidence.sweep import plan_sweep
+from kdoctor.model.check import Check
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.source import Source
+
+_MOST_ROUNDS = 20
+
+
+def gather(
+    source: Source,
+    snapshot: Snapshot,
+    checks: Sequence[Check],
+    follow_up: Callable[[Check, Snapshot], Iterable[Query]],
+) -> Snapshot:
+    for _ in range(_MOST_ROUNDS):
+        wanted = [query for check in checks for query in check.inputs]
+        for check in checks:
+            if all(_is_there(snapshot, query) for query in check.inputs):
+                wanted += follow_up(check, snapshot)
+        fuller = fetch(source, snapshot, wanted)
+        if fuller is snapshot:
+            return snapshot
+        snapshot = fuller
+    raise KdoctorError("A check keeps asking for more; leave it out with --skip.")
+
+
+def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapshot:
+    """One round. Returns the same snapshot if it has all that is wanted."""
+    sweeps = [query for query in wanted if isinstance(query, Sweep)]
+    queries = [query for query in wanted if not isinstance(query, Sweep)]
+    swept = snapshot.swept
+    if sweeps and not snapshot.asked(CRDS):
+        queries.append(CRDS)  # they decide how each custom type is to be listed
+    elif sweeps:
+        whole = any(sweep.whole_cluster for sweep in sweeps)
+        swept = plan_sweep(snapshot, None if whole else snapshot.options.namespace)
+        queries += [query for _, query in swept]
+    new = {query.key: query for query in queries if not snapshot.asked(query)}
+    if not new and swept == snapshot.swept:
+        return snapshot
+    known = {key: answer for key, query in new.items() if (answer := _foregone(snapshot, query))}
+    fetched = source.fetch(snapshot, [query for key, query in new.items() if key not in known])
+    fuller = replace(
+        snapshot,
+        answers={**snapshot.answers, **known, **fetched},
+        queries=(*snapshot.queries, *new.values()),
+        swept=swept,
+    )
+    if CRDS.key in new:
+        return replace(fuller, discovery=fuller.discovery.with_custom(custom_resources(fuller)))
+    return fuller
+
+
+def is_excluded(snapshot: Snapshot, resource: str) -> bool:
+    """`resource` is `plural.group`, or `*.group` for a group whose types are unknown."""
+    return any(
+        fnmatchcase(resource, pattern)
+        or (resource.startswith("*.") and resource[2:] == pattern.partition(".")[2])
+        for pattern in _exclusions(snapshot)
+    )
+
+
+def _is_there(snapshot: Snapshot, query: Query) -> bool:
+    return bool(snapshot.swept) if isinstance(query, Sweep) else snapshot.asked(query)
+
+
+def _foregone(snapshot: Snapshot, query: Fetch) -> Answer | None:
+    if isinstance(query, DryRun):
+        return None
+    if is_excluded(snapshot, query.resource):
+        return Answer(reason="excluded")
+    return _timed_out(snapshot).get(query.resource)
+
+
+@derived
+def _exclusions(snapshot: Snapshot) -> list[str]:
+    spelled = ((word, snapshot.discovery.spelled(word)) for word in snapshot.options.exclude)
+    return [resource.name if resource else word for word, resource in spelled]
+
+
+@derived
+def _timed_out(snapshot: Snapshot) -> dict[str, Answer]:
+    """A type that hung once is not waited for again."""
+    return {
+        query.resource: answer
+        for query in snapshot.queries
+        if not isinstance(query, DryRun) and (answer := snapshot.answer(query)).reason == "timeout"
+    }

@@ -1,0 +1,76 @@
+"""Turn an examination into a report that owns up to its gaps."""
+
+from collections.abc import Iterator, Sequence
+
+from kdoctor.engine.commands import next_command, with_command
+from kdoctor.engine.examination import Examination
+from kdoctor.engine.gather import is_excluded
+from kdoctor.engine.ignores import is_expired
+from kdoctor.evidence.namespaces import is_missing
+from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import split_api_version
+from kdoctor.model.report import Report, Untested
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count
+
+
+def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
+    """The given findings and their causes."""
+    snapshot, options = exam.snapshot, exam.snapshot.options
+    shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
+    findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
+    swept = f"{count(len(snapshot.entries), 'object')} of {count(len(snapshot.swept), 'type')}"
+    return Report(
+        cluster=snapshot.cluster,
+        findings=findings,
+        ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
+        unread=(*unread_in(snapshot), *exam.gaps),
+        untested=tuple(_untested(snapshot)),
+        checks=tuple(exam.checks.values()),
+        skipped=options.skip,
+        excluded=options.exclude,
+        examined=(swept, *exam.examined) if snapshot.swept else exam.examined,
+        notes=tuple(_notes(exam, shown)),
+        next_command=next_command(options, findings),
+    )
+
+
+def unread_in(snapshot: Snapshot) -> list[Unread]:
+    """One entry a type. A group whose discovery fails hides types that we cannot even name."""
+    unread = {}
+    for api_version, why in snapshot.discovery.failed.items() if snapshot.swept else ():
+        resource = f"*.{split_api_version(api_version)[0]}"
+        if not is_excluded(snapshot, resource):
+            unread[resource] = Unread(resource, "discovery", f"{api_version}: {why}")
+    for query in snapshot.queries:
+        answer = snapshot.answer(query)
+        if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
+            unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
+    return [unread[resource] for resource in sorted(unread)]
+
+
+def _untested(snapshot: Snapshot) -> Iterator[Untested]:
+    for query in snapshot.queries:
+        if isinstance(query, DryRun) and (trial := snapshot.trial(query)).outcome in (
+            "forbidden",
+            "untested",
+        ):
+            reason = snapshot.answer(query).reason or trial.outcome
+            yield Untested(query.change.target, reason, trial.message)
+
+
+def _notes(exam: Examination, shown: Sequence[Finding]) -> Iterator[str]:
+    snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
+    if is_missing(snapshot, namespace):
+        yield f"The namespace {namespace} does not exist."
+    if namespace and not snapshot.options.subject:
+        inside = {finding.id for finding in (*shown, *exam.own(()))}
+        outside = [
+            f for f in exam.findings.values() if f.id not in inside and f.severity == "error"
+        ]
+        if outside:
+            yield f"Left out by -n {namespace}: {count(len(outside), 'error')} outside it."
+    for rule in snapshot.options.ignore:
+        if is_expired(snapshot, rule):
+            yield f"An ignore rule ended on {rule.until}: {rule.reason}"

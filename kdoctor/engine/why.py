@@ -1,0 +1,68 @@
+"""What blocks one object's deletion, or would block it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from kdoctor.engine.examination import Examination, examine
+from kdoctor.engine.registry import Registry
+from kdoctor.engine.reporting import report_on
+from kdoctor.engine.subjects import locate
+from kdoctor.evidence.crds import CONVERSION
+from kdoctor.evidence.sweep import by_uid
+from kdoctor.model.findings import Finding
+from kdoctor.model.operations import DeleteObject
+from kdoctor.model.options import Options
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import ObjectRef, crd_ref
+from kdoctor.model.report import Report
+from kdoctor.model.source import Source
+
+_CHECKS = ("namespaces", "crds", "finalizers", "webhooks", "pods")
+
+
+def why(
+    source: Source, registry: Registry, options: Options, argument: str
+) -> tuple[ObjectRef, Report]:
+    snapshot = source.open(options)
+    subject = locate(source, snapshot, argument, options.namespace or snapshot.default_namespace)
+    within = subject.name if subject.key[:2] == ("", "Namespace") else subject.namespace
+    options = structs.replace(options, subject=subject, namespace=within, try_repairs=True)
+    exam = examine(source, replace(snapshot, options=options), registry, _CHECKS)
+    report = report_on(
+        exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
+    )
+    named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
+    if named_a_cause or subject.uid is None:
+        return subject, report
+    ruled_out = "; ".join(_ruled_out(exam, subject, report))
+    caveat = "" if report.complete else ", as far as the cluster could be read"
+    return subject, replace(report, notes=(*report.notes, f"Ruled out{caveat}: {ruled_out}."))
+
+
+def _is_about(exam: Examination, subject: ObjectRef, finding: Finding) -> bool:
+    if finding.part == CONVERSION and subject.uid is None:  # which is why it could not be read
+        resource = exam.snapshot.discovery.of_kind(subject.group, subject.kind)
+        return resource is not None and finding.object.key == crd_ref(resource.name).key
+    return finding.object.key == subject.key and (
+        finding.check in ("namespaces", "finalizers", "pods")
+        or finding.code in ("crd-terminating", "delete-refused")
+    )
+
+
+def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterator[str]:
+    snapshot = exam.snapshot
+    entry = by_uid(snapshot).get(subject.uid)
+    if "finalizers" in exam.checks and entry:
+        held = any(finding.check == "finalizers" for finding in report.findings)
+        yield "finalizers whose controller is gone" if held else "finalizers"
+    if "webhooks" in exam.checks:
+        yield "webhooks that cannot be answered"
+    deletion = DryRun(DeleteObject(entry.ref)) if entry else None
+    if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":
+        yield "a refusal of the delete request"
+    if subject.kind == "Namespace" and "apiservices" in exam.checks:
+        yield "failing aggregated APIs"
+    if subject.kind in ("Namespace", "Pod") and "pods" in exam.checks:
+        yield "pods on lost nodes"

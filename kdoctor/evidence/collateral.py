@@ -1,0 +1,80 @@
+"""What the garbage collector would take if an owner were released."""
+
+from dataclasses import dataclass
+
+from kdoctor.evidence.catalogue import guards_something, look_up
+from kdoctor.evidence.controller import verdict_on
+from kdoctor.evidence.deletion import deletion_of
+from kdoctor.evidence.sweep import by_owner, by_uid, unswept
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+
+_PRECIOUS = {
+    *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
+    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
+    *("jobs.batch", "cronjobs.batch", "namespaces", "nodes"),
+    *("customresourcedefinitions.apiextensions.k8s.io", "volumesnapshots.snapshot.storage.k8s.io"),
+}
+# Too plain to be precious or to own anything that is, and often withheld from kdoctor.
+_SAFE_UNSEEN = {"secrets", "configmaps", "events"}
+
+
+@dataclass(frozen=True)
+class Collateral:
+    collected: list[Entry]
+    precious: list[Entry]
+    unseen: list[str]  # types that may hide more
+
+    @property
+    def risky(self) -> bool:
+        return bool(self.precious or self.unseen)
+
+
+def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
+    collected = collected_with(snapshot, owner)
+    unseen = [
+        resource.name
+        for resource, reason in unswept(snapshot).items()
+        if resource.name in _PRECIOUS
+        or (reason != "excluded" and resource.name not in _SAFE_UNSEEN)
+        if resource.namespaced or not owner.resource.namespaced  # what it can own
+    ]
+    return Collateral(
+        collected, [each for each in collected if _is_precious(snapshot, each)], unseen
+    )
+
+
+def collected_with(snapshot: Snapshot, owner: Entry) -> list[Entry]:
+    if "orphan" in owner.metadata.finalizers:
+        return []
+    going = {owner.metadata.uid: owner}
+    queue = [owner]
+    while queue:
+        for dependent in by_owner(snapshot).get(queue.pop().metadata.uid, ()):
+            meta = dependent.metadata
+            others = [ref.uid for ref in meta.owner_references if ref.uid not in going]
+            if meta.uid not in going and not any(_stays(snapshot, uid) for uid in others):
+                going[meta.uid] = dependent
+                queue.append(dependent)
+    return list(going.values())[1:]
+
+
+def _stays(snapshot: Snapshot, uid: str) -> bool:
+    """Only an owner that is sure to stay protects a shared dependent."""
+    other = by_uid(snapshot).get(uid)
+    return bool(other and not other.metadata.owner_references and not deletion_of(snapshot, other))
+
+
+def _is_precious(snapshot: Snapshot, entry: Entry) -> bool:
+    return entry.resource.name in _PRECIOUS or any(
+        _is_risky(snapshot, entry, finalizer) for finalizer in entry.metadata.finalizers
+    )
+
+
+def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
+    known = look_up(finalizer, snapshot.options.finalizers)
+    if finalizer in ("foregroundDeletion", "orphan") or (known and known.risk == "bookkeeping"):
+        return False
+    if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
+        return True
+    return verdict_on(snapshot, entry, finalizer).state != "gone"  # its cleanup would run

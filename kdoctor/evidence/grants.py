@@ -1,0 +1,115 @@
+"""Who may update what, according to RBAC."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import Resource
+from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot, derived
+
+_ACCOUNT = "system:serviceaccount"
+
+
+class PolicyRule(Shape, frozen=True):
+    api_groups: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+
+
+class Role(KubeObject, frozen=True):
+    rules: tuple[PolicyRule, ...] | None = None
+
+
+class Subject(Shape, frozen=True):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class Binding(KubeObject, frozen=True):
+    role_ref: Subject = Subject()
+    subjects: tuple[Subject, ...] = ()
+
+
+ROLES = [Objects(f"{scope}roles.rbac.authorization.k8s.io", Role) for scope in ("cluster", "")]
+BINDINGS = [
+    Objects(f"{scope}rolebindings.rbac.authorization.k8s.io", Binding) for scope in ("cluster", "")
+]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A rule that allows update or patch."""
+
+    role: str
+    rule: PolicyRule
+
+    def names(self, resource: Resource) -> bool:
+        return resource.group in self.rule.api_groups and self._reaches(resource)
+
+    def allows(self, resource: Resource) -> bool:
+        groups = self.rule.api_groups
+        return ("*" in groups or resource.group in groups) and self._reaches(resource)
+
+    @property
+    def is_a_controllers(self) -> bool:
+        """People edit objects; only controllers are given their status or finalizers by name."""
+        return any(name.endswith(("/status", "/finalizers")) for name in self.rule.resources)
+
+    def _reaches(self, resource: Resource) -> bool:
+        return any(
+            plural in ("*", resource.plural) and sub in ("", "*", "status", "finalizers")
+            for plural, _, sub in (name.partition("/") for name in self.rule.resources)
+        )
+
+
+def of_account(snapshot: Snapshot, namespace: str | None, name: str) -> list[Grant]:
+    everyone = by_subject(snapshot)
+    groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}")
+    return [
+        grant
+        for subject in (f"ServiceAccount {namespace}/{name}", *groups)
+        for grant in everyone.get(subject, ())
+    ]
+
+
+def of_outsiders(snapshot: Snapshot) -> Iterator[tuple[str, Grant]]:
+    """Grants to users and groups, behind which no workload can be found."""
+    for subject, grants in by_subject(snapshot).items():
+        if not subject.startswith(("ServiceAccount ", f"Group {_ACCOUNT}s")):
+            yield from ((subject, grant) for grant in grants)
+
+
+@derived
+def by_subject(snapshot: Snapshot) -> dict[str, list[Grant]]:
+    """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
+    roles = {
+        (role.metadata.namespace, role.name): _grants(role)
+        for query in ROLES
+        for role in snapshot.objects(query)
+    }
+    # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
+    roles.pop((None, "kdoctor"), None)
+    grants: dict[str, list[Grant]] = defaultdict(list)
+    for binding in (each for query in BINDINGS for each in snapshot.objects(query)):
+        home = binding.metadata.namespace
+        role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
+        for subject in binding.subjects:
+            grants[_spelled(subject, home)] += role or []
+    return dict(grants)
+
+
+def _grants(role: Role) -> list[Grant]:
+    name = str(role.ref("", "Role" if role.metadata.namespace else "ClusterRole"))
+    writing = (rule for rule in role.rules or () if {"*", "update", "patch"} & set(rule.verbs))
+    return [Grant(name, rule) for rule in writing]
+
+
+def _spelled(subject: Subject, home: str | None) -> str:
+    if subject.kind == "ServiceAccount":
+        return f"ServiceAccount {subject.namespace or home}/{subject.name}"
+    if subject.kind == "User" and subject.name.startswith(f"{_ACCOUNT}:"):
+        return "ServiceAccount " + "/".join(subject.name.split(":")[2:])
+    return f"{subject.kind} {subject.name}"

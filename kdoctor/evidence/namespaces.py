@@ -1,0 +1,42 @@
+"""Namespaces as whole objects: metadata lists lack `spec.finalizers`."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef, namespace_ref
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot, derived
+
+CONTENT_FINALIZER = "kubernetes"
+
+
+class NamespaceSpec(Shape, frozen=True):
+    finalizers: tuple[str, ...] = ()
+
+
+class Namespace(KubeObject, frozen=True):
+    spec: NamespaceSpec = NamespaceSpec()
+    status: Conditions = Conditions()
+
+    @property
+    def object(self) -> ObjectRef:
+        return namespace_ref(self.name, self.metadata.uid)
+
+    @property
+    def emptied(self) -> bool:
+        """Whether the namespace controller has finished with its content."""
+        return CONTENT_FINALIZER not in self.spec.finalizers
+
+
+NAMESPACES = Objects("namespaces", Namespace)
+
+
+@derived
+def namespaces_by_name(snapshot: Snapshot) -> dict[str | None, Namespace]:
+    return {namespace.name: namespace for namespace in snapshot.objects(NAMESPACES)}
+
+
+def is_missing(snapshot: Snapshot, namespace: str | None) -> bool:
+    return (
+        bool(namespace)
+        and snapshot.has(NAMESPACES)
+        and namespace not in namespaces_by_name(snapshot)
+    )

@@ -1,0 +1,19 @@
+"""Nodes."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+
+
+class NodeInfo(Shape, frozen=True):
+    kubelet_version: str = ""
+
+
+class NodeStatus(Conditions, frozen=True):
+    node_info: NodeInfo = NodeInfo()
+
+
+class Node(KubeObject, frozen=True):
+    status: NodeStatus = NodeStatus()
+
+
+NODES = Objects("nodes", Node)

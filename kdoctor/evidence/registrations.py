@@ -1,0 +1,42 @@
+"""Everything that makes the API server call a Service, and so must not outlive it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kdoctor.evidence.admission import ADMISSION_INPUTS, hooks
+from kdoctor.evidence.apiservices import API_SERVICES, aggregated
+from kdoctor.evidence.crds import CONVERSION, CRDS
+from kdoctor.evidence.services import ServiceRef
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot
+
+REGISTRATION_INPUTS = (API_SERVICES, CRDS, *ADMISSION_INPUTS)
+
+
+@dataclass(frozen=True)
+class Registration:
+    object: ObjectRef
+    part: str  # the webhook, or nothing for an APIService
+    service: ServiceRef
+    effect: str  # of going stale
+    blocks: bool = True
+
+    def __str__(self) -> str:
+        return f"The webhook {self.part} of {self.object}" if self.part else str(self.object)
+
+
+def registrations(snapshot: Snapshot) -> Iterator[Registration]:
+    for api, backend in aggregated(snapshot):
+        yield Registration(api.object, "", backend, "no namespace can be deleted")
+    for hook in hooks(snapshot):
+        webhook = hook.webhook
+        if service := webhook.client_config.service:
+            effect = (
+                "all that it intercepts is refused" if webhook.fails_closed else "it is passed over"
+            )
+            yield Registration(
+                hook.configuration, webhook.name, service, effect, webhook.fails_closed
+            )
+    for crd in snapshot.objects(CRDS):
+        if service := crd.spec.conversion.webhook.client_config.service:
+            yield Registration(crd.object, CONVERSION, service, "its objects may become unreadable")

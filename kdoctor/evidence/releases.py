@@ -1,0 +1,78 @@
+"""Helm releases, found by the labels of their records so that few need decoding."""
+
+from collections.abc import Iterator
+
+from kdoctor.model.queries import HelmRevision, Objects
+from kdoctor.model.refs import ObjectRef, split_api_version
+from kdoctor.model.release import Release, ReleaseObject
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot, derived
+
+
+def record_queries(snapshot: Snapshot) -> dict[str, Objects[KubeObject]]:
+    return {
+        kind: Objects(
+            f"{kind.lower()}s", KubeObject, snapshot.options.namespace, labels="owner=helm"
+        )
+        for kind in ("Secret", "ConfigMap")
+    }
+
+
+def release_inputs(snapshot: Snapshot) -> Iterator[Objects[KubeObject] | HelmRevision]:
+    yield from record_queries(snapshot).values()
+    for revisions in _revisions(snapshot):
+        yield from revisions
+
+
+@derived
+def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
+    """For each release, its latest revision and the one that is deployed, if any."""
+    found = []
+    for queries in _revisions(snapshot):
+        if latest := snapshot.release(queries[0]):
+            last_good = snapshot.release(queries[-1])
+            found.append(
+                (latest, last_good if last_good and last_good.status == "deployed" else None)
+            )
+    return found
+
+
+def release_ref(release: Release) -> ObjectRef:
+    return ObjectRef("helm.sh", "Release", release.namespace, release.name)
+
+
+def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
+    in_config_maps = any(
+        query.record.kind == "ConfigMap" and snapshot.release(query) is release
+        for query, *_ in _revisions(snapshot)
+    )
+    driver = "HELM_DRIVER=configmap " if in_config_maps else ""
+    return driver + snapshot.options.command("helm", *words, namespace=release.namespace)
+
+
+def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
+    group = split_api_version(obj.api_version)[0]
+    resource = snapshot.discovery.of_kind(group, obj.kind)
+    namespace = obj.namespace
+    if resource:
+        namespace = (namespace or release.namespace) if resource.namespaced else None
+    return ObjectRef(group, obj.kind, namespace, obj.name)
+
+
+@derived
+def _revisions(snapshot: Snapshot) -> list[list[HelmRevision]]:
+    """For each release, the latest record and then the deployed one, if that is another."""
+    history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
+    for kind, query in record_queries(snapshot).items():
+        for record in snapshot.objects(query) if snapshot.has(query) else ():
+            labels = record.metadata.labels
+            if "name" in labels and labels.get("version", "").isdecimal():
+                revision = int(labels["version"]), labels.get("status", ""), record.ref("", kind)
+                history.setdefault((record.metadata.namespace, labels["name"]), []).append(revision)
+    found = []
+    for revisions in history.values():
+        latest, *older = sorted(revisions, key=lambda each: -each[0])
+        deployed = [each for each in older if each[1] == "deployed" and latest[1] != "deployed"]
+        if latest[1] != "uninstalled":
+            found.append([HelmRevision(record) for _, _, record in (latest, *deployed[:1])])
+    return found

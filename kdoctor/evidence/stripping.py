@@ -1,0 +1,97 @@
+"""How safe it is to strip a finalizer, and what to know before doing it."""
+
+from collections.abc import Iterator
+
+from kdoctor.evidence.catalogue import applies_to, guards_something
+from kdoctor.evidence.collateral import Collateral, collateral
+from kdoctor.evidence.controller import Verdict
+from kdoctor.evidence.gitops import comeback_notes
+from kdoctor.evidence.holds import Hold, removal_gatekeepers
+from kdoctor.evidence.namespaces import is_missing, namespaces_by_name
+from kdoctor.evidence.sweep import content_of, unswept
+from kdoctor.model.findings import Fix
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+
+_CONTROLLER_NOTES = {
+    "running": "Its controller is running and may be at work; read its logs first.",
+    "down": "Its controller is installed but not ready; starting it is the better cure.",
+    "unknown": "Its controller may be running where kdoctor cannot see it.",
+}
+
+
+def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
+    meta = hold.entry.metadata
+    if is_missing(snapshot, meta.namespace):
+        return recreate_namespace(snapshot, hold.entry)
+    reach = collateral(snapshot, hold.entry) if hold.deletion else Collateral([], [], [])
+    risky = verdict.state != "gone" or guards_something(hold.known, meta) or reach.risky
+    return Fix(
+        safety="risky" if risky else "routine",
+        summary=f"Remove the finalizer {hold.finalizer}",
+        operation=hold.removal,
+        reversible=hold.deletion is None,
+        notes=(*_loss_notes(hold, verdict), *_reach_notes(reach), *_live_notes(hold)),
+        needs=() if hold.deletion else removal_gatekeepers(snapshot, hold),
+        not_yet=namespace_not_empty(snapshot, hold),
+        live=hold.deletion is None,
+    )
+
+
+def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
+    namespace = orphan.metadata.namespace or ""
+    return Fix(
+        safety="manual",
+        summary="Create the namespace again: until then its objects cannot be patched",
+        command=snapshot.options.command("kubectl", "create", "namespace", namespace),
+    )
+
+
+def namespace_not_empty(snapshot: Snapshot, hold: Hold) -> str:
+    """A namespace that goes before its content leaves orphans."""
+    if hold.entry.resource.name != "namespaces" or not hold.deletion:
+        return ""
+    namespace = namespaces_by_name(snapshot).get(hold.entry.metadata.name)
+    if not namespace or not namespace.emptied or content_of(snapshot, namespace.name):
+        return "the namespace is not empty yet"
+    unread = [
+        each.name
+        for each, why in unswept(snapshot).items()
+        if each.namespaced and why != "excluded"
+    ]
+    return f"the namespace may still hold {some(unread)}" if unread else ""
+
+
+def _loss_notes(hold: Hold, verdict: Verdict) -> Iterator[str]:
+    known = hold.known
+    if verdict.state != "gone":
+        yield _CONTROLLER_NOTES[verdict.state]
+    if known is None:
+        yield (
+            "The catalogue does not know this finalizer: whatever cleanup it stands for is skipped."
+        )
+    elif not applies_to(known, hold.entry.metadata):
+        yield f"Nothing is lost: it matters only on objects annotated {known.only_if}."
+    else:
+        cleanup = f"Its controller {known.cleanup}. " if known.cleanup else ""
+        yield f"{cleanup}Without that, {known.if_stripped or f'the risk is {known.risk}'}."
+        if verdict.state == "gone" and known.risk != "bookkeeping" and hold.deletion:
+            yield (
+                f"Reinstalling {known.owner} would run that cleanup, which is destructive."
+                if known.destructive
+                else f"Reinstalling {known.owner} is the better cure."
+            )
+
+
+def _reach_notes(reach: Collateral) -> Iterator[str]:
+    if reach.collected:
+        precious_first = dict.fromkeys(entry.ref for entry in reach.precious + reach.collected)
+        what = count(len(reach.collected), "dependent")
+        yield f"The garbage collector will then delete {what}: {some(precious_first, 5)}."
+    if reach.unseen:
+        yield f"It may own objects that could not be read: {some(reach.unseen)}."
+
+
+def _live_notes(hold: Hold) -> tuple[str, ...]:
+    return () if hold.deletion else comeback_notes(hold.entry.metadata)

@@ -1,0 +1,95 @@
+"""Which lists make up the sweep, and ways to look things up in it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from kdoctor.evidence.crds import CRDS, crds_by_name
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.shapes import Entry, KubeObject
+from kdoctor.model.snapshot import Snapshot, derived
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+# Computed on request and never stored, or a second name for core events.
+_VIEWS = {
+    "componentstatuses",
+    "events.events.k8s.io",
+    "nodes.metrics.k8s.io",
+    "pods.metrics.k8s.io",
+}
+
+
+def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Objects[KubeObject]:
+    """The query for one type's metadata."""
+    crd = crds_by_name(snapshot).get(resource.name)
+    # With a dead conversion webhook, the watch cache goes on answering as if all were well.
+    may_convert = crd.converts_by_webhook if crd else not (resource.built_in or snapshot.has(CRDS))
+    within = namespace if resource.namespaced else None
+    return Objects(resource.name, KubeObject, within, fresh=may_convert)
+
+
+def plan_sweep(
+    snapshot: Snapshot, namespace: str | None
+) -> list[tuple[Resource, Objects[KubeObject]]]:
+    """Built-in types first, so that an object served under two groups keeps its usual name."""
+    return [
+        (resource, listing(snapshot, resource, namespace))
+        for resource in sorted(snapshot.discovery.resources, key=lambda each: not each.built_in)
+        if "list" in resource.verbs and resource.name not in _VIEWS
+        if namespace is None or resource.namespaced or resource.name == "namespaces"
+    ]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+@derived
+def by_namespace(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
+    return grouped(snapshot.entries, lambda entry: entry.metadata.namespace)
+
+
+@derived
+def by_resource(snapshot: Snapshot) -> dict[str, list[Entry]]:
+    return grouped(snapshot.entries, lambda entry: entry.resource.name)
+
+
+@derived
+def by_uid(snapshot: Snapshot) -> dict[str | None, Entry]:
+    return {entry.metadata.uid: entry for entry in snapshot.entries}
+
+
+@derived
+def by_owner(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
+    dependents: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in snapshot.entries:
+        for owner in entry.metadata.owner_references:
+            dependents[owner.uid].append(entry)
+    return dict(dependents)
+
+
+@derived
+def unswept(snapshot: Snapshot) -> dict[Resource, str]:
+    """Types that could not be read or were excluded, with the reason."""
+    reasons = ((resource, snapshot.answer(query).reason) for resource, query in snapshot.swept)
+    return {resource: reason for resource, reason in reasons if reason}
+
+
+def content_of(snapshot: Snapshot, namespace: str) -> Sequence[Entry]:
+    """What a namespace holds. Events are left out: they expire by themselves."""
+    return [
+        entry
+        for entry in by_namespace(snapshot).get(namespace, ())
+        if entry.resource.name != "events" and "delete" in entry.resource.verbs
+    ]
+
+
+def find(snapshot: Snapshot, ref: ObjectRef) -> Entry | None:
+    nearby = by_namespace(snapshot).get(ref.namespace, ())
+    return next((entry for entry in nearby if entry.ref.key == ref.key), None)

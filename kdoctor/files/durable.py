@@ -1,0 +1,37 @@
+"""Write files that survive a crash and that only their owner can read."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def write_durably(path: Path, data: bytes, sync_name: bool = True) -> None:
+    """The file is whole or as it was before, has mode 0600, and is on the disk on return.
+
+    Whoever writes many files can pass `sync_name=False`, and call `sync_folder` once.
+    """
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_bytes(data)
+        return
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(partial).replace(path)
+    except BaseException:
+        Path(partial).unlink(missing_ok=True)
+        raise
+    if sync_name:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder durable. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

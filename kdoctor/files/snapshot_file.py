@@ -1,0 +1,135 @@
+"""Snapshot files: saved answers that stand in for the cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kdoctor.files.durable import write_durably
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.options import Options
+from kdoctor.model.queries import Answer, DryRun, Fetch, Objects
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Cluster, Snapshot
+
+FORMAT_VERSION = 1
+
+
+class _Header(msgspec.Struct, rename="camel"):
+    kdoctor_snapshot: int
+
+
+class _SavedAnswer(msgspec.Struct, omit_defaults=True):
+    value: msgspec.Raw = msgspec.Raw(b"null")
+    reason: str | None = None
+    message: str = ""
+
+
+class _File(_Header):
+    cluster: Cluster
+    taken: datetime
+    default_namespace: str
+    discovery: Discovery
+    answers: dict[str, _SavedAnswer]
+
+
+def save_snapshot(snapshot: Snapshot, path: Path) -> None:
+    answers = {
+        key: _SavedAnswer(msgspec.Raw(msgspec.json.encode(each.value)), each.reason, each.message)
+        for key, each in sorted(snapshot.answers.items())
+    }
+    saved = _File(
+        FORMAT_VERSION,
+        snapshot.cluster,
+        snapshot.now,
+        snapshot.default_namespace,
+        snapshot.discovery,
+        answers,
+    )
+    try:
+        write_durably(path, msgspec.json.encode(saved) + b"\n")
+    except OSError as error:
+        raise KdoctorError(f"Cannot write the snapshot {path}: {error.strerror}.") from None
+
+
+class SavedCluster:
+    """A source that answers from a snapshot file. What the file lacks is unread."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise KdoctorError(f"Cannot read the snapshot {path}: {error.strerror}.") from None
+        # PowerShell's redirection and some editors add a byte order mark.
+        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        data = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").encode()
+        version = self._decode(data, _Header).kdoctor_snapshot
+        if version != FORMAT_VERSION:
+            raise KdoctorError(
+                f"The snapshot {path} has format version {version}, and this kdoctor reads "
+                f"version {FORMAT_VERSION}; upgrade kdoctor."
+            )
+        self._saved: _File = self._decode(data, _File)
+
+    def open(self, options: Options) -> Snapshot:
+        saved = self._saved
+        return Snapshot(
+            saved.cluster, saved.taken, saved.discovery, options, saved.default_namespace
+        )
+
+    def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
+        return {query.key: self._answer(snapshot, query) for query in queries}
+
+    def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
+        if found := self._exact(query):
+            return found
+        if isinstance(query, DryRun):
+            return Answer(reason="offline", message="a snapshot cannot answer a dry run")
+        if isinstance(query, Objects):
+            if not snapshot.discovery.named(query.resource):
+                return Answer()
+            for broader in _broader(query):
+                if found := self._exact(broader):
+                    kept = [item for item in found.value or () if _selects(query, item)]
+                    return msgspec.structs.replace(found, value=kept)
+        return Answer(reason="offline", message="the snapshot does not hold it")
+
+    def _exact(self, query: Fetch) -> Answer | None:
+        saved = self._saved.answers.get(query.key)
+        if saved is None:
+            return None
+        value = self._decode(bytes(saved.value), query.answer_type | None)
+        return Answer(value, saved.reason, saved.message)
+
+    def _decode(self, data: bytes, shape: Any) -> Any:
+        try:
+            return msgspec.json.decode(data, type=shape)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise KdoctorError(
+                f"The file {self._path} is damaged or is not a kdoctor snapshot: {error}."
+            ) from None
+
+
+def _broader(query: Objects[Any]) -> list[Objects[Any]]:
+    """Queries whose answers contain this one's."""
+    return [
+        replace(query, namespace=namespace, name=None, labels=labels, fresh=fresh)
+        for labels in (query.labels, None)
+        for namespace in (query.namespace, None)
+        for fresh in (True, False)
+    ]
+
+
+def _selects(query: Objects[Any], item: KubeObject) -> bool:
+    meta = item.metadata
+    key, _, value = (query.labels or "").partition("=")
+    return (
+        (meta.namespace is None or query.namespace in (None, meta.namespace))
+        and query.name in (None, meta.name)
+        and (not key or meta.labels.get(key) == value)
+    )

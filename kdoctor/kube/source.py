@@ -1,0 +1,99 @@
+"""Answer queries from a live cluster."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kdoctor.files.helm_release import decode_release
+from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.decoding import decoder
+from kdoctor.kube.discovery import discover
+from kdoctor.kube.lanes import side_by_side
+from kdoctor.kube.lists import list_objects
+from kdoctor.kube.objects import object_path
+from kdoctor.kube.trials import try_change, try_serving
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.errors import KdoctorError, UnreachableError
+from kdoctor.model.options import Options
+from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, Probe, Trial
+from kdoctor.model.refs import Resource
+from kdoctor.model.shapes import Shape
+from kdoctor.model.snapshot import Cluster, Snapshot
+from kdoctor.model.source import Progress, no_progress
+
+
+class _Version(Shape, frozen=True):
+    git_version: str
+
+
+class LiveCluster:
+    """With `fresh`, nothing comes from the watch cache, as befits reads behind a write."""
+
+    def __init__(self, client: Client, progress: Progress = no_progress, fresh: bool = False):
+        self.client = client
+        self._progress = progress
+        self._fresh = fresh
+
+    def open(self, options: Options) -> Snapshot:
+        login = self.client.login
+        self._progress("Connecting", 0, 1)
+        try:
+            version = self.client.get("/version", decoder(_Version)).git_version
+            discovery = discover(self.client)
+        except ApiError as error:
+            for_good = error.reason == "login" or error.status in (401, 403)
+            raise (KdoctorError if for_good else UnreachableError)(self._why_not(error)) from None
+        finally:
+            self._progress("Connecting", 1, 1)
+        cluster = Cluster(login.context, login.server, version)
+        return Snapshot(cluster, self.client.now, discovery, options, login.namespace)
+
+    def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
+        answers = side_by_side(
+            lambda query: self._answer(snapshot.discovery, query),
+            queries,
+            lambda done: self._progress("Reading the cluster", done, len(queries)),
+        )
+        return {query.key: answer for query, answer in zip(queries, answers, strict=True)}
+
+    def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
+        if isinstance(query, DryRun):
+            target = query.change.target
+            resource = discovery.of_kind(target.group, target.kind)
+            if resource is None:
+                return Answer(Trial("untested", "the type is not served"))
+            return Answer(try_change(self.client, resource, query.change))
+        if isinstance(query, Probe):
+            return try_serving(self.client, query)
+        resource = discovery.named(query.resource)
+        if resource is None:
+            failure = discovery.group_failure(query.resource.partition(".")[2])
+            return Answer(reason="discovery", message=failure) if failure else Answer()
+        try:
+            return Answer(self._read(resource, query))
+        except ApiError as error:
+            # A type or a release record can be deleted between discovery and this request.
+            if error.status == 404 and (isinstance(query, HelmRevision) or not resource.built_in):
+                return Answer()
+            return Answer(reason=error.reason, message=error.message)
+
+    def _read(self, resource: Resource, query: Objects[Any] | HelmRevision) -> Any:
+        if isinstance(query, Objects):
+            return list_objects(self.client, resource, query, self._fresh)
+        record = self.client.get(object_path(resource, query.record), bytes)
+        try:
+            return decode_release(record, query.record.kind)
+        except ValueError as error:
+            raise ApiError("damaged", f"{query.record} holds no Helm release: {error}") from None
+
+    def _why_not(self, error: ApiError) -> str:
+        login = self.client.login
+        where = f"{login.server} (context {login.context})"
+        if error.reason == "login":
+            return error.message
+        if error.status == 401:
+            return f"The server {where} rejected your credentials; log in again."
+        if error.status == 403:
+            return f"The server {where} rejected your credentials: {error.message}."
+        if error.status == 0 and error.reason != "damaged":
+            return f"Cannot reach the server {where}: {error.message}."
+        return f"The server {where} does not answer as a Kubernetes API: {error.message}."

@@ -1,0 +1,58 @@
+"""The result of a run of checks."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kdoctor.model.check import Check
+from kdoctor.model.findings import RANK, Finding, Unread
+from kdoctor.model.options import Ignore
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Cluster
+
+FailOn = Literal["error", "warning", "never"]
+
+CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Untested:
+    """A dry run that could not be made."""
+
+    object: ObjectRef
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    cluster: Cluster
+    findings: tuple[Finding, ...] = ()  # root causes first
+    ignored: tuple[tuple[Finding, Ignore], ...] = ()
+    unread: tuple[Unread, ...] = ()
+    untested: tuple[Untested, ...] = ()
+    checks: tuple[Check, ...] = ()
+    skipped: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    examined: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    next_command: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        return not self.unread
+
+
+@dataclass(frozen=True)
+class Gate:
+    """What makes a report fail."""
+
+    fail_on: FailOn = "error"
+    allow_incomplete: bool = False
+
+    def fails(self, finding: Finding) -> bool:
+        return self.fail_on != "never" and RANK[finding.severity] >= RANK[self.fail_on]
+
+    def exit_code(self, report: Report) -> int:
+        if any(map(self.fails, report.findings)):
+            return FINDINGS
+        return CLEAN if report.complete or self.allow_incomplete else INCOMPLETE

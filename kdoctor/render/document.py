@@ -1,0 +1,146 @@
+"""The public form of a report. Keys may be added here, but never changed or removed."""
+
+import json
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, Literal, TypeVar
+
+import msgspec
+import yaml
+
+from kdoctor.model import findings, plan, report
+from kdoctor.model.findings import Safety, Severity, Unread
+from kdoctor.model.refs import Location, ObjectRef
+from kdoctor.model.snapshot import Cluster
+
+
+class _Public(msgspec.Struct, rename="camel", kw_only=True):
+    pass
+
+
+P = TypeVar("P", bound=_Public)
+
+
+class Fix(_Public):
+    """A repair."""
+
+    safety: Safety
+    summary: str
+    command: str | None
+    reversible: bool
+    notes: tuple[str, ...]
+
+
+class Finding(_Public):
+    """One fault on one object."""
+
+    id: str
+    check: str
+    code: str
+    severity: Severity
+    object: ObjectRef
+    message: str
+    evidence: tuple[str, ...]
+    location: Location | None
+    caused_by: tuple[str, ...]
+    details: dict[str, Any]
+    fix: Fix | None
+
+
+class IgnoredFinding(Finding):
+    """A finding that a rule of the configuration silences."""
+
+    reason: str
+    until: date | None
+
+
+class Untested(_Public):
+    """A dry run that could not be made."""
+
+    object: ObjectRef
+    reason: str
+    message: str
+
+
+class Step(Fix):
+    """A step of `fix` or `undo`."""
+
+    finding: str
+    object: ObjectRef
+    status: plan.Status
+    reason: str
+    backup: str | None
+
+
+class Report(_Public):
+    """What kdoctor check, why, fix and undo print as JSON or YAML."""
+
+    schema_version: Literal[1]
+    cluster: Cluster
+    complete: bool
+    findings: list[Finding]
+    unread: tuple[Unread, ...]
+    untested: list[Untested]
+    ignored: list[IgnoredFinding]
+    checks: list[str]
+    skipped: tuple[str, ...]
+    excluded: tuple[str, ...]
+    examined: tuple[str, ...]
+    notes: tuple[str, ...]
+    steps: list[Step] | msgspec.UnsetType = msgspec.UNSET
+    run: str | msgspec.UnsetType | None = msgspec.UNSET
+
+
+def document(
+    source: report.Report, steps: Sequence[plan.Step] | None = None, run: str | None = None
+) -> Any:
+    public = Report(
+        schema_version=1,
+        cluster=source.cluster,
+        complete=source.complete,
+        findings=[_copy(Finding, each, fix=_fix(each.fix)) for each in source.findings],
+        unread=source.unread,
+        untested=[_copy(Untested, each) for each in source.untested],
+        ignored=[
+            _copy(IgnoredFinding, each, fix=_fix(each.fix), reason=rule.reason, until=rule.until)
+            for each, rule in source.ignored
+        ],
+        checks=[check.name for check in source.checks],
+        skipped=source.skipped,
+        excluded=source.excluded,
+        examined=source.examined,
+        notes=source.notes,
+    )
+    if steps is not None:
+        public.steps = [
+            _copy(Step, step, **msgspec.structs.asdict(_copy(Fix, step.fix))) for step in steps
+        ]
+        public.run = run
+    return msgspec.json.decode(msgspec.json.encode(public))
+
+
+def schema() -> dict[str, Any]:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **msgspec.json.schema(Report),
+    }
+
+
+def as_json(data: Any) -> str:
+    # ASCII only, so that no character in a name can act on a terminal.
+    return json.dumps(data, indent=2) + "\n"
+
+
+def as_yaml(data: Any) -> str:
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return yaml.dump(data, Dumper=dumper, sort_keys=False, width=1000)
+
+
+def _fix(fix: findings.Fix | None) -> Fix | None:
+    return _copy(Fix, fix) if fix else None
+
+
+def _copy(public: type[P], internal: object, **given: Any) -> P:
+    """The public type's fields, taken from the internal value unless they are given."""
+    names = (name for name in public.__struct_fields__ if name not in given)
+    return public(**{name: getattr(internal, name) for name in names}, **given)

@@ -1,0 +1,85 @@
+"""What checks, codes and finalizers mean: for `kdoctor explain`, and for the reference page."""
+
+from collections.abc import Iterator, Sequence
+
+from kdoctor.evidence.catalogue import built_in, look_up
+from kdoctor.model.check import Check, Code
+from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.model.options import KnownFinalizer
+from kdoctor.render.lines import Line
+
+_GRADES = {
+    "bookkeeping": "routine once its controller is gone",
+    "leaks-in-cluster": "routine once its controller is gone",
+    "leaks-external": "always risky",
+    "data-loss": "always risky",
+    "kubernetes": "never done by kdoctor: cure what it waits for",
+}
+
+
+def explain(
+    topic: str | None, checks: Sequence[Check], own: tuple[KnownFinalizer, ...]
+) -> Iterator[Line]:
+    codes = {name: code for check in checks for name, code in check.codes.items()}
+    check = next((each for each in checks if each.name == topic), None)
+    if topic is None:
+        yield from (Line(each.summary, label=f"{each.name:14}", style="bold") for each in checks)
+        yield from (
+            Line(),
+            Line("`kdoctor explain NAME` explains a check, a finding's code or a finalizer."),
+        )
+    elif check:
+        yield Line(check.summary, label=f"{check.name}: ", style="bold")
+        for name, code in check.codes.items():
+            yield from (Line(), *_code(name, code))
+    elif topic in codes:
+        yield from _code(topic, codes[topic])
+    elif known := look_up(topic, own):
+        yield from _finalizer(topic, known)
+    else:
+        topics = [*(each.name for each in checks), *codes, *(each.name for each in built_in())]
+        raise KdoctorError(
+            f"{topic!r} is no check, code or finalizer that kdoctor "
+            f"knows{did_you_mean(topic, topics)}."
+        )
+
+
+def _code(name: str, code: Code) -> Iterator[Line]:
+    yield Line(name, style="bold")
+    yield Line(code.meaning, 2)
+    yield Line(code.cure, 2, "By hand: ")
+
+
+def _finalizer(name: str, known: KnownFinalizer) -> Iterator[Line]:
+    yield Line(name, style="bold")
+    facts = {
+        "Owner": known.owner,
+        "Cleanup": known.cleanup + (" (destructive)" if known.destructive else ""),
+        "If stripped": known.if_stripped,
+        "Risk": known.risk
+        + (f", only on objects annotated {known.only_if}" if known.only_if else ""),
+        "Stripping": _GRADES[known.risk],
+    }
+    yield from (Line(fact, 2, f"{label + ':':13}") for label, fact in facts.items() if fact)
+
+
+def reference_page(checks: Sequence[Check]) -> str:
+    lines = [
+        "# Checks",
+        "",
+        "`make docs` generates this page from the code; `kdoctor explain` prints the same.",
+    ]
+    for check in checks:
+        lines += [
+            "",
+            f"## {check.name}",
+            "",
+            check.summary,
+            "",
+            "| code | meaning | cure by hand |",
+            "|---|---|---|",
+        ]
+        lines += [
+            f"| `{name}` | {code.meaning} | {code.cure} |" for name, code in check.codes.items()
+        ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,76 @@
+"""JUnit XML, which fails exactly where the exit code does."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from kdoctor.model.findings import Finding
+from kdoctor.model.report import Gate, Report
+from kdoctor.render.lines import printable
+
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def as_junit(report: Report, gate: Gate) -> str:
+    root = Element("testsuites", name="kdoctor")
+    root.extend([_suite(check.name, report, gate) for check in report.checks])
+    root.append(_coverage(report, gate))
+    for element in (root, *root):
+        for attribute, tag in _COUNTED.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    indent(root)
+    body = tostring(root, "unicode").encode("ascii", "xmlcharrefreplace").decode()
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
+
+
+def _suite(check: str, report: Report, gate: Gate) -> Element:
+    suite = Element("testsuite", name=check)
+    for finding in (each for each in report.findings if each.check == check):
+        case = _case(suite, finding)
+        if gate.fails(finding):
+            told = SubElement(
+                case, "failure", type=finding.code, message=printable(finding.message)
+            )
+        else:
+            told = SubElement(case, "system-out")
+        told.text = _details(finding)
+    for finding, rule in (each for each in report.ignored if each[0].check == check):
+        SubElement(_case(suite, finding), "skipped", message=printable(f"ignored: {rule.reason}"))
+    if len(suite) == 0:
+        SubElement(suite, "testcase", classname=f"kdoctor.{check}", name="no findings")
+    return suite
+
+
+def _coverage(report: Report, gate: Gate) -> Element:
+    suite = Element("testsuite", name="coverage")
+    for unread in report.unread:
+        case = SubElement(
+            suite, "testcase", classname="kdoctor.unread", name=printable(unread.resource)
+        )
+        why = printable(f"{unread.reason}: {unread.message}")
+        SubElement(case, "skipped" if gate.allow_incomplete else "error", message=why)
+    for name in (*report.skipped, *report.excluded):
+        case = SubElement(suite, "testcase", classname="kdoctor.left-out", name=printable(name))
+        SubElement(case, "skipped", message="left out on purpose")
+    if report.complete:
+        SubElement(suite, "testcase", classname="kdoctor.unread", name="everything was read")
+    return suite
+
+
+def _case(suite: Element, finding: Finding) -> Element:
+    case = SubElement(
+        suite,
+        "testcase",
+        classname=printable(f"kdoctor.{finding.check}"),
+        name=printable(finding.id),
+    )
+    if finding.location:
+        case.set("file", printable(finding.location.file))
+        case.set("line", str(finding.location.line))
+    return case
+
+
+def _details(finding: Finding) -> str:
+    lines = [f"{finding.severity}: {finding.message}", *finding.evidence]
+    lines += [f"Caused by {cause}" for cause in finding.caused_by[:10]]
+    if fix := finding.fix:
+        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes, fix.command or ""]
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,71 @@
+"""Markdown, for job summaries and pull request comments."""
+
+import re
+
+from kdoctor.model.findings import Finding
+from kdoctor.model.report import Report
+from kdoctor.model.words import some
+from kdoctor.render.lines import printable
+from kdoctor.render.text import gap_sentences, verdict
+from kdoctor.render.tree import folded
+
+_MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
+
+
+def as_markdown(report: Report) -> str:
+    cluster = report.cluster
+    lines = [
+        f"## kdoctor: {verdict(report)}",
+        "",
+        f"Context {_code(cluster.context)}, server {_code(cluster.server)}, "
+        f"{_code(cluster.version)}",
+    ]
+    groups = folded(report.findings)
+    for title, symptoms in (("Root causes", False), ("Symptoms", True)):
+        section = [group for group in groups[:_MOST_GROUPS] if bool(group[0].caused_by) == symptoms]
+        if section:
+            lines += ["", f"### {title}", "", *(line for group in section for line in _item(group))]
+    if len(groups) > _MOST_GROUPS:
+        lines += ["", f"And {sum(map(len, groups[_MOST_GROUPS:])):,} more; `-o json` has them all."]
+    lines += [
+        "",
+        "### Coverage",
+        "",
+        *(f"- {label}: {_plain(text)}" for label, text in gap_sentences(report)),
+    ]
+    if report.next_command:
+        lines += ["", f"Next: {_code(report.next_command)}"]
+    return "\n".join(lines) + "\n"
+
+
+def _item(alike: list[Finding]) -> list[str]:
+    first = alike[0]
+    where = f" ({_code(str(first.location))})" if first.location else ""
+    lines = [f"- **{first.severity}** {_code(first.code)}: {_plain(first.message)}{where}"]
+    if len(alike) > 1:
+        lines.append(f"  - Likewise: {_plain(some(each.object for each in alike[1:]))}")
+    lines += [f"  - {_code(evidence)}" for evidence in first.evidence]
+    if fix := first.fix:
+        lines.append(
+            (
+                f"  - Fix ({fix.safety}): {_plain(fix.summary)}. "
+                f"{_code(fix.command) if fix.command else ''}"
+            ).rstrip()
+        )
+        lines += [f"    - {_plain(note)}" for note in fix.notes]
+    return lines
+
+
+def _code(text: str) -> str:
+    """A code span, inside which nothing is markup."""
+    fence = "`" * (max(map(len, re.findall(r"`+", text)), default=0) + 1)
+    pad = " " if len(fence) > 1 else ""
+    return f"{fence}{pad}{printable(text)}{pad}{fence}"
+
+
+def _plain(text: str) -> str:
+    """Prose that makes no markup, HTML, link or mention."""
+    text = re.sub(r"[\\`*_\[\]|~#!$]|(?<=^\d)\.|(?<=www)\.|:(?=//)", r"\\\g<0>", printable(text))
+    for char, entity in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@&#8203;")):
+        text = text.replace(char, entity)
+    return text

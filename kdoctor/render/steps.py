@@ -1,0 +1,85 @@
+"""Plans, and what became of them."""
+
+from collections.abc import Iterator, Sequence
+
+from kdoctor.evidence.sweep import grouped
+from kdoctor.model.plan import Status, Step
+from kdoctor.model.words import count, some
+from kdoctor.render.lines import Line
+
+_OUTCOMES: dict[Status, tuple[str, str]] = {
+    "applied": ("Done", "bold green"),
+    "unneeded": ("Not needed", "dim"),
+    "declined": ("Declined", "yellow"),
+    "planned": ("Planned", "bold"),
+    "withheld": ("Left alone", "bold yellow"),
+    "blocked": ("Blocked", "bold yellow"),
+    "manual": ("By hand", "bold yellow"),
+    "refused": ("Refused", "bold red"),
+    "failed": ("Failed", "bold red"),
+    "reverted": ("Reverted", "bold red"),
+}
+_MOST_OBJECTS = 10
+_MOST_NOTES = 8
+_MOST_COMMANDS = 3
+
+
+def plan_lines(context: str, steps: Sequence[Step]) -> Iterator[Line]:
+    yield Line(f"Plan for the context {context}:", style="bold")
+    for number, alike in enumerate(_folded(steps), start=1):
+        fix = alike[0].fix
+        undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
+        style = "bold" if fix.safety == "routine" else "bold red"
+        yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
+        yield from _body(alike)
+    yield Line()
+
+
+def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
+    order = list(_OUTCOMES)
+    for alike in _folded(sorted(steps, key=lambda step: order.index(step.status))):
+        first = alike[0]
+        word, style = _OUTCOMES[first.status]
+        grade = " (risky)" if first.status == "withheld" and first.fix.safety == "risky" else ""
+        yield Line(f"{first.fix.summary}{grade}", label=f"{word}: ", style=style)
+        if first.status in ("applied", "declined"):
+            yield _objects(alike)
+        else:
+            yield from _body(alike, with_notes=first.status in ("withheld", "manual"))
+        if first.status in ("withheld", "manual"):
+            commands = dict.fromkeys(step.fix.command for step in alike if step.fix.command)
+            yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
+            if len(commands) > _MOST_COMMANDS:
+                yield Line("And so on; -o json has every command.", 4)
+        if first.status == "manual" and first.backup:
+            yield Line(first.backup, 4, "Backup: ", whole=True)
+    if steps:
+        yield Line()
+
+
+def _folded(steps: Sequence[Step]) -> list[list[Step]]:
+    def likeness(step: Step) -> object:
+        return step.status, step.fix.summary, step.fix.safety, step.fix.reversible
+
+    return list(grouped(steps, likeness).values())
+
+
+def _objects(alike: list[Step]) -> Line:
+    return Line(some((step.object for step in alike), _MOST_OBJECTS), 4, "On: ", "dim")
+
+
+def _body(alike: list[Step], with_notes: bool = True) -> Iterator[Line]:
+    yield _objects(alike)
+    if alike[0].reason:
+        yield Line(alike[0].reason, 4, "Why: ", "dim")
+    notes = grouped(
+        ((note, step) for step in alike for note in step.fix.notes if with_notes),
+        lambda each: each[0],
+    )
+    for note, pairs in list(notes.items())[:_MOST_NOTES]:
+        about = "" if len(pairs) == len(alike) else f"{some(step.object for _, step in pairs)}: "
+        yield Line(about + note, 4, "- ")
+    if len(notes) > _MOST_NOTES:
+        yield Line(
+            f"{count(len(notes) - _MOST_NOTES, 'more note')}; --dry-run -o json has all.", 4, "- "
+        )

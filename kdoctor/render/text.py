@@ -1,0 +1,118 @@
+"""The report for someone on call."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kdoctor.evidence.sweep import grouped
+from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.report import Report
+from kdoctor.model.snapshot import Cluster
+from kdoctor.model.words import count, some
+from kdoctor.render.lines import Line
+from kdoctor.render.tree import Tree
+
+_MOST_UNREAD = 8
+
+
+def heading(cluster: Cluster) -> Iterator[Line]:
+    yield Line(
+        f"Context {cluster.context}, server {cluster.server}, {cluster.version}", style="bold"
+    )
+    yield Line()
+
+
+def report_lines(report: Report) -> Iterator[Line]:
+    yield from heading(report.cluster)
+    yield from findings_and_summary(report)
+
+
+def findings_and_summary(report: Report) -> Iterator[Line]:
+    """Root causes, with their symptoms beneath."""
+    symptoms: dict[str, list[Finding]] = {}
+    for finding in report.findings:
+        for cause in finding.caused_by:
+            symptoms.setdefault(cause, []).append(finding)
+    # An error whose only cause is mere news must not hide beneath it.
+    severity = {finding.id: finding.severity for finding in report.findings}
+    roots = [
+        finding
+        for finding in report.findings
+        if finding.severity not in (severity.get(cause) for cause in finding.caused_by)
+    ]
+    roots.sort(key=lambda finding: -RANK[finding.severity])
+    tops = {finding.id for finding in roots}
+    tree = Tree(
+        lambda f: [each for each in symptoms.get(f.id, ()) if each.id not in tops], "Blocks: "
+    )
+    yield from tree.lines(roots)
+    yield from _gaps(report)
+    yield Line(verdict(report), style="bold")
+    yield from _next(report)
+
+
+def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
+    """The subject, with what holds it beneath."""
+    yield from heading(report.cluster)
+    by_id = {finding.id: finding for finding in report.findings}
+    causes = {cause for finding in report.findings for cause in finding.caused_by}
+    tree = Tree(lambda f: [by_id[cause] for cause in f.caused_by if cause in by_id], "Because: ")
+    yield from tree.lines([finding for finding in report.findings if finding.id not in causes])
+    yield from _gaps(report)
+    if any(finding.severity != "info" for finding in report.findings):
+        yield Line(f"The deletion of {subject} is blocked.", style="bold")
+    else:
+        found = "Nothing" if report.complete else "Nothing that could be read"
+        yield Line(f"{found} blocks the deletion of {subject}.", style="bold")
+    yield from _next(report)
+
+
+def verdict(report: Report) -> str:
+    tally = Counter(finding.severity for finding in report.findings)
+    counts = [
+        count(tally[severity], severity) for severity in ("error", "warning") if tally[severity]
+    ]
+    if not counts:
+        return (
+            "No problems found."
+            if report.complete
+            else "Nothing found, but this is no all-clear: the run is incomplete."
+        )
+    return f"Found {' and '.join(counts)}{'' if report.complete else '; the run is incomplete'}."
+
+
+def gap_sentences(report: Report) -> Iterator[tuple[str, str]]:
+    """What the report leaves out, and what it covers, as (label, sentence)."""
+    for reason, entries in grouped(report.unread, lambda each: each.reason).items():
+        if len(entries) > _MOST_UNREAD or reason == "forbidden":
+            yield (
+                "Not read",
+                f"{some((each.resource for each in entries), _MOST_UNREAD)} ({reason})",
+            )
+        else:
+            yield from (
+                ("Not read", f"{each.resource} ({each.message or reason})") for each in entries
+            )
+    for reason, trials in grouped(report.untested, lambda each: each.reason).items():
+        why = trials[0].message if reason == "untested" else reason
+        yield "No dry run", f"{some(dict.fromkeys(each.object for each in trials))} ({why})"
+    for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
+        yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
+    for label, names in (
+        ("Skipped", report.skipped),
+        ("Excluded", report.excluded),
+        ("Examined", report.examined),
+    ):
+        if names:
+            yield label, ", ".join(names)
+    yield from (("Note", note) for note in report.notes)
+
+
+def _gaps(report: Report) -> Iterator[Line]:
+    for label, sentence in gap_sentences(report):
+        yield Line(sentence, label=f"{label}: ", style="yellow" if label == "Not read" else "dim")
+
+
+def _next(report: Report) -> Iterator[Line]:
+    if report.next_command:
+        yield Line(report.next_command, label="Next: ", style="bold", whole=True)

@@ -1,0 +1,188 @@
+"""Carry out steps: read afresh, dry run, back up, and write with preconditions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.lanes import side_by_side
+from kdoctor.kube.objects import cluster_uid, read_object, send_write
+from kdoctor.kube.trials import changed_meanwhile, judge
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.operations import (
+    DeleteObject,
+    Json,
+    Operation,
+    RemoveFinalizer,
+    RemoveWebhook,
+    Write,
+)
+from kdoctor.model.plan import Step
+from kdoctor.model.refs import Resource
+from kdoctor.model.source import Progress
+from kdoctor.repair.runs import Intent, Result, Run, runs_folder
+
+# Steps are journalled in batches, so that one flush to disk serves many.
+_BATCH = 100
+_WRITERS = 8
+REPLACED = "a newer object has its name, and is left alone"
+
+
+class _Ready(Struct, frozen=True):
+    step: Step
+    operation: Operation
+    resource: Resource
+    write: Write
+    current: Json | None
+    backup: str = ""
+
+
+class Applier:
+    """Applies steps within one run, which is begun on disk with the first backup."""
+
+    def __init__(self, client: Client, command: str, progress: Progress) -> None:
+        self.client = client
+        self.run: Run | None = None
+        self.halted: str | None = None  # why nothing more will be written
+        self._command = command
+        self._progress = progress
+        self._numbers = count(1)
+
+    def apply(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
+        """Each step with its outcome."""
+        outcomes: list[Step] = []
+        for batch in _batches(steps):
+            self._progress("Repairing", len(outcomes), len(steps))
+            try:
+                outcomes += (
+                    self._apply_batch(discovery, batch) if not self.halted else self._give_up(batch)
+                )
+            except OSError as error:
+                self.halted = f"no backup can be written under {runs_folder()}: {error.strerror}"
+                outcomes += self._give_up(batch)
+        self._progress("Repairing", len(steps), len(steps))
+        return outcomes
+
+    def rehearse(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
+        """The steps, with those that are unneeded or would be refused marked so. Writes nothing."""
+        tried = side_by_side(lambda step: self._try(discovery, step), steps, most=_WRITERS)
+        return [each.step if isinstance(each, _Ready) else each for each in tried]
+
+    def is_in_effect(self, discovery: Discovery, operation: Operation) -> bool | None:
+        """None if the object cannot be read."""
+        resource = discovery.of_kind(operation.target.group, operation.target.kind)
+        try:
+            return operation.holds(
+                read_object(self.client, resource, operation.target) if resource else None
+            )
+        except ApiError:
+            return None
+
+    def _give_up(self, batch: list[Step]) -> list[Step]:
+        return [
+            replace(step, status="failed", reason=f"not tried, as {self.halted}") for step in batch
+        ]
+
+    def _apply_batch(self, discovery: Discovery, batch: list[Step]) -> list[Step]:
+        login = self.client.login
+        run = self.run = self.run or Run.begin(
+            self._command, login.context, login.server, cluster_uid(self.client)
+        )
+        prepared = side_by_side(
+            lambda step: self._prepare(run, discovery, step), batch, most=_WRITERS
+        )
+        ready = [each for each in prepared if isinstance(each, _Ready)]
+        run.journal([_intent(each) for each in ready])
+        written = side_by_side(lambda each: self._write(run, discovery, each), ready, most=_WRITERS)
+        known = [
+            Result(r.backup, s.status)
+            for r, s in zip(ready, written, strict=True)
+            if s.status != "failed"
+        ]
+        with suppress(OSError):  # `undo` copes without results
+            run.journal(known)
+        return [each for each in prepared if isinstance(each, Step)] + written
+
+    def _prepare(self, run: Run, discovery: Discovery, step: Step) -> _Ready | Step:
+        ready = self._try(discovery, step)
+        if isinstance(ready, Step):
+            return ready
+        backup = run.back_up(next(self._numbers), step.object, ready.current or ready.write.body)
+        return replace(ready, backup=backup)
+
+    def _try(self, discovery: Discovery, step: Step) -> _Ready | Step:
+        operation, target = step.fix.operation, step.object
+        resource = discovery.of_kind(target.group, target.kind)
+        if operation is None or step.status != "planned" or step.waits:
+            return step
+        if resource is None:
+            return replace(step, status="unneeded", reason="its type is no longer served")
+        try:
+            current = read_object(self.client, resource, target)
+            if current and target.uid not in (None, current["metadata"].get("uid")):
+                return replace(step, status="unneeded", reason=REPLACED)
+            write = operation.write(current) if current else operation.write_if_absent()
+            if write is None:
+                return replace(step, status="unneeded", reason=_why_unneeded(current))
+            if resource.honours_dry_run:
+                send_write(self.client, resource, write, dry_run=True, current=current)
+        except ApiError as error:
+            return _failure(step, error)
+        return _Ready(step, operation, resource, write, current)
+
+    def _write(self, run: Run, discovery: Discovery, ready: _Ready) -> Step:
+        step = replace(ready.step, backup=str(run.folder / ready.backup))
+        try:
+            send_write(
+                self.client, ready.resource, ready.write, dry_run=False, current=ready.current
+            )
+        except ApiError as error:
+            answer_lost = error.status == 0 or error.status >= 500
+            if not (
+                answer_lost
+                and ready.operation.verifiable
+                and self.is_in_effect(discovery, ready.operation)
+            ):
+                return _failure(step, error)
+        return replace(step, status="applied")
+
+
+def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """No batch changes an object twice, since each change is worked out from a fresh read."""
+    while steps:
+        first = {step.object.key: step for step in reversed(steps)}
+        now = [step for step in steps if first[step.object.key] is step]
+        steps = [step for step in steps if first[step.object.key] is not step]
+        yield from (now[start : start + _BATCH] for start in range(0, len(now), _BATCH))
+
+
+def _why_unneeded(current: Json | None) -> str:
+    if current is None:
+        return "the object is gone"
+    deleted = current["metadata"].get("deletionTimestamp")
+    return (
+        "the object is being deleted, and needs no such change" if deleted else "it is so already"
+    )
+
+
+def _failure(step: Step, error: ApiError) -> Step:
+    if changed_meanwhile(error):
+        return replace(step, status="failed", reason=f"it changed meanwhile: {error.message}")
+    refused = judge(error).outcome in ("refused", "forbidden")
+    return replace(step, status="refused" if refused else "failed", reason=error.message)
+
+
+def _intent(ready: _Ready) -> Intent:
+    step = ready.step
+    intent = Intent(ready.backup, "other", step.object, step.fix.summary, step.fix.reversible)
+    match ready.operation:
+        case RemoveFinalizer(finalizer=name, section=section):
+            return replace(intent, action="remove-finalizer", name=name, section=section)
+        case RemoveWebhook(webhook=name):
+            return replace(intent, action="remove-webhook", name=name)
+        case DeleteObject():
+            return replace(intent, action="delete")
+    return intent

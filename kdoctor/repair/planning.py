@@ -1,0 +1,135 @@
+"""Decide which findings `fix` takes on, and which of their steps may be applied."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from kdoctor.engine.commands import fix_command
+from kdoctor.engine.examination import Examination
+from kdoctor.engine.link import reach
+from kdoctor.evidence.catalogue import look_up
+from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.operations import Operation, RemoveFinalizer
+from kdoctor.model.plan import Status, Step
+from kdoctor.model.refs import ObjectRef
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `fix`."""
+
+    names: tuple[str, ...] = ()
+    finalizers: tuple[str, ...] = ()
+    only: tuple[ObjectRef, ...] = ()
+    include_live: bool = False
+    force: bool = False
+    at_prompt: bool = False  # someone is there to type a risky step's name
+
+    @property
+    def has_selector(self) -> bool:
+        return bool(self.finalizers or self.only)
+
+    def selects(self, finding: Finding) -> bool:
+        by_finalizer = not self.finalizers or finding.details.get("finalizer") in self.finalizers
+        return by_finalizer and (
+            not self.only or any(finding.object.key == r.key for r in self.only)
+        )
+
+
+def in_scope(exam: Examination, request: Request) -> list[Finding]:
+    return [finding for finding in exam.own(request.names) if request.selects(finding)]
+
+
+def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) -> list[Step]:
+    """Steps in order. The symptoms in `nudged` keep their nudge once their causes are gone."""
+    wanted = _wanted(exam, request)
+    curable: set[str] = set()
+    steps = []
+    # A prerequisite is always a root cause, so this puts it before the live object that needs it.
+    for finding in sorted(
+        exam.findings.values(), key=lambda each: bool(each.caused_by or each.prerequisites)
+    ):
+        if finding.id in exam.ignored:
+            continue
+        before = [exam.findings[name] for name in (*finding.caused_by, *finding.prerequisites)]
+        before = [each for each in before if each.severity != "info"]
+        uncured = next((each for each in before if each.id not in curable), None)
+        if finding.fix and finding.id in wanted:
+            steps.append(_step(exam, request, finding, finding.fix, uncured, waits=bool(before)))
+            if steps[-1].status == "planned":
+                curable.add(finding.id)
+        elif not uncured and (before or finding.id in nudged):
+            if not finding.fix:
+                curable.add(finding.id)
+            if finding.nudge:
+                steps.append(_nudge(finding, finding.nudge, waits=bool(before)))
+    return steps
+
+
+def _wanted(exam: Examination, request: Request) -> set[str]:
+    """Errors; and lesser findings that the user pointed at; and all that must be cured first."""
+    pointed_at = bool(request.names) or request.has_selector
+    targets = [
+        finding.id
+        for finding in in_scope(exam, request)
+        if finding.id not in exam.ignored
+        if finding.severity == "error" or pointed_at or (request.include_live and _is_live(finding))
+    ]
+
+    def earlier(name: str) -> Iterator[str]:
+        finding = exam.findings[name]
+        if name not in exam.ignored:
+            yield from finding.caused_by
+            yield from (
+                finding.prerequisites if request.include_live or not _is_live(finding) else ()
+            )
+
+    return reach(targets, earlier)
+
+
+def _step(
+    exam: Examination,
+    request: Request,
+    finding: Finding,
+    fix: Fix,
+    uncured: Finding | None,
+    waits: bool,
+) -> Step:
+    status: Status = "planned"
+    reason = finding.message
+    forced = request.force and request.has_selector and request.selects(finding)
+    if fix.safety == "manual" or fix.operation is None or _is_forbidden(fix.operation):
+        status, fix = "manual", replace(fix, safety="manual", operation=None)
+    elif fix.live and not request.include_live:
+        status, reason = "withheld", "it is not being deleted, so it needs --include-live"
+    elif uncured:
+        status, reason = "blocked", f"first cure this: {uncured.message}"
+    elif fix.not_yet:
+        status, reason = "blocked", fix.not_yet
+    elif fix.safety == "risky" and not (forced or request.at_prompt):
+        status = "withheld"
+    if fix.operation:
+        fix = replace(fix, command=fix_command(exam.snapshot.options, finding, "--yes"))
+    target = fix.operation.target if fix.operation else finding.object
+    return Step(
+        finding=finding.id, object=target, fix=fix, status=status, reason=reason, waits=waits
+    )
+
+
+def _nudge(finding: Finding, operation: Operation, waits: bool) -> Step:
+    summary = "Annotate it, so that its controller tries again now"
+    fix = Fix(safety="routine", summary=summary, operation=operation, reversible=True)
+    return Step(
+        finding=finding.id, object=finding.object, fix=fix, reason=finding.message, waits=waits
+    )
+
+
+def _is_live(finding: Finding) -> bool:
+    return finding.fix is not None and finding.fix.live
+
+
+def _is_forbidden(operation: Operation) -> bool:
+    """Kubernetes' own finalizers stay, whatever a plugin proposes."""
+    known = look_up(operation.finalizer) if isinstance(operation, RemoveFinalizer) else None
+    return known is not None and known.risk == "kubernetes"

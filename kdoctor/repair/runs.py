@@ -1,0 +1,137 @@
+"""Runs on disk: a header, a journal, and a backup of each object before it was changed."""
+
+import os
+import re
+import secrets
+from collections.abc import Sequence
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import platformdirs
+
+from kdoctor.files.durable import sync_folder, write_durably
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.operations import Json
+from kdoctor.model.plan import Status
+from kdoctor.model.refs import ObjectRef
+
+FORMAT_VERSION = 1
+
+Action = Literal["remove-finalizer", "remove-webhook", "delete", "other"]
+
+
+class Header(msgspec.Struct, frozen=True, rename="camel"):
+    format_version: int
+    command: str
+    started: datetime
+    context: str
+    server: str
+    cluster_uid: (
+        str | None
+    )  # of kube-system: an address may change, or come to mean another cluster
+
+    def is_for(self, server: str, cluster_uid: str | None) -> bool:
+        if self.cluster_uid and cluster_uid:
+            return self.cluster_uid == cluster_uid
+        return self.server == server
+
+
+class Intent(msgspec.Struct, frozen=True, tag="intent"):
+    """Journalled, with its backup on disk, before the write is sent."""
+
+    backup: str
+    action: Action
+    object: ObjectRef
+    summary: str
+    reversible: bool
+    name: str = ""  # of the finalizer or webhook
+    section: Literal["metadata", "spec"] = "metadata"
+
+
+class Result(msgspec.Struct, frozen=True, tag="result"):
+    """Missing if kdoctor was killed, or got no answer. The write may then have been made."""
+
+    backup: str
+    status: Status
+
+
+def runs_folder() -> Path:
+    state = os.environ.get("KDOCTOR_STATE_DIR") or platformdirs.user_state_dir("kdoctor")
+    return Path(state).absolute() / "runs"
+
+
+class Run:
+    def __init__(self, folder: Path, header: Header) -> None:
+        self.folder = folder
+        self.header = header
+        self.id = folder.name
+
+    @classmethod
+    def begin(cls, command: str, context: str, server: str, cluster_uid: str | None) -> "Run":
+        """Raises OSError."""
+        now = datetime.now(timezone.utc)
+        folder = runs_folder() / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+        header = Header(FORMAT_VERSION, command, now, context, server, cluster_uid)
+        folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(0o700)
+        write_durably(folder / "journal.jsonl", b"")
+        write_durably(folder / "run.json", msgspec.json.encode(header) + b"\n")
+        sync_folder(folder.parent)
+        return cls(folder, header)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        try:
+            data = (folder / "run.json").read_bytes()
+            version = msgspec.json.decode(data, type=Json).get("formatVersion")
+            if version != FORMAT_VERSION:
+                raise KdoctorError(
+                    f"The run {folder} has format version {version}; upgrade kdoctor."
+                )
+            return cls(folder, msgspec.json.decode(data, type=Header))
+        except (OSError, msgspec.DecodeError) as error:
+            raise KdoctorError(f"The run {folder} is damaged: {error}.") from None
+
+    def back_up(self, number: int, ref: ObjectRef, current: Json) -> str:
+        """Returns the file's name, which is durable once it has been journalled. Thread safe."""
+        words = re.sub(
+            r"[^\w.-]", "_", f"{ref.kind}_{ref.namespace or ''}_{ref.name}", flags=re.ASCII
+        )
+        name = f"{number:05}_{words[:150].replace('__', '_')}.json"
+        data = msgspec.json.format(msgspec.json.encode(current)) + b"\n"
+        write_durably(self.folder / name, data, sync_name=False)
+        return name
+
+    def journal(self, records: Sequence[Intent | Result]) -> None:
+        sync_folder(self.folder)
+        with (self.folder / "journal.jsonl").open("ab") as file:
+            file.write(msgspec.json.Encoder().encode_lines(records))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def changes(self) -> list[Intent]:
+        """The writes that were made, or may have been, in order."""
+        try:
+            # What follows the last line break was cut off by a crash, before anything was sent.
+            lines = (self.folder / "journal.jsonl").read_bytes().rpartition(b"\n")[0]
+            records = msgspec.json.Decoder(Intent | Result).decode_lines(lines)
+        except (OSError, msgspec.DecodeError) as error:
+            raise KdoctorError(
+                f"The journal of the run {self.folder} is damaged: {error}."
+            ) from None
+        not_made = {r.backup for r in records if isinstance(r, Result) and r.status != "applied"}
+        return [r for r in records if isinstance(r, Intent) and r.backup not in not_made]
+
+
+def all_runs() -> list[Run | KdoctorError]:
+    """Oldest first, and before them those that cannot be read."""
+    runs: list[Run] = []
+    damaged = []
+    for header in runs_folder().glob("*/run.json"):
+        try:
+            runs.append(Run.load(header.parent))
+        except KdoctorError as error:
+            damaged.append(error)
+    return [*damaged, *sorted(runs, key=lambda run: run.header.started)]

@@ -1,0 +1,80 @@
+"""What `fix` remembers from one look to the next."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from kdoctor.engine.examination import Examination
+from kdoctor.engine.link import reach
+from kdoctor.model.findings import Finding
+from kdoctor.model.operations import Requeue
+from kdoctor.model.plan import Step
+from kdoctor.model.words import some
+
+# A gap can be a reinstall in progress, so a fault must have stood this long.
+_STANDING_TIME = timedelta(seconds=15)
+_LONGEST_SETTLING = timedelta(seconds=90)
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.symptoms: set[str] = set()  # of applied steps, and so expected to go
+        self._deleted_apis: set[str] = set()
+        self._ripe_at: dict[object, float] = {}
+        self._looked_at = 0.0
+        self._settles_by: dict[tuple[str, str], datetime] = {}
+
+    def note(self, exam: Examination, plan: Sequence[Step], started: float) -> None:
+        """Take in a look. A fault that was absent from one starts afresh."""
+        snapshot, now = exam.snapshot, time.monotonic()
+        standing = min(_STANDING_TIME, snapshot.options.stuck_after)
+        ripe_at: dict[object, float] = {}
+        for step in plan:
+            stood = snapshot.age(step.fix.since) if step.fix.since else timedelta()
+            if isinstance(step.fix.operation, Requeue) or stood >= standing:
+                ripe_at[step.key] = 0.0
+            else:
+                ripe_at[step.key] = self._ripe_at.get(
+                    step.key, now + (standing - stood).total_seconds()
+                )
+        self._ripe_at, self._looked_at = ripe_at, started
+        for finding in exam.findings.values():
+            if finding.settles_by and finding.settles_by - snapshot.now <= _LONGEST_SETTLING:
+                # Only the first date counts: a Lease that is renewed keeps moving it.
+                self._settles_by.setdefault((finding.id, finding.code), finding.settles_by)
+
+    def time_to_stand(self, step: Step) -> float:
+        """Zero only if a look that began late enough has seen the fault."""
+        ripe_at = self._ripe_at[step.key]
+        return 0.0 if ripe_at <= self._looked_at else max(0.01, ripe_at - time.monotonic())
+
+    def expect_relief(self, exam: Examination, applied: Sequence[Step]) -> None:
+        effects: dict[str, list[str]] = {}
+        for finding in exam.findings.values():
+            for cause in finding.caused_by:
+                effects.setdefault(cause, []).append(finding.id)
+        reached = reach((step.finding for step in applied), lambda name: effects.get(name, ()))
+        self.symptoms |= {name for name in reached if exam.findings[name].symptom}
+        for step in applied:
+            if step.object.key[:2] == ("apiregistration.k8s.io", "APIService"):
+                version, _, group = step.object.name.partition(".")
+                self._deleted_apis.add(f"{group}/{version}")
+
+    def lingering(self, exam: Examination) -> list[Finding]:
+        """Symptoms that are still there though nothing causes them any more."""
+        present = (finding for name, finding in exam.findings.items() if name in self.symptoms)
+        return [finding for finding in present if not finding.caused_by]
+
+    def awaited(self, exam: Examination, scope: Sequence[Finding]) -> str:
+        """What is still expected to change by itself, if anything."""
+        snapshot = exam.snapshot
+        if lingering := self.lingering(exam):
+            return f"{some(finding.object for finding in lingering)} to go"
+        for finding in scope:
+            settles_by = self._settles_by.get((finding.id, finding.code))
+            if finding.settles_by and settles_by and snapshot.now <= settles_by:
+                return f"the state of {finding.object} and its controller to settle"
+        stale = self._deleted_apis & snapshot.discovery.failed.keys()
+        if stale and not any(finding.check == "apiservices" for finding in exam.findings.values()):
+            return f"discovery to drop {some(sorted(stale))}"
+        return ""

@@ -1,0 +1,125 @@
+"""The prompt, the selectors and what `fix` promises about its writes."""
+
+import pytest
+
+from tests.conftest import AT_ONCE, exit_code
+from tests.lab import objects, scenes
+from tests.lab.scenes import CLEANUP
+
+CROSSPLANE = "finalizer.managedresource.crossplane.io"
+
+
+@pytest.mark.core
+@pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 1), ("no", 1)])
+def test_prompt(api, kdoctor, answer, code):
+    widget = scenes.stuck_widget(api)
+    terminal = kdoctor.at_terminal("fix", *AT_ONCE, NO_COLOR="1")
+    terminal.expect_exact("[y/N]")
+    plan = " ".join(terminal.before.split())
+    for fact in ("context lab", "CANNOT BE UNDONE", "Widget shop/a", "catalogue does not know"):
+        assert fact in plan
+    terminal.sendline(answer)
+    assert exit_code(terminal) == code
+    assert bool(api.get(widget)) == bool(code)
+
+
+@pytest.mark.parametrize(("answer", "code"), [("bucket", 0), ("y", 1)])
+def test_risky_step_needs_its_name_typed(api, kdoctor, answer, code):
+    widget = scenes.stuck_widget(api, "shop/bucket", [CROSSPLANE])
+    terminal = kdoctor.at_terminal("fix", *AT_ONCE)
+    terminal.expect("Type its name")
+    terminal.sendline(answer)
+    assert exit_code(terminal) == code
+    assert bool(api.get(widget)) == bool(code)
+
+
+def test_ctrl_c_at_the_prompt_changes_nothing(api, kdoctor):
+    widget = scenes.stuck_widget(api)
+    terminal = kdoctor.at_terminal("fix")
+    terminal.expect_exact("[y/N]")
+    terminal.sendintr()
+    assert exit_code(terminal) == 130
+    assert "Nothing was changed" in terminal.before
+    assert api.get(widget)
+
+
+def test_no_terminal_and_no_yes(kdoctor):
+    refused = kdoctor("fix", stdin="y\n")
+    assert (refused.code, refused.out) == (2, "")
+    assert "--yes" in refused.err
+
+
+def test_check_why_and_dry_run_persist_nothing(api, kdoctor, tmp_path):
+    scenes.stuck_widget(api)
+    live = scenes.live_widget(api, "shop/live")
+    before = api.inventory()
+
+    planned = kdoctor.json("fix", "--dry-run", "--include-live")
+    assert (planned.code, len(planned.steps("planned"))) == (1, 2)
+    assert "dry run" in kdoctor("fix", "--dry-run", "--yes").text
+    kdoctor("check")
+    kdoctor("why", "widget/live", "-n", "shop")
+    kdoctor("why", "ns/shop")
+    kdoctor("why", "crd/widgets.acme.io")
+
+    after = api.inventory()
+    assert {p: m for p, m in after.items() if "/leases/" not in p} == {
+        p: m for p, m in before.items() if "/leases/" not in p
+    }
+    assert api.finalizers(live) == [CLEANUP]
+    assert not (tmp_path / "state").exists()
+
+
+def test_selectors_narrow_the_plan_and_the_exit_code(api, kdoctor):
+    a = scenes.stuck_widget(api, "shop/a", [CLEANUP, "acme.io/audit"])
+    b = scenes.stuck_widget(api, "shop/b")
+    c = scenes.stuck_widget(api, "depot/c")
+
+    assert kdoctor("fix", "--yes", "--only", "widget/a", "--finalizer", CLEANUP, *AT_ONCE).code == 0
+    assert (api.finalizers(a), api.finalizers(b)) == (["acme.io/audit"], [CLEANUP])
+
+    assert kdoctor("fix", "--yes", "-n", "shop", *AT_ONCE).code == 0
+    assert [bool(api.get(each)) for each in (a, b, c)] == [False, False, True]
+
+
+def test_only_must_name_one_existing_object(api, kdoctor):
+    twins = [scenes.stuck_widget(api, f"{home}/a", [CROSSPLANE]) for home in ("shop", "depot")]
+    for selector, cause in [
+        ("widget/a", "several namespaces"),
+        ("widget/b", "does not exist"),
+        ("gadget/a", "no type"),
+        ("a", "TYPE/NAME"),
+    ]:
+        refused = kdoctor("fix", "--yes", "--force", "--only", selector, *AT_ONCE)
+        assert (refused.code, cause in refused.err) == (2, True)
+    assert all(map(api.get, twins))
+
+
+def test_suggested_commands_keep_to_the_same_cluster(cluster, api, kdoctor):
+    scenes.stuck_widget(api, finalizers=[CROSSPLANE])
+    fixed = kdoctor.json(
+        "fix", "--yes", "--context", "lab", "--kubeconfig", cluster.kubeconfig, *AT_ONCE
+    )
+    assert fixed.steps("withheld")[0]["command"] == (
+        f"kdoctor fix finalizers --yes --force --finalizer {CROSSPLANE} --only widget.acme.io/a "
+        f"-n shop --kubeconfig {cluster.kubeconfig} --context lab --stuck-after 0s"
+    )
+
+
+def test_backup_is_whole_and_kubectl_reads_it(cluster, api, kdoctor):
+    secret = api.create(objects.secret("default/db", finalizers=[CLEANUP]))
+    api.delete(secret)
+    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    assert not api.get(secret)
+    assert secret["data"]["password"] not in fixed.out + fixed.err
+
+    cluster.run("kubectl", "create", "-f", fixed.steps("applied")[0]["backup"])
+    assert api.get(secret)["data"] == secret["data"]
+
+
+def test_plan_names_a_gitops_owner(api, kdoctor):
+    scenes.live_widget(api, metadata={"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}})
+    assert (
+        "Flux Kustomization apps may put it back"
+        in kdoctor("fix", "--dry-run", "--include-live").text
+    )
