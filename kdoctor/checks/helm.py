@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 
 from kdoctor.evidence.crds import CRDS, crds_by_name
-from kdoctor.evidence.releases import helm_command, release_inputs, release_ref, releases
+from kdoctor.evidence.releases import (
+    helm_command,
+    names_by_type,
+    release_inputs,
+    release_ref,
+    releases,
+)
 from kdoctor.evidence.removed_apis import removal_of
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version
@@ -21,7 +26,7 @@ CODES = {
         "or uninstall a release that never was deployed.",
     ),
     "release-crd-missing": Code(
-        "A CRD that the release installed no longer exists. A controller that watches it crashes.",
+        "A CRD of the release does not exist. A controller that watches it crashes.",
         "`helm upgrade` restores a templated CRD. Helm never restores one from the chart's crds/ "
         "folder: apply the output of `helm show crds`.",
     ),
@@ -43,7 +48,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         if latest.status.startswith("pending") or latest.status == "uninstalling":
             yield _pending(snapshot, latest, deployed)
         if deployed and snapshot.has(CRDS):
-            yield from _lost_crds(snapshot, deployed)
+            yield from _lost_crds(snapshot, deployed, latest)
         if deployed:
             yield from _lost_apis(snapshot, deployed)
 
@@ -51,18 +56,21 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 def _pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
     age = snapshot.age(latest.changed or snapshot.now)
     stuck = age >= snapshot.options.stuck_after
+    notes: tuple[str, ...] = ()
     if latest.status in ("uninstalling", "pending-install"):
         summary, words = "Uninstall the release", ["uninstall", latest.name]
-    else:
-        revision = deployed.revision if deployed else latest.revision - 1
-        summary, words = (
-            f"Roll back to revision {revision}",
-            ["rollback", latest.name, str(revision)],
+        preview = snapshot.options.command(
+            "kdoctor", "check", "--uninstall", latest.name, namespace=latest.namespace
         )
+        notes = (f"`{preview}` shows what goes with it.", "If a hook hangs, add --no-hooks.")
+    else:
+        revision = str(deployed.revision if deployed else latest.revision - 1)
+        summary, words = f"Roll back to revision {revision}", ["rollback", latest.name, revision]
     fix = Fix(
         safety="manual",
         summary=f"{summary}, once you are sure that no Helm is still at work on it",
         command=helm_command(snapshot, latest, *words),
+        notes=notes,
     )
     return Finding(
         code="release-pending",
@@ -75,54 +83,55 @@ def _pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> F
     )
 
 
-def _lost_crds(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
+def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterator[Finding]:
+    # An unfinished upgrade may have removed a CRD on purpose.
+    wanted = {obj.name for obj in latest.objects if obj.kind == "CustomResourceDefinition"}
     own = {obj.name: obj for obj in release.objects if obj.kind == "CustomResourceDefinition"}
     for name, obj in own.items():
         crd = crds_by_name(snapshot).get(name)
-        if crd and not crd.terminating:
+        if name not in wanted or (crd and not crd.terminating):
             continue
         state = "terminating" if crd else "missing"
-        source = "the crds/ folder" if obj.from_crds_folder else "the templates"
-        cure = (
-            "apply the output of `helm show crds`" if obj.from_crds_folder else "run `helm upgrade`"
-        )
+        source, cure = "the templates", "run `helm upgrade` with the same chart and values"
+        if obj.from_crds_folder:
+            source, cure = "the crds/ folder", "apply the output of `helm show crds CHART`"
+        when = "Once it has gone" if crd else "To restore it"
         yield Finding(
             code=f"release-crd-{state}",
             severity="error",
             object=crd.object if crd else crd_ref(name),
             part=str(release),
-            message=f"CRD {name}, which the Helm release {release} installed, is {state}.",
-            evidence=(f"it is in {source} of {release.chart}, revision {release.revision}",),
+            message=f"CRD {name} of the Helm release {release} is {state}.",
+            evidence=(f"revision {release.revision} has it in {source} of {release.chart}",),
             details={"release": str(release)},
             blocked_by=(Blocker(crd_ref(name), "crd-terminating"),),
-            fix=Fix(
-                safety="manual", summary=f"{'Once it has gone' if crd else 'To restore it'}, {cure}"
-            ),
+            fix=Fix(safety="manual", summary=f"{when}, {cure}"),
         )
 
 
 def _lost_apis(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
-    templated = (obj for obj in release.objects if not obj.from_crds_folder)
-    for (api_version, kind), objects in grouped(
-        templated, lambda o: (o.api_version, o.kind)
-    ).items():
-        discovery = snapshot.discovery
-        if discovery.serves(api_version, kind) or discovery.group_failure(
-            split_api_version(api_version)[0]
-        ):
+    discovery = snapshot.discovery
+    for (api_version, kind), names in names_by_type(release).items():
+        group = split_api_version(api_version)[0]
+        if discovery.serves(api_version, kind) or discovery.group_failure(group):
             continue
         removal = removal_of(api_version, kind)
+        cure = "Restore the CRD that serves it"
+        if removal:
+            cure = "Rewrite the release's record with Helm's mapkubeapis plugin"
         yield Finding(
             code="release-api-not-served",
             severity="error",
             object=release_ref(release),
             part=f"{api_version}/{kind}",
-            message=f"The Helm release {release} holds {api_version} {kind}, which is not served.",
+            message=f"The Helm release {release} cannot be upgraded: it holds {api_version} "
+            f"{kind}, which the server does not serve.",
             evidence=(
-                f"objects: {some(obj.name for obj in objects)}",
+                f"revision {release.revision} has {kind} {some(names)}",
                 *([str(removal)] if removal else []),
             ),
             details={"release": str(release), "apiVersion": api_version},
+            fix=Fix(safety="manual", summary=cure),
         )
 
 

@@ -6,7 +6,7 @@ from kdoctor.evidence.apiservices import API_SERVICES, aggregated
 from kdoctor.evidence.crds import CRDS, Crd, crds_by_name
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import did_you_mean
-from kdoctor.model.findings import Blocker, Finding
+from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.queries import Query
 from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
 from kdoctor.model.snapshot import Snapshot
@@ -36,10 +36,10 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    for name in dict.fromkeys(snapshot.options.require_crds):
-        yield from _crd(snapshot, name)
-    for requirement in dict.fromkeys(snapshot.options.require_apis):
-        yield from _api(snapshot, requirement)
+    crds = (each for name in snapshot.options.require_crds for each in _crd(snapshot, name))
+    apis = (each for name in snapshot.options.require_apis for each in _api(snapshot, name))
+    # One terminating CRD can fail several requirements.
+    yield from {(each.object, each.part): each for each in (*crds, *apis)}.values()
 
 
 def _crd(snapshot: Snapshot, name: str) -> Iterator[Finding]:
@@ -53,7 +53,7 @@ def _crd(snapshot: Snapshot, name: str) -> Iterator[Finding]:
                 code="required-crd-missing", severity="error", object=crd_ref(name), message=message
             )
     elif crd.terminating:
-        yield _terminating(crd, name)
+        yield _terminating(crd)
     elif not (crd.established and crd.served_versions):
         yield _not_served(crd.object, name, "it is not established, or serves no version")
 
@@ -73,27 +73,26 @@ def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
     if api_version in (*down, *snapshot.discovery.failed):
         yield _not_served(registration, requirement, "its backend fails")
     elif not snapshot.discovery.serves(api_version, kind):
-        alike = (
-            r for r in snapshot.discovery.resources if r.group == group and kind in (None, r.kind)
-        )
-        versions = dict.fromkeys(version for resource in alike for version in resource.versions)
-        why = (
-            f"the server has it only as {some(versions)}"
-            if versions
-            else "the server does not know it"
-        )
+        why = _what_there_is(snapshot, group, kind)
         yield _not_served(crds[0].object if kind and crds else registration, requirement, why)
     else:
         serving = (crd for crd in crds if version in crd.served_versions)
-        yield from (_terminating(crd, requirement) for crd in serving if crd.terminating)
+        yield from (_terminating(crd) for crd in serving if crd.terminating)
 
 
-def _terminating(crd: Crd, requirement: str) -> Finding:
+def _what_there_is(snapshot: Snapshot, group: str, kind: str | None) -> str:
+    types = [each for each in snapshot.discovery.resources if each.group == group]
+    alike = (each for each in types if kind in (None, each.kind))
+    if versions := dict.fromkeys(version for each in alike for version in each.versions):
+        return f"the server has it only as {some(versions)}"
+    return "the server does not know it" + did_you_mean(kind or "", (each.kind for each in types))
+
+
+def _terminating(crd: Crd) -> Finding:
     return Finding(
         code="required-crd-terminating",
         severity="error",
         object=crd.object,
-        part=requirement,
         message=f"The required {crd.object} is terminating, and will vanish with its last object.",
         blocked_by=(Blocker(crd.object, "crd-terminating"),),
     )
@@ -108,6 +107,7 @@ def _not_served(ref: ObjectRef, requirement: str, why: str) -> Finding:
         part=requirement,
         message=f"The required {requirement} is not served: {why}.",
         blocked_by=tuple(Blocker(ref, part) for part in causes),
+        fix=Fix(safety="manual", summary=f"Install or repair whatever provides {requirement}"),
     )
 
 

@@ -1,18 +1,23 @@
 """What `helm uninstall` would strand or destroy, and the order that avoids it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from kdoctor.evidence.controller import verdict_inputs, verdict_on
+from kdoctor.evidence.admission import hooks
+from kdoctor.evidence.controller import Verdict, verdict_inputs, verdict_on
+from kdoctor.evidence.crds import CRDS
 from kdoctor.evidence.departure import Departure, departure
-from kdoctor.evidence.holds import holds
+from kdoctor.evidence.holds import Hold, holds
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.evidence.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.evidence.releases import helm_command, release_inputs, release_ref
 from kdoctor.evidence.sweep import by_resource, content_of, grouped
+from kdoctor.evidence.workloads import POD_SETS
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 
@@ -32,6 +37,9 @@ CODES = {
     ),
     "uninstall-order": Code("The steps that remove the release cleanly.", "Follow them in order."),
 }
+_NOBODYS_DATA = ("Endpoints", "Lease")
+_IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+_MOST_COMMANDS = 5
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
@@ -56,21 +64,37 @@ def _stranded(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
         if hold.by_kubernetes:
             continue
         verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
-        loses_controller = bool(verdict.workloads) and all(map(leaving.takes, verdict.workloads))
-        deleted = leaving.takes(hold.entry.ref, hold.entry.resource)
-        if loses_controller or (deleted and verdict.state in ("gone", "down")):
-            fate = "hang in deletion" if deleted else "be stranded"
+        if severity := _danger(leaving, hold, verdict):
+            ref = hold.entry.ref
+            fate = "hang in deletion" if leaving.takes(ref) else "be stranded"
+            going = [workload for workload in verdict.workloads if leaving.takes(workload)]
+            evidence = list(verdict.evidence)
+            if going:
+                evidence.append(f"the uninstall removes {some(going)}")
+            elif severity == "warning":
+                evidence.append("but the release ships its CRD and a workload, which may be it")
             yield Finding(
                 code="uninstall-strands-object",
-                severity="error",
-                object=hold.entry.ref,
+                severity=severity,
+                object=ref,
                 part=hold.part,
-                message=(
-                    f"{hold.entry.ref} would {fate}, with nothing left to remove {hold.finalizer}."
-                ),
-                evidence=verdict.evidence,
+                message=f"{ref} {'would' if severity == 'error' else 'may'} {fate}, with nothing "
+                f"left to remove its finalizer {hold.finalizer}.",
+                evidence=tuple(evidence),
                 details={"finalizer": hold.finalizer, "controller": verdict.state},
             )
+
+
+def _danger(leaving: Departure, hold: Hold, verdict: Verdict) -> Severity | None:
+    going = [leaving.takes(workload) for workload in verdict.workloads]
+    deleted = leaving.takes(hold.entry.ref)
+    if (going and all(going)) or (deleted and verdict.state in ("gone", "down")):
+        return "error"
+    if going:
+        return "warning" if any(going) else None
+    # No workload was recognised, but a chart with a CRD and a workload is likely its operator.
+    ships_crd = any(obj.name == hold.entry.resource.name for obj in leaving.release.objects)
+    return "warning" if ships_crd and any(key[:2] in POD_SETS for key in leaving.objects) else None
 
 
 def _stale(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
@@ -86,35 +110,69 @@ def _stale(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
 
 
 def _destroyed(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
-    for ref in leaving.objects.values():
-        inside = (
-            by_resource(snapshot).get(ref.name, [])
-            if ref.kind == "CustomResourceDefinition"
-            else []
-        )
-        if ref.key[:2] == ("", "Namespace"):
-            inside = [e for e in content_of(snapshot, ref.name) if not _made_by_kubernetes(e.ref)]
-        lost = [entry.ref for entry in inside if entry.ref.key not in leaving.objects]
-        if lost or ref.kind == "PersistentVolumeClaim":
-            what = (
-                f"{count(len(lost), 'object')} that the release did not make"
-                if lost
-                else "its data"
-            )
+    for entry in leaving.doomed.values():
+        ref, holder = entry.ref, entry.resource.name
+        if holder == "persistentvolumeclaims":
+            message = f"{ref} would be deleted, and its data too unless the volume is retained."
             yield Finding(
-                code="uninstall-destroys-data",
-                severity="error" if lost else "warning",
-                object=ref,
-                message=f"{ref} would be deleted, and with it {what}.",
-                evidence=(some(lost, 10),) if lost else (),
+                code="uninstall-destroys-data", severity="warning", object=ref, message=message
             )
+        elif holder in ("namespaces", CRDS.resource):
+            inside = (
+                content_of(snapshot, ref.name)
+                if holder == "namespaces"
+                else by_resource(snapshot).get(ref.name, [])
+            )
+            if lost := [each.ref for each in inside if _is_someone_elses(leaving, each)]:
+                yield Finding(
+                    code="uninstall-destroys-data",
+                    severity="error",
+                    object=ref,
+                    message=f"{ref} would be deleted, and with it {count(len(lost), 'object')} "
+                    "that the release did not make.",
+                    evidence=(some(lost, 10),),
+                )
 
 
-def _made_by_kubernetes(ref: ObjectRef) -> bool:
-    return (ref.kind, ref.name) in (
-        ("ServiceAccount", "default"),
-        ("ConfigMap", "kube-root-ca.crt"),
+def _is_someone_elses(leaving: Departure, entry: Entry) -> bool:
+    ref, meta = entry.ref, entry.metadata
+    owners_go = meta.owner_references and all(
+        owner.uid in leaving.uids for owner in meta.owner_references
     )
+    is_record = (meta.labels.get("owner"), meta.labels.get("name")) == (
+        "helm",
+        leaving.release.name,
+    )
+    automatic = (
+        ref.kind in _NOBODYS_DATA
+        or (ref.kind, ref.name) in _IN_EVERY_NAMESPACE
+        or "kubernetes.io/service-account.name" in meta.annotations
+    )
+    return not (ref.key in leaving.objects or owners_go or is_record or automatic)
+
+
+def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
+    """Commands, or one sentence where they would be too many to read."""
+    by_namespace = grouped(refs, lambda ref: ref.namespace)
+    if len(refs) > _MOST_COMMANDS:
+        return [f"While the controller runs, delete {some(refs)}, and wait until they have gone."]
+    return [
+        snapshot.options.command(
+            "kubectl", "delete", *(ref.argument for ref in those), namespace=home
+        )
+        for home, those in by_namespace.items()
+    ]
+
+
+def _deregistrations(snapshot: Snapshot, stale: list[Finding]) -> Iterator[str]:
+    webhooks = Counter(hook.configuration for hook in hooks(snapshot))
+    for ref, parts in Counter(each.object for each in stale).items():
+        if ref.kind == "CustomResourceDefinition":
+            yield f"Migrate {ref} to one version, and drop its conversion webhook."
+        elif parts < webhooks[ref]:
+            yield f"Remove from {ref} the webhooks that the release serves."
+        else:
+            yield snapshot.options.command("kubectl", "delete", ref.argument)
 
 
 def _order(
@@ -125,24 +183,21 @@ def _order(
     destroyed: list[Finding],
 ) -> Finding:
     release, command = leaving.release, snapshot.options.command
-    steps = (
-        [f"Back up what you need of {some(each.object for each in destroyed)}."]
-        if destroyed
-        else []
-    )
-    by_kind = grouped(dict.fromkeys(each.object for each in stranded), lambda ref: ref.key[:2])
-    steps += [
-        f"While the controller runs, delete {some(refs)}, and wait." for refs in by_kind.values()
-    ]
-    for ref in dict.fromkeys(each.object for each in stale):
-        migrate = f"Migrate {ref} to one version, and drop its conversion webhook."
-        is_crd = ref.kind == "CustomResourceDefinition"
-        steps.append(migrate if is_crd else command("kubectl", "delete", ref.argument))
+    held = list(dict.fromkeys(each.object for each in stranded))
+    steps = []
+    if at_stake := [*(each.object for each in destroyed), *held]:
+        steps.append(f"Back up what you need of {some(at_stake)}.")
+    # Only what is certainly held gets a command: deleting it runs its controller's cleanup.
+    certain = {each.object for each in stranded if each.severity == "error"}
+    steps += _deletions(snapshot, [ref for ref in held if ref in certain])
+    if doubtful := [ref for ref in held if ref not in certain]:
+        steps.append(f"If this release runs their controller, delete {some(doubtful)}.")
+    steps += _deregistrations(snapshot, stale)
     steps += [
         helm_command(snapshot, release, "uninstall", release.name),
         command("kdoctor", "check"),
     ]
-    hooks = [f"its pre-delete hook {some(release.delete_hooks)} may do some of this"]
+    hooked = [f"its pre-delete hook {some(release.delete_hooks)} may do some of this"]
     return Finding(
         code="uninstall-order",
         severity="info",
@@ -151,7 +206,7 @@ def _order(
             f"Uninstalling the Helm release {release} removes "
             f"{count(len(leaving.objects), 'object')}."
         ),
-        evidence=tuple(hooks) if release.delete_hooks else (),
+        evidence=tuple(hooked) if release.delete_hooks else (),
         fix=Fix(
             safety="manual",
             summary="The safe order",

@@ -1,17 +1,20 @@
 """The `-f` manifests, placed in the cluster that they are meant for."""
 
-from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from kdoctor.evidence.apiservices import ApiService
 from kdoctor.evidence.crds import Crd, resource_of
-from kdoctor.model.findings import Finding, Severity
+from kdoctor.evidence.releases import RELEASE_NAME
+from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef, Resource, join_api_version
 from kdoctor.model.shapes import Entry, KubeObject, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 
+_CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+_API_SERVICE = ("apiregistration.k8s.io", "APIService")
 _UNNAMED = ("release-name", "RELEASE-NAME")  # what `helm template` uses when given no name
 
 
@@ -28,10 +31,9 @@ class Incoming:
         meta = Metadata(name=self.ref.name, namespace=self.ref.namespace, labels=labels)
         return Entry(self.resource, meta) if self.resource else None
 
-    @property
+    @cached_property
     def crd(self) -> Crd | None:
-        is_crd = self.ref.key[:2] == ("apiextensions.k8s.io", "CustomResourceDefinition")
-        return self.manifest.shaped(Crd) if is_crd else None
+        return self.manifest.shaped(Crd) if self.ref.key[:2] == _CRD else None
 
     @property
     def always_created(self) -> bool:
@@ -39,7 +41,9 @@ class Incoming:
         generated = not self.manifest.body["metadata"].get("name")
         return generated or "helm.sh/hook" in self.manifest.marks("annotations")
 
-    def finding(self, code: str, severity: Severity, says: str, *evidence: str) -> Finding:
+    def finding(
+        self, code: str, severity: Severity, says: str, *evidence: str, fix: Fix | None = None
+    ) -> Finding:
         return Finding(
             code=code,
             severity=severity,
@@ -47,15 +51,16 @@ class Incoming:
             location=self.manifest.location,
             message=f"{self.ref} {says}.",
             evidence=evidence,
+            fix=fix,
         )
 
 
 @derived
 def incoming(snapshot: Snapshot) -> list[Incoming]:
     manifests = snapshot.options.manifests
-    crds = (m.shaped(Crd) for m in manifests if m.kind == "CustomResourceDefinition")
+    crds = (m.shaped(Crd) for m in manifests if (m.group, m.kind) == _CRD)
     defined = {(crd.spec.group, crd.spec.names.kind): resource_of(crd) for crd in crds if crd}
-    apis = (m.shaped(ApiService) for m in manifests if m.kind == "APIService")
+    apis = (m.shaped(ApiService) for m in manifests if (m.group, m.kind) == _API_SERVICE)
     registered = {join_api_version(api.spec.group, api.spec.version) for api in apis if api}
     home = snapshot.options.home or snapshot.default_namespace
     placed = []
@@ -86,23 +91,33 @@ def live_query(snapshot: Snapshot, item: Incoming) -> Objects[KubeObject] | None
 def live_metadata(snapshot: Snapshot, item: Incoming) -> Metadata | None:
     """Of the object that the manifest would change."""
     query = live_query(snapshot, item)
-    there = snapshot.objects(query) if query and snapshot.has(query) else ()
-    return next((each.metadata for each in there if each.name == item.ref.name), None)
+    return _by_name(snapshot, query).get(item.ref.name) if query else None
+
+
+@derived
+def _by_name(snapshot: Snapshot, query: Objects[KubeObject]) -> dict[str, Metadata]:
+    there = snapshot.objects(query) if snapshot.has(query) else ()
+    return {each.name: each.metadata for each in there}
 
 
 def release_named_by(snapshot: Snapshot, manifest: Manifest) -> str | None:
     """The Helm release that a manifest is part of, as far as it or its neighbours tell."""
-    return _own_release(manifest) or _usual_release(snapshot)
+    return _own_release(manifest) or _only_release(snapshot)
+
+
+def release_label(labels: dict[str, str]) -> str | None:
+    # Without `heritage`, a `release` label usually names the Prometheus that is to scrape it.
+    older_style = labels.get("release") if "heritage" in labels else None
+    return labels.get("app.kubernetes.io/instance") or older_style
 
 
 def _own_release(manifest: Manifest) -> str | None:
-    labels = manifest.marks("labels")
-    name = manifest.marks("annotations").get("meta.helm.sh/release-name")
-    name = name or labels.get("app.kubernetes.io/instance") or labels.get("release")
+    annotated = manifest.marks("annotations").get(RELEASE_NAME)
+    name = annotated or release_label(manifest.marks("labels"))
     return None if name in _UNNAMED else name
 
 
 @derived
-def _usual_release(snapshot: Snapshot) -> str | None:
-    names = Counter(filter(None, map(_own_release, snapshot.options.manifests)))
-    return next(iter(names)) if len(names) == 1 else None
+def _only_release(snapshot: Snapshot) -> str | None:
+    names = set(filter(None, map(_own_release, snapshot.options.manifests)))
+    return names.pop() if len(names) == 1 else None

@@ -8,6 +8,7 @@ from kdoctor.evidence.apiservices import API_SERVICES, aggregated
 from kdoctor.evidence.crds import CONVERSION, CRDS
 from kdoctor.evidence.services import ServiceRef
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot
 
 REGISTRATION_INPUTS = (API_SERVICES, CRDS, *ADMISSION_INPUTS)
@@ -16,27 +17,25 @@ REGISTRATION_INPUTS = (API_SERVICES, CRDS, *ADMISSION_INPUTS)
 @dataclass(frozen=True)
 class Registration:
     object: ObjectRef
+    metadata: Metadata
     part: str  # the webhook, or nothing for an APIService
     service: ServiceRef
     effect: str  # of going stale
     blocks: bool = True
 
     def __str__(self) -> str:
-        return f"The webhook {self.part} of {self.object}" if self.part else str(self.object)
+        return f"The {self.part} webhook of {self.object}" if self.part else str(self.object)
 
 
 def registrations(snapshot: Snapshot) -> Iterator[Registration]:
     for api, backend in aggregated(snapshot):
-        yield Registration(api.object, "", backend, "no namespace can be deleted")
+        yield Registration(api.object, api.metadata, "", backend, "no namespace can be deleted")
     for hook in hooks(snapshot):
-        webhook = hook.webhook
-        if service := webhook.client_config.service:
-            effect = (
-                "all that it intercepts is refused" if webhook.fails_closed else "it is passed over"
-            )
-            yield Registration(
-                hook.configuration, webhook.name, service, effect, webhook.fails_closed
-            )
+        name, closed = hook.webhook.name, hook.webhook.fails_closed
+        if service := hook.webhook.client_config.service:
+            effect = f"all that it intercepts {'is refused' if closed else 'passes unchecked'}"
+            yield Registration(hook.configuration, hook.metadata, name, service, effect, closed)
     for crd in snapshot.objects(CRDS):
         if service := crd.spec.conversion.webhook.client_config.service:
-            yield Registration(crd.object, CONVERSION, service, "its objects may become unreadable")
+            effect = "its objects may become unreadable"
+            yield Registration(crd.object, crd.metadata, CONVERSION, service, effect)

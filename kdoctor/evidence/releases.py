@@ -8,6 +8,10 @@ from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 
+# Helm puts these annotations on every object of a release.
+RELEASE_NAME = "meta.helm.sh/release-name"
+RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+
 
 def record_queries(snapshot: Snapshot) -> dict[str, Objects[KubeObject]]:
     return {
@@ -35,6 +39,15 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
                 (latest, last_good if last_good and last_good.status == "deployed" else None)
             )
     return found
+
+
+def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
+    """What Helm must be able to read to upgrade the release, by API version and kind."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for obj in release.objects:
+        if not obj.from_crds_folder:
+            names.setdefault((obj.api_version, obj.kind), []).append(obj.name)
+    return names
 
 
 def release_ref(release: Release) -> ObjectRef:

@@ -1,12 +1,15 @@
-"""Faults in a CRD's schemas that show without a server."""
+"""A CRD's schemas: faults that show without a server, and whether they change."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import field
 
+from kdoctor.evidence.crds import CRDS
 from kdoctor.evidence.incoming import Incoming
+from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot
 
 
 class _Schema(Shape, frozen=True):
@@ -33,6 +36,30 @@ class _Spec(Shape, frozen=True):
 
 class _Crd(KubeObject, frozen=True):
     spec: _Spec = _Spec()
+
+
+class _WholeVersion(Shape, frozen=True):
+    name: str = ""
+    served: bool = False
+    schema: Any = None
+
+
+class _WholeSpec(Shape, frozen=True):
+    versions: tuple[_WholeVersion, ...] = ()
+
+
+class CrdSchemas(KubeObject, frozen=True):
+    spec: _WholeSpec = _WholeSpec()
+
+
+def live_schemas(crd: Incoming) -> Objects[CrdSchemas]:
+    return Objects(CRDS.resource, CrdSchemas, name=crd.ref.name)
+
+
+def has_same_schemas(snapshot: Snapshot, crd: Incoming) -> bool:
+    query, new = live_schemas(crd), crd.manifest.shaped(CrdSchemas)
+    live = snapshot.objects(query) if snapshot.has(query) else ()
+    return new is not None and any(old.spec == new.spec for old in live)
 
 
 def _versions(item: Incoming) -> tuple[_Version, ...]:

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.crd_schemas import schema_errors
-from kdoctor.evidence.incoming import Incoming, incoming, live_metadata
+from kdoctor.checks.manifests.crd_schemas import has_same_schemas, live_schemas, schema_errors
+from kdoctor.evidence.admission import hooks
+from kdoctor.evidence.crds import crds_by_name
+from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_metadata
 from kdoctor.evidence.namespaces import is_missing
-from kdoctor.evidence.refusals import refuser
+from kdoctor.evidence.refusals import Refuser, refuser
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Verb, Write
-from kdoctor.model.queries import DryRun, Trial
+from kdoctor.model.queries import DryRun, Fetch, Trial
+from kdoctor.model.refs import crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 
@@ -27,18 +30,22 @@ CODES = {
         "Run the check against the cluster, with the rights of whoever applies the manifests.",
     ),
     "manifest-not-tried": Code(
-        "The manifests bring this object's CRD or API with them, so the server "
-        "cannot judge it yet.",
-        "Nothing. To have it judged, apply the CRDs first and check again.",
+        "The object needs something that the manifests create or change, such as its CRD, so the "
+        "server cannot judge it yet.",
+        "Nothing. To have it judged, apply CRDs and namespaces first and check again.",
     ),
 }
 _STAND_IN = "default"  # for a namespace that the manifests create
 _SERVER_SET = ("namespace", "uid", "resourceVersion", "managedFields", "creationTimestamp")
-_LACKS = re.compile(r'"([^"]+)" not found|no \w+ with name (\S+) was found')
+_LACKS = re.compile(r'([\w.]+) (?:"|with name )([^"\s]+)(?:" not found| was found)')
+_PREAMBLE = re.compile(r"failed to create typed patch object( \(.*?\))?: ")
+_EXISTS = 409
 
 
-def follow_up(snapshot: Snapshot, items: list[Incoming]) -> Iterator[DryRun]:
+def follow_up(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Fetch]:
     for item in items:
+        if crd := _reapplied_crd(snapshot, item):
+            yield live_schemas(crd)
         for query in _attempts(snapshot, item):
             yield query
             if not snapshot.asked(query) or snapshot.trial(query).outcome != "refused":
@@ -46,35 +53,56 @@ def follow_up(snapshot: Snapshot, items: list[Incoming]) -> Iterator[DryRun]:
 
 
 def run(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Finding]:
-    untested = []
+    untested: dict[str, list[Incoming]] = {}
+    too_early = []
     for item in items:
         trials = [snapshot.trial(q) for q in _attempts(snapshot, item) if snapshot.asked(q)]
-        if trials and trials[0].outcome == "refused" and trials[-1].outcome != "accepted":
-            yield from _rejected(snapshot, item, trials[0])
-        elif trials and trials[-1].outcome != "accepted":
-            untested.append((item, trials[0].message))
+        if not trials:
+            too_early.append(item)
+        elif trials[-1].outcome == "accepted" or trials[0].status == _EXISTS:
+            continue  # a name is found to be taken only after all else has passed
+        elif trials[0].outcome != "refused":
+            forbidden = trials[0].outcome == "forbidden"
+            why = "you may not apply them" if forbidden else trials[0].message
+            untested.setdefault(why, []).append(item)
             if errors := list(schema_errors(item)):
-                yield item.finding(
-                    "manifest-rejected", "error", "would be rejected, by a static check", *errors
-                )
-    if untested:
-        says = "got only static checks: no dry run was possible"
-        yield _summary(
-            "manifest-untested", "warning", [i for i, _ in untested], says, untested[0][1]
-        )
-    if early := [item for item in items if item.brings_its_api]:
-        says = "cannot be dry-run before the manifests' own CRDs or APIs are applied"
-        yield _summary("manifest-not-tried", "info", early, says)
+                yield item.finding("manifest-rejected", "error", "would be rejected", *errors)
+        elif rejection := _rejection(snapshot, item, trials):
+            yield rejection
+        else:
+            too_early.append(item)
+    for why, those in untested.items():
+        says = f"got static checks only, and no dry run: {why}"
+        yield _summary("manifest-untested", "warning", those, says)
+    if too_early:
+        says = "cannot get a dry run until other manifests, such as CRDs, are applied"
+        yield _summary("manifest-not-tried", "info", too_early, says)
+
+
+def _reapplied_crd(snapshot: Snapshot, item: Incoming) -> Incoming | None:
+    """The manifest of the object's CRD, if that exists already and the server takes it."""
+    name = item.resource.name if item.resource else ""
+    crd = incoming_by_key(snapshot).get(crd_ref(name).key)
+    if not (crd and item.brings_its_api and name in crds_by_name(snapshot)):
+        return None
+    tried = (snapshot.trial(query) for query in _writes(snapshot, crd) if snapshot.asked(query))
+    return crd if any(trial.outcome == "accepted" for trial in tried) else None
 
 
 def _attempts(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
+    """None while the server knows the object's type by another schema, or not at all."""
+    crd = _reapplied_crd(snapshot, item)
+    if item.brings_its_api and not (crd and has_same_schemas(snapshot, crd)):
+        return []
+    return _writes(snapshot, item)
+
+
+def _writes(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
     """An apply; and should that be refused, a replacement.
 
     An apply keeps fields that the real owner's upgrade would drop, and a replacement drops
     defaults that an upgrade would keep. Either can be refused wrongly, but rarely both.
     """
-    if item.brings_its_api:
-        return []
     elsewhere = is_missing(snapshot, item.ref.namespace)
     target = replace(item.ref, namespace=_STAND_IN) if elsewhere else item.ref
     live = live_metadata(snapshot, item)
@@ -92,25 +120,46 @@ def _attempts(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
     ]
 
 
-def _rejected(snapshot: Snapshot, item: Incoming, trial: Trial) -> Iterator[Finding]:
-    lacking = {name for match in _LACKS.findall(trial.message) for name in match}
-    if (
-        lacking & {other.ref.name for other in incoming(snapshot)}
-        or "already exists" in trial.message
-    ):
-        return  # the manifests create what it lacks, or Helm replaces it
+def _rejection(snapshot: Snapshot, item: Incoming, trials: list[Trial]) -> Finding | None:
+    """None if the refusal may not hold once the other manifests are applied."""
+    first = trials[0]
     if item.resource is None:
-        return
-    who = refuser(snapshot, trial, item.resource)
-    if is_missing(snapshot, item.ref.namespace) and (who.blocker or trial.status in (403, 404)):
-        return  # policies and quotas of the stand-in namespace say nothing about the real one
+        return None
+    who = refuser(snapshot, first, item.resource)
+    if not who.dead and _lacks_another_manifest(snapshot, first):
+        return None
+    if is_missing(snapshot, item.ref.namespace) and not _holds_there(snapshot, item, first, who):
+        return None
     code = "manifest-dead-webhook" if who.dead else "manifest-rejected"
-    finding = item.finding(code, "error", f"would be rejected by {who.name}", trial.message)
-    yield replace(finding, blocked_by=(who.blocker,) if who.dead and who.blocker else ())
+    reasons = [first.message]
+    # The apply's reason may be an artefact of merging, with the true one in the replacement's.
+    differs = trials[-1].outcome == "refused" and trials[-1].message != first.message
+    if differs and "immutable" not in first.message:
+        reasons.append(f"as a replacement: {trials[-1].message}")
+    reasons = [_PREAMBLE.sub("", reason) for reason in reasons]
+    finding = item.finding(code, "error", f"would be rejected by {who.name}", *reasons)
+    return replace(finding, blocked_by=(who.blocker,) if who.dead and who.blocker else ())
 
 
-def _summary(
-    code: str, severity: Severity, items: list[Incoming], says: str, *evidence: str
-) -> Finding:
-    finding = items[0].finding(code, severity, says, some(item.ref for item in items), *evidence)
+def _lacks_another_manifest(snapshot: Snapshot, trial: Trial) -> bool:
+    return any(
+        name == other.ref.name and type_name.lower().startswith(other.ref.kind.lower())
+        for type_name, name in _LACKS.findall(trial.message)
+        for other in incoming(snapshot)
+    )
+
+
+def _holds_there(snapshot: Snapshot, item: Incoming, trial: Trial, who: Refuser) -> bool:
+    """Whether a refusal in the stand-in namespace says anything about the one to be created."""
+    name = item.ref.namespace or ""
+    namespace = incoming_by_key(snapshot)[namespace_ref(name).key]
+    labels = namespace.manifest.marks("labels") | {"kubernetes.io/metadata.name": name}
+    for hook in hooks(snapshot):
+        if who.dead and hook.blocker == who.blocker:
+            return hook.webhook.namespace_selector.matches(labels)
+    return not who.blocker and trial.status not in (403, 404)  # else a policy or a quota
+
+
+def _summary(code: str, severity: Severity, items: list[Incoming], says: str) -> Finding:
+    finding = items[0].finding(code, severity, says, some(item.ref for item in items))
     return replace(finding, message=f"{count(len(items), 'manifest')} {says}.")

@@ -14,7 +14,7 @@ from kdoctor.evidence.removed_apis import removal_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.queries import Fetch
-from kdoctor.model.refs import ObjectRef, namespace_ref
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, namespace_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 
@@ -32,6 +32,10 @@ CODES = {
         "The manifest is, or goes into, a namespace that is being deleted.",
         "Let the namespace finish deleting, then install.",
     ),
+    "manifest-object-terminating": Code(
+        "An object of this name is being deleted. The apply succeeds, and the object then goes.",
+        "Let the deletion finish, then install. `kdoctor why` shows what holds it.",
+    ),
     "manifest-namespace-missing": Code(
         "The manifest's namespace neither exists nor is among the manifests.",
         "Create the namespace, or pass the right one with -n.",
@@ -46,7 +50,7 @@ CODES = {
         "Cure or remove the webhook first.",
     ),
 }
-_OVERRIDE = "To go ahead regardless, pass --skip manifests."
+_OVERRIDE = "if you mean to apply it regardless, pass --skip manifests"
 
 
 def inputs(snapshot: Snapshot) -> Iterator[Fetch]:
@@ -66,7 +70,7 @@ def unobstructed(snapshot: Snapshot) -> list[Incoming]:
 @derived
 def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
     """The first obstacle of each manifest; the rest would only repeat it."""
-    tests = (_not_served, _dying_crd, _no_namespace, _drops_version, _dead_webhook)
+    tests = (_not_served, _dying_crd, _no_namespace, _dying_object, _drops_version, _dead_webhook)
     return [
         (item, next(filter(None, (test(snapshot, item) for test in tests)), None))
         for item in incoming(snapshot)
@@ -74,23 +78,24 @@ def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
 
 
 def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    manifest = item.manifest
-    if manifest.version in item.resource.versions if item.resource else item.brings_its_api:
+    manifest, resource = item.manifest, item.resource
+    if manifest.version in resource.versions if resource else item.brings_its_api:
         return None
-    removal = removal_of(manifest.api_version, manifest.kind)
-    evidence = [str(removal)] if removal else []
-    if item.resource:
-        evidence.append(
-            f"{manifest.kind} is served as {some(item.resource.versions) or 'no version'}"
-        )
+    failure = snapshot.discovery.failed.get(manifest.api_version)
+    if removal := removal_of(manifest.api_version, manifest.kind):
+        why = str(removal)
+    elif failure:
+        why = f"discovery of that API fails: {failure}"
+    elif resource:
+        why = f"{manifest.kind} is served as {some(resource.versions) or 'no version'}"
+    elif manifest.group in BUILT_IN_GROUPS:
+        why = f"{snapshot.cluster.version} has no {manifest.kind} in that group"
+    else:
+        why = "its CRD is not installed or in the manifests (`helm template` needs --include-crds)"
+    says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
     failing = (api for api, _ in aggregated(snapshot) if api.api_version == manifest.api_version)
     return replace(
-        item.finding(
-            "manifest-kind-not-served",
-            "error",
-            f"is a {manifest.api_version} {manifest.kind}, which is not served",
-            *evidence,
-        ),
+        item.finding("manifest-kind-not-served", "error", says, why),
         blocked_by=tuple(Blocker(api.object) for api in failing),
     )
 
@@ -107,27 +112,34 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if namespace and namespace.metadata.deletion_timestamp:
         return _dying(snapshot, item, namespace.object, "namespace")
     if (
-        name
-        and is_missing(snapshot, name)
-        and namespace_ref(name).key not in incoming_by_key(snapshot)
+        not name
+        or not is_missing(snapshot, name)
+        or namespace_ref(name).key in incoming_by_key(snapshot)
     ):
-        create = snapshot.options.command("kubectl", "create", "namespace", name)
-        return replace(
-            item.finding(
-                "manifest-namespace-missing",
-                "error",
-                f"needs the namespace {name}, which does not exist",
-            ),
-            fix=Fix(safety="manual", summary="Create the namespace", command=create),
-        )
-    return None
+        return None
+    create = snapshot.options.command("kubectl", "create", "namespace", name)
+    fix = Fix(safety="manual", summary="Create the namespace", command=create)
+    says = f"needs the namespace {name}, which does not exist"
+    return item.finding("manifest-namespace-missing", "error", says, fix=fix)
+
+
+def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    live = live_metadata(snapshot, item)
+    if item.always_created or not (live and live.deletion_timestamp):
+        return None
+    why = snapshot.options.command(
+        "kdoctor", "why", item.ref.argument, namespace=item.ref.namespace
+    )
+    fix = Fix(safety="manual", summary="Finish the deletion first", command=why)
+    says = "is terminating in the cluster; what is applied now is lost"
+    return item.finding("manifest-object-terminating", "error", says, _OVERRIDE, fix=fix)
 
 
 def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> Finding:
     needs = "" if dying.key == item.ref.key else f"needs {dying}, which "
     says = f"{needs}is terminating in the cluster; what is applied now is refused or lost"
     return replace(
-        item.finding(f"manifest-{what}-terminating", "error", says),
+        item.finding(f"manifest-{what}-terminating", "error", says, _OVERRIDE),
         object=dying,
         part=f"needed-by:{item.ref.namespace or ''}:{item.ref.argument}",
         blocked_by=(Blocker(dying, f"{what}-terminating"),),
@@ -135,14 +147,13 @@ def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> F
             safety="manual",
             summary="Finish the deletion first",
             command=snapshot.options.command("kdoctor", "fix", f"{what}s"),
-            notes=(_OVERRIDE,),
         ),
     )
 
 
 def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
     new, old = item.crd, crds_by_name(snapshot).get(item.ref.name)
-    if not new or not old:
+    if not (new and new.spec.versions and old):
         return None
     kept = {version.name for version in new.spec.versions}
     dropped = [version for version in old.status.stored_versions if version not in kept]
@@ -155,14 +166,9 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
             "version; then migrate"
         )
     migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", old.object.argument)
-    return replace(
-        item.finding(
-            "manifest-drops-stored-version",
-            "error",
-            f"drops {some(dropped)}, which is still in status.storedVersions",
-        ),
-        fix=Fix(safety="manual", summary=summary, command=migrate),
-    )
+    fix = Fix(safety="manual", summary=summary, command=migrate)
+    says = f"would be rejected: it drops {some(dropped)}, which status.storedVersions still lists"
+    return item.finding("manifest-drops-stored-version", "error", says, fix=fix)
 
 
 def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:

@@ -4,9 +4,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.incoming import Incoming, incoming, live_metadata, release_named_by
+from kdoctor.evidence.incoming import (
+    Incoming,
+    incoming,
+    live_metadata,
+    release_label,
+    release_named_by,
+)
+from kdoctor.evidence.releases import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
@@ -17,6 +24,11 @@ CODES = {
         "and kubectl would overwrite it.",
         "Rename it, or leave it out of one of the two releases.",
     ),
+    "manifest-exists-outside-helm": Code(
+        "The manifest comes from a chart, and an object of this name exists that no release owns. "
+        "Helm refuses to install over it.",
+        "Delete the object, or let Helm adopt it with --take-ownership.",
+    ),
     "manifest-owner-unclear": Code(
         "The objects exist and belong to Helm releases, but the manifests do not say which "
         "release they are.",
@@ -24,43 +36,61 @@ CODES = {
         "and label objects with app.kubernetes.io/instance.",
     ),
 }
-_NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+_MANAGED_BY = "app.kubernetes.io/managed-by"
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    unclear = []
-    for item in incoming(snapshot):
-        live = live_metadata(snapshot, item)
-        if live is None or _NAME not in live.annotations or item.always_created:
+    existing = [
+        (item, live)
+        for item in incoming(snapshot)
+        if not item.always_created and (live := live_metadata(snapshot, item))
+    ]
+    # Some charts put more than the release's name in the label. Live objects show what it means.
+    aliases = {(release_label(live.labels), _owner(live)) for _, live in existing}
+    unclear: dict[str, list[Incoming]] = {}
+    for item, live in existing:
+        if RELEASE_NAME not in live.annotations:
+            # `helm template | kubectl apply` leaves the label, and never meets Helm's refusal.
+            if (
+                item.manifest.marks("labels").get(_MANAGED_BY)
+                == "Helm"
+                != live.labels.get(_MANAGED_BY)
+            ):
+                yield _outside_helm(item)
             continue
-        owner = f"{live.annotations.get(_NAMESPACE)}/{live.annotations[_NAME]}"
-        name = release_named_by(snapshot, item.manifest)
-        home = item.manifest.marks("annotations").get(_NAMESPACE) or snapshot.options.home
-        if name is None:
-            unclear.append((item, owner))
-        elif not _same_name(item, live, name) or home not in (
-            None,
-            live.annotations.get(_NAMESPACE),
-        ):
-            newcomer = f"{home}/{name}" if home else name
-            says = f"is part of the release {newcomer}, but belongs to the release {owner}"
-            finding = item.finding("manifest-owned-elsewhere", "error", says)
-            yield replace(finding, details={"release": newcomer, "owner": owner})
-    if unclear:
-        owners = dict.fromkeys(owner for _, owner in unclear)
-        yield replace(
-            unclear[0][0].finding(
-                "manifest-owner-unclear", "warning" if len(owners) > 1 else "info", ""
-            ),
-            message="The manifests name no release, and would change "
-            f"{count(len(unclear), 'object')} "
-            f"of the Helm release {some(owners)}.",
-        )
+        name, owner = release_named_by(snapshot, item.manifest), _owner(live)
+        home = item.manifest.marks("annotations").get(RELEASE_NAMESPACE) or snapshot.options.home
+        same_name = name in (None, live.annotations[RELEASE_NAME]) or (name, owner) in aliases
+        if not same_name or (name and home not in (None, live.annotations.get(RELEASE_NAMESPACE))):
+            yield _owned_elsewhere(item, owner, f"{home}/{name}" if home else str(name))
+        elif name is None:
+            unclear.setdefault(owner, []).append(item)
+    yield from (_unclear(snapshot, owner, items, len(unclear)) for owner, items in unclear.items())
 
 
-def _same_name(item: Incoming, live: Metadata, name: str) -> bool:
-    """Some charts put more than the release's name in the label; then it is on the object too."""
-    if _NAME in item.manifest.marks("annotations"):
-        return name == live.annotations[_NAME]
-    labels = (live.labels.get(key) for key in ("app.kubernetes.io/instance", "release"))
-    return name in (live.annotations[_NAME], *labels)
+def _owner(live: Metadata) -> str:
+    return f"{live.annotations.get(RELEASE_NAMESPACE)}/{live.annotations.get(RELEASE_NAME)}"
+
+
+def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
+    says = f"belongs to the Helm release {owner}, so the release {newcomer} cannot have it"
+    fix = Fix(safety="manual", summary=f"Rename it, or leave it to {owner}")
+    finding = item.finding("manifest-owned-elsewhere", "error", says, fix=fix)
+    return replace(finding, details={"release": newcomer, "owner": owner})
+
+
+def _outside_helm(item: Incoming) -> Finding:
+    says = "exists outside any Helm release, so Helm would refuse to install over it"
+    fix = Fix(safety="manual", summary="Delete it, or pass --take-ownership to Helm")
+    return item.finding("manifest-exists-outside-helm", "warning", says, fix=fix)
+
+
+def _unclear(snapshot: Snapshot, owner: str, items: list[Incoming], owners: int) -> Finding:
+    """An upgrade changes the objects of just one release, which lives where -n says."""
+    plausible = owners == 1 and snapshot.options.home in (None, owner.partition("/")[0])
+    severity: Severity = "info" if plausible else "warning"
+    return replace(
+        items[0].finding("manifest-owner-unclear", severity, "", some(i.ref for i in items)),
+        message=f"The manifests name no release, and would change {count(len(items), 'object')} "
+        f"of the Helm release {owner}.",
+    )

@@ -8,7 +8,7 @@ from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.evidence.sweep import by_resource
 from kdoctor.evidence.workloads import POD_SETS, pod_sets
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.shapes import KubeObject, LabelSelector, Shape
 from kdoctor.model.snapshot import Snapshot
@@ -61,16 +61,23 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                 severity="error",
                 object=node.ref("", "Node"),
                 message=f"Node {node.name} runs kubelet {version}, too old for 1.{target}.",
+                fix=Fix(safety="manual", summary="Upgrade the node first"),
             )
     for budget in snapshot.objects(_BUDGETS):
         pods = budget.status.expected_pods or _selected_pods(snapshot, budget)
         if rule := _forbids_every_eviction(budget.spec, pods):
             ref = budget.ref("policy", "PodDisruptionBudget")
+            # Database operators hold such a budget on a primary, and move that off a cordoned node.
+            owners = [f"{each.kind} {each.name}" for each in budget.metadata.owner_references]
             yield Finding(
                 code="budget-blocks-drain",
-                severity="error" if pods else "warning",
+                severity="error" if pods and not owners else "warning",
                 object=ref,
                 message=f"{ref} can never allow a drain: {rule}, with {count(pods, 'pod')}.",
+                evidence=tuple(
+                    f"the operator of {owner} may make way by itself" for owner in owners
+                ),
+                fix=Fix(safety="manual", summary="Let the budget spare one pod"),
             )
 
 

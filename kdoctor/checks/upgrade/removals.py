@@ -6,14 +6,20 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from kdoctor.evidence.incoming import incoming
-from kdoctor.evidence.releases import release_inputs, release_ref, releases
+from kdoctor.evidence.releases import (
+    RELEASE_NAME,
+    names_by_type,
+    release_inputs,
+    release_ref,
+    releases,
+)
 from kdoctor.evidence.removed_apis import Removal, minor_of, removal_of, table
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Finding, Fix, Unread
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import show_duration, some
 
@@ -62,7 +68,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:
         raise KdoctorError(
             f"The target 1.{target} is older than the server, {snapshot.cluster.version}."
         )
-    if target > table().through:
+    if target > max(table().through, current):
         message = f"Removed APIs are known up to 1.{table().through} only, not for 1.{target}."
         yield Finding(
             code="target-beyond-table", severity="warning", object=_CLUSTER, message=message
@@ -88,28 +94,23 @@ def _removed(api_version: str, kind: str, target: int) -> Removal | None:
 
 def _with(removal: Removal, finding: Finding) -> Finding:
     details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
-    return replace(finding, evidence=(*finding.evidence, str(removal)), details=details)
+    fix = Fix(safety="manual", summary=CODES[finding.code].cure.removesuffix("."))
+    return replace(finding, evidence=(*finding.evidence, str(removal)), details=details, fix=fix)
 
 
 def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for latest, deployed in releases(snapshot):
         release = deployed or latest
-        templated = (obj for obj in release.objects if not obj.from_crds_folder)
-        for removal, objects in grouped(
-            templated, lambda o: _removed(o.api_version, o.kind, target)
-        ).items():
-            if removal:
+        for (api_version, kind), names in names_by_type(release).items():
+            if removal := _removed(api_version, kind, target):
                 finding = Finding(
                     code="removed-api-in-release",
                     severity="error",
                     object=release_ref(release),
-                    part=f"{removal.api_version}/{removal.kind}",
-                    message=f"The Helm release {release} holds {removal.api_version} {removal.kind}, "
-                    ""
-                    ""
-                    ""
+                    part=f"{api_version}/{kind}",
+                    message=f"The Helm release {release} holds {api_version} {kind}, "
                     f"which 1.{target} does not serve.",
-                    evidence=(f"revision {release.revision} has {some(o.name for o in objects)}",),
+                    evidence=(f"revision {release.revision} has {kind} {some(names)}",),
                 )
                 yield _with(removal, finding)
 
@@ -118,20 +119,29 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
     for entry in snapshot.entries:
         for writer in entry.metadata.managed_fields:
             removal = _removed(writer.api_version, entry.resource.kind, target)
-            if not removal or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER):
+            if not removal or _is_no_concern(writer, entry.metadata):
                 continue
             age = snapshot.age(writer.time or snapshot.now)
-            still_served = removal.removed_in > current or snapshot.discovery.serves(
-                writer.api_version
-            )
-            if age <= _RECENT and still_served:
+            served = removal.removed_in > current or snapshot.discovery.serves(writer.api_version)
+            if age <= _RECENT and served:
                 finding = Finding(
                     code="removed-api-in-use",
                     severity="error",
                     object=entry.ref,
                     part=f"{writer.manager}:{writer.api_version}:{writer.subresource}",
-                    message=f"{writer.manager} writes {entry.ref} through {writer.api_version}, "
-                    f"which 1.{target} does not serve.",
+                    message=f"The client {writer.manager} writes {entry.ref} through "
+                    f"{writer.api_version}, which 1.{target} does not serve.",
                     evidence=(f"managedFields shows a write {show_duration(age)} ago",),
                 )
                 yield _with(removal, finding)
+
+
+def _is_no_concern(writer: Writer, meta: Metadata) -> bool:
+    """An entry of managedFields stays behind when its client moves on to a newer API."""
+    moved_on = any(
+        other.manager == writer.manager and other.api_version != writer.api_version
+        for other in meta.managed_fields
+        if other.time and writer.time and other.time > writer.time
+    )
+    told_by_release = writer.manager == "helm" and RELEASE_NAME in meta.annotations
+    return moved_on or told_by_release or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
