@@ -108,6 +108,7 @@ def test_one_namespace_brings_the_cluster_wide_cause_only_if_it_is_blocked(api, 
     scenes.register_api(api, "stats.acme.io", GONE, "ServiceNotFound")
     scenes.delete_into_failed_discovery(api, "shop")
     assert kdoctor.json("check", "-n", "shop").finding(kind="APIService")
+    assert len(kdoctor.json("check", "apiservices", "-n", "shop").findings()) == 1
     elsewhere = kdoctor.json("check", "-n", "default")
     assert elsewhere.report["findings"] == []
     assert "1 error outside" in elsewhere.report["notes"][0]

@@ -17,9 +17,7 @@ def test_namespaces_own_finalizer_goes_once_it_is_empty(api, kdoctor, section):
     namespace = objects.namespace("shop")
     namespace.setdefault(section, {})["finalizers"] = ["tenants.io/quota", "vault.dev/backup"]
     api.create(namespace)
-    content = api.create(
-        objects.config_map("shop/a", finalizers=["finalizer.managedresource.crossplane.io"])
-    )
+    content = api.create(objects.config_map("shop/a", finalizers=["percona.com/delete-backup"]))
     api.delete(namespace)
     api.wait_terminating(content)
 

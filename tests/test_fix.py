@@ -123,3 +123,10 @@ def test_plan_names_a_gitops_owner(api, kdoctor):
         "Flux Kustomization apps may put it back"
         in kdoctor("fix", "--dry-run", "--include-live").text
     )
+
+
+def test_selector_may_pick_a_cause_of_the_named_check(api, kdoctor):
+    widget = scenes.live_widget(api, finalizers=[CROSSPLANE])
+    api.delete(objects.namespace("shop"))
+    forced = kdoctor("fix", "namespaces", "--yes", "--force", "--finalizer", CROSSPLANE, *AT_ONCE)
+    assert (forced.code, api.get(widget), api.get(objects.namespace("shop"))) == (0, None, None)

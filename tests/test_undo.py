@@ -92,7 +92,7 @@ def test_run_of_format_1_is_undone(api, kdoctor, tmp_path):
     assert sorted(step["status"] for step in undone.report["steps"]) == [
         "applied",
         "applied",
-        "manual",
+        "irreversible",
         "unneeded",
     ]
     assert api.get(objects.api_service("stats.acme.io", GONE))["spec"]["service"] == GONE["service"]

@@ -42,7 +42,7 @@ def test_webhook_that_outlives_its_operator(cluster, api, kdoctor):
 
     undone = kdoctor("undo", "--yes")
     assert undone.code == 0
-    assert "cannot be undone" in undone.text
+    assert "Cannot be undone" in undone.text
     assert fixed.steps("applied")[1]["backup"] in undone.out
     assert api.get(configuration)["webhooks"] == configuration["webhooks"]
 
@@ -197,22 +197,13 @@ def test_admission_policy_that_denies_is_named_and_quoted(api, kdoctor):
     assert api.get(held)
 
 
-def test_schema_that_refuses_the_update_is_quoted(api, kdoctor):
+def test_schema_that_refuses_the_update_is_quoted(cluster, api, kdoctor):
     widget = scenes.stuck_widget(api)
+    no_edits = [{"rule": "self.kind != oldSelf.kind", "message": "no edits"}]
     api.patch(
-        objects.crd(),
-        {
-            "spec": objects.crd(
-                schema=objects.ANYTHING
-                | {
-                    "required": ["size"],
-                    "x-kubernetes-validations": [
-                        {"rule": "self.kind != oldSelf.kind", "message": "no edits"}
-                    ],
-                }
-            )["spec"]
-        },
+        objects.crd(), objects.crd(schema=objects.ANYTHING | {"x-kubernetes-validations": no_edits})
     )
+    cluster.cleanup.callback(api.patch, objects.crd(), objects.crd())
     until(lambda: scenes.refusal(api, widget), "the schema")
     result = kdoctor.json("fix", "--yes", *AT_ONCE)
     assert "is invalid" in result.finding(code="update-refused")["evidence"][0]

@@ -63,7 +63,7 @@ class Consent:
 def _typed_out(risky: list[Step]) -> list[Step]:
     agreed = []
     for step in risky:
-        lines = [Line(f"{step.fix.summary}: {step.object}", label="Risky: ", style="bold red")]
+        lines = [Line(f"{step.fix.summary}: {step.what}", label="Risky: ", style="bold red")]
         lines += [Line(note, 4, "- ") for note in step.fix.notes if len(risky) > 1]
         terminal.show(lines, on_stderr=True)
         answer = terminal.ask(f"Type its name ({step.object.name}) to apply; Enter skips: ")

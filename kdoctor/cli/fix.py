@@ -1,5 +1,6 @@
 """`kdoctor fix`."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
@@ -138,15 +139,11 @@ def _lines(
         yield from (Line("There is nothing for fix to do."), Line())
     if run:
         yield Line(str(run.folder), label="Backups: ", whole=True)
-        if any(
-            step.status == "applied"
-            and step.fix.reversible
-            and step.fix.operation
-            and step.fix.operation.verifiable
-            for step in steps
-        ):
+        if any(step.is_worth_undoing for step in steps):
             yield Line(options.command("kdoctor", "undo", run.id), label="To undo: ", whole=True)
         yield Line()
-    yield from findings_and_summary(report)
+    # The steps above have said how to repair what is left.
+    left = tuple(replace(finding, fix=None) for finding in report.findings)
+    yield from findings_and_summary(dataclasses.replace(report, findings=left, next_command=None))
     if consent.dry_run:
         yield Line("This was a dry run: nothing was changed.", style="bold")

@@ -69,7 +69,7 @@ def undo(
         consent.heading_once(cluster),
         plan_lines(cluster.context, planned) if planned else (),
         outcome_lines(steps),
-        [Line(str(run.folder), label=f"Backups of the run {run.id}: ", whole=True)],
+        [Line(str(run.folder), label="Backups: ", whole=True)],
     )
     emit(output.value, lines, lambda: document(Report(cluster=cluster), planned + steps, run.id))
     raise Exit(FINDINGS if any(step.status in WENT_WRONG for step in steps) else CLEAN)

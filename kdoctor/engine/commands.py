@@ -36,11 +36,10 @@ def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
     fixes = [
         (finding.check, finding.fix) for finding in urgent if finding.fix and not finding.caused_by
     ]
-    # With -n, a cluster-wide cause is in scope only through its symptoms.
-    names = [each.check for each in urgent] if options.namespace else []
     if repairable := {check: fix for check, fix in fixes if fix.operation}:
         live = ["--include-live"] if any(fix.live for fix in repairable.values()) else []
-        checks = dict.fromkeys([*repairable, *names])
-        return options.command("kdoctor", "fix", *checks, *live, namespace=options.namespace)
+        subject = options.subject
+        scope = ["--only", subject.argument] if subject else list(repairable)
+        return options.command("kdoctor", "fix", *scope, *live, namespace=options.namespace)
     commands = (fix.command for _, fix in fixes if fix.command)
     return next(commands, f"kdoctor explain {urgent[0].code}")

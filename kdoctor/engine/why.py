@@ -34,7 +34,7 @@ def why(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
     )
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
-    if named_a_cause or subject.uid is None:
+    if named_a_cause or report.ignored or subject.uid is None:
         return subject, report
     ruled_out = "; ".join(_ruled_out(exam, subject, report))
     caveat = "" if report.complete else ", as far as the cluster could be read"
@@ -55,8 +55,11 @@ def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterato
     snapshot = exam.snapshot
     entry = by_uid(snapshot).get(subject.uid)
     if "finalizers" in exam.checks and entry:
-        held = any(finding.check == "finalizers" for finding in report.findings)
-        yield "finalizers whose controller is gone" if held else "finalizers"
+        verdicts = {
+            each.details["controller"] for each in report.findings if each.check == "finalizers"
+        }
+        if verdicts <= {"running"}:
+            yield "finalizers whose controller is missing" if verdicts else "finalizers"
     if "webhooks" in exam.checks:
         yield "webhooks that cannot be answered"
     deletion = DryRun(DeleteObject(entry.ref)) if entry else None

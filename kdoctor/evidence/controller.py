@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from kdoctor.evidence import grants
 from kdoctor.evidence.catalogue import look_up
-from kdoctor.evidence.claims import Claim, within
+from kdoctor.evidence.claims import Claim
 from kdoctor.evidence.leases import LEASES, held_leases
-from kdoctor.evidence.suspects import Suspect, is_tied, speaks_for, suspects
+from kdoctor.evidence.suspects import Suspect, belongs_to_rival, is_tied, speaks_for, suspects
 from kdoctor.evidence.workloads import POD_SETS, PODS, pod_sets, running_pods
 from kdoctor.model.queries import Objects, Query
 from kdoctor.model.refs import ObjectRef
@@ -45,14 +45,7 @@ def verdict_inputs(snapshot: Snapshot, held: Iterable[tuple[Entry, str]]) -> Ite
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
     claim = Claim.of(entry, finalizer)
     others = (Claim.of(entry, other) for other in entry.metadata.finalizers if other != finalizer)
-    return _verdict(snapshot, claim, tuple(other for other in others if _are_rivals(claim, other)))
-
-
-def _are_rivals(one: Claim, other: Claim) -> bool:
-    """Whether two finalizers on an object seem to have different owners."""
-    same_domain = within(one.domain, other.domain) or within(other.domain, one.domain)
-    same_writer = set(one.added_by) & set(one.managers) & set(other.added_by)
-    return bool(one.domain and other.domain) and not same_domain and not same_writer
+    return _verdict(snapshot, claim, tuple(filter(claim.rivals, others)))
 
 
 @derived
@@ -84,13 +77,13 @@ def _sift(
     likely: list[Suspect] = []
     siblings: list[Suspect] = []
     for suspect in everyone:
-        tied = is_tied(claim, suspect.workload)
+        workload = suspect.workload
         if suspect.by_catalogue:
             likely.append(suspect)
-        elif tied:
-            (siblings if known and known.runs_as else likely).append(suspect)
-        elif not any(is_tied(rival, suspect.workload) for rival in rivals):
-            likely.append(suspect)  # else its rights are explained by the other finalizer
+        elif known and known.runs_as and is_tied(claim, workload):
+            siblings.append(suspect)
+        elif not any(belongs_to_rival(claim, rival, workload) for rival in rivals):
+            likely.append(suspect)
     top = max((suspect.rank for suspect in likely), default=0)
     return [suspect for suspect in likely if suspect.rank == top], siblings
 

@@ -30,7 +30,14 @@ def suspects(snapshot: Snapshot, claim: Claim, workloads: Iterable[Workload]) ->
 
 
 def is_tied(claim: Claim, workload: Workload) -> bool:
-    return not _names(workload).isdisjoint(claim.stems | claim.manager_stems)
+    return not _names(workload).isdisjoint(claim.firm_stems)
+
+
+def belongs_to_rival(claim: Claim, rival: Claim, workload: Workload) -> bool:
+    """Whether, by the words that tell two finalizers apart, it is named like the other one."""
+    names = _names(workload)
+    ours, theirs = claim.firm_stems - rival.firm_stems, rival.firm_stems - claim.firm_stems
+    return names.isdisjoint(ours) and not names.isdisjoint(theirs)
 
 
 def speaks_for(grant: grants.Grant, claim: Claim) -> bool:
@@ -78,9 +85,9 @@ def _tie(claim: Claim, names: frozenset[str], rights: list[grants.Grant]) -> str
 
 
 def _passes_for_a_controller(claim: Claim, names: frozenset[str]) -> bool:
-    if not names.isdisjoint(_SIDEKICK_WORDS - claim.stems - claim.manager_stems):
+    if not names.isdisjoint(_SIDEKICK_WORDS - claim.firm_stems):
         return False
-    if not names.isdisjoint(claim.stems | claim.manager_stems):
+    if not names.isdisjoint(claim.firm_stems):
         return True
     return not names.isdisjoint(claim.loose_stems) and not names.isdisjoint(_CONTROLLER_WORDS)
 

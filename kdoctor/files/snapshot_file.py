@@ -13,7 +13,6 @@ from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import Answer, DryRun, Fetch, Objects
-from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Cluster, Snapshot
 
 FORMAT_VERSION = 1
@@ -95,7 +94,7 @@ class SavedCluster:
                 return Answer()
             for broader in _broader(query):
                 if found := self._exact(broader):
-                    kept = [item for item in found.value or () if _selects(query, item)]
+                    kept = [item for item in found.value or () if query.selects(item)]
                     return msgspec.structs.replace(found, value=kept)
         return Answer(reason="offline", message="the snapshot does not hold it")
 
@@ -123,13 +122,3 @@ def _broader(query: Objects[Any]) -> list[Objects[Any]]:
         for namespace in (query.namespace, None)
         for fresh in (True, False)
     ]
-
-
-def _selects(query: Objects[Any], item: KubeObject) -> bool:
-    meta = item.metadata
-    key, _, value = (query.labels or "").partition("=")
-    return (
-        (meta.namespace is None or query.namespace in (None, meta.namespace))
-        and query.name in (None, meta.name)
-        and (not key or meta.labels.get(key) == value)
-    )

@@ -50,6 +50,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     part: str | None = None  # the finalizer or webhook, where one object can have several
     blocked_by: tuple[Blocker, ...] = ()  # suspects: those that have findings become causes
     symptom: bool = False  # no fault in itself: if it has causes, they alone set its severity
+    reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Operation | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
     # Filled in by the engine.

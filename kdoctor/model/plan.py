@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from kdoctor.model.findings import Fix, Safety
+from kdoctor.model.operations import RemoveWebhook
 from kdoctor.model.refs import ObjectRef
 
 Status = Literal[
@@ -13,6 +14,7 @@ Status = Literal[
     "withheld",  # needs a flag or a typed name
     "blocked",  # waits for something that this run does not cure
     "manual",
+    "irreversible",  # for `undo`
     "declined",
     "unneeded",  # the fault went, or the object was replaced, before anything was written
     "refused",  # by the dry run or the server
@@ -31,6 +33,17 @@ class Step(Struct, frozen=True, kw_only=True):
     reason: str = ""  # the fault, or why the step has its status
     backup: str | None = None
     waits: bool = False  # for an earlier step of the same plan
+
+    @property
+    def what(self) -> str:
+        operation = self.fix.operation
+        webhook = f"{operation.webhook} in " if isinstance(operation, RemoveWebhook) else ""
+        return f"{webhook}{self.object}"
+
+    @property
+    def is_worth_undoing(self) -> bool:
+        lasting = self.fix.operation is not None and self.fix.operation.verifiable
+        return self.status == "applied" and self.fix.reversible and lasting
 
     @property
     def key(self) -> tuple[str, str | None, Safety]:

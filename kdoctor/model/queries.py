@@ -28,12 +28,23 @@ class Objects(Generic[S]):
     @property
     def key(self) -> str:
         # Snapshot files store answers under this key, so shapes must keep their class names.
-        parts = [self.resource, self.shape.__name__, self.namespace, self.name, self.labels]
+        module, shape = self.shape.__module__, self.shape.__name__
+        shape = shape if module.startswith("kdoctor.") else f"{module}.{shape}"  # a plugin's
+        parts = [self.resource, shape, self.namespace, self.name, self.labels]
         return "|".join(part or "" for part in [*parts, "fresh" * self.fresh]).rstrip("|")
 
     @property
     def answer_type(self) -> Any:
         return list[self.shape]  # type: ignore[name-defined]
+
+    def selects(self, item: KubeObject) -> bool:
+        meta = item.metadata
+        key, _, value = (self.labels or "").partition("=")
+        return (
+            (meta.namespace is None or self.namespace in (None, meta.namespace))
+            and self.name in (None, meta.name)
+            and (not key or meta.labels.get(key) == value)
+        )
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,9 @@ def checked_query(query: Query) -> Query:
     if not isinstance(query, Objects | HelmRevision | DryRun | Probe | Sweep):
         raise TypeError(f"it asks for a {type(query).__name__}, which is not a query")
     return query
+
+
+UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

@@ -15,6 +15,7 @@ _OUTCOMES: dict[Status, tuple[str, str]] = {
     "withheld": ("Left alone", "bold yellow"),
     "blocked": ("Blocked", "bold yellow"),
     "manual": ("By hand", "bold yellow"),
+    "irreversible": ("Cannot be undone", "bold yellow"),
     "refused": ("Refused", "bold red"),
     "failed": ("Failed", "bold red"),
     "reverted": ("Reverted", "bold red"),
@@ -51,8 +52,9 @@ def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
             yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
             if len(commands) > _MOST_COMMANDS:
                 yield Line("And so on; -o json has every command.", 4)
-        if first.status == "manual" and first.backup:
-            yield Line(first.backup, 4, "Backup: ", whole=True)
+        if first.status == "irreversible":
+            backups = [step.backup for step in alike[:_MOST_COMMANDS] if step.backup]
+            yield from (Line(each, 4, "Backup: ", whole=True) for each in backups)
     if steps:
         yield Line()
 
@@ -65,7 +67,7 @@ def _folded(steps: Sequence[Step]) -> list[list[Step]]:
 
 
 def _objects(alike: list[Step]) -> Line:
-    return Line(some((step.object for step in alike), _MOST_OBJECTS), 4, "On: ", "dim")
+    return Line(some((step.what for step in alike), _MOST_OBJECTS), 4, "On: ", "dim")
 
 
 def _body(alike: list[Step], with_notes: bool = True) -> Iterator[Line]:
@@ -77,7 +79,7 @@ def _body(alike: list[Step], with_notes: bool = True) -> Iterator[Line]:
         lambda each: each[0],
     )
     for note, pairs in list(notes.items())[:_MOST_NOTES]:
-        about = "" if len(pairs) == len(alike) else f"{some(step.object for _, step in pairs)}: "
+        about = "" if len(pairs) == len(alike) else f"{some(step.what for _, step in pairs)}: "
         yield Line(about + note, 4, "- ")
     if len(notes) > _MOST_NOTES:
         yield Line(

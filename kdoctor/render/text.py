@@ -59,12 +59,20 @@ def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
     tree = Tree(lambda f: [by_id[cause] for cause in f.caused_by if cause in by_id], "Because: ")
     yield from tree.lines([finding for finding in report.findings if finding.id not in causes])
     yield from _gaps(report)
-    if any(finding.severity != "info" for finding in report.findings):
-        yield Line(f"The deletion of {subject} is blocked.", style="bold")
-    else:
-        found = "Nothing" if report.complete else "Nothing that could be read"
-        yield Line(f"{found} blocks the deletion of {subject}.", style="bold")
+    yield Line(_why_verdict(subject, report), style="bold")
     yield from _next(report)
+
+
+def _why_verdict(subject: ObjectRef, report: Report) -> str:
+    if any(finding.severity != "info" for finding in report.findings):
+        return f"The deletion of {subject} is blocked."
+    if report.ignored:
+        return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
+    if not report.complete:
+        return f"Nothing that could be read blocks the deletion of {subject}."
+    return (
+        f"Nothing {'is known to block' if report.findings else 'blocks'} the deletion of {subject}."
+    )
 
 
 def verdict(report: Report) -> str:

@@ -38,7 +38,9 @@ class Request:
 
 
 def in_scope(exam: Examination, request: Request) -> list[Finding]:
-    return [finding for finding in exam.own(request.names) if request.selects(finding)]
+    """A selector may pick a finding of the named checks, or one of its causes."""
+    own = exam.own(request.names)
+    return list(filter(request.selects, exam.with_causes(own))) if request.has_selector else own
 
 
 def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) -> list[Step]:

@@ -120,8 +120,8 @@ def _step(run: Run, intents: list[Intent]) -> Step:
     if not first.reversible:
         return replace(
             step,
-            status="manual",
-            reason="this cannot be undone; the backup shows the object as it was",
+            status="irreversible",
+            reason="the object was deleted or rewritten; the backup shows it as it was",
         )
     try:
         summary, operation = _reversal(intents, msgspec.json.decode(path.read_bytes(), type=Json))

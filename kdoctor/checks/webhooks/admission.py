@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from kdoctor.evidence.admission import Hook, hooks
 from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
 from kdoctor.evidence.gitops import comeback_notes
-from kdoctor.evidence.namespaces import NAMESPACES
+from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
 from kdoctor.evidence.refusals import left_unanswered
+from kdoctor.evidence.sweep import content_of
 from kdoctor.evidence.webhook_probes import probe_queries
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
@@ -100,6 +101,7 @@ def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
         severity="error" if blocks else "warning",
         object=hook.configuration,
         part=webhook.name,
+        reaches_namespace=blocks and _intercepts_in_namespace(snapshot, hook),
         message=f"The webhook {webhook.name} in {hook.configuration} "
         f"{effect if webhook.fails_closed else 'is passed over'}: {fault.problem}.",
         evidence=(
@@ -113,12 +115,22 @@ def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
         },
         fix=Fix(
             safety="routine" if fault.state == "gone" and not guards else "risky",
-            summary=f"Remove the webhook {webhook.name}",
+            summary="Remove the webhook from its configuration",
             operation=RemoveWebhook(hook.configuration, webhook.name, service),
             reversible=True,
             notes=(*notes, *comeback_notes(hook.metadata)),
         ),
     )
+
+
+def _intercepts_in_namespace(snapshot: Snapshot, hook: Hook) -> bool:
+    """Whether it refuses built-in kinds in `-n`, or a custom kind that is in use there."""
+    namespace = namespaces_by_name(snapshot).get(snapshot.options.namespace)
+    if not namespace or not hook.webhook.namespace_selector.matches(namespace.metadata.labels):
+        return False
+    built_in = (each for each in snapshot.discovery.resources if each.built_in and each.namespaced)
+    in_use = {entry.resource for entry in content_of(snapshot, namespace.name)}
+    return any(map(hook.webhook.covers, (*built_in, *in_use)))
 
 
 def _has_something_to_block(snapshot: Snapshot, hook: Hook) -> bool:

@@ -61,6 +61,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             severity="error" if in_use or failure else "warning",
             object=crd.object,
             part=CONVERSION,
+            reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
             message=f"The conversion webhook of {crd.object} cannot be answered: {fault.problem}.",
             evidence=(
                 *fault.evidence,
