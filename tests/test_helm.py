@@ -88,13 +88,12 @@ def test_missing_crds_are_known_from_the_release(cluster, api, kdoctor):
     }
     assert cures.keys() == {"widgets.acme.io", "profiles.acme.io"}, "Helm stores no subchart"
     assert "helm upgrade" in cures["widgets.acme.io"]
-    assert "helm show crds" in cures["profiles.acme.io"]
+    assert "kubectl apply --server-side -f CHART/crds" in cures["profiles.acme.io"]
     assert kdoctor("check", "requirements", "--require-crd", "gadgets.acme.io").code == 1
 
     charts.install(cluster, chart)
     assert kdoctor.json("check", "helm").finding()["object"]["name"] == "profiles.acme.io"
-    crds = cluster.run("helm", "show", "crds", chart).stdout
-    cluster.run("kubectl", "apply", "-f", "-", stdin=crds)
+    cluster.run("kubectl", "apply", "--server-side", "-f", chart / "crds")
     assert kdoctor("check", "helm").code == 0
 
 

@@ -217,8 +217,8 @@ def test_an_upgrade_that_helm_can_make_raises_no_alarm(cluster, api, preflight_c
     charts.install(cluster, version(*old, objects.widget("a", spec={"size": 1})))
     api.create(charts.with_env(charts.job("ops/migrate"), LEFT="by an earlier hook"))
     from_secret = {"secretKeyRef": {"name": "login", "key": "password"}}
-    large = objects.widget("a", spec={"size": "large"})
-    new = version(from_secret, 8080, "prometheus", {"size": {"type": "string"}}, large)
+    red = objects.widget("a", spec={"size": 1, "colour": "red"})
+    new = version(from_secret, 8080, "prometheus", old[3] | {"colour": {"type": "string"}}, red)
 
     before = versions(api)
     assert preflight_chart(new).alarms == []

@@ -16,7 +16,12 @@ def test_no_refusal_echoes_a_secret(cluster, api, kdoctor):
     for make in (objects.pod, charts.job):
         api.create(charts.with_env(make("default/a"), OLD="sesame-old", PIN="q7z"))
 
+    dsn = {"type": "object", "properties": {"dsn": {"type": "string", "format": "uuid"}}}
+    scenes.install_crd(api, schema=dsn)
+    api.collection(objects.widget("a"))
+
     text = charts.as_yaml(
+        objects.widget("a", dsn='db://me:"sesame"@db'),
         objects.secret("login", "sesame-weak", metadata=guarded),
         objects.secret("number", 80417731),
         objects.secret("nested", {"inner": "sesame-nested"}),
@@ -26,7 +31,7 @@ def test_no_refusal_echoes_a_secret(cluster, api, kdoctor):
         charts.with_env(charts.job("a"), NEW="sesame-new", PIN="q8z"),
     )
     found = kdoctor.json("check", "manifests", "-f", "-", stdin=text)
-    assert len(found.findings(code="manifest-rejected")) == 7
+    assert len(found.findings(code="manifest-rejected")) == 8
     assert "the password <redacted> is too weak" in found.finding(name="login")["evidence"][0]
     for secret in ("sesame", "c2VzYW1l", "80417731", "q7z", "q8z"):
         assert secret not in found.text

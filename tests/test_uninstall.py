@@ -92,6 +92,29 @@ def test_a_namespace_counts_only_what_others_put_there(cluster, api, kdoctor):
     assert lost["evidence"] == ["Secret shop/by-hand"]
 
 
+def test_registrations_of_every_sort(cluster, api, kdoctor):
+    charts.install(cluster, charts.chart(objects.service("hook")))
+    ours, theirs = objects.client_config("ops/hook"), objects.client_config("ops/other")
+    webhooks = [
+        objects.webhook("ours.acme.io", ours, failurePolicy="Ignore"),
+        objects.webhook("theirs.acme.io", theirs),
+    ]
+    scenes.install_webhooks(api, "shared", *webhooks)
+    scenes.install_crd(api, conversion=objects.conversion(ours))
+    api.create(objects.api_service("stats.acme.io", ours))
+
+    found = kdoctor.json(*UNINSTALL)
+    assert {each["object"]["name"]: each["severity"] for each in found.alarms} == {
+        "shared": "warning",
+        "widgets.acme.io": "error",
+        "v1.stats.acme.io": "error",
+    }
+    steps = found.finding(code="uninstall-order")["fix"]["notes"]
+    assert [step[3:] for step in steps if "kubectl" in step] == [
+        "kubectl delete apiservice/v1.stats.acme.io"
+    ], "neither the CRD nor the other webhook is to be deleted"
+
+
 def test_the_release_must_be_one(cluster, kdoctor):
     for namespace in ("ops", "shop"):
         charts.install(cluster, charts.chart(objects.config_map("a")), namespace=namespace)

@@ -28,7 +28,7 @@ CODES = {
     "release-crd-missing": Code(
         "A CRD of the release does not exist. A controller that watches it crashes.",
         "`helm upgrade` restores a templated CRD. Helm never restores one from the chart's crds/ "
-        "folder: apply the output of `helm show crds`.",
+        "folder: fetch the chart with `helm pull --untar`, and apply that folder.",
     ),
     "release-crd-terminating": Code(
         "A CRD of the release is marked for deletion, and will vanish with its last object.",
@@ -94,7 +94,7 @@ def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterato
         state = "terminating" if crd else "missing"
         source, cure = "the templates", "run `helm upgrade` with the same chart and values"
         if obj.from_crds_folder:
-            source, cure = "the crds/ folder", "apply the output of `helm show crds CHART`"
+            source, cure = "the crds/ folder", "run `kubectl apply --server-side -f CHART/crds`"
         when = "Once it has gone" if crd else "To restore it"
         yield Finding(
             code=f"release-crd-{state}",

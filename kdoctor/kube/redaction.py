@@ -12,6 +12,8 @@ from kdoctor.model.shapes import REDACTED
 _LONGEST = 700
 _SHORTEST_ENV_SECRET = 6  # shorter values, such as "true" or a port, also occur as plain words
 _NAME_KEYS = ("name", "namespace", "serviceAccountName", "priorityClassName")
+_INVALID = re.compile(r'Invalid value: "((?:[^"\\]|\\.)+)"')
+_JSON_TYPES = {"array", "boolean", "integer", "null", "number", "object", "string"}
 _DUMPS = [
     (re.compile(r"(Invalid value: )[&\w.\[\]]*\{.*\}\]?(?=: )"), r"\1{...}"),
     (re.compile(r"(, got )&.*"), r"\1another type"),
@@ -20,10 +22,16 @@ _DUMPS = [
 
 
 def redact(message: str, *objects: Any) -> str:
-    """One line, without dumped objects, Secret data or the values of environment variables."""
+    """One line, without dumped objects, invalid strings, Secret data or environment values."""
     for pattern, replacement in _DUMPS:
         message = pattern.sub(replacement, message)
-    for value in sorted(_secret_spellings(list(objects)), key=len, reverse=True):
+    maps = list(_maps(list(objects)))
+    # Names are no secret, even where a variable repeats one, and the reason may turn on them.
+    names = {str(each[key]) for each in maps for key in _NAME_KEYS if key in each}
+    # Any field may have been filled from a Helm value. The message still gives its path.
+    for value in set(_INVALID.findall(message)) - names - _JSON_TYPES:
+        message = message.replace(f'"{value}"', REDACTED)
+    for value in sorted(_secret_spellings(maps, names), key=len, reverse=True):
         text = re.escape(value)
         anywhere = len(value) >= _SHORTEST_ENV_SECRET
         message = re.sub(text if anywhere else rf"(?<!\w){text}(?!\w)", REDACTED, message)
@@ -31,11 +39,8 @@ def redact(message: str, *objects: Any) -> str:
     return message if len(message) <= _LONGEST else message[:_LONGEST] + "..."
 
 
-def _secret_spellings(objects: list[Any]) -> set[str]:
-    maps = list(_maps(objects))
+def _secret_spellings(maps: list[dict[str, Any]], names: set[str]) -> set[str]:
     env = {str(each["value"]) for each in maps if "name" in each and "value" in each}
-    # A variable often repeats a name, which is no secret, and which the reason may turn on.
-    names = {str(each[key]) for each in maps for key in _NAME_KEYS if key in each}
     values = {value for value in env - names if len(value) >= _SHORTEST_ENV_SECRET}
     for each in maps:
         if each.get("kind") == "Secret":

@@ -12,6 +12,7 @@ from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_
 from kdoctor.evidence.namespaces import is_missing, namespaces_by_name
 from kdoctor.evidence.removed_apis import removal_of
 from kdoctor.model.check import Code
+from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.queries import Fetch
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, namespace_ref
@@ -89,7 +90,8 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     elif resource:
         why = f"{manifest.kind} is served as {some(resource.versions) or 'no version'}"
     elif manifest.group in BUILT_IN_GROUPS:
-        why = f"{snapshot.cluster.version} has no {manifest.kind} in that group"
+        kinds = (each.kind for each in snapshot.discovery.resources if each.group == manifest.group)
+        why = f"that API group has no such kind{did_you_mean(manifest.kind, kinds)}"
     else:
         why = "its CRD is not installed or in the manifests (`helm template` needs --include-crds)"
     says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
