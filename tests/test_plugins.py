@@ -1,0 +1,172 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import kdoctor as public
+from tests.conftest import AT_ONCE, ROOT, Cli
+from tests.lab import objects, scenes
+
+EXAMPLE = ROOT / "examples" / "plugin"
+SAVED = ("check", "--snapshot", ROOT / "examples" / "incidents.json")
+# Leaves the saved cluster with no gap of its own.
+COMPLETE = (*SAVED, "--exclude", "*.networking.antrea.io")
+PRELUDE = """\
+import itertools, sys
+from kdoctor import *
+REF = ObjectRef("", "ConfigMap", "default", "a")
+def check(**given):
+    return Check(**{"name": "odd", "summary": "Odd.", "codes": {}, "run": lambda _: [], **given})
+def finding(**given):
+    return Finding(**{"code": "odd", "severity": "info", "object": REF, "message": "Odd.", **given})
+def returning(result):
+    return check(run=lambda _: [result])
+"""
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """The environment in which the example is installed. With no index, it can need nothing."""
+    target = tmp_path_factory.mktemp("plugin")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", target, EXAMPLE], check=True)
+    return {"PYTHONPATH": str(target)}
+
+
+def plugin(source, name="odd"):
+    """The environment in which a plugin with this source is installed."""
+    record = Path("site/odd-1.dist-info")
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: odd\nVersion: 1\n")
+    (record / "entry_points.txt").write_text(f"[kdoctor.checks]\n{name} = odd_plugin:CHECK\n")
+    Path("site/odd_plugin.py").write_text(PRELUDE + source)
+    return {"PYTHONPATH": str(Path("site").absolute())}
+
+
+def lock(name, holder):
+    labels = {"labels": {"example.com/lock": "true"}}
+    return objects.config_map(f"default/{name}", metadata=labels, data={"holder": holder})
+
+
+def test_the_example_uses_the_public_api_alone(example):
+    tree = ast.parse((EXAMPLE / "kdoctor_locks.py").read_text())
+    (ours,) = [node for node in ast.walk(tree) if "kdoctor" in (getattr(node, "module", "") or "")]
+    assert ours.module == "kdoctor"
+    assert {each.name for each in ours.names} <= set(public.__all__)
+    (metadata,) = Path(example["PYTHONPATH"]).glob("*.dist-info/METADATA")
+    assert "Requires-Dist" not in metadata.read_text()
+
+
+def test_the_example_explains_itself(offline, example):
+    assert "Locks whose holder is gone" in offline("explain", **example).out
+    assert "lock-abandoned" in offline("explain", "locks", **example).out
+    assert "Delete the ConfigMap" in offline("explain", "lock-abandoned", **example).out
+    assert offline("explain", "locks").code == 2
+
+
+def test_the_example_checks_and_fixes(api, kdoctor, example):
+    kdoctor = Cli(kdoctor.environment | example)
+    api.create(objects.pod("default/alive"))
+    held, abandoned = api.create(lock("held", "alive")), api.create(lock("abandoned", "dead"))
+
+    found = kdoctor.json("check")
+    assert (found.code, found.report["complete"]) == (1, True)
+    assert found.finding(check="locks")["object"]["name"] == "abandoned"
+    assert kdoctor.json("check", "locks", "--exclude", "pods").alarms == []
+    assert kdoctor("snapshot", "saved.json").code == 0
+    assert kdoctor.json("check", "--snapshot", "saved.json").alarms == found.alarms
+
+    fixed = kdoctor.json("fix", "locks", "--yes", *AT_ONCE)
+    (step,) = fixed.steps("applied")
+    assert "dead" in Path(step["backup"]).read_text()
+    assert (fixed.code, bool(api.get(held)), bool(api.get(abandoned))) == (0, True, False)
+
+
+FAULTS = {
+    "import error": ("import no_such_module", "plugin-failed"),
+    "exits on import": ("sys.exit(0)", "plugin-failed"),
+    "not a check": ("CHECK = 42", "plugin-failed"),
+    "taken name": ("CHECK = check(name='crds')", "plugin-failed"),
+    "bad name": ("CHECK = check(name='\\x1b[2J')", "plugin-failed"),
+    "bad codes": ("CHECK = check(codes={'a': 'b'})", "plugin-failed"),
+    "bad upstream": ("CHECK = check(upstream=None)", "plugin-failed"),
+    "bad input": ("CHECK = check(inputs=('pods',))", "plugin-failed"),
+    "bad shape": ("CHECK = check(inputs=(Objects('pods', dict),))", "plugin-failed"),
+    "prints on import": ("print('hello'); CHECK = check()", "printed"),
+    "prints": ("CHECK = check(run=lambda _: print('hello') or [])", "printed"),
+    "crashes": ("CHECK = check(run=lambda _: 1 / 0)", "crashed"),
+    "exits": ("CHECK = check(run=lambda _: sys.exit(0))", "crashed"),
+    "crashes in examined": ("CHECK = check(examined=lambda _: 1 / 0)", "crashed"),
+    "undeclared read": ("CHECK = check(run=lambda s: s.objects(Objects('a', Shape)))", "crashed"),
+    "bad follow-up": ("CHECK = check(follow_up=lambda _: [42])", "crashed"),
+    "endless follow-up": (
+        "n = itertools.count()\n"
+        "CHECK = check(follow_up=lambda _: [Objects('pods', KubeObject, name=str(next(n)))])",
+        "crashed",
+    ),
+    "returns nothing": ("CHECK = check(run=lambda _: None)", "crashed"),
+    "returns text": ("CHECK = returning('broken')", "crashed"),
+    "bad severity": ("CHECK = returning(finding(severity='fatal'))", "crashed"),
+    "bad message": ("CHECK = returning(finding(message=None))", "crashed"),
+    "bad evidence": ("CHECK = returning(finding(evidence='one'))", "crashed"),
+    "bad details": ("CHECK = returning(finding(details={'a': object()}))", "crashed"),
+    "bad blocker": ("CHECK = returning(finding(blocked_by=(REF,)))", "crashed"),
+    "bad safety": ("CHECK = returning(finding(fix=Fix(safety='sure', summary='')))", "crashed"),
+    "bad gap": ("CHECK = returning(Unread(None, 'why'))", "crashed"),
+}
+
+
+@pytest.mark.parametrize(("source", "reason"), FAULTS.values(), ids=FAULTS)
+def test_a_faulty_plugin_is_named_and_the_others_run(offline, source, reason):
+    found = offline.json(*COMPLETE, "--fail-on", "never", **plugin(source))
+    gaps = [(each["resource"], each["reason"]) for each in found.report["unread"]]
+    assert (found.code, gaps) == (3, [("check:odd", reason)])
+    assert found.finding(code="crd-terminating")
+
+
+def test_a_faulty_plugin_can_be_skipped(offline):
+    broken = plugin("import no_such_module")
+    assert "the plugin odd_plugin:CHECK failed to load" in offline(*COMPLETE, **broken).text
+    assert offline.json(*COMPLETE, "--skip", "odd", **broken).report["complete"]
+
+
+def test_a_plugin_that_prints_keeps_its_findings(offline):
+    noisy = plugin("CHECK = check(run=lambda _: print('hello') or [finding()])")
+    found = offline.json(*COMPLETE, **noisy)
+    assert found.finding(check="odd")
+    assert found.report["unread"][0]["message"] == "the check odd printed 'hello'"
+
+
+def test_a_faulty_plugin_cannot_silence_a_namesake(offline):
+    found = offline.json(*COMPLETE, **plugin("CHECK = check(name='crds')", name="crds"))
+    assert found.finding(code="crd-terminating")
+    assert not found.report["complete"]
+
+
+def test_a_shape_may_have_the_name_of_a_built_in_one(api, kdoctor):
+    source = """
+class Spec(Shape, frozen=True):
+    dns_policy: str = ""
+class Pod(KubeObject, frozen=True):
+    spec: Spec = Spec()
+PODS = Objects("pods", Pod)
+CHECK = check(inputs=(PODS,), run=lambda s: [finding(message=s.objects(PODS)[0].spec.dns_policy)])
+"""
+    api.create(objects.pod("default/a"))
+    scenes.stuck_widget(api)  # its verdict reads pods too
+    found = kdoctor.json("check", **plugin(source))
+    assert found.report["complete"]
+    assert found.finding(check="odd")["message"] == "ClusterFirst"
+
+
+def test_a_plugin_cannot_strip_a_finalizer_of_kubernetes(api, kdoctor):
+    source = """
+CLAIM = ObjectRef("", "PersistentVolumeClaim", "default", "data")
+STRIP = RemoveFinalizer(CLAIM, "kubernetes.io/pvc-protection")
+CHECK = returning(finding(object=CLAIM, fix=Fix(safety="routine", summary="Go", operation=STRIP)))
+"""
+    api.create(objects.claim("default/data"))
+    fixed = kdoctor.json("fix", "odd", "--yes", *AT_ONCE, **plugin(source))
+    assert [step["status"] for step in fixed.report["steps"]] == ["manual"]
