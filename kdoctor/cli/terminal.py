@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
+from kdoctor.model.errors import KdoctorError
 from kdoctor.render.lines import Line, laid_out, printable
 
 
@@ -39,8 +40,10 @@ def write(text: str, stream: TextIO | None = None) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # Python flushes again at exit
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise KdoctorError(f"Cannot write the output: {error.strerror}.") from None
 
 
 def tell(news: str) -> None:

@@ -1,6 +1,7 @@
 """The public form of a report. Keys may be added here, but never changed or removed."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal, TypeVar
@@ -132,7 +133,9 @@ def as_json(data: Any) -> str:
 
 
 def as_yaml(data: Any) -> str:
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+    # Strings to PyYAML, but booleans or numbers to other readers. This gets them quoted.
+    dumper.add_implicit_resolver("!ambiguous", re.compile(r"[yYnN]$|[-+.]?\d[\w.+-]*$"), None)
     return yaml.dump(data, Dumper=dumper, sort_keys=False, width=1000)
 
 

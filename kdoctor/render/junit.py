@@ -27,7 +27,7 @@ def _suite(check: str, report: Report, gate: Gate) -> Element:
         case = _case(suite, finding)
         if gate.fails(finding):
             told = SubElement(
-                case, "failure", type=finding.code, message=printable(finding.message)
+                case, "failure", type=printable(finding.code), message=printable(finding.message)
             )
         else:
             told = SubElement(case, "system-out")

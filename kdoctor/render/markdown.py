@@ -65,7 +65,8 @@ def _code(text: str) -> str:
 
 def _plain(text: str) -> str:
     """Prose that makes no markup, HTML, link or mention."""
-    text = re.sub(r"[\\`*_\[\]|~#!$]|(?<=^\d)\.|(?<=www)\.|:(?=//)", r"\\\g<0>", printable(text))
+    text = re.sub(r"[\\`*_\[\]|~#!$]|(?<=www)\.|:(?=//)", r"\\\g<0>", printable(text))
+    text = re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", text.strip())  # would start a list or a rule
     for char, entity in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@&#8203;")):
         text = text.replace(char, entity)
     return text

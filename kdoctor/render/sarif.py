@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
-from kdoctor.model.refs import Location
+from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.version import VERSION
 
@@ -20,12 +21,8 @@ def sarif_log(report: Report) -> dict[str, Any]:
             | {"suppressions": [{"kind": "external", "justification": rule.reason}]}
         )
     explained = {name: code for check in report.checks for name, code in check.codes.items()}
-    rules = [
-        {"id": name, "fullDescription": _text(code.meaning), "help": _text(code.cure)}
-        if (code := explained.get(name))
-        else {"id": name}
-        for name in sorted({result["ruleId"] for result in results})
-    ]
+    used = sorted({result["ruleId"] for result in results})
+    rules = [_rule(name, explained.get(name)) for name in used]
     gaps = [
         {
             "level": "error",
@@ -47,6 +44,13 @@ def sarif_log(report: Report) -> dict[str, Any]:
     }
 
 
+def _rule(name: str, code: Code | None) -> dict[str, Any]:
+    rule = {"id": name, "shortDescription": _text(name)}
+    return rule | (
+        {"fullDescription": _text(code.meaning), "help": _text(code.cure)} if code else {}
+    )
+
+
 def _result(finding: Finding) -> dict[str, Any]:
     place: dict[str, Any] = {
         "logicalLocations": [
@@ -62,6 +66,8 @@ def _result(finding: Finding) -> dict[str, Any]:
             "artifactLocation": {"uri": _uri(finding.location)},
             "region": {"startLine": finding.location.line},
         }
+    else:
+        place["physicalLocation"] = {"artifactLocation": {"uri": _stand_in(finding.object)}}
     message = "\n".join([finding.message, *finding.evidence])
     return {
         "ruleId": finding.code,
@@ -75,6 +81,12 @@ def _result(finding: Finding) -> dict[str, Any]:
 
 def _text(text: str) -> dict[str, str]:
     return {"text": text}
+
+
+def _stand_in(ref: ObjectRef) -> str:
+    """GitHub rejects a whole log if one result names no file."""
+    parts = filter(None, ("cluster", ref.namespace, ref.kind, ref.name))
+    return "/".join(quote(part, safe="") for part in parts)
 
 
 def _uri(location: Location) -> str:
