@@ -1,5 +1,6 @@
 """`kdoctor rbac`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -11,6 +12,8 @@ from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.rbac import cluster_role
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
+from kdoctor.model.refs import split_api_version
+from kdoctor.model.snapshot import Snapshot
 from kdoctor.render.document import as_yaml
 
 _SECRETS = """\
@@ -42,8 +45,15 @@ def rbac(
         snapshot = source.open(Options(exclude=listed(exclude)))
         for word in listed(exclude):
             # A typo would print a role with the very right that was to be left out.
-            if "*" not in word and not snapshot.discovery.spelled(word):
+            if not _matches_a_type(snapshot, word):
                 raise KdoctorError(f"--exclude: the server has no type {word!r}.")
     secrets = not (snapshot and is_excluded(snapshot, "secrets"))
     comments = [_SECRETS * secrets, _NARROWED * bool(snapshot), _FIX * fix]
     write("".join(comments) + as_yaml(cluster_role(fix, snapshot)))
+
+
+def _matches_a_type(snapshot: Snapshot, word: str) -> bool:
+    alone = replace(snapshot, options=Options(exclude=(word,)))
+    names = [resource.name for resource in snapshot.discovery.resources]
+    names += [f"*.{split_api_version(failing)[0]}" for failing in snapshot.discovery.failed]
+    return any(is_excluded(alone, name) for name in names)

@@ -48,7 +48,7 @@ def _types(snapshot: Snapshot) -> list[tuple[list[str], list[str]]]:
             whole.add(group)
         elif plurals := sorted(each.plural for each in kept if "list" in each.verbs):
             partial.append(([group], plurals))
-    return [*partial, (sorted(whole), ["*"])]
+    return [*partial, (sorted(whole), ["*"])] if whole else partial
 
 
 def _rule(groups: list[str], resources: list[str], verbs: list[str]) -> Json:
