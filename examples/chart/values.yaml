@@ -1,0 +1,21 @@
+image: registry.example.com/acme-operator:1.0.0
+
+kdoctor:
+  image: registry.example.com/kdoctor:0.1.0
+
+gate:
+  # --set gate.enabled=false installs whatever the state of the cluster.
+  enabled: true
+  # These come from another chart, and must be in service: neither missing nor terminating.
+  crds: [widgets.acme.io]
+  wait: 30s
+
+cleanup:
+  enabled: true
+  # This operator's own, and no others.
+  finalizers: [acme.io/cleanup]
+  # The API groups of the objects that carry them. The hook may change nothing else.
+  apiGroups: [acme.io]
+  stuckAfter: 5m
+  # A PersistentVolumeClaim that outlives the release. Without one, the backups go with the pod.
+  backupClaim: ""

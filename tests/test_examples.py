@@ -1,0 +1,222 @@
+import json
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from tests.conftest import KDOCTOR, ROOT, Cli
+from tests.lab import objects, scenes
+from tests.lab.scenes import CLEANUP
+from tests.lab.waiting import until
+
+EXAMPLES = ROOT / "examples"
+CHART = EXAMPLES / "chart"
+INSTALL = ("install", "acme", CHART, "--set", "gate.wait=0s,cleanup.stuckAfter=0s")
+
+
+def documents(text):
+    return list(filter(None, yaml.safe_load_all(text)))
+
+
+def of_kind(kind, manifests):
+    return [each for each in manifests if each["kind"] == kind]
+
+
+@pytest.fixture
+def run_pod(cluster, api, offline):
+    """Does a kubelet's work: runs a pod template's arguments with its service account's token."""
+
+    def run(template, owner):
+        home, labels = owner["metadata"]["namespace"], {"labels": template["metadata"]["labels"]}
+        pod = objects.pod(f"{home}/run", template["spec"], metadata=labels, owners=[owner])
+        ready = [{"type": "Ready", "status": "True"}]
+        api.set_status(api.create(pod), phase="Running", conditions=ready)
+        account = template["spec"]["serviceAccountName"]
+        token = cluster.run("kubectl", "create", "token", account, "-n", home).stdout.strip()
+        kubeconfig = cluster.write_kubeconfig("pod", token)
+        can_list = ("kubectl", "--kubeconfig", kubeconfig, "auth", "can-i", "list", "pods")
+        until(lambda: cluster.run(*can_list, check=False).returncode == 0, "the pod's role")
+        (container,) = template["spec"]["containers"]
+        result = Cli(offline.environment | {"KUBECONFIG": str(kubeconfig)})(*container["args"])
+        api.delete(pod, gracePeriodSeconds=0)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def helm(cluster, api, run_pod):
+    """Runs Helm in `ops`, and the Job of its hook. Gives Helm's exit code and kdoctor's result."""
+    restricted = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    api.create(objects.namespace("ops", metadata=restricted))
+
+    def run(*arguments, hook):
+        with started(["helm", *arguments, "-n", "ops"], cluster.environment) as process:
+            wanted = objects.manifest("batch/v1", "Job", f"ops/acme-{hook}")
+            job = until(lambda: api.get(wanted), "the hook's Job")
+            result = run_pod(job["spec"]["template"], job)
+            finish(api, job, succeeded=result.code == 0)
+            return process.wait(120), result
+
+    return run
+
+
+@contextmanager
+def started(command, environment):
+    with subprocess.Popen(command, env=environment) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(api, job, succeeded):
+    """What the Job controller would write."""
+    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    names = ("SuccessCriteriaMet", "Complete") if succeeded else ("FailureTarget", "Failed")
+    conditions = [{"type": name, "status": "True", "lastTransitionTime": now} for name in names]
+    outcome = {"succeeded": 1, "completionTime": now} if succeeded else {"failed": 1}
+    api.set_status(job, startTime=now, conditions=conditions, **outcome)
+
+
+def hook_roles(api):
+    roles = (objects.cluster_role(f"ops-acme-{hook}") for hook in ("gate", "cleanup"))
+    return list(filter(api.get, roles))
+
+
+def test_the_server_accepts_the_chart(cluster):
+    claim = ("--set", "cleanup.backupClaim=backups")
+    rendered = cluster.run("helm", "template", "acme", CHART, *claim).stdout
+    cluster.run("kubectl", "create", "--dry-run=server", "-f", "-", stdin=rendered)
+    pods = [job["spec"]["template"]["spec"] for job in of_kind("Job", documents(rendered))]
+    assert {"name": "state", "persistentVolumeClaim": {"claimName": "backups"}} in [
+        volume for pod in pods for volume in pod["volumes"]
+    ]
+    assert len(pods) == 2
+
+
+def test_the_cleanup_hook_must_name_its_finalizers(cluster):
+    rendered = cluster.run(
+        "helm", "template", CHART, "--set", "cleanup.finalizers=null", check=False
+    )
+    assert rendered.returncode != 0
+    assert "must name this operator's own" in rendered.stderr
+
+
+def test_the_gate_stops_an_install_over_a_terminating_crd(cluster, api, helm):
+    scenes.live_widget(api)
+    api.delete(objects.crd())
+    operator = objects.deployment("ops/acme-operator")
+
+    code, gate = helm(*INSTALL, hook="gate")
+    assert (code, gate.code, api.get(operator)) == (1, 1, None)
+    assert "whose controller is gone" in gate.text
+    assert "Not read" not in gate.text
+
+    cluster.run("helm", "upgrade", "--install", *INSTALL[1:], "--set=gate.enabled=false", "-n=ops")
+    assert api.get(operator)
+
+
+def test_the_gate_can_be_overridden(cluster, api):
+    cluster.run("helm", *INSTALL, "--set", "gate.enabled=false")
+    assert api.get(objects.deployment("default/acme-operator"))
+
+
+def test_install_and_uninstall(api, helm):
+    scenes.install_crd(api)
+    code, gate = helm(*INSTALL, hook="gate")
+    assert (code, gate.code, hook_roles(api)) == (0, 0, [])
+
+    scenes.make_ready(api, objects.deployment("ops/acme-operator"))
+    stuck = scenes.stuck_widget(api)
+    live = scenes.live_widget(api, "shop/live", [CLEANUP, "vault.dev/backup"])
+    anothers = scenes.stuck_widget(api, "shop/anothers", ["vault.dev/backup"])
+
+    code, cleanup = helm("uninstall", "acme", hook="cleanup")
+    assert (code, cleanup.code, hook_roles(api)) == (0, 0, []), cleanup.text
+    assert not api.get(stuck)
+    assert api.finalizers(live) == api.finalizers(anothers) == ["vault.dev/backup"]
+
+
+def test_uninstall_with_nothing_to_clean_up(cluster, helm):
+    cluster.run("helm", *INSTALL, "--set", "gate.enabled=false", "-n", "ops")
+    code, cleanup = helm("uninstall", "acme", hook="cleanup")
+    assert (code, cleanup.code) == (0, 0)
+    assert "nothing for fix to do" in cleanup.text
+
+
+@pytest.mark.parametrize(("labelled", "verdict"), [(True, "gone"), (False, "running")])
+def test_the_label_keeps_the_hook_from_being_taken_for_the_operator(
+    cluster, api, kdoctor, labelled, verdict
+):
+    only = ("--show-only", "templates/cleanup.yaml", "--set", "kdoctor.image=example.com/mirrored")
+    hook = documents(cluster.run("helm", "template", "acme", CHART, *only).stdout)
+    *_, job = map(api.create, hook)
+    template = job["spec"]["template"]
+    metadata = {"labels": template["metadata"]["labels"] if labelled else {}}
+    pod = api.create(objects.pod("default/hook", template["spec"], metadata=metadata, owners=[job]))
+    api.set_status(pod, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
+    scenes.stuck_widget(api)
+    assert kdoctor.json("check").finding(kind="Widget")["details"]["controller"] == verdict
+
+
+def test_the_cron_job(cluster, api, kdoctor, run_pod):
+    file = EXAMPLES / "cronjob.yaml"
+    namespace, *_, cron_job = manifests = documents(file.read_text())
+    assert of_kind("ClusterRole", manifests) == documents(kdoctor("rbac").out)
+    api.create(namespace)
+    assert (
+        cluster.run("kubectl", "apply", "--server-side", "--dry-run=server", "-f", file).stderr
+        == ""
+    )
+    cluster.run("kubectl", "apply", "-f", file)
+    template = cron_job["spec"]["jobTemplate"]["spec"]["template"]
+
+    assert run_pod(template, api.get(cron_job)).code == 0
+    scenes.stuck_widget(api)
+    found = run_pod(template, api.get(cron_job))
+    assert found.code == 1
+    assert "whose controller is gone" in found.text
+
+
+@pytest.fixture(params=["healthy", "broken"])
+def pipeline(request, api, kdoctor):
+    """The exit code that the cluster deserves, and a function that runs a CI script against it."""
+    Path("manifests").mkdir()
+    Path("manifests/widget.json").write_text(json.dumps(objects.widget("default/new")))
+    scenes.install_crd(api)
+    if request.param == "broken":
+        scenes.live_widget(api)
+        api.delete(objects.crd())
+    path = f"{Path(KDOCTOR).parent}:{kdoctor.environment['PATH']}"
+    variables = kdoctor.environment | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
+
+    def run(script):
+        return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=variables).returncode
+
+    return int(request.param == "broken"), run
+
+
+def test_github_actions(pipeline):
+    code, run = pipeline
+    steps = yaml.safe_load((EXAMPLES / "github-actions.yaml").read_text())["jobs"]["kdoctor"][
+        "steps"
+    ]
+    scripts = [step["run"] for step in steps if step.get("run", "").startswith("kdoctor ")]
+    assert list(map(run, scripts)) == [code, 0]
+    assert ("Root causes" in Path("summary.md").read_text()) == bool(code)
+    log = Path(steps[-1]["with"]["sarif_file"]).read_text()
+    assert json.loads(log)["runs"]
+    assert ('"uri": "manifests/widget.json"' in log) == bool(code)
+
+
+def test_gitlab(pipeline):
+    code, run = pipeline
+    job = yaml.safe_load((EXAMPLES / "gitlab-ci.yaml").read_text())["kdoctor"]
+    assert run("\n".join(job["script"])) == code
+    report = ElementTree.parse(job["artifacts"]["reports"]["junit"]).getroot()
+    assert (report.get("failures") != "0") == bool(code)
