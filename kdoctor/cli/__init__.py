@@ -56,10 +56,17 @@ def _kdoctor(
 
 
 def main() -> None:
+    stopped_by = signal.SIGINT
+
+    def stop_as_on_ctrl_c(*_: object) -> None:
+        nonlocal stopped_by
+        stopped_by = signal.SIGTERM
+        raise KeyboardInterrupt
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)
     as_plugin = Path(sys.argv[0]).stem == "kubectl-doctor"
     try:
         app(prog_name="kubectl doctor" if as_plugin else "kdoctor")
@@ -69,7 +76,7 @@ def main() -> None:
     except SystemExit as end:
         if end.code == 128 + signal.SIGINT:
             progress.close()
-            os._exit(end.code)  # without waiting for requests that hang
+            os._exit(128 + stopped_by)  # without waiting for requests that hang
         raise
     except Exception as error:  # Python's own exit code, 1, would read as "findings"
         if os.environ.get("KDOCTOR_DEBUG"):

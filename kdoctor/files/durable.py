@@ -27,6 +27,19 @@ def write_durably(path: Path, data: bytes, sync_name: bool = True) -> None:
         sync_folder(path.parent)
 
 
+def append_durably(path: Path, data: bytes) -> None:
+    """A full disk leaves no part of `data` behind, where it would garble what is added next."""
+    size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        os.truncate(path, size)
+        raise
+
+
 def sync_folder(folder: Path) -> None:
     """Make the names in a folder durable. Windows has no such call."""
     if os.name == "posix":

@@ -1,5 +1,6 @@
 """HTTP requests to the API server, each bounded in time and in retries."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
@@ -29,7 +30,8 @@ _REASONS = {
     503: "unavailable",
     504: "timeout",
 }
-_TRANSIENT = {"unavailable", "server-error", "connection", "damaged"}
+_RETRY_READ = {"unavailable", "connection", "server-error", "damaged", "timeout"}
+_RETRY_DRY_RUN = {"unavailable", "connection"}  # a 500 is how a dead webhook shows
 _ATTEMPTS = 4
 _THROTTLED_ATTEMPTS = 6
 _RETRY_BUDGET_SECONDS = 30.0
@@ -43,8 +45,15 @@ class ApiError(Exception):
         self.reason = reason
         self.message = message
         self.status = status
+        self.from_kubernetes = False  # it came as a Status, not as some gateway's error page
         self.retry_after: float | None = None
         self.resume: str | None = None  # the token with which an expired list can go on
+
+
+class _Status(msgspec.Struct):
+    kind: str = ""
+    message: str = ""
+    metadata: dict[str, Any] | None = None
 
 
 class Client:
@@ -74,18 +83,21 @@ class Client:
             body = self._exchange("GET", path, params or {}, {"Accept": accept}, None)
             try:
                 return decode(body)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, ValueError) as error:
                 raise ApiError("damaged", f"the answer cannot be decoded: {error}") from None
 
-        return self._retrying(attempt, _TRANSIENT)
+        return self._retrying(attempt, _RETRY_READ)
 
     def send(
         self, method: str, path: str, params: Mapping[str, Any], body: Any, content_type: str
     ) -> bytes:
-        """A write. It is repeated only if the server said that it was not carried out."""
+        """A real write is repeated only if the server said that it was not carried out."""
         headers = {"Accept": JSON, "Content-Type": content_type}
         data = msgspec.json.encode(body)
-        return self._retrying(lambda: self._exchange(method, path, params, headers, data), set())
+        transient = _RETRY_DRY_RUN if "dryRun" in params else set()
+        return self._retrying(
+            lambda: self._exchange(method, path, params, headers, data), transient
+        )
 
     def _retrying(self, attempt: Callable[[], T], transient: set[str]) -> T:
         deadline = time.monotonic() + (self._timeout or _RETRY_BUDGET_SECONDS)
@@ -176,11 +188,18 @@ def _refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
     reason = _REASONS.get(response.status, "server-error" if response.status >= 500 else "refused")
     error = ApiError(reason, f"HTTP {response.status} {response.reason}", response.status)
     wait = response.headers.get("Retry-After", "")
-    error.retry_after = float(wait) if wait.isdigit() else None
+    error.retry_after = float(wait) if wait.isdecimal() else None
     try:
-        status = msgspec.json.decode(data, type=dict[str, Any])
-    except msgspec.DecodeError:
+        status = msgspec.json.decode(data, type=_Status)
+    except (msgspec.DecodeError, ValueError):
+        # The aggregator says in plain text why it cannot reach a backend.
+        if data.startswith(b"error trying to reach service"):
+            error.message = data[:500].decode(errors="replace").strip()
         return error
-    error.message = str(status.get("message") or error.message)
-    error.resume = (status.get("metadata") or {}).get("continue")
+    error.from_kubernetes = status.kind == "Status"
+    # The path of a webhook's URL can hold a token.
+    error.message = re.sub(
+        r'(https://[^/\s"]+)/[^\s"]*', r"\1/...", status.message or error.message
+    )
+    error.resume = (status.metadata or {}).get("continue")
     return error

@@ -50,10 +50,22 @@ class _Group(Shape, frozen=True):
 
 
 class _Root(Shape, frozen=True):
-    kind: str
     items: tuple[_Group, ...] = ()
     groups: tuple[_Group, ...] = ()
     versions: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not any(_group_versions(self)):
+            raise ValueError("it names no API")  # and must not pass for a cluster without types
+
+
+class _TypeList(Shape, frozen=True):
+    kind: str = ""
+    resources: tuple[_Type, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.resources and self.kind != "APIResourceList":
+            raise ValueError("it is not a list of types")
 
 
 class _Served(NamedTuple):
@@ -86,6 +98,21 @@ def discover(client: Client) -> Discovery:
     return Discovery(tuple(resources.values()), failed)
 
 
+def is_withdrawn(client: Client, resource: Resource) -> bool:
+    """Whether a type has gone since discovery. A 404 alone may as well come from a gateway."""
+    if resource.built_in:
+        return False
+    try:
+        types = _types(client, resource.group, resource.versions[0])
+    except ApiError as error:
+        return error.status == 404
+    return all(each.name != resource.plural for each in types)
+
+
+def _types(client: Client, group: str, version: str) -> tuple[_Type, ...]:
+    return client.get(group_version_path(group, version), decoder(_TypeList)).resources
+
+
 def _group_versions(root: _Root) -> Iterator[_Served]:
     for version in root.versions:
         yield _Served("", version)
@@ -103,8 +130,7 @@ def _complete(client: Client, served: _Served) -> _Served:
     if served.types is not None:
         return served
     try:
-        path = group_version_path(served.group, served.version)
-        return served._replace(types=client.get(path, decoder(_Version)).resources)
+        return served._replace(types=_types(client, served.group, served.version))
     except ApiError as error:
         return served._replace(failure=f"discovery failed: {error.message}")
 

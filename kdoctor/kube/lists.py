@@ -16,6 +16,7 @@ _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
 _MOST_EXPIRIES = 3
+_MOST_PAGES = 20_000
 
 
 class _ListMeta(Shape, frozen=True):
@@ -64,7 +65,7 @@ def _all_pages(
     items: list[S] = []
     token = ""
     expiries = 0
-    while True:
+    for _ in range(_MOST_PAGES):
         try:
             page = client.get(
                 path, decode, later | {"continue": token} if token else params, accept
@@ -80,8 +81,9 @@ def _all_pages(
         if not page.metadata.token:
             return items
         if page.metadata.token == token:
-            raise ApiError("damaged", "the server keeps sending the same page")
+            break
         token = page.metadata.token
+    raise ApiError("damaged", "the pages of the list never end")
 
 
 def _escaped(value: str) -> str:

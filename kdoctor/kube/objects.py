@@ -1,11 +1,10 @@
 """Read and write single objects."""
 
-from typing import cast
 from urllib.parse import quote
 
 from kdoctor.kube.client import JSON, ApiError, Client
 from kdoctor.kube.decoding import decoder
-from kdoctor.kube.discovery import group_version_path
+from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.redaction import redact
 from kdoctor.model.operations import Json, Write
 from kdoctor.model.refs import ObjectRef, Resource
@@ -34,11 +33,18 @@ def object_path(resource: Resource, ref: ObjectRef, version: str | None = None) 
 def read_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | None:
     """The whole object as it is now, or None if there is none."""
     try:
-        return cast(Json, client.get(object_path(resource, ref), decoder(dict)))
+        return client.get(object_path(resource, ref), whole_object)
     except ApiError as error:
-        if error.status == 404:
+        if error.status == 404 and (error.from_kubernetes or is_withdrawn(client, resource)):
             return None
         raise
+
+
+def whole_object(body: bytes) -> Json:
+    found: Json = decoder(dict)(body)
+    if not isinstance(found.get("metadata"), dict) or "name" not in found["metadata"]:
+        raise ValueError("it is not an object")
+    return found
 
 
 def cluster_uid(client: Client) -> str | None:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from kdoctor.files.helm_release import decode_release
 from kdoctor.kube.client import ApiError, Client
 from kdoctor.kube.decoding import decoder
-from kdoctor.kube.discovery import discover
+from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.lanes import side_by_side
 from kdoctor.kube.lists import list_objects
-from kdoctor.kube.objects import object_path
+from kdoctor.kube.objects import read_object
 from kdoctor.kube.trials import try_change, try_serving
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
@@ -61,7 +63,7 @@ class LiveCluster:
             resource = discovery.of_kind(target.group, target.kind)
             if resource is None:
                 return Answer(Trial("untested", "the type is not served"))
-            return Answer(try_change(self.client, resource, query.change))
+            return try_change(self.client, resource, query.change)
         if isinstance(query, Probe):
             return try_serving(self.client, query)
         resource = discovery.named(query.resource)
@@ -71,17 +73,18 @@ class LiveCluster:
         try:
             return Answer(self._read(resource, query))
         except ApiError as error:
-            # A type or a release record can be deleted between discovery and this request.
-            if error.status == 404 and (isinstance(query, HelmRevision) or not resource.built_in):
+            if error.status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
     def _read(self, resource: Resource, query: Objects[Any] | HelmRevision) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query, self._fresh)
-        record = self.client.get(object_path(resource, query.record), bytes)
+        record = read_object(self.client, resource, query.record)
+        if record is None:  # deleted since it was listed
+            return None
         try:
-            return decode_release(record, query.record.kind)
+            return decode_release(msgspec.json.encode(record), query.record.kind)
         except ValueError as error:
             raise ApiError("damaged", f"{query.record} holds no Helm release: {error}") from None
 

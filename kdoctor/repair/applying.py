@@ -21,13 +21,15 @@ from kdoctor.model.operations import (
     Write,
 )
 from kdoctor.model.plan import Step
-from kdoctor.model.refs import Resource
+from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
 from kdoctor.repair.runs import Intent, Result, Run, runs_folder
 
 # Steps are journalled in batches, so that one flush to disk serves many.
 _BATCH = 100
 _WRITERS = 8
+# Thousands of steps must not each wait out a server that has stopped answering.
+_MOST_TIMEOUTS_IN_A_ROW = 2 * _WRITERS
 REPLACED = "a newer object has its name, and is left alone"
 
 
@@ -50,6 +52,7 @@ class Applier:
         self._command = command
         self._progress = progress
         self._numbers = count(1)
+        self._timeouts = count(1)
 
     def apply(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
         """Each step with its outcome."""
@@ -58,11 +61,13 @@ class Applier:
             self._progress("Repairing", len(outcomes), len(steps))
             try:
                 outcomes += (
-                    self._apply_batch(discovery, batch) if not self.halted else self._give_up(batch)
+                    map(self._give_up, batch)
+                    if self.halted
+                    else self._apply_batch(discovery, batch)
                 )
             except OSError as error:
                 self.halted = f"no backup can be written under {runs_folder()}: {error.strerror}"
-                outcomes += self._give_up(batch)
+                outcomes += map(self._give_up, batch)
         self._progress("Repairing", len(steps), len(steps))
         return outcomes
 
@@ -73,18 +78,16 @@ class Applier:
 
     def is_in_effect(self, discovery: Discovery, operation: Operation) -> bool | None:
         """None if the object cannot be read."""
-        resource = discovery.of_kind(operation.target.group, operation.target.kind)
         try:
+            resource = _resource_of(discovery, operation.target)
             return operation.holds(
                 read_object(self.client, resource, operation.target) if resource else None
             )
         except ApiError:
             return None
 
-    def _give_up(self, batch: list[Step]) -> list[Step]:
-        return [
-            replace(step, status="failed", reason=f"not tried, as {self.halted}") for step in batch
-        ]
+    def _give_up(self, step: Step) -> Step:
+        return replace(step, status="failed", reason=f"not tried, as {self.halted}")
 
     def _apply_batch(self, discovery: Discovery, batch: list[Step]) -> list[Step]:
         login = self.client.login
@@ -98,13 +101,13 @@ class Applier:
         run.journal([_intent(each) for each in ready])
         written = side_by_side(lambda each: self._write(run, discovery, each), ready, most=_WRITERS)
         known = [
-            Result(r.backup, s.status)
-            for r, s in zip(ready, written, strict=True)
-            if s.status != "failed"
+            Result(each.backup, step.status)
+            for each, (step, certain) in zip(ready, written, strict=True)
+            if certain
         ]
         with suppress(OSError):  # `undo` copes without results
             run.journal(known)
-        return [each for each in prepared if isinstance(each, Step)] + written
+        return [each for each in prepared if isinstance(each, Step)] + [s for s, _ in written]
 
     def _prepare(self, run: Run, discovery: Discovery, step: Step) -> _Ready | Step:
         ready = self._try(discovery, step)
@@ -115,12 +118,14 @@ class Applier:
 
     def _try(self, discovery: Discovery, step: Step) -> _Ready | Step:
         operation, target = step.fix.operation, step.object
-        resource = discovery.of_kind(target.group, target.kind)
         if operation is None or step.status != "planned" or step.waits:
             return step
-        if resource is None:
-            return replace(step, status="unneeded", reason="its type is no longer served")
+        if self.halted:
+            return self._give_up(step)
         try:
+            resource = _resource_of(discovery, target)
+            if resource is None:
+                return replace(step, status="unneeded", reason="its type is no longer served")
             current = read_object(self.client, resource, target)
             if current and target.uid not in (None, current["metadata"].get("uid")):
                 return replace(step, status="unneeded", reason=REPLACED)
@@ -130,24 +135,46 @@ class Applier:
             if resource.honours_dry_run:
                 send_write(self.client, resource, write, dry_run=True, current=current)
         except ApiError as error:
+            self._note(error)
             return _failure(step, error)
+        self._note(None)
         return _Ready(step, operation, resource, write, current)
 
-    def _write(self, run: Run, discovery: Discovery, ready: _Ready) -> Step:
+    def _write(self, run: Run, discovery: Discovery, ready: _Ready) -> tuple[Step, bool]:
+        """The outcome, and whether it is certain: a write that got no answer may yet be made."""
+        if self.halted:
+            return self._give_up(ready.step), True
         step = replace(ready.step, backup=str(run.folder / ready.backup))
         try:
             send_write(
                 self.client, ready.resource, ready.write, dry_run=False, current=ready.current
             )
         except ApiError as error:
+            self._note(error)
             answer_lost = error.status == 0 or error.status >= 500
             if not (
                 answer_lost
                 and ready.operation.verifiable
                 and self.is_in_effect(discovery, ready.operation)
             ):
-                return _failure(step, error)
-        return replace(step, status="applied")
+                step = _failure(step, error)
+                return step, step.status == "refused" or not answer_lost
+        self._note(None)
+        return replace(step, status="applied"), True
+
+    def _note(self, error: ApiError | None) -> None:
+        if error is None:
+            self._timeouts = count(1)
+        elif error.reason == "timeout" and next(self._timeouts) >= _MOST_TIMEOUTS_IN_A_ROW:
+            self.halted = "the server has stopped answering"
+
+
+def _resource_of(discovery: Discovery, target: ObjectRef) -> Resource | None:
+    """None if the type is not served. Raises ApiError if failed discovery may be hiding it."""
+    resource = discovery.of_kind(target.group, target.kind)
+    if resource is None and (failure := discovery.group_failure(target.group)):
+        raise ApiError("discovery", failure)
+    return resource
 
 
 def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:

@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 import platformdirs
 
-from kdoctor.files.durable import sync_folder, write_durably
+from kdoctor.files.durable import append_durably, sync_folder, write_durably
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.operations import Json
 from kdoctor.model.plan import Status
@@ -105,11 +105,9 @@ class Run:
         return name
 
     def journal(self, records: Sequence[Intent | Result]) -> None:
+        """Raises OSError."""
         sync_folder(self.folder)
-        with (self.folder / "journal.jsonl").open("ab") as file:
-            file.write(msgspec.json.Encoder().encode_lines(records))
-            file.flush()
-            os.fsync(file.fileno())
+        append_durably(self.folder / "journal.jsonl", msgspec.json.Encoder().encode_lines(records))
 
     def changes(self) -> list[Intent]:
         """The writes that were made, or may have been, in order."""
