@@ -94,8 +94,6 @@ FAULTS = {
     "bad upstream": ("CHECK = check(upstream=None)", "plugin-failed"),
     "bad input": ("CHECK = check(inputs=('pods',))", "plugin-failed"),
     "bad shape": ("CHECK = check(inputs=(Objects('pods', dict),))", "plugin-failed"),
-    "prints on import": ("print('hello'); CHECK = check()", "printed"),
-    "prints": ("CHECK = check(run=lambda _: print('hello') or [])", "printed"),
     "crashes": ("CHECK = check(run=lambda _: 1 / 0)", "crashed"),
     "exits": ("CHECK = check(run=lambda _: sys.exit(0))", "crashed"),
     "crashes in examined": ("CHECK = check(examined=lambda _: 1 / 0)", "crashed"),
@@ -132,11 +130,11 @@ def test_a_faulty_plugin_can_be_skipped(offline):
     assert offline.json(*COMPLETE, "--skip", "odd", **broken).report["complete"]
 
 
-def test_a_plugin_that_prints_keeps_its_findings(offline):
-    noisy = plugin("CHECK = check(run=lambda _: print('hello') or [finding()])")
+def test_what_a_plugin_prints_stays_out_of_the_report(offline):
+    noisy = plugin("print('hello'); CHECK = check(run=lambda _: print('hello') or [finding()])")
     found = offline.json(*COMPLETE, **noisy)
     assert found.finding(check="odd")
-    assert found.report["unread"][0]["message"] == "the check odd printed 'hello'"
+    assert (found.report["complete"], found.err.split()) == (True, ["hello", "hello"])
 
 
 def test_a_faulty_plugin_cannot_silence_a_namesake(offline):

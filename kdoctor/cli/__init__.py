@@ -67,7 +67,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)
-    as_plugin = Path(sys.argv[0]).stem == "kubectl-doctor"
+    # Completion set up under the name `kubectl doctor` would replace kubectl's own.
+    completing = any(word.endswith("-completion") for word in sys.argv[1:2])
+    as_plugin = Path(sys.argv[0]).stem == "kubectl-doctor" and not completing
     try:
         app(prog_name="kubectl doctor" if as_plugin else "kdoctor")
     except KdoctorError as error:

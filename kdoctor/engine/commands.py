@@ -30,7 +30,7 @@ def fix_command(options: Options, finding: Finding, *more: str) -> str:
 def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
     """What to type about the worst of the findings."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
-    if not worst:
+    if not worst or options.uninstall:  # whose report ends with the steps to take
         return None
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
     fixes = [

@@ -8,7 +8,7 @@ from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.ignores import is_expired
 from kdoctor.evidence.namespaces import is_missing
 from kdoctor.model.findings import Finding, Unread
-from kdoctor.model.queries import DryRun
+from kdoctor.model.queries import UNANSWERED, DryRun
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.report import Report, Untested
 from kdoctor.model.snapshot import Snapshot
@@ -47,6 +47,11 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
         answer = snapshot.answer(query)
         if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
             unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
+        elif answer.reason == UNANSWERED and isinstance(query, DryRun):
+            target = query.change.target
+            if served := snapshot.discovery.of_kind(target.group, target.kind):
+                why = f"a dry run on {target}: {answer.message}"
+                unread.setdefault(served.name, Unread(served.name, UNANSWERED, why))
     return [unread[resource] for resource in sorted(unread)]
 
 

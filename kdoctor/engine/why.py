@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from kdoctor.engine.commands import next_command
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -33,6 +34,10 @@ def why(
     report = report_on(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
     )
+    entry = by_uid(exam.snapshot).get(subject.uid)
+    if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
+        supposed = structs.replace(options, subject=None)
+        report = replace(report, next_command=next_command(supposed, report.findings))
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
     if named_a_cause or report.ignored or subject.uid is None:
         return subject, report

@@ -115,13 +115,6 @@ Fetch = Objects[Any] | HelmRevision | DryRun | Probe
 Query = Fetch | Sweep
 
 
-def checked_query(query: Query) -> Query:
-    """For what a plugin hands us."""
-    if not isinstance(query, Objects | HelmRevision | DryRun | Probe | Sweep):
-        raise TypeError(f"it asks for a {type(query).__name__}, which is not a query")
-    return query
-
-
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no
 
 

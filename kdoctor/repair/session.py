@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
+from kdoctor.engine.reporting import unread_in
 from kdoctor.kube.lanes import side_by_side
 from kdoctor.model.operations import MigrateStorage
 from kdoctor.model.plan import Step
@@ -48,6 +49,7 @@ class Session:
         self._outcomes: dict[str, Step] = {}  # by finding
         self._attempts: Counter[str] = Counter()
         self._last_write = 0.0
+        self._never_read: set[str] | None = None
         self.watch = Watch()
         self._look()
 
@@ -78,6 +80,9 @@ class Session:
         started = time.monotonic()
         self.exam = self._take_a_look()
         self._look_seconds = time.monotonic() - started
+        unread = {gap.resource for gap in (*unread_in(self.exam.snapshot), *self.exam.gaps)}
+        self._never_read = unread if self._never_read is None else self._never_read & unread
+        self._lost_sight = unread != self._never_read  # a missing finding then proves nothing
         self._plan = make_plan(self.exam, self._request, {s.finding for s in self._agreed.values()})
         self.watch.note(self.exam, self._plan, started)
 
@@ -147,7 +152,7 @@ class Session:
             time.sleep(pause)
             self._look()
         doubtful = [s for s in applied if s.fix.reversible or s.finding in self.exam.findings]
-        for step in side_by_side(self._confirmed, doubtful):
+        for step in side_by_side(self._confirmed, applied if self._lost_sight else doubtful):
             self._outcomes[step.finding] = step
 
     def _confirmed(self, step: Step) -> Step:
@@ -163,6 +168,9 @@ class Session:
         steps = {
             s.finding: replace(s, status="unneeded", reason=gone) for s in self._agreed.values()
         }
+        if self._lost_sight:
+            unseen = "the second look could not read all that the first did"
+            steps = {name: replace(s, status="failed", reason=unseen) for name, s in steps.items()}
         for step in self._plan:
             never_due = replace(
                 step, status="blocked", reason="an earlier step was not carried out"
@@ -170,6 +178,7 @@ class Session:
             steps[step.finding] = never_due if step.status == "planned" else step
         for name, step in self._outcomes.items():
             cured = step.status in ("failed", "refused") and name not in self.exam.findings
+            cured = cured and not self._lost_sight
             steps[name] = (
                 replace(step, status="unneeded", reason="the fault has gone") if cured else step
             )
