@@ -20,7 +20,7 @@ from tests.lab.waiting import until
 FIX = ("fix", "--yes", "--include-live", *AT_ONCE)
 KEPT = "vault.dev/backup"
 GONE = objects.client_config("kube-system/stats")
-WRITERS = 8
+WRITERS = 32
 
 
 @pytest.fixture

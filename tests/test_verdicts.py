@@ -55,7 +55,7 @@ CASES = {
     "a grant to read": (operator("brain", rule(["acme.io"], verbs=["list"])), "gone"),
     "a grant on another type of the group": (
         operator("brain", rule(["acme.io"], ["gears"])),
-        "gone",
+        "unknown",
     ),
     "a wildcard alone": (operator("flux", ADMIN), "gone"),
     "a wildcard and a name": (operator("acme", ADMIN), "running"),
@@ -123,7 +123,7 @@ def test_sibling_with_the_same_rights_is_not_taken_for_the_controller():
     sibling = operator("argocd-applicationset-controller", ACME)
     real = operator("argocd-application-controller", ACME, ready=False)
     assert verdict(*sibling, *real, finalizer=ARGO) == "down"
-    assert verdict(*sibling, finalizer=ARGO) == "unknown"
+    assert verdict(*sibling, finalizer=ARGO) == "gone"
     assert verdict(*operator("argocd-redis"), finalizer=ARGO) == "gone"
 
 
@@ -132,7 +132,7 @@ def test_unknown_raises_nothing_on_a_live_object():
     assert report(PaperCluster(live, forbidden=["pods"]), "finalizers").findings == ()
 
 
-@pytest.mark.parametrize(("writer", "expected"), [("kubectl", "gone"), ("manager", "running")])
+@pytest.mark.parametrize(("writer", "expected"), [("kubectl", "unknown"), ("manager", "running")])
 def test_workload_named_for_one_of_two_finalizers_does_not_vouch_for_the_other(writer, expected):
     """Unless one controller wrote both."""
     both = ["audit.acme.io/log", "billing.acme.io/invoice"]
@@ -141,3 +141,20 @@ def test_workload_named_for_one_of_two_finalizers_does_not_vouch_for_the_other(w
     held = deleted(objects.widget("shop/a", finalizers=both, metadata=written))
     found = report(PaperCluster(held, *operator("acme-billing", ACME)))
     assert [each.details["controller"] for each in found.findings] == [expected, "running"]
+
+
+def test_two_operators_on_one_custom_object_are_told_apart_by_their_groups():
+    held = deleted(objects.widget("shop/a", finalizers=[CLEANUP, "vault.dev/backup"]))
+    found = report(PaperCluster(held, *operator("vault", rule(["acme.io", "vault.dev"]))))
+    assert [each.details["controller"] for each in found.findings] == ["gone", "running"]
+
+
+@pytest.mark.parametrize(("home", "expected"), [("shop", "running"), ("depot", "unknown")])
+def test_rights_count_where_they_are_bound(home, expected):
+    deployment, role, _ = operator("brain", ACME)
+    assert verdict(deployment, role, objects.binding("brain", "ops/brain", f"{home}/b")) == expected
+
+
+def test_holder_of_the_edit_role_is_no_running_controller():
+    jenkins = [operator("jenkins")[0], objects.binding("edit", "ops/jenkins")]
+    assert verdict(*jenkins, objects.cluster_role("edit", ACME)) == "unknown"

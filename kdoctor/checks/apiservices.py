@@ -91,8 +91,6 @@ def _seems_to_fail(snapshot: Snapshot, api: ApiService) -> bool:
 def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Finding:
     backend = backend_of(snapshot, service)
     code, problem = _diagnose(api, service, backend, _probe(snapshot, api))
-    # The condition's timestamp says nothing about how long a Service has been missing.
-    dated = api.availability.status == "False" and backend.state not in ("gone", "moved")
     routine = code in _ROUTINE and backend.state != "unknown"
     better = () if routine else (f"The better cure: {CODES[code].cure}",)
     return Finding(
@@ -109,7 +107,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
             operation=DeleteObject(api.object, api.metadata.resource_version),
             reversible=True,
             notes=(*better, *comeback_notes(api.metadata)),
-            since=api.availability.last_transition_time if dated else None,
+            # No `since`: the condition dates the first failure, not the present cause.
         ),
     )
 

@@ -10,6 +10,7 @@ from kdoctor.evidence.controller import Verdict, verdict_inputs, verdict_on
 from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion
 from kdoctor.evidence.holds import Hold, holds, removal_gatekeepers, removal_trial, removal_trials
 from kdoctor.evidence.kubernetes_finalizers import wait_inputs, waiting_for
+from kdoctor.evidence.namespaces import namespaces_by_name
 from kdoctor.evidence.refusals import refuser
 from kdoctor.evidence.stripping import namespace_not_empty, strip_fix
 from kdoctor.evidence.sweep import content_of
@@ -119,7 +120,11 @@ def _emptied_by(snapshot: Snapshot, hold: Hold) -> datetime | None:
     """When a namespace that nothing else holds will be ready to lose its own finalizer."""
     if not namespace_not_empty(snapshot, hold) or snapshot.discovery.failed:
         return None
-    held = any(each.metadata.finalizers for each in content_of(snapshot, hold.entry.metadata.name))
+    name = hold.entry.metadata.name
+    namespace = namespaces_by_name(snapshot).get(name)
+    if not namespace or namespace.emptied:
+        return None
+    held = any(each.metadata.finalizers for each in content_of(snapshot, name))
     return None if held else snapshot.now + _TIME_TO_EMPTY
 
 
@@ -131,7 +136,7 @@ def _live(snapshot: Snapshot, hold: Hold) -> Iterator[Finding]:
             hold, "finalizer-abandoned", "warning", f"{has}; deleting it will hang", verdict
         )
         yield replace(finding, fix=strip_fix(snapshot, hold, verdict))
-    elif verdict.settles_by and snapshot.options.try_repairs and not snapshot.options.subject:
+    elif verdict.settles_by and snapshot.options.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
         yield _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
 

@@ -47,7 +47,12 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         evidence = [f"{each.reason}: {each.message}" for each in conditions]
         if deletion.overdue and not holders:
             evidence.append("ruled out: failing APIs, content that could be read, own finalizers")
-        requeue = Requeue(namespace.object)
+        requeue = Fix(
+            safety="routine",
+            summary="Annotate the namespace, so that its controller tries again now",
+            operation=Requeue(namespace.object),
+            reversible=True,
+        )
         yield Finding(
             code="namespace-terminating",
             severity=deletion.severity,
@@ -57,15 +62,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             evidence=tuple(evidence),
             blocked_by=(Blocker(namespace.object), *dict.fromkeys(_suspects(snapshot, namespace))),
             nudge=requeue,
-            fix=Fix(
-                safety="routine",
-                summary="Annotate the namespace, so that its controller tries again now",
-                operation=requeue,
-                reversible=True,
-                since=deletion.since,
-            )
-            if deletion.overdue
-            else None,
+            fix=requeue if deletion.overdue else None,
         )
 
 

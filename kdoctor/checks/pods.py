@@ -1,6 +1,7 @@
 """Pods that do not finish terminating. They need no finalizer to hang: a kubelet must confirm."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion, deletion_of, in_grace
 from kdoctor.evidence.nodes import NODES
@@ -67,11 +68,14 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
         code, why = "pod-stopping", f"the kubelet of {name} has not confirmed that it stopped"
     else:
         return
-    stuck = (
-        deletion.overdue
-        or code == "pod-node-gone"
-        or (deletion.supposed and code != "pod-stopping")
-    )
+    # A node that does not report will not stop the pod, however long its grace period is.
+    asked = deletion.since - timedelta(seconds=pod.metadata.deletion_grace_period_seconds or 0)
+    stuck = {
+        "pod-node-gone": True,
+        "pod-node-unreachable": deletion.supposed
+        or snapshot.age(asked) >= snapshot.options.stuck_after,
+        "pod-stopping": deletion.overdue,
+    }[code]
     state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state
     fix = Fix(
         safety="risky",

@@ -167,7 +167,7 @@ def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
 def _deregistrations(snapshot: Snapshot, stale: list[Finding]) -> Iterator[str]:
     webhooks = Counter(hook.configuration for hook in hooks(snapshot))
     for ref, parts in Counter(each.object for each in stale).items():
-        if ref.kind == "CustomResourceDefinition":
+        if ref.is_crd:
             yield f"Migrate {ref} to one version, and drop its conversion webhook."
         elif parts < webhooks[ref]:
             yield f"Remove from {ref} the webhooks that the release serves."

@@ -16,6 +16,7 @@ from kdoctor.cli.terminal import tell, write
 from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
+from kdoctor.engine.subjects import require_namespace
 from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.files.config import read_config
 from kdoctor.files.manifests import read_manifests
@@ -128,6 +129,8 @@ def check(
 
     def look() -> Report:
         exam = examine(source, source.open(options), registry, names)
+        if not patience:  # else its going may be just what is awaited
+            require_namespace(exam)
         return report_on(exam, exam.own(names))
 
     report = _until_clean(look, gate, patience)

@@ -14,7 +14,7 @@ from kdoctor.cli.settings import Connection, Scope, listed
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import load_registry
-from kdoctor.engine.subjects import locate
+from kdoctor.engine.subjects import locate, require_namespace
 from kdoctor.files.config import read_config
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
@@ -41,6 +41,9 @@ def fix(
     finalizer: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this finalizer. Repeatable.")
     ] = None,
+    webhook: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this webhook. Repeatable.")
+    ] = None,
     only: Annotated[
         list[str] | None, Option(metavar="TYPE/NAME", help="Only this object. Repeatable.")
     ] = None,
@@ -52,9 +55,7 @@ def fix(
     ] = False,
     force: Annotated[
         bool,
-        Option(
-            "--force", help="With --yes, apply the risky steps that --finalizer or --only match."
-        ),
+        Option("--force", help="With --yes, apply the risky steps that a selector matches."),
     ] = False,
     stuck_after: flags.StuckAfter = None,
     skip: flags.Skip = None,
@@ -67,21 +68,24 @@ def fix(
     request_timeout: flags.RequestTimeout = flags.DEFAULT_TIMEOUT,
 ) -> None:
     """Show a plan, ask, back up, repair and verify."""
-    if force and not (finalizer or only):
+    if force and not (finalizer or webhook or only):
         raise KdoctorError(
-            "--force needs a selector that says what to force: --finalizer or --only."
+            "--force needs a selector that says what to force: --finalizer, --webhook or --only."
         )
     registry, names = load_registry(), listed(checks)
     connection = Connection(kubeconfig, context, as_user, as_groups, request_timeout)
     scope = Scope(names, namespace, stuck_after, skip, exclude, config_file)
     options = replace(
-        scope.options(registry, read_config(config_file), connection), try_repairs=True
+        scope.options(registry, read_config(config_file), connection),
+        try_repairs=True,
+        include_live=include_live,
     )
     consent = Consent(yes, dry_run, output is flags.Format.text)
-    source = connection.open(fresh=True)
+    source = connection.open()
     request = Request(
         names=names,
         finalizers=tuple(finalizer or ()),
+        webhooks=tuple(webhook or ()),
         only=tuple(locate(source, source.open(options), each, namespace) for each in only or ()),
         include_live=include_live,
         force=force,
@@ -100,9 +104,11 @@ def fix(
     applier = Applier(source.client, "fix", progress)
     if dry_run:
         exam, watch = look(), Watch()
+        require_namespace(exam)
         steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request))
     else:
         session = Session(look, request, applier, consent)
+        require_namespace(session.exam)
         steps = _run(session, applier)
         exam, watch = session.exam, session.watch
     report, code = final_report(exam, request, steps, watch)
@@ -139,7 +145,10 @@ def _lines(
         yield from (Line("There is nothing for fix to do."), Line())
     if run:
         yield Line(str(run.folder), label="Backups: ", whole=True)
-        if any(step.is_worth_undoing for step in steps):
+        if any(
+            step.status == "applied" and step.fix.reversible and step.leaves_a_trace
+            for step in steps
+        ):
             yield Line(options.command("kdoctor", "undo", run.id), label="To undo: ", whole=True)
         yield Line()
     # The steps above have said how to repair what is left.

@@ -39,10 +39,10 @@ class Connection:
     as_groups: list[str] | None
     request_timeout: str
 
-    def open(self, fresh: bool = False) -> LiveCluster:
+    def open(self) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
         login = log_in(self.kubeconfig, self.context, self.as_user, self.as_groups or ())
-        return LiveCluster(Client(login, timeout or None), progress, fresh)
+        return LiveCluster(Client(login, timeout or None), progress)
 
     @property
     def flags(self) -> list[tuple[str, str]]:

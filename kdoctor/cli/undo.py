@@ -46,7 +46,7 @@ def undo(
         _list(output)
         return
     consent = Consent(yes, dry_run, output is flags.Format.text)
-    source = Connection(kubeconfig, context, as_user, as_groups, request_timeout).open(fresh=True)
+    source = Connection(kubeconfig, context, as_user, as_groups, request_timeout).open()
     snapshot = fetch(source, source.open(Options()), [CRDS])
     cluster, run = snapshot.cluster, choose_run(source.client, run_id)
     applier = Applier(source.client, "undo", progress)

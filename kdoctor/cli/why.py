@@ -41,6 +41,6 @@ def why(
     connection = Connection(kubeconfig, context, as_user, as_groups, request_timeout)
     scope = Scope((), namespace, stuck_after, None, exclude, config_file)
     options = scope.options(registry, read_config(config_file), connection)
-    ref, report = engine.why(connection.open(fresh=True), registry, options, subject)
+    ref, report = engine.why(connection.open(), registry, options, subject)
     emit(output.value, why_lines(ref, report), lambda: document(report))
     raise Exit(Gate("warning").exit_code(report))

@@ -21,8 +21,8 @@ def fix_command(options: Options, finding: Finding, *more: str) -> str:
         words.append("--force")
     if finding.fix and finding.fix.live:
         words.append("--include-live")
-    if finalizer := finding.details.get("finalizer"):
-        words += ["--finalizer", str(finalizer)]
+    for part in ("finalizer", "webhook"):
+        words += [f"--{part}", str(finding.details[part])] if part in finding.details else []
     words += ["--only", finding.object.argument]
     return options.command("kdoctor", "fix", *words, namespace=finding.object.namespace)
 

@@ -10,7 +10,7 @@ from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link, reach
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Finding, Result, Unread, Untested
 from kdoctor.model.options import Ignore
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.snapshot import Snapshot
@@ -25,6 +25,7 @@ class Examination:
     checks: dict[str, Check]  # those that ran
     findings: dict[str, Finding]
     gaps: tuple[Unread, ...]  # checks that failed, and what checks said that they could not judge
+    untested: tuple[Untested, ...]
     examined: tuple[str, ...]
 
     @cached_property
@@ -61,17 +62,26 @@ def examine(
         names = [*names, *registry.downstream_of(tuple(names))]
     guard = Guard()
     available = {name: check for name, check in registry.checks.items() if name not in skip}
-    results: dict[str, list[Finding | Unread]] = {}
+    results: dict[str, list[Result]] = {}
     due = [check for name, check in available.items() if name in (names or available)]
     while due:
         snapshot = gather(source, snapshot, due, guard.follow_up)
         results |= {check.name: guard.run(check, snapshot) for check in due}
-        upstream = {name for check in due if results[check.name] for name in check.upstream}
+        upstream = {
+            name
+            for check in due
+            if any(isinstance(each, Finding) for each in results[check.name])
+            for name in check.upstream
+        }
         due = [available[name] for name in available if name in upstream and name not in results]
     ran = {name: check for name, check in available.items() if name in results}
     found = {name: [each for each in results[name] if isinstance(each, Finding)] for name in ran}
-    said = [each for result in results.values() for each in result if isinstance(each, Unread)]
+    said = [each for result in results.values() for each in result]
     examined = [phrase for check in ran.values() for phrase in guard.examined(check, snapshot)]
     broken = {name: gap for name, gap in registry.broken.items() if name not in skip}
-    gaps = (*(broken | guard.failures).values(), *said)
-    return Examination(snapshot, ran, link(found, ran), gaps, tuple(examined))
+    gaps = (
+        *(broken | guard.failures).values(),
+        *(each for each in said if isinstance(each, Unread)),
+    )
+    untested = tuple(each for each in said if isinstance(each, Untested))
+    return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from kdoctor.evidence.crds import CRDS, custom_resources
-from kdoctor.evidence.sweep import plan_sweep
+from kdoctor.evidence.sweep import entries_of, plan_sweep
 from kdoctor.model.check import Check
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
@@ -55,6 +55,8 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
         queries=(*snapshot.queries, *new.values()),
         swept=swept,
     )
+    if swept != snapshot.swept:
+        fuller = replace(fuller, entries=entries_of(fuller))
     if CRDS.key in new:
         return replace(fuller, discovery=fuller.discovery.with_custom(custom_resources(fuller)))
     return fuller

@@ -10,7 +10,7 @@ from kdoctor.checks import BUILT_IN
 from kdoctor.engine.plugins import describe, valid_query, valid_result
 from kdoctor.model.check import Check
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Result, Unread
 from kdoctor.model.queries import Query, Sweep
 from kdoctor.model.snapshot import Snapshot
 
@@ -29,7 +29,7 @@ class Guard:
             return self._call(check, lambda: check.follow_up(snapshot))
         return self._call(check, lambda: self._bounded_follow_up(check, snapshot))
 
-    def run(self, check: Check, snapshot: Snapshot) -> list[Finding | Unread]:
+    def run(self, check: Check, snapshot: Snapshot) -> list[Result]:
         if check in BUILT_IN:
             return self._call(check, lambda: check.run(snapshot))
         return self._call(check, lambda: map(valid_result, check.run(snapshot)))

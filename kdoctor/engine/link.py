@@ -47,7 +47,13 @@ def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dic
     position = {name: index for index, name in enumerate(checks)}
     ordered = sorted(
         linked.values(),
-        key=lambda each: (depth[each.id], -RANK[each.severity], position[each.check], each.id),
+        key=lambda each: (
+            depth[each.id],
+            -RANK[each.severity],
+            position[each.check],
+            _address(each),
+            each.id,
+        ),
     )
     return {finding.id: finding for finding in ordered}
 
@@ -61,6 +67,10 @@ def reach(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> s
         seen |= new
         queue += new
     return seen
+
+
+def _address(finding: Finding) -> tuple[str, ...]:
+    return tuple(part or "" for part in finding.object.key)
 
 
 def _identified(found: Mapping[str, list[Finding]]) -> dict[str, Finding]:

@@ -49,10 +49,10 @@ def valid_result(result: object) -> Finding | Unread:
     copy = json.decode(json.encode(result), type=Finding)
     # Decoding forgets which operation each one is.
     operation = result.fix.operation if result.fix else None
-    if not all(isinstance(each, Operation | None) for each in (operation, result.nudge)):
+    if not isinstance(operation, Operation | None):
         raise TypeError("it returned a fix whose operation is not one of kdoctor's")
     fix = replace(copy.fix, operation=operation) if copy.fix else None
-    return replace(copy, fix=fix, nudge=result.nudge)
+    return replace(copy, fix=fix, nudge=None)
 
 
 def describe(error: BaseException) -> str:

@@ -7,10 +7,10 @@ from kdoctor.engine.examination import Examination
 from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.ignores import is_expired
 from kdoctor.evidence.namespaces import is_missing
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Finding, Unread, Untested
 from kdoctor.model.queries import UNANSWERED, DryRun
 from kdoctor.model.refs import split_api_version
-from kdoctor.model.report import Report, Untested
+from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
 
@@ -26,7 +26,7 @@ def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
         findings=findings,
         ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
         unread=(*unread_in(snapshot), *exam.gaps),
-        untested=tuple(_untested(snapshot)),
+        untested=(*_untested(snapshot), *exam.untested),
         checks=tuple(exam.checks.values()),
         skipped=options.skip,
         excluded=options.exclude,

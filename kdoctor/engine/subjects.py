@@ -1,7 +1,10 @@
 """Find the object that a TYPE/NAME argument means."""
 
+from kdoctor.engine.examination import Examination
 from kdoctor.engine.gather import fetch
 from kdoctor.evidence.crds import CRDS
+from kdoctor.evidence.namespaces import NAMESPACES, is_missing
+from kdoctor.evidence.sweep import content_of
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, Resource
@@ -52,3 +55,11 @@ def _type_named(snapshot: Snapshot, word: str) -> Resource:
     hint = did_you_mean(word, (resource.name for resource in discovery.resources))
     failing = f"; discovery fails for {some(discovery.failed)}" if discovery.failed else ""
     raise KdoctorError(f"The server has no type {word!r}{hint}{failing}.")
+
+
+def require_namespace(exam: Examination) -> None:
+    """A mistyped `-n` must not pass for a clean namespace. One with orphans is worth a look."""
+    snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
+    if namespace and is_missing(snapshot, namespace) and not content_of(snapshot, namespace):
+        hint = did_you_mean(namespace, (each.name for each in snapshot.objects(NAMESPACES)))
+        raise KdoctorError(f"The namespace {namespace} does not exist{hint}.")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from kdoctor.engine.commands import next_command
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -28,7 +27,7 @@ def why(
 ) -> tuple[ObjectRef, Report]:
     snapshot = source.open(options)
     subject = locate(source, snapshot, argument, options.namespace or snapshot.default_namespace)
-    within = subject.name if subject.key[:2] == ("", "Namespace") else subject.namespace
+    within = subject.name if subject.is_namespace else subject.namespace
     options = structs.replace(options, subject=subject, namespace=within, try_repairs=True)
     exam = examine(source, replace(snapshot, options=options), registry, _CHECKS)
     report = report_on(
@@ -36,8 +35,8 @@ def why(
     )
     entry = by_uid(exam.snapshot).get(subject.uid)
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
-        supposed = structs.replace(options, subject=None)
-        report = replace(report, next_command=next_command(supposed, report.findings))
+        commands = (each.fix.command for each in report.findings if each.fix and each.fix.command)
+        report = replace(report, next_command=next(commands, report.next_command))
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
     if named_a_cause or report.ignored or subject.uid is None:
         return subject, report
@@ -70,7 +69,7 @@ def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterato
     deletion = DryRun(DeleteObject(entry.ref)) if entry else None
     if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":
         yield "a refusal of the delete request"
-    if subject.kind == "Namespace" and "apiservices" in exam.checks:
+    if subject.is_namespace and "apiservices" in exam.checks:
         yield "failing aggregated APIs"
     if subject.kind in ("Namespace", "Pod") and "pods" in exam.checks:
         yield "pods on lost nodes"

@@ -27,6 +27,7 @@ _CLIENTS = re.compile(
 )
 # Field managers that are some controller, but do not say which.
 _NAMELESS = ("manager", "main", "operator", "controller", "Go-http-client")
+CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "cloud-controller-manager", "k3s"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Claim:
         ]
         added_by = tuple(writer.manager for writer in writers if writer.added(finalizer))
         others = () if entry.resource.built_in else (writer.manager for writer in writers)
-        managers = set(added_by or others).difference(_NAMELESS)
+        managers = set(added_by or others).difference(_NAMELESS, CONTROL_PLANE)
         return cls(finalizer, entry.resource, added_by, tuple(sorted(managers)))
 
     def rivals(self, other: "Claim") -> bool:

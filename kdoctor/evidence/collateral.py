@@ -5,18 +5,12 @@ from dataclasses import dataclass
 from kdoctor.evidence.catalogue import guards_something, look_up
 from kdoctor.evidence.controller import verdict_on
 from kdoctor.evidence.deletion import deletion_of
-from kdoctor.evidence.sweep import by_owner, by_uid, unswept
+from kdoctor.evidence.sweep import PRECIOUS, by_namespace, by_owner, by_uid, unswept
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
 
-_PRECIOUS = {
-    *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
-    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
-    *("jobs.batch", "cronjobs.batch", "namespaces", "nodes"),
-    *("customresourcedefinitions.apiextensions.k8s.io", "volumesnapshots.snapshot.storage.k8s.io"),
-}
-# Too plain to be precious or to own anything that is, and often withheld from kdoctor.
-_SAFE_UNSEEN = {"secrets", "configmaps", "events"}
+# Often withheld from kdoctor. Unseen, they matter only where something has one as its owner.
+_PLAIN = {"secrets", "configmaps", "events"}
 
 
 @dataclass(frozen=True)
@@ -32,16 +26,24 @@ class Collateral:
 
 def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
     collected = collected_with(snapshot, owner)
-    unseen = [
-        resource.name
-        for resource, reason in unswept(snapshot).items()
-        if resource.name in _PRECIOUS
-        or (reason != "excluded" and resource.name not in _SAFE_UNSEEN)
-        if resource.namespaced or not owner.resource.namespaced  # what it can own
+    precious = [each for each in collected if _is_precious(snapshot, each)]
+    return Collateral(collected, precious, _blind_spots(snapshot, owner.metadata.namespace))
+
+
+@derived
+def _blind_spots(snapshot: Snapshot, namespace: str | None) -> list[str]:
+    """Unread types that an owner there could own, and that may matter or own what does."""
+    unread = [
+        resource
+        for resource in unswept(snapshot)
+        if "delete" in resource.verbs and (resource.namespaced or not namespace)
     ]
-    return Collateral(
-        collected, [each for each in collected if _is_precious(snapshot, each)], unseen
-    )
+    if not unread and not snapshot.discovery.failed:
+        return []
+    nearby = by_namespace(snapshot).get(namespace, []) if namespace else snapshot.entries
+    owners = {(o.api_version, o.kind) for entry in nearby for o in entry.metadata.owner_references}
+    failing = sorted({version for version, _ in owners} & snapshot.discovery.failed.keys())
+    return failing + [r.name for r in unread if r.name not in _PLAIN or ("v1", r.kind) in owners]
 
 
 def collected_with(snapshot: Snapshot, owner: Entry) -> list[Entry]:
@@ -66,7 +68,7 @@ def _stays(snapshot: Snapshot, uid: str) -> bool:
 
 
 def _is_precious(snapshot: Snapshot, entry: Entry) -> bool:
-    return entry.resource.name in _PRECIOUS or any(
+    return entry.resource.name in PRECIOUS or any(
         _is_risky(snapshot, entry, finalizer) for finalizer in entry.metadata.finalizers
     )
 

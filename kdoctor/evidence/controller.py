@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from kdoctor.evidence import grants
 from kdoctor.evidence.catalogue import look_up
-from kdoctor.evidence.claims import Claim
+from kdoctor.evidence.claims import CONTROL_PLANE, Claim
 from kdoctor.evidence.leases import LEASES, held_leases
-from kdoctor.evidence.suspects import Suspect, belongs_to_rival, is_tied, speaks_for, suspects
+from kdoctor.evidence.suspects import Case, Suspect, is_sibling, speaks_for, suspects
 from kdoctor.evidence.workloads import POD_SETS, PODS, pod_sets, running_pods
 from kdoctor.model.queries import Objects, Query
 from kdoctor.model.refs import ObjectRef
@@ -18,7 +18,6 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration, some
 
 _INPUTS: tuple[Objects[Any], ...] = (*grants.ROLES, *grants.BINDINGS, *POD_SETS.values(), LEASES)
-_CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "cloud-controller-manager", "k3s"}
 _MOST_NAMED = 3
 
 
@@ -28,98 +27,97 @@ class Verdict:
     evidence: tuple[str, ...]
     workloads: tuple[ObjectRef, ...] = ()
     settles_by: datetime | None = None  # its last traces may be gone by then
+    only_in: frozenset[str] = frozenset()  # the namespaces in which it holds, if not in all
 
 
 def verdict_inputs(snapshot: Snapshot, held: Iterable[tuple[Entry, str]]) -> Iterator[Query]:
     """Pods are many, so they are read only if some controller is not plainly running."""
-    for entry, finalizer in held:
-        if not snapshot.asked(*_INPUTS):
-            yield from _INPUTS
-            return
-        verdict = verdict_on(snapshot, entry, finalizer)
-        if verdict.state != "running" or not verdict.workloads:
+    if not snapshot.asked(*_INPUTS):
+        yield from _INPUTS if any(held) else ()
+    elif not snapshot.asked(PODS):
+        verdicts = (verdict_on(snapshot, entry, finalizer) for entry, finalizer in held)
+        if any(verdict.state != "running" or not verdict.workloads for verdict in verdicts):
             yield PODS
-            return
 
 
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
     claim = Claim.of(entry, finalizer)
     others = (Claim.of(entry, other) for other in entry.metadata.finalizers if other != finalizer)
-    return _verdict(snapshot, claim, tuple(filter(claim.rivals, others)))
+    verdict = _verdict(snapshot, claim, tuple(filter(claim.rivals, others)))
+    if verdict.only_in and entry.metadata.namespace not in verdict.only_in:
+        confined = (
+            f"{some(verdict.workloads)} has the rights only in {some(sorted(verdict.only_in))}"
+        )
+        return Verdict("unknown", (confined,))
+    return verdict
 
 
 @derived
 def _verdict(snapshot: Snapshot, claim: Claim, rivals: tuple[Claim, ...]) -> Verdict:
-    everyone = suspects(snapshot, claim, pod_sets(snapshot))
-    best, siblings = _sift(snapshot, claim, rivals, everyone)
-    if not any(suspect.workload.ready for suspect in best) and snapshot.has(PODS):
-        everyone += suspects(snapshot, claim, running_pods(snapshot))
-        best, siblings = _sift(snapshot, claim, rivals, everyone)
-    if ready := [suspect for suspect in best if suspect.workload.ready]:
+    found = suspects(snapshot, claim, rivals, pod_sets(snapshot))
+    if not any(suspect.workload.ready for suspect in _likeliest(found)) and snapshot.has(PODS):
+        found += suspects(snapshot, claim, rivals, running_pods(snapshot))
+    likeliest = _likeliest(found)
+    if ready := [suspect for suspect in likeliest if suspect.workload.ready]:
         return _seen("running", ready)
+    known = look_up(claim.finalizer, snapshot.options.finalizers)
     for lease, runs_out in held_leases(snapshot, claim):
-        if not lease.spec.holder_identity.startswith(tuple(s.workload.ref.name for s in siblings)):
-            age = show_duration(snapshot.age(lease.spec.renew_time or snapshot.now))
-            renewed = f"{lease.ref('', 'Lease')} was renewed {age} ago"
-            return Verdict("running", (renewed,), settles_by=runs_out)
-    if best:
-        return _seen("down", best)
-    if doubt := _doubt(snapshot, claim, siblings):
+        if not is_sibling(known, lease.spec.holder_identity):
+            age = snapshot.age(lease.spec.renew_time or snapshot.now)
+            renewed = f"{lease.ref('', 'Lease')} was renewed {show_duration(age)} ago"
+            # A pod that is shutting down goes on renewing it.
+            last_renewal = max(_leaves_by(likeliest) or snapshot.now, snapshot.now)
+            return Verdict(
+                "running", (renewed,), settles_by=runs_out + (last_renewal - snapshot.now)
+            )
+    if likeliest:
+        return _seen("down", likeliest)
+    if doubt := next(_doubts(snapshot, claim, found), None):
         return Verdict("unknown", (doubt,))
     return Verdict("gone", tuple(_absence(snapshot, claim)))
 
 
-def _sift(
-    snapshot: Snapshot, claim: Claim, rivals: tuple[Claim, ...], everyone: list[Suspect]
-) -> tuple[list[Suspect], list[Suspect]]:
-    """The likeliest controllers, and the same product's other workloads."""
-    known = look_up(claim.finalizer, snapshot.options.finalizers)
-    likely: list[Suspect] = []
-    siblings: list[Suspect] = []
-    for suspect in everyone:
-        workload = suspect.workload
-        if suspect.by_catalogue:
-            likely.append(suspect)
-        elif known and known.runs_as and is_tied(claim, workload):
-            siblings.append(suspect)
-        elif not any(belongs_to_rival(claim, rival, workload) for rival in rivals):
-            likely.append(suspect)
-    top = max((suspect.rank for suspect in likely), default=0)
-    return [suspect for suspect in likely if suspect.rank == top], siblings
+def _likeliest(found: list[Suspect]) -> list[Suspect]:
+    best = max([Case.NAME_ONLY, *(suspect.case for suspect in found)])
+    return [suspect for suspect in found if suspect.case == best]
+
+
+def _leaves_by(found: list[Suspect]) -> datetime | None:
+    leaving = [suspect.workload.leaves_by for suspect in found if suspect.workload.leaves_by]
+    return max(leaving) if leaving and len(leaving) == len(found) else None
 
 
 def _seen(state: Literal["running", "down"], found: list[Suspect]) -> Verdict:
     evidence = (f"{s.workload.ref} {s.workload.state}; {s.reason}" for s in found[:_MOST_NAMED])
-    leaving = [suspect.workload.leaves_by for suspect in found if suspect.workload.leaves_by]
-    settles_by = max(leaving) if len(leaving) == len(found) else None
-    return Verdict(state, tuple(evidence), tuple(s.workload.ref for s in found), settles_by)
+    scopes = [suspect.only_in for suspect in found]
+    only_in = frozenset().union(*scopes) if all(scopes) else frozenset()
+    workloads = tuple(suspect.workload.ref for suspect in found)
+    return Verdict(state, tuple(evidence), workloads, _leaves_by(found), only_in)
 
 
-def _doubt(snapshot: Snapshot, claim: Claim, siblings: list[Suspect]) -> str | None:
+def _doubts(snapshot: Snapshot, claim: Claim, doubtful: list[Suspect]) -> Iterator[str]:
     if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
-        return f"no controller was found, but {some(unread)} could not be read"
+        yield f"no controller was found, but {some(unread)} could not be read"
     known = look_up(claim.finalizer, snapshot.options.finalizers)
     if known and known.out_of_sight:
-        return "no controller was found, but managed control planes run this one out of sight"
-    if writers := _CONTROL_PLANE.intersection(claim.added_by):
-        return f"{min(writers)} added the finalizer, and runs out of sight"
+        yield "no controller was found, but this one is known to run out of sight at times"
+    for writer in sorted(CONTROL_PLANE.intersection(claim.added_by)):
+        yield f"{writer} added the finalizer, and runs out of sight"
     for subject, grant in grants.of_outsiders(snapshot):
-        about_group = claim.resource.group in grant.rule.api_groups and not claim.resource.built_in
-        if grant.is_a_controllers and (about_group or speaks_for(grant, claim)):
-            return f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
-    if able := [sibling.workload.ref for sibling in siblings if sibling.rank > 1]:
-        return f"the usual controller is missing, but {some(able)} could be it under another name"
-    return None
+        if grant.is_a_controllers and speaks_for(grant, claim):
+            yield f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
+    for suspect in doubtful:
+        yield f"no controller was found, unless it is {suspect.workload.ref}: {suspect.reason}"
 
 
 def _absence(snapshot: Snapshot, claim: Claim) -> Iterator[str]:
-    group = claim.domain if claim.resource.built_in else claim.resource.name
-    rights = f"has rights on {group} or " if group else ""
-    yield f"no workload or pod {rights}is named like the finalizer, and no Lease of its is renewed"
+    yield "no workload, pod or Lease can be its controller, by RBAC, name or field manager"
+    in_use = {f"ServiceAccount {each.ref.namespace}/{each.account}" for each in pod_sets(snapshot)}
     leftovers = [
         subject
         for subject, held in grants.by_subject(snapshot).items()
-        if subject.startswith("ServiceAccount ") and any(speaks_for(each, claim) for each in held)
+        if subject.startswith("ServiceAccount ") and subject not in in_use
+        if any(speaks_for(each, claim) for each in held)
     ]
     if leftovers:
         yield f"RBAC for it is left over: {some(leftovers)}"

@@ -1,14 +1,15 @@
 """Whether an object is being deleted, by itself or along with its namespace or CRD."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from kdoctor.evidence.crds import CRDS, Crd, crds_by_name
-from kdoctor.evidence.namespaces import NAMESPACES, Namespace, namespaces_by_name
+from kdoctor.evidence.crds import CRDS, Crd
+from kdoctor.evidence.namespaces import NAMESPACES, Namespace
 from kdoctor.model.findings import Severity
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry, Metadata
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration
 
 DELETION_INPUTS = (NAMESPACES, CRDS)
@@ -40,6 +41,9 @@ class Deletion:
         return f"would be held by {by}" if self.supposed else f"{self.state}, held by {by}"
 
 
+_ByName = dict[str | None, Deletion | None]
+
+
 def own_deletion(
     snapshot: Snapshot, meta: Metadata, along_with: ObjectRef | None = None
 ) -> Deletion | None:
@@ -57,17 +61,21 @@ def own_deletion(
 def deletion_of(snapshot: Snapshot, entry: Entry) -> Deletion | None:
     if deletion := own_deletion(snapshot, entry.metadata):
         return deletion
-    namespace = namespaces_by_name(snapshot).get(entry.metadata.namespace)
-    # Once the controller has let go of a namespace, it deletes nothing more in it.
-    containers: list[Namespace | Crd] = [namespace] if namespace and not namespace.emptied else []
-    if crd := crds_by_name(snapshot).get(entry.resource.name):
-        containers.append(crd)
-    found = [
-        deletion
-        for container in containers
-        if (deletion := own_deletion(snapshot, container.metadata, container.object))
-    ]
+    namespaces, crds = _containers_going(snapshot)
+    found = filter(None, (namespaces.get(entry.metadata.namespace), crds.get(entry.resource.name)))
     return min(found, key=lambda deletion: deletion.since, default=None)
+
+
+@derived
+def _containers_going(snapshot: Snapshot) -> tuple[_ByName, _ByName]:
+    def going(containers: Iterable[Namespace | Crd]) -> _ByName:
+        return {
+            each.name: own_deletion(snapshot, each.metadata, each.object) for each in containers
+        }
+
+    # Once the controller has let go of a namespace, it deletes nothing more in it.
+    namespaces = (each for each in snapshot.objects(NAMESPACES) if not each.emptied)
+    return going(namespaces), going(snapshot.objects(CRDS))
 
 
 def in_grace(snapshot: Snapshot, meta: Metadata) -> bool:

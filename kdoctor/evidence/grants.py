@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Resource
@@ -45,9 +45,7 @@ class Grant:
 
     role: str
     rule: PolicyRule
-
-    def names(self, resource: Resource) -> bool:
-        return resource.group in self.rule.api_groups and self._reaches(resource)
+    namespace: str | None = None  # of the RoleBinding
 
     def allows(self, resource: Resource) -> bool:
         groups = self.rule.api_groups
@@ -57,6 +55,11 @@ class Grant:
     def is_a_controllers(self) -> bool:
         """People edit objects; only controllers are given their status or finalizers by name."""
         return any(name.endswith(("/status", "/finalizers")) for name in self.rule.resources)
+
+    @property
+    def is_for_people(self) -> bool:
+        """Operators add their types to these roles, which CI systems hold too."""
+        return self.role in ("ClusterRole admin", "ClusterRole edit")
 
     def _reaches(self, resource: Resource) -> bool:
         return any(
@@ -97,7 +100,9 @@ def by_subject(snapshot: Snapshot) -> dict[str, list[Grant]]:
         home = binding.metadata.namespace
         role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
         for subject in binding.subjects:
-            grants[_spelled(subject, home)] += role or []
+            grants[_spelled(subject, home)] += (
+                replace(grant, namespace=home) for grant in role or ()
+            )
     return dict(grants)
 
 

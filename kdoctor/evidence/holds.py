@@ -36,7 +36,7 @@ class Hold(NamedTuple):
 
     @property
     def removal(self) -> RemoveFinalizer:
-        return RemoveFinalizer(self.entry.ref, self.finalizer, self.section)
+        return RemoveFinalizer(self.entry.ref, self.finalizer, self.section, not self.deletion)
 
     @property
     def part(self) -> str:

@@ -33,7 +33,7 @@ class Incoming:
 
     @cached_property
     def crd(self) -> Crd | None:
-        return self.manifest.shaped(Crd) if self.ref.key[:2] == _CRD else None
+        return self.manifest.shaped(Crd) if self.ref.is_crd else None
 
     @property
     def always_created(self) -> bool:

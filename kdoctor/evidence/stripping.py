@@ -67,6 +67,8 @@ def _loss_notes(hold: Hold, verdict: Verdict) -> Iterator[str]:
     known = hold.known
     if verdict.state != "gone":
         yield _CONTROLLER_NOTES[verdict.state]
+    if not hold.entry.resource.honours_dry_run:
+        yield "There will be no dry run, which an aggregated API might take for real."
     if known is None:
         yield (
             "The catalogue does not know this finalizer: whatever cleanup it stands for is skipped."

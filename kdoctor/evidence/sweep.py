@@ -20,6 +20,13 @@ _VIEWS = {
     "nodes.metrics.k8s.io",
     "pods.metrics.k8s.io",
 }
+# What the garbage collector must not take unannounced.
+PRECIOUS = {
+    *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
+    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
+    *("jobs.batch", "cronjobs.batch", "namespaces", "nodes"),
+    *("customresourcedefinitions.apiextensions.k8s.io", "volumesnapshots.snapshot.storage.k8s.io"),
+}
 
 
 def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Objects[KubeObject]:
@@ -27,8 +34,9 @@ def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Ob
     crd = crds_by_name(snapshot).get(resource.name)
     # With a dead conversion webhook, the watch cache goes on answering as if all were well.
     may_convert = crd.converts_by_webhook if crd else not (resource.built_in or snapshot.has(CRDS))
+    decides_a_write = snapshot.options.try_repairs and resource.name in PRECIOUS
     within = namespace if resource.namespaced else None
-    return Objects(resource.name, KubeObject, within, fresh=may_convert)
+    return Objects(resource.name, KubeObject, within, fresh=may_convert or decides_a_write)
 
 
 def plan_sweep(
@@ -41,6 +49,18 @@ def plan_sweep(
         if "list" in resource.verbs and resource.name not in _VIEWS
         if namespace is None or resource.namespaced or resource.name == "namespaces"
     ]
+
+
+def entries_of(snapshot: Snapshot) -> list[Entry]:
+    """Every swept object, once: some are served under two API groups."""
+    seen: set[str | None] = set()
+    entries = []
+    for resource, query in snapshot.swept:
+        for item in snapshot.objects(query):
+            if item.metadata.uid is None or item.metadata.uid not in seen:
+                seen.add(item.metadata.uid)
+                entries.append(Entry(resource, item.metadata))
+    return entries
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

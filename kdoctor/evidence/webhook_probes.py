@@ -1,12 +1,14 @@
 """A dry run that makes the API server call a webhook, since kdoctor never dials one itself."""
 
+import re
 from collections.abc import Iterator
 
 from kdoctor.evidence.admission import Hook, selects
 from kdoctor.evidence.namespaces import NAMESPACES
+from kdoctor.evidence.refusals import left_unanswered
 from kdoctor.evidence.sweep import listing
 from kdoctor.model.operations import Json, Write
-from kdoctor.model.queries import DryRun, Query
+from kdoctor.model.queries import DryRun, Query, Trial
 from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
@@ -14,6 +16,7 @@ from kdoctor.model.snapshot import Snapshot
 _NAME = "kdoctor-dry-run"
 _MOST_TYPES = 3
 _PLAIN_TYPES = ("configmaps", "namespaces", "pods")  # tried first where a rule has wildcards
+_NOT_REACHED = re.compile(r"dial |x509:|tls:|deadline exceeded|[Tt]imeout|no endpoints|not find")
 _POD_SPEC = {"containers": [{"name": _NAME, "image": _NAME}]}
 
 
@@ -39,6 +42,25 @@ def probe_queries(snapshot: Snapshot, hook: Hook) -> Iterator[Query]:
         if hook.webhook.covers(resource, "CREATE") and (write := _create(snapshot, hook, resource)):
             yield DryRun(write)
             return
+
+
+def failed_call(snapshot: Snapshot, hook: Hook) -> Trial | None:
+    """Any check's dry run that shows the webhook to be dead."""
+    for query in snapshot.queries:
+        if isinstance(query, DryRun) and left_unanswered(hook, trial := snapshot.trial(query)):
+            made_up = query.change.target.name == _NAME  # a healthy webhook may choke on that
+            if not made_up or _NOT_REACHED.search(trial.message):
+                return trial
+    return None
+
+
+def is_unproven(snapshot: Snapshot, hook: Hook) -> bool:
+    """Whether there was no probe, or it was turned away before it got to the webhook."""
+    probes = (query for query in probe_queries(snapshot, hook) if isinstance(query, DryRun))
+    return all(
+        trial.outcome == "refused" and f'webhook "{hook.webhook.name}" denied' not in trial.message
+        for trial in map(snapshot.trial, probes)
+    )
 
 
 def _create(snapshot: Snapshot, hook: Hook, resource: Resource) -> Write | None:

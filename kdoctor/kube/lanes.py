@@ -17,15 +17,15 @@ def side_by_side(
     work: Callable[[T], R],
     items: Sequence[T],
     on_done: Callable[[int], None] = lambda _: None,
-    most: int = _MOST_LANES,
+    lanes: int | None = None,
 ) -> list[R]:
     """Results in the order of `items`.
 
     Eight run at a time. Whenever none finishes for a moment, one more lane opens, so many hanging
-    backends share one timeout.
+    backends share one timeout. With `lanes`, just so many run at a time.
     """
-    free = threading.Semaphore(_LANES)
-    pool = ThreadPoolExecutor(most)
+    free = threading.Semaphore(lanes or _LANES)
+    pool = ThreadPoolExecutor(lanes or _MOST_LANES)
     try:
         futures = []
         for item in items:

@@ -33,8 +33,8 @@ class _Page(Shape, Generic[S], frozen=True):
             raise ValueError("it is not a list")  # and must not pass for an empty one
 
 
-def list_objects(client: Client, resource: Resource, query: Objects[S], fresh: bool) -> list[S]:
-    """Metadata comes from the watch cache unless `fresh`; whole objects come in pages."""
+def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[S]:
+    """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages."""
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
     path = collection_path(resource, query.namespace)
@@ -45,7 +45,7 @@ def list_objects(client: Client, resource: Resource, query: Objects[S], fresh: b
     if query.labels:
         params["labelSelector"] = query.labels
     if query.shape is KubeObject:
-        how = {"limit": _METADATA_PAGE} if fresh or query.fresh else {"resourceVersion": "0"}
+        how = {"limit": _METADATA_PAGE} if query.fresh else {"resourceVersion": "0"}
         try:
             return _all_pages(client, path, decode, params | how, f"{_METADATA_ONLY},{JSON}")
         except ApiError as error:

@@ -7,8 +7,8 @@ from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.redaction import redact
 from kdoctor.model.operations import Json, Write
-from kdoctor.model.refs import ObjectRef, Resource
-from kdoctor.model.shapes import KubeObject
+from kdoctor.model.refs import ObjectRef, Resource, join_api_version
+from kdoctor.model.shapes import KubeObject, Shape
 
 _METHODS = {
     "create": ("POST", JSON),
@@ -18,6 +18,10 @@ _METHODS = {
     "merge-patch": ("PATCH", "application/merge-patch+json"),
     "apply": ("PATCH", "application/apply-patch+yaml"),
 }
+
+
+class _Items(Shape, frozen=True):
+    items: list[Json]
 
 
 def collection_path(resource: Resource, namespace: str | None, version: str | None = None) -> str:
@@ -38,6 +42,13 @@ def read_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | No
         if error.status == 404 and (error.from_kubernetes or is_withdrawn(client, resource)):
             return None
         raise
+
+
+def read_first(client: Client, resource: Resource, namespace: str | None, limit: int) -> list[Json]:
+    """The first whole objects of a type, each with the type that lists leave out."""
+    page = client.get(collection_path(resource, namespace), decoder(_Items), {"limit": limit})
+    api_version = join_api_version(resource.group, resource.versions[0])
+    return [{"apiVersion": api_version, "kind": resource.kind, **item} for item in page.items]
 
 
 def whole_object(body: bytes) -> Json:

@@ -28,12 +28,9 @@ class _Version(Shape, frozen=True):
 
 
 class LiveCluster:
-    """With `fresh`, nothing comes from the watch cache, as befits reads behind a write."""
-
-    def __init__(self, client: Client, progress: Progress = no_progress, fresh: bool = False):
+    def __init__(self, client: Client, progress: Progress = no_progress) -> None:
         self.client = client
         self._progress = progress
-        self._fresh = fresh
 
     def open(self, options: Options) -> Snapshot:
         login = self.client.login
@@ -79,7 +76,7 @@ class LiveCluster:
 
     def _read(self, resource: Resource, query: Objects[Any] | HelmRevision) -> Any:
         if isinstance(query, Objects):
-            return list_objects(self.client, resource, query, self._fresh)
+            return list_objects(self.client, resource, query)
         record = read_object(self.client, resource, query.record)
         if record is None:  # deleted since it was listed
             return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Result
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 
@@ -23,7 +23,7 @@ class Check:
     name: str
     summary: str
     codes: Mapping[str, Code]
-    run: Callable[[Snapshot], Iterable[Finding | Unread]]
+    run: Callable[[Snapshot], Iterable[Result]]
     inputs: tuple[Query, ...] = ()
     # Called once the inputs are there, and again until it asks for nothing new.
     follow_up: Callable[[Snapshot], Iterable[Query]] = lambda _: ()

@@ -31,7 +31,6 @@ class Fix(Struct, frozen=True, kw_only=True):
     reversible: bool = False
     notes: tuple[str, ...] = ()  # what to know before saying yes
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
-    since: datetime | None = None  # when the fault began; without it, `fix` looks twice
     not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
 
@@ -51,7 +50,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     blocked_by: tuple[Blocker, ...] = ()  # suspects: those that have findings become causes
     symptom: bool = False  # no fault in itself: if it has causes, they alone set its severity
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
-    nudge: Operation | None = None  # speeds up recovery once the causes are cured
+    nudge: Fix | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
     # Filled in by the engine.
     check: str = ""
@@ -66,3 +65,14 @@ class Unread(Struct, frozen=True):
     resource: str
     reason: str
     message: str = ""
+
+
+class Untested(Struct, frozen=True):
+    """A dry run that could not be made, which leaves a run complete."""
+
+    object: ObjectRef
+    reason: str
+    message: str
+
+
+Result = Finding | Unread | Untested

@@ -54,11 +54,16 @@ class RemoveFinalizer(Operation, frozen=True):
 
     finalizer: str
     section: Literal["metadata", "spec"] = "metadata"
+    only_while_live: bool = False  # it was agreed to as reversible, which a deletion would end
+
+    def holds(self, current: Json | None) -> bool:
+        return self.finalizer not in ((current or {}).get(self.section, {}).get("finalizers") or [])
 
     def write(self, current: Json) -> Write | None:
-        entries = current.get(self.section, {}).get("finalizers") or []
-        if self.finalizer not in entries:
+        deleted = current["metadata"].get("deletionTimestamp")
+        if self.holds(current) or (self.only_while_live and deleted):
             return None
+        entries = current[self.section]["finalizers"]
         if self.section == "spec":
             kept = {"finalizers": [entry for entry in entries if entry != self.finalizer]}
             return Write("update", self.target, {**current, "spec": kept}, "finalize")

@@ -31,6 +31,7 @@ class KnownFinalizer(Struct, frozen=True, rename="camel", forbid_unknown_fields=
     destructive: bool = False  # the cleanup deletes or wipes something when it runs
     out_of_sight: bool = False  # managed control planes run this controller outside the cluster
     runs_as: tuple[str, ...] = ()  # globs for the controller's workload name
+    siblings: tuple[str, ...] = ()  # globs for workloads that have its rights, but are not it
 
 
 class Ignore(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,6 +64,7 @@ class Options(Struct, frozen=True, kw_only=True):
     uninstall: str | None = None
     subject: ObjectRef | None = None  # `why`: examine it as if it were being deleted
     try_repairs: bool = False  # `why` and `fix`: dry-run finalizer removals to find refusals
+    include_live: bool = False  # `fix` may take finalizers off live objects
     flags: tuple[tuple[str, str], ...] = ()  # given flags that a suggested command must repeat
 
     def command(self, program: str, *words: str, namespace: str | None = None) -> str:

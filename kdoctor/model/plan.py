@@ -1,11 +1,12 @@
 """A step of a repair, from its planning to its outcome."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
-from kdoctor.model.findings import Fix, Safety
+from kdoctor.model.findings import Fix
 from kdoctor.model.operations import RemoveWebhook
 from kdoctor.model.refs import ObjectRef
 
@@ -27,6 +28,7 @@ WENT_WRONG: tuple[Status, ...] = ("refused", "failed", "reverted")
 
 class Step(Struct, frozen=True, kw_only=True):
     finding: str  # its id
+    code: str = ""
     object: ObjectRef
     fix: Fix
     status: Status = "planned"
@@ -41,14 +43,22 @@ class Step(Struct, frozen=True, kw_only=True):
         return f"{webhook}{self.object}"
 
     @property
-    def is_worth_undoing(self) -> bool:
-        lasting = self.fix.operation is not None and self.fix.operation.verifiable
-        return self.status == "applied" and self.fix.reversible and lasting
+    def leaves_a_trace(self) -> bool:
+        """False for a mere signal, which can be neither read back nor undone."""
+        return self.fix.operation is not None and self.fix.operation.verifiable
 
     @property
-    def key(self) -> tuple[str, str | None, Safety]:
-        """What a yes was given to. Another object or another grade needs a new one."""
-        return self.finding, self.object.uid, self.fix.safety
+    def key(self) -> Hashable:
+        """What a yes was given to. If any of it changes, the step is shown and must stand anew."""
+        warnings = self.fix.notes if self.fix.safety == "risky" else ()
+        return (
+            self.finding,
+            self.code,
+            self.object.uid,
+            self.fix.safety,
+            self.fix.reversible,
+            warnings,
+        )
 
 
 class RunSummary(Struct, frozen=True):

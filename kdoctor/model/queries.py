@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, json
@@ -25,7 +26,7 @@ class Objects(Generic[S]):
     labels: str | None = None  # `key=value`
     fresh: bool = False  # never from the watch cache
 
-    @property
+    @cached_property
     def key(self) -> str:
         # Snapshot files store answers under this key, so shapes must keep their class names.
         module, shape = self.shape.__module__, self.shape.__name__

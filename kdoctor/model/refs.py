@@ -1,6 +1,7 @@
 """How objects, their types and places in files are named."""
 
 import re
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -57,15 +58,23 @@ class ObjectRef(Struct, frozen=True, gc=False):
         return self.group, self.kind, self.namespace, self.name
 
     @property
+    def is_namespace(self) -> bool:
+        return (self.group, self.kind) == ("", "Namespace")
+
+    @property
+    def is_crd(self) -> bool:
+        return (self.group, self.kind) == ("apiextensions.k8s.io", "CustomResourceDefinition")
+
+    @property
     def argument(self) -> str:
         """TYPE/NAME, for kubectl and kdoctor."""
-        if self.kind == "CustomResourceDefinition":
+        if self.is_crd:
             return f"crd/{self.name}"
         group = "" if self.group in BUILT_IN_GROUPS else f".{self.group}"
         return f"{self.kind.lower()}{group}/{self.name}"
 
     def __str__(self) -> str:
-        kind = "CRD" if self.kind == "CustomResourceDefinition" else self.kind
+        kind = "CRD" if self.is_crd else self.kind
         return f"{kind} {self.namespace}/{self.name}" if self.namespace else f"{kind} {self.name}"
 
 
@@ -77,7 +86,7 @@ def crd_ref(name: str, uid: str | None = None) -> ObjectRef:
     return ObjectRef("apiextensions.k8s.io", "CustomResourceDefinition", None, name, uid)
 
 
-class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
+class Resource(Struct, frozen=True, rename="camel", omit_defaults=True, dict=True, cache_hash=True):
     """A type that the cluster serves. It is read and written at the first of `versions`."""
 
     group: str
@@ -89,7 +98,7 @@ class Resource(Struct, frozen=True, rename="camel", omit_defaults=True):
     aliases: tuple[str, ...] = ()
     custom: bool = False  # known to come from a CRD
 
-    @property
+    @cached_property
     def name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 

@@ -4,23 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kdoctor.model.check import Check
-from kdoctor.model.findings import RANK, Finding, Unread
+from kdoctor.model.findings import RANK, Finding, Unread, Untested
 from kdoctor.model.options import Ignore
-from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Cluster
 
 FailOn = Literal["error", "warning", "never"]
 
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
-
-
-@dataclass(frozen=True)
-class Untested:
-    """A dry run that could not be made."""
-
-    object: ObjectRef
-    reason: str
-    message: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -112,7 +112,6 @@ class Condition(Shape, frozen=True):
     status: str = ""
     reason: str = ""
     message: str = ""
-    last_transition_time: datetime | None = None
 
 
 class Conditions(Shape, frozen=True):

@@ -37,6 +37,7 @@ class Snapshot:
     answers: Mapping[str, Answer] = field(default_factory=dict)
     queries: Sequence[Fetch] = ()
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
+    entries: Sequence[Entry] = ()  # every swept object
 
     def answer(self, query: Fetch) -> Answer:
         if query.key not in self.answers:
@@ -64,18 +65,6 @@ class Snapshot:
 
     def age(self, moment: datetime) -> timedelta:
         return max(self.now - moment, timedelta())
-
-    @cached_property
-    def entries(self) -> Sequence[Entry]:
-        """Every swept object, once: some are served under two API groups."""
-        seen: set[str | None] = set()
-        entries = []
-        for resource, query in self.swept:
-            for item in self.objects(query):
-                if item.metadata.uid is None or item.metadata.uid not in seen:
-                    seen.add(item.metadata.uid)
-                    entries.append(Entry(resource, item.metadata))
-        return entries
 
     @cached_property
     def memo(self) -> dict[Any, Any]:

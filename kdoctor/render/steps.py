@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kdoctor.evidence.sweep import grouped
-from kdoctor.model.plan import Status, Step
+from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.words import count, some
 from kdoctor.render.lines import Line
 
@@ -30,6 +30,7 @@ def plan_lines(context: str, steps: Sequence[Step]) -> Iterator[Line]:
     for number, alike in enumerate(_folded(steps), start=1):
         fix = alike[0].fix
         undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
+        undo = undo if alike[0].leaves_a_trace else "harmless"
         style = "bold" if fix.safety == "routine" else "bold red"
         yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
         yield from _body(alike)
@@ -61,7 +62,17 @@ def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
 
 def _folded(steps: Sequence[Step]) -> list[list[Step]]:
     def likeness(step: Step) -> object:
-        return step.status, step.fix.summary, step.fix.safety, step.fix.reversible
+        obstacle = step.status in (*WENT_WRONG, "blocked", "unneeded") and step.reason
+        # An answer that differs only by the object's name is the same answer.
+        obstacle = obstacle and obstacle.replace(f'"{step.object.name}"', "")
+        return (
+            step.status,
+            step.code,
+            step.fix.summary,
+            step.fix.safety,
+            step.fix.reversible,
+            obstacle,
+        )
 
     return list(grouped(steps, likeness).values())
 

@@ -23,11 +23,12 @@ from kdoctor.model.operations import (
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
+from kdoctor.repair.bulk import read_many
 from kdoctor.repair.runs import Intent, Result, Run, runs_folder
 
 # Steps are journalled in batches, so that one flush to disk serves many.
-_BATCH = 100
-_WRITERS = 8
+_BATCH = 500
+_WRITERS = 32  # enough for etcd to commit many writes at once
 # Thousands of steps must not each wait out a server that has stopped answering.
 _MOST_TIMEOUTS_IN_A_ROW = 2 * _WRITERS
 REPLACED = "a newer object has its name, and is left alone"
@@ -73,7 +74,7 @@ class Applier:
 
     def rehearse(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
         """The steps, with those that are unneeded or would be refused marked so. Writes nothing."""
-        tried = side_by_side(lambda step: self._try(discovery, step), steps, most=_WRITERS)
+        tried = side_by_side(lambda step: self._try(discovery, step), steps, lanes=_WRITERS)
         return [each.step if isinstance(each, _Ready) else each for each in tried]
 
     def is_in_effect(self, discovery: Discovery, operation: Operation) -> bool | None:
@@ -94,12 +95,21 @@ class Applier:
         run = self.run = self.run or Run.begin(
             self._command, login.context, login.server, cluster_uid(self.client)
         )
-        prepared = side_by_side(
-            lambda step: self._prepare(run, discovery, step), batch, most=_WRITERS
-        )
+        listed = read_many(self.client, discovery, [step.object for step in batch])
+
+        def prepare(step: Step) -> _Ready | Step:
+            ready = self._try(discovery, step, listed.get(step.object.key))
+            if isinstance(ready, Step):
+                return ready
+            saved = ready.current or ready.write.body
+            return replace(ready, backup=run.back_up(next(self._numbers), step.object, saved))
+
+        prepared = side_by_side(prepare, batch, lanes=_WRITERS)
         ready = [each for each in prepared if isinstance(each, _Ready)]
         run.journal([_intent(each) for each in ready])
-        written = side_by_side(lambda each: self._write(run, discovery, each), ready, most=_WRITERS)
+        written = side_by_side(
+            lambda each: self._write(run, discovery, each), ready, lanes=_WRITERS
+        )
         known = [
             Result(each.backup, step.status)
             for each, (step, certain) in zip(ready, written, strict=True)
@@ -109,14 +119,7 @@ class Applier:
             run.journal(known)
         return [each for each in prepared if isinstance(each, Step)] + [s for s, _ in written]
 
-    def _prepare(self, run: Run, discovery: Discovery, step: Step) -> _Ready | Step:
-        ready = self._try(discovery, step)
-        if isinstance(ready, Step):
-            return ready
-        backup = run.back_up(next(self._numbers), step.object, ready.current or ready.write.body)
-        return replace(ready, backup=backup)
-
-    def _try(self, discovery: Discovery, step: Step) -> _Ready | Step:
+    def _try(self, discovery: Discovery, step: Step, listed: Json | None = None) -> _Ready | Step:
         operation, target = step.fix.operation, step.object
         if operation is None or step.status != "planned" or step.waits:
             return step
@@ -126,7 +129,7 @@ class Applier:
             resource = _resource_of(discovery, target)
             if resource is None:
                 return replace(step, status="unneeded", reason="its type is no longer served")
-            current = read_object(self.client, resource, target)
+            current = listed or read_object(self.client, resource, target)
             if current and target.uid not in (None, current["metadata"].get("uid")):
                 return replace(step, status="unneeded", reason=REPLACED)
             write = operation.write(current) if current else operation.write_if_absent()
@@ -190,9 +193,7 @@ def _why_unneeded(current: Json | None) -> str:
     if current is None:
         return "the object is gone"
     deleted = current["metadata"].get("deletionTimestamp")
-    return (
-        "the object is being deleted, and needs no such change" if deleted else "it is so already"
-    )
+    return "the object is being deleted, and stays as it is" if deleted else "it is so already"
 
 
 def _failure(step: Step, error: ApiError) -> Step:

@@ -27,7 +27,7 @@ def migrate(applier: Applier, discovery: Discovery, step: Step) -> Step:
         return replace(step, status="failed", reason="its type is not served")
     try:
         objects = list_objects(
-            applier.client, resource, Objects(resource.name, KubeObject), fresh=True
+            applier.client, resource, Objects(resource.name, KubeObject, fresh=True)
         )
     except ApiError as error:
         return replace(

@@ -21,6 +21,7 @@ class Request:
 
     names: tuple[str, ...] = ()
     finalizers: tuple[str, ...] = ()
+    webhooks: tuple[str, ...] = ()
     only: tuple[ObjectRef, ...] = ()
     include_live: bool = False
     force: bool = False
@@ -28,12 +29,13 @@ class Request:
 
     @property
     def has_selector(self) -> bool:
-        return bool(self.finalizers or self.only)
+        return bool(self.finalizers or self.webhooks or self.only)
 
     def selects(self, finding: Finding) -> bool:
-        by_finalizer = not self.finalizers or finding.details.get("finalizer") in self.finalizers
-        return by_finalizer and (
-            not self.only or any(finding.object.key == r.key for r in self.only)
+        return (
+            (not self.finalizers or finding.details.get("finalizer") in self.finalizers)
+            and (not self.webhooks or finding.details.get("webhook") in self.webhooks)
+            and (not self.only or any(finding.object.key == ref.key for ref in self.only))
         )
 
 
@@ -115,15 +117,24 @@ def _step(
         fix = replace(fix, command=fix_command(exam.snapshot.options, finding, "--yes"))
     target = fix.operation.target if fix.operation else finding.object
     return Step(
-        finding=finding.id, object=target, fix=fix, status=status, reason=reason, waits=waits
+        finding=finding.id,
+        code=finding.code,
+        object=target,
+        fix=fix,
+        status=status,
+        reason=reason,
+        waits=waits,
     )
 
 
-def _nudge(finding: Finding, operation: Operation, waits: bool) -> Step:
-    summary = "Annotate it, so that its controller tries again now"
-    fix = Fix(safety="routine", summary=summary, operation=operation, reversible=True)
+def _nudge(finding: Finding, fix: Fix, waits: bool) -> Step:
     return Step(
-        finding=finding.id, object=finding.object, fix=fix, reason=finding.message, waits=waits
+        finding=finding.id,
+        code=finding.code,
+        object=finding.object,
+        fix=fix,
+        reason=finding.message,
+        waits=waits,
     )
 
 

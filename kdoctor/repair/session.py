@@ -1,30 +1,28 @@
 """One `fix`: look, plan, ask, wait, apply, and look again until the symptoms are gone."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.reporting import unread_in
 from kdoctor.kube.lanes import side_by_side
 from kdoctor.model.operations import MigrateStorage
 from kdoctor.model.plan import Step
 from kdoctor.model.snapshot import Cluster
-from kdoctor.repair.applying import REPLACED, Applier
+from kdoctor.repair.applying import Applier
+from kdoctor.repair.ledger import Ledger
 from kdoctor.repair.migration import migrate
 from kdoctor.repair.planning import Request, in_scope, make_plan
 from kdoctor.repair.watching import Watch
 
 _MOST_ROUNDS = 30
-_MOST_ATTEMPTS = 3
 _VERIFY_SECONDS = 90
 _COMEBACK_SECONDS = 3  # for a controller to put back what it wants
 
 
-class Operator(Protocol):
+class Consent(Protocol):
     """The person, or the flag, that says yes."""
 
     def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
@@ -39,17 +37,14 @@ class Session:
         look: Callable[[], Examination],
         request: Request,
         applier: Applier,
-        operator: Operator,
+        consent: Consent,
     ) -> None:
         self._take_a_look = look
         self._request = request
         self._applier = applier
-        self._operator = operator
-        self._agreed: dict[object, Step] = {}
-        self._outcomes: dict[str, Step] = {}  # by finding
-        self._attempts: Counter[str] = Counter()
+        self._consent = consent
+        self._ledger = Ledger()
         self._last_write = 0.0
-        self._never_read: set[str] | None = None
         self.watch = Watch()
         self._look()
 
@@ -57,71 +52,47 @@ class Session:
         """Every step with its outcome. `exam` is then the final state."""
         for _ in range(_MOST_ROUNDS):
             self._wait_for_news()
-            asked = self._ask()
-            due = [
-                step for step in self._open_steps() if step.key in self._agreed and not step.waits
-            ]
+            was_at_prompt = self._ask()
+            due = self._ledger.due(self._plan)
             if not due or self._applier.halted:
                 break
-            delay = max(self.watch.time_to_stand(step) for step in due)
-            if delay > 1:
-                self._operator.tell(
-                    f"Looking again in {delay:.0f}s, in case a reinstall is under way."
-                )
-            if delay > 0 or asked:
-                time.sleep(delay)
+            ripe = [step for step in due if not self.watch.time_to_stand(step)]
+            if ripe and not was_at_prompt:
+                self._apply(ripe)
             else:
-                self._apply(due)
+                self._pause(min(map(self.watch.time_to_stand, due)))
             self._look()
         self._confirm()
-        return self._conclude()
+        return self._ledger.conclude(self._plan, self.exam.findings, self.watch.lost_sight)
 
     def _look(self) -> None:
         started = time.monotonic()
         self.exam = self._take_a_look()
         self._look_seconds = time.monotonic() - started
-        unread = {gap.resource for gap in (*unread_in(self.exam.snapshot), *self.exam.gaps)}
-        self._never_read = unread if self._never_read is None else self._never_read & unread
-        self._lost_sight = unread != self._never_read  # a missing finding then proves nothing
-        self._plan = make_plan(self.exam, self._request, {s.finding for s in self._agreed.values()})
+        self._plan = make_plan(self.exam, self._request, self._ledger.agreed_findings)
         self.watch.note(self.exam, self._plan, started)
-
-    def _open_steps(self) -> list[Step]:
-        """Planned, and neither done with nor tried too often."""
-        return [
-            step
-            for step in self._plan
-            if step.status == "planned" and self._attempts[step.finding] < _MOST_ATTEMPTS
-            if (last := self._outcomes.get(step.finding)) is None
-            or last.status in ("failed", "refused")
-        ]
 
     def _ask(self) -> bool:
         """Whether time may have passed at a prompt."""
-        known = {step.finding: step.object.uid for step in self._agreed.values()}
-        new = [step for step in self._open_steps() if step.key not in self._agreed]
-        for step in new:
-            if known.get(step.finding, step.object.uid) != step.object.uid:
-                self._outcomes[step.finding] = replace(step, status="unneeded", reason=REPLACED)
-        new = [step for step in new if step.finding not in self._outcomes]
-        if not new:
-            return False
-        self._agreed |= {
-            step.key: step for step in self._operator.agree(self.exam.snapshot.cluster, new)
-        }
-        for step in new:
-            if step.key not in self._agreed:
-                self._outcomes[step.finding] = replace(step, status="declined")
-        return self._request.at_prompt
+        new = self._ledger.to_ask_about(self._plan)
+        if new:
+            self._ledger.record_consent(new, self._consent.agree(self.exam.snapshot.cluster, new))
+        return bool(new) and self._request.at_prompt
 
-    def _apply(self, due: list[Step]) -> None:
+    def _pause(self, seconds: float) -> None:
+        if seconds > 1:
+            self._consent.tell(
+                f"Looking again in {seconds:.0f}s, in case a reinstall is under way."
+            )
+        time.sleep(seconds)
+
+    def _apply(self, steps: list[Step]) -> None:
         discovery = self.exam.snapshot.discovery
-        self._attempts.update(step.finding for step in due)
-        migrations = [step for step in due if isinstance(step.fix.operation, MigrateStorage)]
-        others = [step for step in due if not isinstance(step.fix.operation, MigrateStorage)]
+        migrations = [step for step in steps if isinstance(step.fix.operation, MigrateStorage)]
+        others = [step for step in steps if not isinstance(step.fix.operation, MigrateStorage)]
         outcomes = self._applier.apply(discovery, others)
         outcomes += [migrate(self._applier, discovery, step) for step in migrations]
-        self._outcomes |= {step.finding: step for step in outcomes}
+        self._ledger.record(outcomes)
         self.watch.expect_relief(self.exam, [step for step in outcomes if step.status == "applied"])
         self._last_write = time.monotonic()
         if any(step.status in ("failed", "refused") for step in outcomes):
@@ -132,28 +103,31 @@ class Session:
         deadline = time.monotonic() + _VERIFY_SECONDS
         told = None
         while time.monotonic() < deadline:
-            has_work = any(not step.waits for step in self._open_steps())
+            has_work = any(not step.waits for step in self._ledger.open(self._plan))
             scope = self.exam.with_causes(in_scope(self.exam, self._request))
             awaited = self.watch.awaited(self.exam, scope)
-            if not awaited or (has_work and self._agreed):
+            # The first plan waits for all the news, so that one question covers it.
+            if not awaited or (has_work and self._ledger.agreed_findings):
                 return
             if awaited != told:
-                self._operator.tell(f"Waiting for {awaited}.")
+                self._consent.tell(f"Waiting for {awaited}.")
                 told = awaited
             time.sleep(max(1.0, self._look_seconds))
             self._look()
 
     def _confirm(self) -> None:
         """Read what was changed once more, since a controller may have put it back."""
-        applied = [s for s in self._outcomes.values() if s.status == "applied" and s.fix.operation]
-        applied = [s for s in applied if s.fix.operation and s.fix.operation.verifiable]
+        applied = self._ledger.lasting_changes
         pause = self._last_write + _COMEBACK_SECONDS - time.monotonic()
         if pause > 0 and any(step.fix.reversible for step in applied):
             time.sleep(pause)
             self._look()
-        doubtful = [s for s in applied if s.fix.reversible or s.finding in self.exam.findings]
-        for step in side_by_side(self._confirmed, applied if self._lost_sight else doubtful):
-            self._outcomes[step.finding] = step
+        doubtful = [
+            step
+            for step in applied
+            if step.fix.reversible or step.finding in self.exam.findings or self.watch.lost_sight
+        ]
+        self._ledger.record(side_by_side(self._confirmed, doubtful))
 
     def _confirmed(self, step: Step) -> Step:
         operation = step.fix.operation
@@ -162,24 +136,3 @@ class Session:
             return replace(step, status="failed", reason="it was written, but cannot be read back")
         reason = "it is there again: something puts it back, or holds it"
         return step if holds else replace(step, status="reverted", reason=reason)
-
-    def _conclude(self) -> list[Step]:
-        gone = "the fault had gone at the second look"
-        steps = {
-            s.finding: replace(s, status="unneeded", reason=gone) for s in self._agreed.values()
-        }
-        if self._lost_sight:
-            unseen = "the second look could not read all that the first did"
-            steps = {name: replace(s, status="failed", reason=unseen) for name, s in steps.items()}
-        for step in self._plan:
-            never_due = replace(
-                step, status="blocked", reason="an earlier step was not carried out"
-            )
-            steps[step.finding] = never_due if step.status == "planned" else step
-        for name, step in self._outcomes.items():
-            cured = step.status in ("failed", "refused") and name not in self.exam.findings
-            cured = cured and not self._lost_sight
-            steps[name] = (
-                replace(step, status="unneeded", reason="the fault has gone") if cured else step
-            )
-        return list(steps.values())

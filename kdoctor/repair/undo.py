@@ -78,7 +78,7 @@ def choose_run(client: Client, name: str | None) -> Run:
         if damaged := [run for run in runs if isinstance(run, KdoctorError)]:
             raise KdoctorError(f"{damaged[0]} It may be the last one, so name the run to undo.")
         ours = (run for run in reversed(readable) if run.header.is_for(server, uid))
-        run = next((run for run in ours if run.header.command == "fix" and run.changes()), None)
+        run = next((run for run in ours if run.header.command == "fix" and _undoable(run)), None)
         if run is None:
             raise KdoctorError(f"No run under {runs_folder()} has changed this cluster.")
         return run
@@ -95,9 +95,14 @@ def choose_run(client: Client, name: str | None) -> Run:
     return run
 
 
+def _undoable(run: Run) -> list[Intent]:
+    """All but mere signals and rewrites, which changed nothing that matters."""
+    return [each for each in run.changes() if each.action != "other" or not each.reversible]
+
+
 def plan_undo(run: Run) -> list[Step]:
     """In reverse, so that a dead webhook comes back only after what it would block."""
-    changes = [each for each in run.changes() if each.action != "other" or not each.reversible]
+    changes = _undoable(run)
     webhooks = grouped(
         (each for each in changes if each.action == "remove-webhook"), lambda each: each.object
     )

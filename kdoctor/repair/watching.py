@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach
+from kdoctor.engine.reporting import unread_in
 from kdoctor.model.findings import Finding
-from kdoctor.model.operations import Requeue
 from kdoctor.model.plan import Step
 from kdoctor.model.words import some
 
-# A gap can be a reinstall in progress, so a fault must have stood this long.
+# A gap can be a reinstall in progress, so a fault must be seen twice, this far apart.
 _STANDING_TIME = timedelta(seconds=15)
 _LONGEST_SETTLING = timedelta(seconds=90)
 
@@ -19,6 +19,8 @@ _LONGEST_SETTLING = timedelta(seconds=90)
 class Watch:
     def __init__(self) -> None:
         self.symptoms: set[str] = set()  # of applied steps, and so expected to go
+        self.lost_sight = False  # of something read before, so a missing finding proves nothing
+        self._never_read: set[str] | None = None
         self._deleted_apis: set[str] = set()
         self._ripe_at: dict[object, float] = {}
         self._looked_at = 0.0
@@ -27,17 +29,16 @@ class Watch:
     def note(self, exam: Examination, plan: Sequence[Step], started: float) -> None:
         """Take in a look. A fault that was absent from one starts afresh."""
         snapshot, now = exam.snapshot, time.monotonic()
-        standing = min(_STANDING_TIME, snapshot.options.stuck_after)
-        ripe_at: dict[object, float] = {}
-        for step in plan:
-            stood = snapshot.age(step.fix.since) if step.fix.since else timedelta()
-            if isinstance(step.fix.operation, Requeue) or stood >= standing:
-                ripe_at[step.key] = 0.0
-            else:
-                ripe_at[step.key] = self._ripe_at.get(
-                    step.key, now + (standing - stood).total_seconds()
-                )
-        self._ripe_at, self._looked_at = ripe_at, started
+        ripe_at = now + min(_STANDING_TIME, snapshot.options.stuck_after).total_seconds()
+        self._ripe_at = {
+            step.key: self._ripe_at.get(step.key, ripe_at)
+            for step in plan
+            if step.leaves_a_trace and ripe_at > now
+        }
+        self._looked_at = started
+        unread = {gap.resource for gap in (*unread_in(snapshot), *exam.gaps)}
+        self._never_read = unread if self._never_read is None else self._never_read & unread
+        self.lost_sight = unread != self._never_read
         for finding in exam.findings.values():
             if finding.settles_by and finding.settles_by - snapshot.now <= _LONGEST_SETTLING:
                 # Only the first date counts: a Lease that is renewed keeps moving it.
@@ -45,7 +46,7 @@ class Watch:
 
     def time_to_stand(self, step: Step) -> float:
         """Zero only if a look that began late enough has seen the fault."""
-        ripe_at = self._ripe_at[step.key]
+        ripe_at = self._ripe_at.get(step.key, 0.0)
         return 0.0 if ripe_at <= self._looked_at else max(0.01, ripe_at - time.monotonic())
 
     def expect_relief(self, exam: Examination, applied: Sequence[Step]) -> None:

@@ -109,7 +109,7 @@ def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    name = item.ref.name if item.ref.key[:2] == ("", "Namespace") else item.ref.namespace
+    name = item.ref.name if item.ref.is_namespace else item.ref.namespace
     namespace = namespaces_by_name(snapshot).get(name)
     if namespace and namespace.metadata.deletion_timestamp:
         return _dying(snapshot, item, namespace.object, "namespace")

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.webhooks import admission, conversion, subject
+from kdoctor.checks.webhooks import admission, conversion, deletes
 from kdoctor.evidence.admission import ADMISSION_INPUTS, hooks
 from kdoctor.evidence.crds import CRDS
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import Finding, Untested
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
 
-_PARTS = (admission, conversion, subject)
+_PARTS = (admission, conversion, deletes)
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
@@ -20,7 +20,7 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
         yield from part.follow_up(snapshot)
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
+def run(snapshot: Snapshot) -> Iterator[Finding | Untested]:
     for part in _PARTS:
         yield from part.run(snapshot)
 
@@ -28,7 +28,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 CHECK = Check(
     name="webhooks",
     summary="Admission and conversion webhooks that cannot be answered, and what each blocks.",
-    codes=admission.CODES | conversion.CODES | subject.CODES,
+    codes=admission.CODES | conversion.CODES | deletes.CODES,
     inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
     follow_up=follow_up,
     run=run,

@@ -6,11 +6,10 @@ from kdoctor.evidence.admission import Hook, hooks
 from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
 from kdoctor.evidence.gitops import comeback_notes
 from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
-from kdoctor.evidence.refusals import left_unanswered
 from kdoctor.evidence.sweep import content_of
-from kdoctor.evidence.webhook_probes import probe_queries
+from kdoctor.evidence.webhook_probes import failed_call, is_unproven, probe_queries
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Finding, Fix, Untested
 from kdoctor.model.operations import RemoveWebhook
 from kdoctor.model.queries import Query, Trial
 from kdoctor.model.snapshot import Snapshot
@@ -67,15 +66,20 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
             yield from probe_queries(snapshot, hook)
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
-    # Other checks' dry runs count too: they reach webhooks that our own probe cannot.
-    trials = [each.value for each in snapshot.answers.values() if isinstance(each.value, Trial)]
+def run(snapshot: Snapshot) -> Iterator[Finding | Untested]:
     for hook in hooks(snapshot):
         fault = webhook_fault(snapshot, hook.webhook.client_config)
-        if fault := fault or next(
-            (_seen(each) for each in trials if left_unanswered(hook, each)), None
-        ):
+        if not fault and (trial := failed_call(snapshot, hook)):
+            fault = _seen(trial)
+        if fault:
             yield _finding(snapshot, hook, fault)
+        elif (
+            hook.webhook.fails_closed
+            and is_unproven(snapshot, hook)
+            and _has_something_to_block(snapshot, hook)
+        ):
+            message = f"no dry run is known to have reached the webhook {hook.webhook.name}"
+            yield Untested(hook.configuration, "untested", message)
 
 
 def _seen(trial: Trial) -> Backend:
@@ -96,6 +100,7 @@ def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
     notes = [] if fault.state == "gone" else [f"The better cure: {CODES[code].cure}"]
     if guards:
         notes.append("It may be a security control: what it would deny will be let through.")
+    notes.append("A configuration is deleted along with its last webhook.")
     return Finding(
         code=code,
         severity="error" if blocks else "warning",

@@ -1,8 +1,10 @@
-"""For `why`: whether admission would refuse a deletion before it even begins."""
+"""For `why` and `fix`: whether a deletion is refused before it even begins."""
 
 from collections.abc import Iterator
 
 from kdoctor.evidence.admission import gatekeepers
+from kdoctor.evidence.deletion import own_deletion
+from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.evidence.refusals import refuser
 from kdoctor.evidence.sweep import by_uid, content_of
 from kdoctor.model.check import Code
@@ -15,28 +17,37 @@ from kdoctor.model.snapshot import Snapshot
 CODES = {
     "delete-refused": Code(
         "A request to delete the object is refused, by a webhook, an admission policy or the API "
-        "server. Only `why` looks for this.",
+        "server. Only `why` and `fix` look for this.",
         "Satisfy or relax whatever refuses it. The evidence quotes its answer.",
     ),
 }
 
 
+def _namespaces_to_empty(snapshot: Snapshot) -> list[str]:
+    """The one that `why` asks about, or for `fix` those that are overdue."""
+    options = snapshot.options
+    return [
+        namespace.name
+        for namespace in snapshot.objects(NAMESPACES)
+        if options.try_repairs and options.namespace in (None, namespace.name)
+        if (deletion := own_deletion(snapshot, namespace.metadata)) and not namespace.emptied
+        if deletion.overdue or options.subject
+    ]
+
+
 def _undeleted(snapshot: Snapshot) -> list[Entry]:
-    """The subject; or, for a terminating namespace, one object of each type that it still holds."""
+    """The subject of `why`, and one object of each type in a namespace that is to be emptied."""
     subject = snapshot.options.subject
-    entry = by_uid(snapshot).get(subject.uid) if subject else None
-    if entry is None:
-        return []
-    if not entry.metadata.deletion_timestamp:
-        return [entry]
+    itself = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
     content = (
-        content_of(snapshot, entry.metadata.name) if entry.resource.name == "namespaces" else ()
+        entry for name in _namespaces_to_empty(snapshot) for entry in content_of(snapshot, name)
     )
-    return list({e.resource: e for e in content if not e.metadata.deletion_timestamp}.values())
+    live = (each for each in (*content, itself) if each and not each.metadata.deletion_timestamp)
+    return list({(each.resource, each.metadata.namespace): each for each in live}.values())
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.subject:
+    if snapshot.options.subject or _namespaces_to_empty(snapshot):
         yield SWEEP
         yield from (DryRun(DeleteObject(entry.ref)) for entry in _undeleted(snapshot))
 

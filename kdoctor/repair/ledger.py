@@ -1,0 +1,104 @@
+"""Which steps of a `fix` were agreed to, and what became of each."""
+
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from kdoctor.model.plan import Step
+from kdoctor.repair.applying import REPLACED
+
+_MOST_ATTEMPTS = 3
+_WORTH_RETRYING = ("failed", "refused")
+
+
+class Ledger:
+    """All by the id of the step's finding."""
+
+    def __init__(self) -> None:
+        self._agreed: dict[str, Step] = {}
+        self._outcomes: dict[str, Step] = {}
+        self._attempts: Counter[str] = Counter()
+
+    @property
+    def agreed_findings(self) -> Collection[str]:
+        return self._agreed.keys()
+
+    @property
+    def lasting_changes(self) -> list[Step]:
+        return [s for s in self._outcomes.values() if s.status == "applied" and s.leaves_a_trace]
+
+    def open(self, plan: Sequence[Step]) -> list[Step]:
+        """Planned, and neither done with nor tried too often."""
+        return [
+            step
+            for step in plan
+            if step.status == "planned" and self._attempts[step.finding] < _MOST_ATTEMPTS
+            if step.finding not in self._outcomes
+            or self._outcomes[step.finding].status in _WORTH_RETRYING
+        ]
+
+    def to_ask_about(self, plan: Sequence[Step]) -> list[Step]:
+        """New steps, and those that are no longer what was agreed to. A replacement is left."""
+        new = []
+        for step in self.open(plan):
+            agreed = self._agreed.get(step.finding)
+            if agreed and agreed.object.uid != step.object.uid:
+                self.record([replace(step, status="unneeded", reason=REPLACED)])
+            elif not self._is_agreed(step):
+                new.append(step)
+        return new
+
+    def due(self, plan: Sequence[Step]) -> list[Step]:
+        return [step for step in self.open(plan) if self._is_agreed(step) and not step.waits]
+
+    def record_consent(self, asked: Sequence[Step], agreed: Sequence[Step]) -> None:
+        self._agreed |= {step.finding: step for step in agreed}
+        self.record(replace(step, status="declined") for step in asked if not self._is_agreed(step))
+
+    def record(self, outcomes: Iterable[Step]) -> None:
+        for step in outcomes:
+            self._outcomes[step.finding] = step
+            self._attempts[step.finding] += 1
+
+    def conclude(
+        self, plan: Sequence[Step], faults: Container[str], lost_sight: bool
+    ) -> list[Step]:
+        """With `lost_sight`, a fault that is not among `faults` may be there all the same."""
+        planned = {step.finding: step for step in plan}
+        return [
+            self._final(
+                name,
+                planned.get(name),
+                cured=name not in faults and not lost_sight,
+                lost_sight=lost_sight,
+            )
+            for name in {**self._agreed, **planned, **self._outcomes}
+        ]
+
+    def _final(self, name: str, planned: Step | None, cured: bool, lost_sight: bool) -> Step:
+        if outcome := self._outcomes.get(name):
+            moot = cured and outcome.status in _WORTH_RETRYING
+            return (
+                replace(outcome, status="unneeded", reason="the fault has gone")
+                if moot
+                else outcome
+            )
+        if planned and planned.status == "planned":
+            reason = (
+                "an earlier step was not carried out"
+                if planned.waits
+                else "the run ended first; run it again"
+            )
+            return replace(planned, status="blocked", reason=reason)
+        if planned:
+            return planned
+        if lost_sight:
+            reason = "the second look could not read all that the first did"
+            return replace(self._agreed[name], status="failed", reason=reason)
+        return replace(
+            self._agreed[name], status="unneeded", reason="the fault had gone at the second look"
+        )
+
+    def _is_agreed(self, step: Step) -> bool:
+        return step.finding in self._agreed and self._agreed[step.finding].key == step.key
