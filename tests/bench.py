@@ -164,8 +164,20 @@ def median(costs):
     return Cost(statistics.median(cost.seconds for cost in costs), max(peaks, default=None))
 
 
+def await_calm(cluster):
+    """The garbage collector goes on digesting a load for a while, on the same cores."""
+
+    def is_calm():
+        before = cluster.cpu_seconds()
+        time.sleep(3)
+        return cluster.cpu_seconds() - before < 0.6
+
+    until(is_calm, "the control plane to be idle", timeout=300)
+
+
 def time_reading(cluster, size, runs):
     paths = swept_paths(cluster)  # which also warms the server's caches for all
+    await_calm(cluster)
     # In turns, so that a busy moment on the machine hits all three alike.
     turns = [
         (
@@ -184,8 +196,10 @@ def time_freeing(cluster, stuck, sample):
     """The costs of `fix`, and of the kubectl loop scaled to as many objects."""
     names = [f"sample-{number}" for number in range(sample)]
     make_stuck(cluster.api, names)
+    await_calm(cluster)
     loop = measure(cluster, "sh", "-c", PATCH_LOOP, "sh", *names)
     relics = make_stuck(cluster.api, [f"relic-{number}" for number in range(stuck)])
+    await_calm(cluster)
     fix = measure(cluster, KDOCTOR, "fix", "finalizers", "--yes", "--stuck-after", "0s")
     assert not cluster.api.find(f"{relics}?limit=1")["items"]
     assert len(list(cluster.folder.glob("state/runs/*/*_Relic_*.json"))) == stuck
@@ -280,7 +294,7 @@ def parse_options():
     parser.add_argument("--objects", type=int, nargs="+", default=[5_000, 50_000], help="sizes")
     parser.add_argument("--stuck", type=int, default=5_000, help="objects for fix to free")
     parser.add_argument("--sample", type=int, default=100, help="objects for kubectl to free")
-    parser.add_argument("--runs", type=int, default=5, help="of each quick measurement")
+    parser.add_argument("--runs", type=int, default=9, help="of each quick measurement")
     parser.add_argument("--keep", action="store_true", help="keep the cluster up, for profiling")
     parser.add_argument("--load-only", action="store_true", help="--keep, with nothing measured")
     return parser.parse_args()

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -12,6 +13,7 @@ import pytest
 
 from kdoctor.checks import BUILT_IN
 from tests.lab.control_plane import ControlPlane
+from tests.lab.fault_proxy import FaultProxy
 from tests.lab.reset import reset
 
 KDOCTOR = str(Path(sys.executable).with_name("kdoctor"))
@@ -122,7 +124,14 @@ class Cli:
         variables = {**self.environment, "TERM": "xterm", "LANG": "C.UTF-8", **environment}
         words = list(map(str, arguments))
         return pexpect.spawn(
-            KDOCTOR, words, env=variables, encoding="utf-8", dimensions=(50, columns), timeout=120
+            KDOCTOR,
+            words,
+            env=variables,
+            encoding="utf-8",
+            dimensions=(50, columns),
+            timeout=120,
+            # A background job inherits SIGINT ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
 
@@ -143,3 +152,14 @@ def offline(tmp_path):
 def kdoctor(cluster, offline):
     """kdoctor as the cluster's administrator."""
     return Cli({**offline.environment, "KUBECONFIG": str(cluster.kubeconfig)})
+
+
+@pytest.fixture
+def proxy(cluster):
+    return cluster.cleanup.enter_context(FaultProxy(cluster))
+
+
+@pytest.fixture
+def proxied(proxy, offline):
+    """kdoctor as the administrator, through the proxy."""
+    return Cli({**offline.environment, "KUBECONFIG": str(proxy.kubeconfig)})

@@ -16,6 +16,7 @@ FLAGS = {
     name: {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
     for name, command in CLI.commands.items()
 }
+CHECKS = {"locks", *(check.name for check in BUILT_IN)}  # with the example plugin's
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -38,7 +39,7 @@ def test_documented_commands_and_flags_exist(page):
             assert command in FLAGS, code
             assert set(re.findall(r" (--?[a-z][a-z-]*)", rest)) <= FLAGS[command], code
             named = re.match(r"( [a-z]+)*", rest)[0].split() if command in ("check", "fix") else []
-            assert set(named) <= {check.name for check in BUILT_IN}, code
+            assert set(named) <= CHECKS, code
 
 
 @every_page

@@ -175,3 +175,22 @@ def test_one_namespace_shows_a_dead_webhook_only_if_it_is_intercepted():
         guarded, objects.namespace("depot"), objects.webhook_configuration("a", hook)
     )
     assert [len(report(cluster, namespace=name).findings) for name in ("shop", "depot")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("middle", "unread", "safety"),
+    [
+        ("gadget", "gadgets.acme.io", "risky"),
+        ("secret", "secrets", "risky"),
+        (None, "secrets", "routine"),
+    ],
+)
+def test_owner_is_risky_if_an_unread_type_may_lead_to_a_volume(middle, unread, safety):
+    owner = with_uid(deleted(objects.widget("shop/a", finalizers=[CLEANUP])))
+    links = {
+        "gadget": with_uid(objects.widget("shop/g", "Gadget", owners=[owner])),
+        "secret": with_uid(objects.secret("shop/s", owners=[owner])),
+    }
+    claim = objects.claim("shop/data", owners=[links[middle]] if middle else [])
+    found = report(PaperCluster(owner, *links.values(), claim), "finalizers", exclude=(unread,))
+    assert found.findings[0].fix.safety == safety

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.conftest import AT_ONCE, Cli, exit_code
+from tests.conftest import AT_ONCE, exit_code
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.backend import Backend
@@ -60,17 +60,6 @@ def statuses(result):
 
 def widget_names(result):
     return sorted(each["object"]["name"] for each in result.findings(kind="Widget"))
-
-
-@pytest.fixture
-def proxy(cluster):
-    return cluster.cleanup.enter_context(faults.FaultProxy(cluster))
-
-
-@pytest.fixture
-def proxied(proxy, offline):
-    """kdoctor as the administrator, through the proxy."""
-    return Cli({**offline.environment, "KUBECONFIG": str(proxy.kubeconfig)})
 
 
 @pytest.fixture

@@ -130,3 +130,39 @@ def test_selector_may_pick_a_cause_of_the_named_check(api, kdoctor):
     api.delete(objects.namespace("shop"))
     forced = kdoctor("fix", "namespaces", "--yes", "--force", "--finalizer", CROSSPLANE, *AT_ONCE)
     assert (forced.code, api.get(widget), api.get(objects.namespace("shop"))) == (0, None, None)
+
+
+def test_yes_to_a_reversible_step_does_not_cover_an_irreversible_one(api, kdoctor):
+    widget = scenes.live_widget(api)
+    terminal = kdoctor.at_terminal("fix", "--include-live", *AT_ONCE)
+    terminal.expect_exact("[y/N]")
+    api.delete(widget)
+    terminal.sendline("y")
+    terminal.expect_exact("[y/N]")
+    assert "CANNOT BE UNDONE" in terminal.before
+    terminal.sendline("n")
+    assert (exit_code(terminal), api.finalizers(widget)) == (1, [CLEANUP])
+
+
+def test_mistyped_scope_does_not_look_like_health(api, kdoctor):
+    scenes.stuck_widget(api)
+    said = kdoctor("fix", "--yes", "--finalizer", "acme.io/cleanpu").text
+    assert "No finding matches the selectors" in said
+    assert "Left out by the selectors: 1 error" in said
+    for command in (["check"], ["fix", "--yes"]):
+        refused = kdoctor(*command, "-n", "shpo")
+        assert (refused.code, "did you mean 'shop'" in refused.err) == (2, True)
+
+
+def test_many_built_in_objects_get_whole_backups(cluster, api, kdoctor):
+    maps = [
+        objects.config_map(f"default/c{n}", finalizers=[CLEANUP], data={"n": str(n)})
+        for n in range(30)
+    ]
+    api.delete(*map(api.create, maps))
+    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    assert not any(map(api.get, maps))
+    cluster.run(
+        "kubectl", "create", *(f"--filename={step['backup']}" for step in fixed.steps("applied"))
+    )
+    assert [api.get(each)["data"] for each in maps] == [each["data"] for each in maps]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kdoctor.files.durable import append_durably
-from tests.conftest import AT_ONCE, KDOCTOR, Cli, Result
+from tests.conftest import AT_ONCE, KDOCTOR, Result
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
@@ -21,17 +21,6 @@ FIX = ("fix", "--yes", "--include-live", *AT_ONCE)
 KEPT = "vault.dev/backup"
 GONE = objects.client_config("kube-system/stats")
 WRITERS = 32
-
-
-@pytest.fixture
-def proxy(cluster):
-    return cluster.cleanup.enter_context(faults.FaultProxy(cluster))
-
-
-@pytest.fixture
-def proxied(proxy, offline):
-    """kdoctor as the administrator, through the proxy."""
-    return Cli({**offline.environment, "KUBECONFIG": str(proxy.kubeconfig)})
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 import gzip
 from base64 import b64decode, b64encode
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from kdoctor.checks.upgrade import CHECK
 from kdoctor.evidence.removed_apis import table
+from kdoctor.evidence.sweep import entries_of
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Options
 from kdoctor.model.queries import Answer, Objects
@@ -134,7 +136,7 @@ def findings(target, current=24, **listed):
         if isinstance(query, Objects):
             items = listed.get(query.resource.partition(".")[0], ())
             snapshot.answers[query.key] = Answer([to_shape(item, query.shape) for item in items])
-    return list(CHECK.run(snapshot))
+    return list(CHECK.run(replace(snapshot, entries=entries_of(snapshot))))
 
 
 def wrote(manager, version, days_ago):

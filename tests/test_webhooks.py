@@ -247,3 +247,34 @@ def test_dead_conversion(cluster, api, kdoctor):
     assert [each["resource"] for each in found.report["unread"]] == ["widgets.acme.io"]
     assert found.finding(kind="Namespace")["causedBy"] == [dead["id"]]
     assert kdoctor.json("why", "widget/old", "-n", "shop").finding(code="conversion-webhook-dead")
+
+
+def test_refusal_to_delete_content_is_the_cause_before_and_after(cluster, api, kdoctor):
+    widget = scenes.live_widget(api, finalizers=())
+    backend = cluster.cleanup.enter_context(Backend(cluster, "kube-system/guard"))
+    backend.denial = "widgets are for ever"
+    hook = guard(backend.config, operations=["UPDATE", "DELETE"])
+    scenes.install_webhooks(api, "acme", hook, refusing=widget)
+    assert "widgets are for ever" in kdoctor("why", "ns/shop").text
+
+    api.delete(objects.namespace("shop"))
+    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    assert fixed.causes(fixed.finding(kind="Namespace"))[0]["code"] == "delete-refused"
+    assert (fixed.code, fixed.report["steps"], bool(api.get(widget))) == (1, [], True)
+
+
+def test_webhook_that_no_dry_run_reaches_is_listed_as_untested(cluster, api, kdoctor):
+    scenes.install_crd(api, schema=objects.ANYTHING | {"required": ["spec"]})
+    with Backend(cluster, "kube-system/guard", signer=issue("other")) as backend:
+        scenes.install_webhooks(api, "acme", guard(backend.config, operations=["CREATE"]))
+        (untested,) = kdoctor.json("check", "webhooks").report["untested"]
+    assert "guard.acme.io" in untested["message"]
+
+
+def test_printed_command_forces_just_one_webhook(api, kdoctor):
+    on_pods = {"groups": [""], "resources": ["pods"]}
+    hooks = [objects.webhook(f"{name}.acme.io", GONE, **on_pods) for name in "ab"]
+    configuration = scenes.install_webhooks(api, "policy", *hooks)
+    command = kdoctor.json("fix", "--yes", *AT_ONCE).steps("withheld")[0]["command"]
+    assert kdoctor(*command.split()[1:]).code == 0
+    assert [each["name"] for each in api.get(configuration)["webhooks"]] == ["b.acme.io"]

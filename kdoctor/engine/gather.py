@@ -38,12 +38,11 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     sweeps = [query for query in wanted if isinstance(query, Sweep)]
     queries = [query for query in wanted if not isinstance(query, Sweep)]
     swept = snapshot.swept
-    if sweeps and not snapshot.asked(CRDS):
-        queries.append(CRDS)  # they decide how each custom type is to be listed
-    elif sweeps:
+    if sweeps:
         whole = any(sweep.whole_cluster for sweep in sweeps)
-        swept = plan_sweep(snapshot, None if whole else snapshot.options.namespace)
-        queries += [query for _, query in swept]
+        planned = plan_sweep(snapshot, None if whole else snapshot.options.namespace)
+        queries += [CRDS, *(query for _, query in planned)]
+        swept = planned if snapshot.asked(CRDS) else swept
     new = {query.key: query for query in queries if not snapshot.asked(query)}
     if not new and swept == snapshot.swept:
         return snapshot

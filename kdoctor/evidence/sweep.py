@@ -31,7 +31,7 @@ PRECIOUS = {
 
 def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Objects[KubeObject]:
     """The query for one type's metadata."""
-    crd = crds_by_name(snapshot).get(resource.name)
+    crd = None if resource.built_in else crds_by_name(snapshot).get(resource.name)
     # With a dead conversion webhook, the watch cache goes on answering as if all were well.
     may_convert = crd.converts_by_webhook if crd else not (resource.built_in or snapshot.has(CRDS))
     decides_a_write = snapshot.options.try_repairs and resource.name in PRECIOUS
@@ -42,11 +42,15 @@ def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Ob
 def plan_sweep(
     snapshot: Snapshot, namespace: str | None
 ) -> list[tuple[Resource, Objects[KubeObject]]]:
-    """Built-in types first, so that an object served under two groups keeps its usual name."""
+    """Built-in types first, so that an object served under two groups keeps its usual name.
+
+    The others are left out until the CRDs, which decide how each is listed, have been asked for.
+    """
     return [
         (resource, listing(snapshot, resource, namespace))
         for resource in sorted(snapshot.discovery.resources, key=lambda each: not each.built_in)
         if "list" in resource.verbs and resource.name not in _VIEWS
+        if resource.built_in or snapshot.asked(CRDS)
         if namespace is None or resource.namespaced or resource.name == "namespaces"
     ]
 

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import urllib3
 from cryptography.hazmat.primitives import serialization
@@ -104,6 +105,12 @@ class ControlPlane:
         )
         assert done.returncode == 0 or not check, done.stderr
         return done
+
+    def cpu_seconds(self):
+        """What the control plane has used so far."""
+        stats = (Path(f"/proc/{each.pid}/stat").read_text() for each in self._processes.values())
+        ticks = sum(int(field) for stat in stats for field in stat.split()[13:15])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def _start(self, program, *flags):
         log = self._running.enter_context((self.folder / f"{program}.log").open("w"))
