@@ -178,18 +178,17 @@ def await_calm(cluster):
 def time_reading(cluster, size, runs):
     paths = swept_paths(cluster)  # which also warms the server's caches for all
     await_calm(cluster)
-    # In turns, so that a busy moment on the machine hits all three alike.
-    turns = [
-        (
-            measure(cluster, KDOCTOR, "check", "--fail-on", "warning"),
-            measure(cluster, KDOCTOR, "--version"),
-            floor(cluster, paths),
-        )
-        for _ in range(runs)
-    ]
-    quick = [median(costs) for costs in zip(*turns, strict=True)]
-    say(f"check {quick[0].seconds:.2f} s, floor {quick[2].seconds:.2f} s. Sweeping with kubectl...")
-    return Reading(size, *quick, measure(cluster, "sh", "-c", SWEEP))
+
+    def turn():
+        check = measure(cluster, KDOCTOR, "check", "--fail-on", "warning")
+        return check, measure(cluster, KDOCTOR, "--version"), floor(cluster, paths)
+
+    # In turns, and on both sides of the sweep, so that a busy spell on the machine hits all alike.
+    turns = [turn() for _ in range(runs // 2)]
+    say("Sweeping with kubectl...")
+    sweep = measure(cluster, "sh", "-c", SWEEP)
+    turns += [turn() for _ in range(runs - runs // 2)]
+    return Reading(size, *map(median, zip(*turns, strict=True)), sweep)
 
 
 def time_freeing(cluster, stuck, sample):
