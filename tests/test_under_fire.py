@@ -349,3 +349,15 @@ def test_writes_go_side_by_side_but_only_so_many(api, proxy, proxied):
     assert (fixed.code, len(proxy.writes)) == (0, len(widgets))
     assert 1 < max(at_once) <= WRITERS
     assert all(Path(step["backup"]).exists() for step in fixed.steps("applied"))
+
+
+def test_new_faults_do_not_put_off_those_that_have_stood(api, proxy, proxied):
+    widgets = [scenes.stuck_widget(api, "default/first")]
+
+    def one_more_at_each_look():
+        if not proxy.writes:
+            widgets.append(scenes.stuck_widget(api, f"default/later-{len(widgets)}"))
+
+    proxy.inject(faults.first(one_more_at_each_look), lambda request: request.path == "/version")
+    assert proxied("fix", "--yes", "--stuck-after", "1s").code == 0
+    assert not any(map(api.get, widgets))

@@ -25,7 +25,7 @@ def explain(
     topic: Annotated[
         str | None,
         Argument(
-            metavar="[CHECK|CODE|FINALIZER]",
+            metavar="CHECK|CODE|FINALIZER",
             help="Default: list the checks.",
             autocompletion=_topics,
         ),

@@ -22,7 +22,7 @@ def check_names(incomplete: str) -> list[str]:
 Checks = Annotated[
     list[str] | None,
     Argument(
-        metavar="[CHECK]...",
+        metavar="CHECK",
         help="Default: all. `kdoctor explain` lists them.",
         autocompletion=check_names,
     ),

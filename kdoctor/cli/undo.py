@@ -29,7 +29,7 @@ from kdoctor.repair.undo import choose_run, plan_undo
 
 def undo(
     run_id: Annotated[
-        str | None, Argument(metavar="[RUN]", help="Default: the last on this cluster.")
+        str | None, Argument(metavar="RUN", help="Default: the last on this cluster.")
     ] = None,
     list_runs: Annotated[bool, Option("--list", help="List the runs. Needs no cluster.")] = False,
     output: flags.Output = flags.Format.text,

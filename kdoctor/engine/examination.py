@@ -57,8 +57,9 @@ def examine(
     source: Source, snapshot: Snapshot, registry: Registry, names: Sequence[str]
 ) -> Examination:
     """`names` empty means all. `snapshot` is what `source.open` gave, or a fuller one."""
-    skip = snapshot.options.skip
-    if names and snapshot.options.namespace:  # only symptoms show what blocks the namespace
+    options, skip = snapshot.options, snapshot.options.skip
+    if names and options.namespace and not options.subject:
+        # Only symptoms show which cluster-wide findings block the namespace.
         names = [*names, *registry.downstream_of(tuple(names))]
     guard = Guard()
     available = {name: check for name, check in registry.checks.items() if name not in skip}

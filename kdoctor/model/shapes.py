@@ -149,12 +149,12 @@ def to_shape(data: Any, shape: type[T]) -> T:
     try:
         return convert(data, shape)
     except ValidationError:
-        return convert(_without_nulls(data), shape)
+        return convert(without_nulls(data), shape)
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
+        return [without_nulls(item) for item in value if item is not None]
     return value

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import yaml
@@ -11,6 +10,7 @@ import yaml
 from kdoctor.kube.login.material import read_file
 from kdoctor.kube.login.schema import Kubeconfig
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.shapes import without_nulls
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -43,7 +43,7 @@ def load(paths: list[Path]) -> Kubeconfig:
 def _parse(path: Path) -> Kubeconfig:
     content = read_file(path, "the kubeconfig")
     try:
-        document = _without_nulls(next(yaml.load_all(content, _Loader), None))
+        document = without_nulls(next(yaml.load_all(content, _Loader), None))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         # The parser's own message quotes the file, secrets and all.
         mark = getattr(error, "problem_mark", None)
@@ -53,15 +53,6 @@ def _parse(path: Path) -> Kubeconfig:
         return msgspec.convert(document or {}, Kubeconfig)
     except msgspec.ValidationError as error:
         raise KdoctorError(f"{path} is not a valid kubeconfig: {error}") from None
-
-
-def _without_nulls(value: Any) -> Any:
-    """Go reads null as "not set", and kubectl writes it for empty lists."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    if isinstance(value, list):
-        return [_without_nulls(each) for each in value if each is not None]
-    return value
 
 
 def _reject_duplicates(config: Kubeconfig, path: Path) -> None:
