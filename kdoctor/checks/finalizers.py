@@ -63,18 +63,11 @@ _TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    foreign = ((hold.entry, hold.finalizer) for hold in holds(snapshot) if not hold.by_kubernetes)
-    yield from verdict_inputs(snapshot, foreign)
+    yield from verdict_inputs(snapshot)
     yield from removal_trials(snapshot).values()
-    for hold in holds(snapshot):
-        if hold.deletion:
-            yield from wait_inputs(hold)
-        if hold.deletion and hold.entry.ref.key == (
-            "",
-            "Namespace",
-            None,
-            snapshot.options.namespace,
-        ):
+    for hold in (each for each in holds(snapshot) if each.deletion):
+        yield from wait_inputs(hold)
+        if hold.entry.ref.is_namespace and hold.entry.ref.name == snapshot.options.namespace:
             yield Sweep(whole_cluster=True)  # a namespace can own objects anywhere
 
 

@@ -46,8 +46,7 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
     if snapshot.options.uninstall:
         yield from (SWEEP, NAMESPACES, *REGISTRATION_INPUTS, *release_inputs(snapshot))
         if snapshot.swept and snapshot.asked(NAMESPACES):
-            foreign = (hold for hold in holds(snapshot) if not hold.by_kubernetes)
-            yield from verdict_inputs(snapshot, ((hold.entry, hold.finalizer) for hold in foreign))
+            yield from verdict_inputs(snapshot)
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:

@@ -58,6 +58,14 @@ def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dic
     return {finding.id: finding for finding in ordered}
 
 
+def symptoms_by_cause(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    symptoms: dict[str, list[Finding]] = {}
+    for finding in findings:
+        for cause in finding.caused_by:
+            symptoms.setdefault(cause, []).append(finding)
+    return symptoms
+
+
 def reach(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
     """`start`, and every id that can be reached from it."""
     seen = set(start)

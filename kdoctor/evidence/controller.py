@@ -1,6 +1,6 @@
 """Is a finalizer's controller there? docs/explanation/verdicts.md gives the reasoning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 from kdoctor.evidence import grants
 from kdoctor.evidence.catalogue import look_up
 from kdoctor.evidence.claims import CONTROL_PLANE, Claim
+from kdoctor.evidence.holds import holds
 from kdoctor.evidence.leases import LEASES, held_leases
 from kdoctor.evidence.suspects import Case, Suspect, is_sibling, speaks_for, suspects
 from kdoctor.evidence.workloads import POD_SETS, PODS, pod_sets, running_pods
@@ -30,12 +31,13 @@ class Verdict:
     only_in: frozenset[str] = frozenset()  # the namespaces in which it holds, if not in all
 
 
-def verdict_inputs(snapshot: Snapshot, held: Iterable[tuple[Entry, str]]) -> Iterator[Query]:
+def verdict_inputs(snapshot: Snapshot) -> Iterator[Query]:
     """Pods are many, so they are read only if some controller is not plainly running."""
+    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
     if not snapshot.asked(*_INPUTS):
-        yield from _INPUTS if any(held) else ()
+        yield from _INPUTS if held else ()
     elif not snapshot.asked(PODS):
-        verdicts = (verdict_on(snapshot, entry, finalizer) for entry, finalizer in held)
+        verdicts = (verdict_on(snapshot, hold.entry, hold.finalizer) for hold in held)
         if any(verdict.state != "running" or not verdict.workloads for verdict in verdicts):
             yield PODS
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from kdoctor.evidence.crds import CRDS, crds_by_name
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 
@@ -112,8 +112,3 @@ def content_of(snapshot: Snapshot, namespace: str) -> Sequence[Entry]:
         for entry in by_namespace(snapshot).get(namespace, ())
         if entry.resource.name != "events" and "delete" in entry.resource.verbs
     ]
-
-
-def find(snapshot: Snapshot, ref: ObjectRef) -> Entry | None:
-    nearby = by_namespace(snapshot).get(ref.namespace, ())
-    return next((entry for entry in nearby if entry.ref.key == ref.key), None)

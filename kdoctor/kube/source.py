@@ -20,7 +20,7 @@ from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, 
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
-from kdoctor.model.source import Progress, no_progress
+from kdoctor.model.source import Progress
 
 
 class _Version(Shape, frozen=True):
@@ -28,7 +28,7 @@ class _Version(Shape, frozen=True):
 
 
 class LiveCluster:
-    def __init__(self, client: Client, progress: Progress = no_progress) -> None:
+    def __init__(self, client: Client, progress: Progress) -> None:
         self.client = client
         self._progress = progress
 

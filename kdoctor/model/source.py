@@ -10,10 +10,6 @@ from kdoctor.model.snapshot import Snapshot
 Progress = Callable[[str, int, int], None]  # what, done, total
 
 
-def no_progress(what: str, done: int, total: int) -> None:
-    """For callers that show none."""
-
-
 class Source(Protocol):
     def open(self, options: Options) -> Snapshot:
         """A snapshot with the cluster's identity, clock and types, and no answers yet."""

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.evidence.sweep import grouped
-from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.findings import RANK
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Cluster
@@ -29,10 +30,7 @@ def report_lines(report: Report) -> Iterator[Line]:
 
 def findings_and_summary(report: Report) -> Iterator[Line]:
     """Root causes, with their symptoms beneath."""
-    symptoms: dict[str, list[Finding]] = {}
-    for finding in report.findings:
-        for cause in finding.caused_by:
-            symptoms.setdefault(cause, []).append(finding)
+    symptoms = symptoms_by_cause(report.findings)
     # An error whose only cause is mere news must not hide beneath it.
     severity = {finding.id: finding.severity for finding in report.findings}
     roots = [

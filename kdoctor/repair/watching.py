@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.link import reach
+from kdoctor.engine.link import reach, symptoms_by_cause
 from kdoctor.engine.reporting import unread_in
 from kdoctor.model.findings import Finding
 from kdoctor.model.plan import Step
@@ -50,11 +50,9 @@ class Watch:
         return 0.0 if ripe_at <= self._looked_at else max(0.01, ripe_at - time.monotonic())
 
     def expect_relief(self, exam: Examination, applied: Sequence[Step]) -> None:
-        effects: dict[str, list[str]] = {}
-        for finding in exam.findings.values():
-            for cause in finding.caused_by:
-                effects.setdefault(cause, []).append(finding.id)
-        reached = reach((step.finding for step in applied), lambda name: effects.get(name, ()))
+        effects = symptoms_by_cause(exam.findings.values())
+        cured = (step.finding for step in applied)
+        reached = reach(cured, lambda name: (each.id for each in effects.get(name, ())))
         self.symptoms |= {name for name in reached if exam.findings[name].symptom}
         for step in applied:
             if step.object.key[:2] == ("apiregistration.k8s.io", "APIService"):
