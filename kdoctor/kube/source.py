@@ -1,5 +1,6 @@
 """Answer queries from a live cluster."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from kdoctor.files.helm_release import decode_release
 from kdoctor.kube.client import ApiError, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
+from kdoctor.kube.field_names import list_field_names
 from kdoctor.kube.lanes import side_by_side
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import read_object
@@ -16,7 +18,16 @@ from kdoctor.kube.trials import try_change, try_serving
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, Probe, Trial
+from kdoctor.model.queries import (
+    Answer,
+    DryRun,
+    Fetch,
+    FieldNames,
+    HelmRevision,
+    Objects,
+    Probe,
+    Trial,
+)
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
@@ -47,6 +58,9 @@ class LiveCluster:
         return Snapshot(cluster, self.client.now, discovery, options, login.namespace)
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
+        due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
+        now = self.client.now
+        time.sleep((max([now, *due]) - now).total_seconds())
         answers = side_by_side(
             lambda query: self._answer(snapshot.discovery, query),
             queries,
@@ -74,9 +88,11 @@ class LiveCluster:
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
-    def _read(self, resource: Resource, query: Objects[Any] | HelmRevision) -> Any:
+    def _read(self, resource: Resource, query: Objects[Any] | FieldNames | HelmRevision) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query)
+        if isinstance(query, FieldNames):
+            return list_field_names(self.client, resource, query)
         record = read_object(self.client, resource, query.record)
         if record is None:  # deleted since it was listed
             return None

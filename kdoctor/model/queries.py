@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
@@ -25,6 +26,8 @@ class Objects(Generic[S]):
     name: str | None = None
     labels: str | None = None  # `key=value`
     fresh: bool = False  # never from the watch cache
+    not_before: datetime | None = None  # by the server's clock: a second look, to see what moves
+    optional: bool = False  # if it cannot be read, that is noted and the run stays complete
 
     @cached_property
     def key(self) -> str:
@@ -32,7 +35,8 @@ class Objects(Generic[S]):
         module, shape = self.shape.__module__, self.shape.__name__
         shape = shape if module.startswith("kdoctor.") else f"{module}.{shape}"  # a plugin's
         parts = [self.resource, shape, self.namespace, self.name, self.labels]
-        return "|".join(part or "" for part in [*parts, "fresh" * self.fresh]).rstrip("|")
+        when = ["fresh" * self.fresh, "again" * bool(self.not_before)]
+        return "|".join(part or "" for part in [*parts, *when]).rstrip("|")
 
     @property
     def answer_type(self) -> Any:
@@ -56,6 +60,19 @@ class Sweep:
 
 
 SWEEP = Sweep()
+
+
+@dataclass(frozen=True)
+class FieldNames:
+    """By uid, the paths of the fields that each object with a finalizer has. Never a value."""
+
+    resource: str
+    namespace: str | None
+    answer_type = dict[str, list[str]]
+
+    @property
+    def key(self) -> str:
+        return f"fields|{self.resource}|{self.namespace or ''}"
 
 
 @dataclass(frozen=True)
@@ -112,7 +129,7 @@ class Probe:
         return f"probe|{self.api_version}|{self.plural or ''}"
 
 
-Fetch = Objects[Any] | HelmRevision | DryRun | Probe
+Fetch = Objects[Any] | FieldNames | HelmRevision | DryRun | Probe
 Query = Fetch | Sweep
 
 
