@@ -80,27 +80,38 @@ class Client:
         accept: str = JSON,
     ) -> T:
         def attempt() -> T:
-            body = self._exchange("GET", path, params or {}, {"Accept": accept}, None)
+            headers = {"Accept": accept}
+            body = self._exchange("GET", path, params or {}, headers, None, self._timeout)
             try:
                 return decode(body)
             except (msgspec.DecodeError, ValueError) as error:
                 raise ApiError("damaged", f"the answer cannot be decoded: {error}") from None
 
-        return self._retrying(attempt, _RETRY_READ)
+        return self._retrying(attempt, _RETRY_READ, self._timeout)
 
     def send(
-        self, method: str, path: str, params: Mapping[str, Any], body: Any, content_type: str
+        self,
+        method: str,
+        path: str,
+        params: Mapping[str, Any],
+        body: Any,
+        content_type: str,
+        timeout: float | None = None,
     ) -> bytes:
-        """A real write is repeated only if the server said that it was not carried out."""
+        """A real write is repeated only if the server said that it was not carried out.
+
+        `timeout` replaces the client's for this request.
+        """
+        timeout = timeout or self._timeout
         headers = {"Accept": JSON, "Content-Type": content_type}
         data = msgspec.json.encode(body)
         transient = _RETRY_DRY_RUN if "dryRun" in params else set()
         return self._retrying(
-            lambda: self._exchange(method, path, params, headers, data), transient
+            lambda: self._exchange(method, path, params, headers, data, timeout), transient, timeout
         )
 
-    def _retrying(self, attempt: Callable[[], T], transient: set[str]) -> T:
-        deadline = time.monotonic() + (self._timeout or _RETRY_BUDGET_SECONDS)
+    def _retrying(self, attempt: Callable[[], T], transient: set[str], timeout: float | None) -> T:
+        deadline = time.monotonic() + (timeout or _RETRY_BUDGET_SECONDS)
         failures = 0
         while True:
             try:
@@ -122,21 +133,22 @@ class Client:
         params: Mapping[str, Any],
         headers: Mapping[str, str],
         body: bytes | None,
+        timeout: float | None,
         may_renew: bool = True,
     ) -> bytes:
-        limit = {"timeout": f"{self._timeout:.3f}s"} if self._timeout else {}
+        limit = {"timeout": f"{timeout:.3f}s"} if timeout else {}
         url = f"{self.login.server}{path}?{urlencode({**params, **limit})}"
         try:
             pool, credentials = self.login.session()
             sent = credentials.copy()
             sent.update({"User-Agent": f"kdoctor/{VERSION}", "Accept-Encoding": "gzip", **headers})
-            response, data = self._transfer(pool, method, url, sent, body)
+            response, data = self._transfer(pool, method, url, sent, body, timeout)
             if response.status == 401 and may_renew and self.login.renew(credentials):
-                return self._exchange(method, path, params, headers, body, may_renew=False)
+                return self._exchange(method, path, params, headers, body, timeout, may_renew=False)
         except KdoctorError as error:
             raise ApiError("login", str(error)) from None
         except (HTTPError, OSError) as error:
-            raise self._no_answer(error) from None
+            raise self._no_answer(error, timeout) from None
         self._date = response.headers.get("Date", self._date)
         if response.status >= 300:
             raise _refusal(response, data)
@@ -149,6 +161,7 @@ class Client:
         url: str,
         headers: urllib3.HTTPHeaderDict,
         body: bytes | None,
+        timeout: float | None,
     ) -> tuple[urllib3.BaseHTTPResponse, bytes]:
         started = time.monotonic()
         response = pool.urlopen(
@@ -156,7 +169,7 @@ class Client:
             url,
             headers=headers,
             body=body,
-            timeout=urllib3.Timeout(total=self._timeout),
+            timeout=urllib3.Timeout(total=timeout),
             redirect=False,
             preload_content=False,
         )
@@ -164,20 +177,20 @@ class Client:
         # A socket timeout alone would let a body that trickles in go on for ever.
         while chunk := response.read1(1 << 20, decode_content=True):
             chunks.append(chunk)
-            if self._timeout and time.monotonic() - started > self._timeout:
+            if timeout and time.monotonic() - started > timeout:
                 response.close()
                 raise TimeoutError
         response.release_conn()
         return response, b"".join(chunks)
 
-    def _no_answer(self, error: Exception) -> ApiError:
+    def _no_answer(self, error: Exception, timeout: float | None) -> ApiError:
         if isinstance(error, ProxyError):
             return ApiError("connection", "the proxy cannot be reached or refused the connection")
         if isinstance(error, NewConnectionError):  # urllib3 files this under timeouts
             cause = getattr(error.__cause__, "strerror", None) or "no connection"
             return ApiError("connection", cause.lower())
         if isinstance(error, RequestTimeout | TimeoutError):
-            return ApiError("timeout", f"no answer within {self._timeout or 0:g}s")
+            return ApiError("timeout", f"no answer within {timeout or 0:g}s")
         if isinstance(error, SSLError) and error.args:
             cause = getattr(error.args[0], "verify_message", None) or error.args[0]
             return ApiError("connection", f"TLS failed: {cause}")

@@ -67,7 +67,13 @@ def cluster_uid(client: Client) -> str | None:
 
 
 def send_write(
-    client: Client, resource: Resource, write: Write, *, dry_run: bool, current: Json | None = None
+    client: Client,
+    resource: Resource,
+    write: Write,
+    *,
+    dry_run: bool,
+    current: Json | None = None,
+    timeout: float | None = None,
 ) -> bytes:
     """Raises ApiError, its message free of the secrets in the body and in `current`."""
     if dry_run and not resource.honours_dry_run:
@@ -90,6 +96,6 @@ def send_write(
         path += f"/{write.subresource}"
     method, content_type = _METHODS[write.verb]
     try:
-        return client.send(method, path, params, body, content_type)
+        return client.send(method, path, params, body, content_type, timeout)
     except ApiError as error:
         raise ApiError(error.reason, redact(error.message, body, current), error.status) from None
