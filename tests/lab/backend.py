@@ -24,6 +24,7 @@ class Backend:
         self.groups = set(groups)
         self.denial = None
         self.hangs = False
+        self.verbs = ["list", "delete", "patch"]  # of its one type, `stats`
         self._api = cluster.api
         self._closing = threading.Event()
         with socket.socket() as probe:
@@ -52,7 +53,7 @@ class Backend:
         self._server.server_close()
 
     def answer(self, path, review):
-        if review:
+        if review and "request" in review:  # a delete has a body too
             return 200, {**review, "response": self._review(review["request"])}
         group, _, rest = path.removeprefix("/apis/").partition("/")
         if group not in self.groups:
@@ -63,7 +64,7 @@ class Backend:
                 "singularName": "stat",
                 "kind": "Stat",
                 "namespaced": False,
-                "verbs": ["list"],
+                "verbs": self.verbs,
             }
             return 200, {
                 "kind": "APIResourceList",
@@ -134,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass
