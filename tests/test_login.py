@@ -1,7 +1,9 @@
 """Kubeconfig files, plain credentials, impersonation and service accounts."""
 
 import json
+import logging
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kdoctor.kube.login import log_in, profile, tls
+from kdoctor.kube.login import log_in
 from tests.conftest import ROOT
 from tests.lab.certificates import issue
 from tests.test_login_support import SECRET, Bench, encoded, kubeconfig, whoami, write
@@ -151,10 +153,31 @@ def test_unusable_credentials(bench, user, expected):
     assert expected in bench.both_fail()
 
 
-def test_a_client_key_never_reaches_the_disk(bench):
-    """Nor is the slow `kubernetes` package imported."""
-    bench.configure(certificate_data(bench.certificate("ann")))
+def test_a_client_key_is_on_disk_only_in_private_and_while_it_is_loaded(bench, mocker):
+    temporary = Path("tmp").absolute()
+    temporary.mkdir()
+    mocker.patch("tempfile.tempdir", str(temporary))
+    load, modes = ssl.SSLContext.load_cert_chain, []
+
+    def watch(context, certificate, key, **more):
+        modes.append(key.parent.stat().st_mode & 0o777)
+        load(context, certificate, key, **more)
+
+    mocker.patch.object(ssl.SSLContext, "load_cert_chain", watch)
+    ann = certificate_data(bench.certificate("ann"))
+    bench.configure(ann)
     assert bench.both_arrive()["username"] == "ann"
+    bench.configure(ann | {"client-key-data": encoded(issue("other").key_pem)})
+    assert "not a matching pair" in bench.we_fail()
+    assert (modes, list(temporary.iterdir())) == ([0o700, 0o700], [])
+
+    temporary.rmdir()
+    assert "needs a writable temporary folder" in bench.we_fail()
+
+
+def test_a_token_login_writes_no_file_and_loads_no_models(bench):
+    """A pod's file system may be read-only, and the package's models take seconds to import."""
+    bench.configure()
     program = """
 import os, sys
 from kdoctor.kube.login import log_in
@@ -163,24 +186,41 @@ def watch(event, details):
         assert not details[2] & (os.O_WRONLY | os.O_RDWR), details
 sys.addaudithook(watch)
 log_in(None, None, None).session()
-assert "kubernetes" not in sys.modules
+assert "kubernetes.config" in sys.modules
+assert not [name for name in sys.modules if name.startswith("kubernetes.client.models.")]
 """
     subprocess.run([sys.executable, "-B", "-c", program], cwd=ROOT, check=True)
 
 
-def test_a_certificate_larger_than_a_pipe(bench):
+def test_no_credential_is_logged(bench, caplog):
+    caplog.set_level(logging.DEBUG)
+    bench.configure()
+    whoami(log_in(None, None, None))
+    assert caplog.records
+    bench.configure({"tokenFile": str(write("token", f"{SECRET}\n{SECRET}"))})
+    assert "line break" in bench.we_fail()
+    assert bench.admin["token"] not in caplog.text
+    assert SECRET not in caplog.text
+
+
+def test_a_certificate_file_may_hold_a_comment_in_any_encoding(bench):
+    Path("ca.crt").write_bytes("Zoë\n".encode("latin-1") + bench.plane.authority.pem)
+    bench.configure(cluster={"certificate-authority-data": "", "certificate-authority": "ca.crt"})
+    assert bench.both_arrive()["username"] == "admin"
+
+
+def test_empty_values_and_stray_keys_do_not_count(bench):
+    config = kubeconfig(bench.cluster, bench.admin | {"tokenFile": "", "client-certificate": ""})
+    config["contexts"] += [{"name": "misindented", "context": None, "user": "ann"}, {}]
+    config["clusters"][0]["cluster"]["extensions"] = [{"name": "x", "extension": {True: 1.5}}]
+    assert bench.both_arrive(write("config", config))["username"] == "admin"
+
+
+def test_a_large_certificate(bench):
     ann = bench.certificate("ann")
     padded = encoded(b"a comment\n" * 20_000 + ann.pem)
     bench.configure(certificate_data(ann) | {"client-certificate-data": padded})
     assert bench.both_arrive()["username"] == "ann"
-
-
-def test_without_dev_fd_the_key_is_removed_once_loaded(bench, monkeypatch):
-    monkeypatch.setattr(tls, "_pipe", tls._temporary_file)
-    monkeypatch.setattr("tempfile.tempdir", str(Path.cwd()))
-    file = bench.configure(certificate_data(bench.certificate("ann")))
-    assert whoami(log_in(None, None, None))["username"] == "ann"
-    assert list(Path.cwd().iterdir()) == [file]
 
 
 def test_a_token_file_outranks_a_token_while_it_can_be_read(bench):
@@ -190,7 +230,7 @@ def test_a_token_file_outranks_a_token_while_it_can_be_read(bench):
     assert bench.both_arrive()["username"] == "limited"
 
 
-def test_a_rotated_token_file_is_read_again(bench, monkeypatch):
+def test_a_rotated_token_file_is_read_again(bench, mocker):
     token = write("token", "revoked\n")
     bench.configure({"tokenFile": "token"})
     login = log_in(None, None, None)
@@ -202,7 +242,7 @@ def test_a_rotated_token_file_is_read_again(bench, monkeypatch):
 
     write(token, bench.limited["token"])
     assert whoami(login)["username"] == "admin"
-    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 61)
+    mocker.patch("time.time", lambda now=time.time: now() + 61)
     assert whoami(login)["username"] == "limited"
 
     token.unlink()
@@ -237,12 +277,12 @@ def test_impersonation_that_cannot_be_sent(bench):
 
 
 @pytest.fixture
-def pod(bench, monkeypatch):
+def pod(bench, monkeypatch, mocker):
     """The folder of a service account's files."""
     folder = write("account/token", bench.limited["token"]).parent
     write(folder / "namespace", "tools")
     bench.plane.authority.save(folder, "ca")
-    monkeypatch.setattr(profile, "SERVICE_ACCOUNT", folder)
+    mocker.patch("kdoctor.kube.login.kubeconfig.SERVICE_ACCOUNT", folder)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(bench.plane.port))
     monkeypatch.delenv("POD_NAMESPACE", raising=False)

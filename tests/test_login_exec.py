@@ -124,8 +124,8 @@ def test_a_plugin_explains_itself_on_stderr(bench, capfd):
     assert capfd.readouterr() == ("", "run sso login\n")
 
 
-def test_a_hanging_plugin_is_ended_with_its_children(bench, monkeypatch):
-    monkeypatch.setattr(exec_plugin, "TIMEOUT_SECONDS", 2)
+def test_a_hanging_plugin_is_ended_with_its_children(bench, mocker):
+    mocker.patch.object(exec_plugin, "TIMEOUT_SECONDS", 2)
     command = write("hang", "#!/bin/sh\nsleep 60 3>alive &\nwait\n")
     command.chmod(0o700)
     os.mkfifo("alive")
@@ -149,13 +149,13 @@ def test_a_plugin_may_prompt_on_a_terminal(bench):
     assert runs()[0][0]["spec"] == {"interactive": True}
 
 
-def test_a_plugin_runs_again_once_at_expiry(bench, monkeypatch):
+def test_a_plugin_runs_again_once_at_expiry(bench, mocker):
     bench.configure(plugin())
     answer(bench.limited, minutes=2)
     login = log_in(None, None, None)
     answer(bench.admin, minutes=60)
     assert set(in_threads(lambda: whoami(login)["username"])) == {"limited"}
-    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 180)
+    mocker.patch("time.time", lambda now=time.time: now() + 180)
     assert set(in_threads(lambda: whoami(login)["username"])) == {"admin"}
     assert len(runs()) == 2
 

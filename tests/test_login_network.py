@@ -3,7 +3,6 @@
 import select
 import socket
 import ssl
-import sys
 from contextlib import suppress
 from socketserver import StreamRequestHandler
 
@@ -228,7 +227,7 @@ def test_no_proxy(bench, monkeypatch, host, no_proxy, exempt):
     assert isinstance(pool, urllib3.ProxyManager) != exempt
 
 
-def test_socks_without_its_package(bench, monkeypatch):
-    monkeypatch.setitem(sys.modules, "socks", None)
+def test_socks_without_its_package(bench, mocker):
+    mocker.patch("kdoctor.kube.login.pool.find_spec", return_value=None)
     bench.configure(cluster={"proxy-url": "socks5://127.0.0.1"})
     assert "needs the package PySocks" in bench.we_fail()

@@ -80,11 +80,17 @@ def test_an_expired_token_is_refreshed(bench, issuer, place):
     assert issuer.seen == ["first", "first"]
 
 
-def test_new_tokens_are_kept_in_memory(bench, issuer, monkeypatch):
+def test_the_issuers_authority_may_be_a_file(bench, issuer):
+    file = {"idp-certificate-authority": str(bench.plane.ca_file)}
+    configure(bench, issuer, file | {"idp-certificate-authority-data": ""})
+    assert bench.both_arrive()["username"] == ANN
+
+
+def test_new_tokens_are_kept_in_memory(bench, issuer, mocker):
     file = configure(bench, issuer)
     before = file.read_bytes()
     login = log_in(None, None, None)
-    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 7200)
+    mocker.patch("time.time", lambda now=time.time: now() + 7200)
     login.session()
     login.session()
     assert issuer.seen == ["first", "second"]
@@ -99,6 +105,7 @@ def test_new_tokens_are_kept_in_memory(bench, issuer, monkeypatch):
         ({"id-token": SECRET}, "not a JWT"),
         ({"client-id": ""}, "has no client-id"),
         ({"idp-certificate-authority-data": issue("other").bundle}, "is not trusted"),
+        ({"idp-certificate-authority-data": ""}, "is not trusted"),
     ],
 )
 def test_failures(bench, issuer, change, expected):

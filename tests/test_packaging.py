@@ -64,10 +64,19 @@ def test_installed_outside_the_checkout(cluster, api, kdoctor, package):
         assert "incomplete" not in found.stdout
 
 
-def test_help_imports_no_kubernetes_client(offline):
-    shown = offline("--help", PYTHONPROFILEIMPORTTIME="1")
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["--help"], 0),
+        (["explain"], 0),
+        (["check", "--snapshot", ROOT / "examples/incidents.json"], 1),
+    ],
+    ids=["help", "explain", "snapshot"],
+)
+def test_a_run_without_a_cluster_imports_no_kubernetes_client(offline, arguments, code):
+    shown = offline(*arguments, PYTHONPROFILEIMPORTTIME="1")
     modules = {line.rpartition("|")[2].strip() for line in shown.err.splitlines()}
-    assert (shown.code, "kdoctor.cli" in modules) == (0, True)
+    assert (shown.code, "kdoctor.cli" in modules) == (code, True)
     assert not [name for name in modules if name.partition(".")[0] == "kubernetes"]
 
 

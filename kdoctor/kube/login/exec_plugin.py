@@ -1,8 +1,7 @@
-"""Get a credential from an exec plugin, such as `aws eks get-token` or kubelogin."""
+"""Run an exec plugin, such as `aws eks get-token` or kubelogin."""
 
 import base64
 import json
-import math
 import os
 import signal
 import subprocess
@@ -10,14 +9,12 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from shutil import which
-from typing import Any
 
 import msgspec
+from kubernetes.config.exec_provider import ExecProvider
+from kubernetes.config.kube_config import ConfigNode
 
-from kdoctor.kube.login.credential import Credential, KeyPair, bearer
-from kdoctor.kube.login.material import is_missing
-from kdoctor.kube.login.schema import Cluster, Exec
-from kdoctor.kube.login.tls import authority_of
+from kdoctor.kube.login.schema import Cluster
 from kdoctor.model.errors import KdoctorError
 
 TIMEOUT_SECONDS = 60
@@ -26,7 +23,7 @@ _GROUP = "client.authentication.k8s.io"
 _STDIN, _STDERR = 0, 2
 
 
-class _Status(msgspec.Struct, rename="camel"):
+class Status(msgspec.Struct, rename="camel"):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -35,52 +32,59 @@ class _Status(msgspec.Struct, rename="camel"):
 
 class _Answer(msgspec.Struct, rename="camel"):
     api_version: str
-    status: _Status
+    status: Status
 
 
-class ExecPlugin:
-    def __init__(self, config: Exec, cluster: Cluster) -> None:
+class ExecPlugin(ExecProvider):
+    """The package's own `run` has no timeout, ignores interactiveMode and hides prompts."""
+
+    def __init__(
+        self, config: ConfigNode, folder: Path, cluster: Cluster, authority: bytes
+    ) -> None:
+        super().__init__(config, None, _describe(cluster, authority))
         self._config = config
-        self._cluster = cluster
-        if not config.command:
+        if not config["command"]:
             raise KdoctorError("the kubeconfig's exec plugin has no command")
-        if config.api_version not in (f"{_GROUP}/v1", f"{_GROUP}/v1beta1"):
+        if os.sep in config["command"]:
+            self.args[0] = os.path.normpath(folder / config["command"])
+        if self.api_version not in (f"{_GROUP}/v1", f"{_GROUP}/v1beta1"):
             raise self._error(f"needs the apiVersion {_GROUP}/v1 or {_GROUP}/v1beta1")
 
-    def __call__(self) -> Credential:
-        status = self._parse(self._run())
-        certificate, key = status.client_certificate_data, status.client_key_data
-        if bool(certificate) != bool(key):
+    def run(self) -> Status:
+        try:
+            answer = msgspec.json.decode(self._output(), type=_Answer)
+        except (msgspec.DecodeError, UnicodeError):
+            raise self._error("did not print a valid ExecCredential") from None
+        status = answer.status
+        if answer.api_version != self.api_version:
+            raise self._error(f"did not answer in the apiVersion {self.api_version}")
+        if bool(status.client_certificate_data) != bool(status.client_key_data):
             raise self._error("returned only one of a client certificate and its key")
-        if not (status.token or certificate):
+        if not (status.token or status.client_certificate_data):
             raise self._error("returned neither a token nor a client certificate")
-        return Credential(
-            bearer(status.token or ""),
-            KeyPair(certificate.encode(), key.encode()) if certificate and key else None,
-            status.expiration_timestamp.timestamp() if status.expiration_timestamp else math.inf,
-        )
+        return status
 
-    def _run(self) -> bytes:
+    def _output(self) -> bytes:
         interactive = self._is_interactive()
         # In a session of its own it can be ended with its children, but loses the terminal.
         detached = os.name == "posix" and not (os.isatty(_STDIN) or os.isatty(_STDERR))
-        process = self._start(interactive, detached)
-        with process:
+        with self._start(interactive, detached) as process:
             try:
                 output, _ = process.communicate(timeout=None if interactive else TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
                 raise self._error(f"did not answer within {TIMEOUT_SECONDS} s") from None
             finally:
-                if process.returncode is None:
-                    _kill(process, with_children=detached)
+                if detached and process.returncode is None:
+                    with suppress(OSError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
         if process.returncode:
             raise self._error(f"failed with exit code {process.returncode}")
         return output
 
     def _is_interactive(self) -> bool:
-        mode = self._config.interactive_mode
-        if not mode and self._config.api_version.endswith("v1beta1"):
-            mode = "IfAvailable"
+        default = "IfAvailable" if self.api_version.endswith("v1beta1") else ""
+        mode = self._config["interactiveMode"] or default
         if mode not in ("Never", "IfAvailable", "Always"):
             raise self._error("needs an interactiveMode of Never, IfAvailable or Always")
         if mode == "Always" and not os.isatty(_STDIN):
@@ -88,18 +92,18 @@ class ExecPlugin:
         return mode != "Never" and os.isatty(_STDIN)
 
     def _start(self, interactive: bool, detached: bool) -> subprocess.Popen[bytes]:
-        """Its stderr is ours, since that is where plugins prompt and explain."""
-        config, executable = self._config, self._executable()
-        environment = {
-            **os.environ,
-            **{variable.name: variable.value for variable in config.env},
-            "KUBERNETES_EXEC_INFO": json.dumps(self._request(interactive)),
-        }
+        spec = {"interactive": interactive} | ({"cluster": self.cluster} if self.cluster else {})
+        request = {"kind": "ExecCredential", "apiVersion": self.api_version, "spec": spec}
         try:
+            # Found in our own PATH: one that the plugin's `env` sets is only for its children.
+            program = self.args[0] if os.sep in self.args[0] else which(self.args[0])
+            if not (program and Path(program).exists()):
+                hint = " ".join(self._config["installHint"].split())
+                raise self._error(f"was not found: {hint}" if hint else "was not found")
             return subprocess.Popen(
-                [config.command, *config.args],
-                env=environment,
-                executable=executable,
+                self.args,
+                env=self.env | {"KUBERNETES_EXEC_INFO": json.dumps(request)},
+                executable=program,
                 stdin=None if interactive else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 start_new_session=detached,
@@ -109,49 +113,15 @@ class ExecPlugin:
         except ValueError:
             raise self._error("has args or env that cannot be passed to a program") from None
 
-    def _executable(self) -> str:
-        """Found in our own PATH: one that the plugin's `env` sets is only for its children."""
-        command = self._config.command
-        found = command if os.sep in command else which(command)
-        if found and not is_missing(Path(found)):
-            return found
-        hint = " ".join(self._config.install_hint.split())
-        raise self._error(f"was not found: {hint}" if hint else "was not found")
-
-    def _request(self, interactive: bool) -> dict[str, Any]:
-        spec: dict[str, Any] = {"interactive": interactive}
-        if self._config.provide_cluster_info:
-            spec["cluster"] = _describe(self._cluster)
-        return {"kind": "ExecCredential", "apiVersion": self._config.api_version, "spec": spec}
-
-    def _parse(self, output: bytes) -> _Status:
-        try:
-            answer = msgspec.json.decode(output, type=_Answer)
-        except (msgspec.DecodeError, UnicodeError):
-            raise self._error("did not print a valid ExecCredential") from None
-        if answer.api_version != self._config.api_version:
-            raise self._error(f"did not answer in the apiVersion {self._config.api_version}")
-        return answer.status
-
     def _error(self, problem: str) -> KdoctorError:
-        return KdoctorError(f"the exec plugin {self._config.command!r} {problem}")
+        return KdoctorError(f"the exec plugin {self.args[0]!r} {problem}")
 
 
-def _describe(cluster: Cluster) -> dict[str, Any]:
-    extensions = {each.name: each.extension for each in cluster.extensions}
-    settings = {
-        "server": cluster.server,
-        "tls-server-name": cluster.tls_server_name,
-        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": base64.b64encode(authority_of(cluster)).decode(),
-        "proxy-url": cluster.proxy_url,
-    }
-    present = {key: value for key, value in settings.items() if value}
-    return {**present, "config": extensions.get(f"{_GROUP}/exec")}
-
-
-def _kill(process: subprocess.Popen[bytes], with_children: bool) -> None:
-    if with_children:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
+def _describe(cluster: Cluster, authority: bytes) -> dict[str, object]:
+    """The cluster as kubectl gives it to a plugin."""
+    extensions = {str(each.get("name")): each.get("extension") for each in cluster.extensions}
+    data = base64.b64encode(authority).decode()
+    inline = msgspec.structs.replace(
+        cluster, certificate_authority="", certificate_authority_data=data, extensions=[]
+    )
+    return {**msgspec.to_builtins(inline), "config": extensions.get(f"{_GROUP}/exec")}

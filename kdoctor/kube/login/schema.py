@@ -1,23 +1,18 @@
-"""The parts of a kubeconfig that a login needs."""
+"""The types in a kubeconfig. The package checks none, and takes an empty value for a set one."""
 
 from typing import Any
 
 from msgspec import Struct, field
 
 
-class Extension(Struct):
-    name: str = ""
-    extension: Any = None
-
-
-class Cluster(Struct, rename="kebab"):
+class Cluster(Struct, rename="kebab", omit_defaults=True):
     server: str = ""
     certificate_authority: str = ""
     certificate_authority_data: str = ""
     insecure_skip_tls_verify: bool = False
     tls_server_name: str = ""
     proxy_url: str = ""
-    extensions: list[Extension] = []
+    extensions: list[dict[str, Any]] = []
 
 
 class Variable(Struct):
@@ -40,7 +35,7 @@ class AuthProvider(Struct):
     config: dict[str, str] = {}
 
 
-class User(Struct, rename="kebab"):
+class User(Struct, rename="kebab", omit_defaults=True):
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""

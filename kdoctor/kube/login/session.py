@@ -3,17 +3,26 @@
 import math
 import threading
 import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import urllib3
 
-from kdoctor.kube.login import urls
-from kdoctor.kube.login.credential import Credential, KeyPair
-from kdoctor.kube.login.impersonation import impersonation_headers
-from kdoctor.kube.login.pool import open_pool
-from kdoctor.kube.login.profile import Profile
-from kdoctor.kube.login.sources import choose_source
-from kdoctor.kube.login.tls import authority_of, tls_context
+from kdoctor.kube.login.pool import as_header, base_url, open_pool, parse_url
+from kdoctor.kube.login.schema import User
+from kdoctor.kube.login.tls import tls_context
 from kdoctor.model.errors import KdoctorError
+
+if TYPE_CHECKING:
+    from kdoctor.kube.login.credentials import Loader
+
+
+@dataclass(frozen=True, repr=False)
+class Credential:
+    authorization: str = ""
+    key_pair: tuple[bytes, bytes] | None = None
+    expires: float = field(default=math.inf, compare=False)
 
 
 class _Headers(urllib3.HTTPHeaderDict):
@@ -25,21 +34,17 @@ class _Headers(urllib3.HTTPHeaderDict):
 class Login:
     """`server` is the base URL: path prefix kept, no trailing slash and no password."""
 
-    def __init__(self, profile: Profile) -> None:
-        url = urls.parse(profile.cluster.server, f"the server of the context {profile.context!r}")
-        self.context = profile.context
-        self.namespace = profile.namespace
-        self.server = urls.base(url)
-        self._cluster = profile.cluster
-        self._authority = authority_of(profile.cluster)
-        self._impersonation = impersonation_headers(profile.user)
+    def __init__(self, loader: "Loader") -> None:
+        url = parse_url(loader.cluster.server, f"the server of the context {loader.context!r}")
+        self.server, self.context, self.namespace = base_url(url), loader.context, loader.namespace
+        self._loader = loader
+        self._impersonation = _impersonation_headers(loader.user)
         # Like kubectl, send no credentials in the clear. `kubectl proxy` needs none.
-        self._source = choose_source(profile) if url.scheme == "https" else Credential
+        self._source = loader.credential if url.scheme == "https" else Credential
         self._lock = threading.Lock()
         self._failure: KdoctorError | None = None
         self._credential = Credential()
-        self._refresh_at = math.inf
-        self._pool = self._open_pool(None)
+        self._pool = self._open_pool(self._credential)
         self._refresh()
 
     def session(self) -> tuple[urllib3.PoolManager, urllib3.HTTPHeaderDict]:
@@ -68,15 +73,32 @@ class Login:
         try:
             fresh = self._source()
             if fresh.key_pair != self._credential.key_pair:
-                self._pool = self._open_pool(fresh.key_pair)
+                self._pool = self._open_pool(fresh)
         except KdoctorError as error:
             self._failure = error
             raise
         self._credential = fresh
         # Expired on arrival means a skewed clock: use it until the server objects.
-        self._refresh_at = fresh.expires if fresh.expires > time.time() else math.inf
+        self._refresh_at: float = fresh.expires if fresh.expires > time.time() else math.inf
 
-    def _open_pool(self, key_pair: KeyPair | None) -> urllib3.PoolManager:
-        cluster = self._cluster
-        context = tls_context(self._authority, key_pair, cluster.insecure_skip_tls_verify)
+    def _open_pool(self, credential: Credential) -> urllib3.PoolManager:
+        cluster, authority = self._loader.cluster, self._loader.authority
+        context = tls_context(authority, credential.key_pair, cluster.insecure_skip_tls_verify)
         return open_pool(self.server, context, cluster.proxy_url, cluster.tls_server_name)
+
+
+def _impersonation_headers(user: User) -> urllib3.HTTPHeaderDict:
+    """The package ignores `as`, and would act with the user's full rights."""
+    wanted = [("User", user.as_user), ("Uid", user.as_uid)]
+    wanted += [("Group", group) for group in user.as_groups]
+    for key, values in user.as_user_extra.items():
+        wanted += [(f"Extra-{quote(key, safe='')}", value) for value in values]
+    headers = urllib3.HTTPHeaderDict()
+    for name, value in wanted:
+        if not value.isprintable():
+            raise KdoctorError(f"cannot impersonate {value!r}: it holds a control character")
+        if value:
+            headers.add(f"Impersonate-{name}", as_header(value))
+    if headers and not user.as_user:
+        raise KdoctorError("impersonating a group, uid or extra needs a user too; pass --as")
+    return headers
