@@ -14,6 +14,7 @@ FOLDER = files("kdoctor.evidence")
 CATALOGUE = msgspec.json.decode(
     (FOLDER / "finalizers.json").read_bytes(), type=list[KnownFinalizer]
 )
+HARMLESS = {entry.name for entry in CATALOGUE if entry.risk in ("bookkeeping", "leaks-in-cluster")}
 REMOVED = json.loads((FOLDER / "removed_apis.json").read_bytes())
 
 
@@ -24,6 +25,27 @@ def first_match(finalizer):
 def test_no_entry_is_hidden_by_an_earlier_one():
     for entry in CATALOGUE:
         assert first_match(entry.name.replace("*", "x")) is entry
+
+
+def test_harmless_families_are_only_those_read_in_full():
+    """A harmless glob lets `fix --yes` strip every finalizer that matches it."""
+    assert {name for name in HARMLESS if set(name) & set("*?[")} == {
+        "externalsecrets.external-secrets.io/ces-*",
+        "finalizer.elasticsearch.k8s.elastic.co/*",
+        "gateway-exists-finalizer.gateway.networking.k8s.io*",
+        "operator.tigera.io/*",
+        "resources-finalizer.argocd.argoproj.io*",
+    }
+
+
+def test_harmless_names_without_a_domain_belong_to_one_project():
+    """An unrelated operator with a harmful cleanup may pick the same generic name."""
+    assert {name for name in HARMLESS if "." not in name} == {
+        "cleanUpZookeeperPVC",
+        "foregroundDeleteNodeMaintenance",
+        "kubewarden",
+        "nfd-finalizer",
+    }
 
 
 def test_phrases_fit_into_a_sentence():
@@ -52,6 +74,21 @@ def test_phrases_fit_into_a_sentence():
         ("resources-finalizer.argocd.argoproj.io/background", "leaks-in-cluster", False),
         ("machineinventory.elemental.cattle.io", "leaks-external", False),
         ("finalizer.keda.sh", "bookkeeping", False),
+        ("kueue.x-k8s.io/resource-in-use", "bookkeeping", False),
+        ("externalsecrets.external-secrets.io/ces-registry", "bookkeeping", False),
+        ("resources-finalizer.argocd-image-updater.argoproj.io", "bookkeeping", False),
+        ("finalizer.agent.datadoghq.com", "leaks-in-cluster", False),
+        ("finalizer.monitor.datadoghq.com", "leaks-external", False),
+        ("finalizer.datadoghq.com/csi-driver", "leaks-in-cluster", False),
+        ("finalizer.datadoghq.com/dashboard", "leaks-external", False),
+        ("vaultstaticsecret.secrets.hashicorp.com/finalizer", "bookkeeping", False),
+        ("vaultdynamicsecret.secrets.hashicorp.com/finalizer", "leaks-external", False),
+        # Any operator built on the SDK uses this name, whatever its chart's hooks do.
+        ("helm.sdk.operatorframework.io/uninstall-release", "leaks-external", False),
+        # These unlink what is meant to stay, so without them the garbage collector takes it.
+        ("apps.victoriametrics.com/finalizer", "data-loss", False),
+        ("controller.projectcapsule.dev/finalize", "data-loss", False),
+        ("finalizer.clickhouseinstallation.altinity.com", "data-loss", False),
     ],
 )
 def test_well_known_finalizers(finalizer, risk, out_of_sight):
@@ -59,7 +96,16 @@ def test_well_known_finalizers(finalizer, risk, out_of_sight):
     assert (entry.risk, entry.out_of_sight) == (risk, out_of_sight)
 
 
-@pytest.mark.parametrize("finalizer", ["example.com/cleanup", "kueue.x-k8s.io/resource-in-use"])
+@pytest.mark.parametrize(
+    "finalizer",
+    [
+        "example.com/cleanup",
+        "not-invented-yet.x-k8s.io/resource-in-use",
+        "kueue.x-k8s.io/not-invented-yet",
+        "finalizer",
+        "cleanup",
+    ],
+)
 def test_families_do_not_claim_strangers(finalizer):
     assert first_match(finalizer) is None
 
