@@ -97,7 +97,7 @@ FAULTS = {
     "crashes": ("CHECK = check(run=lambda _: 1 / 0)", "crashed"),
     "exits": ("CHECK = check(run=lambda _: sys.exit(0))", "crashed"),
     "crashes in examined": ("CHECK = check(examined=lambda _: 1 / 0)", "crashed"),
-    "undeclared read": ("CHECK = check(run=lambda s: s.objects(Objects('a', Shape)))", "crashed"),
+    "bad read": ("CHECK = check(run=lambda s: s.objects(Objects('a', Shape)))", "crashed"),
     "bad follow-up": ("CHECK = check(follow_up=lambda _: [42])", "crashed"),
     "endless follow-up": (
         "n = itertools.count()\n"

@@ -77,7 +77,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _probe(snapshot: Snapshot, api: ApiService) -> Trial:
     query = Probe(api.api_version)
-    return snapshot.trial(query) if snapshot.has(query) else Trial("untested")
+    return snapshot.trial(query) if snapshot.asked(query) else Trial("untested")
 
 
 def _seems_to_fail(snapshot: Snapshot, api: ApiService) -> bool:

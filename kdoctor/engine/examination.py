@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kdoctor.engine.gather import gather
-from kdoctor.engine.guard import Guard
+from kdoctor.engine.guard import Attempt
 from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link, reach
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, Result, Unread, Untested
+from kdoctor.model.findings import Finding, Unread, Untested
 from kdoctor.model.options import Ignore
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.snapshot import Snapshot
@@ -61,27 +61,27 @@ def examine(
     if names and options.namespace and not options.subject:
         # Only symptoms show which cluster-wide findings block the namespace.
         names = [*names, *registry.downstream_of(tuple(names))]
-    guard = Guard()
     available = {name: check for name, check in registry.checks.items() if name not in skip}
-    results: dict[str, list[Result]] = {}
+    attempts: dict[str, Attempt] = {}
     due = [check for name, check in available.items() if name in (names or available)]
     while due:
-        snapshot = gather(source, snapshot, due, guard.follow_up)
-        results |= {check.name: guard.run(check, snapshot) for check in due}
+        snapshot, latest = gather(source, snapshot, due)
+        attempts |= latest
         upstream = {
             name
             for check in due
-            if any(isinstance(each, Finding) for each in results[check.name])
+            if any(isinstance(each, Finding) for each in attempts[check.name].results)
             for name in check.upstream
         }
-        due = [available[name] for name in available if name in upstream and name not in results]
+        due = [available[name] for name in available if name in upstream and name not in attempts]
+    results = {name: each.results for name, each in attempts.items()}
     ran = {name: check for name, check in available.items() if name in results}
     found = {name: [each for each in results[name] if isinstance(each, Finding)] for name in ran}
     said = [each for result in results.values() for each in result]
-    examined = [phrase for check in ran.values() for phrase in guard.examined(check, snapshot)]
+    examined = filter(None, (attempts[name].examined for name in ran))
     broken = {name: gap for name, gap in registry.broken.items() if name not in skip}
     gaps = (
-        *(broken | guard.failures).values(),
+        *broken.values(),
         *(each for each in said if isinstance(each, Unread)),
     )
     untested = tuple(each for each in said if isinstance(each, Untested))

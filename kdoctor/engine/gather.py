@@ -1,36 +1,34 @@
-"""Fetch what the checks declare, round by round, until none asks for more."""
+"""Run checks and fetch what they read, round by round, until none misses anything."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from kdoctor.engine.guard import Attempt, attempt, crashed
 from kdoctor.evidence.crds import CRDS, custom_resources
 from kdoctor.evidence.sweep import entries_of, plan_sweep
 from kdoctor.model.check import Check
-from kdoctor.model.errors import KdoctorError
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.source import Source
 
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 200
 
 
 def gather(
-    source: Source,
-    snapshot: Snapshot,
-    checks: Sequence[Check],
-    follow_up: Callable[[Check, Snapshot], Iterable[Query]],
-) -> Snapshot:
+    source: Source, snapshot: Snapshot, checks: Sequence[Check]
+) -> tuple[Snapshot, dict[str, Attempt]]:
+    """The fuller snapshot, and what each check said on it."""
+    attempts: dict[str, Attempt] = {}
     for _ in range(_MOST_ROUNDS):
-        wanted = [query for check in checks for query in check.inputs]
-        for check in checks:
-            if all(_is_there(snapshot, query) for query in check.inputs):
-                wanted += follow_up(check, snapshot)
-        fuller = fetch(source, snapshot, wanted)
-        if fuller is snapshot:
-            return snapshot
-        snapshot = fuller
-    raise KdoctorError("A check keeps asking for more; leave it out with --skip.")
+        attempts |= {check.name: attempt(check, snapshot) for check in checks}
+        wanted = [query for check in checks for query in attempts[check.name].missing]
+        if not wanted:
+            return snapshot, attempts
+        snapshot = fetch(source, snapshot, wanted)
+        checks = [each for each in checks if attempts[each.name].missing or each.name == "webhooks"]
+    endless = (check for check in checks if attempts[check.name].missing)
+    return snapshot, attempts | {c.name: crashed(c, "it keeps asking for more") for c in endless}
 
 
 def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapshot:
@@ -68,10 +66,6 @@ def is_excluded(snapshot: Snapshot, resource: str) -> bool:
         or (resource.startswith("*.") and resource[2:] == pattern.partition(".")[2])
         for pattern in _exclusions(snapshot)
     )
-
-
-def _is_there(snapshot: Snapshot, query: Query) -> bool:
-    return bool(snapshot.swept) if isinstance(query, Sweep) else snapshot.asked(query)
 
 
 def _foregone(snapshot: Snapshot, query: Fetch) -> Answer | None:

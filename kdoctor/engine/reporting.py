@@ -6,9 +6,10 @@ from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.ignores import is_expired
-from kdoctor.evidence.namespaces import is_missing
+from kdoctor.evidence.namespaces import NAMESPACES, is_missing
+from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import Finding, Unread, Untested
-from kdoctor.model.queries import UNANSWERED, DryRun
+from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
@@ -20,7 +21,6 @@ def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
     snapshot, options = exam.snapshot, exam.snapshot.options
     shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
     findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
-    swept = f"{count(len(snapshot.entries), 'object')} of {count(len(snapshot.swept), 'type')}"
     return Report(
         cluster=snapshot.cluster,
         findings=findings,
@@ -30,7 +30,7 @@ def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
         checks=tuple(exam.checks.values()),
         skipped=options.skip,
         excluded=options.exclude,
-        examined=(swept, *exam.examined) if snapshot.swept else exam.examined,
+        examined=(*_swept(snapshot), *exam.examined),
         notes=tuple(_notes(exam, shown)),
         next_command=next_command(options, findings),
     )
@@ -45,6 +45,8 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
             unread[resource] = Unread(resource, "discovery", f"{api_version}: {why}")
     for query in snapshot.queries:
         answer = snapshot.answer(query)
+        if is_optional(query):
+            continue
         if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
             unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
         elif answer.reason == UNANSWERED and isinstance(query, DryRun):
@@ -53,6 +55,11 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
                 why = f"a dry run on {target}: {answer.message}"
                 unread.setdefault(served.name, Unread(served.name, UNANSWERED, why))
     return [unread[resource] for resource in sorted(unread)]
+
+
+def _swept(snapshot: Snapshot) -> Iterator[str]:
+    if snapshot.swept:
+        yield f"{count(len(snapshot.entries), 'object')} of {count(len(snapshot.swept), 'type')}"
 
 
 def _untested(snapshot: Snapshot) -> Iterator[Untested]:
@@ -67,7 +74,7 @@ def _untested(snapshot: Snapshot) -> Iterator[Untested]:
 
 def _notes(exam: Examination, shown: Sequence[Finding]) -> Iterator[str]:
     snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
-    if is_missing(snapshot, namespace):
+    if snapshot.asked(NAMESPACES) and is_missing(snapshot, namespace):
         yield f"The namespace {namespace} does not exist."
     if namespace and not snapshot.options.subject:
         inside = {finding.id for finding in (*shown, *exam.own(()))}
@@ -76,6 +83,10 @@ def _notes(exam: Examination, shown: Sequence[Finding]) -> Iterator[str]:
         ]
         if outside:
             yield f"Left out by -n {namespace}: {count(len(outside), 'error')} outside it."
+    lacking = (q for q in snapshot.queries if is_optional(q) and not snapshot.has(q))
+    for purpose, queries in grouped(lacking, is_optional).items():
+        reason = snapshot.answer(queries[0])
+        yield f"Not tested: {purpose} ({reason.message or reason.reason})."
     for rule in snapshot.options.ignore:
         if is_expired(snapshot, rule):
             yield f"An ignore rule ended on {rule.until}: {rule.reason}"

@@ -60,6 +60,8 @@ def _type_named(snapshot: Snapshot, word: str) -> Resource:
 def require_namespace(exam: Examination) -> None:
     """A mistyped `-n` must not pass for a clean namespace. One with orphans is worth a look."""
     snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
-    if namespace and is_missing(snapshot, namespace) and not content_of(snapshot, namespace):
+    if not (namespace and snapshot.asked(NAMESPACES) and is_missing(snapshot, namespace)):
+        return
+    if not (snapshot.swept and content_of(snapshot, namespace)):
         hint = did_you_mean(namespace, (each.name for each in snapshot.objects(NAMESPACES)))
         raise KdoctorError(f"The namespace {namespace} does not exist{hint}.")

@@ -17,6 +17,7 @@ from kdoctor.model.options import Options
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
 from kdoctor.model.report import Report
+from kdoctor.model.shapes import Entry
 from kdoctor.model.source import Source
 
 _CHECKS = ("namespaces", "crds", "finalizers", "webhooks", "pods")
@@ -33,7 +34,7 @@ def why(
     report = report_on(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
     )
-    entry = by_uid(exam.snapshot).get(subject.uid)
+    entry = _entry(exam, subject)
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
         commands = (each.fix.command for each in report.findings if each.fix and each.fix.command)
         report = replace(report, next_command=next(commands, report.next_command))
@@ -43,6 +44,10 @@ def why(
     ruled_out = "; ".join(_ruled_out(exam, subject, report))
     caveat = "" if report.complete else ", as far as the cluster could be read"
     return subject, replace(report, notes=(*report.notes, f"Ruled out{caveat}: {ruled_out}."))
+
+
+def _entry(exam: Examination, subject: ObjectRef) -> Entry | None:
+    return by_uid(exam.snapshot).get(subject.uid) if exam.snapshot.swept else None
 
 
 def _is_about(exam: Examination, subject: ObjectRef, finding: Finding) -> bool:
@@ -57,7 +62,7 @@ def _is_about(exam: Examination, subject: ObjectRef, finding: Finding) -> bool:
 
 def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterator[str]:
     snapshot = exam.snapshot
-    entry = by_uid(snapshot).get(subject.uid)
+    entry = _entry(exam, subject)
     if "finalizers" in exam.checks and entry:
         verdicts = {
             each.details["controller"] for each in report.findings if each.check == "finalizers"

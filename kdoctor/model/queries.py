@@ -27,7 +27,7 @@ class Objects(Generic[S]):
     labels: str | None = None  # `key=value`
     fresh: bool = False  # never from the watch cache
     not_before: datetime | None = None  # by the server's clock: a second look, to see what moves
-    optional: bool = False  # if it cannot be read, that is noted and the run stays complete
+    optional: str = ""  # what it tests: if unread, a note says that, and the run stays complete
 
     @cached_property
     def key(self) -> str:
@@ -68,6 +68,7 @@ class FieldNames:
 
     resource: str
     namespace: str | None
+    optional: str
     answer_type = dict[str, list[str]]
 
     @property
@@ -131,6 +132,10 @@ class Probe:
 
 Fetch = Objects[Any] | FieldNames | HelmRevision | DryRun | Probe
 Query = Fetch | Sweep
+
+
+def is_optional(query: Fetch) -> str:
+    return query.optional if isinstance(query, Objects | FieldNames) else ""
 
 
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no

@@ -1,6 +1,6 @@
 """Everything that the checks know about a cluster at one moment."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property, wraps
@@ -10,19 +10,50 @@ from msgspec import Struct
 
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, DryRun, Fetch, HelmRevision, Objects, Probe, S, Trial
+from kdoctor.model.queries import (
+    SWEEP,
+    Answer,
+    DryRun,
+    Fetch,
+    HelmRevision,
+    Objects,
+    Probe,
+    Query,
+    S,
+    Sweep,
+    Trial,
+)
 from kdoctor.model.refs import Resource
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, KubeObject
 
 P = ParamSpec("P")
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Cluster(Struct, frozen=True):
     context: str
     server: str
     version: str
+
+
+class NotFetched(BaseException):
+    """Stops a check that reads what is not there yet. The engine fetches it and starts over.
+
+    It is no `Exception`, so that a check cannot catch it by accident and see an empty answer.
+    """
+
+    def __init__(self, queries: Sequence[Query]) -> None:
+        self.queries = queries
+
+
+class _NotSwept(Sequence[Entry]):
+    def __len__(self) -> int:
+        raise NotFetched([SWEEP])
+
+    def __getitem__(self, index: Any) -> Any:
+        raise NotFetched([SWEEP])
 
 
 @dataclass(frozen=True)
@@ -37,20 +68,30 @@ class Snapshot:
     answers: Mapping[str, Answer] = field(default_factory=dict)
     queries: Sequence[Fetch] = ()
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
-    entries: Sequence[Entry] = ()  # every swept object
+    entries: Sequence[Entry] = field(default_factory=_NotSwept)  # the metadata of every object
+    earlier: Mapping[str, datetime] = field(default_factory=dict)  # from `fix`'s other looks
+
+    def need(self, *queries: Query) -> None:
+        """Have these fetched side by side. Reading them one by one takes a round for each."""
+        if missing := [query for query in queries if not self.asked(query)]:
+            raise NotFetched(missing)
+
+    def asked(self, *queries: Query) -> bool:
+        """Whether all have an answer already, be it a failure. This fetches nothing."""
+        return all(
+            self._covers(query) if isinstance(query, Sweep) else query.key in self.answers
+            for query in queries
+        )
+
+    def has(self, *queries: Fetch) -> bool:
+        """Whether all could be read in full. Only then does an absence mean anything."""
+        self.need(*queries)
+        return not any(self.answers[query.key].reason for query in queries)
 
     def answer(self, query: Fetch) -> Answer:
         if query.key not in self.answers:
-            raise LookupError(f"{query.key} was read without being declared as an input")
+            raise NotFetched([query])
         return self.answers[query.key]
-
-    def asked(self, *queries: Fetch) -> bool:
-        """Whether all have an answer, be it a failure."""
-        return all(query.key in self.answers for query in queries)
-
-    def has(self, *queries: Fetch) -> bool:
-        """Whether all were answered in full. Only then does an absence mean anything."""
-        return self.asked(*queries) and not any(self.answer(query).reason for query in queries)
 
     def objects(self, query: Objects[S]) -> Sequence[S]:
         """What was read; nothing if the type is unread, which `has` tells."""
@@ -70,6 +111,27 @@ class Snapshot:
     def memo(self) -> dict[Any, Any]:
         return {}
 
+    def _covers(self, sweep: Sweep) -> bool:
+        narrowed = sweep.whole_cluster and any(query.namespace for _, query in self.swept)
+        return bool(self.swept) and not narrowed
+
+
+def for_each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Like `map`, but what the items need is fetched in one round, not in one for each."""
+    results = []
+    missing: dict[int, Sequence[Query]] = {}
+    try:
+        for item in items:
+            try:
+                results.append(work(item))
+            except NotFetched as stop:
+                missing[id(stop.queries)] = stop.queries
+    except NotFetched as stop:  # from making the items
+        missing[id(stop.queries)] = stop.queries
+    if missing:
+        raise NotFetched([query for queries in missing.values() for query in queries])
+    return results
+
 
 def derived(
     compute: Callable[Concatenate[Snapshot, P], T],
@@ -80,7 +142,12 @@ def derived(
     def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (compute, args)
         if key not in snapshot.memo:
-            snapshot.memo[key] = compute(snapshot, *args, **kwargs)
-        return cast(T, snapshot.memo[key])
+            try:
+                snapshot.memo[key] = compute(snapshot, *args, **kwargs)
+            except NotFetched as stop:
+                snapshot.memo[key] = NotFetched(stop.queries)
+        if isinstance(value := snapshot.memo[key], NotFetched):
+            raise NotFetched(value.queries)
+        return cast(T, value)
 
     return remembered
