@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
 permissions:
+  actions: read  # the upload needs it in a private repository
   contents: read
   security-events: write
 jobs:

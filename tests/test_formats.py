@@ -11,8 +11,12 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from kdoctor.model.findings import Finding
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.report import Gate, Report
 from kdoctor.render.document import as_yaml, schema
 from kdoctor.render.lines import printable
+from kdoctor.render.sarif import sarif_log
 from tests.conftest import AT_ONCE, KDOCTOR, ROOT, exit_code
 from tests.lab import objects, scenes
 
@@ -125,9 +129,6 @@ def test_junit_is_green_only_when_the_exit_code_is(offline, flags, code, errors)
 def test_ignored_findings_show_with_their_reason(offline, ignoring):
     skipped = junit(offline(*SAVED, "-o", "junit")).find(".//skipped")
     assert skipped.get("message") == "ignored: being replaced"
-    results = sarif(offline(*SAVED, "-o", "sarif"))["results"]
-    reasons = [each["justification"] for r in results for each in r.get("suppressions", ())]
-    assert reasons == ["being replaced"]
     assert "(being replaced)" in offline(*SAVED, "-o", "markdown").out
 
 
@@ -142,6 +143,35 @@ def test_sarif_explains_its_rules_and_owns_up_to_gaps(offline):
     (invocation,) = run["invocations"]
     assert invocation["executionSuccessful"] is False
     assert "antrea" in invocation["toolExecutionNotifications"][0]["message"]["text"]
+
+
+def test_sarif_has_no_result_for_what_is_ignored(offline, ignoring):
+    report = offline.json(*SAVED).report
+    results = sarif(offline(*SAVED, "-o", "sarif"))["results"]
+    listed = [result["partialFingerprints"]["kdoctorId/v1"] for result in results]
+    assert report["ignored"]
+    assert listed == [finding["id"] for finding in report["findings"]]
+
+
+def test_sarif_with_allowed_gaps_is_an_upload_that_github_takes(offline):
+    run = sarif(offline(*SAVED, "-o", "sarif", "--allow-incomplete"))
+    (invocation,) = run["invocations"]
+    (gap,) = invocation["toolExecutionNotifications"]
+    assert (invocation["executionSuccessful"], gap["level"]) == (True, "warning")
+    assert "antrea" in gap["message"]["text"]
+    hashes = {result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}
+    assert len(hashes) == len(run["results"])
+
+
+def test_sarif_keeps_to_githubs_limit_and_drops_the_least_severe():
+    ref = ObjectRef("", "Pod", "shop", "a")
+    news = Finding(code="news", severity="info", object=ref, message="News.")
+    fault = Finding(code="fault", severity="error", object=ref, message="A fault.")
+    report = Report(cluster=None, findings=(*[news] * 25_000, fault))
+    (run,) = sarif_log(report, Gate())["runs"]
+    assert (len(run["results"]), run["results"][0]["ruleId"]) == (25_000, "fault")
+    assert "of 25,001 findings" in str(run["invocations"])
+    assert all(r["help"]["text"] and r["fullDescription"] for r in run["tool"]["driver"]["rules"])
 
 
 def test_manifest_findings_have_a_file_and_a_line(kdoctor):

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,9 +13,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kdoctor.files import documents, yaml_text
-from kdoctor.files.manifests import read_manifests
+from kdoctor.files import documents, manifests, yaml_text
 from kdoctor.model.errors import KdoctorError
+from tests.lab.tools import tools_dir
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
 TWO = f"# first\n{HEAD}data:\n  k: |\n    é\n    b\n---\n{HEAD.replace('name: a', 'name: b')}"
@@ -34,6 +35,10 @@ def write(name, content):
     return name
 
 
+def read_manifests(sources):
+    return manifests.read_manifests(sources).manifests
+
+
 def read(content):
     return read_manifests([write("m.yaml", content)])
 
@@ -44,8 +49,8 @@ def refusal(content=None, source="m.yaml"):
     return str(caught.value)
 
 
-def places(manifests):
-    return [(manifest.name, str(manifest.location)) for manifest in manifests]
+def places(found):
+    return [(manifest.name, str(manifest.location)) for manifest in found]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -63,6 +68,44 @@ def test_joined_files_keep_their_byte_order_marks():
 def test_empty_documents_and_helms_pull_notice_are_passed_over(either_parser):
     text = f"Pulled: x\nDigest: y\n---\n# Source: a\n---\nnull\n---\n{HEAD}...\n---\n"
     assert places(read(text)) == [("a", "m.yaml:8")]
+
+
+@pytest.mark.parametrize(
+    "separator",
+    ["---# b", "---#", "--- # b", "---\t", "---\xa0# b", "----", "---a: b", "--- {}", "--- !!map"],
+)
+def test_separators_are_those_of_kubectl(separator):
+    text = f"{HEAD}{separator}\n{HEAD.replace('name: a', 'name: b')}"
+    command = [tools_dir() / "kubectl", "label", "--local", "-f-", "-oname", "a=b"]
+    kubectl = subprocess.run(command, input=text.encode(), capture_output=True)
+    if kubectl.returncode:
+        assert b"separator" in kubectl.stderr
+        assert refusal(text) == "m.yaml:5: kubectl accepts only a comment after ---"
+    else:
+        assert kubectl.stdout.split() == [b"configmap/a", b"configmap/b"]
+        assert places(read(text)) == [("a", "m.yaml:1"), ("b", "m.yaml:6")]
+
+
+CIPHER = "ENC[AES256_GCM,data:eA==,iv:eQ==,tag:eg==,type:str]"
+SOPS = {"sops": {"mac": CIPHER, "version": "3.9.0"}}
+
+
+@pytest.mark.parametrize("dump", [json.dumps, yaml.safe_dump])
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"apiVersion": CIPHER, "kind": CIPHER, "metadata": {"name": CIPHER}},
+        OBJECT | {"metadata": {"name": CIPHER}},
+        {"data": CIPHER},
+    ],
+)
+def test_an_encrypted_file_says_how_to_decrypt_it(body, dump):
+    message = refusal(dump(body | SOPS))
+    assert "encrypted with SOPS" in message and "sops --decrypt" in message
+
+
+def test_a_file_with_only_its_data_encrypted_is_read():
+    assert read(json.dumps(OBJECT | {"data": {"k": CIPHER}} | SOPS))[0].name == "a"
 
 
 def test_list_items_have_their_own_lines():
@@ -294,7 +337,7 @@ PIECES = [*"{}[],\"'\n\t#?|\\1~", ": ", "- ", "  ", "&a ", "*a ", "<<", "!!int "
 @given(st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode()) | st.binary())
 def test_any_input_gives_json_data_or_a_refusal(data):
     try:
-        found = yaml_text.parse(data, "m.yaml")
+        found = yaml_text.parse(yaml_text.decode(data, "m.yaml"), "m.yaml")
     except KdoctorError as error:
         assert str(error).startswith("m.yaml:")
     else:

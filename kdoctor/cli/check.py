@@ -1,5 +1,7 @@
 """`kdoctor check`."""
 
+import dataclasses
+import shlex
 import time
 from collections.abc import Callable
 from enum import Enum
@@ -19,9 +21,11 @@ from kdoctor.engine.reporting import report_on
 from kdoctor.engine.subjects import require_namespace
 from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.files.config import read_config
-from kdoctor.files.manifests import read_manifests
+from kdoctor.files.manifests import ManifestInput, read_manifests
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.model.errors import KdoctorError, UnreachableError
+from kdoctor.model.findings import Unread
+from kdoctor.model.manifest import Unrendered
 from kdoctor.model.options import Options
 from kdoctor.model.refs import split_requirement
 from kdoctor.model.report import CLEAN, Gate, Report
@@ -110,7 +114,7 @@ def check(
     names = listed(checks)
     # A flag that no named check would look at must not pass in silence.
     names = names and listed(
-        names, (name for name, given in implied.items() if given and name not in listed(skip))
+        names, (name for name, flag in implied.items() if flag and name not in listed(skip))
     )
     options = Scope(names, namespace, stuck_after, skip, exclude, config_file).options(
         registry, config, connection
@@ -120,7 +124,8 @@ def check(
         require_crds=listed(options.require_crds, require_crd),
         require_apis=listed(options.require_apis, require_api),
     )
-    options = _with_intentions(options, files, target_version, uninstall)
+    given = read_manifests(files) if files else None
+    options = _with_intentions(options, given, target_version, uninstall)
     gate = Gate(fail_on.value if fail_on else config.fail_on or "error", allow_incomplete)
     patience = duration("--wait", wait).total_seconds()
     if snapshot and patience:
@@ -131,7 +136,8 @@ def check(
         exam = examine(source, source.open(options), registry, names)
         if not patience:  # else its going may be just what is awaited
             require_namespace(exam)
-        return report_on(exam, exam.own(names))
+        report = report_on(exam, exam.own(names))
+        return _with_unrendered(report, given.unrendered if given else [], options)
 
     report = _until_clean(look, gate, patience)
     _print(report, output, gate)
@@ -139,12 +145,12 @@ def check(
 
 
 def _with_intentions(
-    options: Options, files: list[str] | None, target_version: str | None, uninstall: str | None
+    options: Options, given: ManifestInput | None, target_version: str | None, uninstall: str | None
 ) -> Options:
     """Add what is about to happen. `-n` then says where, and no longer narrows."""
     for requirement in options.require_apis:
         split_requirement(requirement)
-    if not files and target_version is None and uninstall is None:
+    if not given and target_version is None and uninstall is None:
         return options
     target = None if target_version is None else minor_of(target_version)
     if target_version is not None and not target:
@@ -154,11 +160,24 @@ def _with_intentions(
     return replace(
         options,
         namespace=None,
-        home=options.namespace,
-        manifests=read_manifests(files) if files else (),
+        home=options.namespace or (given.namespace if given else None),
+        manifests=tuple(given.manifests) if given else (),
         target_minor=target,
         uninstall=uninstall,
     )
+
+
+def _with_unrendered(report: Report, folders: list[Unrendered], options: Options) -> Report:
+    """What was not rendered was not read, whichever check looked at the rest."""
+    target = ["--target-version", f"1.{options.target_minor}"] if options.target_minor else []
+    again = options.command("kdoctor", "check", "-f", "-", *target, namespace=options.home)
+    for each in folders:
+        command = f"{shlex.join(each.command)} | {again}"
+        gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")
+        report = dataclasses.replace(
+            report, unread=(*report.unread, gap), next_command=report.next_command or command
+        )
+    return report
 
 
 def _until_clean(look: Callable[[], Report], gate: Gate, patience: float) -> Report:
@@ -184,7 +203,7 @@ def _print(report: Report, output: Format, gate: Gate) -> None:
     if output is Format.junit:
         write(as_junit(report, gate))
     elif output is Format.sarif:
-        write(as_json(sarif_log(report)))
+        write(as_json(sarif_log(report, gate)))
     elif output is Format.markdown:
         write(as_markdown(report))
     else:

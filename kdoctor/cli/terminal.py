@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.render.lines import Line, laid_out, printable
+from kdoctor.render.lines import Line, laid_out, printable, without_ci_commands
 
 
 def _console(stream: TextIO) -> Console:
@@ -52,12 +52,12 @@ def tell(news: str) -> None:
 
 def complain(sentence: str) -> None:
     progress.close()
-    write(f"kdoctor: {printable(sentence)}\n", sys.stderr)
+    write(f"kdoctor: {without_ci_commands(printable(sentence))}\n", sys.stderr)
 
 
 def ask(question: str) -> str | None:
     """None at the end of input."""
-    write(printable(question), sys.stderr)
+    write(without_ci_commands(printable(question)), sys.stderr)
     with suppress(UnicodeDecodeError):
         if answer := sys.stdin.readline():
             return answer.strip()

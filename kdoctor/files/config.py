@@ -11,7 +11,7 @@ from msgspec import Struct, inspect
 
 from kdoctor.files.documents import KeyPath
 from kdoctor.files.yaml_scalars import NULLS, resolve
-from kdoctor.files.yaml_text import parse, read_file
+from kdoctor.files.yaml_text import parse, read_text
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.options import Ignore, KnownFinalizer
 from kdoctor.model.words import parse_duration
@@ -52,7 +52,7 @@ def read_config(path: Path | None) -> Config:
         return Config()
     path = path or DEFAULT_FILE
     # Scalars stay text until their key is known, so a namespace may be called `no` or `123`.
-    documents = parse(read_file(path), str(path), lambda text: None if text in NULLS else text)
+    documents = parse(read_text(path), str(path), lambda text: None if text in NULLS else text)
     if not documents:
         return Config()
     if len(documents) > 1:

@@ -14,7 +14,8 @@ import msgspec
 from msgspec import Struct
 
 from kdoctor.files.documents import Document
-from kdoctor.files.manifests import SUFFIXES, objects_in
+from kdoctor.files.folders import SUFFIXES
+from kdoctor.files.manifests import objects_in
 from kdoctor.files.yaml_text import MAX_MIB, decode, parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.release import Release, ReleaseObject
@@ -154,10 +155,10 @@ def _parse_without_specs(manifest: bytes) -> list[Document]:
     rest = "\n".join(block for block in blocks if not block.startswith("spec:"))
     # The cut goes wrong if a spec holds an anchor, or goes on in the first column.
     with suppress(KdoctorError):
-        documents = parse(rest.encode(), "manifest")
+        documents = parse(rest, "manifest")
         if not any(len(path) == 1 for document in documents for path in document.repeated_keys):
             return documents
-    return parse(manifest, "manifest")
+    return parse(decode(manifest, "manifest"), "manifest")
 
 
 def _text(value: object, *keys: str) -> str:

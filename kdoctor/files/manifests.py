@@ -1,66 +1,106 @@
 """Finds the objects in what `-f` names: files, folders and standard input."""
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
+from kdoctor.files import helm_output, kustomizations
 from kdoctor.files.documents import Document, KeyPath
-from kdoctor.files.yaml_text import UNRENDERED, parse, read_file, read_stream
+from kdoctor.files.folders import survey
+from kdoctor.files.yaml_text import UNRENDERED, line_at, parse, read_stream, read_text
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.manifest import Manifest
+from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.refs import Location
 
 STDIN = "<stdin>"
-SUFFIXES = (".yaml", ".yml", ".json")
 
-_NEVER_MANIFESTS = frozenset(["Chart", "kustomization", "values"])
-_GROUPS_OF_TOOLS = ("kustomize.config.k8s.io/", "kind.x-k8s.io/", "skaffold/")
+_GROUPS_OF_TOOLS = (kustomizations.GROUP, "builtin", "kind.x-k8s.io/", "skaffold/")
 _HELM_PULL_NOTICE = {"Pulled", "Digest"}  # `helm template oci://...` can print it to stdout
+_SEPARATOR = re.compile(r"^---(.+)", re.MULTILINE)
+_ENCRYPTED = (
+    "this is encrypted with SOPS, so decrypt it first: sops --decrypt FILE | kdoctor check -f -"
+)
 
 
-def read_manifests(sources: Sequence[str]) -> tuple[Manifest, ...]:
-    """Every source must hold an object, so that a failed `helm template` cannot pass."""
-    manifests: list[Manifest] = []
+@dataclass
+class ManifestInput:
+    manifests: list[Manifest] = field(default_factory=list)
+    unrendered: list[Unrendered] = field(default_factory=list)
+    namespace: str | None = None  # where they go, if Helm's output says so
+
+
+def read_manifests(sources: Sequence[str]) -> ManifestInput:
+    """Every source must hold something, so that a failed `helm template` cannot pass."""
+    parts = []
     for source in dict.fromkeys(sources):
-        found = [
-            manifest
-            for file, documents in _read_source(source)
-            for document in documents
-            for manifest in _manifests_in(document, file)
-        ]
-        if not found:
+        parts.append(_read_source(source))
+        if not (parts[-1].manifests or parts[-1].unrendered):
             raise KdoctorError(f"{STDIN if source == '-' else source} holds no manifests")
-        manifests += found
-    return tuple(manifests)
+    return ManifestInput(
+        [manifest for part in parts for manifest in part.manifests],
+        list(dict.fromkeys(each for part in parts for each in part.unrendered)),
+        _only({part.namespace for part in parts}),
+    )
 
 
-def _read_source(source: str) -> Iterator[tuple[str, list[Document]]]:
+def _read_source(source: str) -> ManifestInput:
     if not source:
         raise KdoctorError("-f needs a file, a folder or -, but its value is empty")
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise KdoctorError("-f - reads manifests from a pipe, but nothing is piped in")
-        yield STDIN, parse(read_stream(sys.stdin.buffer), STDIN)
-    elif os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where access is denied)
-        for path in sorted(_candidates(source)):
-            documents = parse(read_file(path), str(path))
+        return _read_stream(read_stream(sys.stdin.buffer, STDIN), STDIN)
+    if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+        return _read_folder(source)
+    path = Path(source)
+    if path.name in kustomizations.FILE_NAMES and (own := kustomizations.read_kustomization(path)):
+        return ManifestInput(unrendered=[own.unrendered()])
+    return _read_stream(read_text(path), source)
+
+
+def _read_stream(text: str, file: str) -> ManifestInput:
+    found = [each for document in _documents(text, file) for each in _manifests_in(document, file)]
+    return ManifestInput(found, namespace=_only({*helm_output.release_namespaces(text)}))
+
+
+def _read_folder(source: str) -> ManifestInput:
+    folder = survey(source)
+    found: list[Manifest] = []
+    for path in folder.files:
+        try:
+            documents = _documents(read_text(path), str(path))
             if any(_meant_as_manifest(document.value, path) for document in documents):
-                yield str(path), documents
-    else:
-        yield source, parse(read_file(Path(source)), source)
+                for document in documents:
+                    found += _manifests_in(document, str(path), draft=path in folder.drafts)
+        except KdoctorError as error:
+            for each in folder.unrendered:
+                if path in folder.drafts and each.folder in path.parents:
+                    advice = f"{shlex.join(each.command)} | kdoctor check -f -"
+                    raise KdoctorError(f"{error}; run: {advice}") from None
+            raise
+    return ManifestInput(found, folder.unrendered)
 
 
-def _candidates(folder: str) -> Iterator[Path]:
-    def refuse(error: OSError) -> NoReturn:
-        raise KdoctorError(f"cannot read {error.filename}: {error.strerror}")
+def _only(namespaces: set[str | None]) -> str | None:
+    return namespaces.pop() if len(namespaces) == 1 else None
 
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for path in (Path(parent, name) for name in files if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES and path.stem not in _NEVER_MANIFESTS:
-                yield path
+
+def _documents(text: str, file: str) -> list[Document]:
+    """kubectl splits the text at each line that starts with `---`, before it reads any YAML."""
+    text = helm_output.without_commentary(text)
+
+    def bare(separator: re.Match[str]) -> str:
+        if separator[1].strip()[:1] not in ("", "#"):
+            line = line_at(text, separator.start())
+            raise KdoctorError(f"{file}:{line}: kubectl accepts only a comment after ---")
+        return "---"
+
+    return parse(_SEPARATOR.sub(bare, text), file)
 
 
 def _meant_as_manifest(value: object, path: Path) -> bool:
@@ -73,7 +113,7 @@ def _meant_as_manifest(value: object, path: Path) -> bool:
     return all(signs) if "values" in path.stem else any(signs)
 
 
-def _manifests_in(document: Document, file: str) -> Iterator[Manifest]:
+def _manifests_in(document: Document, file: str, draft: bool = False) -> Iterator[Manifest]:
     if {("kind",), ("metadata",)} <= set(document.repeated_keys):
         second = Location(file, document.line(document.repeated_keys[0]))
         raise KdoctorError(f"{second}: a second object starts here with no --- before it")
@@ -84,7 +124,7 @@ def _manifests_in(document: Document, file: str) -> Iterator[Manifest]:
         if fault := _fault(body):
             where, cause = fault
             raise KdoctorError(f"{file}:{document.line(path + (where or first_key))}: {cause}")
-        yield Manifest(body, Location(file, document.line(path + first_key)))
+        yield Manifest(body, Location(file, document.line(path + first_key)), draft)
 
 
 def objects_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
@@ -118,7 +158,11 @@ def _fault(body: object) -> tuple[KeyPath, str] | None:
             return path, f"{'.'.join(map(str, path))} must be a string, so put it in quotes"
         if value and "{{" in value:
             return path, UNRENDERED
+        if value and value.startswith("ENC["):
+            return path, _ENCRYPTED
     missing = [key for key in ("apiVersion", "kind") if not body.get(key)]
     if not (missing or metadata.get("name") or metadata.get("generateName")):
         missing = ["metadata.name"]
+    if missing and "sops" in body:
+        return (), _ENCRYPTED
     return ((), f"the object has no {' and no '.join(missing)}") if missing else None

@@ -31,22 +31,21 @@ _QUOTATION = re.compile(r", but (found|got) .*|(?:(?<=character)|(?<=handle)) ['
 Resolver = Callable[[str], Scalar]
 
 
-def read_file(path: Path) -> bytes:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
-            return read_stream(stream)
+            return read_stream(stream, str(path))
     except OSError as error:
         raise KdoctorError(f"cannot read {path}: {error.strerror}") from None
 
 
-def read_stream(stream: BinaryIO) -> bytes:
+def read_stream(stream: BinaryIO, file: str) -> str:
     """Stops just past the limit, so that an endless stream is refused too."""
-    return stream.read(MAX_MIB * 2**20 + 1)
+    return decode(stream.read(MAX_MIB * 2**20 + 1), file)
 
 
-def parse(data: bytes, file: str, unquoted: Resolver = resolve) -> list[Document]:
+def parse(text: str, file: str, unquoted: Resolver = resolve) -> list[Document]:
     """The documents that are not empty. `unquoted` gives unquoted scalars their meaning."""
-    text = decode(data, file)
     json_fault = None
     if re.match(r"\s*([{[]|//)", text):
         json_fault = _json_fault(text)
@@ -150,7 +149,7 @@ def _json_string(token: str) -> str:
 def _yaml_error(text: str, file: str, error: yaml.YAMLError) -> KdoctorError:
     if not isinstance(error, yaml.MarkedYAMLError):
         control = yaml.reader.Reader.NON_PRINTABLE.search(text)
-        line = _line_at(text, control.start() if control else 0)
+        line = line_at(text, control.start() if control else 0)
         return KdoctorError(f"{file}:{line}: not valid YAML: found a control character")
     problem = _QUOTATION.sub("", error.problem or "")
     line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -165,7 +164,7 @@ def _yaml_error(text: str, file: str, error: yaml.YAMLError) -> KdoctorError:
     elif written.startswith("```"):
         problem = "a Markdown code fence was copied along with the text"
     elif pasted := _NO_BREAK_SPACE.search(text):
-        problem += f" (line {_line_at(text, pasted.start())} has a no-break space)"
+        problem += f" (line {line_at(text, pasted.start())} has a no-break space)"
     elif error.context:
         problem += f" {error.context}" + (f" from line {began}" if began != line else "")
     return _error(text, file, f"not valid YAML: {problem}", line)
@@ -177,7 +176,7 @@ def _error(text: str, file: str, cause: str, line: int) -> KdoctorError:
     return KdoctorError(f"{file}:{line}: {cause}")
 
 
-def _line_at(text: str, position: int) -> int:
+def line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 

@@ -1,5 +1,6 @@
 """An object that is about to be applied."""
 
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct, ValidationError
@@ -10,11 +11,20 @@ from kdoctor.model.shapes import to_shape
 T = TypeVar("T")
 
 
+class Unrendered(Struct, frozen=True):
+    """A folder whose files are not what will be applied, since a tool renders them first."""
+
+    folder: Path
+    why: str
+    command: tuple[str, ...]  # prints what will be applied
+
+
 class Manifest(Struct, frozen=True):
     """`body` is plain JSON data, with a string `apiVersion` and `kind` and a `metadata` map."""
 
     body: dict[str, Any]
     location: Location
+    draft: bool = False  # Kustomize or Helm changes it first, so only its type is certain
 
     @property
     def api_version(self) -> str:

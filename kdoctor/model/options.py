@@ -1,5 +1,6 @@
 """What the user asked for, from flags and the configuration file together."""
 
+import re
 import shlex
 from datetime import date, timedelta
 from typing import Literal
@@ -75,4 +76,5 @@ class Options(Struct, frozen=True, kw_only=True):
                 line += [flag, value]
             elif flag in _HELM_SPELLING:
                 line += [_HELM_SPELLING[flag] if program == "helm" else flag, value]
-        return shlex.join(line)
+        # A CI system would obey `##vso[` in its log. A word with a # is always in single quotes.
+        return re.sub(r"#(?=#\w*\[)", "#''", shlex.join(line))

@@ -13,6 +13,7 @@ from kdoctor.model import findings, plan, report
 from kdoctor.model.findings import Safety, Severity, Unread
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.snapshot import Cluster
+from kdoctor.render.lines import without_ci_commands
 
 
 class _Public(msgspec.Struct, rename="camel", kw_only=True):
@@ -129,14 +130,23 @@ def schema() -> dict[str, Any]:
 
 def as_json(data: Any) -> str:
     # ASCII only, so that no character in a name can act on a terminal.
-    return json.dumps(data, indent=2) + "\n"
+    return without_ci_commands(json.dumps(data, indent=2), "\\u{:04x}") + "\n"
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Only in double quotes can a character be escaped.
+        style = '"' if re.search(r"##|(^|\s)::", text) else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+# Strings to PyYAML, but booleans or numbers to other readers. This gets them quoted.
+_Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[yYnN]$|[-+.]?\d[\w.+-]*$"), None)
 
 
 def as_yaml(data: Any) -> str:
-    dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
-    # Strings to PyYAML, but booleans or numbers to other readers. This gets them quoted.
-    dumper.add_implicit_resolver("!ambiguous", re.compile(r"[yYnN]$|[-+.]?\d[\w.+-]*$"), None)
-    return yaml.dump(data, Dumper=dumper, sort_keys=False, width=1000)
+    return without_ci_commands(yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=1000))
 
 
 def _fix(fix: findings.Fix | None) -> Fix | None:

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kdoctor.model.findings import Finding
 from kdoctor.model.report import Gate, Report
-from kdoctor.render.lines import printable
+from kdoctor.render.lines import printable, without_ci_commands
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -18,6 +18,7 @@ def as_junit(report: Report, gate: Gate) -> str:
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
     indent(root)
     body = tostring(root, "unicode").encode("ascii", "xmlcharrefreplace").decode()
+    body = without_ci_commands(body, "&#{};")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
 
 

@@ -1,8 +1,13 @@
 """Lines of text for a terminal, in which whatever came from a cluster stays text."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+# Finds the second character of `##vso[`, `##[` or `##teamcity[`, or the first of `::error`.
+# GitLab's markers need control characters, which no format passes on.
+_CI_COMMAND = re.compile(r"(#(?=#\w*\[)|^ *(?=::[A-Za-z]))(.)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def without_ci_commands(text: str, escape: str = "\\x{:02x}") -> str:
+    """Escapes one character of whatever a CI system would obey in its log. Call it last."""
+    return _CI_COMMAND.sub(lambda found: found[1] + escape.format(ord(found[2])), text)
+
+
 def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, str]]:
     """Rows of (margin and label, text, style). With no width, nothing is wrapped."""
     rows = []
@@ -31,8 +41,9 @@ def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, s
             room = max(width - len(margin), 20)
             pieces = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
         for index, piece in enumerate(pieces or [""]):
+            shown = without_ci_commands(piece)
             first = index == 0 or not line.label
             rows.append(
-                (margin if index == 0 else " " * len(margin), piece, line.style if first else "")
+                (margin if index == 0 else " " * len(margin), shown, line.style if first else "")
             )
     return rows

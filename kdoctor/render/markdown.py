@@ -5,7 +5,7 @@ import re
 from kdoctor.model.findings import Finding
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
-from kdoctor.render.lines import printable
+from kdoctor.render.lines import printable, without_ci_commands
 from kdoctor.render.text import gap_sentences, verdict
 from kdoctor.render.tree import folded
 
@@ -35,7 +35,7 @@ def as_markdown(report: Report) -> str:
     ]
     if report.next_command:
         lines += ["", f"Next: {_code(report.next_command)}"]
-    return "\n".join(lines) + "\n"
+    return without_ci_commands("\n".join(lines) + "\n")
 
 
 def _item(alike: list[Finding]) -> list[str]:

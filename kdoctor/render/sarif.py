@@ -1,39 +1,45 @@
 """SARIF 2.1.0, for code scanning pages."""
 
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import RANK, Finding
 from kdoctor.model.refs import Location, ObjectRef
-from kdoctor.model.report import Report
+from kdoctor.model.report import Gate, Report
 from kdoctor.model.version import VERSION
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+# GitHub's limits.
+_MOST_RESULTS = 25_000
+_LONGEST_DESCRIPTION = 1000
 
 
-def sarif_log(report: Report) -> dict[str, Any]:
-    results = [_result(finding) for finding in report.findings]
-    for finding, rule in report.ignored:
-        results.append(
-            _result(finding)
-            | {"suppressions": [{"kind": "external", "justification": rule.reason}]}
-        )
-    explained = {name: code for check in report.checks for name, code in check.codes.items()}
-    used = sorted({result["ruleId"] for result in results})
-    rules = [_rule(name, explained.get(name)) for name in used]
-    gaps = [
+def sarif_log(report: Report, gate: Gate) -> dict[str, Any]:
+    """Ignored findings are left out: GitHub opens an alert for a suppressed result too."""
+    findings = report.findings
+    # GitHub refuses a run that was not successful, and SARIF calls one with an error just that.
+    successful = report.complete or gate.allow_incomplete
+    notifications = [
         {
-            "level": "error",
+            "level": "warning" if successful else "error",
             "message": _text(f"{each.resource} was not read ({each.reason}). {each.message}"),
         }
         for each in report.unread
     ]
+    if len(findings) > _MOST_RESULTS:
+        cut = f"Only the {_MOST_RESULTS:,} most severe of {len(findings):,} findings are listed."
+        notifications.append({"level": "warning", "message": _text(cut)})
+        findings = tuple(sorted(findings, key=lambda each: -RANK[each.severity])[:_MOST_RESULTS])
+    results = [_result(finding) for finding in findings]
+    explained = {name: code for check in report.checks for name, code in check.codes.items()}
+    rules = [_rule(name, explained.get(name)) for name in sorted({each.code for each in findings})]
     run = {
         "tool": {"driver": {"name": "kdoctor", "version": VERSION, "rules": rules}},
         "invocations": [
-            {"executionSuccessful": report.complete, "toolExecutionNotifications": gaps}
+            {"executionSuccessful": successful, "toolExecutionNotifications": notifications}
         ],
         "results": results,
     }
@@ -45,10 +51,14 @@ def sarif_log(report: Report) -> dict[str, Any]:
 
 
 def _rule(name: str, code: Code | None) -> dict[str, Any]:
-    rule = {"id": name, "shortDescription": _text(name)}
-    return rule | (
-        {"fullDescription": _text(code.meaning), "help": _text(code.cure)} if code else {}
-    )
+    """GitHub requires all three texts, though a plugin may explain nothing."""
+    code = code or Code("", "")
+    return {
+        "id": name,
+        "shortDescription": _text(name),
+        "fullDescription": _text(code.meaning[:_LONGEST_DESCRIPTION] or name),
+        "help": _text(code.cure or name),
+    }
 
 
 def _result(finding: Finding) -> dict[str, Any]:
@@ -61,13 +71,16 @@ def _result(finding: Finding) -> dict[str, Any]:
             }
         ]
     }
-    if finding.location:
-        place["physicalLocation"] = {
-            "artifactLocation": {"uri": _uri(finding.location)},
-            "region": {"startLine": finding.location.line},
-        }
-    else:
-        place["physicalLocation"] = {"artifactLocation": {"uri": _stand_in(finding.object)}}
+    where = finding.location
+    place["physicalLocation"] = {
+        "artifactLocation": {"uri": _uri(where) if where else _stand_in(finding.object)},
+        "region": {"startLine": where.line if where else 1},
+    }
+    fingerprints = {"kdoctorId/v1": finding.id}
+    if not (where and Path(where.file).is_file()):
+        # The only one that GitHub tells alerts apart by. Its upload adds it where there is a file.
+        digest = sha256(finding.id.encode(errors="replace")).hexdigest()
+        fingerprints["primaryLocationLineHash"] = f"{digest[:16]}:1"
     message = "\n".join([finding.message, *finding.evidence])
     return {
         "ruleId": finding.code,
@@ -75,7 +88,7 @@ def _result(finding: Finding) -> dict[str, Any]:
         # In a result's message, `[text](target)` would be a link.
         "message": _text(message.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")),
         "locations": [place],
-        "partialFingerprints": {"kdoctorId/v1": finding.id},
+        "partialFingerprints": fingerprints,
     }
 
 

@@ -1,16 +1,19 @@
 """What would fail, or be left behind, if the `-f` manifests were applied."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from kdoctor.checks.manifests import dated, dry_runs, leftovers, obstacles, ownership
 from kdoctor.evidence.admission import ADMISSION_INPUTS
 from kdoctor.evidence.apiservices import API_SERVICES
 from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.incoming import incoming, live_query
+from kdoctor.evidence.incoming import Incoming, incoming, live_query
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding
+from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Fetch, Query
+from kdoctor.model.refs import BUILT_IN_GROUPS
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
 
@@ -26,16 +29,32 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
         needed += obstacles.inputs(snapshot)
     yield from needed
     if snapshot.asked(*needed):
-        yield from dry_runs.follow_up(snapshot, obstacles.unobstructed(snapshot))
+        yield from dry_runs.follow_up(snapshot, _worth_a_dry_run(snapshot))
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    if snapshot.options.manifests:
-        yield from obstacles.run(snapshot)
-        yield from dry_runs.run(snapshot, obstacles.unobstructed(snapshot))
-        yield from ownership.run(snapshot)
-        yield from leftovers.run(snapshot)
-        yield from dated.run(snapshot)
+    if not snapshot.options.manifests:
+        return
+    drafts = {each.location: each for each in snapshot.options.manifests if each.draft}
+    for finding in chain(
+        obstacles.run(snapshot),
+        dry_runs.run(snapshot, _worth_a_dry_run(snapshot)),
+        ownership.run(snapshot),
+        leftovers.run(snapshot),
+        dated.run(snapshot),
+    ):
+        draft = drafts.get(finding.location) if finding.location else None
+        if not draft or _survives_rendering(finding, draft):
+            yield finding
+
+
+def _worth_a_dry_run(snapshot: Snapshot) -> list[Incoming]:
+    return [item for item in obstacles.unobstructed(snapshot) if not item.manifest.draft]
+
+
+def _survives_rendering(finding: Finding, draft: Manifest) -> bool:
+    """Rendering can change any field and add any CRD, but cannot bring a built-in API back."""
+    return finding.code == "manifest-kind-not-served" and draft.group in BUILT_IN_GROUPS
 
 
 def examined(snapshot: Snapshot) -> str:
