@@ -1,0 +1,55 @@
+"""Snapshots of format 1, and the ids, links and details of the findings in them."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.compat.frozen import RELEASED, SAVED, SNAPSHOT, key_types, lost, lost_details, released
+from tests.conftest import AT_ONCE, ROOT
+from tests.lab import scenes
+
+FINDINGS = released("snapshot-findings")
+
+
+def by_id(report):
+    return {
+        each["id"]: {"code": each["code"], "causedBy": each["causedBy"]}
+        for each in report["findings"]
+    }
+
+
+@pytest.mark.parametrize("flags", FINDINGS)
+def test_a_released_snapshot_is_complete_and_gives_its_findings(offline, flags):
+    shutil.copy(RELEASED / "manifests.yaml", ".")
+    report = offline.json(*SAVED, *AT_ONCE, *shlex.split(flags)).report
+    assert (report["complete"], report["unread"]) == (True, [])
+    assert lost(FINDINGS[flags], by_id(report)) == []
+    assert lost_details(report["findings"]) == []
+
+
+def test_a_released_snapshot_raises_no_alarm_about_what_is_healthy(offline):
+    """A stored field that is no longer read would make these look broken."""
+    alarms = offline.json(*SAVED, *AT_ONCE).alarms
+    assert [each["id"] for each in alarms if "healthy" in each["id"]] == []
+
+
+def test_a_released_snapshot_keeps_its_failing_api(offline):
+    found = offline.json("check", "--snapshot", ROOT / "tests/samples/snapshot-format-1.json")
+    assert [each["resource"] for each in found.report["unread"]] == ["*.networking.antrea.io"]
+    assert found.causes(found.finding(code="namespace-terminating")) == [
+        found.finding(code="apiservice-version-dropped")
+    ]
+    assert lost_details(found.report["findings"]) == []
+
+
+def test_a_new_snapshot_has_the_released_keys(api, kdoctor):
+    scenes.install_crd(api)
+    assert kdoctor("snapshot", "saved.json").code == 0
+    then, now = (json.loads(file.read_text()) for file in (SNAPSHOT, Path("saved.json")))
+    assert now["kdoctorSnapshot"] == 1
+    assert now["answers"]["namespaces|Namespace"]["value"]
+    del then["answers"]
+    assert lost(key_types(then), key_types(now)) == []
