@@ -1,0 +1,74 @@
+a live object with its operator:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: &live {finalizers: [acme.io/cleanup], writer: acme-operator}
+    Operator ops/acme-operator:
+  expect: {}
+
+a live object whose operator is gone:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: *live
+  expect: {finalizer-abandoned: warning}
+
+deleted a moment ago, and the operator is at work:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {<<: *live, deleted: 5}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: info}
+
+the operator runs, but has not let go in an hour:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: &stuck {<<: *live, deleted: 3600}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: warning}
+
+the operator is scaled to zero:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: *stuck
+    Operator ops/acme-operator: {spec: {replicas: 0}, status: {readyReplicas: 0}}
+  expect: {finalizer-controller-down: error}
+
+the operator is gone:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: *stuck
+  expect: {finalizer-controller-gone: error}
+
+a cloud controller holds a Service, and may run out of sight:
+  cluster:
+    Service shop/web:
+      deleted: 3600
+      finalizers: [example.com/load-balancer]
+      writer: cloud-controller-manager
+  expect: {finalizer-controller-unknown: error}
+
+a claim that is not being deleted:
+  cluster:
+    PersistentVolumeClaim shop/data: {finalizers: [kubernetes.io/pvc-protection]}
+  expect: {}
+
+a running pod mounts a deleted claim:
+  cluster:
+    PersistentVolumeClaim shop/data: {deleted: 3600, finalizers: [kubernetes.io/pvc-protection]}
+    Node worker:
+    Pod shop/db:
+      spec:
+        nodeName: worker
+        volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+      status: {phase: Running}
+  expect: {finalizer-kubernetes: error}
+
+a policy denies the removal of the finalizer:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: *stuck
+  flags: {why: Widget shop/a}
+  refused:
+    Widget shop/a:
+      - 422
+      - "ValidatingAdmissionPolicy 'frozen' with binding 'frozen' denied request: no changes"
+  expect: {finalizer-controller-gone: error, update-refused: error}

@@ -1,0 +1,119 @@
+"""Runs one case. This is the only file here that knows kdoctor's internals."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from kdoctor.checks import BUILT_IN
+from kdoctor.engine.examination import examine
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.manifest import Manifest
+from kdoctor.model.options import Options
+from kdoctor.model.queries import Answer, DryRun, HelmRevision, Objects, Probe, Trial
+from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
+from kdoctor.model.release import Release, ReleaseObject
+from kdoctor.model.snapshot import Cluster
+from tests.cases.objects import NOW, manifests
+from tests.lab import paper
+
+CODES = {check.name: set(check.codes) for check in BUILT_IN}
+_IN_EVERY_CLUSTER = {"ConfigMap default/kube-root-ca.crt": None}
+_CRDS = Resource(
+    "apiextensions.k8s.io",
+    "customresourcedefinitions",
+    "CustomResourceDefinition",
+    namespaced=False,
+    versions=("v1",),
+    verbs=("list", "delete", "patch"),
+)
+
+
+def findings(check, case):
+    """The check's own findings, each with its `code`, `severity` and `details`."""
+    source = _CaseCluster(case)
+    exam = examine(source, source.open(_options(case, source)), paper.REGISTRY, [check])
+    assert not [gap for gap in exam.gaps if gap.reason == "crashed"]
+    return [
+        {"code": each.code, "severity": each.severity, "details": each.details}
+        for each in exam.own([check])
+    ]
+
+
+def _options(case, source):
+    flags = dict(case.get("flags", {}))
+    subject, target = flags.pop("why", None), flags.pop("target-version", None)
+    options = Options(
+        require_crds=tuple(flags.pop("require-crd", ())),
+        require_apis=tuple(flags.pop("require-api", ())),
+        uninstall=flags.pop("uninstall", None),
+        target_minor=target and int(target.partition(".")[2]),
+        subject=subject and source.refs[subject],
+        try_repairs=bool(subject),
+        manifests=tuple(
+            Manifest(body, Location("case.yaml", line))
+            for line, body in enumerate(manifests(case.get("manifests", {})), 1)
+        ),
+    )
+    assert not flags, f"unknown flags: {flags}"
+    return options
+
+
+def _ref(obj):
+    group, meta = split_api_version(obj["apiVersion"])[0], obj["metadata"]
+    return ObjectRef(group, obj["kind"], meta.get("namespace"), meta["name"], meta.get("uid"))
+
+
+class _CaseCluster(paper.PaperCluster):
+    def __init__(self, case):
+        self._case = case
+        there = list(map(paper.with_uid, manifests(_IN_EVERY_CLUSTER | case.get("cluster", {}))))
+        self.refs = {str(ref): ref for ref in map(_ref, there)}
+        super().__init__(*there)
+
+    def open(self, options):
+        snapshot = super().open(options)
+        served = {each.name: each for each in (*snapshot.discovery.resources, _CRDS)}
+        failed = dict.fromkeys(self._case.get("failing", ()), "its discovery is stale")
+        return replace(
+            snapshot,
+            cluster=Cluster("case", "https://case", self._case.get("server", "v1.34.0")),
+            now=NOW,
+            discovery=Discovery(tuple(served.values()), failed),
+        )
+
+    def _answer(self, query):
+        if isinstance(query, HelmRevision):
+            return Answer(self._release(query.record))
+        if isinstance(query, DryRun):
+            return Answer(self._trial(str(query.change.target)))
+        if isinstance(query, Probe):
+            return Answer(self._trial(query.api_version))
+        answer = super()._answer(query)
+        if isinstance(query, Objects) and query.resource == "namespaces":
+            forced = self._case.get("forced", ())
+            return Answer([each for each in answer.value if each.name not in forced])
+        return answer
+
+    def _trial(self, subject):
+        if subject not in self._case.get("refused", {}):
+            return Trial("accepted")
+        status, message = self._case["refused"][subject]
+        lacks_the_right = "is forbidden: User" in message
+        return Trial("forbidden" if lacks_the_right else "refused", message, status)
+
+    def _release(self, record):
+        name = record.name.split(".")[4]
+        fields = self._case["cluster"][f"Release {record.namespace}/{name}"]
+        held = [
+            ReleaseObject(each["apiVersion"], ref.kind, ref.name, ref.namespace)
+            for each in manifests(fields["objects"])
+            for ref in [_ref(each)]
+        ]
+        return Release(
+            name=name,
+            namespace=record.namespace,
+            revision=1,
+            status=fields.get("status", "deployed"),
+            chart=f"{name}-1.0.0",
+            changed=NOW - timedelta(seconds=fields.get("changed", 86400)),
+            objects=tuple(held),
+        )

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.cases import runner
+from tests.compat.frozen import lost_details
+
+KEYS = {"cluster", "manifests", "flags", "refused", "failing", "forced", "server", "expect"}
+TABLE = {
+    file.stem: yaml.safe_load(file.read_text())
+    for file in sorted(Path(__file__).parent.glob("*.yaml"))
+}
+
+
+@pytest.mark.parametrize(
+    ("check", "name"), [(check, name) for check, cases in TABLE.items() for name in cases]
+)
+def test_case(check, name):
+    case = TABLE[check][name]
+    assert case.keys() <= KEYS
+    found = runner.findings(check, case)
+    assert {(each["code"], each["severity"]) for each in found} == set(case["expect"].items())
+    assert lost_details(found) == []
+
+
+@pytest.mark.parametrize("check", runner.CODES)
+def test_every_code_has_a_case(check):
+    expected = {code for case in TABLE.get(check, {}).values() for code in case["expect"]}
+    assert expected == runner.CODES[check]
+
+
+@pytest.mark.parametrize("check", runner.CODES)
+def test_every_check_has_a_case_with_no_alarm(check):
+    cases = TABLE.get(check, {}).values()
+    assert any(set(case["expect"].values()) <= {"info"} for case in cases)

@@ -1,0 +1,43 @@
+a plain application:
+  cluster:
+    <<: &application
+      Deployment ops/web:
+      Service ops/web:
+    Release ops/acme: {objects: *application}
+  flags: &acme {uninstall: acme}
+  expect: {uninstall-order: info}
+
+the operator goes before its objects:
+  cluster:
+    <<: &operator
+      Operator ops/acme-operator:
+    Release ops/acme: {objects: *operator}
+    CRD widgets.acme.io:
+    Widget shop/a: {finalizers: [acme.io/cleanup], writer: acme-operator}
+  flags: *acme
+  expect: {uninstall-strands-object: error, uninstall-order: info}
+
+an APIService outlives its Service:
+  cluster:
+    <<: *application
+    Release ops/acme: {objects: *application}
+    APIService v1.stats.acme.io: {service: ops/web}
+  flags: *acme
+  expect: {uninstall-leaves-registration: error, uninstall-order: info}
+
+its CRD takes other people's objects along:
+  cluster:
+    <<: &crd
+      CRD widgets.acme.io:
+    Release ops/acme: {objects: *crd}
+    Widget shop/a:
+  flags: *acme
+  expect: {uninstall-destroys-data: error, uninstall-order: info}
+
+its claim is deleted:
+  cluster:
+    <<: &claim
+      PersistentVolumeClaim ops/data:
+    Release ops/acme: {objects: *claim}
+  flags: *acme
+  expect: {uninstall-destroys-data: warning, uninstall-order: info}

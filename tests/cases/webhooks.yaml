@@ -1,0 +1,102 @@
+healthy:
+  cluster:
+    <<: &guarded
+      CRD widgets.acme.io:
+      Widget shop/a:
+      ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook}}
+    Backend ops/hook:
+  expect: {}
+
+its Service is gone:
+  cluster: *guarded
+  expect: {webhook-service-gone: error}
+
+its Service is gone, but it fails open:
+  cluster:
+    <<: *guarded
+    ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook, failurePolicy: Ignore}}
+  expect: {webhook-service-gone: warning}
+
+its Service is gone, and so is the type that it intercepts:
+  cluster:
+    ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook}}
+  expect: {webhook-service-gone: warning}
+
+its Service now has a release's prefix:
+  cluster:
+    <<: *guarded
+    Backend ops/acme-hook:
+  expect: {webhook-service-moved: error}
+
+its workload has no ready replica:
+  cluster:
+    <<: *guarded
+    Service ops/hook:
+    Deployment ops/hook: {status: {readyReplicas: 0}}
+  expect: {webhook-backend-down: error}
+
+its Service has another port:
+  cluster:
+    <<: *guarded
+    Backend ops/hook: {spec: {ports: [{port: 9443}]}}
+  expect: {webhook-wrong-port: error}
+
+its certificate is not trusted:
+  cluster:
+    <<: *guarded
+    Backend ops/hook:
+  refused:
+    Widget shop/a:
+      - 500
+      - >-
+        Internal error occurred: failed calling webhook "check.acme.io": failed to call webhook:
+        Post "https://hook.ops.svc:443/?timeout=5s": tls: failed to verify certificate: x509:
+        certificate signed by unknown authority
+  expect: {webhook-bad-certificate: error}
+
+a firewall drops the traffic:
+  cluster:
+    <<: *guarded
+    Backend ops/hook:
+  refused:
+    Widget shop/a:
+      - 500
+      - >-
+        Internal error occurred: failed calling webhook "check.acme.io": failed to call webhook:
+        Post "https://hook.ops.svc:443/?timeout=5s": context deadline exceeded
+  expect: {webhook-unreachable: error}
+
+a webhook that denies the probe is alive:
+  cluster:
+    <<: *guarded
+    Backend ops/hook:
+  refused:
+    Widget shop/a: &denied [400, 'admission webhook "check.acme.io" denied the request: protected']
+  expect: {}
+
+a live webhook denies a deletion:
+  cluster:
+    <<: *guarded
+    ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook, operations: [DELETE]}}
+    Backend ops/hook:
+  flags: {why: Widget shop/a}
+  refused:
+    Widget shop/a: *denied
+  expect: {delete-refused: error}
+
+a healthy converter:
+  cluster:
+    CRD widgets.acme.io: {versions: [v1, v2], converter: ops/hook}
+    Backend ops/hook:
+  expect: {}
+
+the converter of two versions is gone:
+  cluster:
+    CRD widgets.acme.io: {versions: [v1, v2], converter: ops/hook}
+    Widget shop/a:
+  expect: {conversion-webhook-dead: error}
+
+the converter is gone, but there is only one version:
+  cluster:
+    CRD widgets.acme.io: {converter: ops/hook}
+  expect: {conversion-webhook-dead: warning}
