@@ -36,6 +36,16 @@ def test_a_released_snapshot_raises_no_alarm_about_what_is_healthy(offline):
     assert [each["id"] for each in alarms if "healthy" in each["id"]] == []
 
 
+def test_a_released_snapshot_keeps_what_it_knows_of_helm_releases(offline):
+    """These fields have names of kdoctor's own, which Kubernetes does not hold still."""
+    found = offline.json(*SAVED, "--uninstall", "acme", "--stuck-after", "10s")
+    assert found.finding(code="release-pending", status="pending-install")["severity"] == "error"
+    lost_crd = json.dumps(found.finding(code="release-crd-missing"))
+    assert "acme-1.0.0" in lost_crd and "crds/" in lost_crd
+    assert "drain" in json.dumps(found.findings(check="uninstall"))  # a pre-delete hook
+    assert found.findings(code="uninstall-destroys-data", name="widgets.acme.io") == []  # kept
+
+
 def test_a_released_snapshot_keeps_its_failing_api(offline):
     found = offline.json("check", "--snapshot", ROOT / "tests/samples/snapshot-format-1.json")
     assert [each["resource"] for each in found.report["unread"]] == ["*.networking.antrea.io"]
