@@ -115,6 +115,7 @@ def test_times_as_helm_3_and_4_write_them(never):
     [
         POD + "spec:\n  kind: No\n# note\n\n  metadata: {name: b}\nmetadata: {name: a}\n",
         POD + "spec:\n  hostname: &name a\nmetadata: {name: *name}\n",
+        POD + "spec: &all {a: [&name b, {c: &name a}, *name]}\nmetadata: {name: *name}\n",
         POD + "metadata: {name: a}\nspec: {\n  a: b\n}\n",
         POD + 'metadata: {name: a}\nspec:\n  a: "b\nkind: c"\n',
         POD.replace("\n", "\r\n") + "spec:\r\n  a: b\r\nmetadata:\r\n  name: a\r\n",
@@ -139,6 +140,7 @@ DAMAGED = {
     "not a Helm release": record(revision(version="hunter2")),
     "timestamps": record(revision(info={"status": "x", "deleted": "hunter2"})),
     "manifest cannot be read": record(revision(manifest="password: *hunter2")),
+    "nesting": record(revision(manifest="spec: " + "[" * 500_000)),
     "more than the limit": record(gzip.compress(revision(manifest=" " * 2**21))),
 }
 

@@ -13,19 +13,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kdoctor.files import documents, manifests, yaml_text
+from kdoctor.files import composer, manifests, yaml_text
+from kdoctor.files.text import read_stream
 from kdoctor.model.errors import KdoctorError
 from tests.lab.tools import tools_dir
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
 TWO = f"# first\n{HEAD}data:\n  k: |\n    é\n    b\n---\n{HEAD.replace('name: a', 'name: b')}"
 OBJECT = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
-
-
-@pytest.fixture(params=["libyaml", "python"])
-def either_parser(request, monkeypatch):
-    if request.param == "python":
-        monkeypatch.setattr(yaml_text, "_LOADER", yaml.SafeLoader)
 
 
 def write(name, content):
@@ -55,7 +50,7 @@ def places(found):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
-def test_encodings_and_line_ends(encoding, newline, either_parser):
+def test_encodings_and_line_ends(encoding, newline):
     found = read(TWO.replace("\n", newline).encode(encoding))
     assert places(found) == [("a", "m.yaml:2"), ("b", "m.yaml:11")]
     assert found[0].body["data"] == {"k": "é\nb\n"}
@@ -65,7 +60,7 @@ def test_joined_files_keep_their_byte_order_marks():
     assert len(read(f"\ufeff{HEAD}\ufeff---\n{HEAD}---\n\ufeff{HEAD}")) == 3
 
 
-def test_empty_documents_and_helms_pull_notice_are_passed_over(either_parser):
+def test_empty_documents_and_helms_pull_notice_are_passed_over():
     text = f"Pulled: x\nDigest: y\n---\n# Source: a\n---\nnull\n---\n{HEAD}...\n---\n"
     assert places(read(text)) == [("a", "m.yaml:8")]
 
@@ -134,6 +129,25 @@ def test_json_with_tabs_escapes_and_several_values():
     assert [manifest.location.line for manifest in found] == [1, 1, 7]
 
 
+@pytest.mark.parametrize("ascii_only", [True, False])
+def test_json_that_a_yaml_parser_would_refuse_keeps_its_lines(ascii_only):
+    odd = OBJECT | {"data": {"k": "😀\x7f\x85\u2028\\ud/"}}
+    listing = {"kind": "List", "items": [odd, OBJECT]}
+    found = read(json.dumps(listing, indent=1, ensure_ascii=ascii_only))
+    assert [(each.body, each.location.line) for each in found] == [(odd, 5), (OBJECT, 15)]
+
+
+def test_json_with_a_very_long_key():
+    body = OBJECT | {"k" * 2000: 1}
+    assert [(each.body, each.location.line) for each in read(f"\n{json.dumps(body)}")] == [
+        (body, 2)
+    ]
+
+
+def test_nesting_up_to_the_limit_is_read():
+    assert str(read(f"{HEAD}a: {'[' * 199}1{']' * 199}")[0].body["a"]).count("[") == 199
+
+
 def test_half_a_surrogate_pair_becomes_a_replacement_character():
     assert read(json.dumps(OBJECT | {"k": "\ud83d"}))[0].body["k"] == "\ufffd"
 
@@ -148,16 +162,17 @@ words: [y, N, on, OFF, Yes, oN, ~, Null, "no", =, <<, -x, ., +]
 times: [2024-01-31, 2024-01-31T10:00:00Z, 1:30, 22:22]
 integers: [0644, 0o17, 08, 0x1F, 0b11, -0b11, 1_000, +5, -0, 0_7, 9223372036854775807]
 floats: [1.0, 1.10, 1e3, .5, -.5, 1., 1e999, 1.2.3, 100m, 12e03, 123456789012345678901234567890]
-tags: [!!str 1, !!int "2", !!float 3, !!binary aGk=, !own 4]
+tags: [!!str 1, !!int "2", !!float 3, !!binary aGk=, !own 4, ! 5]
 keys: {1: a, on: b, 1.50: c, 0x10: d, 2024-01-31: e, "<<": f}
 twice: {a: 1, a: 2}
 one: &one {a: 1, b: 1}
 two: &two {b: 2, c: 2}
+again: [&again 1, *again, &again 2, *again]
 merged: {a: 0, <<: [*one, *two], c: 3}
 """
 
 
-def test_scalars_mean_what_they_mean_to_kubectl(cluster, either_parser):
+def test_scalars_mean_what_they_mean_to_kubectl(cluster):
     text = HEAD.replace("ConfigMap", "Widget") + SCALARS
     printed = cluster.run("kubectl", "label", "--local", "-f-", "-ojson", "a=b", stdin=text).stdout
     ours, theirs = read(text)[0].body, json.loads(printed)
@@ -165,7 +180,7 @@ def test_scalars_mean_what_they_mean_to_kubectl(cluster, either_parser):
         assert json.dumps(ours[key], sort_keys=True) == json.dumps(theirs[key], sort_keys=True)
 
 
-def test_braces_in_the_strings_of_a_rendered_manifest(either_parser):
+def test_braces_in_the_strings_of_a_rendered_manifest():
     text = HEAD + 'data:\n  a: "{{ $value }}"\n  b: up {{ .x }}\n  c: |\n    {{- if .y }}\n'
     expected = {"a": "{{ $value }}", "b": "up {{ .x }}", "c": "{{- if .y }}\n"}
     assert read(text)[0].body["data"] == expected
@@ -185,7 +200,7 @@ def test_braces_in_the_strings_of_a_rendered_manifest(either_parser):
         (HEAD.replace("name: a", "name: a-{{ .Release.Name }}"), 4),
     ],
 )
-def test_unrendered_templates(text, line, either_parser):
+def test_unrendered_templates(text, line):
     assert refusal(text).startswith(f"m.yaml:{line}: this looks like an unrendered template")
 
 
@@ -221,9 +236,7 @@ def test_unrendered_templates(text, line, either_parser):
         ("kind: List\nitems:\n- hunter2\n", 3, "found a bare value"),
     ],
 )
-def test_broken_input_gets_a_line_and_a_cause_but_is_not_quoted(
-    content, line, cause, either_parser
-):
+def test_broken_input_gets_a_line_and_a_cause_but_is_not_quoted(content, line, cause):
     message = refusal(content)
     assert message.startswith(f"m.yaml:{line}: ")
     assert cause in message
@@ -248,6 +261,7 @@ def _doubling(first, times):
 
 BEYOND_LIMITS = {
     "deep JSON": ("[" * 500_000, "nesting"),
+    "closed JSON": ("[" * 201 + "]" * 201, "nesting"),
     "deep flow": (HEAD + "a: " + "[" * 500_000, "nesting"),
     "deep block": ("- " * 500_000, "nesting"),
     "deep aliases": (_doubling("[" * 195 + "]" * 195, 9), "nesting"),
@@ -262,11 +276,12 @@ def test_limits_on_nesting_and_aliases(case):
     assert what in refusal(text)
 
 
-def test_limits_on_size(monkeypatch):
-    monkeypatch.setattr(yaml_text, "MAX_MIB", 1)
-    monkeypatch.setattr(documents, "MAX_VALUES", 100)
+def test_limits_on_size(mocker):
+    mocker.patch("kdoctor.files.text.MAX_MIB", 1)
+    mocker.patch.object(composer, "MAX_VALUES", 100)
     assert refusal(HEAD + "#" * 2**20) == "m.yaml is larger than the limit of 1 MiB"
     assert "more values than the limit of 100" in refusal(f"{HEAD}a: {[1] * 100}")
+    assert "more values than the limit of 100" in refusal(json.dumps(OBJECT) * 30)
 
 
 def test_a_very_long_number_stays_text():
@@ -337,7 +352,7 @@ PIECES = [*"{}[],\"'\n\t#?|\\1~", ": ", "- ", "  ", "&a ", "*a ", "<<", "!!int "
 @given(st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode()) | st.binary())
 def test_any_input_gives_json_data_or_a_refusal(data):
     try:
-        found = yaml_text.parse(yaml_text.decode(data, "m.yaml"), "m.yaml")
+        found = yaml_text.parse(read_stream(io.BytesIO(data), "m.yaml"), "m.yaml")
     except KdoctorError as error:
         assert str(error).startswith("m.yaml:")
     else:

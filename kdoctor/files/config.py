@@ -2,18 +2,21 @@
 
 import os
 import re
-from contextlib import suppress
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import get_args
 
-from msgspec import Struct, inspect
+import msgspec
+from msgspec import Struct
+from msgspec.structs import fields
 
 from kdoctor.files.documents import KeyPath
+from kdoctor.files.text import read_text
 from kdoctor.files.yaml_scalars import NULLS, resolve
-from kdoctor.files.yaml_text import parse, read_text
+from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError, did_you_mean
-from kdoctor.model.options import Ignore, KnownFinalizer
+from kdoctor.model.options import Ignore, KnownFinalizer, Risk
+from kdoctor.model.report import FailOn
 from kdoctor.model.words import parse_duration
 
 DEFAULT_FILE = Path(".kdoctor.yaml")
@@ -21,21 +24,39 @@ DEFAULT_FILE = Path(".kdoctor.yaml")
 _MATCHING_KEYS = [key for key in Ignore.__struct_fields__ if key not in ("reason", "until")]
 
 
-class Require(Struct, frozen=True):
+class Require(Struct, frozen=True, forbid_unknown_fields=True):
     crds: tuple[str, ...] = ()
     apis: tuple[str, ...] = ()
 
 
-class Config(Struct, frozen=True, rename="camel"):
+class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """None means that the file does not say."""
 
-    fail_on: Literal["error", "warning", "never"] | None = None
+    fail_on: FailOn | None = None
     stuck_after: timedelta | None = None
     skip: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     require: Require = Require()
     ignore: tuple[Ignore, ...] = ()
     finalizers: tuple[KnownFinalizer, ...] = ()
+
+
+_SECTIONS: dict[str, type[Struct]] = {
+    "": Config,
+    "require": Require,
+    "ignore": Ignore,
+    "finalizers": KnownFinalizer,
+}
+_TYPES = {key.encode_name: key.type for struct in _SECTIONS.values() for key in fields(struct)}
+_MUST_BE = {  # by the words of msgspec's error
+    "got `null`": "is empty",
+    "Expected `array": "must be a list",
+    "Expected `object": "must be a map of keys and values",
+    "got `bool`": "must be text, so put it in quotes",
+    "Expected `bool": "must be true or false",
+    "duration": "must be a duration such as 30s, 5m or 1h30m",
+    "date": "must be a date written as year-month-day, such as 2027-01-31",
+}
 
 
 class _Mistake(Exception):
@@ -60,65 +81,52 @@ def read_config(path: Path | None) -> Config:
     try:
         if documents[0].repeated_keys:
             raise _Mistake(documents[0].repeated_keys[0], "is given twice")
-        config: Config = _convert(documents[0].value, inspect.type_info(Config), ())
+        config = msgspec.convert(_prepared(documents[0].value), Config)
         _check_entries(config)
-    except _Mistake as mistake:
+    except (_Mistake, msgspec.ValidationError) as error:
+        mistake = error if isinstance(error, _Mistake) else _explained(error)
         raise KdoctorError(f"{path}:{documents[0].line(mistake.path)}: {mistake}") from None
     return config
 
 
-def _convert(value: object, wanted: inspect.Type, path: KeyPath) -> Any:
-    """msgspec's own conversion cannot say on which line it failed, nor suggest a key."""
-    if isinstance(wanted, inspect.UnionType):
-        wanted = next(one for one in wanted.types if not isinstance(one, inspect.NoneType))
-    if isinstance(wanted, inspect.StructType):
-        return _struct(value, wanted, path)
-    if isinstance(wanted, inspect.VarTupleType):
-        if not isinstance(value, list):
-            raise _Mistake(path, "must be a list")
-        return tuple(_convert(item, wanted.item_type, (*path, n)) for n, item in enumerate(value))
-    if isinstance(value, dict | list):
-        raise _Mistake(path, "must be a single value")
-    if not isinstance(value, str) or not value.strip():
+def _prepared(value: object, path: KeyPath = (), key: str = "") -> object:
+    """Drops keys with no value, and reads `yes` and `5m`, which msgspec does not know."""
+    if isinstance(value, list):
+        return [_prepared(item, (*path, index)) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        given = (name for name in value if value[name] is not None or name not in _keys_at(path))
+        return {name: _prepared(value[name], (*path, name), name) for name in given}
+    if isinstance(value, str) and _TYPES.get(key) is bool:
+        return resolve(value)
+    if isinstance(value, str) and not value.strip():
         raise _Mistake(path, "is empty")
-    return _scalar(value, wanted, path)
+    try:
+        return parse_duration(str(value)) if key == "stuckAfter" else value
+    except ValueError:
+        raise _Mistake(path, _MUST_BE["duration"]) from None
 
 
-def _struct(value: object, wanted: inspect.StructType, path: KeyPath) -> Struct:
-    if not isinstance(value, dict):
-        raise _Mistake(path, "must be a map of keys and values")
-    fields = {field.encode_name: field for field in wanted.fields}
-    for key in value:
-        if key not in fields:
-            listed = f" (the keys here are {', '.join(fields)})"
-            hint = did_you_mean(key, fields) or did_you_mean(key.lower(), fields) or listed
-            raise _Mistake((*path, key), f"is not a known key{hint}")
-    given = {}
-    for key, field in fields.items():
-        if value.get(key) is not None:
-            given[field.name] = _convert(value[key], field.type, (*path, key))
-        elif field.required:
-            raise _Mistake(path, f"needs a {key}")
-    return wanted.cls(**given)
+def _keys_at(path: KeyPath) -> tuple[str, ...]:
+    return _SECTIONS.get(str(path[0]) if path else "", Config).__struct_encode_fields__
 
 
-def _scalar(text: str, wanted: inspect.Type, path: KeyPath) -> object:
-    if isinstance(wanted, inspect.LiteralType) and text not in wanted.values:
-        raise _Mistake(path, f"must be one of {', '.join(map(str, wanted.values))}")
-    if isinstance(wanted, inspect.BoolType):
-        if text.isalpha() and isinstance(flag := resolve(text), bool):
-            return flag
-        raise _Mistake(path, "must be true or false")
-    if isinstance(wanted, inspect.TimeDeltaType):
-        with suppress(ValueError):
-            return parse_duration(text)
-        raise _Mistake(path, "must be a duration such as 30s, 5m or 1h30m")
-    if isinstance(wanted, inspect.DateType):
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):  # newer Pythons alone accept more
-            with suppress(ValueError):
-                return date.fromisoformat(text)
-        raise _Mistake(path, "must be a date written as year-month-day, such as 2027-01-31")
-    return text
+def _explained(error: msgspec.ValidationError) -> _Mistake:
+    """In the terms of the file, and without the value that msgspec may quote."""
+    problem, _, place = str(error).partition(" - at `$")
+    path = tuple(int(step) if step.isdigit() else step for step in re.findall(r"\w+", place))
+    key = problem.partition("`")[2].removesuffix("`")
+    if problem.startswith("Object contains unknown"):
+        known = _keys_at(path)
+        listed = f" (the keys here are {', '.join(known)})"
+        hint = did_you_mean(key, known) or did_you_mean(key.lower(), known) or listed
+        return _Mistake((*path, key), f"is not a known key{hint}")
+    if problem.startswith("Object missing"):
+        return _Mistake(path, f"needs a {key}")
+    if problem.startswith("Invalid enum"):
+        words = get_args(Risk if path[-1] == "risk" else FailOn)
+        return _Mistake(path, f"must be one of {', '.join(sorted(words))}")
+    complaints = (complaint for sign, complaint in _MUST_BE.items() if sign in problem)
+    return _Mistake(path, next(complaints, "must be a single value"))
 
 
 def _check_entries(config: Config) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from kdoctor.files.kustomizations import FILE_NAMES, Kustomization, read_kustomization, used_by
-from kdoctor.files.yaml_text import parse, read_text
+from kdoctor.files.text import read_text
+from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Unrendered
 

@@ -4,7 +4,6 @@ The structs name all that is decoded, which leaves out the values. No error quot
 """
 
 import base64
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,15 +12,14 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from kdoctor.files.documents import Document
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
-from kdoctor.files.yaml_text import MAX_MIB, decode, parse
+from kdoctor.files.text import MAX_MIB, decode
+from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.release import Release, ReleaseObject
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_BEFORE_TOP_LEVEL_LINE = re.compile(r"\n(?=[^\s#])")
 
 
 class _Data(Struct):
@@ -73,7 +71,7 @@ def decode_release(record: bytes, kind: str) -> Release:
     revision = _unpack(record, kind)
     chart = revision.chart or _Chart()
     try:
-        objects = list(_objects(revision.manifest.encode()))
+        objects = list(_objects(revision.manifest))
     except KdoctorError as error:
         raise ValueError(f"its manifest cannot be read ({error})") from None
     return Release(
@@ -133,13 +131,14 @@ def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
         if file.name.startswith("crds/") and file.name.lower().endswith(SUFFIXES):
             # Helm cannot have installed a file that does not parse, and upgrades never read it.
             with suppress(KdoctorError, ValueError):
-                for found in _objects(base64.b64decode(file.data or "")):
+                for found in _objects(decode(base64.b64decode(file.data or ""))):
                     if found.kind == "CustomResourceDefinition":
                         yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
 
 
-def _objects(manifest: bytes) -> Iterator[ReleaseObject]:
-    for document in _parse_without_specs(manifest):
+def _objects(manifest: str) -> Iterator[ReleaseObject]:
+    # Nearly all of a large release is the schemas in its CRDs' specs.
+    for document in parse(manifest, "manifest", skipped_key="spec"):
         for _, body in objects_in(document.value):
             api_version, kind = _text(body, "apiVersion"), _text(body, "kind")
             name, namespace = _text(body, "metadata", "name"), _text(body, "metadata", "namespace")
@@ -147,18 +146,6 @@ def _objects(manifest: bytes) -> Iterator[ReleaseObject]:
             if api_version and kind and name:
                 kept = policy.strip().lower() == "keep"
                 yield ReleaseObject(api_version, kind, name, namespace or None, kept)
-
-
-def _parse_without_specs(manifest: bytes) -> list[Document]:
-    """Nearly all of a large release is CRD schemas, so cut each `spec` out of the text first."""
-    blocks = _BEFORE_TOP_LEVEL_LINE.split(decode(manifest, "manifest"))
-    rest = "\n".join(block for block in blocks if not block.startswith("spec:"))
-    # The cut goes wrong if a spec holds an anchor, or goes on in the first column.
-    with suppress(KdoctorError):
-        documents = parse(rest, "manifest")
-        if not any(len(path) == 1 for document in documents for path in document.repeated_keys):
-            return documents
-    return parse(decode(manifest, "manifest"), "manifest")
 
 
 def _text(value: object, *keys: str) -> str:

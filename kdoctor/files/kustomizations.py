@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kdoctor.files.yaml_text import parse, read_text
+from kdoctor.files.text import read_text
+from kdoctor.files.yaml_text import parse
 from kdoctor.model.manifest import Unrendered
 from kdoctor.model.words import some
 

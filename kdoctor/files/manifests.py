@@ -12,7 +12,8 @@ from typing import Any
 from kdoctor.files import helm_output, kustomizations
 from kdoctor.files.documents import Document, KeyPath
 from kdoctor.files.folders import survey
-from kdoctor.files.yaml_text import UNRENDERED, line_at, parse, read_stream, read_text
+from kdoctor.files.text import line_at, read_stream, read_text
+from kdoctor.files.yaml_text import UNRENDERED, parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.refs import Location

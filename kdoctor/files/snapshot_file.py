@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from kdoctor.files.durable import write_durably
+from kdoctor.files.text import decode
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
@@ -61,12 +62,9 @@ class SavedCluster:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            data = path.read_bytes()
+            data = decode(path.read_bytes(), errors="replace")
         except OSError as error:
             raise KdoctorError(f"Cannot read the snapshot {path}: {error.strerror}.") from None
-        # PowerShell's redirection and some editors add a byte order mark.
-        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        data = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").encode()
         version = self._decode(data, _Header).kdoctor_snapshot
         if version != FORMAT_VERSION:
             raise KdoctorError(
@@ -105,7 +103,7 @@ class SavedCluster:
         value = self._decode(bytes(saved.value), query.answer_type | None)
         return Answer(value, saved.reason, saved.message)
 
-    def _decode(self, data: bytes, shape: Any) -> Any:
+    def _decode(self, data: bytes | str, shape: Any) -> Any:
         try:
             return msgspec.json.decode(data, type=shape)
         except (msgspec.DecodeError, RecursionError) as error:

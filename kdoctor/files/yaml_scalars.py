@@ -41,11 +41,7 @@ def _number(digits: str) -> int | float | None:
     return None
 
 
-def as_key(value: object) -> str:
+def as_key(value: str | int | float) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, int):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.7g}"
-    raise ValueError("a key must be a string or a number")
+    return f"{value:.7g}" if isinstance(value, float) else str(value).lower()

@@ -1,0 +1,37 @@
+"""The one place where bytes become text."""
+
+import io
+import json
+from pathlib import Path
+from typing import BinaryIO
+
+from kdoctor.model.errors import KdoctorError
+
+MAX_MIB = 64
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return read_stream(stream, str(path))
+    except OSError as error:
+        raise KdoctorError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_stream(stream: BinaryIO, file: str) -> str:
+    data = stream.read(MAX_MIB * 2**20 + 1)  # so that an endless stream is refused too
+    if len(data) > MAX_MIB * 2**20:
+        raise KdoctorError(f"{file} is larger than the limit of {MAX_MIB} MiB")
+    try:
+        return decode(data)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise KdoctorError(f"{file}:{line}: the text is not UTF-8 or UTF-16") from None
+
+
+def line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
