@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kdoctor.evidence.namespaces import namespaces_by_name
+from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.evidence.services import ClientConfig
 from kdoctor.model.findings import Blocker
 from kdoctor.model.queries import Objects
@@ -13,6 +14,16 @@ from kdoctor.model.snapshot import Snapshot, derived
 
 GROUP = "admissionregistration.k8s.io"
 Verb = Literal["CREATE", "UPDATE", "DELETE"]
+# No webhook is called for these, so that admission can always be repaired. Each has been exempt
+# for as long as it has existed.
+_EXEMPT_KINDS = {
+    f"{stage}{kind}"
+    for stage in ("Mutating", "Validating")
+    for kind in ("WebhookConfiguration", "AdmissionPolicy", "AdmissionPolicyBinding")
+}
+# TokenReview, SelfSubjectReview and the access reviews. Webhooks do intercept them before that.
+_REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
+_REVIEWS_EXEMPT_SINCE = 37
 
 
 class Rule(Shape, frozen=True):
@@ -24,7 +35,8 @@ class Rule(Shape, frozen=True):
 
     def covers(self, resource: Resource, versions: tuple[str, ...], subresource: str) -> bool:
         return (
-            self.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
+            not (resource.group == GROUP and resource.kind in _EXEMPT_KINDS)
+            and self.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
             and _among(self.api_groups, resource.group)
             and _among(self.api_versions, *versions)
             and any(
@@ -52,6 +64,12 @@ class Webhook(Shape, frozen=True):
     object_selector: LabelSelector = LabelSelector()
     match_conditions: tuple[MatchCondition, ...] = ()
     admission_review_versions: tuple[str, ...] = ()
+    side_effects: str = "None"
+    timeout_seconds: int = 10
+
+    @property
+    def allows_dry_runs(self) -> bool:
+        return self.side_effects in ("None", "NoneOnDryRun")
 
     @property
     def fails_closed(self) -> bool:
@@ -63,8 +81,6 @@ class Webhook(Shape, frozen=True):
         return groups.isdisjoint(BUILT_IN_GROUPS | {"*"})
 
     def covers(self, resource: Resource, verb: Verb | None = None, subresource: str = "") -> bool:
-        if resource.group == GROUP and resource.plural.endswith("webhookconfigurations"):
-            return False  # exempt, so that a dead webhook can always be removed
         versions = resource.versions[:1] if self.match_policy == "Exact" else resource.versions
         return any(
             rule.covers(resource, versions, subresource)
@@ -87,7 +103,7 @@ ADMISSION_INPUTS = tuple(WEBHOOK_CONFIGURATIONS.values())
 
 
 @dataclass(frozen=True)
-class Hook:
+class AdmissionWebhook:
     """A webhook, with the configuration that holds it."""
 
     configuration: ObjectRef
@@ -98,18 +114,36 @@ class Hook:
     def blocker(self) -> Blocker:
         return Blocker(self.configuration, self.webhook.name)
 
+    @property
+    def mutates(self) -> bool:
+        return self.configuration.kind == "MutatingWebhookConfiguration"
+
+
+def is_admitted(snapshot: Snapshot, resource: Resource) -> bool:
+    """False for the reviews, where this version of Kubernetes keeps webhooks away from them."""
+    is_review = resource.group in _REVIEW_GROUPS and resource.kind.endswith("Review")
+    return not is_review or (minor_of(snapshot.cluster.version) or 0) < _REVIEWS_EXEMPT_SINCE
+
 
 @derived
-def hooks(snapshot: Snapshot) -> list[Hook]:
+def admitted_types(snapshot: Snapshot) -> list[Resource]:
+    return [each for each in snapshot.discovery.resources if is_admitted(snapshot, each)]
+
+
+@derived
+def hooks(snapshot: Snapshot) -> list[AdmissionWebhook]:
+    """In the order in which the server calls them."""
     return [
-        Hook(configuration.ref(GROUP, kind), configuration.metadata, webhook)
+        AdmissionWebhook(configuration.ref(GROUP, kind), configuration.metadata, webhook)
         for kind, query in WEBHOOK_CONFIGURATIONS.items()
-        for configuration in snapshot.objects(query)
+        for configuration in sorted(snapshot.objects(query), key=lambda each: each.name)
         for webhook in configuration.webhooks
     ]
 
 
-def gatekeepers(snapshot: Snapshot, entry: Entry, verb: Verb, subresource: str = "") -> list[Hook]:
+def gatekeepers(
+    snapshot: Snapshot, entry: Entry, verb: Verb, subresource: str = ""
+) -> list[AdmissionWebhook]:
     """The webhooks that certainly refuse this request if they cannot be answered.
 
     Those with `matchConditions` are left out: only the server can evaluate them, in a dry run.
@@ -134,20 +168,27 @@ def selects(snapshot: Snapshot, webhook: Webhook, entry: Entry) -> bool:
     if not webhook.object_selector.matches(meta.labels):
         return False
     if resource.name == "namespaces":
-        return webhook.namespace_selector.matches(meta.labels)
-    if not resource.namespaced:
-        return True
-    if namespace := namespaces_by_name(snapshot).get(meta.namespace):
+        automatic = {"kubernetes.io/metadata.name": meta.name}
+        return webhook.namespace_selector.matches(meta.labels | automatic)
+    return not resource.namespaced or bool(selects_namespace(snapshot, webhook, meta.namespace))
+
+
+def selects_namespace(snapshot: Snapshot, webhook: Webhook, name: str | None) -> bool | None:
+    """None if that depends on labels which are not known."""
+    if namespace := namespaces_by_name(snapshot).get(name):
         return webhook.namespace_selector.matches(namespace.metadata.labels)
-    return webhook.namespace_selector == LabelSelector()
+    return webhook.namespace_selector == LabelSelector() or None
 
 
 @derived
-def _covering(snapshot: Snapshot, resource: Resource, verb: Verb, subresource: str) -> list[Hook]:
+def _covering(
+    snapshot: Snapshot, resource: Resource, verb: Verb, subresource: str
+) -> list[AdmissionWebhook]:
     return [
         hook
         for hook in hooks(snapshot)
         if hook.webhook.fails_closed and hook.webhook.covers(resource, verb, subresource)
+        if is_admitted(snapshot, resource)
     ]
 
 

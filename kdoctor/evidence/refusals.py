@@ -3,16 +3,29 @@
 import re
 from dataclasses import dataclass
 
-from kdoctor.evidence.admission import GROUP, Hook, hooks
+from kdoctor.evidence.admission import GROUP, AdmissionWebhook, Verb, hooks, selects_namespace
 from kdoctor.evidence.crds import CONVERSION
 from kdoctor.model.findings import Blocker
-from kdoctor.model.queries import Trial
+from kdoctor.model.operations import DeleteObject, Write
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, Trial
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
 
-_UNANSWERED = re.compile(r'failed calling webhook "([^"]+)"')
-_DENIED = re.compile(r'admission webhook "([^"]+)" denied')
+# The first match counts: a denial may quote anything.
+_NAMED = re.compile(
+    r'admission webhook "(?P<denied>[^"]+)" denied'
+    r'|(?:failed calling webhook|admission webhook(?= "[^"]+" attempted)) "(?P<failed>[^"]+)"'
+)
+_ADDRESS = re.compile(r'Post "?https://([^/:"?\s]+)')
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
+_TIMED_OUT = re.compile(r"deadline exceeded|(handshake|i/o) timeout|Timeout exceeded")
+_QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
+_VERBS: dict[str, tuple[Verb, ...]] = {
+    "create": ("CREATE",),
+    "apply": ("CREATE", "UPDATE"),
+    "delete": ("DELETE",),
+}
 
 
 @dataclass(frozen=True)
@@ -28,22 +41,100 @@ def refuser(snapshot: Snapshot, trial: Trial, resource: Resource) -> Refuser:
     if policy := _POLICY.search(trial.message):
         ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
         return Refuser(Blocker(ref), str(ref))
-    for hook in hooks(snapshot):
-        if left_unanswered(hook, trial):
-            return Refuser(hook.blocker, f"webhook {hook.webhook.name}", dead=True)
-    if named := _DENIED.search(trial.message) or _UNANSWERED.search(trial.message):
-        namesakes = [hook for hook in hooks(snapshot) if hook.webhook.name == named[1]]
+    if failed := _suspects_of_answer(snapshot, trial):
+        names = list(dict.fromkeys(hook.webhook.name for hook in failed))
+        name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
+        return Refuser(failed[0].blocker, name, dead=True)
+    if named := _NAMED.search(trial.message):
+        name = named["denied"] or named["failed"]
+        namesakes = [hook for hook in hooks(snapshot) if hook.webhook.name == name]
         namesakes.sort(key=lambda hook: not hook.webhook.covers(resource))
-        return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {named[1]}")
+        return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {name}")
     return Refuser(None, "the API server")
 
 
-def left_unanswered(hook: Hook, trial: Trial) -> bool:
-    named = _UNANSWERED.search(trial.message)
-    if not named or named[1] != hook.webhook.name or not hook.webhook.fails_closed:
+def is_failed_call(trial: Trial) -> bool:
+    """Whether it was refused for a fault on the way, and not for what it asks."""
+    named = _NAMED.search(trial.message)
+    return bool(named["failed"] if named else trial.overran or trial.has_bad_patch)
+
+
+def timed_out(trial: Trial) -> bool:
+    return trial.overran or bool(_TIMED_OUT.search(trial.message))
+
+
+def suspects(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
+    """The webhooks that may have failed this dry run: several, if the answer leaves it open."""
+    trial = snapshot.trial(query)
+    if not is_failed_call(trial):
+        return []
+    if named := _NAMED.search(trial.message):
+        # Two configurations may use one name; the address and the rules tell them apart.
+        namesakes = [
+            hook
+            for hook in hooks(snapshot)
+            if hook.webhook.name == named["failed"] and hook.webhook.fails_closed
+        ]
+        if address := _ADDRESS.search(trial.message):
+            namesakes = [hook for hook in namesakes if _host(hook) == address[1]] or [
+                hook for hook in namesakes if not _host(hook)
+            ]
+        return [hook for hook in namesakes if may_call(snapshot, hook, query)] or namesakes
+    called = [hook for hook in hooks(snapshot) if may_call(snapshot, hook, query)]
+    mutating = [hook for hook in called if hook.mutates]
+    if trial.has_bad_patch:
+        return mutating
+    # Mutating webhooks are called in turn, and validating ones all at once.
+    longest = max((hook.webhook.timeout_seconds for hook in called if not hook.mutates), default=0)
+    total = longest + sum(hook.webhook.timeout_seconds for hook in mutating)
+    return called if total >= LONGEST_WRITE_SECONDS else []
+
+
+def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
+    """By its rules and its namespace selector."""
+    change, target = query.change, query.change.target
+    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    verbs: tuple[Verb, ...] = ("DELETE",) if isinstance(change, DeleteObject) else ("UPDATE",)
+    subresource = "finalize" if getattr(change, "section", "") == "spec" else ""
+    if isinstance(change, Write):
+        verbs, subresource = _VERBS.get(change.verb, verbs), change.subresource
+    return (
+        resource is not None
+        and any(hook.webhook.covers(resource, verb, subresource) for verb in verbs)
+        and selects_namespace(snapshot, hook.webhook, target.namespace) is not False
+    )
+
+
+def got_answer(snapshot: Snapshot, hook: AdmissionWebhook, trial: Trial) -> bool:
+    """Whether the webhook certainly answered a request that meets its rules and selectors.
+
+    The order is: mutating webhooks in turn, validation, policies, validating webhooks, quotas.
+    """
+    named = _NAMED.search(trial.message)
+    name = named and (named["denied"] or named["failed"])
+    everyone = hooks(snapshot)
+    refusers = [index for index, each in enumerate(everyone) if each.webhook.name == name]
+    if named and named["denied"] and [everyone[index] for index in refusers] == [hook]:
+        return True
+    if hook.webhook.match_conditions:  # only the server knows whether they were met
         return False
-    # Two configurations may use one webhook name; the address tells them apart.
+    if named:
+        own = everyone.index(hook)
+        passed = all(own < index or (own == index and named["denied"]) for index in refusers)
+        return hook.mutates and bool(refusers) and passed
+    if trial.outcome == "accepted" or _QUOTA.search(trial.message):
+        return True
+    return hook.mutates and " is invalid: " in trial.message
+
+
+def _suspects_of_answer(snapshot: Snapshot, trial: Trial) -> list[AdmissionWebhook]:
+    if not is_failed_call(trial):
+        return []
+    dry_runs = (query for query in snapshot.queries if isinstance(query, DryRun))
+    query = next((each for each in dry_runs if snapshot.trial(each) is trial), None)
+    return suspects(snapshot, query) if query else []
+
+
+def _host(hook: AdmissionWebhook) -> str | None:
     service = hook.webhook.client_config.service
-    if service and "https://" in trial.message:
-        return f"https://{service.name}.{service.namespace}.svc" in trial.message
-    return True
+    return f"{service.name}.{service.namespace}.svc" if service else None

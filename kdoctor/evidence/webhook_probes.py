@@ -1,79 +1,145 @@
-"""A dry run that makes the API server call a webhook, since kdoctor never dials one itself."""
+"""Dry runs that make the API server call a webhook, since kdoctor never dials one itself."""
 
-import re
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import Hook, selects
+from msgspec.structs import replace
+
+from kdoctor.evidence.admission import AdmissionWebhook, Verb, admitted_types, selects
 from kdoctor.evidence.namespaces import NAMESPACES
-from kdoctor.evidence.refusals import left_unanswered
+from kdoctor.evidence.probe_objects import NAME, empty_object, format_1_object, realistic_object
+from kdoctor.evidence.refusals import got_answer, may_call, suspects, timed_out
+from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.evidence.sweep import listing
-from kdoctor.model.operations import Json, Write
-from kdoctor.model.queries import DryRun, Query, Trial
-from kdoctor.model.refs import Resource, join_api_version
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.operations import Write
+from kdoctor.model.queries import DryRun, Fetch
+from kdoctor.model.refs import Resource
+from kdoctor.model.shapes import Entry, LabelSelector, Metadata
 from kdoctor.model.snapshot import Snapshot
 
-_NAME = "kdoctor-dry-run"
 _MOST_TYPES = 3
+_MOST_PROBES = 4
 _PLAIN_TYPES = ("configmaps", "namespaces", "pods")  # tried first where a rule has wildcards
-_NOT_REACHED = re.compile(r"dial |x509:|tls:|deadline exceeded|[Tt]imeout|no endpoints|not find")
-_POD_SPEC = {"containers": [{"name": _NAME, "image": _NAME}]}
+_PATCHABLE_SUBRESOURCES = ("status", "scale", "ephemeralcontainers", "resize")
+_UNDELETABLE_NAMESPACES = ("default", "kube-public", "kube-system")
 
 
-def probe_queries(snapshot: Snapshot, hook: Hook) -> Iterator[Query]:
-    """An empty patch of an object that it intercepts, or else the creation of an empty one."""
-    covered = [
-        resource
-        for resource in snapshot.discovery.resources
-        if resource.honours_dry_run and "list" in resource.verbs and hook.webhook.covers(resource)
-    ]
-    covered.sort(key=lambda resource: (resource.name not in _PLAIN_TYPES, resource.name))
-    updated = [each for each in covered if hook.webhook.covers(each, "UPDATE")]
-    for resource in [each for each in updated if each.name != "secrets"][:_MOST_TYPES]:
-        query = listing(snapshot, resource, snapshot.options.namespace)
+def probe_queries(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
+    """One probe after another, until one settles it or none is left."""
+    in_the_way: list[AdmissionWebhook] = []
+    tried = 0
+    for query in _candidates(snapshot, hook):
+        if isinstance(query, DryRun) and any(may_call(snapshot, h, query) for h in in_the_way):
+            continue
+        yield query
         if not snapshot.asked(query):
-            yield query
             return
+        if not isinstance(query, DryRun):
+            continue
+        tried += 1
+        if snapshot.answer(query).reason == "offline":
+            yield from _format_1_probe(snapshot, hook, query)
+        trial, failed = snapshot.trial(query), suspects(snapshot, query)
+        if (
+            tried == _MOST_PROBES
+            or trial.outcome not in ("accepted", "refused")
+            or has_answered(snapshot, hook, query)
+            or (hook in failed and (timed_out(trial) or not is_hollow(snapshot, query)))
+        ):
+            return
+        in_the_way += [other for other in failed if other != hook]
+
+
+def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
+    return [query for query in probe_queries(snapshot, hook) if isinstance(query, DryRun)]
+
+
+def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> bool:
+    return got_answer(snapshot, hook, snapshot.trial(probe))
+
+
+def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
+    """Whether it creates a made-up object that lacks what real ones have."""
+    target = query.change.target
+    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    return target.name == NAME and not (resource and realistic_object(resource, {}, None))
+
+
+def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
+    """Requests that meet its rules and selectors, the most telling first; and the lists to read."""
+    webhook = hook.webhook
+    types = [r for r in admitted_types(snapshot) if r.honours_dry_run and "list" in r.verbs]
+    types.sort(key=lambda resource: (resource.name not in _PLAIN_TYPES, resource.name))
+
+    def covered(verb: Verb, subresource: str = "") -> list[Resource]:
+        return [each for each in types if webhook.covers(each, verb, subresource)]
+
+    yield from _on_live_objects(snapshot, hook, covered("UPDATE"), "UPDATE")
+    created, minor = covered("CREATE"), minor_of(snapshot.cluster.version)
+    unknown = [each for each in created if not realistic_object(each, {}, minor)]
+    for place in (0, -1):  # one namespace may turn it away, by a quota for instance
+        for resource in [each for each in created if each not in unknown][:_MOST_TYPES]:
+            entries = _places(snapshot, hook, resource)
+            if len(entries) > -place:
+                entry = entries[place]
+                body = realistic_object(resource, entry.metadata.labels, minor)
+                yield DryRun(Write("create", entry.ref, body))
+    yield from _on_live_objects(snapshot, hook, covered("DELETE"), "DELETE")
+    named = {name.partition("/")[2] for rule in webhook.rules for name in rule.resources}
+    for part in (each for each in _PATCHABLE_SUBRESOURCES if each in named):
+        yield from _on_live_objects(snapshot, hook, covered("UPDATE", part), "UPDATE", part)
+    for resource in unknown:
+        for entry in _places(snapshot, hook, resource)[:1]:
+            empty = empty_object(resource, entry.metadata.labels)
+            yield DryRun(Write("create", entry.ref, empty))
+            yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
+
+
+def _on_live_objects(
+    snapshot: Snapshot, hook: AdmissionWebhook, types: list[Resource], verb: Verb, part: str = ""
+) -> Iterator[Fetch]:
+    """An empty patch, or a deletion, of one object of each type. A denial might quote a Secret."""
+    for resource in [each for each in types if each.name != "secrets"][:_MOST_TYPES]:
+        yield (query := listing(snapshot, resource, snapshot.options.namespace))
         for item in snapshot.objects(query):
-            if selects(snapshot, hook.webhook, entry := Entry(resource, item.metadata)):
-                yield DryRun(Write("merge-patch", entry.ref, {}))
-                return
-    for resource in covered:
-        if hook.webhook.covers(resource, "CREATE") and (write := _create(snapshot, hook, resource)):
-            yield DryRun(write)
-            return
+            entry = Entry(resource, item.metadata)
+            if selects(snapshot, hook.webhook, entry) and (verb == "UPDATE" or _deletable(entry)):
+                yield DryRun(
+                    Write("merge-patch" if verb == "UPDATE" else "delete", entry.ref, {}, part)
+                )
+                break
 
 
-def failed_call(snapshot: Snapshot, hook: Hook) -> Trial | None:
-    """Any check's dry run that shows the webhook to be dead."""
-    for query in snapshot.queries:
-        if isinstance(query, DryRun) and left_unanswered(hook, trial := snapshot.trial(query)):
-            made_up = query.change.target.name == _NAME  # a healthy webhook may choke on that
-            if not made_up or _NOT_REACHED.search(trial.message):
-                return trial
-    return None
+def _deletable(entry: Entry) -> bool:
+    """Whether a request to delete it gets as far as the webhooks."""
+    protected = entry.ref.is_namespace and entry.metadata.name in _UNDELETABLE_NAMESPACES
+    return not (protected or entry.metadata.deletion_timestamp)
 
 
-def is_unproven(snapshot: Snapshot, hook: Hook) -> bool:
-    """Whether there was no probe, or it was turned away before it got to the webhook."""
-    probes = (query for query in probe_queries(snapshot, hook) if isinstance(query, DryRun))
-    return all(
-        trial.outcome == "refused" and f'webhook "{hook.webhook.name}" denied' not in trial.message
-        for trial in map(snapshot.trial, probes)
-    )
-
-
-def _create(snapshot: Snapshot, hook: Hook, resource: Resource) -> Write | None:
-    labels = hook.webhook.object_selector.match_labels
+def _places(snapshot: Snapshot, hook: AdmissionWebhook, resource: Resource) -> list[Entry]:
+    """Where a new object would be selected."""
+    labels = _labels_for(hook.webhook.object_selector)
+    if resource.name == "namespaces":
+        labels |= _labels_for(hook.webhook.namespace_selector)
     active = [ns.name for ns in snapshot.objects(NAMESPACES) if not ns.metadata.deletion_timestamp]
-    for namespace in active if resource.namespaced else [None]:
-        entry = Entry(resource, Metadata(name=_NAME, namespace=namespace, labels=labels))
-        if selects(snapshot, hook.webhook, entry):
-            body: Json = {
-                "apiVersion": join_api_version(resource.group, resource.versions[0]),
-                "kind": resource.kind,
-                "metadata": {"name": _NAME, "labels": labels},
-            }
-            spec = {"spec": _POD_SPEC} if resource.name == "pods" else {}
-            return Write("create", entry.ref, body | spec)
-    return None
+    entries = (
+        Entry(resource, Metadata(name=NAME, namespace=namespace, labels=labels))
+        for namespace in (active if resource.namespaced else [None])
+    )
+    return [entry for entry in entries if selects(snapshot, hook.webhook, entry)]
+
+
+def _labels_for(selector: LabelSelector) -> dict[str, str]:
+    required = {
+        each.key: each.values[0] if each.values else "true"
+        for each in selector.match_expressions
+        if each.operator in ("In", "Exists")
+    }
+    return required | selector.match_labels
+
+
+def _format_1_probe(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> Iterator[DryRun]:
+    write, target = probe.change, probe.change.target
+    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    if resource and isinstance(write, Write) and write.verb == "create":
+        body = format_1_object(resource, hook.webhook.object_selector.match_labels)
+        yield DryRun(replace(write, body=body))

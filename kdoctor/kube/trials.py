@@ -2,10 +2,13 @@
 
 import re
 
+from msgspec.structs import replace
+
 from kdoctor.kube.client import ApiError, Client
 from kdoctor.kube.objects import read_object, send_write
-from kdoctor.model.operations import Operation, Write
-from kdoctor.model.queries import UNANSWERED, Answer, Probe, Trial
+from kdoctor.kube.webhook_waits import NotWaitedFor, waits_of
+from kdoctor.model.operations import Json, Operation, Write
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, Probe, Trial
 from kdoctor.model.refs import Resource
 
 _RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
@@ -18,22 +21,38 @@ _NO_VERDICT = {
 
 
 def try_change(client: Client, resource: Resource, change: Operation | Write) -> Answer:
+    waits = waits_of(client)
     try:
-        if isinstance(change, Write):
-            send_write(client, resource, change, dry_run=True)
-            return Answer(Trial("accepted"))
-        current = read_object(client, resource, change.target)
-        write = change.write(current) if current else None
+        write, current = _request(client, resource, change)
         if write:
-            send_write(client, resource, write, dry_run=True, current=current)
+            waits.wait_for(
+                resource,
+                lambda timeout: send_write(
+                    client, resource, write, dry_run=True, current=current, timeout=timeout
+                ),
+            )
         return Answer(Trial("accepted"))
+    except NotWaitedFor:
+        return Answer(Trial("untested", "it was not waited for, since a webhook hangs"))
     except ApiError as error:
         if isinstance(change, Operation) and changed_meanwhile(error):
             return Answer(Trial("untested", "the object changed meanwhile"))
         trial = judge(error)
+        if trial.overran and waits.longest(resource) == LONGEST_WRITE_SECONDS:
+            return Answer(Trial("refused", error.message, error.status))
         if trial.outcome == "untested" and error.reason in _NO_VERDICT:
             return Answer(reason=UNANSWERED, message=error.message)
         return Answer(trial)
+
+
+def _request(
+    client: Client, resource: Resource, change: Operation | Write
+) -> tuple[Write | None, Json | None]:
+    """The write, and the object that it was made for."""
+    if isinstance(change, Write):
+        return change, None
+    current = read_object(client, resource, change.target)
+    return change.write(current) if current else None, current
 
 
 def try_serving(client: Client, probe: Probe) -> Answer:
@@ -64,4 +83,5 @@ def judge(error: ApiError) -> Trial:
         says_no = False
     elif error.status >= 500 and _REFUSED_WITH_5XX.search(error.message):
         says_no = True
-    return Trial("refused" if says_no else "untested", error.message, error.status)
+    refusal = Trial("refused", error.message, error.status)
+    return refusal if says_no or refusal.has_bad_patch else replace(refusal, outcome="untested")

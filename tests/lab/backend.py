@@ -18,12 +18,19 @@ _NEVER_DIALLED = (
 
 
 class Backend:
-    """A context manager. It serves the API groups in `groups`, and denies if `denial` is set."""
+    """A context manager. It serves the API groups in `groups`, and denies if `denial` is set.
+
+    `respond(review)` replaces its answer to a review: a status and a body, or None to hang up.
+    `handshake` is "tls", "plain" or "never".
+    """
 
     def __init__(self, cluster, path, groups=(), signer=None, days=30):
         self.groups = set(groups)
         self.denial = None
         self.hangs = False
+        self.respond = None
+        self.handshake = "tls"
+        self.requests = []  # of the reviews that it got
         self.verbs = ["list", "delete", "patch"]  # of its one type, `stats`
         self._api = cluster.api
         self._closing = threading.Event()
@@ -54,6 +61,9 @@ class Backend:
 
     def answer(self, path, review):
         if review and "request" in review:  # a delete has a body too
+            self.requests.append(review["request"])
+            if self.respond:
+                return self.respond(review)
             return 200, {**review, "response": self._review(review["request"])}
         group, _, rest = path.removeprefix("/apis/").partition("/")
         if group not in self.groups:
@@ -73,8 +83,11 @@ class Backend:
                 "resources": [stats],
             }
         if self.hangs:
-            self._closing.wait()
+            self.hang()
         return 200, {"kind": "StatList", "apiVersion": f"{group}/v1", "metadata": {}, "items": []}
+
+    def hang(self, _review=None):
+        self._closing.wait()
 
     def _review(self, request):
         if version := request.get("desiredAPIVersion"):
@@ -118,17 +131,25 @@ class _Server(ThreadingHTTPServer):
         self.socket.bind(self.server_address)  # the base class would also look the name up
 
     def finish_request(self, request, client_address):
-        with suppress(OSError), self.backend._tls.wrap_socket(request, server_side=True) as secured:
-            super().finish_request(secured, client_address)
+        with suppress(OSError):
+            if self.backend.handshake == "never":
+                self.backend.hang()
+            elif self.backend.handshake == "plain":
+                request.recv(65536)
+                request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            else:
+                with self.backend._tls.wrap_socket(request, server_side=True) as secured:
+                    super().finish_request(secured, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, answer = self.server.backend.answer(
-            self.path.partition("?")[0], sent and json.loads(sent)
-        )
-        body = json.dumps(answer).encode()
+        reply = self.server.backend.answer(self.path.partition("?")[0], sent and json.loads(sent))
+        if reply is None:
+            return
+        status, answer = reply
+        body = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))

@@ -10,7 +10,7 @@ from kdoctor.evidence.admission import hooks
 from kdoctor.evidence.crds import crds_by_name
 from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_metadata
 from kdoctor.evidence.namespaces import is_missing
-from kdoctor.evidence.refusals import Refuser, refuser
+from kdoctor.evidence.refusals import Refuser, refuser, timed_out
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Verb, Write
@@ -48,7 +48,8 @@ def follow_up(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Fetch]:
             yield live_schemas(crd)
         for query in _attempts(snapshot, item):
             yield query
-            if not snapshot.asked(query) or snapshot.trial(query).outcome != "refused":
+            trial = snapshot.trial(query) if snapshot.asked(query) else None
+            if not trial or trial.outcome != "refused" or timed_out(trial):
                 break
 
 

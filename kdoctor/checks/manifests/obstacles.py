@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.admission import Hook, gatekeepers
+from kdoctor.evidence.admission import AdmissionWebhook, gatekeepers
 from kdoctor.evidence.apiservices import aggregated
 from kdoctor.evidence.backends import backend_inputs, webhook_fault
 from kdoctor.evidence.crds import crds_by_name
@@ -183,7 +183,7 @@ def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
     return None
 
 
-def _gatekeepers(snapshot: Snapshot, item: Incoming) -> list[Hook]:
+def _gatekeepers(snapshot: Snapshot, item: Incoming) -> list[AdmissionWebhook]:
     exists = not item.always_created and live_metadata(snapshot, item)
     entry = item.entry
     return gatekeepers(snapshot, entry, "UPDATE" if exists else "CREATE") if entry else []

@@ -7,7 +7,7 @@ from kdoctor.evidence.admission import ADMISSION_INPUTS, hooks
 from kdoctor.evidence.crds import CRDS
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, Untested
+from kdoctor.model.findings import Result
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
@@ -20,7 +20,7 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
         yield from part.follow_up(snapshot)
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding | Untested]:
+def run(snapshot: Snapshot) -> Iterator[Result]:
     for part in _PARTS:
         yield from part.run(snapshot)
 

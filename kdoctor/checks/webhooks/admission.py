@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import Hook, hooks
+from kdoctor.checks.webhooks.untested import untested
+from kdoctor.evidence.admission import AdmissionWebhook, admitted_types, hooks
 from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
 from kdoctor.evidence.gitops import comeback_notes
 from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
 from kdoctor.evidence.sweep import content_of
-from kdoctor.evidence.webhook_probes import failed_call, is_unproven, probe_queries
+from kdoctor.evidence.webhook_failures import FailedCall, failed_calls, is_probed
+from kdoctor.evidence.webhook_probes import is_hollow, probe_queries
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Fix, Untested
+from kdoctor.model.findings import Finding, Fix, Result, Unread
 from kdoctor.model.operations import RemoveWebhook
-from kdoctor.model.queries import Query, Trial
+from kdoctor.model.queries import UNANSWERED, Query
+from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 
@@ -41,6 +44,11 @@ CODES = {
         "A dry run shows that the API server gets no good answer from the webhook.",
         "Read the backend's logs, and check firewalls and network policies on the way to it.",
     ),
+    "webhook-suspected": Code(
+        "A dry run times out, or gets a bad answer or a patch that cannot be applied, and the API "
+        "server does not say from which webhook. `failurePolicy: Ignore` does not prevent this.",
+        "Find the webhook at fault in the logs of the API server and of the webhooks' backends.",
+    ),
 }
 _BY_STATE = {
     "gone": "webhook-service-gone",
@@ -54,42 +62,81 @@ _BY_STATE = {
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
     for hook in hooks(snapshot):
-        config = hook.webhook.client_config
-        needed = list(backend_inputs(snapshot, config.service))
-        yield from needed
-        # The failure of a webhook that fails open does not show in a dry run.
-        if (
-            hook.webhook.fails_closed
-            and snapshot.asked(*needed)
-            and not webhook_fault(snapshot, config)
-        ):
+        yield from backend_inputs(snapshot, hook.webhook.client_config.service)
+        if is_probed(snapshot, hook):
             yield from probe_queries(snapshot, hook)
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding | Untested]:
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    calls = failed_calls(snapshot)
+    named = {call.suspects[0].blocker: call for call in calls if _is_conclusive(call)}
+    reported = set()
     for hook in hooks(snapshot):
         fault = webhook_fault(snapshot, hook.webhook.client_config)
-        if not fault and (trial := failed_call(snapshot, hook)):
-            fault = _seen(trial)
+        if not fault and hook.blocker in named:
+            fault = _seen(snapshot, named[hook.blocker])
         if fault:
+            reported.add(hook.blocker)
             yield _finding(snapshot, hook, fault)
-        elif (
-            hook.webhook.fails_closed
-            and is_unproven(snapshot, hook)
-            and _has_something_to_block(snapshot, hook)
-        ):
-            message = f"no dry run is known to have reached the webhook {hook.webhook.name}"
-            yield Untested(hook.configuration, "untested", message)
+    for call in calls:
+        if not call.suspects and (call.trial.overran or call.trial.has_bad_patch):
+            yield _unexplained(snapshot, call)
+        elif call.suspects and reported.isdisjoint(hook.blocker for hook in call.suspects):
+            reported.update(hook.blocker for hook in call.suspects)
+            yield _suspicion(snapshot, call)
+    for hook in hooks(snapshot):
+        if hook.blocker not in reported and _intercepted_types(snapshot, hook):
+            yield from untested(snapshot, hook)
 
 
-def _seen(trial: Trial) -> Backend:
-    evidence = (f"a dry run gives: {trial.message}",)
-    if blames_certificate(trial.message):
-        return Backend("bad-certificate", "its certificate is not accepted", evidence)
-    return Backend("unreachable", "the API server gets no good answer from it", evidence)
+def _is_conclusive(call: FailedCall) -> bool:
+    """One webhook alone cannot take so long that the server runs out of time."""
+    alone = len(call.suspects) == 1
+    return alone and call.suspects[0].webhook.fails_closed and not call.trial.overran
 
 
-def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
+def _seen(snapshot: Snapshot, call: FailedCall) -> Backend:
+    evidence = [f"a dry run gives: {call.trial.message}"]
+    if blames_certificate(call.trial.message):
+        return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))
+    if is_hollow(snapshot, call.query):
+        evidence.append(f"that dry run creates an empty {call.query.change.target.kind}")
+    return Backend("unreachable", "the API server gets no good answer from it", tuple(evidence))
+
+
+def _suspicion(snapshot: Snapshot, call: FailedCall) -> Finding:
+    first, names = call.suspects[0], [hook.webhook.name for hook in call.suspects]
+    who = f"The webhook {names[0]}" if len(names) == 1 else f"One of the webhooks {some(names)}"
+    does = "makes requests time out" if call.trial.overran else "makes requests fail"
+    return Finding(
+        code="webhook-suspected",
+        severity="error",
+        object=first.configuration,
+        part=first.webhook.name,
+        reaches_namespace=any(_intercepts_in_namespace(snapshot, hook) for hook in call.suspects),
+        message=f"{who} {does}.",
+        evidence=(
+            f"a dry run on {call.query.change.target} gives: {call.trial.message}",
+            *(
+                f"{hook.webhook.name} in {hook.configuration} has failurePolicy "
+                f"{hook.webhook.failure_policy} and timeoutSeconds {hook.webhook.timeout_seconds}"
+                for hook in call.suspects
+            ),
+        ),
+        details={"webhooks": names},
+        fix=Fix(safety="manual", summary=CODES["webhook-suspected"].cure.rstrip(".")),
+    )
+
+
+def _unexplained(snapshot: Snapshot, call: FailedCall) -> Unread:
+    """The server failed, and no webhook accounts for it."""
+    target = call.query.change.target
+    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    why = f"a dry run on {target}: {call.trial.message}"
+    return Unread(resource.name if resource else target.kind, UNANSWERED, why)
+
+
+def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Finding:
     webhook, code = hook.webhook, _BY_STATE[fault.state]
     service = str(webhook.client_config.service or "") or None
     blocks = webhook.fails_closed and _has_something_to_block(snapshot, hook)
@@ -108,7 +155,7 @@ def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
         part=webhook.name,
         reaches_namespace=blocks and _intercepts_in_namespace(snapshot, hook),
         message=f"The webhook {webhook.name} in {hook.configuration} "
-        f"{effect if webhook.fails_closed else 'is passed over'}: {fault.problem}.",
+        f"{effect if webhook.fails_closed else 'is skipped'}: {fault.problem}.",
         evidence=(
             *fault.evidence,
             f"failurePolicy {webhook.failure_policy} on {some(webhook.rules) or 'nothing'}",
@@ -128,26 +175,30 @@ def _finding(snapshot: Snapshot, hook: Hook, fault: Backend) -> Finding:
     )
 
 
-def _intercepts_in_namespace(snapshot: Snapshot, hook: Hook) -> bool:
+def _intercepts_in_namespace(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
     """Whether it refuses built-in kinds in `-n`, or a custom kind that is in use there."""
     namespace = namespaces_by_name(snapshot).get(snapshot.options.namespace)
     if not namespace or not hook.webhook.namespace_selector.matches(namespace.metadata.labels):
         return False
-    built_in = (each for each in snapshot.discovery.resources if each.built_in and each.namespaced)
+    built_in = (each for each in admitted_types(snapshot) if each.built_in and each.namespaced)
     in_use = {entry.resource for entry in content_of(snapshot, namespace.name)}
     return any(map(hook.webhook.covers, (*built_in, *in_use)))
 
 
-def _has_something_to_block(snapshot: Snapshot, hook: Hook) -> bool:
+def _has_something_to_block(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
     """False only if its types are not served, or its selector matches no namespace."""
     selector = hook.webhook.namespace_selector
     some_namespace = not snapshot.has(NAMESPACES) or any(
         selector.matches(namespace.metadata.labels) for namespace in snapshot.objects(NAMESPACES)
     )
-    return any(
-        some_namespace or not resource.namespaced
+    return any(some_namespace or not each.namespaced for each in _intercepted_types(snapshot, hook))
+
+
+def _intercepted_types(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Resource]:
+    return [
+        resource
         for rule in hook.webhook.rules
         for subresource in {name.partition("/")[2] for name in rule.resources}
-        for resource in snapshot.discovery.resources
+        for resource in admitted_types(snapshot)
         if rule.covers(resource, resource.versions, subresource)
-    )
+    ]
