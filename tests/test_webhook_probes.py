@@ -9,7 +9,7 @@ import pytest
 from kdoctor.evidence.probe_objects import realistic_object
 from kdoctor.model.refs import Resource, split_api_version
 from tests.conftest import AT_ONCE
-from tests.lab import objects, scenes
+from tests.lab import objects, paper, scenes
 from tests.lab.api import ApiError
 from tests.lab.backend import Backend
 from tests.lab.waiting import until
@@ -229,6 +229,30 @@ def test_what_no_probe_reaches_is_untested(api, kdoctor, backend):
     assert "conditions.acme.io" in failure(api.create, POD)
 
 
+def test_webhook_with_side_effects_is_untested():
+    """Only v1beta1 could create one, and an upgrade keeps it."""
+    config = {"url": "https://127.0.0.1"}
+    old = objects.webhook("old.acme.io", config, [""], ["pods"], ["CREATE"], sideEffects="Some")
+    source = paper.PaperCluster(POD, objects.webhook_configuration("acme", old))
+    (gap,) = paper.report(source, "webhooks").untested
+    assert gap.message.endswith("old.acme.io: its sideEffects are Some")
+
+
+def test_older_snapshot_still_shows_a_failed_probe(api, kdoctor, offline, backend, tmp_path):
+    backend.handshake = "plain"
+    install(api, hook(backend))
+    kdoctor("snapshot", "saved.json")
+    saved = json.loads((tmp_path / "saved.json").read_text())
+    (key,) = (key for key in saved["answers"] if key.startswith("dry-run|"))
+    saved["answers"]["dry-run|Pod default/kdoctor-dry-run|d0a672df786350bb"] = saved["answers"].pop(
+        key
+    )
+    (tmp_path / "older.json").write_text(json.dumps(saved))
+    for file in ("saved.json", "older.json"):
+        found = offline.json("check", "--snapshot", file)
+        assert found.finding()["details"]["webhook"] == "guard.acme.io"
+
+
 def test_webhook_that_hangs_is_named(api, kdoctor, serve):
     held = api.create(objects.config_map("default/held", finalizers=[scenes.CLEANUP]))
     api.delete(held)
@@ -288,7 +312,9 @@ def test_not_every_dry_run_waits_for_a_webhook_that_hangs(api, kdoctor, backend)
     found = kdoctor.json("check", "manifests", "-f", "-", stdin=manifests)
     assert found.finding(code="webhook-unreachable")
     assert 0 < len(found.findings(code="manifest-dead-webhook")) < 100
-    assert "since a webhook hangs" in found.finding(code="manifest-untested")["message"]
+    assert {each["message"] for each in found.report["untested"]} == {
+        "it was not waited for, since a webhook hangs"
+    }
     assert found.report["unread"] == []
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from kdoctor.evidence.admission import AdmissionWebhook, Verb, admitted_types, selects
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.evidence.probe_objects import NAME, empty_object, format_1_object, realistic_object
@@ -37,7 +35,7 @@ def probe_queries(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]
             continue
         tried += 1
         if snapshot.answer(query).reason == "offline":
-            yield from _format_1_probe(snapshot, hook, query)
+            yield from _format_1_probe(snapshot, hook)
         trial, failed = snapshot.trial(query), suspects(snapshot, query)
         if (
             tried == _MOST_PROBES
@@ -50,7 +48,9 @@ def probe_queries(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]
 
 
 def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
-    return [query for query in probe_queries(snapshot, hook) if isinstance(query, DryRun)]
+    """Those that were made."""
+    queries = probe_queries(snapshot, hook)
+    return [query for query in queries if isinstance(query, DryRun) and snapshot.asked(query)]
 
 
 def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> bool:
@@ -66,15 +66,8 @@ def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
 
 def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
     """Requests that meet its rules and selectors, the most telling first; and the lists to read."""
-    webhook = hook.webhook
-    types = [r for r in admitted_types(snapshot) if r.honours_dry_run and "list" in r.verbs]
-    types.sort(key=lambda resource: (resource.name not in _PLAIN_TYPES, resource.name))
-
-    def covered(verb: Verb, subresource: str = "") -> list[Resource]:
-        return [each for each in types if webhook.covers(each, verb, subresource)]
-
-    yield from _on_live_objects(snapshot, hook, covered("UPDATE"), "UPDATE")
-    created, minor = covered("CREATE"), minor_of(snapshot.cluster.version)
+    yield from _on_live_objects(snapshot, hook, "UPDATE")
+    created, minor = _covered(snapshot, hook, "CREATE"), minor_of(snapshot.cluster.version)
     unknown = [each for each in created if not realistic_object(each, {}, minor)]
     for place in (0, -1):  # one namespace may turn it away, by a quota for instance
         for resource in [each for each in created if each not in unknown][:_MOST_TYPES]:
@@ -83,22 +76,34 @@ def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
                 entry = entries[place]
                 body = realistic_object(resource, entry.metadata.labels, minor)
                 yield DryRun(Write("create", entry.ref, body))
-    yield from _on_live_objects(snapshot, hook, covered("DELETE"), "DELETE")
-    named = {name.partition("/")[2] for rule in webhook.rules for name in rule.resources}
+    yield from _on_live_objects(snapshot, hook, "DELETE")
+    named = {name.partition("/")[2] for rule in hook.webhook.rules for name in rule.resources}
     for part in (each for each in _PATCHABLE_SUBRESOURCES if each in named):
-        yield from _on_live_objects(snapshot, hook, covered("UPDATE", part), "UPDATE", part)
+        yield from _on_live_objects(snapshot, hook, "UPDATE", part)
     for resource in unknown:
         for entry in _places(snapshot, hook, resource)[:1]:
             empty = empty_object(resource, entry.metadata.labels)
-            yield DryRun(Write("create", entry.ref, empty))
-            yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
+            yield (probe := DryRun(Write("create", entry.ref, empty)))
+            if snapshot.asked(probe) and hook in suspects(snapshot, probe):  # it may need a spec
+                yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
+
+
+def _covered(
+    snapshot: Snapshot, hook: AdmissionWebhook, verb: Verb, subresource: str = ""
+) -> list[Resource]:
+    types = (each for each in admitted_types(snapshot) if each.honours_dry_run)
+    return sorted(
+        (r for r in types if "list" in r.verbs and hook.webhook.covers(r, verb, subresource)),
+        key=lambda resource: (resource.name not in _PLAIN_TYPES, resource.name),
+    )
 
 
 def _on_live_objects(
-    snapshot: Snapshot, hook: AdmissionWebhook, types: list[Resource], verb: Verb, part: str = ""
+    snapshot: Snapshot, hook: AdmissionWebhook, verb: Verb, part: str = ""
 ) -> Iterator[Fetch]:
     """An empty patch, or a deletion, of one object of each type. A denial might quote a Secret."""
-    for resource in [each for each in types if each.name != "secrets"][:_MOST_TYPES]:
+    types = [each for each in _covered(snapshot, hook, verb, part) if each.name != "secrets"]
+    for resource in types[:_MOST_TYPES]:
         yield (query := listing(snapshot, resource, snapshot.options.namespace))
         for item in snapshot.objects(query):
             entry = Entry(resource, item.metadata)
@@ -137,9 +142,10 @@ def _labels_for(selector: LabelSelector) -> dict[str, str]:
     return required | selector.match_labels
 
 
-def _format_1_probe(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> Iterator[DryRun]:
-    write, target = probe.change, probe.change.target
-    resource = snapshot.discovery.of_kind(target.group, target.kind)
-    if resource and isinstance(write, Write) and write.verb == "create":
-        body = format_1_object(resource, hook.webhook.object_selector.match_labels)
-        yield DryRun(replace(write, body=body))
+def _format_1_probe(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
+    """The one creation that an older snapshot may hold the answer to."""
+    for resource in _covered(snapshot, hook, "CREATE"):
+        for entry in _places(snapshot, hook, resource):
+            body = format_1_object(resource, hook.webhook.object_selector.match_labels)
+            yield DryRun(Write("create", entry.ref, body))
+            return

@@ -7,6 +7,7 @@ from kdoctor.evidence.admission import AdmissionWebhook, admitted_types, hooks
 from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
 from kdoctor.evidence.gitops import comeback_notes
 from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
+from kdoctor.evidence.refusals import timed_out
 from kdoctor.evidence.sweep import content_of
 from kdoctor.evidence.webhook_failures import FailedCall, failed_calls, is_probed
 from kdoctor.evidence.webhook_probes import is_hollow, probe_queries
@@ -61,9 +62,14 @@ _BY_STATE = {
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
+    hung = {
+        call.suspects[0].blocker
+        for call in failed_calls(snapshot)
+        if _is_conclusive(call) and timed_out(call.trial)
+    }
     for hook in hooks(snapshot):
         yield from backend_inputs(snapshot, hook.webhook.client_config.service)
-        if is_probed(snapshot, hook):
+        if hook.blocker not in hung and is_probed(snapshot, hook):
             yield from probe_queries(snapshot, hook)
 
 
