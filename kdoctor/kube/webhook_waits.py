@@ -76,7 +76,8 @@ class WebhookWaits:
             send(_BRIEF_SECONDS)
             return None
         except ApiError as error:
-            if error.reason != "timeout" and not _HUNG.search(error.message):
+            # When its time is up, the server may also just close the connection.
+            if error.reason not in ("timeout", "connection") and not _HUNG.search(error.message):
                 raise
         turn = self._turns[resource.name]
         if not turn.acquire(blocking=False):
