@@ -104,6 +104,25 @@ def test_any_failure_to_call_a_webhook_is_an_error(api, kdoctor, backend, fault)
     assert failure(api.create, POD).startswith("500")
 
 
+def test_bad_patch_of_one_of_several_webhooks_is_an_error_that_names_them(api, kdoctor, serve):
+    healthy, broken = serve("healthy"), serve("broken")
+    broken.respond = FAULTS["patch that does not apply"]
+    gone = {"clientConfig": objects.client_config("kube-system/gone"), "failurePolicy": "Ignore"}
+    hooks = [
+        hook(healthy, name="gone.acme.io") | gone,
+        hook(healthy, name="elsewhere.acme.io", objectSelector={"matchLabels": {"a": "b"}}),
+        hook(broken, failurePolicy="Ignore"),
+        hook(healthy),
+    ]
+    install(api, *hooks, stage="Mutating")
+    found = kdoctor.json("check", "webhooks")
+    suspicion = found.finding(severity="error")
+    assert suspicion["code"] == "webhook-suspected"
+    assert {"broken.acme.io", "healthy.acme.io"} <= set(suspicion["details"]["webhooks"])
+    assert found.finding(webhook="gone.acme.io")["severity"] == "warning"
+    assert "does not apply" in failure(api.create, POD)
+
+
 KINDS = {
     "v1": "Pod Service PersistentVolumeClaim PersistentVolume ConfigMap Secret ServiceAccount "
     "Endpoints LimitRange ResourceQuota Namespace Node",

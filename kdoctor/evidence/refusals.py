@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kdoctor.evidence.admission import GROUP, AdmissionWebhook, Verb, hooks, selects_namespace
 from kdoctor.evidence.crds import CONVERSION
+from kdoctor.evidence.probe_objects import NAME
 from kdoctor.model.findings import Blocker
 from kdoctor.model.operations import DeleteObject, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, Trial
@@ -91,13 +92,17 @@ def suspects(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
 
 
 def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
-    """By its rules and its namespace selector."""
+    """By its rules, and by its selectors as far as the labels are known."""
     change, target = query.change, query.change.target
     resource = snapshot.discovery.of_kind(target.group, target.kind)
     verbs: tuple[Verb, ...] = ("DELETE",) if isinstance(change, DeleteObject) else ("UPDATE",)
     subresource = "finalize" if getattr(change, "section", "") == "spec" else ""
     if isinstance(change, Write):
         verbs, subresource = _VERBS.get(change.verb, verbs), change.subresource
+        if change.verb == "create" and target.name == NAME:
+            labels = change.body["metadata"].get("labels") or {}
+            if not hook.webhook.object_selector.matches(labels):
+                return False
     return (
         resource is not None
         and any(hook.webhook.covers(resource, verb, subresource) for verb in verbs)

@@ -12,7 +12,7 @@ from kdoctor.evidence.sweep import content_of
 from kdoctor.evidence.webhook_failures import FailedCall, failed_calls, is_probed
 from kdoctor.evidence.webhook_probes import is_hollow, probe_queries
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Fix, Result, Unread
+from kdoctor.model.findings import Blocker, Finding, Fix, Result, Unread
 from kdoctor.model.operations import RemoveWebhook
 from kdoctor.model.queries import UNANSWERED, Query
 from kdoctor.model.refs import Resource
@@ -84,12 +84,15 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         if fault:
             reported.add(hook.blocker)
             yield _finding(snapshot, hook, fault)
+    explained = {h.blocker for h in hooks(snapshot) if h.webhook.fails_closed} & reported
     for call in calls:
-        if not call.suspects and (call.trial.overran or call.trial.has_bad_patch):
+        blockers = {hook.blocker for hook in call.suspects}
+        if not blockers and (call.trial.overran or call.trial.has_bad_patch):
             yield _unexplained(snapshot, call)
-        elif call.suspects and reported.isdisjoint(hook.blocker for hook in call.suspects):
-            reported.update(hook.blocker for hook in call.suspects)
-            yield _suspicion(snapshot, call)
+        elif blockers and explained.isdisjoint(blockers):
+            yield _suspicion(snapshot, call, reported)
+            explained |= blockers
+            reported |= blockers
     for hook in hooks(snapshot):
         if hook.blocker not in reported and _intercepted_types(snapshot, hook):
             yield from untested(snapshot, hook)
@@ -110,15 +113,16 @@ def _seen(snapshot: Snapshot, call: FailedCall) -> Backend:
     return Backend("unreachable", "the API server gets no good answer from it", tuple(evidence))
 
 
-def _suspicion(snapshot: Snapshot, call: FailedCall) -> Finding:
-    first, names = call.suspects[0], [hook.webhook.name for hook in call.suspects]
+def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> Finding:
+    first = min(call.suspects, key=lambda hook: hook.blocker in reported)
+    names = [hook.webhook.name for hook in call.suspects]
     who = f"The webhook {names[0]}" if len(names) == 1 else f"One of the webhooks {some(names)}"
     does = "makes requests time out" if call.trial.overran else "makes requests fail"
     return Finding(
         code="webhook-suspected",
         severity="error",
         object=first.configuration,
-        part=first.webhook.name,
+        part=None if first.blocker in reported else first.webhook.name,
         reaches_namespace=any(_intercepts_in_namespace(snapshot, hook) for hook in call.suspects),
         message=f"{who} {does}.",
         evidence=(
