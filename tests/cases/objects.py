@@ -81,10 +81,11 @@ def _healthy(kind, path, fields):
             return lab.api_service(group, config, version) | _conditions("Available")
         case "CRD":
             return _crd(path, fields.pop("versions", ["v1"]), fields.pop("converter", None))
-        case "ValidatingWebhookConfiguration":
+        case "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration":
             more = fields.pop("webhook")
             config = lab.client_config(more.pop("service"))
-            return lab.webhook_configuration(path, lab.webhook("check.acme.io", config, **more))
+            webhook = lab.webhook(more.pop("name", "check.acme.io"), config, **more)
+            return lab.manifest(lab.ADMISSION, kind, path, webhooks=[webhook])
         case "Deployment":
             return lab.deployment(path) | {"status": {"readyReplicas": 1}}
         case "Namespace":

@@ -31,7 +31,7 @@ def findings(check, case):
     """The check's own findings, each with its `code`, `severity` and `details`."""
     source = _CaseCluster(case)
     exam = examine(source, source.open(_options(case, source)), paper.REGISTRY, [check])
-    assert not [gap for gap in exam.gaps if gap.reason == "crashed"]
+    assert not exam.gaps or "target-beyond-table" in case["expect"], exam.gaps
     return [
         {"code": each.code, "severity": each.severity, "details": each.details}
         for each in exam.own([check])

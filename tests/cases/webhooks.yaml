@@ -66,6 +66,18 @@ a firewall drops the traffic:
         Post "https://hook.ops.svc:443/?timeout=5s": context deadline exceeded
   expect: {webhook-unreachable: error}
 
+the server runs out of time, and does not say on which webhook:
+  cluster:
+    <<: *guarded
+    ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook, timeoutSeconds: 30}}
+    MutatingWebhookConfiguration audit:
+      webhook: {name: audit.acme.io, service: ops/audit, timeoutSeconds: 30, failurePolicy: Ignore}
+    Backend ops/hook:
+    Backend ops/audit:
+  refused:
+    Widget shop/a: [504, "Timeout: request did not complete within requested timeout"]
+  expect: {webhook-suspected: error}
+
 a webhook that denies the probe is alive:
   cluster:
     <<: *guarded
