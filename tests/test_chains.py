@@ -174,3 +174,11 @@ def test_ownership_cycle_gives_a_finite_tree(api, kdoctor):
     assert (tree.code, len(tree.out.splitlines()) < 40) == (1, True)
     assert kdoctor("fix", "--yes", *AT_ONCE).code in (0, 1)
     assert not any(CLEANUP in api.finalizers(each) for each in (a, b) if api.get(each))
+
+
+def test_pod_of_a_node_that_was_just_deleted_is_no_error_yet(api, kdoctor):
+    pod = api.create(objects.pod("default/web", {"nodeName": "worker-3"}))
+    api.delete(pod)
+    found = kdoctor.json("check", "--fail-on", "warning")
+    assert (found.code, found.finding(code="pod-node-gone")["severity"]) == (0, "info")
+    assert kdoctor.json("check", *AT_ONCE).finding(code="pod-node-gone")["severity"] == "error"

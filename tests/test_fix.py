@@ -5,6 +5,7 @@ import pytest
 from tests.conftest import AT_ONCE, exit_code
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
+from tests.lab.waiting import until
 
 CROSSPLANE = "finalizer.managedresource.crossplane.io"
 
@@ -109,7 +110,7 @@ def test_suggested_commands_keep_to_the_same_cluster(cluster, api, kdoctor):
 def test_backup_is_whole_and_kubectl_reads_it(cluster, api, kdoctor):
     secret = api.create(objects.secret("default/db", finalizers=[CLEANUP]))
     api.delete(secret)
-    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    fixed = kdoctor.json("fix", "--yes", "--force", "--only", "secret/db", *AT_ONCE)
     assert not api.get(secret)
     assert secret["data"]["password"] not in fixed.out + fixed.err
 
@@ -166,3 +167,35 @@ def test_many_built_in_objects_get_whole_backups(cluster, api, kdoctor):
         "kubectl", "create", *(f"--filename={step['backup']}" for step in fixed.steps("applied"))
     )
     assert [api.get(each)["data"] for each in maps] == [each["data"] for each in maps]
+
+
+def test_refused_step_is_the_last_line(api, kdoctor):
+    widget = scenes.live_widget(api)
+    api.create(objects.cluster_role("reader", objects.rule(["*"], verbs=["get", "list"])))
+    api.create(objects.binding("reader", "ada"))
+    until(lambda: kdoctor("check", "--as", "ada").code == 0, "the role")
+    fixed = kdoctor("fix", "--yes", "--include-live", "--as", "ada", *AT_ONCE)
+    assert (fixed.code, fixed.out.splitlines()[-1]) == (1, "Not done: 1 step refused.")
+    assert api.finalizers(widget) == [CLEANUP]
+
+
+@pytest.mark.parametrize("finalizer", ["kubernetes", "customresourcecleanup.apiextensions.k8s.io"])
+def test_asking_for_what_fix_never_does_is_no_success(api, kdoctor, finalizer):
+    scenes.install_operator(api)
+    widget = scenes.stuck_widget(api)
+    api.delete(objects.namespace("shop"), objects.crd())
+    fixed = kdoctor("fix", "--yes", "--force", "--finalizer", finalizer)
+    assert (fixed.code, "No problems found" in fixed.out) == (1, False)
+    assert "kdoctor never removes it" in fixed.out.splitlines()[-1]
+    assert api.get(widget) and api.get(objects.crd()) and api.get(objects.namespace("shop"))
+
+
+def test_young_deletion_is_said_to_wait_and_to_be_left(api, kdoctor):
+    scenes.install_operator(api)
+    widget = scenes.stuck_widget(api)
+    why = kdoctor("why", "widget/a", "-n", "shop")
+    assert why.code == 0
+    assert f"waits for the removal of the finalizer {CLEANUP}" in why.out.splitlines()[-1]
+    fixed = kdoctor("fix", "--yes", "--force", "--finalizer", CLEANUP)
+    assert fixed.out.endswith("Not stuck yet, and so left alone: Widget shop/a.\n")
+    assert api.get(widget)

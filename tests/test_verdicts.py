@@ -4,7 +4,7 @@ import pytest
 
 from tests.lab import objects
 from tests.lab.objects import rule
-from tests.lab.paper import PaperCluster, ago, deleted, operator, report
+from tests.lab.paper import PaperCluster, ago, deleted, operator, report, with_uid
 from tests.lab.scenes import CLEANUP
 
 ADMIN = rule(["*"], verbs=["*"])
@@ -46,6 +46,30 @@ def image(name):
     return {"containers": [{"name": "main", "image": name}]}
 
 
+def named(name, **pod_fields):
+    """A ready workload with no rights."""
+    return operator(name, **pod_fields)[:1]
+
+
+def owned_by(owner, workload, *rbac):
+    workload["metadata"]["ownerReferences"] = [objects.owner_reference(with_uid(owner))]
+    return [owner, workload, *rbac]
+
+
+def operand(*rules):
+    """Two steps below a Widget."""
+    widget = with_uid(objects.widget("ops/parent"))
+    workspace = objects.widget("ops/w", "Workspace", "auto.acme.io/v1", owners=[widget])
+    return [widget, *owned_by(workspace, *operator("acme-manager", *rules))]
+
+
+def held_by(holder, name):
+    held = lease(name, 2)
+    held["spec"]["holderIdentity"] = holder
+    return held
+
+
+OTHER_PRODUCT = [objects.widget("ops/a", "Queue", "mesh.dev/v1"), objects.widget("ops/a", "Gear")]
 LEFTOVER_RBAC = operator("brain", ACME)[1:]
 CASES = {
     "nothing at all": ([], "gone"),
@@ -61,7 +85,7 @@ CASES = {
     "a wildcard and a name": (operator("acme", ADMIN), "running"),
     "a wildcard and the kind": (operator("widget-controller", ADMIN), "running"),
     "a wildcard and an image": (operator("brain", ADMIN, **image("r.example/acme:1")), "running"),
-    "no grant left, but a name": (operator("acme-operator"), "running"),
+    "no grant left, but a name": (operator("acme-operator"), "unknown"),
     "only its webhook left": (operator("acme-admission-webhooks"), "gone"),
     "a bare pod": ([*LEFTOVER_RBAC, pod("brain")], "running"),
     "a finished pod": ([*LEFTOVER_RBAC, pod("brain", "Succeeded")], "gone"),
@@ -75,6 +99,70 @@ CASES = {
         "unknown",
     ),
     "a user who may edit": (for_user(rule(["acme.io"], ["widgets"])), "gone"),
+    "the product's own server": (named("acme", **image("acme/server:1")), "gone"),
+    "a name that shares a word": (named("widget-controller"), "gone"),
+    "an operand": (operand(), "gone"),
+    "an operand with a wildcard": (operand(ADMIN), "gone"),
+    "an operand with the rights": (operand(ACME), "running"),
+    "a wildcard, installed by another operator": (
+        owned_by(objects.widget("ops/a", "Bundle", "olm.dev/v1"), *operator("acme", ADMIN)),
+        "running",
+    ),
+    "a wildcard and the image's maker": (
+        operator("brain", ADMIN, **image("r.example:5000/acme/manager:1")),
+        "running",
+    ),
+    "a wildcard and a word, in another product": (
+        [*OTHER_PRODUCT, *operator("mesh-widget-sync", ADMIN)],
+        "unknown",
+    ),
+    "another product with rights on the group": (
+        [*OTHER_PRODUCT, *operator("mesh", rule(["acme.io"], ["gears"]))],
+        "gone",
+    ),
+    "another product that uses the type": (
+        [*OTHER_PRODUCT, *operator("mesh", rule(["acme.io"], ["widgets"]))],
+        "gone",
+    ),
+    "another product that may embed it": (
+        [*OTHER_PRODUCT, *operator("mesh", rule(["acme.io"], ["widgets", "widgets/status"]))],
+        "unknown",
+    ),
+    "the controller of the group's other types": (
+        operator("acme-gear-operator", rule(["acme.io"], ["gears", "gears/status"])),
+        "gone",
+    ),
+    "scaled to zero beside a sibling": (
+        [
+            *operator("acme-widget-operator", ACME, ready=False),
+            *operator("acme-gear-operator", ACME),
+        ],
+        "down",
+    ),
+    "scaled to zero beside its webhook": (
+        [*operator("acme", ACME, ready=False), *operator("acme-webhook", ACME)],
+        "down",
+    ),
+    "a sibling scaled to zero": (
+        [
+            *operator("acme-widget-operator", ACME),
+            *operator("acme-gear-operator", ACME, ready=False),
+        ],
+        "running",
+    ),
+    "a sibling's Lease": (
+        [
+            *operator("acme-widget-operator", ACME, ready=False),
+            *operator("acme-gear-operator", ACME),
+            held_by("acme-gear-operator-5d8f7c9b6-x2x4z_1f0e", "acme-gears"),
+        ],
+        "down",
+    ),
+    "the Lease of the product's server": ([*named("acme"), held_by("acme-0", "acme")], "gone"),
+    "a Lease from afar, beside that server": (
+        [*named("acme"), held_by("acme-operator-5d8f7c9b6-x2x4z_1f0e", "acme")],
+        "running",
+    ),
     "kdoctor's own hook": (operator("acme-cleanup", ACME, **image("r.example/kdoctor:1")), "gone"),
 }
 
@@ -102,6 +190,34 @@ def test_field_manager_ties_a_wildcard_workload():
     assert verdict(*operator("brain", ADMIN), manager="brain") == "running"
     assert verdict(*operator("helm-controller", ADMIN), manager="helm") == "gone"
     assert verdict(manager="cloud-controller-manager") == "unknown"
+
+
+def test_wildcard_holder_is_tied_by_the_api_group_where_the_finalizer_names_another_domain():
+    assert verdict(*operator("acme", ADMIN), finalizer="projectzed.dev/finalize") == "running"
+
+
+def test_short_word_ties_no_lease():
+    assert verdict(lease("4f2a.bank.in", 2), finalizer="acme.io/resource-in-use") == "gone"
+
+
+@pytest.mark.parametrize(("manager", "expected"), [("kopf", "unknown"), ("manager", "gone")])
+def test_framework_may_run_anywhere(manager, expected):
+    assert verdict(manager=manager) == expected
+
+
+def test_field_manager_picks_the_controller_among_siblings():
+    both = [*operator("controller", ACME, ready=False), *operator("autoscaler-controller", ACME)]
+    assert verdict(*both, manager="controller") == "down"
+
+
+def test_types_own_operator_does_not_vouch_for_another_products_finalizer():
+    surroundings = [*OTHER_PRODUCT, *operator("acme-operator", ACME)]
+    assert verdict(*surroundings, finalizer="mesh.dev/quota") == "gone"
+
+
+def test_name_is_enough_where_the_rights_went_with_the_namespace():
+    going = deleted(objects.namespace("shop", spec={"finalizers": ["kubernetes"]}))
+    assert verdict(going, *named("acme-operator")) == "running"
 
 
 def test_built_in_kinds_follow_the_finalizers_domain():

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from kdoctor.evidence.apiservices import API_SERVICES, ApiService, aggregated
-from kdoctor.evidence.backends import Backend, backend_inputs, backend_of, blames_certificate
+from kdoctor.evidence.backends import Backend, backend_of, blames_certificate
 from kdoctor.evidence.gitops import comeback_notes
+from kdoctor.evidence.returning_services import signs_of_return
 from kdoctor.evidence.services import ServiceRef
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.operations import DeleteObject
-from kdoctor.model.queries import Probe, Query, Trial
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.queries import Probe, Trial
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 
 CODES = {
@@ -25,8 +26,9 @@ CODES = {
     ),
     "apiservice-version-dropped": Code(
         "The backend is alive and answers 404 for this version: an upgrade dropped the API and "
-        "left its registration.",
-        "Delete this APIService only. Others on the same Service are still in use.",
+        "left its registration, or the Service leads to the wrong process.",
+        "If other APIs work on the same Service, delete this APIService only. If none does, first "
+        "check the Service's selector and targetPort.",
     ),
     "apiservice-backend-down": Code(
         "The Service exists but has no ready endpoint.",
@@ -60,24 +62,18 @@ _BY_BACKEND = {
 }
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    for api, service in aggregated(snapshot):
-        # `Available` lags, and is worked out without verifying the certificate.
-        if api.availability.status != "False":
-            yield Probe(api.api_version)
-        if _seems_to_fail(snapshot, api):
-            yield from backend_inputs(snapshot, service)
-
-
-def run(snapshot: Snapshot) -> Iterator[Finding]:
-    for api, service in aggregated(snapshot):
-        if _seems_to_fail(snapshot, api):
-            yield _finding(snapshot, api, service)
+def run(snapshot: Snapshot) -> list[Finding]:
+    apis = aggregated(snapshot)
+    for_each(lambda each: _probe(snapshot, each[0]), apis)
+    failing = (each for each in apis if _seems_to_fail(snapshot, each[0]))
+    return for_each(lambda each: _finding(snapshot, *each), failing)
 
 
 def _probe(snapshot: Snapshot, api: ApiService) -> Trial:
-    query = Probe(api.api_version)
-    return snapshot.trial(query) if snapshot.asked(query) else Trial("untested")
+    """`Available` lags, and ignores the certificate. But once it is False, no request gets by."""
+    if api.availability.status == "False":
+        return Trial("untested")
+    return snapshot.trial(Probe(api.api_version))
 
 
 def _seems_to_fail(snapshot: Snapshot, api: ApiService) -> bool:
@@ -91,8 +87,16 @@ def _seems_to_fail(snapshot: Snapshot, api: ApiService) -> bool:
 def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Finding:
     backend = backend_of(snapshot, service)
     code, problem = _diagnose(api, service, backend, _probe(snapshot, api))
-    routine = code in _ROUTINE and backend.state != "unknown"
-    better = () if routine else (f"The better cure: {CODES[code].cure}",)
+    if code == "apiservice-version-dropped" and not _healthy_siblings(snapshot, service):
+        problem = f"port {service.port} of its Service {service} answers 404 for {api.api_version}"
+    objections = tuple(_objections(snapshot, api, service, code))
+    # While the API is unavailable, the server may take 30 s to notice that it has recovered.
+    recheck = api.availability.status == "False" and not backend.problem
+    notes = [*objections, *comeback_notes(api.metadata)]
+    if recheck:
+        notes.append(
+            "It is first annotated for a moment, so that the server asks the backend again."
+        )
     return Finding(
         code=code,
         severity="error",
@@ -102,14 +106,43 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         evidence=(*backend.evidence, *_observations(snapshot, api, service)),
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(
-            safety="routine" if routine else "risky",
+            safety="risky" if objections else "routine",
             summary="Delete the APIService",
             operation=DeleteObject(api.object, api.metadata.resource_version),
             reversible=True,
-            notes=(*better, *comeback_notes(api.metadata)),
-            # No `since`: the condition dates the first failure, not the present cause.
+            notes=tuple(notes),
+            recheck=recheck,
         ),
     )
+
+
+def _objections(
+    snapshot: Snapshot, api: ApiService, service: ServiceRef, code: str
+) -> Iterator[str]:
+    """What keeps its deletion from being routine."""
+    if code not in _ROUTINE:
+        yield f"The better cure: {CODES[code].cure}"
+    elif backend_of(snapshot, service).state == "unknown":
+        yield f"The Service {service} could not be read, so this rests on the condition alone."
+    elif code == "apiservice-service-gone":
+        yield from signs_of_return(snapshot, service, api.metadata, [api.spec.group])
+    elif not _healthy_siblings(snapshot, service):
+        look = snapshot.options.command(
+            "kubectl", "describe", "service", service.name, namespace=service.namespace
+        )
+        yield (
+            f"No other API works on this Service, so the wrong process may be answering. Check "
+            f"the selector, and the targetPort of port {service.port}: `{look}`."
+        )
+
+
+def _healthy_siblings(snapshot: Snapshot, service: ServiceRef) -> list[str]:
+    return [
+        other.name
+        for other, its_service in aggregated(snapshot)
+        if its_service == service and other.availability.status == "True"
+        if not _seems_to_fail(snapshot, other)
+    ]
 
 
 def _diagnose(
@@ -135,12 +168,7 @@ def _observations(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> I
         yield f"Available=False ({condition.reason}): {condition.message}"
     if probe.outcome == "refused":
         yield f"a request through the API server gives: {probe.message}"
-    siblings = [
-        other.name
-        for other, its_service in aggregated(snapshot)
-        if its_service == service and not _seems_to_fail(snapshot, other)
-    ]
-    if siblings:
+    if siblings := _healthy_siblings(snapshot, service):
         yield f"the same Service still serves {some(siblings)}"
 
 
@@ -149,7 +177,6 @@ CHECK = Check(
     summary="Aggregated APIs that fail. One is enough to block the deletion of every namespace.",
     codes=CODES,
     inputs=(API_SERVICES,),
-    follow_up=follow_up,
     run=run,
     examined=lambda snapshot: count(len(aggregated(snapshot)), "aggregated API"),
 )

@@ -6,18 +6,18 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from kdoctor.evidence.admission import ADMISSION_INPUTS
-from kdoctor.evidence.controller import Verdict, verdict_inputs, verdict_on
+from kdoctor.evidence.controller import Verdict, verdict_on
 from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion
 from kdoctor.evidence.holds import Hold, holds, removal_gatekeepers, removal_trial, removal_trials
-from kdoctor.evidence.kubernetes_finalizers import wait_inputs, waiting_for
+from kdoctor.evidence.kubernetes_finalizers import waiting_for
 from kdoctor.evidence.namespaces import namespaces_by_name
 from kdoctor.evidence.refusals import refuser
 from kdoctor.evidence.stripping import namespace_not_empty, strip_fix
 from kdoctor.evidence.sweep import content_of
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Severity
-from kdoctor.model.queries import SWEEP, Query, Sweep
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.queries import SWEEP, Sweep
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 
 CODES = {
@@ -62,23 +62,20 @@ _CONTROLLER = {
 _TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for up to a minute
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    yield from verdict_inputs(snapshot)
-    yield from removal_trials(snapshot).values()
-    for hold in (each for each in holds(snapshot) if each.deletion):
-        yield from wait_inputs(hold)
-        if hold.entry.ref.is_namespace and hold.entry.ref.name == snapshot.options.namespace:
-            yield Sweep(whole_cluster=True)  # a namespace can own objects anywhere
-
-
 def run(snapshot: Snapshot) -> Iterator[Finding]:
+    going = (hold.entry.ref for hold in holds(snapshot) if hold.deletion)
+    if any(ref.is_namespace and ref.name == snapshot.options.namespace for ref in going):
+        snapshot.need(Sweep(whole_cluster=True))  # a namespace can own objects anywhere
+    snapshot.need(*removal_trials(snapshot).values())
     refusals: dict[Blocker, Finding] = {}
-    for hold in holds(snapshot):
-        if hold.deletion:
-            describe = _waiting if hold.by_kubernetes else _held
-            yield _obstructed(snapshot, hold, describe(snapshot, hold, hold.deletion), refusals)
-        elif not hold.by_kubernetes:
-            yield from _live(snapshot, hold)
+
+    def examine(hold: Hold) -> Finding | None:
+        if not hold.deletion:
+            return None if hold.by_kubernetes else _live(snapshot, hold)
+        describe = _waiting if hold.by_kubernetes else _held
+        return _obstructed(snapshot, hold, describe(snapshot, hold, hold.deletion), refusals)
+
+    yield from filter(None, for_each(examine, holds(snapshot)))
     yield from refusals.values()
 
 
@@ -121,17 +118,18 @@ def _emptied_by(snapshot: Snapshot, hold: Hold) -> datetime | None:
     return None if held else snapshot.now + _TIME_TO_EMPTY
 
 
-def _live(snapshot: Snapshot, hold: Hold) -> Iterator[Finding]:
+def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
     has = f"has the finalizer {hold.finalizer}, {_CONTROLLER[verdict.state]}"
     if verdict.state == "gone":
         finding = _about(
             hold, "finalizer-abandoned", "warning", f"{has}; deleting it will hang", verdict
         )
-        yield replace(finding, fix=strip_fix(snapshot, hold, verdict))
-    elif verdict.settles_by and snapshot.options.include_live:
+        return replace(finding, fix=strip_fix(snapshot, hold, verdict))
+    if verdict.settles_by and snapshot.options.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
-        yield _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
+        return _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
+    return None
 
 
 def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> Finding:
@@ -185,7 +183,6 @@ CHECK = Check(
     "controller is gone.",
     codes=CODES,
     inputs=(SWEEP, *DELETION_INPUTS, *ADMISSION_INPUTS),
-    follow_up=follow_up,
     run=run,
     upstream=("webhooks", "pods"),
     examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),

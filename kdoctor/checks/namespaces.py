@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kdoctor.evidence.admission import ADMISSION_INPUTS, gatekeepers
 from kdoctor.evidence.apiservices import API_SERVICES, aggregated
 from kdoctor.evidence.crds import CONVERSION, CRDS
-from kdoctor.evidence.deletion import Deletion, own_deletion
+from kdoctor.evidence.deletion import Deletion, own_deletion, waits_for_pods
 from kdoctor.evidence.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace
 from kdoctor.evidence.sweep import by_uid, content_of, unswept
 from kdoctor.model.check import Check, Code
@@ -13,6 +13,7 @@ from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.operations import Requeue
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import crd_ref
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 
@@ -45,6 +46,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         state = deletion.held(" and ".join(holders)) if holders else deletion.state
         conditions = (each for each in namespace.status.conditions if each.status == "True")
         evidence = [f"{each.reason}: {each.message}" for each in conditions]
+        if later := len(content_of(snapshot, namespace.name)) - len(_due(snapshot, namespace)):
+            evidence.append(f"its pods must go before its {count(later, 'other object')} can")
         if deletion.overdue and not holders:
             evidence.append("ruled out: failing APIs, content that could be read, own finalizers")
         requeue = Fix(
@@ -66,12 +69,17 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
+def _due(snapshot: Snapshot, namespace: Namespace) -> list[Entry]:
+    content = content_of(snapshot, namespace.name)
+    return [entry for entry in content if not waits_for_pods(snapshot, entry)]
+
+
 def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
     if not namespace.emptied:
         down = [api for api, _ in aggregated(snapshot) if api.availability.status == "False"]
         if failing := sorted({*snapshot.discovery.failed, *(api.api_version for api in down)}):
             yield f"the failing API {some(failing, 2)}"
-    content = content_of(snapshot, namespace.name)
+    content = _due(snapshot, namespace)
     held = [entry for entry in content if entry.metadata.finalizers]
     # Content with no finalizer is no holder unless it outstays its turn.
     if left := held or (content if namespace.metadata.deletion_timestamp else []):
@@ -94,7 +102,7 @@ def _suspects(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
     for resource in unswept(snapshot):
         if resource.namespaced and resource.custom:
             yield Blocker(crd_ref(resource.name), CONVERSION)
-    for entry in content_of(snapshot, namespace.name):
+    for entry in _due(snapshot, namespace):
         yield Blocker(entry.ref)
         if entry.resource.custom:
             yield Blocker(crd_ref(entry.resource.name), CONVERSION)

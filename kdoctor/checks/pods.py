@@ -16,7 +16,8 @@ from kdoctor.model.snapshot import Snapshot
 
 CODES = {
     "pod-node-gone": Code(
-        "The pod is being deleted, and the node whose kubelet must confirm that no longer exists.",
+        "The pod is being deleted, and the node whose kubelet must confirm that no longer exists. "
+        "Kubernetes usually clears such a pod within a minute.",
         "Make sure that the machine is off, then delete the pod with --force --grace-period=0.",
     ),
     "pod-node-unreachable": Code(
@@ -70,10 +71,10 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
         return
     # A node that does not report will not stop the pod, however long its grace period is.
     asked = deletion.since - timedelta(seconds=pod.metadata.deletion_grace_period_seconds or 0)
+    overdue = not deletion.supposed and snapshot.age(asked) >= snapshot.options.stuck_after
     stuck = {
-        "pod-node-gone": True,
-        "pod-node-unreachable": deletion.supposed
-        or snapshot.age(asked) >= snapshot.options.stuck_after,
+        "pod-node-gone": overdue,  # Kubernetes itself clears such pods in about a minute
+        "pod-node-unreachable": overdue or deletion.supposed,
         "pod-stopping": deletion.overdue,
     }[code]
     state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state

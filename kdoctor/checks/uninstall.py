@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kdoctor.evidence.admission import hooks
-from kdoctor.evidence.controller import Verdict, verdict_inputs, verdict_on
+from kdoctor.evidence.controller import Verdict, verdict_on
 from kdoctor.evidence.crds import CRDS
 from kdoctor.evidence.departure import Departure, departure
 from kdoctor.evidence.holds import Hold, holds
@@ -18,7 +18,7 @@ from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 
 CODES = {
@@ -45,8 +45,6 @@ _MOST_COMMANDS = 5
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
     if snapshot.options.uninstall:
         yield from (SWEEP, NAMESPACES, *REGISTRATION_INPUTS, *release_inputs(snapshot))
-        if snapshot.swept and snapshot.asked(NAMESPACES):
-            yield from verdict_inputs(snapshot)
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -59,10 +57,9 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _stranded(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
-    for hold in holds(snapshot):
-        if hold.by_kubernetes:
-            continue
-        verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
+    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
+    verdicts = for_each(lambda hold: verdict_on(snapshot, hold.entry, hold.finalizer), held)
+    for hold, verdict in zip(held, verdicts, strict=True):
         if severity := _danger(leaving, hold, verdict):
             ref = hold.entry.ref
             fate = "hang in deletion" if leaving.takes(ref) else "be stranded"

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from kdoctor.cli import terminal
+from kdoctor.evidence.sweep import grouped
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.plan import Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count
 from kdoctor.render.lines import Line
-from kdoctor.render.steps import plan_lines
+from kdoctor.render.steps import plan_lines, risky_lines
 from kdoctor.render.text import heading
 
 
@@ -62,15 +63,24 @@ class Consent:
 
 def _typed_out(risky: list[Step]) -> list[Step]:
     agreed = []
-    for step in risky:
-        lines = [Line(f"{step.fix.summary}: {step.what}", label="Risky: ", style="bold red")]
-        lines += [Line(note, 4, "- ") for note in step.fix.notes if len(risky) > 1]
-        terminal.show(lines, on_stderr=True)
-        answer = terminal.ask(f"Type its name ({step.object.name}) to apply; Enter skips: ")
+    groups = grouped(risky, lambda step: step.likeness).values()
+    for alike in groups:
+        terminal.show(risky_lines(alike, with_notes=len(groups) > 1), on_stderr=True)
+        what, word = _confirmation(alike)
+        to_all = f" to all {len(alike):,}" if len(alike) > 1 else ""
+        answer = terminal.ask(f"Type {what} ({word}) to apply{to_all}; Enter skips: ")
         if answer is None:
             break
-        if answer == step.object.name:
-            agreed.append(step)
+        if answer == word:
+            agreed += alike
         elif answer:
-            terminal.tell("That is not its name, so the step is skipped.")
+            terminal.tell(f"That is not {what}, so the step is skipped.")
     return agreed
+
+
+def _confirmation(alike: list[Step]) -> tuple[str, str]:
+    if len(alike) == 1:
+        return "its name", alike[0].object.name
+    if finalizer := alike[0].finalizer:
+        return "the finalizer", finalizer
+    return "their number", str(len(alike))

@@ -1,7 +1,7 @@
 """`kdoctor fix`."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -92,18 +92,18 @@ def fix(
         at_prompt=consent.at_prompt,
     )
 
-    def look() -> Examination:
+    def look(earlier: Mapping[str, str]) -> Examination:
         # Downstream checks show whether the symptoms go.
         return examine(
             source,
-            source.open(options),
+            dataclasses.replace(source.open(options), earlier=earlier),
             registry,
             names and (*names, *registry.downstream_of(names)),
         )
 
     applier = Applier(source.client, "fix", progress)
     if dry_run:
-        exam, watch = look(), Watch()
+        exam, watch = look({}), Watch()
         require_namespace(exam)
         steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request))
     else:

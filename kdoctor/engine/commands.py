@@ -1,9 +1,11 @@
 """The commands that a report suggests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
+from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import RANK, Finding
 from kdoctor.model.options import Options
 
@@ -11,20 +13,52 @@ from kdoctor.model.options import Options
 def with_command(options: Options, finding: Finding) -> Finding:
     if not finding.fix or not finding.fix.operation:
         return finding
-    return replace(finding, fix=replace(finding.fix, command=fix_command(options, finding)))
+    return replace(finding, fix=replace(finding.fix, command=fix_command(options, [finding])))
 
 
-def fix_command(options: Options, finding: Finding, *more: str) -> str:
-    """The command that repairs just this finding."""
-    words = [finding.check, *more]
-    if finding.fix and finding.fix.safety == "risky":
+def fix_command(options: Options, alike: Sequence[Finding], *more: str, only: bool = True) -> str:
+    """The command that repairs just these. Without `only`, their finalizer alone selects them."""
+    first = alike[0]
+    words = [first.check, *more]
+    if first.fix and first.fix.safety == "risky":
         words.append("--force")
-    if finding.fix and finding.fix.live:
+    if first.fix and first.fix.live:
         words.append("--include-live")
-    for part in ("finalizer", "webhook"):
-        words += [f"--{part}", str(finding.details[part])] if part in finding.details else []
-    words += ["--only", finding.object.argument]
-    return options.command("kdoctor", "fix", *words, namespace=finding.object.namespace)
+    selectors = [
+        (f"--{part}", str(each.details[part]))
+        for part in ("finalizer", "webhook")
+        for each in alike
+        if part in each.details
+    ]
+    selectors += [("--only", each.object.argument) for each in alike if only]
+    words += chain.from_iterable(dict.fromkeys(selectors))
+    homes = {each.object.namespace for each in alike}
+    namespace = homes.pop() if len(homes) == 1 else options.namespace
+    return options.command("kdoctor", "fix", *words, namespace=namespace)
+
+
+def commands_for_all(
+    options: Options, alike: Sequence[Finding], everything: Iterable[Finding]
+) -> dict[str, str]:
+    """By finding, as few commands as cover them all and force nothing else."""
+    finalizer, ids = alike[0].details.get("finalizer"), {each.id for each in alike}
+    homes = {each.object.namespace for each in alike}
+    live = any(each.fix and each.fix.live for each in alike)
+    others = (
+        each
+        for each in everything
+        if each.id not in ids and each.details.get("finalizer") == finalizer
+        if each.fix and each.fix.safety == "risky" and (live or not each.fix.live)
+        if len(homes) > 1 or homes & {None, each.object.namespace}
+    )
+    if finalizer and not any(others):
+        return dict.fromkeys(ids, fix_command(options, alike, "--yes", only=False))
+    # Webhooks and their configurations would combine freely, and `-n` takes one namespace.
+    parts = grouped(
+        alike, lambda each: (each.object.namespace, "webhook" in each.details and each.object)
+    )
+    commands = ((part, fix_command(options, part, "--yes")) for part in parts.values())
+    return {each.id: command for part, command in commands for each in part}
 
 
 def next_command(options: Options, findings: Sequence[Finding]) -> str | None:

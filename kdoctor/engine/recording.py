@@ -1,6 +1,7 @@
 """Gather enough for later offline runs, whatever flags they are given."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.gather import fetch
@@ -14,7 +15,8 @@ from kdoctor.model.source import Source
 
 def record(source: Source, registry: Registry, exclude: tuple[str, ...]) -> Examination:
     snapshot = source.open(Options(exclude=exclude))
-    # Naming a target makes `upgrade` read its inputs too.
-    options = Options(exclude=exclude, target_minor=minor_of(snapshot.cluster.version))
+    # A target makes `upgrade` read its inputs, and a stuck deletion what grades its repair.
+    target = minor_of(snapshot.cluster.version)
+    options = Options(exclude=exclude, target_minor=target, stuck_after=timedelta())
     snapshot = fetch(source, replace(snapshot, options=options), [PODS, SERVICES])
     return examine(source, snapshot, registry, ())

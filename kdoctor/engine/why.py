@@ -38,12 +38,25 @@ def why(
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
         commands = (each.fix.command for each in report.findings if each.fix and each.fix.command)
         report = replace(report, next_command=next(commands, report.next_command))
+    else:
+        awaited = (_awaited(subject, each) for each in report.findings if not each.caused_by)
+        report = replace(report, waits_for=tuple(dict.fromkeys(awaited)))
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
     if named_a_cause or report.ignored or subject.uid is None:
         return subject, report
     ruled_out = "; ".join(_ruled_out(exam, subject, report))
     caveat = "" if report.complete else ", as far as the cluster could be read"
     return subject, replace(report, notes=(*report.notes, f"Ruled out{caveat}: {ruled_out}."))
+
+
+def _awaited(subject: ObjectRef, finding: Finding) -> str:
+    """Completes "The deletion waits for ..."."""
+    if finalizer := finding.details.get("finalizer"):
+        where = "" if finding.object.key == subject.key else f" from {finding.object}"
+        return f"the removal of the finalizer {finalizer}{where}"
+    if node := finding.details.get("node"):
+        return f"{finding.object} to stop on the node {node}"
+    return f"Kubernetes to empty {finding.object}" if finding.symptom else str(finding.object)
 
 
 def _entry(exam: Examination, subject: ObjectRef) -> Entry | None:
@@ -69,7 +82,8 @@ def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterato
         }
         if verdicts <= {"running"}:
             yield "finalizers whose controller is missing" if verdicts else "finalizers"
-    if "webhooks" in exam.checks:
+    untried = any(each.object.kind.endswith("WebhookConfiguration") for each in report.untested)
+    if "webhooks" in exam.checks and not untried:
         yield "webhooks that cannot be answered"
     deletion = DryRun(DeleteObject(entry.ref)) if entry else None
     if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":

@@ -3,7 +3,7 @@
 import base64
 import ssl
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from kdoctor.evidence.services import SERVICES, ClientConfig, ServiceRef
@@ -77,7 +77,12 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
     if not snapshot.has(SERVICES):
         return Backend("unknown", evidence=("Services could not be read",))
     services = snapshot.objects(SERVICES)
-    service = next((each for each in services if ref.is_(each)), None)
+    service = next(filter(ref.is_, services), None)
+    if service is None:  # a gateway may drop items from a cluster-wide list
+        inside = replace(SERVICES, namespace=ref.namespace, name=ref.name)
+        if not snapshot.has(inside):
+            return Backend("unknown", evidence=(f"Services in {ref.namespace} could not be read",))
+        service = next(filter(ref.is_, snapshot.objects(inside)), None)
     if service is None:
         if lookalikes := [each.ref("", "Service") for each in services if ref.resembles(each)]:
             hint = f"it may have moved: there is {some(lookalikes)}"
@@ -90,6 +95,7 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
         offered = f"Service {ref} offers {some(ports, 8) or 'no port'}"
         return Backend("wrong-port", f"its Service {ref} has no port {ref.port}", (offered,))
     queries = _endpoint_queries(ref)
+    snapshot.need(*queries)
     read = [each for query in queries if snapshot.has(query) for each in snapshot.objects(query)]
     if any(endpoints.any_ready for endpoints in read):
         return Backend("up", evidence=(f"Service {ref} has a ready endpoint",))

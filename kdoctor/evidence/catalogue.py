@@ -26,6 +26,11 @@ def look_up(finalizer: str, own: tuple[KnownFinalizer, ...] = ()) -> KnownFinali
     return ours if ours and ours.risk == "kubernetes" else theirs or ours
 
 
+def is_kubernetes_own(finalizer: str) -> bool:
+    known = look_up(finalizer)
+    return known is not None and known.risk == "kubernetes"
+
+
 def applies_to(known: KnownFinalizer, meta: Metadata) -> bool:
     """Whether the entry's risk holds for this object. A value that we do not keep may match."""
     key, has_value, value = known.only_if.partition("=")

@@ -1,13 +1,16 @@
 """What the garbage collector would take if an owner were released."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 from kdoctor.evidence.catalogue import guards_something, look_up
 from kdoctor.evidence.controller import verdict_on
 from kdoctor.evidence.deletion import deletion_of
+from kdoctor.evidence.guards import guard_sign
 from kdoctor.evidence.sweep import PRECIOUS, by_namespace, by_owner, by_uid, unswept
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 
 # Often withheld from kdoctor. Unseen, they matter only where something has one as its owner.
 _PLAIN = {"secrets", "configmaps", "events"}
@@ -26,7 +29,7 @@ class Collateral:
 
 def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
     collected = collected_with(snapshot, owner)
-    precious = [each for each in collected if _is_precious(snapshot, each)]
+    precious = list(compress(collected, for_each(partial(_is_precious, snapshot), collected)))
     return Collateral(collected, precious, _blind_spots(snapshot, owner.metadata.namespace))
 
 
@@ -79,4 +82,5 @@ def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
         return False
     if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
         return True
-    return verdict_on(snapshot, entry, finalizer).state != "gone"  # its cleanup would run
+    cleanup_would_run = verdict_on(snapshot, entry, finalizer).state != "gone"
+    return cleanup_would_run or bool(guard_sign(snapshot, entry, finalizer))

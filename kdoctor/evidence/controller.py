@@ -1,25 +1,29 @@
 """Is a finalizer's controller there? docs/explanation/verdicts.md gives the reasoning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from kdoctor.evidence import grants
+from kdoctor.evidence import field_managers, grants
+from kdoctor.evidence.absence import idle_accounts, lists_inside, namespaces_to_search
+from kdoctor.evidence.activity import second_look_failed, seen_at_work
+from kdoctor.evidence.candidates import Candidate, candidates, is_sibling, speaks_for
 from kdoctor.evidence.catalogue import look_up
-from kdoctor.evidence.claims import CONTROL_PLANE, Claim
-from kdoctor.evidence.holds import holds
-from kdoctor.evidence.leases import LEASES, held_leases
-from kdoctor.evidence.suspects import Case, Suspect, is_sibling, speaks_for, suspects
+from kdoctor.evidence.identity import FinalizerIdentity, identity_of
+from kdoctor.evidence.leases import LEASES, Lease, held_leases, holder_of
+from kdoctor.evidence.namespaces import is_terminating
 from kdoctor.evidence.workloads import POD_SETS, PODS, pod_sets, running_pods
-from kdoctor.model.queries import Objects, Query
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.model.words import show_duration, some
+from kdoctor.model.words import some
 
 _INPUTS: tuple[Objects[Any], ...] = (*grants.ROLES, *grants.BINDINGS, *POD_SETS.values(), LEASES)
 _MOST_NAMED = 3
+
+_Rivals = tuple[FinalizerIdentity, ...]  # the object's other finalizers that have other owners
 
 
 @dataclass(frozen=True)
@@ -28,98 +32,149 @@ class Verdict:
     evidence: tuple[str, ...]
     workloads: tuple[ObjectRef, ...] = ()
     settles_by: datetime | None = None  # its last traces may be gone by then
-    only_in: frozenset[str] = frozenset()  # the namespaces in which it holds, if not in all
-
-
-def verdict_inputs(snapshot: Snapshot) -> Iterator[Query]:
-    """Pods are many, so they are read only if some controller is not plainly running."""
-    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
-    if not snapshot.asked(*_INPUTS):
-        yield from _INPUTS if held else ()
-    elif not snapshot.asked(PODS):
-        verdicts = (verdict_on(snapshot, hold.entry, hold.finalizer) for hold in held)
-        if any(verdict.state != "running" or not verdict.workloads for verdict in verdicts):
-            yield PODS
 
 
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
-    claim = Claim.of(entry, finalizer)
-    others = (Claim.of(entry, other) for other in entry.metadata.finalizers if other != finalizer)
-    verdict = _verdict(snapshot, claim, tuple(filter(claim.rivals, others)))
-    if verdict.only_in and entry.metadata.namespace not in verdict.only_in:
-        confined = (
-            f"{some(verdict.workloads)} has the rights only in {some(sorted(verdict.only_in))}"
-        )
-        return Verdict("unknown", (confined,))
-    return verdict
+    identity = identity_of(snapshot, entry, finalizer)
+    others = (identity_of(snapshot, entry, f) for f in entry.metadata.finalizers if f != finalizer)
+    rivals = tuple(filter(identity.rivals, others))
+    return _verdict(snapshot, identity, rivals, entry.metadata.namespace)
 
 
 @derived
-def _verdict(snapshot: Snapshot, claim: Claim, rivals: tuple[Claim, ...]) -> Verdict:
-    found = suspects(snapshot, claim, rivals, pod_sets(snapshot))
-    if not any(suspect.workload.ready for suspect in _likeliest(found)) and snapshot.has(PODS):
-        found += suspects(snapshot, claim, rivals, running_pods(snapshot))
-    likeliest = _likeliest(found)
-    if ready := [suspect for suspect in likeliest if suspect.workload.ready]:
-        return _seen("running", ready)
-    known = look_up(claim.finalizer, snapshot.options.finalizers)
-    for lease, runs_out in held_leases(snapshot, claim):
-        if not is_sibling(known, lease.spec.holder_identity):
-            age = snapshot.age(lease.spec.renew_time or snapshot.now)
-            renewed = f"{lease.ref('', 'Lease')} was renewed {show_duration(age)} ago"
-            # A pod that is shutting down goes on renewing it.
-            last_renewal = max(_leaves_by(likeliest) or snapshot.now, snapshot.now)
-            return Verdict(
-                "running", (renewed,), settles_by=runs_out + (last_renewal - snapshot.now)
-            )
+def _verdict(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+) -> Verdict:
+    snapshot.need(*_INPUTS)
+    found: list[Candidate] = []
+    # Pods are many, so they are read only if the controller is not plainly running.
+    for among in ("sets", "pods"):
+        found += _candidates(snapshot, identity, rivals, among, None)
+        likeliest = _likeliest(snapshot, found, namespace)
+        if ready := [each for each in likeliest if each.workload.ready]:
+            return _seen("running", ready)
+    if leased := _by_lease(snapshot, identity, likeliest):
+        return leased
+    doubt = next(_doubts(snapshot, identity, found), None)
+    decisive = not (likeliest or doubt)
+    if not _leaves_by(likeliest) and (
+        activity := seen_at_work(snapshot, identity.finalizer, identity.resource, decisive)
+    ):
+        return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
-    if doubt := next(_doubts(snapshot, claim, found), None):
-        return Verdict("unknown", (doubt,))
-    return Verdict("gone", tuple(_absence(snapshot, claim)))
+    doubt = doubt or next(_hiding_places(snapshot, identity, rivals, namespace), None)
+    return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
 
 
-def _likeliest(found: list[Suspect]) -> list[Suspect]:
-    best = max([Case.NAME_ONLY, *(suspect.case for suspect in found)])
-    return [suspect for suspect in found if suspect.case == best]
+@derived
+def _candidates(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, among: str, inside: str | None
+) -> list[Candidate]:
+    workloads = pod_sets if among == "sets" else running_pods
+    return candidates(snapshot, identity, rivals, workloads(snapshot, inside))
 
 
-def _leaves_by(found: list[Suspect]) -> datetime | None:
-    leaving = [suspect.workload.leaves_by for suspect in found if suspect.workload.leaves_by]
+def _likeliest(
+    snapshot: Snapshot, found: list[Candidate], namespace: str | None
+) -> list[Candidate]:
+    def rank(each: Candidate) -> tuple[bool, int]:
+        return each.reaches(namespace), each.score or 0
+
+    likely = [c for c in found if c.score is not None and (c.tied or c.reaches(namespace))]
+    # A namespace that is being emptied loses its RoleBindings before its finalized objects.
+    likely = likely or [
+        replace(each, reason=f"{each.reason} since its namespace began to be emptied")
+        for each in found
+        if each.lacks_rights
+        if any(is_terminating(snapshot, name) for name in (namespace, each.workload.ref.namespace))
+    ]
+    best = max(map(rank, likely), default=None)
+    return [each for each in likely if rank(each) == best]
+
+
+def _leaves_by(found: list[Candidate]) -> datetime | None:
+    leaving = [each.workload.leaves_by for each in found if each.workload.leaves_by]
     return max(leaving) if leaving and len(leaving) == len(found) else None
 
 
-def _seen(state: Literal["running", "down"], found: list[Suspect]) -> Verdict:
-    evidence = (f"{s.workload.ref} {s.workload.state}; {s.reason}" for s in found[:_MOST_NAMED])
-    scopes = [suspect.only_in for suspect in found]
-    only_in = frozenset().union(*scopes) if all(scopes) else frozenset()
-    workloads = tuple(suspect.workload.ref for suspect in found)
-    return Verdict(state, tuple(evidence), workloads, _leaves_by(found), only_in)
+def _seen(state: Literal["running", "down"], found: list[Candidate]) -> Verdict:
+    evidence = (f"{c.workload.ref} {c.workload.state}; {c.reason}" for c in found[:_MOST_NAMED])
+    workloads = tuple(each.workload.ref for each in found)
+    return Verdict(state, tuple(evidence), workloads, _leaves_by(found))
 
 
-def _doubts(snapshot: Snapshot, claim: Claim, doubtful: list[Suspect]) -> Iterator[str]:
+def _by_lease(
+    snapshot: Snapshot, identity: FinalizerIdentity, likeliest: list[Candidate]
+) -> Verdict | None:
+    for lease, evidence, runs_out in held_leases(snapshot, identity):
+        if not _is_someone_elses(snapshot, lease, identity, likeliest):
+            # A pod that is shutting down goes on renewing it.
+            shutdown = max(_leaves_by(likeliest) or snapshot.now, snapshot.now) - snapshot.now
+            return Verdict("running", (evidence,), settles_by=runs_out + shutdown)
+    return None
+
+
+def _is_someone_elses(
+    snapshot: Snapshot, lease: Lease, identity: FinalizerIdentity, likeliest: list[Candidate]
+) -> bool:
+    """Whether a sibling holds the Lease, or a pod that could not remove the finalizer."""
+    known = look_up(identity.finalizer, snapshot.options.finalizers)
+    if is_sibling(known, lease.spec.holder_identity):
+        return True
+    holder = holder_of(snapshot, lease)
+    if holder is None:
+        return False
+    if likeliest:
+        return not any(each.workload.labels.items() <= holder.labels.items() for each in likeliest)
+    rights = grants.of_account(snapshot, holder.ref.namespace, holder.account)
+    was_read = snapshot.has(*grants.ROLES, *grants.BINDINGS)
+    return was_read and not any(grant.allows(identity.resource) for grant in rights)
+
+
+def _doubts(
+    snapshot: Snapshot, identity: FinalizerIdentity, doubtful: list[Candidate]
+) -> Iterator[str]:
     if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
         yield f"no controller was found, but {some(unread)} could not be read"
-    known = look_up(claim.finalizer, snapshot.options.finalizers)
+    known = look_up(identity.finalizer, snapshot.options.finalizers)
     if known and known.out_of_sight:
         yield "no controller was found, but this one is known to run out of sight at times"
-    for writer in sorted(CONTROL_PLANE.intersection(claim.added_by)):
-        yield f"{writer} added the finalizer, and runs out of sight"
+    for writer in identity.added_by:
+        if writer in field_managers.CONTROL_PLANE:
+            yield f"{writer} added the finalizer, and runs out of sight"
+        if field_managers.is_framework(writer):
+            yield f"an operator built on {writer} added the finalizer, and may run anywhere"
     for subject, grant in grants.of_outsiders(snapshot):
-        if grant.is_a_controllers and speaks_for(grant, claim):
+        if grant.is_a_controllers and speaks_for(grant, identity):
             yield f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
-    for suspect in doubtful:
-        yield f"no controller was found, unless it is {suspect.workload.ref}: {suspect.reason}"
+    for each in doubtful:
+        where = f" in {some(sorted(each.only_in))}" if each.only_in else ""
+        yield f"no controller was found, unless it is {each.workload.ref}: {each.reason}{where}"
 
 
-def _absence(snapshot: Snapshot, claim: Claim) -> Iterator[str]:
-    yield "no workload, pod or Lease can be its controller, by RBAC, name or field manager"
-    in_use = {f"ServiceAccount {each.ref.namespace}/{each.account}" for each in pod_sets(snapshot)}
+def _hiding_places(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+) -> Iterator[str]:
+    if second_look_failed(snapshot):
+        yield "no controller was found, but the second look for its writes failed"
+    homes = namespaces_to_search(snapshot, identity, namespace)
+    snapshot.need(*(query for home in homes for query in lists_inside(home)))
+    for home in homes:
+        if not snapshot.has(*lists_inside(home)):
+            yield f"no controller was found, but it may run in {home}, which could not be read"
+        for among in ("sets", "pods"):
+            for each in _candidates(snapshot, identity, rivals, among, home):
+                yield f"{each.workload.ref} may be it, though the cluster-wide list left it out"
+
+
+def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
+    evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
     leftovers = [
-        subject
-        for subject, held in grants.by_subject(snapshot).items()
-        if subject.startswith("ServiceAccount ") and subject not in in_use
-        if any(speaks_for(each, claim) for each in held)
+        f"ServiceAccount {account}"
+        for account, rights in idle_accounts(snapshot, identity).items()
+        if any(speaks_for(grant, identity) for grant in rights)
     ]
     if leftovers:
-        yield f"RBAC for it is left over: {some(leftovers)}"
+        evidence.append(f"RBAC for it is left over: {some(leftovers)}")
+    return Verdict("gone", tuple(evidence))

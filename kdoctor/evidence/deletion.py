@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from kdoctor.evidence.crds import CRDS, Crd
-from kdoctor.evidence.namespaces import NAMESPACES, Namespace
+from kdoctor.evidence.namespaces import NAMESPACES, Namespace, is_terminating
+from kdoctor.evidence.removed_apis import minor_of
+from kdoctor.evidence.sweep import by_resource
 from kdoctor.model.findings import Severity
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry, Metadata
@@ -13,6 +15,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration
 
 DELETION_INPUTS = (NAMESPACES, CRDS)
+_PODS_FIRST_SINCE = 33
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,26 @@ def deletion_of(snapshot: Snapshot, entry: Entry) -> Deletion | None:
     if deletion := own_deletion(snapshot, entry.metadata):
         return deletion
     namespaces, crds = _containers_going(snapshot)
-    found = filter(None, (namespaces.get(entry.metadata.namespace), crds.get(entry.resource.name)))
+    with_namespace = namespaces.get(entry.metadata.namespace)
+    if with_namespace and waits_for_pods(snapshot, entry):
+        with_namespace = None
+    found = filter(None, (with_namespace, crds.get(entry.resource.name)))
     return min(found, key=lambda deletion: deletion.since, default=None)
+
+
+def waits_for_pods(snapshot: Snapshot, entry: Entry) -> bool:
+    """Whether the object's namespace is being emptied, and has not got past its pods."""
+    if entry.resource.name == "pods" or entry.metadata.deletion_timestamp:
+        return False
+    return entry.metadata.namespace in _held_by_pods(snapshot)
+
+
+@derived
+def _held_by_pods(snapshot: Snapshot) -> set[str | None]:
+    if (minor_of(snapshot.cluster.version) or 0) < _PODS_FIRST_SINCE:
+        return set()
+    homes = {pod.metadata.namespace for pod in by_resource(snapshot).get("pods", ())}
+    return {home for home in homes if is_terminating(snapshot, home)}
 
 
 @derived

@@ -1,23 +1,52 @@
 """Who may put an object back after it is repaired."""
 
-from kdoctor.model.shapes import Metadata
+from collections.abc import Iterator
+from datetime import timedelta
 
-_LABELS = {
+from kdoctor.model.shapes import Metadata
+from kdoctor.model.snapshot import Snapshot
+
+_GITOPS_LABELS = {
     "kustomize.toolkit.fluxcd.io/name": "The Flux Kustomization",
     "helm.toolkit.fluxcd.io/name": "The Flux HelmRelease",
     "argocd.argoproj.io/instance": "The Argo CD Application",
-    "olm.owner": "The OLM operator",
 }
+_GITOPS_MANAGERS = {
+    "argocd-controller": "Argo CD",
+    "argocd-application-controller": "Argo CD",
+    "kustomize-controller": "Flux",
+    "helm-controller": "Flux",
+    "fleetagent": "Fleet",
+    "configsync.gke.io": "Config Sync",
+}
+_LONGEST_RESTORE = timedelta(days=1)  # its label stays for good
 
 
 def comeback_notes(meta: Metadata) -> tuple[str, ...]:
-    owners = [f"{owner} {meta.labels[key]}" for key, owner in _LABELS.items() if key in meta.labels]
-    if tracking := meta.annotations.get("argocd.argoproj.io/tracking-id"):
-        owners.append(f"The Argo CD Application {tracking.partition(':')[0]}")
-    if any(writer.manager == "argocd-controller" for writer in meta.managed_fields):
-        owners.append("Argo CD")
+    owners = list(_gitops_owners(meta))
+    if operator := meta.labels.get("olm.owner"):
+        owners.append(f"The OLM operator {operator}")
     if "addonmanager.kubernetes.io/mode" in meta.labels:
         owners.append("The cluster's add-on manager")
     if release := meta.annotations.get("meta.helm.sh/release-name"):
         owners.append(f"An upgrade of the Helm release {release}")
     return tuple(f"{owner} may put it back; change it there too." for owner in owners[:1])
+
+
+def tool_at_work(snapshot: Snapshot, meta: Metadata) -> str | None:
+    """The GitOps tool or the restore behind an object. Either may work from another cluster."""
+    restore = meta.labels.get("velero.io/restore-name")
+    if restore and snapshot.age(meta.creation_timestamp or snapshot.now) < _LONGEST_RESTORE:
+        return f"The Velero restore {restore}"
+    return next(_gitops_owners(meta), None)
+
+
+def _gitops_owners(meta: Metadata) -> Iterator[str]:
+    for key, owner in _GITOPS_LABELS.items():
+        if key in meta.labels:
+            yield f"{owner} {meta.labels[key]}"
+    if tracking := meta.annotations.get("argocd.argoproj.io/tracking-id"):
+        yield f"The Argo CD Application {tracking.partition(':')[0]}"
+    for writer in meta.managed_fields:
+        if writer.manager in _GITOPS_MANAGERS:
+            yield _GITOPS_MANAGERS[writer.manager]

@@ -47,9 +47,15 @@ class Grant:
     rule: PolicyRule
     namespace: str | None = None  # of the RoleBinding
 
-    def allows(self, resource: Resource) -> bool:
+    def allows(self, resource: Resource, subresource: str | None = None) -> bool:
+        """By default, rights on the object, on its status or on its finalizers will do."""
         groups = self.rule.api_groups
-        return ("*" in groups or resource.group in groups) and self._reaches(resource)
+        parts = ("", "status", "finalizers") if subresource is None else (subresource,)
+        return ("*" in groups or resource.group in groups) and any(
+            plural in ("*", resource.plural)
+            and (part in (*parts, "*") or (plural, part) == ("*", ""))
+            for plural, _, part in (name.partition("/") for name in self.rule.resources)
+        )
 
     @property
     def is_a_controllers(self) -> bool:
@@ -61,21 +67,22 @@ class Grant:
         """Operators add their types to these roles, which CI systems hold too."""
         return self.role in ("ClusterRole admin", "ClusterRole edit")
 
-    def _reaches(self, resource: Resource) -> bool:
-        return any(
-            plural in ("*", resource.plural) and sub in ("", "*", "status", "finalizers")
-            for plural, _, sub in (name.partition("/") for name in self.rule.resources)
-        )
-
 
 def of_account(snapshot: Snapshot, namespace: str | None, name: str) -> list[Grant]:
     everyone = by_subject(snapshot)
-    groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}")
+    groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}", "Group system:authenticated")
     return [
         grant
         for subject in (f"ServiceAccount {namespace}/{name}", *groups)
         for grant in everyone.get(subject, ())
     ]
+
+
+def of_accounts(snapshot: Snapshot) -> Iterator[tuple[str, list[Grant]]]:
+    """Each service account that a binding names, as `namespace/name`."""
+    for subject, grants in by_subject(snapshot).items():
+        if subject.startswith("ServiceAccount "):
+            yield subject.partition(" ")[2], grants
 
 
 def of_outsiders(snapshot: Snapshot) -> Iterator[tuple[str, Grant]]:

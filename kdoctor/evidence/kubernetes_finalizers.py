@@ -1,12 +1,11 @@
 """What the finalizers that Kubernetes owns are waiting for."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kdoctor.evidence.holds import Hold
 from kdoctor.evidence.sweep import by_owner
 from kdoctor.evidence.workloads import Pod
-from kdoctor.model.queries import Objects, Query
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
@@ -36,13 +35,6 @@ class Wait:
     objects: list[ObjectRef]
     relation: str  # completes "Pod shop/web ..."
     cure: str
-
-
-def wait_inputs(hold: Hold) -> Iterator[Query]:
-    if hold.finalizer == _CLAIM_IN_USE:
-        yield Objects("pods", Pod, hold.entry.metadata.namespace)
-    if hold.finalizer == _VOLUME_IS_BOUND:
-        yield _VOLUMES
 
 
 def waiting_for(snapshot: Snapshot, hold: Hold) -> Wait:

@@ -34,6 +34,11 @@ def namespaces_by_name(snapshot: Snapshot) -> dict[str | None, Namespace]:
     return {namespace.name: namespace for namespace in snapshot.objects(NAMESPACES)}
 
 
+def is_terminating(snapshot: Snapshot, name: str | None) -> bool:
+    namespace = namespaces_by_name(snapshot).get(name)
+    return bool(namespace and namespace.metadata.deletion_timestamp)
+
+
 def is_missing(snapshot: Snapshot, namespace: str | None) -> bool:
     return (
         bool(namespace)

@@ -6,8 +6,10 @@ from kdoctor.evidence.catalogue import applies_to, guards_something
 from kdoctor.evidence.collateral import Collateral, collateral
 from kdoctor.evidence.controller import Verdict
 from kdoctor.evidence.gitops import comeback_notes
+from kdoctor.evidence.guards import guard_sign
 from kdoctor.evidence.holds import Hold, removal_gatekeepers
 from kdoctor.evidence.namespaces import is_missing, namespaces_by_name
+from kdoctor.evidence.outside_signs import outside_signs
 from kdoctor.evidence.sweep import content_of, unswept
 from kdoctor.model.findings import Fix
 from kdoctor.model.shapes import Entry
@@ -19,24 +21,46 @@ _CONTROLLER_NOTES = {
     "down": "Its controller is installed but not ready; starting it is the better cure.",
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }
+_BEHIND = {
+    "persistentvolumes": "a disk",
+    "persistentvolumeclaims": "a disk",
+    "nodes": "a machine",
+    "services": "a load balancer or a DNS record",
+    "ingresses.networking.k8s.io": "a load balancer or a DNS record",
+    "ingresses.extensions": "a load balancer or a DNS record",
+}
 
 
 def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     meta = hold.entry.metadata
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
+    dangers = () if hold.known else tuple(_dangers(snapshot, hold))
     reach = collateral(snapshot, hold.entry) if hold.deletion else Collateral([], [], [])
-    risky = verdict.state != "gone" or guards_something(hold.known, meta) or reach.risky
+    risky = verdict.state != "gone" or dangers or guards_something(hold.known, meta) or reach.risky
     return Fix(
         safety="risky" if risky else "routine",
         summary=f"Remove the finalizer {hold.finalizer}",
         operation=hold.removal,
         reversible=hold.deletion is None,
-        notes=(*_loss_notes(hold, verdict), *_reach_notes(reach), *_live_notes(hold)),
+        notes=(*_loss_notes(hold, verdict, dangers), *_reach_notes(reach), *_live_notes(hold)),
         needs=() if hold.deletion else removal_gatekeepers(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
     )
+
+
+def _dangers(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
+    """What speaks against stripping a finalizer that the catalogue does not know."""
+    entry = hold.entry
+    if guard := guard_sign(snapshot, entry, hold.finalizer):
+        yield f"It looks like a guard that a person added against deletion: {guard}."
+        if hold.deletion:
+            yield "A deletion cannot be taken back, so first save the data that you need."
+    elif behind := _BEHIND.get(entry.resource.name):
+        yield f"On this {entry.resource.kind}, it may stand for {behind} outside the cluster."
+    elif signs := outside_signs(snapshot, entry, hold.finalizer):
+        yield f"Its operator may manage something outside the cluster: {'; '.join(signs)}."
 
 
 def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
@@ -63,10 +87,11 @@ def namespace_not_empty(snapshot: Snapshot, hold: Hold) -> str:
     return f"the namespace may still hold {some(unread)}" if unread else ""
 
 
-def _loss_notes(hold: Hold, verdict: Verdict) -> Iterator[str]:
+def _loss_notes(hold: Hold, verdict: Verdict, dangers: tuple[str, ...]) -> Iterator[str]:
     known = hold.known
     if verdict.state != "gone":
         yield _CONTROLLER_NOTES[verdict.state]
+    yield from dangers
     if not hold.entry.resource.honours_dry_run:
         yield "There will be no dry run, which an aggregated API might take for real."
     if known is None:

@@ -1,13 +1,16 @@
 """Deployments, StatefulSets, DaemonSets, CronJobs and pods, in one form."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from kdoctor.evidence.deletion import in_grace
+from kdoctor.evidence.names import phrases
+from kdoctor.evidence.releases import RELEASE_NAME
+from kdoctor.evidence.sweep import by_uid
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, split_api_version
-from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
+from kdoctor.model.shapes import Conditions, KubeObject, OwnerReference, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 
 
@@ -34,6 +37,17 @@ class PodSpec(Shape, frozen=True):
     node_name: str = ""
     containers: tuple[Container, ...] = ()
     volumes: tuple[Volume, ...] = ()
+
+    @property
+    def account(self) -> str:
+        return self.service_account_name or "default"
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        """Each as `organisation/name`, with no registry or tag."""
+        paths = (each.image.partition("@")[0].split("/") for each in self.containers)
+        paths = (path[1:] if len(path) > 1 and "." in path[0] else path for path in paths)
+        return tuple("/".join(path).rsplit(":", 1)[0] for path in paths)
 
 
 class PodStatus(Conditions, frozen=True):
@@ -110,55 +124,83 @@ POD_SETS = {
 class Workload:
     ref: ObjectRef
     account: str
-    images: tuple[str, ...]  # each image's last path element, without its tag
+    images: tuple[str, ...]
     ready: bool
     state: str  # completes "Deployment ops/operator ..."
-    owner_groups: tuple[str, ...]
+    owners: tuple[OwnerReference, ...]
     batch: bool
     labels: dict[str, str] = field(compare=False)
+    release: str | None = None
     replicas: int = 1
     leaves_by: datetime | None = None
 
     @property
     def is_kdoctor(self) -> bool:
         """A cleanup hook may patch everything, and must not take itself for the controller."""
-        return "kdoctor" in (*self.images, self.labels.get("app.kubernetes.io/name"))
+        programs = (image.rpartition("/")[2] for image in self.images)
+        return "kdoctor" in (*programs, self.labels.get("app.kubernetes.io/name"))
+
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        """The words that its siblings need not share."""
+        programs = (image.rpartition("/")[2] for image in self.images)
+        label = self.labels.get("app.kubernetes.io/name", "")
+        return frozenset().union(*map(phrases, (self.ref.name, label, *programs)))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Those, and the words for its service account, its product and its maker."""
+        part_of = self.labels.get("app.kubernetes.io/part-of", "")
+        return self.own_names.union(*map(phrases, (self.account, part_of, *self.images)))
 
 
 @derived
-def pod_sets(snapshot: Snapshot) -> list[Workload]:
+def pod_sets(snapshot: Snapshot, inside: str | None = None) -> list[Workload]:
+    queries = {kind: replace(query, namespace=inside) for kind, query in POD_SETS.items()}
+    snapshot.need(*queries.values())
     return [
         _from_set(each.ref(*kind), each)
-        for kind, query in POD_SETS.items()
+        for kind, query in queries.items()
         for each in snapshot.objects(query)
     ]
 
 
 @derived
-def running_pods(snapshot: Snapshot) -> list[Workload]:
+def running_pods(snapshot: Snapshot, inside: str | None = None) -> list[Workload]:
     """Pods that may be doing work, with one standing for its replicas."""
     pods = {}
-    for pod in snapshot.objects(PODS):
+    for pod in snapshot.objects(replace(PODS, namespace=inside)):
         meta = pod.metadata
         if pod.finished or (meta.deletion_timestamp and not in_grace(snapshot, meta)):
             continue
         ready = pod.status.condition("Ready").status == "True" and not meta.deletion_timestamp
         state = "is ready" if ready else "is not ready"
         # Pods matter only where their set was not found, so this one may be about to go.
-        owned = "apps" in _owner_groups(pod)
+        owned = any(owner.api_version.startswith("apps/") for owner in meta.owner_references)
         workload = Workload(
             ref=pod.object,
-            account=pod.spec.service_account_name or "default",
-            images=tuple(_image_names(pod.spec)),
+            account=pod.spec.account,
+            images=pod.spec.images,
             ready=ready,
             state="is shutting down" if meta.deletion_timestamp else state,
-            owner_groups=_owner_groups(pod),
+            owners=meta.owner_references,
             batch=any(owner.kind == "Job" for owner in meta.owner_references),
             labels=meta.labels,
+            release=meta.labels.get("app.kubernetes.io/instance"),
             leaves_by=meta.deletion_timestamp or (snapshot.now + _COLLECTED if owned else None),
         )
         pods[meta.owner_references or meta.uid, workload.state] = workload
     return list(pods.values())
+
+
+def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, str]]:
+    """The groups and kinds of the custom resources that own it, at any depth."""
+    owners = list(workload.owners)
+    for owner in owners:  # which grows
+        if entry := by_uid(snapshot).get(owner.uid):
+            owners += (each for each in entry.metadata.owner_references if each not in owners)
+    kinds = ((split_api_version(owner.api_version)[0], owner.kind) for owner in owners)
+    return {(group, kind) for group, kind in kinds if group not in BUILT_IN_GROUPS}
 
 
 def _from_set(ref: ObjectRef, pod_set: PodSet) -> Workload:
@@ -175,21 +217,13 @@ def _from_set(ref: ObjectRef, pod_set: PodSet) -> Workload:
         state = "is ready" if ready else "has no ready replica"
     return Workload(
         ref=ref,
-        account=template.spec.service_account_name or "default",
-        images=tuple(_image_names(template.spec)),
+        account=template.spec.account,
+        images=template.spec.images,
         ready=ready > 0,
         state=state,
-        owner_groups=_owner_groups(pod_set),
+        owners=pod_set.metadata.owner_references,
         batch=spec.job_template is not None,
         labels=template.metadata.labels,
+        release=pod_set.metadata.annotations.get(RELEASE_NAME),
         replicas=spec.replicas or 0,
     )
-
-
-def _image_names(spec: PodSpec) -> Iterator[str]:
-    for container in spec.containers:
-        yield container.image.partition("@")[0].rpartition("/")[2].partition(":")[0]
-
-
-def _owner_groups(obj: KubeObject) -> tuple[str, ...]:
-    return tuple(split_api_version(owner.api_version)[0] for owner in obj.metadata.owner_references)

@@ -33,6 +33,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
     not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
+    recheck: bool = False  # the evidence is a condition, which its controller must work out anew
 
 
 class Finding(Struct, frozen=True, kw_only=True):

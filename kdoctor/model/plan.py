@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from kdoctor.model.findings import Fix
-from kdoctor.model.operations import RemoveWebhook
+from kdoctor.model.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.model.refs import ObjectRef
 
 Status = Literal[
@@ -35,6 +35,17 @@ class Step(Struct, frozen=True, kw_only=True):
     reason: str = ""  # the fault, or why the step has its status
     backup: str | None = None
     waits: bool = False  # for an earlier step of the same plan
+    command_for_all: str | None = None  # for this step and those like it
+
+    @property
+    def likeness(self) -> Hashable:
+        """Steps that share this are shown, confirmed and forced as one."""
+        return self.code, self.fix.summary, self.fix.safety, self.fix.reversible
+
+    @property
+    def finalizer(self) -> str | None:
+        operation = self.fix.operation
+        return operation.finalizer if isinstance(operation, RemoveFinalizer) else None
 
     @property
     def what(self) -> str:

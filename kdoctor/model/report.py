@@ -26,6 +26,8 @@ class Report:
     examined: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     next_command: str | None = None
+    not_done: tuple[str, ...] = ()  # by `fix`; sentences, which are among the notes too
+    waits_for: tuple[str, ...] = ()  # `why`: what a deletion that is under way needs to finish
 
     @property
     def complete(self) -> bool:

@@ -69,7 +69,7 @@ class Snapshot:
     queries: Sequence[Fetch] = ()
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
     entries: Sequence[Entry] = field(default_factory=_NotSwept)  # the metadata of every object
-    earlier: Mapping[str, datetime] = field(default_factory=dict)  # from `fix`'s other looks
+    earlier: Mapping[str, str] = field(default_factory=dict)  # from `fix`'s other looks
 
     def need(self, *queries: Query) -> None:
         """Have these fetched side by side. Reading them one by one takes a round for each."""

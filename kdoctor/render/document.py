@@ -72,6 +72,7 @@ class Step(Fix):
     status: plan.Status
     reason: str
     backup: str | None
+    command_for_all: str | None = None
 
 
 class Report(_Public):

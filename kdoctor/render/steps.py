@@ -37,6 +37,13 @@ def plan_lines(context: str, steps: Sequence[Step]) -> Iterator[Line]:
     yield Line()
 
 
+def risky_lines(alike: list[Step], with_notes: bool) -> Iterator[Line]:
+    """What a prompt is about."""
+    what = some((step.what for step in alike), _MOST_OBJECTS)
+    yield Line(f"{alike[0].fix.summary}: {what}", label="Risky: ", style="bold red")
+    yield from _notes(alike) if with_notes else ()
+
+
 def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
     order = list(_OUTCOMES)
     for alike in _folded(sorted(steps, key=lambda step: order.index(step.status))):
@@ -49,7 +56,8 @@ def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
         else:
             yield from _body(alike, with_notes=first.status in ("withheld", "manual"))
         if first.status in ("withheld", "manual"):
-            commands = dict.fromkeys(step.fix.command for step in alike if step.fix.command)
+            each_one = (step.command_for_all or step.fix.command for step in alike)
+            commands = dict.fromkeys(filter(None, each_one))
             yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
             if len(commands) > _MOST_COMMANDS:
                 yield Line("And so on; -o json has every command.", 4)
@@ -65,14 +73,7 @@ def _folded(steps: Sequence[Step]) -> list[list[Step]]:
         obstacle = step.status in (*WENT_WRONG, "blocked", "unneeded") and step.reason
         # An answer that differs only by the object's name is the same answer.
         obstacle = obstacle and obstacle.replace(f'"{step.object.name}"', "")
-        return (
-            step.status,
-            step.code,
-            step.fix.summary,
-            step.fix.safety,
-            step.fix.reversible,
-            obstacle,
-        )
+        return step.status, step.likeness, obstacle
 
     return list(grouped(steps, likeness).values())
 
@@ -85,10 +86,11 @@ def _body(alike: list[Step], with_notes: bool = True) -> Iterator[Line]:
     yield _objects(alike)
     if alike[0].reason:
         yield Line(alike[0].reason, 4, "Why: ", "dim")
-    notes = grouped(
-        ((note, step) for step in alike for note in step.fix.notes if with_notes),
-        lambda each: each[0],
-    )
+    yield from _notes(alike) if with_notes else ()
+
+
+def _notes(alike: list[Step]) -> Iterator[Line]:
+    notes = grouped(((note, s) for s in alike for note in s.fix.notes), lambda each: each[0])
     for note, pairs in list(notes.items())[:_MOST_NOTES]:
         about = "" if len(pairs) == len(alike) else f"{some(step.what for _, step in pairs)}: "
         yield Line(about + note, 4, "- ")

@@ -14,6 +14,7 @@ from kdoctor.render.lines import Line
 from kdoctor.render.tree import Tree
 
 _MOST_UNREAD = 8
+_ALL_CLEAR = "No problems found."
 
 
 def heading(cluster: Cluster) -> Iterator[Line]:
@@ -45,7 +46,10 @@ def findings_and_summary(report: Report) -> Iterator[Line]:
     )
     yield from tree.lines(roots)
     yield from _gaps(report)
-    yield Line(verdict(report), style="bold")
+    if not report.not_done or verdict(report) != _ALL_CLEAR:
+        yield Line(verdict(report), style="bold")
+    if report.not_done:
+        yield Line(" ".join(report.not_done), label="Not done: ", style="bold yellow")
     yield from _next(report)
 
 
@@ -64,13 +68,18 @@ def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
 def _why_verdict(subject: ObjectRef, report: Report) -> str:
     if any(finding.severity != "info" for finding in report.findings):
         return f"The deletion of {subject} is blocked."
+    if report.waits_for:
+        waits = f"waits for {some(report.waits_for)}"
+        return f"The deletion of {subject} {waits}; it is too early to call it stuck."
     if report.ignored:
         return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
     if not report.complete:
         return f"Nothing that could be read blocks the deletion of {subject}."
-    return (
-        f"Nothing {'is known to block' if report.findings else 'blocks'} the deletion of {subject}."
-    )
+    if needed := [f.details["finalizer"] for f in report.findings if "finalizer" in f.details]:
+        waits = f"would wait for the removal of {some(dict.fromkeys(needed))}"
+        return f"Nothing is known to block the deletion of {subject}, which {waits}."
+    known = "is known to block" if report.findings else "blocks"
+    return f"Nothing {known} the deletion of {subject}."
 
 
 def verdict(report: Report) -> str:
@@ -80,7 +89,7 @@ def verdict(report: Report) -> str:
     ]
     if not counts:
         return (
-            "No problems found."
+            _ALL_CLEAR
             if report.complete
             else "Nothing found, but this is no all-clear: the run is incomplete."
         )
@@ -111,7 +120,7 @@ def gap_sentences(report: Report) -> Iterator[tuple[str, str]]:
     ):
         if names:
             yield label, ", ".join(names)
-    yield from (("Note", note) for note in report.notes)
+    yield from (("Note", note) for note in report.notes if note not in report.not_done)
 
 
 def _gaps(report: Report) -> Iterator[Line]:

@@ -1,15 +1,29 @@
 """The report and exit code with which `fix` ends."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.reporting import report_on
-from kdoctor.model.plan import WENT_WRONG, Step
+from kdoctor.evidence.catalogue import is_kubernetes_own
+from kdoctor.evidence.namespaces import CONTENT_FINALIZER
+from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.report import FINDINGS, Gate, Report
-from kdoctor.model.words import count
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
 from kdoctor.repair.planning import Request, in_scope
 from kdoctor.repair.watching import Watch
+
+_LEFT: dict[Status, str] = {
+    "refused": "refused",
+    "failed": "failed",
+    "reverted": "reverted by something else",
+    "declined": "declined",
+    "withheld": "left alone",
+    "blocked": "blocked",
+    "manual": "left to do by hand",
+}
 
 
 def final_report(
@@ -21,19 +35,47 @@ def final_report(
     went_wrong = any(s.status in WENT_WRONG and s.leaves_a_trace for s in steps)
     code = FINDINGS if went_wrong else Gate().exit_code(report_on(exam, scope))
     report = report_on(exam, scope + symptoms)
-    return replace(
-        report, notes=(*report.notes, *_selector_notes(exam, request, steps, report))
-    ), code
+    never = [name for name in request.finalizers if is_kubernetes_own(name)]
+    if any(_holds_a_deletion(exam.snapshot, name) for name in never):
+        code = FINDINGS
+    not_done = (
+        *_steps_left(steps),
+        *(f"Kubernetes owns the finalizer {name}, and kdoctor never removes it." for name in never),
+        *(_selector_notes(exam, request, steps, report) if request.has_selector else ()),
+    )
+    return replace(report, notes=(*report.notes, *not_done), not_done=not_done), code
+
+
+def _steps_left(steps: Sequence[Step]) -> Iterator[str]:
+    tally = Counter(step.status for step in steps)
+    if left := [f"{count(tally[s], 'step')} {words}" for s, words in _LEFT.items() if tally[s]]:
+        yield f"{', '.join(left)}."
+
+
+def _holds_a_deletion(snapshot: Snapshot, finalizer: str) -> bool:
+    deleted = (
+        e for e in (snapshot.entries if snapshot.swept else ()) if e.metadata.deletion_timestamp
+    )
+    if finalizer == CONTENT_FINALIZER:
+        return any(
+            e.ref.is_namespace and snapshot.options.namespace in (None, e.ref.name) for e in deleted
+        )
+    return any(finalizer in entry.metadata.finalizers for entry in deleted)
 
 
 def _selector_notes(
     exam: Examination, request: Request, steps: Sequence[Step], report: Report
 ) -> Iterator[str]:
-    """A mistyped selector must not look like a healthy cluster."""
-    if not request.has_selector:
-        return
+    """A selector that led nowhere must not look like a healthy cluster."""
     if not steps and not report.findings and not report.ignored:
         yield "No finding matches the selectors."
+    tried = {step.finding for step in steps}
+    if young := [
+        f
+        for f in report.findings
+        if request.selects(f) and f.id not in tried and f.severity == "info"
+    ]:
+        yield f"Not stuck yet, and so left alone: {some(dict.fromkeys(f.object for f in young))}."
     shown = {finding.id for finding in report.findings} | exam.ignored.keys()
     if others := [
         f for f in exam.own(request.names) if f.id not in shown and f.severity == "error"

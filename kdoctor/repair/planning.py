@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from kdoctor.engine.commands import fix_command
+from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach
-from kdoctor.evidence.catalogue import look_up
+from kdoctor.evidence.catalogue import is_kubernetes_own
+from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.operations import Operation, RemoveFinalizer
 from kdoctor.model.plan import Status, Step
@@ -68,7 +69,17 @@ def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) 
                 curable.add(finding.id)
             if finding.nudge:
                 steps.append(_nudge(finding, finding.nudge, waits=bool(before)))
-    return steps
+    return _with_commands_for_all(exam, steps)
+
+
+def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
+    commands: dict[str, str] = {}
+    withheld = (step for step in steps if step.status == "withheld")
+    for alike in grouped(withheld, lambda step: step.likeness).values():
+        if len(alike) > 1:
+            findings = [exam.findings[step.finding] for step in alike]
+            commands |= commands_for_all(exam.snapshot.options, findings, exam.findings.values())
+    return [replace(step, command_for_all=commands.get(step.finding)) for step in steps]
 
 
 def _wanted(exam: Examination, request: Request) -> set[str]:
@@ -114,7 +125,7 @@ def _step(
     elif fix.safety == "risky" and not (forced or request.at_prompt):
         status = "withheld"
     if fix.operation:
-        fix = replace(fix, command=fix_command(exam.snapshot.options, finding, "--yes"))
+        fix = replace(fix, command=fix_command(exam.snapshot.options, [finding], "--yes"))
     target = fix.operation.target if fix.operation else finding.object
     return Step(
         finding=finding.id,
@@ -144,5 +155,4 @@ def _is_live(finding: Finding) -> bool:
 
 def _is_forbidden(operation: Operation) -> bool:
     """Kubernetes' own finalizers stay, whatever a plugin proposes."""
-    known = look_up(operation.finalizer) if isinstance(operation, RemoveFinalizer) else None
-    return known is not None and known.risk == "kubernetes"
+    return isinstance(operation, RemoveFinalizer) and is_kubernetes_own(operation.finalizer)

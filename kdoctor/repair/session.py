@@ -1,16 +1,18 @@
 """One `fix`: look, plan, ask, wait, apply, and look again until the symptoms are gone."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
+from kdoctor.evidence.activity import marks
 from kdoctor.kube.lanes import side_by_side
-from kdoctor.model.operations import MigrateStorage
-from kdoctor.model.plan import Step
+from kdoctor.model.operations import MigrateStorage, ToggleAnnotation
+from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
+from kdoctor.model.words import some
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.ledger import Ledger
 from kdoctor.repair.migration import migrate
@@ -19,6 +21,7 @@ from kdoctor.repair.watching import Watch
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90
+_RECHECK_SECONDS = 2
 _COMEBACK_SECONDS = 3  # for a controller to put back what it wants
 
 
@@ -34,7 +37,7 @@ class Consent(Protocol):
 class Session:
     def __init__(
         self,
-        look: Callable[[], Examination],
+        look: Callable[[Mapping[str, str]], Examination],
         request: Request,
         applier: Applier,
         consent: Consent,
@@ -45,6 +48,8 @@ class Session:
         self._consent = consent
         self._ledger = Ledger()
         self._last_write = 0.0
+        self._earlier: Mapping[str, str] = {}
+        self._rechecked: set[object] = set()
         self.watch = Watch()
         self._look()
 
@@ -57,17 +62,23 @@ class Session:
             if not due or self._applier.halted:
                 break
             ripe = [step for step in due if not self.watch.time_to_stand(step)]
-            if ripe and not was_at_prompt:
-                self._apply(ripe)
-            else:
+            stale = [step for step in ripe if step.fix.recheck and step.key not in self._rechecked]
+            if not ripe or was_at_prompt:
                 self._pause(min(map(self.watch.time_to_stand, due)))
+            elif stale:
+                self._recheck(stale)
+            else:
+                self._apply(ripe)
             self._look()
         self._confirm()
         return self._ledger.conclude(self._plan, self.exam.findings, self.watch.lost_sight)
 
     def _look(self) -> None:
         started = time.monotonic()
-        self.exam = self._take_a_look()
+        self.exam = self._take_a_look(self._earlier)
+        findings = self.exam.findings.values()
+        leaving = {each.details.get("finalizer") for each in findings if each.settles_by}
+        self._earlier = marks(self.exam.snapshot, leaving)
         self._look_seconds = time.monotonic() - started
         self._plan = make_plan(self.exam, self._request, self._ledger.agreed_findings)
         self.watch.note(self.exam, self._plan, started)
@@ -85,6 +96,23 @@ class Session:
                 f"Looking again in {seconds:.0f}s, in case a reinstall is under way."
             )
         time.sleep(seconds)
+
+    def _recheck(self, steps: list[Step]) -> None:
+        """Have each object's condition worked out anew, just before it is relied on."""
+        self._consent.tell(f"Having the server check {some(step.object for step in steps)} again.")
+        toggles = [
+            replace(s, fix=replace(s.fix, operation=ToggleAnnotation(s.object))) for s in steps
+        ]
+        for _ in ("on", "off"):
+            outcomes = self._applier.apply(self.exam.snapshot.discovery, toggles)
+            time.sleep(_RECHECK_SECONDS)
+        failed = {each.finding: each for each in outcomes if each.status in WENT_WRONG}
+        for step in steps:
+            if failure := failed.get(step.finding):
+                reason = f"it could not be checked again: {failure.reason}"
+                self._ledger.record([replace(step, status=failure.status, reason=reason)])
+            else:
+                self._rechecked.add(step.key)
 
     def _apply(self, steps: list[Step]) -> None:
         discovery = self.exam.snapshot.discovery

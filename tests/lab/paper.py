@@ -1,14 +1,16 @@
 """A cluster on paper: manifests in a list, for quick tests of the pure layers."""
 
+import re
 from datetime import datetime, timedelta, timezone
 from uuid import uuid4
 
 from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
+from kdoctor.kube.field_names import field_names
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, Objects, Trial
+from kdoctor.model.queries import Answer, FieldNames, Objects, Trial
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster, Snapshot
@@ -49,7 +51,7 @@ def operator(name, *rules, ready=True, **pod_fields):
 
 def _resource(obj):
     group, version = split_api_version(obj["apiVersion"])
-    plural = obj["kind"].lower() + "s"
+    plural = re.sub("s$", "se", obj["kind"].lower()) + "s"
     verbs = ("list", "delete", "patch")
     return Resource(group, plural, obj["kind"], "namespace" in obj["metadata"], (version,), verbs)
 
@@ -79,12 +81,16 @@ class PaperCluster:
         return {query.key: self._answer(query) for query in queries}
 
     def _answer(self, query):
+        if isinstance(query, FieldNames):
+            return Answer(field_names([o for name, o in self._objects if name == query.resource]))
         if not isinstance(query, Objects):
             return Answer(Trial("untested", "on paper"))
         if query.resource in self._forbidden:
             return Answer(reason="forbidden")
         found = (
-            to_shape(obj, query.shape) for name, obj in self._objects if name == query.resource
+            to_shape(obj, query.shape)
+            for name, obj in self._objects
+            if name == query.resource and query.name in (None, obj["metadata"]["name"])
         )
         return Answer([each for each in found if query.selects(each)])
 

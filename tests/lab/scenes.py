@@ -81,6 +81,7 @@ class DroppedApi:
     dropped: dict
     sibling: dict
     namespace: dict
+    backend: Backend
 
 
 def drop_an_api(cluster, cleanup):
@@ -92,7 +93,7 @@ def drop_an_api(cluster, cleanup):
     sibling = register_api(api, "controlplane.antrea.io", backend.config, "Passed")
     dropped = api.create(objects.api_service("networking.antrea.io", backend.config))
     until(lambda: api.condition(dropped, "Available").get("message", "").endswith(": 404"), "a 404")
-    return DroppedApi(dropped, sibling, delete_into_failed_discovery(api, "staging"))
+    return DroppedApi(dropped, sibling, delete_into_failed_discovery(api, "staging"), backend)
 
 
 def delete_into_failed_discovery(api, name):

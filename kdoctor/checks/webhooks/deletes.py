@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.evidence.admission import gatekeepers
-from kdoctor.evidence.deletion import own_deletion
+from kdoctor.evidence.deletion import own_deletion, waits_for_pods
 from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.evidence.refusals import refuser
 from kdoctor.evidence.sweep import by_uid, content_of
@@ -40,7 +40,10 @@ def _undeleted(snapshot: Snapshot) -> list[Entry]:
     subject = snapshot.options.subject
     itself = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
     content = (
-        entry for name in _namespaces_to_empty(snapshot) for entry in content_of(snapshot, name)
+        entry
+        for name in _namespaces_to_empty(snapshot)
+        for entry in content_of(snapshot, name)
+        if not waits_for_pods(snapshot, entry)
     )
     live = (each for each in (*content, itself) if each and not each.metadata.deletion_timestamp)
     return list({(each.resource, each.metadata.namespace): each for each in live}.values())
