@@ -8,6 +8,7 @@ from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificat
 from kdoctor.evidence.gitops import comeback_notes
 from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
 from kdoctor.evidence.refusals import timed_out
+from kdoctor.evidence.returning_services import signs_of_return
 from kdoctor.evidence.sweep import content_of
 from kdoctor.evidence.webhook_failures import FailedCall, failed_calls, is_probed
 from kdoctor.evidence.webhook_probes import is_hollow, probe_queries
@@ -153,11 +154,8 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     effect = (
         "refuses all that it intercepts" if blocks else "will refuse what it comes to intercept"
     )
-    guards = webhook.fails_closed and not webhook.only_custom_groups
-    notes = [] if fault.state == "gone" else [f"The better cure: {CODES[code].cure}"]
-    if guards:
-        notes.append("It may be a security control: what it would deny will be let through.")
-    notes.append("A configuration is deleted along with its last webhook.")
+    objections = tuple(_objections(snapshot, hook, fault))
+    last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
         severity="error" if blocks else "warning",
@@ -176,13 +174,25 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
             "failurePolicy": webhook.failure_policy,
         },
         fix=Fix(
-            safety="routine" if fault.state == "gone" and not guards else "risky",
+            safety="risky" if objections else "routine",
             summary="Remove the webhook from its configuration",
             operation=RemoveWebhook(hook.configuration, webhook.name, service),
             reversible=True,
-            notes=(*notes, *comeback_notes(hook.metadata)),
+            notes=(*objections, last_one, *comeback_notes(hook.metadata)),
         ),
     )
+
+
+def _objections(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Iterator[str]:
+    """What keeps its removal from being routine."""
+    webhook, service = hook.webhook, hook.webhook.client_config.service
+    if service and fault.state == "gone":
+        groups = [group for rule in webhook.rules for group in rule.api_groups]
+        yield from signs_of_return(snapshot, service, hook.metadata, groups)
+    else:
+        yield f"The better cure: {CODES[_BY_STATE[fault.state]].cure}"
+    if webhook.fails_closed and not webhook.only_custom_groups:
+        yield "It may be a security control: what it would deny will be let through."
 
 
 def _intercepts_in_namespace(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
