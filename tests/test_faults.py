@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import sys
 import threading
 from dataclasses import replace
@@ -40,6 +41,8 @@ RETRIED = {
 NOT_RETRIED = {
     "hang": (faults.hang, "timeout"),
     "trickle": (faults.trickle, "timeout"),
+    "dripping headers": (faults.drip_headers, "timeout"),
+    "stalled body": (faults.stall, "timeout"),
     "429 for an hour": (faults.status(429, {"Retry-After": "3600"}), "throttled"),
     "401": (faults.status(401), "unauthorized"),
     "404 page": (NOT_FOUND_PAGE, "not-found"),
@@ -73,14 +76,14 @@ def widget(api):
 @pytest.mark.parametrize("name", RETRIED | NOT_RETRIED)
 def test_fault_is_overcome_or_owned_up_to(proxy, proxied, widget, name):
     fault, reason = (RETRIED | NOT_RETRIED)[name]
-    patience = IMPATIENT if name in ("hang", "trickle") else ()
+    patience = IMPATIENT if name in NOT_RETRIED and reason == "timeout" else ()
 
     def check(paths, **how_often):
         proxy.heal()
         proxy.inject(faults.plain_json, ROOTS)
         hits = [proxy.inject(fault, path, **how_often) for path in paths]
         result = proxied("check", "-o", "json", *patience)
-        assert all(1 <= len(each) <= (6 if name in RETRIED else 1) for each in hits)
+        assert all(1 <= len(each) <= (11 if name in RETRIED else 1) for each in hits)
         return result
 
     # What is not retried is asked for once, so it makes no difference whether it would pass.
@@ -111,7 +114,40 @@ def test_retry_after_is_honoured(proxy, proxied):
     assert (proxied("check", "apiservices").code, early) == (0, [])
 
 
-def test_type_deleted_in_mid_run_is_not_missed(api, proxy, proxied):
+@pytest.mark.parametrize(
+    "fault",
+    [faults.status(429), faults.page(429, b"Slow down", {"Retry-After": "0"})],
+    ids=["server", "gateway"],
+)
+def test_as_patient_as_kubectl(proxy, proxied, fault):
+    hits = proxy.inject(fault, "/apis", times=10)
+    assert (proxied("check", "apiservices").code, len(hits)) == (0, 10)
+
+
+def test_retry_after_may_outlast_the_timeout_of_one_request(proxy, proxied):
+    hits = proxy.inject(faults.status(503, {"Retry-After": "1"}), "/apis", times=7)
+    assert (proxied("check", "apiservices", *IMPATIENT).code, len(hits)) == (0, 7)
+
+
+def test_tls_handshake_that_never_ends(offline, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        config = {
+            "current-context": "a",
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "clusters": [
+                {"name": "a", "cluster": {"server": f"https://127.0.0.1:{silent.getsockname()[1]}"}}
+            ],
+            "users": [{"name": "a", "user": {"token": "any"}}],
+        }
+        (tmp_path / "config").write_text(json.dumps(config))
+        result = offline("check", "--kubeconfig", "config", "--request-timeout", "1s")
+    assert (result.code, "no answer within 1s" in result.text) == (2, True)
+
+
+@pytest.mark.parametrize("aggregated_discovery", [True, False])
+def test_type_deleted_in_mid_run_is_not_missed(api, proxy, proxied, aggregated_discovery):
+    if not aggregated_discovery:
+        proxy.inject(faults.plain_json, ROOTS)
     crd = scenes.install_crd(api)
 
     def remove_the_type():
@@ -164,7 +200,11 @@ def test_list_that_expires_halfway(api, proxy, proxied, resumable):
 
 
 def test_list_that_never_ends(proxy, proxied):
-    same_page = {"kind": "SecretList", "metadata": {"continue": "again"}, "items": []}
+    same_page = {
+        "kind": "SecretList",
+        "metadata": {"continue": "again", "resourceVersion": "1"},
+        "items": [],
+    }
     proxy.inject(faults.page(200, json.dumps(same_page).encode()), "/api/v1/secrets")
     found = proxied.json("check")
     assert (found.code, unread(found)) == (3, {"secrets": "damaged"})

@@ -63,6 +63,7 @@ def undo(
                 if step.object.kind.endswith("WebhookConfiguration") == is_webhook
             ]
             steps += applier.apply(snapshot.discovery, wave)
+        steps = applier.confirm(snapshot.discovery, steps)
         steps += [] if agreed else [replace(step, status="declined") for step in planned]
         planned = []
     lines = chain(

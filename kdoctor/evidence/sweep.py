@@ -13,13 +13,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
-# Computed on request and never stored, or a second name for core events.
-_VIEWS = {
-    "componentstatuses",
-    "events.events.k8s.io",
-    "nodes.metrics.k8s.io",
-    "pods.metrics.k8s.io",
-}
+_SECOND_NAME_FOR_EVENTS = "events.events.k8s.io"
 # What the garbage collector must not take unannounced.
 PRECIOUS = {
     *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
@@ -49,10 +43,16 @@ def plan_sweep(
     return [
         (resource, listing(snapshot, resource, namespace))
         for resource in sorted(snapshot.discovery.resources, key=lambda each: not each.built_in)
-        if "list" in resource.verbs and resource.name not in _VIEWS
+        if _is_swept(resource)
         if resource.built_in or snapshot.asked(CRDS)
         if namespace is None or resource.namespaced or resource.name == "namespaces"
     ]
+
+
+def _is_swept(resource: Resource) -> bool:
+    """What can be neither deleted nor patched is computed on request, and cannot be stuck."""
+    is_stored = "delete" in resource.verbs or "patch" in resource.verbs
+    return is_stored and "list" in resource.verbs and resource.name != _SECOND_NAME_FOR_EVENTS
 
 
 def entries_of(snapshot: Snapshot) -> list[Entry]:

@@ -9,51 +9,28 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
-import urllib3
-from urllib3.exceptions import HTTPError, NewConnectionError, ProxyError, SSLError
-from urllib3.exceptions import TimeoutError as RequestTimeout
+from urllib3.exceptions import HTTPError
 
+from kdoctor.kube.errors import ApiError, damaged, no_answer, refusal
 from kdoctor.kube.login import Login
+from kdoctor.kube.transfer import transfer
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.version import VERSION
+
+__all__ = ["JSON", "ApiError", "Client"]
 
 T = TypeVar("T")
 JSON = "application/json"
 
-_REASONS = {
-    401: "unauthorized",
-    403: "forbidden",
-    404: "not-found",
-    409: "conflict",
-    410: "expired",
-    429: "throttled",
-    503: "unavailable",
-    504: "timeout",
-}
+# Every answer of the API is a JSON object with one of these keys. Decoders ask for more.
+_API_ANSWER = re.compile(rb'(?s)\s*\{.*?"(kind|groupVersion|gitVersion)"')
 _RETRY_READ = {"unavailable", "connection", "server-error", "damaged", "timeout"}
 _RETRY_DRY_RUN = {"unavailable", "connection"}  # a 500 is how a dead webhook shows
 _ATTEMPTS = 4
-_THROTTLED_ATTEMPTS = 6
 _RETRY_BUDGET_SECONDS = 30.0
-
-
-class ApiError(Exception):
-    """A request that failed. `status` is 0 if no answer came."""
-
-    def __init__(self, reason: str, message: str, status: int = 0) -> None:
-        super().__init__(message)
-        self.reason = reason
-        self.message = message
-        self.status = status
-        self.from_kubernetes = False  # it came as a Status, not as some gateway's error page
-        self.retry_after: float | None = None
-        self.resume: str | None = None  # the token with which an expired list can go on
-
-
-class _Status(msgspec.Struct):
-    kind: str = ""
-    message: str = ""
-    metadata: dict[str, Any] | None = None
+# When told to come back later. kubectl too tries ten more times.
+_PATIENT_ATTEMPTS = 11
+_PATIENT_BUDGETS = 4
 
 
 class Client:
@@ -83,9 +60,11 @@ class Client:
             headers = {"Accept": accept}
             body = self._exchange("GET", path, params or {}, headers, None, self._timeout)
             try:
+                if not _API_ANSWER.match(body):
+                    raise ValueError("it is not an API object")
                 return decode(body)
             except (msgspec.DecodeError, ValueError) as error:
-                raise ApiError("damaged", f"the answer cannot be decoded: {error}") from None
+                raise damaged(error) from None
 
         return self._retrying(attempt, _RETRY_READ, self._timeout)
 
@@ -111,18 +90,17 @@ class Client:
         )
 
     def _retrying(self, attempt: Callable[[], T], transient: set[str], timeout: float | None) -> T:
-        deadline = time.monotonic() + (timeout or _RETRY_BUDGET_SECONDS)
+        started = time.monotonic()
         failures = 0
         while True:
             try:
                 return attempt()
             except ApiError as error:
                 failures += 1
-                allowed = _ATTEMPTS if error.reason in transient else 1
-                if error.reason == "throttled":
-                    allowed = _THROTTLED_ATTEMPTS
-                pause = error.retry_after or 0.05 * 2**failures
-                if failures >= allowed or time.monotonic() + pause > deadline:
+                attempts, budgets = _patience(error, transient)
+                deadline = started + budgets * (timeout or _RETRY_BUDGET_SECONDS)
+                pause = error.retry_after or min(0.05 * 2**failures, 1)
+                if failures >= attempts or time.monotonic() + pause > deadline:
                     raise
                 time.sleep(pause)
 
@@ -142,77 +120,23 @@ class Client:
             pool, credentials = self.login.session()
             sent = credentials.copy()
             sent.update({"User-Agent": f"kdoctor/{VERSION}", "Accept-Encoding": "gzip", **headers})
-            response, data = self._transfer(pool, method, url, sent, body, timeout)
+            response, data = transfer(pool, method, url, sent, body, timeout)
             if response.status == 401 and may_renew and self.login.renew(credentials):
                 return self._exchange(method, path, params, headers, body, timeout, may_renew=False)
         except KdoctorError as error:
             raise ApiError("login", str(error)) from None
         except (HTTPError, OSError) as error:
-            raise self._no_answer(error, timeout) from None
+            raise no_answer(error, timeout) from None
         self._date = response.headers.get("Date", self._date)
         if response.status >= 300:
-            raise _refusal(response, data)
+            raise refusal(response, data)
         return data
 
-    def _transfer(
-        self,
-        pool: urllib3.PoolManager,
-        method: str,
-        url: str,
-        headers: urllib3.HTTPHeaderDict,
-        body: bytes | None,
-        timeout: float | None,
-    ) -> tuple[urllib3.BaseHTTPResponse, bytes]:
-        started = time.monotonic()
-        response = pool.urlopen(
-            method,
-            url,
-            headers=headers,
-            body=body,
-            timeout=urllib3.Timeout(total=timeout),
-            redirect=False,
-            preload_content=False,
-        )
-        chunks = []
-        # A socket timeout alone would let a body that trickles in go on for ever.
-        while chunk := response.read1(1 << 20, decode_content=True):
-            chunks.append(chunk)
-            if timeout and time.monotonic() - started > timeout:
-                response.close()
-                raise TimeoutError
-        response.release_conn()
-        return response, b"".join(chunks)
 
-    def _no_answer(self, error: Exception, timeout: float | None) -> ApiError:
-        if isinstance(error, ProxyError):
-            return ApiError("connection", "the proxy cannot be reached or refused the connection")
-        if isinstance(error, NewConnectionError):  # urllib3 files this under timeouts
-            cause = getattr(error.__cause__, "strerror", None) or "no connection"
-            return ApiError("connection", cause.lower())
-        if isinstance(error, RequestTimeout | TimeoutError):
-            return ApiError("timeout", f"no answer within {timeout or 0:g}s")
-        if isinstance(error, SSLError) and error.args:
-            cause = getattr(error.args[0], "verify_message", None) or error.args[0]
-            return ApiError("connection", f"TLS failed: {cause}")
-        return ApiError("connection", "the connection broke off")
-
-
-def _refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
-    reason = _REASONS.get(response.status, "server-error" if response.status >= 500 else "refused")
-    error = ApiError(reason, f"HTTP {response.status} {response.reason}", response.status)
-    wait = response.headers.get("Retry-After", "")
-    error.retry_after = float(wait) if wait.isdecimal() else None
-    try:
-        status = msgspec.json.decode(data, type=_Status)
-    except (msgspec.DecodeError, ValueError):
-        # The aggregator says in plain text why it cannot reach a backend.
-        if data.startswith(b"error trying to reach service"):
-            error.message = data[:500].decode(errors="replace").strip()
-        return error
-    error.from_kubernetes = status.kind == "Status"
-    # The path of a webhook's URL can hold a token.
-    error.message = re.sub(
-        r'(https://[^/\s"]+)/[^\s"]*', r"\1/...", status.message or error.message
-    )
-    error.resume = (status.metadata or {}).get("continue")
-    return error
+def _patience(error: ApiError, transient: set[str]) -> tuple[int, int]:
+    """How many attempts a failure is worth, and within how many timeouts."""
+    if "storage is (re)initializing" in error.message:  # for good, if a converter is dead
+        return _PATIENT_ATTEMPTS, 1
+    if error.reason == "throttled" or (error.reason in transient and error.retry_after):
+        return _PATIENT_ATTEMPTS, _PATIENT_BUDGETS
+    return (_ATTEMPTS if error.reason in transient else 1), 1

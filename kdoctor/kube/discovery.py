@@ -1,5 +1,6 @@
 """Ask the server which types it serves."""
 
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _AGGREGATED = ",".join(
     [f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")]
     + [JSON]
 )
+_LAG_SECONDS = (0, 0.2, 0.8, 2)  # discovery drops a type a moment after its last request is served
 
 
 class _Kind(Shape, frozen=True):
@@ -74,6 +76,9 @@ class _Served(NamedTuple):
     types: tuple[_Type, ...] | None = None  # None: to be asked for separately
     failure: str | None = None
 
+    def has(self, plural: str) -> bool:
+        return any(plural in (each.name, each.resource) for each in self.types or ())
+
 
 def group_version_path(group: str, version: str) -> str:
     return f"/apis/{group}/{version}" if group else f"/api/{version}"
@@ -99,14 +104,25 @@ def discover(client: Client) -> Discovery:
 
 
 def is_withdrawn(client: Client, resource: Resource) -> bool:
-    """Whether a type has gone since discovery. A 404 alone may as well come from a gateway."""
-    if resource.built_in:
-        return False
-    try:
-        types = _types(client, resource.group, resource.versions[0])
-    except ApiError as error:
-        return error.status == 404
-    return all(each.name != resource.plural for each in types)
+    """Whether a type that answers 404 has gone since discovery.
+
+    A gateway may answer 404 for a whole group, just as the server does for one whose last CRD has
+    gone. Only the list of groups tells them apart.
+    """
+    for pause in () if resource.built_in else _LAG_SECONDS:
+        time.sleep(pause)
+        try:
+            root = client.get("/apis", decoder(_Root), accept=_AGGREGATED)
+        except ApiError:
+            return False
+        versions = (
+            _complete(client, each)
+            for each in _group_versions(root)
+            if each.group == resource.group and each.version in resource.versions
+        )
+        if not any(each.failure or each.has(resource.plural) for each in versions):
+            return True
+    return False
 
 
 def _types(client: Client, group: str, version: str) -> tuple[_Type, ...]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -22,7 +23,8 @@ def side_by_side(
     """Results in the order of `items`.
 
     Eight run at a time. Whenever none finishes for a moment, one more lane opens, so many hanging
-    backends share one timeout. With `lanes`, just so many run at a time.
+    backends share one timeout. With `lanes`, just so many run at a time. Each sees the
+    caller's context, and so knows which secrets to redact.
     """
     free = threading.Semaphore(lanes or _LANES)
     pool = ThreadPoolExecutor(lanes or _MOST_LANES)
@@ -30,7 +32,7 @@ def side_by_side(
         futures = []
         for item in items:
             free.acquire(timeout=_STALL_SECONDS)
-            futures.append(pool.submit(work, item))
+            futures.append(pool.submit(copy_context().run, work, item))
             futures[-1].add_done_callback(lambda _: free.release())
             on_done(max(0, len(futures) - _LANES))
         for done, _ in enumerate(as_completed(futures), start=1):

@@ -8,8 +8,9 @@ import msgspec
 from kdoctor.kube.client import JSON, ApiError, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.objects import collection_path
+from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects, S
-from kdoctor.model.refs import Resource
+from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import KubeObject, Shape
 
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -21,16 +22,43 @@ _MOST_PAGES = 20_000
 
 class _ListMeta(Shape, frozen=True):
     token: str = msgspec.field(default="", name="continue")
+    resource_version: str = ""
 
 
 class _Page(Shape, Generic[S], frozen=True):
+    api_version: str = ""
     kind: str = ""
     metadata: _ListMeta = _ListMeta()
     items: list[S] | None = None
 
-    def __post_init__(self) -> None:
-        if self.items is None and not self.kind.endswith("List"):
-            raise ValueError("it is not a list")  # and must not pass for an empty one
+
+def _page_decoder(resource: Resource, shape: Any) -> Callable[[bytes], _Page[Any]]:
+    """It takes only the server's own list, since anything else would pass for an empty one."""
+    decode = decoder(_Page[shape])
+    api_version = join_api_version(resource.group, resource.versions[0])
+    # Aggregated APIs, and types that are computed on request, may have no resourceVersion.
+    is_stored = resource.custom or (resource.built_in and "watch" in resource.verbs)
+
+    def decode_page(body: bytes) -> _Page[Any]:
+        page = decode(body)
+        usual = page.kind in (f"{resource.kind}List", "PartialObjectMetadataList")
+        # A CRD may call its list what it likes.
+        renamed = not resource.built_in and page.api_version == api_version
+        if not (usual or (renamed and page.kind not in ("", "Status", resource.kind))):
+            raise ValueError(f"it is not a list of {resource.plural}")
+        if is_stored and not page.metadata.resource_version:
+            raise ValueError("the list has no resourceVersion")
+        return page
+
+    return decode_page
+
+
+def read_first(client: Client, resource: Resource, namespace: str | None, limit: int) -> list[Json]:
+    """The first whole objects of a type, each with the type that lists leave out."""
+    path = collection_path(resource, namespace)
+    page = client.get(path, _page_decoder(resource, dict), {"limit": limit})
+    api_version = join_api_version(resource.group, resource.versions[0])
+    return [{"apiVersion": api_version, "kind": resource.kind, **item} for item in page.items or ()]
 
 
 def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[S]:
@@ -38,7 +66,7 @@ def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
     path = collection_path(resource, query.namespace)
-    decode = decoder(_Page[query.shape])  # type: ignore[name-defined]
+    decode = _page_decoder(resource, query.shape)
     params: dict[str, Any] = {}
     if query.name:
         params["fieldSelector"] = "metadata.name=" + _escaped(query.name)
@@ -49,7 +77,7 @@ def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[
         try:
             return _all_pages(client, path, decode, params | how, f"{_METADATA_ONLY},{JSON}")
         except ApiError as error:
-            if error.status != 406:
+            if error.http_status != 406:
                 raise
     return _all_pages(client, path, decode, params | {"limit": _WHOLE_PAGE}, JSON)
 
@@ -72,7 +100,7 @@ def _all_pages(
             )
         except ApiError as error:
             expiries += 1
-            if error.status != 410 or expiries > _MOST_EXPIRIES:
+            if error.http_status != 410 or expiries > _MOST_EXPIRIES:
                 raise
             token = error.resume or ""
             items = items if token else []

@@ -1,13 +1,19 @@
 """Read and write single objects."""
 
+from contextlib import suppress
+from typing import Any
 from urllib.parse import quote
+
+import msgspec
 
 from kdoctor.kube.client import JSON, ApiError, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
-from kdoctor.kube.redaction import redact
+from kdoctor.kube.errors import damaged
 from kdoctor.model.operations import Json, Write
-from kdoctor.model.refs import ObjectRef, Resource, join_api_version
+from kdoctor.model.redaction import hiding
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import KubeObject, Shape
 
 _METHODS = {
@@ -20,8 +26,18 @@ _METHODS = {
 }
 
 
-class _Items(Shape, frozen=True):
-    items: list[Json]
+class _Identity(Shape, frozen=True):
+    name: str = ""
+    generate_name: str = ""
+    uid: str = ""
+
+
+class _Receipt(Shape, frozen=True):
+    """The answer to a write: the object, or a Status."""
+
+    kind: str = ""
+    metadata: _Identity = _Identity()
+    status: object = None
 
 
 def collection_path(resource: Resource, namespace: str | None, version: str | None = None) -> str:
@@ -34,28 +50,33 @@ def object_path(resource: Resource, ref: ObjectRef, version: str | None = None) 
     return f"{collection_path(resource, ref.namespace, version)}/{quote(ref.name, safe='')}"
 
 
-def read_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | None:
-    """The whole object as it is now, or None if there is none."""
+def get_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | None:
+    """The whole object as it is now, or None if the server itself says that there is none."""
+
+    def decode(body: bytes) -> Json:
+        found: Json = decoder(dict)(body)
+        metadata = found.get("metadata")
+        name = metadata.get("name") if isinstance(metadata, dict) else None
+        if (found.get("kind"), name) != (resource.kind, ref.name):
+            raise ValueError(f"it is not {ref}")
+        return found
+
     try:
-        return client.get(object_path(resource, ref), whole_object)
+        return client.get(object_path(resource, ref), decode)
     except ApiError as error:
-        if error.status == 404 and (error.from_kubernetes or is_withdrawn(client, resource)):
+        if error.http_status == 404 and (error.about == ref.name or is_withdrawn(client, resource)):
             return None
         raise
 
 
-def read_first(client: Client, resource: Resource, namespace: str | None, limit: int) -> list[Json]:
-    """The first whole objects of a type, each with the type that lists leave out."""
-    page = client.get(collection_path(resource, namespace), decoder(_Items), {"limit": limit})
-    api_version = join_api_version(resource.group, resource.versions[0])
-    return [{"apiVersion": api_version, "kind": resource.kind, **item} for item in page.items]
-
-
-def whole_object(body: bytes) -> Json:
-    found: Json = decoder(dict)(body)
-    if not isinstance(found.get("metadata"), dict) or "name" not in found["metadata"]:
-        raise ValueError("it is not an object")
-    return found
+def read_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | None:
+    """`get_object` for the sake of a write, on which a failure must not pass for a verdict."""
+    try:
+        return get_object(client, resource, ref)
+    except ApiError as error:
+        if error.http_status == 404 or _is_refusal_by_gateway(error):
+            raise ApiError("damaged", error.message) from None
+        raise
 
 
 def cluster_uid(client: Client) -> str | None:
@@ -75,9 +96,31 @@ def send_write(
     current: Json | None = None,
     timeout: float | None = None,
 ) -> bytes:
-    """Raises ApiError, its message free of the secrets in the body and in `current`."""
+    """Raises ApiError, its message free of the secrets in the body and in `current`.
+
+    If its status is 0, the server has not answered, and may or may not have made the write.
+    """
     if dry_run and not resource.honours_dry_run:
         raise ApiError("untested", "an aggregated API may not honour a dry run")
+    path, params, body = _request(resource, write, dry_run)
+    method, content_type = _METHODS[write.verb]
+    try:
+        answer = client.send(method, path, params, body, content_type, timeout)
+    except ApiError as error:
+        # A webhook or a policy is shown the stored object too, and may quote that.
+        if current is None and write.verb != "create" and " denied " in error.message:
+            with suppress(ApiError):
+                current = get_object(client, resource, write.target)
+        if _is_refusal_by_gateway(error):
+            error.reason = "damaged"
+        with hiding(SecretValues([body, current], even_short=True)):
+            raise (error.redacted() if error.http_status else error) from None
+    if not _is_receipt(answer, resource, write):
+        raise damaged(f"it is not {write.target}")
+    return answer
+
+
+def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict[str, str], Any]:
     path = object_path(resource, write.target, write.version)
     params = {"dryRun": "All"} if dry_run else {}
     body = write.body
@@ -94,8 +137,29 @@ def send_write(
         params["fieldValidation"] = "Strict"
     if write.subresource:
         path += f"/{write.subresource}"
-    method, content_type = _METHODS[write.verb]
+    return path, params, body
+
+
+def _is_refusal_by_gateway(error: ApiError) -> bool:
+    """An expired login and throttling mean the same from a gateway as from the server."""
+    code = error.http_status
+    return not error.status and 300 <= code < 500 and code not in (401, 429)
+
+
+def _is_receipt(answer: bytes, resource: Resource, write: Write) -> bool:
     try:
-        return client.send(method, path, params, body, content_type, timeout)
-    except ApiError as error:
-        raise ApiError(error.reason, redact(error.message, body, current), error.status) from None
+        receipt = decoder(_Receipt)(answer)
+    except (msgspec.DecodeError, ValueError):
+        return False
+    if receipt.kind == "Status" and resource.kind != "Status":
+        return receipt.status == "Success"
+    meta = receipt.metadata
+    # Whatever the server stores has a uid, which an echo of the request lacks.
+    is_stored = resource.honours_dry_run and "list" in resource.verbs
+    return (
+        (receipt.kind == resource.kind or bool(write.subresource))
+        and (
+            meta.name == write.target.name or (write.verb == "create" and bool(meta.generate_name))
+        )
+        and (bool(meta.uid) or not is_stored)
+    )

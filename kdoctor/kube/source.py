@@ -13,7 +13,7 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.field_names import list_field_names
 from kdoctor.kube.lanes import side_by_side
 from kdoctor.kube.lists import list_objects
-from kdoctor.kube.objects import read_object
+from kdoctor.kube.objects import get_object
 from kdoctor.kube.trials import try_change, try_serving
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
@@ -28,7 +28,9 @@ from kdoctor.model.queries import (
     Probe,
     Trial,
 )
+from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
+from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
@@ -36,6 +38,10 @@ from kdoctor.model.source import Progress
 
 class _Version(Shape, frozen=True):
     git_version: str
+
+
+def _secrets_in(options: Options) -> SecretValues:
+    return SecretValues([manifest.body for manifest in options.manifests])
 
 
 class LiveCluster:
@@ -48,9 +54,10 @@ class LiveCluster:
         self._progress("Connecting", 0, 1)
         try:
             version = self.client.get("/version", decoder(_Version)).git_version
-            discovery = discover(self.client)
+            with hiding(_secrets_in(options)):
+                discovery = discover(self.client)
         except ApiError as error:
-            for_good = error.reason == "login" or error.status in (401, 403)
+            for_good = error.reason == "login" or error.http_status in (401, 403)
             raise (KdoctorError if for_good else UnreachableError)(self._why_not(error)) from None
         finally:
             self._progress("Connecting", 1, 1)
@@ -61,11 +68,12 @@ class LiveCluster:
         due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
-        answers = side_by_side(
-            lambda query: self._answer(snapshot.discovery, query),
-            queries,
-            lambda done: self._progress("Reading the cluster", done, len(queries)),
-        )
+        with hiding(_secrets_in(snapshot.options)):
+            answers = side_by_side(
+                lambda query: self._answer(snapshot.discovery, query),
+                queries,
+                lambda done: self._progress("Reading the cluster", done, len(queries)),
+            )
         return {query.key: answer for query, answer in zip(queries, answers, strict=True)}
 
     def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
@@ -84,7 +92,7 @@ class LiveCluster:
         try:
             return Answer(self._read(resource, query))
         except ApiError as error:
-            if error.status == 404 and is_withdrawn(self.client, resource):
+            if error.http_status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
@@ -93,23 +101,24 @@ class LiveCluster:
             return list_objects(self.client, resource, query)
         if isinstance(query, FieldNames):
             return list_field_names(self.client, resource, query)
-        record = read_object(self.client, resource, query.record)
+        record = get_object(self.client, resource, query.record)
         if record is None:  # deleted since it was listed
             return None
         try:
             return decode_release(msgspec.json.encode(record), query.record.kind)
         except ValueError as error:
-            raise ApiError("damaged", f"{query.record} holds no Helm release: {error}") from None
+            why = f"{query.record} holds no Helm release: {error}"
+            raise ApiError("damaged", why).redacted() from None
 
     def _why_not(self, error: ApiError) -> str:
         login = self.client.login
         where = f"{login.server} (context {login.context})"
         if error.reason == "login":
             return error.message
-        if error.status == 401:
+        if error.http_status == 401:
             return f"The server {where} rejected your credentials; log in again."
-        if error.status == 403:
+        if error.http_status == 403:
             return f"The server {where} rejected your credentials: {error.message}."
-        if error.status == 0 and error.reason != "damaged":
+        if error.http_status == 0 and error.reason != "damaged":
             return f"Cannot reach the server {where}: {error.message}."
         return f"The server {where} does not answer as a Kubernetes API: {error.message}."

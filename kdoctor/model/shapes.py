@@ -9,12 +9,13 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct, ValidationError, convert, field
+from msgspec.structs import force_setattr
 
+from kdoctor.model.redaction import REDACTED as REDACTED
+from kdoctor.model.redaction import redact
 from kdoctor.model.refs import ObjectRef, Resource
 
 T = TypeVar("T")
-
-REDACTED = "<redacted>"
 
 # Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
 _HARMLESS_ANNOTATIONS = frozenset(
@@ -112,6 +113,10 @@ class Condition(Shape, frozen=True):
     status: str = ""
     reason: str = ""
     message: str = ""
+
+    def __post_init__(self) -> None:
+        if self.message:
+            force_setattr(self, "message", redact(self.message))
 
 
 class Conditions(Shape, frozen=True):

@@ -87,6 +87,21 @@ class Applier:
         except ApiError:
             return None
 
+    def confirm(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
+        """The steps, with those marked that were applied, yet do not show in their objects."""
+
+        def confirmed(step: Step) -> Step:
+            if step.status != "applied" or step.fix.operation is None:
+                return step
+            holds = self.is_in_effect(discovery, step.fix.operation)
+            if holds is None:
+                reason = "it was written, but cannot be read back"
+                return replace(step, status="failed", reason=reason)
+            reason = "it was written, but the object does not show it: something undoes it"
+            return step if holds else replace(step, status="reverted", reason=reason)
+
+        return side_by_side(confirmed, steps, lanes=_WRITERS)
+
     def _give_up(self, step: Step) -> Step:
         return replace(step, status="failed", reason=f"not tried, as {self.halted}")
 

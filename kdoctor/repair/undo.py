@@ -57,9 +57,12 @@ class _RestoreFinalizer(Operation, frozen=True):
     section: Literal["metadata", "spec"]
     position: int
 
+    def holds(self, current: Json | None) -> bool:
+        return self.finalizer in ((current or {}).get(self.section, {}).get("finalizers") or [])
+
     def write(self, current: Json) -> Write | None:
         entries = list(current.get(self.section, {}).get("finalizers") or [])
-        if self.finalizer in entries or current["metadata"].get("deletionTimestamp"):
+        if self.holds(current) or current["metadata"].get("deletionTimestamp"):
             return None
         entries.insert(self.position, self.finalizer)
         if self.section == "spec":

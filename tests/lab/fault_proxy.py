@@ -21,6 +21,7 @@ import urllib3
 from tests.lab.certificates import issue
 
 _PASSED_ON = ("accept", "authorization", "content-type")
+_PASSED_BACK = ("Audit-Id", "Content-Type", "Retry-After")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Reply:
     headers: dict = field(default_factory=dict)
     breaks_off: bool = False  # halfway through the length that it announced
     trickles: bool = False
+    drips_headers: bool = False
+    stalls: bool = False  # halfway through the length that it announced
 
 
 @dataclass(eq=False)
@@ -54,7 +57,7 @@ class Request:
             body=self.body or None,
             headers=self.headers,
         )
-        kept = {name: answer.headers.get(name) for name in ("Content-Type", "Retry-After")}
+        kept = {name: answer.headers.get(name) for name in _PASSED_BACK}
         return Reply(answer.status, answer.data, {k: v for k, v in kept.items() if v})
 
 
@@ -164,6 +167,18 @@ def trickle(request):
     return replace(request.forward(), trickles=True)
 
 
+def drip_headers(request):
+    return replace(request.forward(), drips_headers=True)
+
+
+def stall(request):
+    return replace(request.forward(), stalls=True)
+
+
+def echo(request):
+    return Reply(200, request.body)
+
+
 def cut_json(request):
     reply = request.forward()
     return replace(reply, body=_half(reply.body))
@@ -248,13 +263,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         for name, value in {**reply.headers, "Content-Length": padding + len(reply.body)}.items():
             self.send_header(name, str(value))
+        if reply.drips_headers:
+            self.flush_headers()
+            self.wfile.write(b"X-Padding: ")
+            self._drip(b"x", 60_000)
         self.end_headers()
-        for _ in range(padding):
-            self.wfile.write(b" ")
+        self._drip(b" ", padding)
+        self.wfile.write(_half(reply.body) if reply.breaks_off or reply.stalls else reply.body)
+        if reply.stalls:
+            self.server.proxy.closing.wait()
+        self.close_connection |= reply.breaks_off or reply.stalls
+
+    def _drip(self, byte, times):
+        for _ in range(times):
+            self.wfile.write(byte)
             if self.server.proxy.closing.wait(0.1):
                 raise ConnectionError("the proxy is closing")
-        self.wfile.write(_half(reply.body) if reply.breaks_off else reply.body)
-        self.close_connection |= reply.breaks_off
 
     def log_message(self, *_):
         pass
