@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.apiservices import API_SERVICES, ApiService, aggregated
-from kdoctor.evidence.backends import Backend, backend_of, blames_certificate
-from kdoctor.evidence.gitops import comeback_notes
-from kdoctor.evidence.returning_services import signs_of_return
-from kdoctor.evidence.services import ServiceRef
+from kdoctor.analysis.admission.backends import Backend, backend_of, blames_certificate
+from kdoctor.analysis.admission.returning_services import signs_of_return
+from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.operations import DeleteObject
-from kdoctor.model.queries import Probe, Trial
+from kdoctor.model.queries import DryRunResult, Probe
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
+from kdoctor.resources.apiservices import API_SERVICES, ApiService, aggregated
+from kdoctor.resources.services import ServiceRef
 
 CODES = {
     "apiservice-service-gone": Code(
@@ -69,10 +69,10 @@ def run(snapshot: Snapshot) -> list[Finding]:
     return for_each(lambda each: _finding(snapshot, *each), failing)
 
 
-def _probe(snapshot: Snapshot, api: ApiService) -> Trial:
+def _probe(snapshot: Snapshot, api: ApiService) -> DryRunResult:
     """`Available` lags, and ignores the certificate. But once it is False, no request gets by."""
     if api.availability.status == "False":
-        return Trial("untested")
+        return DryRunResult("untested")
     return snapshot.trial(Probe(api.api_version))
 
 
@@ -146,7 +146,7 @@ def _healthy_siblings(snapshot: Snapshot, service: ServiceRef) -> list[str]:
 
 
 def _diagnose(
-    api: ApiService, service: ServiceRef, backend: Backend, probe: Trial
+    api: ApiService, service: ServiceRef, backend: Backend, probe: DryRunResult
 ) -> tuple[str, str]:
     condition = api.availability
     if backend.state in _BY_BACKEND:

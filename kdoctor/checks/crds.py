@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.crds import CLEANUP_FINALIZER, CRDS, Crd
-from kdoctor.evidence.deletion import Deletion, own_deletion
-from kdoctor.evidence.sweep import by_resource
+from kdoctor.analysis.deletion.state import Deletion, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.crds import CLEANUP_FINALIZER, CRDS, Crd
+from kdoctor.resources.sweep import by_resource
 
 CODES = {
     "crd-terminating": Code(

@@ -5,20 +5,26 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.admission import ADMISSION_INPUTS
-from kdoctor.evidence.controller import Verdict, verdict_on
-from kdoctor.evidence.deletion import DELETION_INPUTS, Deletion
-from kdoctor.evidence.holds import Hold, holds, removal_gatekeepers, removal_trial, removal_trials
-from kdoctor.evidence.kubernetes_finalizers import waiting_for
-from kdoctor.evidence.namespaces import namespaces_by_name
-from kdoctor.evidence.refusals import refuser
-from kdoctor.evidence.stripping import namespace_not_empty, strip_fix
-from kdoctor.evidence.sweep import content_of
+from kdoctor.analysis.admission.refusals import refuser
+from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
+from kdoctor.analysis.deletion.holds import (
+    Hold,
+    holds,
+    removal_trial,
+    removal_trials,
+    removal_webhooks,
+)
+from kdoctor.analysis.deletion.kubernetes_finalizers import waiting_for
+from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion
+from kdoctor.analysis.deletion.stripping import namespace_not_empty, strip_fix
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Severity
 from kdoctor.model.queries import SWEEP, Sweep
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
+from kdoctor.resources.namespaces import namespaces_by_name
+from kdoctor.resources.sweep import content_of
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 CODES = {
     "finalizer-controller-gone": Code(
@@ -126,7 +132,7 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
             hold, "finalizer-abandoned", "warning", f"{has}; deleting it will hang", verdict
         )
         return replace(finding, fix=strip_fix(snapshot, hold, verdict))
-    if verdict.settles_by and snapshot.options.include_live:
+    if verdict.settles_by and snapshot.options.inquiry.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
         return _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
     return None
@@ -152,7 +158,7 @@ def _obstructed(
     snapshot: Snapshot, hold: Hold, finding: Finding, refusals: dict[Blocker, Finding]
 ) -> Finding:
     """Add what would refuse the finalizer's removal. One finding stands for each refuser."""
-    blockers = [*finding.blocked_by, *removal_gatekeepers(snapshot, hold)]
+    blockers = [*finding.blocked_by, *removal_webhooks(snapshot, hold)]
     trial = removal_trial(snapshot, hold)
     if not trial or trial.outcome not in ("refused", "forbidden"):
         return replace(finding, blocked_by=tuple(blockers))

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.crds import CRDS, crds_by_name
-from kdoctor.evidence.releases import (
+from kdoctor.analysis.changes.removed_apis import removal_of
+from kdoctor.analysis.installations.helm import (
     helm_command,
     names_by_type,
     release_inputs,
     release_ref,
     releases,
 )
-from kdoctor.evidence.removed_apis import removal_of
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, show_duration, some
+from kdoctor.resources.crds import CRDS, crds_by_name
 
 CODES = {
     "release-pending": Code(

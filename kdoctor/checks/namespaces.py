@@ -2,12 +2,8 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import ADMISSION_INPUTS, gatekeepers
-from kdoctor.evidence.apiservices import API_SERVICES, aggregated
-from kdoctor.evidence.crds import CONVERSION, CRDS
-from kdoctor.evidence.deletion import Deletion, own_deletion, waits_for_pods
-from kdoctor.evidence.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace
-from kdoctor.evidence.sweep import by_uid, content_of, unswept
+from kdoctor.analysis.admission.matching import fail_closed_webhooks
+from kdoctor.analysis.deletion.state import Deletion, own_deletion, waits_for_pods
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.operations import Requeue
@@ -16,6 +12,11 @@ from kdoctor.model.refs import crd_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.apiservices import API_SERVICES, aggregated
+from kdoctor.resources.crds import CONVERSION, CRDS
+from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace
+from kdoctor.resources.sweep import by_uid, content_of, unswept
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 CODES = {
     "namespace-terminating": Code(
@@ -92,12 +93,14 @@ def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
 def _suspects(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
     itself = by_uid(snapshot).get(namespace.metadata.uid)
     if itself and namespace.metadata.deletion_timestamp:
-        yield from (hook.blocker for hook in gatekeepers(snapshot, itself, "DELETE"))
+        yield from (hook.blocker for hook in fail_closed_webhooks(snapshot, itself, "DELETE"))
     if namespace.emptied:
         return
     if itself:
         for part in ("status", "finalize"):
-            yield from (hook.blocker for hook in gatekeepers(snapshot, itself, "UPDATE", part))
+            yield from (
+                hook.blocker for hook in fail_closed_webhooks(snapshot, itself, "UPDATE", part)
+            )
     yield from (Blocker(api.object) for api, _ in aggregated(snapshot))
     for resource in unswept(snapshot):
         if resource.namespaced and resource.custom:
@@ -107,7 +110,7 @@ def _suspects(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
         if entry.resource.custom:
             yield Blocker(crd_ref(entry.resource.name), CONVERSION)
         if not entry.metadata.deletion_timestamp:
-            yield from (hook.blocker for hook in gatekeepers(snapshot, entry, "DELETE"))
+            yield from (hook.blocker for hook in fail_closed_webhooks(snapshot, entry, "DELETE"))
 
 
 CHECK = Check(

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.collateral import collected_with
-from kdoctor.evidence.namespaces import NAMESPACES, is_missing
-from kdoctor.evidence.stripping import recreate_namespace
-from kdoctor.evidence.sweep import by_namespace, content_of
+from kdoctor.analysis.deletion.collateral import collected_with
+from kdoctor.analysis.deletion.stripping import recreate_namespace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.operations import DeleteObject
@@ -13,6 +11,8 @@ from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.namespaces import NAMESPACES, is_missing
+from kdoctor.resources.sweep import by_namespace, content_of
 
 CODES = {
     "orphaned-object": Code(

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.apiservices import API_SERVICES, aggregated
-from kdoctor.evidence.crds import CRDS, Crd, crds_by_name
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -11,6 +9,8 @@ from kdoctor.model.queries import Query
 from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.apiservices import API_SERVICES, aggregated
+from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 
 CODES = {
     "required-crd-missing": Code(
@@ -29,15 +29,15 @@ CODES = {
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.require_crds or snapshot.options.require_apis:
+    if snapshot.options.change.require_crds or snapshot.options.change.require_apis:
         yield CRDS
-    if snapshot.options.require_apis:
+    if snapshot.options.change.require_apis:
         yield API_SERVICES
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    crds = (each for name in snapshot.options.require_crds for each in _crd(snapshot, name))
-    apis = (each for name in snapshot.options.require_apis for each in _api(snapshot, name))
+    crds = (each for name in snapshot.options.change.require_crds for each in _crd(snapshot, name))
+    apis = (each for name in snapshot.options.change.require_apis for each in _api(snapshot, name))
     # One terminating CRD can fail several requirements.
     yield from {(each.object, each.part): each for each in (*crds, *apis)}.values()
 
@@ -112,7 +112,7 @@ def _not_served(ref: ObjectRef, requirement: str, why: str) -> Finding:
 
 
 def examined(snapshot: Snapshot) -> str:
-    required = len(snapshot.options.require_crds) + len(snapshot.options.require_apis)
+    required = len(snapshot.options.change.require_crds) + len(snapshot.options.change.require_apis)
     return count(required, "requirement") if required else ""
 
 

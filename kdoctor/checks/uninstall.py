@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import hooks
-from kdoctor.evidence.controller import Verdict, verdict_on
-from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.departure import Departure, departure
-from kdoctor.evidence.holds import Hold, holds
-from kdoctor.evidence.namespaces import NAMESPACES
-from kdoctor.evidence.registrations import REGISTRATION_INPUTS, registrations
-from kdoctor.evidence.releases import helm_command, release_inputs, release_ref
-from kdoctor.evidence.sweep import by_resource, content_of, grouped
-from kdoctor.evidence.workloads import POD_SETS
+from kdoctor.analysis.admission.matching import admission_webhooks
+from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS, registrations
+from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
+from kdoctor.analysis.deletion.holds import Hold, holds
+from kdoctor.analysis.installations.helm import helm_command, release_inputs, release_ref
+from kdoctor.analysis.installations.removal import Departure, departure
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.sweep import by_resource, content_of
 
 CODES = {
     "uninstall-strands-object": Code(
@@ -43,7 +44,7 @@ _MOST_COMMANDS = 5
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.uninstall:
+    if snapshot.options.change.uninstall:
         yield from (SWEEP, NAMESPACES, *REGISTRATION_INPUTS, *release_inputs(snapshot))
 
 
@@ -161,7 +162,7 @@ def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
 
 
 def _deregistrations(snapshot: Snapshot, stale: list[Finding]) -> Iterator[str]:
-    webhooks = Counter(hook.configuration for hook in hooks(snapshot))
+    webhooks = Counter(hook.configuration for hook in admission_webhooks(snapshot))
     for ref, parts in Counter(each.object for each in stale).items():
         if ref.is_crd:
             yield f"Migrate {ref} to one version, and drop its conversion webhook."

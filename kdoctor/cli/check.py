@@ -19,7 +19,6 @@ from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.engine.subjects import require_namespace
-from kdoctor.evidence.removed_apis import minor_of
 from kdoctor.files.config import read_config
 from kdoctor.files.manifests import ManifestInput, read_manifests
 from kdoctor.files.snapshot_file import SavedCluster
@@ -27,7 +26,7 @@ from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.findings import Unread
 from kdoctor.model.manifest import Unrendered
 from kdoctor.model.options import Options
-from kdoctor.model.refs import split_requirement
+from kdoctor.model.refs import minor_of, split_requirement
 from kdoctor.model.report import CLEAN, Gate, Report
 from kdoctor.render.document import as_json, document
 from kdoctor.render.junit import as_junit
@@ -119,13 +118,13 @@ def check(
     options = Scope(names, namespace, stuck_after, skip, exclude, config_file).options(
         registry, config, connection
     )
-    options = replace(
-        options,
-        require_crds=listed(options.require_crds, require_crd),
-        require_apis=listed(options.require_apis, require_api),
+    required = replace(
+        options.change,
+        require_crds=listed(options.change.require_crds, require_crd),
+        require_apis=listed(options.change.require_apis, require_api),
     )
     given = read_manifests(files) if files else None
-    options = _with_intentions(options, given, target_version, uninstall)
+    options = _with_intentions(replace(options, change=required), given, target_version, uninstall)
     gate = Gate(fail_on.value if fail_on else config.fail_on or "error", allow_incomplete)
     patience = duration("--wait", wait).total_seconds()
     if snapshot and patience:
@@ -148,7 +147,7 @@ def _with_intentions(
     options: Options, given: ManifestInput | None, target_version: str | None, uninstall: str | None
 ) -> Options:
     """Add what is about to happen. `-n` then says where, and no longer narrows."""
-    for requirement in options.require_apis:
+    for requirement in options.change.require_apis:
         split_requirement(requirement)
     if not given and target_version is None and uninstall is None:
         return options
@@ -157,20 +156,24 @@ def _with_intentions(
         raise KdoctorError(f"--target-version: {target_version!r} is not a version such as 1.35.")
     if uninstall == "":
         raise KdoctorError("--uninstall needs the name of a Helm release.")
-    return replace(
-        options,
-        namespace=None,
+    change = replace(
+        options.change,
         home=options.namespace or (given.namespace if given else None),
         manifests=tuple(given.manifests) if given else (),
         target_minor=target,
         uninstall=uninstall,
     )
+    return replace(options, namespace=None, change=change)
 
 
 def _with_unrendered(report: Report, folders: list[Unrendered], options: Options) -> Report:
     """What was not rendered was not read, whichever check looked at the rest."""
-    target = ["--target-version", f"1.{options.target_minor}"] if options.target_minor else []
-    again = options.command("kdoctor", "check", "-f", "-", *target, namespace=options.home)
+    target = (
+        ["--target-version", f"1.{options.change.target_minor}"]
+        if options.change.target_minor
+        else []
+    )
+    again = options.command("kdoctor", "check", "-f", "-", *target, namespace=options.change.home)
     for each in folders:
         command = f"{shlex.join(each.command)} | {again}"
         gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")

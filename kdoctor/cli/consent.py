@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from kdoctor.cli import terminal
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count

@@ -17,7 +17,7 @@ from kdoctor.engine.registry import load_registry
 from kdoctor.engine.subjects import locate, require_namespace
 from kdoctor.files.config import read_config
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Options
+from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.plan import Step
 from kdoctor.model.report import Report
 from kdoctor.render.document import document
@@ -29,7 +29,7 @@ from kdoctor.repair.outcome import final_report
 from kdoctor.repair.planning import Request, make_plan
 from kdoctor.repair.runs import Run
 from kdoctor.repair.session import Session
-from kdoctor.repair.watching import Watch
+from kdoctor.repair.watching import RepairProgress
 
 
 def fix(
@@ -77,8 +77,7 @@ def fix(
     scope = Scope(names, namespace, stuck_after, skip, exclude, config_file)
     options = replace(
         scope.options(registry, read_config(config_file), connection),
-        try_repairs=True,
-        include_live=include_live,
+        inquiry=Inquiry(try_repairs=True, include_live=include_live),
     )
     consent = Consent(yes, dry_run, output is flags.Format.text)
     source = connection.open()
@@ -103,7 +102,7 @@ def fix(
 
     applier = Applier(source.client, "fix", progress)
     if dry_run:
-        exam, watch = look({}), Watch()
+        exam, watch = look({}), RepairProgress()
         require_namespace(exam)
         steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request))
     else:

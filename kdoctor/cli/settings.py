@@ -13,7 +13,7 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.login import log_in
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Options
+from kdoctor.model.options import Change, Options
 from kdoctor.model.refs import split_requirement
 from kdoctor.model.words import parse_duration
 
@@ -86,8 +86,7 @@ class Scope:
             exclude=listed(self.exclude, config.exclude),
             ignore=config.ignore,
             finalizers=config.finalizers,
-            require_crds=config.require.crds,
-            require_apis=config.require.apis,
+            change=Change(require_crds=config.require.crds, require_apis=config.require.apis),
             flags=(*connection.flags, *((flag, str(value)) for flag, value in given if value)),
         )
 

@@ -13,7 +13,6 @@ from kdoctor.cli.output import emit
 from kdoctor.cli.settings import Connection
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.engine.gather import fetch
-from kdoctor.evidence.crds import CRDS
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
 from kdoctor.model.plan import WENT_WRONG, RunSummary
@@ -25,6 +24,7 @@ from kdoctor.render.steps import outcome_lines, plan_lines
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.runs import all_runs, runs_folder
 from kdoctor.repair.undo import choose_run, plan_undo
+from kdoctor.resources.crds import CRDS
 
 
 def undo(

@@ -5,8 +5,8 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
 
 
@@ -64,7 +64,7 @@ def commands_for_all(
 def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
     """What to type about the worst of the findings."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
-    if not worst or options.uninstall:  # whose report ends with the steps to take
+    if not worst or options.change.uninstall:  # whose report ends with the steps to take
         return None
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
     fixes = [
@@ -72,7 +72,7 @@ def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
     ]
     if repairable := {check: fix for check, fix in fixes if fix.operation}:
         live = ["--include-live"] if any(fix.live for fix in repairable.values()) else []
-        subject = options.subject
+        subject = options.inquiry.subject
         scope = ["--only", subject.argument] if subject else list(repairable)
         return options.command("kdoctor", "fix", *scope, *live, namespace=options.namespace)
     commands = (fix.command for _, fix in fixes if fix.command)

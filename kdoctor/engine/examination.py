@@ -11,8 +11,8 @@ from kdoctor.engine.link import link, reach
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding, Unread, Untested
-from kdoctor.model.options import Ignore
 from kdoctor.model.refs import namespace_ref
+from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
 
@@ -58,7 +58,7 @@ def examine(
 ) -> Examination:
     """`names` empty means all. `snapshot` is what `source.open` gave, or a fuller one."""
     options, skip = snapshot.options, snapshot.options.skip
-    if names and options.namespace and not options.subject:
+    if names and options.namespace and not options.inquiry.subject:
         # Only symptoms show which cluster-wide findings block the namespace.
         names = [*names, *registry.downstream_of(tuple(names))]
     available = {name: check for name, check in registry.checks.items() if name not in skip}

@@ -5,12 +5,12 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from kdoctor.engine.guard import Attempt, attempt, crashed
-from kdoctor.evidence.crds import CRDS, custom_resources
-from kdoctor.evidence.sweep import entries_of, plan_sweep
 from kdoctor.model.check import Check
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.source import Source
+from kdoctor.resources.crds import CRDS, custom_resources
+from kdoctor.resources.sweep import entries_of, plan_sweep
 
 _MOST_ROUNDS = 200
 

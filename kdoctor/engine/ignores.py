@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 
 from kdoctor.model.findings import Finding
-from kdoctor.model.options import Ignore
+from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot
 
 

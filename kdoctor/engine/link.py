@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Blocker, Finding
+from kdoctor.model.grouping import grouped
 
 
 def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dict[str, Finding]:

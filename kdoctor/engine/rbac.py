@@ -1,11 +1,11 @@
 """The ClusterRole that kdoctor needs."""
 
 from kdoctor.engine.gather import is_excluded
-from kdoctor.evidence.admission import GROUP, WEBHOOK_CONFIGURATIONS
-from kdoctor.evidence.sweep import grouped
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.webhooks import GROUP, WEBHOOK_CONFIGURATIONS
 
 _HELM_RECORDS = ("configmaps", "secrets")
 

@@ -6,14 +6,14 @@ from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.ignores import is_expired
-from kdoctor.evidence.namespaces import NAMESPACES, is_missing
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import Finding, Unread, Untested
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
+from kdoctor.resources.namespaces import NAMESPACES, is_missing
 
 
 def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
@@ -76,7 +76,7 @@ def _notes(exam: Examination, shown: Sequence[Finding]) -> Iterator[str]:
     snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
     if snapshot.asked(NAMESPACES) and is_missing(snapshot, namespace):
         yield f"The namespace {namespace} does not exist."
-    if namespace and not snapshot.options.subject:
+    if namespace and not snapshot.options.inquiry.subject:
         inside = {finding.id for finding in (*shown, *exam.own(()))}
         outside = [
             f for f in exam.findings.values() if f.id not in inside and f.severity == "error"

@@ -2,9 +2,6 @@
 
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.gather import fetch
-from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.namespaces import NAMESPACES, is_missing
-from kdoctor.evidence.sweep import content_of
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, Resource
@@ -12,6 +9,9 @@ from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
 from kdoctor.model.words import some
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.namespaces import NAMESPACES, is_missing
+from kdoctor.resources.sweep import content_of
 
 
 def locate(source: Source, snapshot: Snapshot, argument: str, namespace: str | None) -> ObjectRef:

@@ -9,16 +9,16 @@ from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.engine.subjects import locate
-from kdoctor.evidence.crds import CONVERSION
-from kdoctor.evidence.sweep import by_uid
 from kdoctor.model.findings import Finding
 from kdoctor.model.operations import DeleteObject
-from kdoctor.model.options import Options
+from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
 from kdoctor.model.report import Report
 from kdoctor.model.shapes import Entry
 from kdoctor.model.source import Source
+from kdoctor.resources.crds import CONVERSION
+from kdoctor.resources.sweep import by_uid
 
 _CHECKS = ("namespaces", "crds", "finalizers", "webhooks", "pods")
 
@@ -29,7 +29,9 @@ def why(
     snapshot = source.open(options)
     subject = locate(source, snapshot, argument, options.namespace or snapshot.default_namespace)
     within = subject.name if subject.is_namespace else subject.namespace
-    options = structs.replace(options, subject=subject, namespace=within, try_repairs=True)
+    options = structs.replace(
+        options, namespace=within, inquiry=Inquiry(subject=subject, try_repairs=True)
+    )
     exam = examine(source, replace(snapshot, options=options), registry, _CHECKS)
     report = report_on(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]

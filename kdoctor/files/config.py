@@ -15,8 +15,8 @@ from kdoctor.files.text import read_text
 from kdoctor.files.yaml_scalars import NULLS, resolve
 from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError, did_you_mean
-from kdoctor.model.options import Ignore, KnownFinalizer, Risk
 from kdoctor.model.report import FailOn
+from kdoctor.model.rules import Ignore, KnownFinalizer, Risk
 from kdoctor.model.words import parse_duration
 
 DEFAULT_FILE = Path(".kdoctor.yaml")

@@ -8,25 +8,25 @@ import msgspec
 
 from kdoctor.files.helm_release import decode_release
 from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
+from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.field_names import list_field_names
-from kdoctor.kube.lanes import side_by_side
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import get_object
-from kdoctor.kube.trials import try_change, try_serving
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
     Answer,
     DryRun,
+    DryRunResult,
     Fetch,
     FieldNames,
     HelmRevision,
     Objects,
     Probe,
-    Trial,
 )
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
@@ -41,7 +41,7 @@ class _Version(Shape, frozen=True):
 
 
 def _secrets_in(options: Options) -> SecretValues:
-    return SecretValues([manifest.body for manifest in options.manifests])
+    return SecretValues([manifest.body for manifest in options.change.manifests])
 
 
 class LiveCluster:
@@ -81,7 +81,7 @@ class LiveCluster:
             target = query.change.target
             resource = discovery.of_kind(target.group, target.kind)
             if resource is None:
-                return Answer(Trial("untested", "the type is not served"))
+                return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change)
         if isinstance(query, Probe):
             return try_serving(self.client, query)

@@ -100,7 +100,7 @@ _BAD_PATCH = re.compile(
 )
 
 
-class Trial(Struct, frozen=True, omit_defaults=True):
+class DryRunResult(Struct, frozen=True, omit_defaults=True):
     """The server's answer to a dry run or a probe."""
 
     outcome: Literal["accepted", "refused", "forbidden", "untested"]
@@ -124,7 +124,7 @@ class DryRun:
 
     change: Operation | Write
     key: str = field(init=False)
-    answer_type = Trial
+    answer_type = DryRunResult
 
     def __post_init__(self) -> None:
         digest = hashlib.sha256(json.encode([type(self.change).__name__, self.change]))
@@ -137,7 +137,7 @@ class Probe:
 
     api_version: str
     plural: str | None = None
-    answer_type = Trial
+    answer_type = DryRunResult
 
     @property
     def resource(self) -> str:

@@ -120,3 +120,9 @@ class Location(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def minor_of(version: str) -> int | None:
+    """34 for `1.34`, `v1.34.3` or `v1.34.3-eks-1a2b`."""
+    match = re.fullmatch(r"v?1\.(\d{1,3})([.+-].*)?", version.strip())
+    return int(match[1]) if match else None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Finding, Unread, Untested
-from kdoctor.model.options import Ignore
+from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
 FailOn = Literal["error", "warning", "never"]

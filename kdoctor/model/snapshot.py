@@ -14,6 +14,7 @@ from kdoctor.model.queries import (
     SWEEP,
     Answer,
     DryRun,
+    DryRunResult,
     Fetch,
     HelmRevision,
     Objects,
@@ -21,7 +22,6 @@ from kdoctor.model.queries import (
     Query,
     S,
     Sweep,
-    Trial,
 )
 from kdoctor.model.refs import Resource
 from kdoctor.model.release import Release
@@ -100,9 +100,9 @@ class Snapshot:
     def release(self, query: HelmRevision) -> Release | None:
         return cast(Release | None, self.answer(query).value)
 
-    def trial(self, query: DryRun | Probe) -> Trial:
+    def trial(self, query: DryRun | Probe) -> DryRunResult:
         answer = self.answer(query)
-        return answer.value or Trial("untested", answer.message)
+        return answer.value or DryRunResult("untested", answer.message)
 
     def age(self, moment: datetime) -> timedelta:
         return max(self.now - moment, timedelta())

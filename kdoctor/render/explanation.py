@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.evidence.catalogue import built_in, look_up
+from kdoctor.analysis.controllers.catalogue import built_in, look_up
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import KdoctorError, did_you_mean
-from kdoctor.model.options import KnownFinalizer
+from kdoctor.model.rules import KnownFinalizer
 from kdoctor.render.lines import Line
 
 _GRADES = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.evidence.sweep import grouped
+from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.words import count, some
 from kdoctor.render.lines import Line

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import RANK
+from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Cluster

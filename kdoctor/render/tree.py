@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import Finding
+from kdoctor.model.grouping import grouped
 from kdoctor.model.words import count, some
 from kdoctor.render.lines import Line
 

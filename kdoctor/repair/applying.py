@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kdoctor.kube.client import ApiError, Client
-from kdoctor.kube.lanes import side_by_side
+from kdoctor.kube.concurrency import side_by_side
+from kdoctor.kube.dry_runs import changed_meanwhile, judge
 from kdoctor.kube.objects import cluster_uid, read_object, send_write
-from kdoctor.kube.trials import changed_meanwhile, judge
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.operations import (
     DeleteObject,

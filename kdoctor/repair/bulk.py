@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from kdoctor.evidence.sweep import grouped
 from kdoctor.kube.client import ApiError, Client
-from kdoctor.kube.lanes import side_by_side
+from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.lists import read_first
 from kdoctor.model.discovery import Discovery
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Key, ObjectRef
 

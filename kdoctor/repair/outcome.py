@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.reporting import report_on
-from kdoctor.evidence.catalogue import is_kubernetes_own
-from kdoctor.evidence.namespaces import CONTENT_FINALIZER
 from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.report import FINDINGS, Gate, Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.repair.planning import Request, in_scope
-from kdoctor.repair.watching import Watch
+from kdoctor.repair.watching import RepairProgress
+from kdoctor.resources.namespaces import CONTENT_FINALIZER
 
 _LEFT: dict[Status, str] = {
     "refused": "refused",
@@ -27,7 +27,7 @@ _LEFT: dict[Status, str] = {
 
 
 def final_report(
-    exam: Examination, request: Request, steps: Sequence[Step], watch: Watch
+    exam: Examination, request: Request, steps: Sequence[Step], watch: RepairProgress
 ) -> tuple[Report, int]:
     """The report shows symptoms that other faults keep alive; the exit code leaves them out."""
     scope = in_scope(exam, request) + watch.lingering(exam)

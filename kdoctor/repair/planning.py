@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach
-from kdoctor.evidence.catalogue import is_kubernetes_own
-from kdoctor.evidence.sweep import grouped
 from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Operation, RemoveFinalizer
 from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.controllers.activity import marks
 from kdoctor.engine.examination import Examination
-from kdoctor.evidence.activity import marks
-from kdoctor.kube.lanes import side_by_side
+from kdoctor.kube.concurrency import side_by_side
 from kdoctor.model.operations import MigrateStorage, ToggleAnnotation
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
@@ -17,7 +17,7 @@ from kdoctor.repair.applying import Applier
 from kdoctor.repair.ledger import Ledger
 from kdoctor.repair.migration import migrate
 from kdoctor.repair.planning import Request, in_scope, make_plan
-from kdoctor.repair.watching import Watch
+from kdoctor.repair.watching import RepairProgress
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90
@@ -50,7 +50,7 @@ class Session:
         self._last_write = 0.0
         self._earlier: Mapping[str, str] = {}
         self._rechecked: set[object] = set()
-        self.watch = Watch()
+        self.watch = RepairProgress()
         self._look()
 
     def run(self) -> list[Step]:

@@ -5,11 +5,11 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from kdoctor.evidence.sweep import grouped
 from kdoctor.kube.client import Client
 from kdoctor.kube.objects import cluster_uid
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.plan import Step
 from kdoctor.model.words import some

@@ -16,7 +16,7 @@ _STANDING_TIME = timedelta(seconds=15)
 _LONGEST_SETTLING = timedelta(seconds=90)
 
 
-class Watch:
+class RepairProgress:
     def __init__(self) -> None:
         self.symptoms: set[str] = set()  # of applied steps, and so expected to go
         self.lost_sight = False  # of something read before, so a missing finding proves nothing

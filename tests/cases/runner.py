@@ -7,13 +7,12 @@ from kdoctor.checks import BUILT_IN
 from kdoctor.engine.examination import examine
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, DryRun, HelmRevision, Objects, Probe, Trial
+from kdoctor.model.queries import Answer, DryRun, DryRunResult, HelmRevision, Objects, Probe
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.snapshot import Cluster
 from tests.cases.objects import NOW, manifests
-from tests.lab import paper
+from tests.lab import fake_cluster
 
 CODES = {check.name: set(check.codes) for check in BUILT_IN}
 _IN_EVERY_CLUSTER = {"ConfigMap default/kube-root-ca.crt": None}
@@ -30,7 +29,7 @@ _CRDS = Resource(
 def findings(check, case):
     """The check's own findings, each with its `code`, `severity` and `details`."""
     source = _CaseCluster(case)
-    exam = examine(source, source.open(_options(case, source)), paper.REGISTRY, [check])
+    exam = examine(source, source.open(_options(case, source)), fake_cluster.REGISTRY, [check])
     assert not exam.gaps or "target-beyond-table" in case["expect"], exam.gaps
     return [
         {"code": each.code, "severity": each.severity, "details": each.details}
@@ -41,7 +40,7 @@ def findings(check, case):
 def _options(case, source):
     flags = dict(case.get("flags", {}))
     subject, target = flags.pop("why", None), flags.pop("target-version", None)
-    options = Options(
+    options = fake_cluster.options_of(
         require_crds=tuple(flags.pop("require-crd", ())),
         require_apis=tuple(flags.pop("require-api", ())),
         uninstall=flags.pop("uninstall", None),
@@ -62,10 +61,12 @@ def _ref(obj):
     return ObjectRef(group, obj["kind"], meta.get("namespace"), meta["name"], meta.get("uid"))
 
 
-class _CaseCluster(paper.PaperCluster):
+class _CaseCluster(fake_cluster.FakeCluster):
     def __init__(self, case):
         self._case = case
-        there = list(map(paper.with_uid, manifests(_IN_EVERY_CLUSTER | case.get("cluster", {}))))
+        there = list(
+            map(fake_cluster.with_uid, manifests(_IN_EVERY_CLUSTER | case.get("cluster", {})))
+        )
         self.refs = {str(ref): ref for ref in map(_ref, there)}
         super().__init__(*there)
 
@@ -95,10 +96,10 @@ class _CaseCluster(paper.PaperCluster):
 
     def _trial(self, subject):
         if subject not in self._case.get("refused", {}):
-            return Trial("accepted")
+            return DryRunResult("accepted")
         status, message = self._case["refused"][subject]
         lacks_the_right = "is forbidden: User" in message
-        return Trial("forbidden" if lacks_the_right else "refused", message, status)
+        return DryRunResult("forbidden" if lacks_the_right else "refused", message, status)
 
     def _release(self, record):
         name = record.name.split(".")[4]

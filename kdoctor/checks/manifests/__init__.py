@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from kdoctor.analysis.changes.incoming import Incoming, incoming, live_query
 from kdoctor.checks.manifests import dated, dry_runs, leftovers, obstacles, ownership
-from kdoctor.evidence.admission import ADMISSION_INPUTS
-from kdoctor.evidence.apiservices import API_SERVICES
-from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.incoming import Incoming, incoming, live_query
-from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding
 from kdoctor.model.manifest import Manifest
@@ -16,12 +12,16 @@ from kdoctor.model.queries import Fetch, Query
 from kdoctor.model.refs import BUILT_IN_GROUPS
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
+from kdoctor.resources.apiservices import API_SERVICES
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 _INPUTS = (CRDS, NAMESPACES, API_SERVICES, *ADMISSION_INPUTS)
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if not snapshot.options.manifests:
+    if not snapshot.options.change.manifests:
         return
     needed: list[Fetch] = list(_INPUTS)
     if snapshot.asked(*needed):
@@ -33,9 +33,9 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    if not snapshot.options.manifests:
+    if not snapshot.options.change.manifests:
         return
-    drafts = {each.location: each for each in snapshot.options.manifests if each.draft}
+    drafts = {each.location: each for each in snapshot.options.change.manifests if each.draft}
     for finding in chain(
         obstacles.run(snapshot),
         dry_runs.run(snapshot, _worth_a_dry_run(snapshot)),
@@ -58,7 +58,7 @@ def _survives_rendering(finding: Finding, draft: Manifest) -> bool:
 
 
 def examined(snapshot: Snapshot) -> str:
-    manifests = snapshot.options.manifests
+    manifests = snapshot.options.change.manifests
     return count(len(manifests), "manifest") if manifests else ""
 
 

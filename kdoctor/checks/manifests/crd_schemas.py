@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec import field
 
-from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.incoming import Incoming
+from kdoctor.analysis.changes.incoming import Incoming
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.crd_schemas import CrdSchemas
+from kdoctor.resources.crds import CRDS
 
 
 class _Schema(Shape, frozen=True):
@@ -36,20 +37,6 @@ class _Spec(Shape, frozen=True):
 
 class _Crd(KubeObject, frozen=True):
     spec: _Spec = _Spec()
-
-
-class _WholeVersion(Shape, frozen=True):
-    name: str = ""
-    served: bool = False
-    schema: Any = None
-
-
-class _WholeSpec(Shape, frozen=True):
-    versions: tuple[_WholeVersion, ...] = ()
-
-
-class CrdSchemas(KubeObject, frozen=True):
-    spec: _WholeSpec = _WholeSpec()
 
 
 def live_schemas(crd: Incoming) -> Objects[CrdSchemas]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.changes.incoming import incoming
 from kdoctor.checks.manifests.crd_schemas import schemaless_versions
-from kdoctor.evidence.admission import WEBHOOK_CONFIGURATIONS, WebhookConfiguration
-from kdoctor.evidence.incoming import incoming
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.webhooks import WEBHOOK_CONFIGURATIONS, WebhookConfiguration
 
 CODES = {
     "manifest-crd-without-schema": Code(

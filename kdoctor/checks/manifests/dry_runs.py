@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.admission.matching import admission_webhooks
+from kdoctor.analysis.admission.refusals import Refuser, refuser, timed_out
+from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
 from kdoctor.checks.manifests.crd_schemas import has_same_schemas, live_schemas, schema_errors
-from kdoctor.evidence.admission import hooks
-from kdoctor.evidence.crds import crds_by_name
-from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_metadata
-from kdoctor.evidence.namespaces import is_missing
-from kdoctor.evidence.refusals import Refuser, refuser, timed_out
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Verb, Write
-from kdoctor.model.queries import DryRun, Fetch, Trial
+from kdoctor.model.queries import DryRun, DryRunResult, Fetch
 from kdoctor.model.refs import crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.namespaces import is_missing
 
 CODES = {
     "manifest-rejected": Code(
@@ -121,7 +121,7 @@ def _writes(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
     ]
 
 
-def _rejection(snapshot: Snapshot, item: Incoming, trials: list[Trial]) -> Finding | None:
+def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -> Finding | None:
     """None if the refusal may not hold once the other manifests are applied."""
     first = trials[0]
     if item.resource is None:
@@ -142,7 +142,7 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[Trial]) -> Findi
     return replace(finding, blocked_by=(who.blocker,) if who.dead and who.blocker else ())
 
 
-def _lacks_another_manifest(snapshot: Snapshot, trial: Trial) -> bool:
+def _lacks_another_manifest(snapshot: Snapshot, trial: DryRunResult) -> bool:
     return any(
         name == other.ref.name and type_name.lower().startswith(other.ref.kind.lower())
         for type_name, name in _LACKS.findall(trial.message)
@@ -150,12 +150,12 @@ def _lacks_another_manifest(snapshot: Snapshot, trial: Trial) -> bool:
     )
 
 
-def _holds_there(snapshot: Snapshot, item: Incoming, trial: Trial, who: Refuser) -> bool:
+def _holds_there(snapshot: Snapshot, item: Incoming, trial: DryRunResult, who: Refuser) -> bool:
     """Whether a refusal in the stand-in namespace says anything about the one to be created."""
     name = item.ref.namespace or ""
     namespace = incoming_by_key(snapshot)[namespace_ref(name).key]
     labels = namespace.manifest.marks("labels") | {"kubernetes.io/metadata.name": name}
-    for hook in hooks(snapshot):
+    for hook in admission_webhooks(snapshot):
         if who.dead and hook.blocker == who.blocker:
             return hook.webhook.namespace_selector.matches(labels)
     return not who.blocker and trial.status not in (403, 404)  # else a policy or a quota

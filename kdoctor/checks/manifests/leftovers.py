@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.crds import CONVERSION
-from kdoctor.evidence.incoming import Incoming, incoming_by_key, release_named_by
-from kdoctor.evidence.registrations import Registration, registrations
-from kdoctor.evidence.releases import RELEASE_NAME
+from kdoctor.analysis.admission.registrations import Registration, registrations
+from kdoctor.analysis.changes.incoming import Incoming, incoming_by_key, release_named_by
+from kdoctor.analysis.installations.helm import RELEASE_NAME
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.crds import CONVERSION
 
 CODES = {
     "manifest-leaves-registration": Code(

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.admission import AdmissionWebhook, gatekeepers
-from kdoctor.evidence.apiservices import aggregated
-from kdoctor.evidence.backends import backend_inputs, webhook_fault
-from kdoctor.evidence.crds import crds_by_name
-from kdoctor.evidence.incoming import Incoming, incoming, incoming_by_key, live_metadata
-from kdoctor.evidence.namespaces import is_missing, namespaces_by_name
-from kdoctor.evidence.removed_apis import removal_of
+from kdoctor.analysis.admission.backends import backend_inputs, webhook_fault
+from kdoctor.analysis.admission.matching import AdmissionWebhook, fail_closed_webhooks
+from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
+from kdoctor.analysis.changes.removed_apis import removal_of
 from kdoctor.model.check import Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -18,6 +15,9 @@ from kdoctor.model.queries import Fetch
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, namespace_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
+from kdoctor.resources.apiservices import aggregated
+from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 
 CODES = {
     "manifest-kind-not-served": Code(
@@ -56,7 +56,7 @@ _OVERRIDE = "if you mean to apply it regardless, pass --skip manifests"
 
 def inputs(snapshot: Snapshot) -> Iterator[Fetch]:
     for item in incoming(snapshot):
-        for hook in _gatekeepers(snapshot, item):
+        for hook in _webhooks_on_the_way(snapshot, item):
             yield from backend_inputs(snapshot, hook.webhook.client_config.service)
 
 
@@ -174,7 +174,7 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    for hook in _gatekeepers(snapshot, item):
+    for hook in _webhooks_on_the_way(snapshot, item):
         if fault := webhook_fault(snapshot, hook.webhook.client_config):
             says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"
             return replace(
@@ -183,7 +183,7 @@ def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
     return None
 
 
-def _gatekeepers(snapshot: Snapshot, item: Incoming) -> list[AdmissionWebhook]:
+def _webhooks_on_the_way(snapshot: Snapshot, item: Incoming) -> list[AdmissionWebhook]:
     exists = not item.always_created and live_metadata(snapshot, item)
     entry = item.entry
-    return gatekeepers(snapshot, entry, "UPDATE" if exists else "CREATE") if entry else []
+    return fail_closed_webhooks(snapshot, entry, "UPDATE" if exists else "CREATE") if entry else []

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.incoming import (
+from kdoctor.analysis.changes.incoming import (
     Incoming,
     incoming,
     live_metadata,
     release_label,
     release_named_by,
 )
-from kdoctor.evidence.releases import RELEASE_NAME, RELEASE_NAMESPACE
+from kdoctor.analysis.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.shapes import Metadata
@@ -59,7 +59,10 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
                 yield _outside_helm(item)
             continue
         name, owner = release_named_by(snapshot, item.manifest), _owner(live)
-        home = item.manifest.marks("annotations").get(RELEASE_NAMESPACE) or snapshot.options.home
+        home = (
+            item.manifest.marks("annotations").get(RELEASE_NAMESPACE)
+            or snapshot.options.change.home
+        )
         same_name = name in (None, live.annotations[RELEASE_NAME]) or (name, owner) in aliases
         if not same_name or (name and home not in (None, live.annotations.get(RELEASE_NAMESPACE))):
             yield _owned_elsewhere(item, owner, f"{home}/{name}" if home else str(name))
@@ -87,7 +90,7 @@ def _outside_helm(item: Incoming) -> Finding:
 
 def _unclear(snapshot: Snapshot, owner: str, items: list[Incoming], owners: int) -> Finding:
     """An upgrade changes the objects of just one release, which lives where -n says."""
-    plausible = owners == 1 and snapshot.options.home in (None, owner.partition("/")[0])
+    plausible = owners == 1 and snapshot.options.change.home in (None, owner.partition("/")[0])
     severity: Severity = "info" if plausible else "warning"
     return replace(
         items[0].finding("manifest-owner-unclear", severity, "", some(i.ref for i in items)),

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator
 
-from kdoctor.evidence.nodes import NODES
-from kdoctor.evidence.removed_apis import minor_of
-from kdoctor.evidence.sweep import by_resource
-from kdoctor.evidence.workloads import POD_SETS, pod_sets
+from kdoctor.analysis.controllers.workloads import pod_sets
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import SWEEP, Objects, Query
-from kdoctor.model.shapes import KubeObject, LabelSelector, Shape
+from kdoctor.model.queries import SWEEP, Query
+from kdoctor.model.refs import minor_of
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
+from kdoctor.resources.budgets import BUDGETS, Budget, BudgetSpec
+from kdoctor.resources.nodes import NODES
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.sweep import by_resource
 
 CODES = {
     "kubelet-too-old": Code(
@@ -28,27 +29,9 @@ CODES = {
 }
 
 
-class BudgetSpec(Shape, frozen=True):
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
-    selector: LabelSelector | None = None
-
-
-class BudgetStatus(Shape, frozen=True):
-    expected_pods: int = 0
-
-
-class Budget(KubeObject, frozen=True):
-    spec: BudgetSpec = BudgetSpec()
-    status: BudgetStatus = BudgetStatus()
-
-
-_BUDGETS = Objects("poddisruptionbudgets.policy", Budget)
-
-
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
     yield SWEEP
-    yield from (NODES, _BUDGETS, *POD_SETS.values())
+    yield from (NODES, BUDGETS, *POD_SETS.values())
 
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
@@ -63,7 +46,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                 message=f"Node {node.name} runs kubelet {version}, too old for 1.{target}.",
                 fix=Fix(safety="manual", summary="Upgrade the node first"),
             )
-    for budget in snapshot.objects(_BUDGETS):
+    for budget in snapshot.objects(BUDGETS):
         pods = budget.status.expected_pods or _selected_pods(snapshot, budget)
         if rule := _forbids_every_eviction(budget.spec, pods):
             ref = budget.ref("policy", "PodDisruptionBudget")

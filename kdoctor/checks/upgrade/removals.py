@@ -5,20 +5,20 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from kdoctor.evidence.incoming import incoming
-from kdoctor.evidence.releases import (
+from kdoctor.analysis.changes.incoming import incoming
+from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
+from kdoctor.analysis.installations.helm import (
     RELEASE_NAME,
     names_by_type,
     release_inputs,
     release_ref,
     releases,
 )
-from kdoctor.evidence.removed_apis import Removal, minor_of, removal_of, table
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Finding, Fix, Unread
 from kdoctor.model.queries import SWEEP, Query
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import show_duration, some

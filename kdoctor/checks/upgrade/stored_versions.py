@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.crds import CONVERSION, CRDS
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.operations import MigrateStorage
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.crds import CONVERSION, CRDS
 
 CODES = {
     "stale-stored-versions": Code(

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.checks.webhooks import admission, conversion, deletes
-from kdoctor.evidence.admission import ADMISSION_INPUTS, hooks
-from kdoctor.evidence.crds import CRDS
-from kdoctor.evidence.namespaces import NAMESPACES
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 _PARTS = (admission, conversion, deletes)
 
@@ -32,5 +33,5 @@ CHECK = Check(
     inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
     follow_up=follow_up,
     run=run,
-    examined=lambda snapshot: count(len(hooks(snapshot)), "admission webhook"),
+    examined=lambda snapshot: count(len(admission_webhooks(snapshot)), "admission webhook"),
 )

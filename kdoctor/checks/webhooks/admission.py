@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.admission.backends import (
+    Backend,
+    backend_inputs,
+    blames_certificate,
+    webhook_fault,
+)
+from kdoctor.analysis.admission.failures import FailedCall, failed_calls, is_probed
+from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
+from kdoctor.analysis.admission.probes import is_hollow, probe_queries
+from kdoctor.analysis.admission.refusals import timed_out
+from kdoctor.analysis.admission.returning_services import signs_of_return
+from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
-from kdoctor.evidence.admission import AdmissionWebhook, admitted_types, hooks
-from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
-from kdoctor.evidence.gitops import comeback_notes
-from kdoctor.evidence.namespaces import NAMESPACES, namespaces_by_name
-from kdoctor.evidence.refusals import timed_out
-from kdoctor.evidence.returning_services import signs_of_return
-from kdoctor.evidence.sweep import content_of
-from kdoctor.evidence.webhook_failures import FailedCall, failed_calls, is_probed
-from kdoctor.evidence.webhook_probes import is_hollow, probe_queries
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Result, Unread
 from kdoctor.model.operations import RemoveWebhook
@@ -19,6 +22,8 @@ from kdoctor.model.queries import UNANSWERED, Query
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.namespaces import NAMESPACES, namespaces_by_name
+from kdoctor.resources.sweep import content_of
 
 CODES = {
     "webhook-service-gone": Code(
@@ -68,7 +73,7 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
         for call in failed_calls(snapshot)
         if _is_conclusive(call) and timed_out(call.trial)
     }
-    for hook in hooks(snapshot):
+    for hook in admission_webhooks(snapshot):
         yield from backend_inputs(snapshot, hook.webhook.client_config.service)
         if hook.blocker not in hung and is_probed(snapshot, hook):
             yield from probe_queries(snapshot, hook)
@@ -78,14 +83,16 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     calls = failed_calls(snapshot)
     named = {call.suspects[0].blocker: call for call in calls if _is_conclusive(call)}
     reported = set()
-    for hook in hooks(snapshot):
+    for hook in admission_webhooks(snapshot):
         fault = webhook_fault(snapshot, hook.webhook.client_config)
         if not fault and hook.blocker in named:
             fault = _seen(snapshot, named[hook.blocker])
         if fault:
             reported.add(hook.blocker)
             yield _finding(snapshot, hook, fault)
-    explained = {h.blocker for h in hooks(snapshot) if h.webhook.fails_closed} & reported
+    explained = {
+        h.blocker for h in admission_webhooks(snapshot) if h.webhook.fails_closed
+    } & reported
     for call in calls:
         blockers = {hook.blocker for hook in call.suspects}
         if not blockers and (call.trial.overran or call.trial.has_bad_patch):
@@ -94,7 +101,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
             yield _suspicion(snapshot, call, reported)
             explained |= blockers
             reported |= blockers
-    for hook in hooks(snapshot):
+    for hook in admission_webhooks(snapshot):
         if hook.blocker not in reported and _intercepted_types(snapshot, hook):
             yield from untested(snapshot, hook)
 

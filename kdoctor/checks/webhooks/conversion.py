@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.backends import Backend, backend_inputs, blames_certificate, webhook_fault
-from kdoctor.evidence.crds import CONVERSION, CRDS, Crd, resource_of
-from kdoctor.evidence.sweep import listing
+from kdoctor.analysis.admission.backends import (
+    Backend,
+    backend_inputs,
+    blames_certificate,
+    webhook_fault,
+)
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Probe, Query
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.crds import CONVERSION, CRDS, Crd, resource_of
+from kdoctor.resources.sweep import listing
 
 CODES = {
     "conversion-webhook-dead": Code(

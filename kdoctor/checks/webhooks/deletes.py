@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import gatekeepers
-from kdoctor.evidence.deletion import own_deletion, waits_for_pods
-from kdoctor.evidence.namespaces import NAMESPACES
-from kdoctor.evidence.refusals import refuser
-from kdoctor.evidence.sweep import by_uid, content_of
+from kdoctor.analysis.admission.matching import fail_closed_webhooks
+from kdoctor.analysis.admission.refusals import refuser
+from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
 from kdoctor.model.operations import DeleteObject
 from kdoctor.model.queries import SWEEP, DryRun, Query
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.sweep import by_uid, content_of
 
 CODES = {
     "delete-refused": Code(
@@ -29,15 +29,15 @@ def _namespaces_to_empty(snapshot: Snapshot) -> list[str]:
     return [
         namespace.name
         for namespace in snapshot.objects(NAMESPACES)
-        if options.try_repairs and options.namespace in (None, namespace.name)
+        if options.inquiry.try_repairs and options.namespace in (None, namespace.name)
         if (deletion := own_deletion(snapshot, namespace.metadata)) and not namespace.emptied
-        if deletion.overdue or options.subject
+        if deletion.overdue or options.inquiry.subject
     ]
 
 
 def _undeleted(snapshot: Snapshot) -> list[Entry]:
     """The subject of `why`, and one object of each type in a namespace that is to be emptied."""
-    subject = snapshot.options.subject
+    subject = snapshot.options.inquiry.subject
     itself = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
     content = (
         entry
@@ -50,7 +50,7 @@ def _undeleted(snapshot: Snapshot) -> list[Entry]:
 
 
 def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.subject or _namespaces_to_empty(snapshot):
+    if snapshot.options.inquiry.subject or _namespaces_to_empty(snapshot):
         yield SWEEP
         yield from (DryRun(DeleteObject(entry.ref)) for entry in _undeleted(snapshot))
 
@@ -58,7 +58,7 @@ def follow_up(snapshot: Snapshot) -> Iterator[Query]:
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     for entry in _undeleted(snapshot):
         trial = snapshot.trial(DryRun(DeleteObject(entry.ref)))
-        blockers = [hook.blocker for hook in gatekeepers(snapshot, entry, "DELETE")]
+        blockers = [hook.blocker for hook in fail_closed_webhooks(snapshot, entry, "DELETE")]
         if trial.outcome == "refused":
             who = refuser(snapshot, trial, entry.resource)
             blockers += [who.blocker] if who.blocker else []

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.evidence.admission import AdmissionWebhook
-from kdoctor.evidence.refusals import suspects
-from kdoctor.evidence.webhook_failures import is_proven
-from kdoctor.evidence.webhook_probes import probes
+from kdoctor.analysis.admission.failures import is_proven
+from kdoctor.analysis.admission.matching import AdmissionWebhook
+from kdoctor.analysis.admission.probes import probes
+from kdoctor.analysis.admission.refusals import suspects
 from kdoctor.model.findings import Untested
 from kdoctor.model.snapshot import Snapshot
 

@@ -1,0 +1,1 @@
+"""Pure reasoning that checks share, a folder a subject."""

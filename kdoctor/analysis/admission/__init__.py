@@ -1,0 +1,1 @@
+"""Webhooks and aggregated APIs: what they intercept, and whether they answer."""

@@ -1,0 +1,109 @@
+"""Admission webhooks, and which requests each one intercepts."""
+
+from dataclasses import dataclass
+
+from kdoctor.model.findings import Blocker
+from kdoctor.model.refs import ObjectRef, Resource, minor_of
+from kdoctor.model.shapes import Entry, LabelSelector, Metadata
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.namespaces import namespaces_by_name
+from kdoctor.resources.webhooks import (
+    GROUP,
+    WEBHOOK_CONFIGURATIONS,
+    Verb,
+    Webhook,
+)
+
+# TokenReview, SelfSubjectReview and the access reviews. Webhooks do intercept them before that.
+_REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
+_REVIEWS_EXEMPT_SINCE = 37
+
+
+@dataclass(frozen=True)
+class AdmissionWebhook:
+    """A webhook, with the configuration that holds it."""
+
+    configuration: ObjectRef
+    metadata: Metadata
+    webhook: Webhook
+
+    @property
+    def blocker(self) -> Blocker:
+        return Blocker(self.configuration, self.webhook.name)
+
+    @property
+    def mutates(self) -> bool:
+        return self.configuration.kind == "MutatingWebhookConfiguration"
+
+
+def is_admitted(snapshot: Snapshot, resource: Resource) -> bool:
+    """False for the reviews, where this version of Kubernetes keeps webhooks away from them."""
+    is_review = resource.group in _REVIEW_GROUPS and resource.kind.endswith("Review")
+    return not is_review or (minor_of(snapshot.cluster.version) or 0) < _REVIEWS_EXEMPT_SINCE
+
+
+@derived
+def admitted_types(snapshot: Snapshot) -> list[Resource]:
+    return [each for each in snapshot.discovery.resources if is_admitted(snapshot, each)]
+
+
+@derived
+def admission_webhooks(snapshot: Snapshot) -> list[AdmissionWebhook]:
+    """In the order in which the server calls them."""
+    return [
+        AdmissionWebhook(configuration.ref(GROUP, kind), configuration.metadata, webhook)
+        for kind, query in WEBHOOK_CONFIGURATIONS.items()
+        for configuration in sorted(snapshot.objects(query), key=lambda each: each.name)
+        for webhook in configuration.webhooks
+    ]
+
+
+def fail_closed_webhooks(
+    snapshot: Snapshot, entry: Entry, verb: Verb, subresource: str = ""
+) -> list[AdmissionWebhook]:
+    """The webhooks that certainly refuse this request if they cannot be answered.
+
+    Those with `matchConditions` are left out: only the server can evaluate them, in a dry run.
+    """
+    return [
+        hook
+        for hook in _covering(snapshot, entry.resource, verb, subresource)
+        if not hook.webhook.match_conditions and selects(snapshot, hook.webhook, entry)
+    ]
+
+
+def may_be_gated(snapshot: Snapshot, entry: Entry, verb: Verb) -> bool:
+    """Whether it takes a dry run to tell if a webhook intercepts this request."""
+    return any(
+        hook.webhook.match_conditions and selects(snapshot, hook.webhook, entry)
+        for hook in _covering(snapshot, entry.resource, verb, "")
+    )
+
+
+def selects(snapshot: Snapshot, webhook: Webhook, entry: Entry) -> bool:
+    resource, meta = entry
+    if not webhook.object_selector.matches(meta.labels):
+        return False
+    if resource.name == "namespaces":
+        automatic = {"kubernetes.io/metadata.name": meta.name}
+        return webhook.namespace_selector.matches(meta.labels | automatic)
+    return not resource.namespaced or bool(selects_namespace(snapshot, webhook, meta.namespace))
+
+
+def selects_namespace(snapshot: Snapshot, webhook: Webhook, name: str | None) -> bool | None:
+    """None if that depends on labels which are not known."""
+    if namespace := namespaces_by_name(snapshot).get(name):
+        return webhook.namespace_selector.matches(namespace.metadata.labels)
+    return webhook.namespace_selector == LabelSelector() or None
+
+
+@derived
+def _covering(
+    snapshot: Snapshot, resource: Resource, verb: Verb, subresource: str
+) -> list[AdmissionWebhook]:
+    return [
+        hook
+        for hook in admission_webhooks(snapshot)
+        if hook.webhook.fails_closed and hook.webhook.covers(resource, verb, subresource)
+        if is_admitted(snapshot, resource)
+    ]

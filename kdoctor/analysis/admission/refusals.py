@@ -1,0 +1,150 @@
+"""Who refused a dry run, read from the server's answer."""
+
+import re
+from dataclasses import dataclass
+
+from kdoctor.analysis.admission.matching import (
+    AdmissionWebhook,
+    admission_webhooks,
+    selects_namespace,
+)
+from kdoctor.analysis.admission.probe_objects import NAME
+from kdoctor.model.findings import Blocker
+from kdoctor.model.operations import DeleteObject, Write
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, DryRunResult
+from kdoctor.model.refs import ObjectRef, Resource, crd_ref
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.crds import CONVERSION
+from kdoctor.resources.webhooks import GROUP, Verb
+
+# The first match counts: a denial may quote anything.
+_NAMED = re.compile(
+    r'admission webhook "(?P<denied>[^"]+)" denied'
+    r'|(?:failed calling webhook|admission webhook(?= "[^"]+" attempted)) "(?P<failed>[^"]+)"'
+)
+_ADDRESS = re.compile(r'Post "?https://([^/:"?\s]+)')
+_POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
+_TIMED_OUT = re.compile(r"deadline exceeded|(handshake|i/o) timeout|Timeout exceeded")
+_QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
+_VERBS: dict[str, tuple[Verb, ...]] = {
+    "create": ("CREATE",),
+    "apply": ("CREATE", "UPDATE"),
+    "delete": ("DELETE",),
+}
+
+
+@dataclass(frozen=True)
+class Refuser:
+    blocker: Blocker | None  # None: the server itself, usually over the object's schema
+    name: str
+    dead: bool = False  # it did not answer at all, which the `webhooks` check reports
+
+
+def refuser(snapshot: Snapshot, trial: DryRunResult, resource: Resource) -> Refuser:
+    if "conversion webhook for" in trial.message:
+        return Refuser(Blocker(crd_ref(resource.name), CONVERSION), "its conversion webhook", True)
+    if policy := _POLICY.search(trial.message):
+        ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
+        return Refuser(Blocker(ref), str(ref))
+    if failed := _suspects_of_answer(snapshot, trial):
+        names = list(dict.fromkeys(hook.webhook.name for hook in failed))
+        name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
+        return Refuser(failed[0].blocker, name, dead=True)
+    if named := _NAMED.search(trial.message):
+        name = named["denied"] or named["failed"]
+        namesakes = [hook for hook in admission_webhooks(snapshot) if hook.webhook.name == name]
+        namesakes.sort(key=lambda hook: not hook.webhook.covers(resource))
+        return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {name}")
+    return Refuser(None, "the API server")
+
+
+def is_failed_call(trial: DryRunResult) -> bool:
+    """Whether it was refused for a fault on the way, and not for what it asks."""
+    named = _NAMED.search(trial.message)
+    return bool(named["failed"] if named else trial.overran or trial.has_bad_patch)
+
+
+def timed_out(trial: DryRunResult) -> bool:
+    return trial.overran or bool(_TIMED_OUT.search(trial.message))
+
+
+def suspects(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
+    """The webhooks that may have failed this dry run: several, if the answer leaves it open."""
+    trial = snapshot.trial(query)
+    if not is_failed_call(trial):
+        return []
+    if named := _NAMED.search(trial.message):
+        # Two configurations may use one name; the address and the rules tell them apart.
+        namesakes = [
+            hook
+            for hook in admission_webhooks(snapshot)
+            if hook.webhook.name == named["failed"] and hook.webhook.fails_closed
+        ]
+        if address := _ADDRESS.search(trial.message):
+            namesakes = [hook for hook in namesakes if _host(hook) == address[1]] or [
+                hook for hook in namesakes if not _host(hook)
+            ]
+        return [hook for hook in namesakes if may_call(snapshot, hook, query)] or namesakes
+    called = [hook for hook in admission_webhooks(snapshot) if may_call(snapshot, hook, query)]
+    mutating = [hook for hook in called if hook.mutates]
+    if trial.has_bad_patch:
+        return mutating
+    # Mutating webhooks are called in turn, and validating ones all at once.
+    longest = max((hook.webhook.timeout_seconds for hook in called if not hook.mutates), default=0)
+    total = longest + sum(hook.webhook.timeout_seconds for hook in mutating)
+    return called if total >= LONGEST_WRITE_SECONDS else []
+
+
+def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
+    """By its rules, and by its selectors as far as the labels are known."""
+    change, target = query.change, query.change.target
+    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    verbs: tuple[Verb, ...] = ("DELETE",) if isinstance(change, DeleteObject) else ("UPDATE",)
+    subresource = "finalize" if getattr(change, "section", "") == "spec" else ""
+    if isinstance(change, Write):
+        verbs, subresource = _VERBS.get(change.verb, verbs), change.subresource
+        if change.verb == "create" and target.name == NAME:
+            labels = change.body["metadata"].get("labels") or {}
+            if not hook.webhook.object_selector.matches(labels):
+                return False
+    return (
+        resource is not None
+        and any(hook.webhook.covers(resource, verb, subresource) for verb in verbs)
+        and selects_namespace(snapshot, hook.webhook, target.namespace) is not False
+    )
+
+
+def got_answer(snapshot: Snapshot, hook: AdmissionWebhook, trial: DryRunResult) -> bool:
+    """Whether the webhook certainly answered a request that meets its rules and selectors.
+
+    The order is: mutating webhooks in turn, validation, policies, validating webhooks, quotas.
+    """
+    named = _NAMED.search(trial.message)
+    name = named and (named["denied"] or named["failed"])
+    everyone = admission_webhooks(snapshot)
+    refusers = [index for index, each in enumerate(everyone) if each.webhook.name == name]
+    if named and named["denied"] and [everyone[index] for index in refusers] == [hook]:
+        return True
+    if hook.webhook.match_conditions:  # only the server knows whether they were met
+        return False
+    if named:
+        own = everyone.index(hook)
+        passed = all(own < index or (own == index and named["denied"]) for index in refusers)
+        return hook.mutates and bool(refusers) and passed
+    if trial.outcome == "accepted" or _QUOTA.search(trial.message):
+        return True
+    return hook.mutates and " is invalid: " in trial.message
+
+
+def _suspects_of_answer(snapshot: Snapshot, trial: DryRunResult) -> list[AdmissionWebhook]:
+    if not is_failed_call(trial):
+        return []
+    dry_runs = (query for query in snapshot.queries if isinstance(query, DryRun))
+    query = next((each for each in dry_runs if snapshot.trial(each) is trial), None)
+    return suspects(snapshot, query) if query else []
+
+
+def _host(hook: AdmissionWebhook) -> str | None:
+    service = hook.webhook.client_config.service
+    return f"{service.name}.{service.namespace}.svc" if service else None

@@ -1,0 +1,1 @@
+"""What is about to be applied or upgraded, against what is there."""

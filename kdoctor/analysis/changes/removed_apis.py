@@ -1,0 +1,39 @@
+"""API versions that Kubernetes has removed, or will."""
+
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+
+from kdoctor.model.shapes import Shape
+
+
+class Removal(Shape, frozen=True):
+    api_version: str
+    kind: str
+    removed_in: int
+    replacement: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.api_version} {self.kind} is removed in 1.{self.removed_in}; "
+            f"replacement: {self.replacement}"
+        )
+
+
+class _Table(Shape, frozen=True):
+    through: int
+    removals: tuple[Removal, ...]
+
+
+@cache
+def table() -> _Table:
+    return msgspec.json.decode(
+        files(__package__).joinpath("removed_apis.json").read_bytes(), type=_Table
+    )
+
+
+@cache
+def removal_of(api_version: str, kind: str) -> Removal | None:
+    matches = (r for r in table().removals if (r.api_version, r.kind) == (api_version, kind))
+    return next(matches, None)

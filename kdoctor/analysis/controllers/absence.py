@@ -1,0 +1,48 @@
+"""Where to look before calling a controller gone: a gateway may drop items from a list."""
+
+from dataclasses import replace
+from typing import Any
+
+from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS, registrations
+from kdoctor.analysis.controllers import grants
+from kdoctor.analysis.controllers.candidates import speaks_for
+from kdoctor.analysis.controllers.identity import FinalizerIdentity
+from kdoctor.analysis.controllers.workloads import pod_sets
+from kdoctor.model.queries import Objects
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import PODS
+
+
+def namespaces_to_search(
+    snapshot: Snapshot, identity: FinalizerIdentity, namespace: str | None
+) -> list[str]:
+    """Those of a registration's Service, and of an account that has the rights but no workload."""
+    snapshot.need(*REGISTRATION_INPUTS)
+    of_accounts = {
+        account.partition("/")[0]
+        for account, rights in idle_accounts(snapshot, identity).items()
+        if any(grant.namespace in (None, namespace) for grant in rights)
+    }
+    return sorted(of_accounts | _of_registrations(snapshot))
+
+
+def lists_inside(namespace: str) -> list[Objects[Any]]:
+    return [replace(query, namespace=namespace) for query in (*POD_SETS.values(), PODS)]
+
+
+@derived
+def idle_accounts(snapshot: Snapshot, identity: FinalizerIdentity) -> dict[str, list[grants.Grant]]:
+    """By `namespace/name`, what service accounts that no workload uses may do to the object."""
+    in_use = {f"{each.ref.namespace}/{each.account}" for each in pod_sets(snapshot)}
+    fitting = {
+        account: [g for g in rights if speaks_for(g, identity) or g.allows(identity.resource)]
+        for account, rights in grants.of_accounts(snapshot)
+        if account not in in_use
+    }
+    return {account: rights for account, rights in fitting.items() if rights}
+
+
+@derived
+def _of_registrations(snapshot: Snapshot) -> set[str]:
+    return {each.service.namespace for each in registrations(snapshot)}

@@ -1,0 +1,44 @@
+"""What is known about well-known finalizers."""
+
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+
+from kdoctor.model.rules import KnownFinalizer
+from kdoctor.model.shapes import REDACTED, Metadata
+
+
+@cache
+def built_in() -> tuple[KnownFinalizer, ...]:
+    data = files(__package__).joinpath("finalizers.json").read_bytes()
+    return msgspec.json.decode(data, type=tuple[KnownFinalizer, ...])
+
+
+@cache
+def look_up(finalizer: str, own: tuple[KnownFinalizer, ...] = ()) -> KnownFinalizer | None:
+    """The first entry that matches. The user's `own` win, except over Kubernetes' finalizers."""
+    theirs, ours = (
+        next((known for known in entries if fnmatchcase(finalizer, known.name)), None)
+        for entries in (own, built_in())
+    )
+    return ours if ours and ours.risk == "kubernetes" else theirs or ours
+
+
+def is_kubernetes_own(finalizer: str) -> bool:
+    known = look_up(finalizer)
+    return known is not None and known.risk == "kubernetes"
+
+
+def applies_to(known: KnownFinalizer, meta: Metadata) -> bool:
+    """Whether the entry's risk holds for this object. A value that we do not keep may match."""
+    key, has_value, value = known.only_if.partition("=")
+    if key and not has_value:
+        return key in meta.annotations
+    return not key or meta.annotations.get(key) in (value, REDACTED)
+
+
+def guards_something(known: KnownFinalizer | None, meta: Metadata) -> bool:
+    """Whether stripping it loses data or leaks something outside the cluster."""
+    return bool(known and known.risk in ("data-loss", "leaks-external") and applies_to(known, meta))

@@ -1,0 +1,99 @@
+"""Who may update what, according to RBAC."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from kdoctor.model.refs import Resource
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.rbac import BINDINGS, ROLES, PolicyRule, Role, Subject
+
+_ACCOUNT = "system:serviceaccount"
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A rule that allows update or patch."""
+
+    role: str
+    rule: PolicyRule
+    namespace: str | None = None  # of the RoleBinding
+
+    def allows(self, resource: Resource, subresource: str | None = None) -> bool:
+        """By default, rights on the object, on its status or on its finalizers will do."""
+        groups = self.rule.api_groups
+        parts = ("", "status", "finalizers") if subresource is None else (subresource,)
+        return ("*" in groups or resource.group in groups) and any(
+            plural in ("*", resource.plural)
+            and (part in (*parts, "*") or (plural, part) == ("*", ""))
+            for plural, _, part in (name.partition("/") for name in self.rule.resources)
+        )
+
+    @property
+    def is_a_controllers(self) -> bool:
+        """People edit objects; only controllers are given their status or finalizers by name."""
+        return any(name.endswith(("/status", "/finalizers")) for name in self.rule.resources)
+
+    @property
+    def is_for_people(self) -> bool:
+        """Operators add their types to these roles, which CI systems hold too."""
+        return self.role in ("ClusterRole admin", "ClusterRole edit")
+
+
+def of_account(snapshot: Snapshot, namespace: str | None, name: str) -> list[Grant]:
+    everyone = by_subject(snapshot)
+    groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}", "Group system:authenticated")
+    return [
+        grant
+        for subject in (f"ServiceAccount {namespace}/{name}", *groups)
+        for grant in everyone.get(subject, ())
+    ]
+
+
+def of_accounts(snapshot: Snapshot) -> Iterator[tuple[str, list[Grant]]]:
+    """Each service account that a binding names, as `namespace/name`."""
+    for subject, grants in by_subject(snapshot).items():
+        if subject.startswith("ServiceAccount "):
+            yield subject.partition(" ")[2], grants
+
+
+def of_outsiders(snapshot: Snapshot) -> Iterator[tuple[str, Grant]]:
+    """Grants to users and groups, behind which no workload can be found."""
+    for subject, grants in by_subject(snapshot).items():
+        if not subject.startswith(("ServiceAccount ", f"Group {_ACCOUNT}s")):
+            yield from ((subject, grant) for grant in grants)
+
+
+@derived
+def by_subject(snapshot: Snapshot) -> dict[str, list[Grant]]:
+    """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
+    roles = {
+        (role.metadata.namespace, role.name): _grants(role)
+        for query in ROLES
+        for role in snapshot.objects(query)
+    }
+    # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
+    roles.pop((None, "kdoctor"), None)
+    grants: dict[str, list[Grant]] = defaultdict(list)
+    for binding in (each for query in BINDINGS for each in snapshot.objects(query)):
+        home = binding.metadata.namespace
+        role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
+        for subject in binding.subjects:
+            grants[_spelled(subject, home)] += (
+                replace(grant, namespace=home) for grant in role or ()
+            )
+    return dict(grants)
+
+
+def _grants(role: Role) -> list[Grant]:
+    name = str(role.ref("", "Role" if role.metadata.namespace else "ClusterRole"))
+    writing = (rule for rule in role.rules or () if {"*", "update", "patch"} & set(rule.verbs))
+    return [Grant(name, rule) for rule in writing]
+
+
+def _spelled(subject: Subject, home: str | None) -> str:
+    if subject.kind == "ServiceAccount":
+        return f"ServiceAccount {subject.namespace or home}/{subject.name}"
+    if subject.kind == "User" and subject.name.startswith(f"{_ACCOUNT}:"):
+        return "ServiceAccount " + "/".join(subject.name.split(":")[2:])
+    return f"{subject.kind} {subject.name}"

@@ -1,0 +1,35 @@
+"""Finalizers that a person added to keep an object from being deleted. They have no controller."""
+
+import re
+
+from kdoctor.analysis.controllers import field_managers
+from kdoctor.analysis.controllers.catalogue import look_up
+from kdoctor.analysis.controllers.identity import groups_in_domain
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.crds import CRDS
+
+_HOLDS_DATA = {
+    *("persistentvolumeclaims", "persistentvolumes", "secrets", "statefulsets.apps", CRDS.resource),
+    *(f"volumesnapshot{kind}.snapshot.storage.k8s.io" for kind in ("s", "contents")),
+}
+_SAYS_SO = re.compile(
+    r"(do.?not|dont|no|never|prevent|block).?(delet|remov)|protect|guard|keep", re.I
+)
+
+
+def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
+    """A clause, if the finalizer looks like a guard."""
+    if look_up(finalizer, snapshot.options.finalizers) or groups_in_domain(snapshot, finalizer):
+        return ""
+    resource, meta = entry
+    adders = [each.manager for each in meta.managed_fields if each.added(finalizer)]
+    if not all(map(field_managers.is_client, adders)):
+        return ""
+    # Most ConfigMaps come from Git, and so does a finalizer that was not patched in.
+    holds_data = resource.name in _HOLDS_DATA or (
+        resource.name == "configmaps" and any(map(field_managers.is_by_hand, adders))
+    )
+    if not (holds_data or _SAYS_SO.search(finalizer)):
+        return ""
+    return f"{adders[0] if adders else 'no known controller'} added it, and no CRD accounts for it"

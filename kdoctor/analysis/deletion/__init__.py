@@ -1,0 +1,1 @@
+"""What holds an object, and what goes with it."""

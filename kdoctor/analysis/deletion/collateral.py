@@ -1,0 +1,86 @@
+"""What the garbage collector would take if an owner were released."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+
+from kdoctor.analysis.controllers.catalogue import guards_something, look_up
+from kdoctor.analysis.controllers.guards import guard_sign
+from kdoctor.analysis.controllers.verdict import verdict_on
+from kdoctor.analysis.deletion.state import deletion_of
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.sweep import PRECIOUS, by_namespace, by_owner, by_uid, unswept
+
+# Often withheld from kdoctor. Unseen, they matter only where something has one as its owner.
+_PLAIN = {"secrets", "configmaps", "events"}
+
+
+@dataclass(frozen=True)
+class Collateral:
+    collected: list[Entry]
+    precious: list[Entry]
+    unseen: list[str]  # types that may hide more
+
+    @property
+    def risky(self) -> bool:
+        return bool(self.precious or self.unseen)
+
+
+def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
+    collected = collected_with(snapshot, owner)
+    precious = list(compress(collected, for_each(partial(_is_precious, snapshot), collected)))
+    return Collateral(collected, precious, _blind_spots(snapshot, owner.metadata.namespace))
+
+
+@derived
+def _blind_spots(snapshot: Snapshot, namespace: str | None) -> list[str]:
+    """Unread types that an owner there could own, and that may matter or own what does."""
+    unread = [
+        resource
+        for resource in unswept(snapshot)
+        if "delete" in resource.verbs and (resource.namespaced or not namespace)
+    ]
+    if not unread and not snapshot.discovery.failed:
+        return []
+    nearby = by_namespace(snapshot).get(namespace, []) if namespace else snapshot.entries
+    owners = {(o.api_version, o.kind) for entry in nearby for o in entry.metadata.owner_references}
+    failing = sorted({version for version, _ in owners} & snapshot.discovery.failed.keys())
+    return failing + [r.name for r in unread if r.name not in _PLAIN or ("v1", r.kind) in owners]
+
+
+def collected_with(snapshot: Snapshot, owner: Entry) -> list[Entry]:
+    if "orphan" in owner.metadata.finalizers:
+        return []
+    going = {owner.metadata.uid: owner}
+    queue = [owner]
+    while queue:
+        for dependent in by_owner(snapshot).get(queue.pop().metadata.uid, ()):
+            meta = dependent.metadata
+            others = [ref.uid for ref in meta.owner_references if ref.uid not in going]
+            if meta.uid not in going and not any(_stays(snapshot, uid) for uid in others):
+                going[meta.uid] = dependent
+                queue.append(dependent)
+    return list(going.values())[1:]
+
+
+def _stays(snapshot: Snapshot, uid: str) -> bool:
+    """Only an owner that is sure to stay protects a shared dependent."""
+    other = by_uid(snapshot).get(uid)
+    return bool(other and not other.metadata.owner_references and not deletion_of(snapshot, other))
+
+
+def _is_precious(snapshot: Snapshot, entry: Entry) -> bool:
+    return entry.resource.name in PRECIOUS or any(
+        _is_risky(snapshot, entry, finalizer) for finalizer in entry.metadata.finalizers
+    )
+
+
+def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
+    known = look_up(finalizer, snapshot.options.finalizers)
+    if finalizer in ("foregroundDeletion", "orphan") or (known and known.risk == "bookkeeping"):
+        return False
+    if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
+        return True
+    cleanup_would_run = verdict_on(snapshot, entry, finalizer).state != "gone"
+    return cleanup_would_run or bool(guard_sign(snapshot, entry, finalizer))

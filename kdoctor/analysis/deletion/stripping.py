@@ -1,0 +1,124 @@
+"""How safe it is to strip a finalizer, and what to know before doing it."""
+
+from collections.abc import Iterator
+
+from kdoctor.analysis.controllers.catalogue import applies_to, guards_something
+from kdoctor.analysis.controllers.guards import guard_sign
+from kdoctor.analysis.controllers.outside_signs import outside_signs
+from kdoctor.analysis.controllers.verdict import Verdict
+from kdoctor.analysis.deletion.collateral import Collateral, collateral
+from kdoctor.analysis.deletion.holds import Hold, removal_webhooks
+from kdoctor.analysis.installations.gitops import comeback_notes
+from kdoctor.model.findings import Fix
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+from kdoctor.resources.namespaces import is_missing, namespaces_by_name
+from kdoctor.resources.sweep import content_of, unswept
+
+_CONTROLLER_NOTES = {
+    "running": "Its controller is running and may be at work; read its logs first.",
+    "down": "Its controller is installed but not ready; starting it is the better cure.",
+    "unknown": "Its controller may be running where kdoctor cannot see it.",
+}
+_BEHIND = {
+    "persistentvolumes": "a disk",
+    "persistentvolumeclaims": "a disk",
+    "nodes": "a machine",
+    "services": "a load balancer or a DNS record",
+    "ingresses.networking.k8s.io": "a load balancer or a DNS record",
+    "ingresses.extensions": "a load balancer or a DNS record",
+}
+
+
+def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
+    meta = hold.entry.metadata
+    if is_missing(snapshot, meta.namespace):
+        return recreate_namespace(snapshot, hold.entry)
+    dangers = () if hold.known else tuple(_dangers(snapshot, hold))
+    reach = collateral(snapshot, hold.entry) if hold.deletion else Collateral([], [], [])
+    risky = verdict.state != "gone" or dangers or guards_something(hold.known, meta) or reach.risky
+    return Fix(
+        safety="risky" if risky else "routine",
+        summary=f"Remove the finalizer {hold.finalizer}",
+        operation=hold.removal,
+        reversible=hold.deletion is None,
+        notes=(*_loss_notes(hold, verdict, dangers), *_reach_notes(reach), *_live_notes(hold)),
+        needs=() if hold.deletion else removal_webhooks(snapshot, hold),
+        not_yet=namespace_not_empty(snapshot, hold),
+        live=hold.deletion is None,
+    )
+
+
+def _dangers(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
+    """What speaks against stripping a finalizer that the catalogue does not know."""
+    entry = hold.entry
+    if guard := guard_sign(snapshot, entry, hold.finalizer):
+        yield f"It looks like a guard that a person added against deletion: {guard}."
+        if hold.deletion:
+            yield "A deletion cannot be taken back, so first save the data that you need."
+    elif behind := _BEHIND.get(entry.resource.name):
+        yield f"On this {entry.resource.kind}, it may stand for {behind} outside the cluster."
+    elif signs := outside_signs(snapshot, entry, hold.finalizer):
+        yield f"Its operator may manage something outside the cluster: {'; '.join(signs)}."
+
+
+def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
+    namespace = orphan.metadata.namespace or ""
+    return Fix(
+        safety="manual",
+        summary="Create the namespace again: until then its objects cannot be patched",
+        command=snapshot.options.command("kubectl", "create", "namespace", namespace),
+    )
+
+
+def namespace_not_empty(snapshot: Snapshot, hold: Hold) -> str:
+    """A namespace that goes before its content leaves orphans."""
+    if hold.entry.resource.name != "namespaces" or not hold.deletion:
+        return ""
+    namespace = namespaces_by_name(snapshot).get(hold.entry.metadata.name)
+    if not namespace or not namespace.emptied or content_of(snapshot, namespace.name):
+        return "the namespace is not empty yet"
+    unread = [
+        each.name
+        for each, why in unswept(snapshot).items()
+        if each.namespaced and why != "excluded"
+    ]
+    return f"the namespace may still hold {some(unread)}" if unread else ""
+
+
+def _loss_notes(hold: Hold, verdict: Verdict, dangers: tuple[str, ...]) -> Iterator[str]:
+    known = hold.known
+    if verdict.state != "gone":
+        yield _CONTROLLER_NOTES[verdict.state]
+    yield from dangers
+    if not hold.entry.resource.honours_dry_run:
+        yield "There will be no dry run, which an aggregated API might take for real."
+    if known is None:
+        yield (
+            "The catalogue does not know this finalizer: whatever cleanup it stands for is skipped."
+        )
+    elif not applies_to(known, hold.entry.metadata):
+        yield f"Nothing is lost: it matters only on objects annotated {known.only_if}."
+    else:
+        cleanup = f"Its controller {known.cleanup}. " if known.cleanup else ""
+        yield f"{cleanup}Without that, {known.if_stripped or f'the risk is {known.risk}'}."
+        if verdict.state == "gone" and known.risk != "bookkeeping" and hold.deletion:
+            yield (
+                f"Reinstalling {known.owner} would run that cleanup, which is destructive."
+                if known.destructive
+                else f"Reinstalling {known.owner} is the better cure."
+            )
+
+
+def _reach_notes(reach: Collateral) -> Iterator[str]:
+    if reach.collected:
+        precious_first = dict.fromkeys(entry.ref for entry in reach.precious + reach.collected)
+        what = count(len(reach.collected), "dependent")
+        yield f"The garbage collector will then delete {what}: {some(precious_first, 5)}."
+    if reach.unseen:
+        yield f"It may own objects that could not be read: {some(reach.unseen)}."
+
+
+def _live_notes(hold: Hold) -> tuple[str, ...]:
+    return () if hold.deletion else comeback_notes(hold.entry.metadata)

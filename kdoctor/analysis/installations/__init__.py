@@ -1,0 +1,1 @@
+"""Sets of objects, and the tools that manage them."""

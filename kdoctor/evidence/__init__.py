@@ -1,1 +1,0 @@
-"""Reasoning that checks share. Pure, like the checks."""

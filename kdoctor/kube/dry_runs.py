@@ -1,0 +1,87 @@
+"""Server-side dry runs and probes, and what their failures mean."""
+
+import re
+
+from msgspec.structs import replace
+
+from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.objects import read_object, send_write
+from kdoctor.kube.webhook_waits import NotWaitedFor, waits_of
+from kdoctor.model.operations import Json, Operation, Write
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, DryRunResult, Probe
+from kdoctor.model.refs import Resource
+
+_RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
+_REFUSED_WITH_5XX = re.compile(r"webhook|typed patch object|failed to convert new object")
+_FAILED_PATCH_TEST = "the server rejected our request due to an error in our request"
+_NO_VERDICT = {
+    *("connection", "damaged", "login", "server-error"),
+    *("throttled", "timeout", "unauthorized", "unavailable"),
+}
+
+
+def try_change(client: Client, resource: Resource, change: Operation | Write) -> Answer:
+    waits = waits_of(client)
+    try:
+        write, current = _request(client, resource, change)
+        if write:
+            waits.wait_for(
+                resource,
+                lambda timeout: send_write(
+                    client, resource, write, dry_run=True, current=current, timeout=timeout
+                ),
+            )
+        return Answer(DryRunResult("accepted"))
+    except NotWaitedFor:
+        return Answer(DryRunResult("untested", "it was not waited for, since a webhook hangs"))
+    except ApiError as error:
+        if isinstance(change, Operation) and changed_meanwhile(error):
+            return Answer(DryRunResult("untested", "the object changed meanwhile"))
+        trial = judge(error)
+        if trial.overran and waits.longest(resource) == LONGEST_WRITE_SECONDS:
+            return Answer(DryRunResult("refused", error.message, error.status))
+        if trial.outcome == "untested" and error.reason in _NO_VERDICT:
+            return Answer(reason=UNANSWERED, message=error.message)
+        return Answer(trial)
+
+
+def _request(
+    client: Client, resource: Resource, change: Operation | Write
+) -> tuple[Write | None, Json | None]:
+    """The write, and the object that it was made for."""
+    if isinstance(change, Write):
+        return change, None
+    current = read_object(client, resource, change.target)
+    return change.write(current) if current else None, current
+
+
+def try_serving(client: Client, probe: Probe) -> Answer:
+    path = f"/apis/{probe.api_version}/{probe.plural or ''}".rstrip("/")
+    try:
+        client.get(path, len, {"limit": 1} if probe.plural else {})
+    except ApiError as error:
+        if error.status == 403:  # the backend is there, and that is all we asked
+            return Answer(DryRunResult("forbidden", error.message, error.status))
+        if error.status == 404 or error.status >= 500 or error.reason == "timeout":
+            return Answer(DryRunResult("refused", error.message, error.status))
+        return Answer(reason=error.reason, message=error.message)
+    return Answer(DryRunResult("accepted"))
+
+
+def changed_meanwhile(error: ApiError) -> bool:
+    """Whether a precondition failed. For a JSON patch the server does not say which."""
+    return error.status in (404, 409) or (
+        error.status == 422 and _FAILED_PATCH_TEST in error.message
+    )
+
+
+def judge(error: ApiError) -> DryRunResult:
+    if error.status == 403 and _RBAC.search(error.message):
+        return DryRunResult("forbidden", error.message, error.status)
+    says_no = 400 <= error.status < 500 and error.status not in (401, 405, 415, 429)
+    if "does not support dry run" in error.message:
+        says_no = False
+    elif error.status >= 500 and _REFUSED_WITH_5XX.search(error.message):
+        says_no = True
+    refusal = DryRunResult("refused", error.message, error.status)
+    return refusal if says_no or refusal.has_bad_patch else replace(refusal, outcome="untested")

@@ -1,0 +1,102 @@
+"""CustomResourceDefinitions, and the types that they define."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef, Resource, crd_ref
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.services import ClientConfig
+
+CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
+CONVERSION = "conversion"  # the `part` of a finding about a CRD's conversion webhook
+
+
+class Names(Shape, frozen=True):
+    plural: str = ""
+    singular: str = ""
+    kind: str = ""
+    short_names: tuple[str, ...] = ()
+
+
+class Version(Shape, frozen=True):
+    name: str = ""
+    served: bool = False
+    storage: bool = False
+
+
+class ConversionWebhook(Shape, frozen=True):
+    client_config: ClientConfig = ClientConfig()
+
+
+class Conversion(Shape, frozen=True):
+    strategy: str = "None"
+    webhook: ConversionWebhook = ConversionWebhook()
+
+
+class CrdSpec(Shape, frozen=True):
+    group: str = ""
+    names: Names = Names()
+    scope: str = ""
+    versions: tuple[Version, ...] = ()
+    conversion: Conversion = Conversion()
+
+
+class CrdStatus(Conditions, frozen=True):
+    stored_versions: tuple[str, ...] = ()
+
+
+class Crd(KubeObject, frozen=True):
+    spec: CrdSpec = CrdSpec()
+    status: CrdStatus = CrdStatus()
+
+    @property
+    def object(self) -> ObjectRef:
+        return crd_ref(self.name, self.metadata.uid)
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def established(self) -> bool:
+        return self.status.condition("Established").status == "True"
+
+    @property
+    def converts_by_webhook(self) -> bool:
+        return self.spec.conversion.strategy == "Webhook"
+
+    @property
+    def storage_version(self) -> str:
+        return next((version.name for version in self.spec.versions if version.storage), "")
+
+    @property
+    def served_versions(self) -> tuple[str, ...]:
+        """The storage version first: it needs no conversion and loses no field."""
+        served = [version.name for version in self.spec.versions if version.served]
+        return tuple(sorted(served, key=lambda name: name != self.storage_version))
+
+
+CRDS = Objects("customresourcedefinitions.apiextensions.k8s.io", Crd)
+
+
+@derived
+def crds_by_name(snapshot: Snapshot) -> dict[str, Crd]:
+    return {crd.name: crd for crd in snapshot.objects(CRDS)}
+
+
+def custom_resources(snapshot: Snapshot) -> list[Resource]:
+    crds = snapshot.objects(CRDS)
+    return [resource_of(crd) for crd in crds if crd.established and crd.served_versions]
+
+
+def resource_of(crd: Crd) -> Resource:
+    names = crd.spec.names
+    return Resource(
+        group=crd.spec.group,
+        plural=names.plural,
+        kind=names.kind,
+        namespaced=crd.spec.scope == "Namespaced",
+        versions=crd.served_versions,
+        verbs=("create", "delete", "get", "list", "patch", "update"),
+        aliases=(names.singular, *names.short_names),
+        custom=True,
+    )

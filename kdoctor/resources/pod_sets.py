@@ -1,0 +1,48 @@
+"""Deployments, StatefulSets, DaemonSets and CronJobs, which share one shape."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.resources.pods import PodSpec
+
+
+class TemplateLabels(Shape, frozen=True):
+    labels: dict[str, str] = {}
+
+
+class PodTemplate(Shape, frozen=True):
+    metadata: TemplateLabels = TemplateLabels()
+    spec: PodSpec = PodSpec()
+
+
+class JobSpec(Shape, frozen=True):
+    template: PodTemplate = PodTemplate()
+
+
+class JobTemplate(Shape, frozen=True):
+    spec: JobSpec = JobSpec()
+
+
+class SetSpec(JobSpec, frozen=True):
+    replicas: int | None = None
+    job_template: JobTemplate | None = None
+    suspend: bool = False
+
+
+class SetStatus(Shape, frozen=True):
+    ready_replicas: int = 0
+    number_ready: int = 0
+
+
+class PodSet(KubeObject, frozen=True):
+    """Anything that makes pods from a template."""
+
+    spec: SetSpec = SetSpec()
+    status: SetStatus = SetStatus()
+
+
+POD_SETS = {
+    ("apps", "Deployment"): Objects("deployments.apps", PodSet),
+    ("apps", "StatefulSet"): Objects("statefulsets.apps", PodSet),
+    ("apps", "DaemonSet"): Objects("daemonsets.apps", PodSet),
+    ("batch", "CronJob"): Objects("cronjobs.batch", PodSet),
+}

@@ -1,0 +1,68 @@
+"""Pods."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+
+
+class Container(Shape, frozen=True):
+    image: str = ""
+
+
+class ClaimSource(Shape, frozen=True):
+    claim_name: str = ""
+
+
+class Ephemeral(Shape, frozen=True):
+    pass
+
+
+class Volume(Shape, frozen=True):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Ephemeral | None = None
+
+
+class PodSpec(Shape, frozen=True):
+    service_account_name: str = ""
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+
+    @property
+    def account(self) -> str:
+        return self.service_account_name or "default"
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        """Each as `organisation/name`, with no registry or tag."""
+        paths = (each.image.partition("@")[0].split("/") for each in self.containers)
+        paths = (path[1:] if len(path) > 1 and "." in path[0] else path for path in paths)
+        return tuple("/".join(path).rsplit(":", 1)[0] for path in paths)
+
+
+class PodStatus(Conditions, frozen=True):
+    phase: str = ""
+
+
+class Pod(KubeObject, frozen=True):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def object(self) -> ObjectRef:
+        return self.ref("", "Pod")
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    def mounts(self, claim: str) -> bool:
+        return any(
+            (volume.persistent_volume_claim and volume.persistent_volume_claim.claim_name == claim)
+            or (volume.ephemeral is not None and f"{self.name}-{volume.name}" == claim)
+            for volume in self.spec.volumes
+        )
+
+
+PODS = Objects("pods", Pod)

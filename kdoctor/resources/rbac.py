@@ -1,0 +1,31 @@
+"""Roles and bindings, namespaced and cluster-wide."""
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import KubeObject, Shape
+
+
+class PolicyRule(Shape, frozen=True):
+    api_groups: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+
+
+class Role(KubeObject, frozen=True):
+    rules: tuple[PolicyRule, ...] | None = None
+
+
+class Subject(Shape, frozen=True):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+
+
+class Binding(KubeObject, frozen=True):
+    role_ref: Subject = Subject()
+    subjects: tuple[Subject, ...] = ()
+
+
+ROLES = [Objects(f"{scope}roles.rbac.authorization.k8s.io", Role) for scope in ("cluster", "")]
+BINDINGS = [
+    Objects(f"{scope}rolebindings.rbac.authorization.k8s.io", Binding) for scope in ("cluster", "")
+]

@@ -1,0 +1,104 @@
+"""Which lists make up the sweep, and ways to look things up in it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import Resource
+from kdoctor.model.shapes import Entry, KubeObject
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.crds import CRDS, crds_by_name
+
+_SECOND_NAME_FOR_EVENTS = "events.events.k8s.io"
+# What the garbage collector must not take unannounced.
+PRECIOUS = {
+    *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
+    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
+    *("jobs.batch", "cronjobs.batch", "namespaces", "nodes"),
+    *("customresourcedefinitions.apiextensions.k8s.io", "volumesnapshots.snapshot.storage.k8s.io"),
+}
+
+
+def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Objects[KubeObject]:
+    """The query for one type's metadata."""
+    crd = None if resource.built_in else crds_by_name(snapshot).get(resource.name)
+    # With a dead conversion webhook, the watch cache goes on answering as if all were well.
+    may_convert = crd.converts_by_webhook if crd else not (resource.built_in or snapshot.has(CRDS))
+    decides_a_write = snapshot.options.inquiry.try_repairs and resource.name in PRECIOUS
+    within = namespace if resource.namespaced else None
+    return Objects(resource.name, KubeObject, within, fresh=may_convert or decides_a_write)
+
+
+def plan_sweep(
+    snapshot: Snapshot, namespace: str | None
+) -> list[tuple[Resource, Objects[KubeObject]]]:
+    """Built-in types first, so that an object served under two groups keeps its usual name.
+
+    The others are left out until the CRDs, which decide how each is listed, have been asked for.
+    """
+    return [
+        (resource, listing(snapshot, resource, namespace))
+        for resource in sorted(snapshot.discovery.resources, key=lambda each: not each.built_in)
+        if _is_swept(resource)
+        if resource.built_in or snapshot.asked(CRDS)
+        if namespace is None or resource.namespaced or resource.name == "namespaces"
+    ]
+
+
+def _is_swept(resource: Resource) -> bool:
+    """What can be neither deleted nor patched is computed on request, and cannot be stuck."""
+    is_stored = "delete" in resource.verbs or "patch" in resource.verbs
+    return is_stored and "list" in resource.verbs and resource.name != _SECOND_NAME_FOR_EVENTS
+
+
+def entries_of(snapshot: Snapshot) -> list[Entry]:
+    """Every swept object, once: some are served under two API groups."""
+    seen: set[str | None] = set()
+    entries = []
+    for resource, query in snapshot.swept:
+        for item in snapshot.objects(query):
+            if item.metadata.uid is None or item.metadata.uid not in seen:
+                seen.add(item.metadata.uid)
+                entries.append(Entry(resource, item.metadata))
+    return entries
+
+
+@derived
+def by_namespace(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
+    return grouped(snapshot.entries, lambda entry: entry.metadata.namespace)
+
+
+@derived
+def by_resource(snapshot: Snapshot) -> dict[str, list[Entry]]:
+    return grouped(snapshot.entries, lambda entry: entry.resource.name)
+
+
+@derived
+def by_uid(snapshot: Snapshot) -> dict[str | None, Entry]:
+    return {entry.metadata.uid: entry for entry in snapshot.entries}
+
+
+@derived
+def by_owner(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
+    dependents: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in snapshot.entries:
+        for owner in entry.metadata.owner_references:
+            dependents[owner.uid].append(entry)
+    return dict(dependents)
+
+
+@derived
+def unswept(snapshot: Snapshot) -> dict[Resource, str]:
+    """Types that could not be read or were excluded, with the reason."""
+    reasons = ((resource, snapshot.answer(query).reason) for resource, query in snapshot.swept)
+    return {resource: reason for resource, reason in reasons if reason}
+
+
+def content_of(snapshot: Snapshot, namespace: str) -> Sequence[Entry]:
+    """What a namespace holds. Events are left out: they expire by themselves."""
+    return [
+        entry
+        for entry in by_namespace(snapshot).get(namespace, ())
+        if entry.resource.name != "events" and "delete" in entry.resource.verbs
+    ]

@@ -1,0 +1,1 @@
+"""Behaviour on a real etcd, kube-apiserver and kube-controller-manager."""

@@ -1,0 +1,73 @@
+"""Folders that Kustomize or Helm must render, and what Helm prints around its manifests."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from kdoctor.files.manifests import read_manifests
+from kdoctor.model.errors import KdoctorError
+
+OLD = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n"
+PATCH = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 3}\n"
+CHART = "apiVersion: v2\nname: shop\nversion: 1.0.0\n"
+
+
+def config_map(name, more=""):
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{more}"
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def read(source):
+    """Each object's name and whether it is a draft, and the commands that render the rest."""
+    given = read_manifests([source])
+    commands = [shlex.join(each.command) for each in given.unrendered]
+    return {each.name: each.draft for each in given.manifests}, commands
+
+
+def test_the_named_command_finds_what_the_folder_hid(cluster, kdoctor):
+    write({"base/kustomization.yaml": "resources: [old.yaml]", "base/old.yaml": OLD})
+    write({"prod/kustomization.yaml": "resources: [../base, a.yaml]\nnamespace: default"})
+    write({"prod/a.yaml": config_map("a", "  namespace: replaced\n"), "prod/patch.yaml": PATCH})
+    minor = cluster.api.request("GET", "/version")["minor"]
+    for words in (["manifests"], ["upgrade", "--target-version", f"1.{minor}"]):
+        found = kdoctor.json("check", *words, "-f", "prod")
+        (gap,) = found.report["unread"]
+        assert (found.code, found.alarms, gap["resource"]) == (3, [], "prod")
+        assert "kubectl kustomize prod | kdoctor check -f -" in gap["message"]
+    rendered = cluster.run("kubectl", "kustomize", "prod").stdout
+    (fault,) = kdoctor.json("check", "manifests", "-f", "-", stdin=rendered).alarms
+    assert fault["object"]["name"] == "old"
+    assert kdoctor.json("check", "manifests", "-f", ".").finding(name="old")["severity"] == "error"
+
+
+def test_what_helm_prints_around_its_manifests(cluster, kdoctor):
+    hook = config_map("hook", "  annotations: {helm.sh/hook: pre-install}\n")
+    write({"shop/Chart.yaml": CHART, "shop/values.yaml": "kind: Pod\nHOOKS: {a: b}\nNOTES: x\n"})
+    write({"shop/templates/hook.yaml": hook, "shop/templates/NOTES.txt": f"1. a: b:\n---\n{OLD}"})
+    write({"shop/templates/a.yaml": config_map("a", "data:\n  k: |\n    NOTES:\n")})
+
+    def helm(*words):
+        return cluster.run("helm", *words, "-n", "store").stdout
+
+    printed = [helm("install", "web", "./shop", "--dry-run", *more) for more in ([], ["--debug"])]
+    missing = kdoctor.json("check", "manifests", "-f", "-", stdin=printed[0]).finding(name="a")
+    assert "needs the namespace store" in missing["message"]
+    assert not cluster.api.find("/api/v1/namespaces/store")
+    write({"installed.txt": helm("install", "web", "./shop", "--create-namespace")})
+    with pytest.raises(KdoctorError, match="holds no manifests"):
+        read("installed.txt")
+    printed += [helm("upgrade", "web", "./shop", "--dry-run"), helm("get", "all", "web")]
+    for text in (*printed, "".join(printed), f"{config_map('first')}{printed[0]}"):
+        write({"out.txt": text})
+        found = read_manifests(["out.txt"]).manifests
+        starts = re.finditer("apiVersion: v1\nkind: ConfigMap", text)
+        lines = [text.count("\n", 0, start.start()) + 1 for start in starts]
+        assert [each.location.line for each in found] == lines
+        assert (found[-2].name, found[-1].body["data"]) == ("hook", {"k": "NOTES:\n"})

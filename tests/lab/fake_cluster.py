@@ -1,0 +1,115 @@
+"""A cluster that is only a list of manifests, for quick tests of the pure layers."""
+
+import re
+from datetime import datetime, timedelta, timezone
+from uuid import uuid4
+
+from kdoctor.engine.examination import examine
+from kdoctor.engine.registry import load_registry
+from kdoctor.engine.reporting import report_on
+from kdoctor.kube.field_names import field_names
+from kdoctor.model.discovery import Discovery
+from kdoctor.model.options import Change, Inquiry, Options
+from kdoctor.model.queries import Answer, DryRunResult, FieldNames, Objects
+from kdoctor.model.refs import Resource, split_api_version
+from kdoctor.model.shapes import to_shape
+from kdoctor.model.snapshot import Cluster, Snapshot
+from tests.lab import objects
+
+NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
+REGISTRY = load_registry()
+_ALWAYS_SERVED = [
+    objects.pod("a/a"),
+    objects.claim("a/a"),
+    objects.service("a/a"),
+    objects.deployment("a/a"),
+    objects.cluster_role("a"),
+    objects.manifest("coordination.k8s.io/v1", "Lease", "a/a"),
+]
+
+
+def ago(**duration):
+    return (NOW - timedelta(**duration)).isoformat()
+
+
+def deleted(obj, **duration):
+    obj["metadata"]["deletionTimestamp"] = ago(**duration or {"hours": 1})
+    return obj
+
+
+def with_uid(obj):
+    obj["metadata"].setdefault("uid", str(uuid4()))
+    return obj
+
+
+def operator(name, *rules, ready=True, **pod_fields):
+    """A Deployment in `ops` with a role of its own."""
+    deployment = objects.deployment(f"ops/{name}", serviceAccountName=name, **pod_fields)
+    deployment["status"] = {"readyReplicas": int(ready)}
+    return [deployment, objects.cluster_role(name, *rules), objects.binding(name, f"ops/{name}")]
+
+
+def _resource(obj):
+    group, version = split_api_version(obj["apiVersion"])
+    plural = re.sub("s$", "se", obj["kind"].lower()) + "s"
+    verbs = ("list", "delete", "patch")
+    return Resource(group, plural, obj["kind"], "namespace" in obj["metadata"], (version,), verbs)
+
+
+class FakeCluster:
+    """A source. Namespaces that objects are in exist without being listed."""
+
+    def __init__(self, *manifests, forbidden=()):
+        homes = {each["metadata"].get("namespace") for each in manifests} - {None}
+        homes -= {each["metadata"]["name"] for each in manifests if each["kind"] == "Namespace"}
+        implied = [
+            objects.namespace(name, spec={"finalizers": ["kubernetes"]}) for name in sorted(homes)
+        ]
+        self._objects = [(_resource(each).name, with_uid(each)) for each in (*manifests, *implied)]
+        self._types = dict.fromkeys(map(_resource, (*manifests, *implied, *_ALWAYS_SERVED)))
+        self._forbidden = forbidden
+
+    def open(self, options):
+        return Snapshot(
+            Cluster("fake", "https://fake", "v1.34.0"),
+            NOW,
+            Discovery(tuple(self._types)),
+            options,
+        )
+
+    def fetch(self, snapshot, queries):
+        return {query.key: self._answer(query) for query in queries}
+
+    def _answer(self, query):
+        if isinstance(query, FieldNames):
+            return Answer(field_names([o for name, o in self._objects if name == query.resource]))
+        if not isinstance(query, Objects):
+            return Answer(DryRunResult("untested", "there is no server"))
+        if query.resource in self._forbidden:
+            return Answer(reason="forbidden")
+        found = (
+            to_shape(obj, query.shape)
+            for name, obj in self._objects
+            if name == query.resource and query.name in (None, obj["metadata"]["name"])
+        )
+        return Answer([each for each in found if query.selects(each)])
+
+
+def options_of(**given):
+    """From the fields of `Options` and of its parts, side by side."""
+    parts = {
+        name: part(**{key: given.pop(key) for key in part.__struct_fields__ if key in given})
+        for name, part in (("change", Change), ("inquiry", Inquiry))
+    }
+    return Options(**given, **parts)
+
+
+def examined(source, *names, **options):
+    exam = examine(source, source.open(options_of(**options)), REGISTRY, names)
+    assert not exam.gaps
+    return exam
+
+
+def report(source, *names, **options):
+    exam = examined(source, *names, **options)
+    return report_on(exam, exam.own(names))

@@ -1,0 +1,1 @@
+"""Tests that need no control plane. The folders mirror the package."""
