@@ -2,12 +2,12 @@
 
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Unread
-from kdoctor.model.operations import DeleteObject, RemoveFinalizer, RemoveWebhook, Requeue
 from kdoctor.model.queries import SWEEP, Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.version import VERSION as __version__
+from kdoctor.operations import DeleteObject, RemoveFinalizer, RemoveWebhook, Requeue
 
 __all__ = [
     "SWEEP",

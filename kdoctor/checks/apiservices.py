@@ -7,10 +7,10 @@ from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.operations import DeleteObject
 from kdoctor.model.queries import DryRunResult, Probe
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.apiservices import API_SERVICES, ApiService, aggregated
 from kdoctor.resources.services import ServiceRef
 

@@ -6,12 +6,12 @@ from kdoctor.analysis.admission.matching import fail_closed_webhooks
 from kdoctor.analysis.deletion.state import Deletion, own_deletion, waits_for_pods
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.operations import Requeue
 from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import crd_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.operations import Requeue
 from kdoctor.resources.apiservices import API_SERVICES, aggregated
 from kdoctor.resources.crds import CONVERSION, CRDS
 from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace

@@ -6,11 +6,11 @@ from kdoctor.analysis.deletion.collateral import collected_with
 from kdoctor.analysis.deletion.stripping import recreate_namespace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.operations import DeleteObject
 from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
 from kdoctor.resources.sweep import by_namespace, content_of
 

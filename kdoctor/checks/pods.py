@@ -6,10 +6,10 @@ from datetime import timedelta
 from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion, deletion_of, in_grace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.operations import DeleteObject
 from kdoctor.model.queries import Objects, Query
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.nodes import NODES
 from kdoctor.resources.pods import Pod
 from kdoctor.resources.sweep import listing

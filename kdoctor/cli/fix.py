@@ -27,9 +27,9 @@ from kdoctor.render.text import findings_and_summary
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.outcome import final_report
 from kdoctor.repair.planning import Request, make_plan
+from kdoctor.repair.progress import RepairProgress
 from kdoctor.repair.runs import Run
 from kdoctor.repair.session import Session
-from kdoctor.repair.watching import RepairProgress
 
 
 def fix(

@@ -10,13 +10,13 @@ from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.engine.subjects import locate
 from kdoctor.model.findings import Finding
-from kdoctor.model.operations import DeleteObject
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
 from kdoctor.model.report import Report
 from kdoctor.model.shapes import Entry
 from kdoctor.model.source import Source
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CONVERSION
 from kdoctor.resources.sweep import by_uid
 

@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct
 
 from kdoctor.model.findings import Fix
-from kdoctor.model.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.model.refs import ObjectRef
 
 Status = Literal[
@@ -44,14 +43,12 @@ class Step(Struct, frozen=True, kw_only=True):
 
     @property
     def finalizer(self) -> str | None:
-        operation = self.fix.operation
-        return operation.finalizer if isinstance(operation, RemoveFinalizer) else None
+        return getattr(self.fix.operation, "finalizer", None)
 
     @property
     def what(self) -> str:
-        operation = self.fix.operation
-        webhook = f"{operation.webhook} in " if isinstance(operation, RemoveWebhook) else ""
-        return f"{webhook}{self.object}"
+        webhook = getattr(self.fix.operation, "webhook", None)
+        return f"{webhook} in {self.object}" if webhook else str(self.object)
 
     @property
     def leaves_a_trace(self) -> bool:

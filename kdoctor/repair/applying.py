@@ -12,17 +12,11 @@ from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.dry_runs import changed_meanwhile, judge
 from kdoctor.kube.objects import cluster_uid, read_object, send_write
 from kdoctor.model.discovery import Discovery
-from kdoctor.model.operations import (
-    DeleteObject,
-    Json,
-    Operation,
-    RemoveFinalizer,
-    RemoveWebhook,
-    Write,
-)
+from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
+from kdoctor.operations import DeleteObject, RemoveFinalizer, RemoveWebhook
 from kdoctor.repair.bulk import read_many
 from kdoctor.repair.runs import Intent, Result, Run, runs_folder
 

@@ -12,7 +12,7 @@ from kdoctor.model.report import FINDINGS, Gate, Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.repair.planning import Request, in_scope
-from kdoctor.repair.watching import RepairProgress
+from kdoctor.repair.progress import RepairProgress
 from kdoctor.resources.namespaces import CONTENT_FINALIZER
 
 _LEFT: dict[Status, str] = {

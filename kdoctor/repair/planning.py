@@ -11,9 +11,10 @@ from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.grouping import grouped
-from kdoctor.model.operations import Operation, RemoveFinalizer
+from kdoctor.model.operations import Operation
 from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef
+from kdoctor.operations import RemoveFinalizer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from kdoctor.analysis.controllers.activity import marks
 from kdoctor.engine.examination import Examination
 from kdoctor.kube.concurrency import side_by_side
-from kdoctor.model.operations import MigrateStorage, ToggleAnnotation
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
+from kdoctor.operations import MigrateStorage, ToggleAnnotation
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.ledger import Ledger
 from kdoctor.repair.migration import migrate
 from kdoctor.repair.planning import Request, in_scope, make_plan
-from kdoctor.repair.watching import RepairProgress
+from kdoctor.repair.progress import RepairProgress
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kdoctor.engine.recording import record
 from kdoctor.files.snapshot_file import SavedCluster, save_snapshot
-from kdoctor.model.operations import RemoveFinalizer, RemoveWebhook
+from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.render.document import document
 from kdoctor.repair.planning import Request, make_plan
 from tests.lab import fake_cluster, objects

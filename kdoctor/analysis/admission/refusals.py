@@ -10,11 +10,12 @@ from kdoctor.analysis.admission.matching import (
 )
 from kdoctor.analysis.admission.probe_objects import NAME
 from kdoctor.model.findings import Blocker
-from kdoctor.model.operations import DeleteObject, Write
+from kdoctor.model.operations import Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, DryRunResult
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CONVERSION
 from kdoctor.resources.webhooks import GROUP, Verb
 

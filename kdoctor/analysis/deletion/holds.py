@@ -8,11 +8,11 @@ from kdoctor.analysis.admission.matching import fail_closed_webhooks, may_be_gat
 from kdoctor.analysis.controllers.catalogue import look_up
 from kdoctor.analysis.deletion.state import Deletion, deletion_of
 from kdoctor.model.findings import Blocker
-from kdoctor.model.operations import RemoveFinalizer
 from kdoctor.model.queries import DryRun, DryRunResult
 from kdoctor.model.rules import KnownFinalizer
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.operations import RemoveFinalizer
 from kdoctor.resources.crds import CLEANUP_FINALIZER
 from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES
 from kdoctor.resources.sweep import by_uid

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.operations import MigrateStorage
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations import MigrateStorage
 from kdoctor.resources.crds import CONVERSION, CRDS
 
 CODES = {

@@ -17,11 +17,11 @@ from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Result, Unread
-from kdoctor.model.operations import RemoveWebhook
 from kdoctor.model.queries import UNANSWERED, Query
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations import RemoveWebhook
 from kdoctor.resources.namespaces import NAMESPACES, namespaces_by_name
 from kdoctor.resources.sweep import content_of
 

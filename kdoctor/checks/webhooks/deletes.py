@@ -7,10 +7,10 @@ from kdoctor.analysis.admission.refusals import refuser
 from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
-from kdoctor.model.operations import DeleteObject
 from kdoctor.model.queries import SWEEP, DryRun, Query
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.sweep import by_uid, content_of
 
