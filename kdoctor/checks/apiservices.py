@@ -14,6 +14,7 @@ from kdoctor.operations import DeleteObject
 from kdoctor.resources.apiservices import API_SERVICES, ApiService, aggregated
 from kdoctor.resources.services import ServiceRef
 
+AVAILABILITY = "availability"  # the `part` of every finding here
 CODES = {
     "apiservice-service-gone": Code(
         "The APIService points at a Service that does not exist, usually after an uninstall. "
@@ -101,7 +102,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         code=code,
         severity="error",
         object=api.object,
-        part="availability",
+        part=AVAILABILITY,
         message=f"{api.object} fails, so no namespace can be deleted: {problem}.",
         evidence=(*backend.evidence, *_observations(snapshot, api, service)),
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},

@@ -3,27 +3,30 @@
 from collections.abc import Iterator
 
 from kdoctor.analysis.deletion.state import Deletion, own_deletion
+from kdoctor.checks import finalizers, webhooks
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import CLEANUP_FINALIZER, CRDS, Crd
 from kdoctor.resources.sweep import by_resource
 
+TERMINATING = "crd-terminating"
+NAMES_CONFLICT = "crd-names-conflict"
+NOT_ESTABLISHED = "crd-not-established"
 CODES = {
-    "crd-terminating": Code(
+    TERMINATING: Code(
         "The CRD is marked for deletion and waits for its objects to go. A reinstall now seems to "
         "work, but the CRD vanishes as soon as the last old object does.",
         "Free the objects, and the CRD goes by itself; then reinstall. Do not strip the CRD's own "
         "finalizer: its objects would stay in etcd and return with the CRD.",
     ),
-    "crd-names-conflict": Code(
+    NAMES_CONFLICT: Code(
         "Another CRD of the group already uses this one's kind, plural or a short name.",
         "Rename or delete one of the two.",
     ),
-    "crd-not-established": Code(
+    NOT_ESTABLISHED: Code(
         "The API server has not started to serve the CRD.",
         "Read the CRD's conditions and the API server's logs.",
     ),
@@ -34,11 +37,6 @@ _CLEANED_AT_A_TIME = 5
 def _terminating(snapshot: Snapshot) -> list[tuple[Crd, Deletion]]:
     deletions = ((crd, own_deletion(snapshot, crd.metadata)) for crd in snapshot.objects(CRDS))
     return [(crd, deletion) for crd, deletion in deletions if deletion]
-
-
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if _terminating(snapshot):
-        yield SWEEP
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -76,7 +74,7 @@ def _half_deleted(
     if own := [each for each in crd.metadata.finalizers if each != CLEANUP_FINALIZER]:
         evidence.append(f"it has the finalizer {some(own)}")
     return Finding(
-        code="crd-terminating",
+        code=TERMINATING,
         severity=deletion.severity,
         symptom=True,
         object=crd.object,
@@ -85,7 +83,7 @@ def _half_deleted(
         ),
         evidence=tuple(evidence),
         blocked_by=(Blocker(crd.object), *map(Blocker, holders or queue)),
-        fix=Fix(safety="manual", summary=CODES["crd-terminating"].cure.rstrip("."))
+        fix=Fix(safety="manual", summary=CODES[TERMINATING].cure.rstrip("."))
         if deletion.overdue
         else None,
     )
@@ -95,7 +93,7 @@ def _out_of_service(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     names = crd.status.condition("NamesAccepted")
     if names.status == "False":
         yield Finding(
-            code="crd-names-conflict",
+            code=NAMES_CONFLICT,
             severity="error",
             object=crd.object,
             message=f"{crd.object} uses a name that another CRD has.",
@@ -104,7 +102,7 @@ def _out_of_service(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     elif not crd.established:
         age = snapshot.age(crd.metadata.creation_timestamp or snapshot.now)
         yield Finding(
-            code="crd-not-established",
+            code=NOT_ESTABLISHED,
             severity="error" if age >= snapshot.options.stuck_after else "info",
             object=crd.object,
             message=f"{crd.object} is not established, so its type is not served.",
@@ -117,8 +115,8 @@ CHECK = Check(
     summary="CRDs marked for deletion and what holds them; CRDs that are not in service.",
     codes=CODES,
     inputs=(CRDS,),
-    follow_up=follow_up,
     run=run,
-    upstream=("finalizers", "webhooks"),
+    upstream=(finalizers.CHECK.name, webhooks.CHECK.name),
+    shown_by_why=[TERMINATING],
     examined=lambda snapshot: count(len(snapshot.objects(CRDS)), "CRD"),
 )

@@ -17,6 +17,7 @@ from kdoctor.analysis.deletion.holds import (
 from kdoctor.analysis.deletion.kubernetes_finalizers import waiting_for
 from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion
 from kdoctor.analysis.deletion.stripping import namespace_not_empty, strip_fix
+from kdoctor.checks import pods, webhooks
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Severity
 from kdoctor.model.queries import SWEEP, Sweep
@@ -190,6 +191,7 @@ CHECK = Check(
     codes=CODES,
     inputs=(SWEEP, *DELETION_INPUTS, *ADMISSION_INPUTS),
     run=run,
-    upstream=("webhooks", "pods"),
+    upstream=(webhooks.CHECK.name, pods.CHECK.name),
+    shown_by_why=CODES,
     examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),
 )

@@ -6,10 +6,11 @@ from kdoctor.analysis.changes.removed_apis import removal_of
 from kdoctor.analysis.installations.helm import (
     helm_command,
     names_by_type,
-    release_inputs,
+    record_queries,
     release_ref,
     releases,
 )
+from kdoctor.checks import crds
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version
@@ -44,6 +45,7 @@ CODES = {
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
+    snapshot.need(CRDS, *record_queries(snapshot).values())
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
             yield _pending(snapshot, latest, deployed)
@@ -104,7 +106,7 @@ def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterato
             message=f"CRD {name} of the Helm release {release} is {state}.",
             evidence=(f"revision {release.revision} has it in {source} of {release.chart}",),
             details={"release": str(release)},
-            blocked_by=(Blocker(crd_ref(name), "crd-terminating"),),
+            blocked_by=(Blocker(crd_ref(name), crds.TERMINATING),),
             fix=Fix(safety="manual", summary=f"{when}, {cure}"),
         )
 
@@ -139,10 +141,8 @@ CHECK = Check(
     name="helm",
     summary="Helm releases that are stuck, or whose CRDs or APIs are gone.",
     codes=CODES,
-    inputs=(CRDS,),
-    follow_up=release_inputs,
     run=run,
-    upstream=("crds",),
+    upstream=(crds.CHECK.name,),
     examined=lambda snapshot: count(len(releases(snapshot)), "Helm release"),
     narrows_itself=True,
 )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from kdoctor.analysis.admission.matching import fail_closed_webhooks
 from kdoctor.analysis.deletion.state import Deletion, own_deletion, waits_for_pods
+from kdoctor.checks import apiservices, finalizers, pods, webhooks
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.queries import SWEEP, Query
+from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import crd_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
@@ -18,8 +19,9 @@ from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespac
 from kdoctor.resources.sweep import by_uid, content_of, unswept
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
+TERMINATING = "namespace-terminating"
 CODES = {
-    "namespace-terminating": Code(
+    TERMINATING: Code(
         "The namespace is being deleted and has not gone yet. It waits for every API to answer, "
         "for its content to go, and for its own finalizers.",
         "Cure its causes. Do not empty spec.finalizers through /finalize: the content stays in "
@@ -35,14 +37,9 @@ def _terminating(snapshot: Snapshot) -> Iterator[tuple[Namespace, Deletion]]:
             yield namespace, deletion
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if any(_terminating(snapshot)):
-        yield SWEEP
-        yield from (CRDS, API_SERVICES, *ADMISSION_INPUTS)
-
-
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     for namespace, deletion in _terminating(snapshot):
+        snapshot.need(SWEEP, CRDS, API_SERVICES, *ADMISSION_INPUTS)
         holders = list(_holders(snapshot, namespace))
         state = deletion.held(" and ".join(holders)) if holders else deletion.state
         conditions = (each for each in namespace.status.conditions if each.status == "True")
@@ -58,13 +55,16 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             reversible=True,
         )
         yield Finding(
-            code="namespace-terminating",
+            code=TERMINATING,
             severity=deletion.severity,
             symptom=True,
             object=namespace.object,
             message=f"{namespace.object} {state}.",
             evidence=tuple(evidence),
-            blocked_by=(Blocker(namespace.object), *dict.fromkeys(_suspects(snapshot, namespace))),
+            blocked_by=(
+                Blocker(namespace.object),
+                *dict.fromkeys(_possible_causes(snapshot, namespace)),
+            ),
             nudge=requeue,
             fix=requeue if deletion.overdue else None,
         )
@@ -90,7 +90,7 @@ def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
         yield f"its own finalizer {some(foreign)}"
 
 
-def _suspects(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
+def _possible_causes(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
     itself = by_uid(snapshot).get(namespace.metadata.uid)
     if itself and namespace.metadata.deletion_timestamp:
         yield from (hook.blocker for hook in fail_closed_webhooks(snapshot, itself, "DELETE"))
@@ -118,8 +118,8 @@ CHECK = Check(
     summary="Namespaces that do not finish deleting, each with what really holds it.",
     codes=CODES,
     inputs=(NAMESPACES,),
-    follow_up=follow_up,
     run=run,
-    upstream=("apiservices", "finalizers", "webhooks", "pods"),
+    upstream=tuple(each.CHECK.name for each in (apiservices, finalizers, webhooks, pods)),
+    shown_by_why=CODES,
     examined=lambda snapshot: count(len(snapshot.objects(NAMESPACES)), "namespace"),
 )

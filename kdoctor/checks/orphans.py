@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.deletion.collateral import collected_with
+from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.analysis.deletion.stripping import recreate_namespace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import SWEEP, Objects, Query
+from kdoctor.model.queries import SWEEP, Objects
 from kdoctor.model.shapes import Entry, KubeObject
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import some
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
@@ -24,43 +24,36 @@ CODES = {
 }
 
 
-def _candidates(
-    snapshot: Snapshot,
-) -> Iterator[tuple[Entry, Objects[KubeObject], Objects[KubeObject]]]:
-    """Each with two fresh reads: namespaces come and go while the sweep runs."""
-    for name in by_namespace(snapshot):
-        if name and is_missing(snapshot, name):
-            for entry in content_of(snapshot, name):
-                namespace = Objects("namespaces", KubeObject, name=name, fresh=True)
-                yield entry, namespace, Objects(entry.resource.name, KubeObject, name, fresh=True)
+def run(snapshot: Snapshot) -> list[Finding]:
+    missing = (name for name in by_namespace(snapshot) if name and is_missing(snapshot, name))
+    return all_of(
+        _orphan(snapshot, each) for name in missing for each in content_of(snapshot, name)
+    )
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    for _, namespace, siblings in _candidates(snapshot):
-        yield from (namespace, siblings)
-
-
-def run(snapshot: Snapshot) -> Iterator[Finding]:
-    for entry, namespace, siblings in _candidates(snapshot):
-        still_there = any(
-            each.metadata.uid == entry.metadata.uid for each in snapshot.objects(siblings)
+def _orphan(snapshot: Snapshot, entry: Entry) -> Iterator[Finding]:
+    # Namespaces come and go while the sweep runs, so both are read again.
+    home = entry.metadata.namespace
+    namespace = Objects("namespaces", KubeObject, name=home, fresh=True)
+    siblings = Objects(entry.resource.name, KubeObject, home, fresh=True)
+    if not snapshot.has(namespace, siblings) or snapshot.objects(namespace):
+        return
+    if any(each.metadata.uid == entry.metadata.uid for each in snapshot.objects(siblings)):
+        yield Finding(
+            code="orphaned-object",
+            severity="warning",
+            object=entry.ref,
+            message=f"{entry.ref} outlived its namespace, and returns if the name is reused.",
+            evidence=(f"Namespace {home} does not exist",),
+            fix=_fix(snapshot, entry),
         )
-        if still_there and snapshot.has(namespace) and not snapshot.objects(namespace):
-            yield Finding(
-                code="orphaned-object",
-                severity="warning",
-                object=entry.ref,
-                message=f"{entry.ref} outlived its namespace, and returns if the name is reused.",
-                evidence=(f"Namespace {entry.metadata.namespace} does not exist",),
-                fix=_fix(snapshot, entry),
-            )
 
 
 def _fix(snapshot: Snapshot, entry: Entry) -> Fix:
     meta = entry.metadata
     if meta.finalizers:
         return recreate_namespace(snapshot, entry)
-    dependents = [each.ref for each in collected_with(snapshot, entry)]
+    dependents = [each.ref for each in collected_with(snapshot, [entry])]
     reach = [f"The garbage collector will then delete {some(dependents)}."] if dependents else []
     return Fix(
         safety="risky",
@@ -75,6 +68,5 @@ CHECK = Check(
     summary="Objects in namespaces that no longer exist.",
     codes=CODES,
     inputs=(SWEEP, NAMESPACES),
-    follow_up=follow_up,
     run=run,
 )

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import chain
 
 from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion, deletion_of, in_grace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import Objects, Query
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.operations import DeleteObject
@@ -31,30 +33,25 @@ CODES = {
 }
 
 
-def _going(snapshot: Snapshot) -> Iterator[tuple[Entry, Deletion]]:
+def _going(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Deletion]]:
     if resource := snapshot.discovery.named("pods"):
         query = listing(snapshot, resource, snapshot.options.namespace)
         for pod in snapshot.objects(query) if snapshot.has(query) else ():
             entry = Entry(resource, pod.metadata)
             if deletion := deletion_of(snapshot, entry):
-                yield entry, deletion
-
-
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if resource := snapshot.discovery.named("pods"):
-        yield listing(snapshot, resource, snapshot.options.namespace)
-    for entry, _ in _going(snapshot):
-        yield from (NODES, Objects("pods", Pod, entry.metadata.namespace))
+                yield entry.ref, deletion
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    going = {entry.metadata.uid: (entry, deletion) for entry, deletion in _going(snapshot)}
-    for namespace in dict.fromkeys(entry.metadata.namespace for entry, _ in going.values()):
-        for pod in snapshot.objects(Objects("pods", Pod, namespace)):
-            # With no grace period left to confirm, only a finalizer can be holding it.
-            waits = pod.spec.node_name and pod.metadata.deletion_grace_period_seconds != 0
-            if waits and pod.metadata.uid in going:
-                yield from _finding(snapshot, pod, going[pod.metadata.uid][1])
+    going = dict(_going(snapshot))
+    queries = [Objects("pods", Pod, home) for home in dict.fromkeys(ref.namespace for ref in going)]
+    if queries:
+        snapshot.need(NODES, *queries)
+    for pod in chain.from_iterable(map(snapshot.objects, queries)):
+        # With no grace period left to confirm, only a finalizer can be holding it.
+        waits = pod.spec.node_name and pod.metadata.deletion_grace_period_seconds != 0
+        if waits and pod.object in going:
+            yield from _finding(snapshot, pod, going[pod.object])
 
 
 def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Finding]:
@@ -104,6 +101,6 @@ CHECK = Check(
     summary="Pods stuck terminating on a node that is gone or unreachable.",
     codes=CODES,
     inputs=DELETION_INPUTS,
-    follow_up=follow_up,
+    shown_by_why=CODES,
     run=run,
 )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from kdoctor.checks import apiservices, crds
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.queries import Query
 from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.apiservices import API_SERVICES, aggregated
 from kdoctor.resources.crds import CRDS, Crd, crds_by_name
@@ -28,18 +28,14 @@ CODES = {
 }
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.change.require_crds or snapshot.options.change.require_apis:
-        yield CRDS
-    if snapshot.options.change.require_apis:
-        yield API_SERVICES
-
-
-def run(snapshot: Snapshot) -> Iterator[Finding]:
-    crds = (each for name in snapshot.options.change.require_crds for each in _crd(snapshot, name))
-    apis = (each for name in snapshot.options.change.require_apis for each in _api(snapshot, name))
+def run(snapshot: Snapshot) -> list[Finding]:
+    change = snapshot.options.change
+    found = all_of(
+        [_crd(snapshot, name) for name in change.require_crds]
+        + [_api(snapshot, name) for name in change.require_apis]
+    )
     # One terminating CRD can fail several requirements.
-    yield from {(each.object, each.part): each for each in (*crds, *apis)}.values()
+    return list({(each.object, each.part): each for each in found}.values())
 
 
 def _crd(snapshot: Snapshot, name: str) -> Iterator[Finding]:
@@ -59,10 +55,11 @@ def _crd(snapshot: Snapshot, name: str) -> Iterator[Finding]:
 
 
 def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
+    snapshot.need(CRDS, API_SERVICES)
     api_version, kind = split_requirement(requirement)
     group, version = split_api_version(api_version)
     registration = ObjectRef("apiregistration.k8s.io", "APIService", None, f"{version}.{group}")
-    crds = [
+    own = [
         crd
         for crd in snapshot.objects(CRDS)
         if crd.spec.group == group and kind in (None, crd.spec.names.kind)
@@ -74,9 +71,9 @@ def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
         yield _not_served(registration, requirement, "its backend fails")
     elif not snapshot.discovery.serves(api_version, kind):
         why = _what_there_is(snapshot, group, kind)
-        yield _not_served(crds[0].object if kind and crds else registration, requirement, why)
+        yield _not_served(own[0].object if kind and own else registration, requirement, why)
     else:
-        serving = (crd for crd in crds if version in crd.served_versions)
+        serving = (crd for crd in own if version in crd.served_versions)
         yield from (_terminating(crd) for crd in serving if crd.terminating)
 
 
@@ -94,12 +91,12 @@ def _terminating(crd: Crd) -> Finding:
         severity="error",
         object=crd.object,
         message=f"The required {crd.object} is terminating, and will vanish with its last object.",
-        blocked_by=(Blocker(crd.object, "crd-terminating"),),
+        blocked_by=(Blocker(crd.object, crds.TERMINATING),),
     )
 
 
 def _not_served(ref: ObjectRef, requirement: str, why: str) -> Finding:
-    causes = ("availability", "crd-names-conflict", "crd-not-established")
+    causes = (apiservices.AVAILABILITY, crds.NAMES_CONFLICT, crds.NOT_ESTABLISHED)
     return Finding(
         code="required-api-not-served",
         severity="error",
@@ -121,9 +118,8 @@ CHECK = Check(
     summary="CRDs and APIs named by --require-crd and --require-api that are missing, "
     "terminating or not served.",
     codes=CODES,
-    follow_up=follow_up,
     run=run,
-    upstream=("crds", "apiservices"),
+    upstream=(crds.CHECK.name, apiservices.CHECK.name),
     examined=examined,
     narrows_itself=True,
 )

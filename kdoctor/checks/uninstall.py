@@ -1,19 +1,22 @@
-"""What `helm uninstall` would strand or destroy, and the order that avoids it."""
+"""What an uninstall would strand or destroy, and the order that avoids it."""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
+from kdoctor.analysis import installations
 from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
+from kdoctor.analysis.deletion.garbage_collector import deleted_with
 from kdoctor.analysis.deletion.holds import Hold, holds
-from kdoctor.analysis.installations.helm import helm_command, release_inputs, release_ref
-from kdoctor.analysis.installations.removal import Departure, departure
+from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import SWEEP, Query
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.queries import SWEEP
+from kdoctor.model.refs import Key, ObjectRef, crd_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
@@ -43,21 +46,34 @@ _IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-c
 _MOST_COMMANDS = 5
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.change.uninstall:
-        yield from (SWEEP, NAMESPACES, *REGISTRATION_INPUTS, *release_inputs(snapshot))
+@dataclass(frozen=True)
+class _Removal:
+    installation: Installation
+    doomed: dict[Key, Entry]  # its objects that exist, and all that goes with them
+
+    @cached_property
+    def uids(self) -> set[str | None]:
+        return {entry.metadata.uid for entry in self.doomed.values()}
+
+    def takes(self, ref: ObjectRef) -> bool:
+        return ref.key in self.installation.objects or ref.key in self.doomed
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    if leaving := departure(snapshot):
+    if not (written := snapshot.options.change.uninstall):
+        return
+    snapshot.need(SWEEP, NAMESPACES, *REGISTRATION_INPUTS)
+    if installation := installations.find(snapshot, written):
+        doomed = {each.ref.key: each for each in deleted_with(snapshot, installation.objects)}
+        leaving = _Removal(installation, doomed)
         stranded = list(_stranded(snapshot, leaving))
         stale = list(_stale(snapshot, leaving))
         destroyed = list(_destroyed(snapshot, leaving))
         yield from (*stranded, *stale, *destroyed)
-        yield _order(snapshot, leaving, stranded, stale, destroyed)
+        yield _order(snapshot, installation, stranded, stale, destroyed)
 
 
-def _stranded(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
+def _stranded(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
     held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
     verdicts = for_each(lambda hold: verdict_on(snapshot, hold.entry, hold.finalizer), held)
     for hold, verdict in zip(held, verdicts, strict=True):
@@ -69,7 +85,8 @@ def _stranded(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
             if going:
                 evidence.append(f"the uninstall removes {some(going)}")
             elif severity == "warning":
-                evidence.append("but the release ships its CRD and a workload, which may be it")
+                noun = leaving.installation.noun
+                evidence.append(f"but the {noun} ships its CRD and a workload, which may be it")
             yield Finding(
                 code="uninstall-strands-object",
                 severity=severity,
@@ -82,7 +99,7 @@ def _stranded(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
             )
 
 
-def _danger(leaving: Departure, hold: Hold, verdict: Verdict) -> Severity | None:
+def _danger(leaving: _Removal, hold: Hold, verdict: Verdict) -> Severity | None:
     going = [leaving.takes(workload) for workload in verdict.workloads]
     deleted = leaving.takes(hold.entry.ref)
     if (going and all(going)) or (deleted and verdict.state in ("gone", "down")):
@@ -90,11 +107,14 @@ def _danger(leaving: Departure, hold: Hold, verdict: Verdict) -> Severity | None
     if going:
         return "warning" if any(going) else None
     # No workload was recognised, but a chart with a CRD and a workload is likely its operator.
-    ships_crd = any(obj.name == hold.entry.resource.name for obj in leaving.release.objects)
-    return "warning" if ships_crd and any(key[:2] in POD_SETS for key in leaving.objects) else None
+    own = leaving.installation
+    ships_crd = any(
+        crd_ref(hold.entry.resource.name).key in each for each in (own.objects, own.kept)
+    )
+    return "warning" if ships_crd and any(key[:2] in POD_SETS for key in own.objects) else None
 
 
-def _stale(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
+def _stale(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
     for each in registrations(snapshot):
         if leaving.takes(ObjectRef(*each.service.key)) and not leaving.takes(each.object):
             yield Finding(
@@ -106,7 +126,7 @@ def _stale(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
             )
 
 
-def _destroyed(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
+def _destroyed(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
     for entry in leaving.doomed.values():
         ref, holder = entry.ref, entry.resource.name
         if holder == "persistentvolumeclaims":
@@ -126,26 +146,23 @@ def _destroyed(snapshot: Snapshot, leaving: Departure) -> Iterator[Finding]:
                     severity="error",
                     object=ref,
                     message=f"{ref} would be deleted, and with it {count(len(lost), 'object')} "
-                    "that the release did not make.",
+                    f"that the {leaving.installation.noun} did not make.",
                     evidence=(some(lost, 10),),
                 )
 
 
-def _is_someone_elses(leaving: Departure, entry: Entry) -> bool:
+def _is_someone_elses(leaving: _Removal, entry: Entry) -> bool:
     ref, meta = entry.ref, entry.metadata
     owners_go = meta.owner_references and all(
         owner.uid in leaving.uids for owner in meta.owner_references
     )
-    is_record = (meta.labels.get("owner"), meta.labels.get("name")) == (
-        "helm",
-        leaving.release.name,
-    )
+    is_own = ref.key in leaving.installation.objects or ref.key in leaving.installation.records
     automatic = (
         ref.kind in _NOBODYS_DATA
         or (ref.kind, ref.name) in _IN_EVERY_NAMESPACE
         or "kubernetes.io/service-account.name" in meta.annotations
     )
-    return not (ref.key in leaving.objects or owners_go or is_record or automatic)
+    return not (is_own or owners_go or automatic)
 
 
 def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
@@ -161,25 +178,24 @@ def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
     ]
 
 
-def _deregistrations(snapshot: Snapshot, stale: list[Finding]) -> Iterator[str]:
+def _deregistrations(snapshot: Snapshot, noun: str, stale: list[Finding]) -> Iterator[str]:
     webhooks = Counter(hook.configuration for hook in admission_webhooks(snapshot))
     for ref, parts in Counter(each.object for each in stale).items():
         if ref.is_crd:
             yield f"Migrate {ref} to one version, and drop its conversion webhook."
         elif parts < webhooks[ref]:
-            yield f"Remove from {ref} the webhooks that the release serves."
+            yield f"Remove from {ref} the webhooks that the {noun} serves."
         else:
             yield snapshot.options.command("kubectl", "delete", ref.argument)
 
 
 def _order(
     snapshot: Snapshot,
-    leaving: Departure,
+    installation: Installation,
     stranded: list[Finding],
     stale: list[Finding],
     destroyed: list[Finding],
 ) -> Finding:
-    release, command = leaving.release, snapshot.options.command
     held = list(dict.fromkeys(each.object for each in stranded))
     steps = []
     if at_stake := [*(each.object for each in destroyed), *held]:
@@ -188,22 +204,19 @@ def _order(
     certain = {each.object for each in stranded if each.severity == "error"}
     steps += _deletions(snapshot, [ref for ref in held if ref in certain])
     if doubtful := [ref for ref in held if ref not in certain]:
-        steps.append(f"If this release runs their controller, delete {some(doubtful)}.")
-    steps += _deregistrations(snapshot, stale)
-    steps += [
-        helm_command(snapshot, release, "uninstall", release.name),
-        command("kdoctor", "check"),
-    ]
-    hooked = [f"its pre-delete hook {some(release.delete_hooks)} may do some of this"]
+        steps.append(f"If this {installation.noun} runs their controller, delete {some(doubtful)}.")
+    steps += _deregistrations(snapshot, installation.noun, stale)
+    steps += [installation.removal, snapshot.options.command("kdoctor", "check")]
+    hooked = [f"its pre-delete hook {some(installation.delete_hooks)} may do some of this"]
     return Finding(
         code="uninstall-order",
         severity="info",
-        object=release_ref(release),
+        object=installation.ref,
         message=(
-            f"Uninstalling the Helm release {release} removes "
-            f"{count(len(leaving.objects), 'object')}."
+            f"Uninstalling {installation.title} removes "
+            f"{count(len(installation.objects), 'object')}."
         ),
-        evidence=tuple(hooked) if release.delete_hooks else (),
+        evidence=tuple(hooked) if installation.delete_hooks else (),
         fix=Fix(
             safety="manual",
             summary="The safe order",
@@ -217,6 +230,5 @@ CHECK = Check(
     summary="What removing the Helm release named by --uninstall would strand or destroy, and "
     "the safe order.",
     codes=CODES,
-    follow_up=follow_up,
     run=run,
 )

@@ -65,7 +65,8 @@ def examine(
     attempts: dict[str, Attempt] = {}
     due = [check for name, check in available.items() if name in (names or available)]
     while due:
-        snapshot, latest = gather(source, snapshot, due)
+        again = [available[name] for name in attempts if available[name].reads_dry_runs]
+        snapshot, latest = gather(source, snapshot, [*again, *due])
         attempts |= latest
         upstream = {
             name

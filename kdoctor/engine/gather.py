@@ -20,14 +20,16 @@ def gather(
 ) -> tuple[Snapshot, dict[str, Attempt]]:
     """The fuller snapshot, and what each check said on it."""
     attempts: dict[str, Attempt] = {}
+    due = checks
     for _ in range(_MOST_ROUNDS):
-        attempts |= {check.name: attempt(check, snapshot) for check in checks}
-        wanted = [query for check in checks for query in attempts[check.name].missing]
+        attempts |= {check.name: attempt(check, snapshot) for check in due}
+        wanted = [query for check in due for query in attempts[check.name].missing]
         if not wanted:
             return snapshot, attempts
         snapshot = fetch(source, snapshot, wanted)
-        checks = [each for each in checks if attempts[each.name].missing or each.name == "webhooks"]
-    endless = (check for check in checks if attempts[check.name].missing)
+        tried = any(isinstance(query, DryRun) for query in wanted)
+        due = [c for c in checks if attempts[c.name].missing or (tried and c.reads_dry_runs)]
+    endless = (check for check in due if attempts[check.name].missing)
     return snapshot, attempts | {c.name: crashed(c, "it keeps asking for more") for c in endless}
 
 

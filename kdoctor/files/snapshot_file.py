@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import Answer, DryRun, Fetch, Objects
+from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Cluster, Snapshot
+from kdoctor.model.words import some
 
 FORMAT_VERSION = 1
 
@@ -35,6 +38,7 @@ class _File(_Header):
     default_namespace: str
     discovery: Discovery
     answers: dict[str, _SavedAnswer]
+    fields: dict[str, list[str]] = {}  # by shape, what it had when the file was saved
 
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
@@ -42,6 +46,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         key: _SavedAnswer(msgspec.Raw(msgspec.json.encode(each.value)), each.reason, each.message)
         for key, each in sorted(snapshot.answers.items())
     }
+    shapes = dict.fromkeys(each.shape for each in snapshot.queries if isinstance(each, Objects))
     saved = _File(
         FORMAT_VERSION,
         snapshot.cluster,
@@ -49,6 +54,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         snapshot.default_namespace,
         snapshot.discovery,
         answers,
+        {shape.stored_name(): sorted(field_paths(shape)) for shape in shapes},
     )
     try:
         write_durably(path, msgspec.json.encode(saved) + b"\n")
@@ -83,6 +89,8 @@ class SavedCluster:
         return {query.key: self._answer(snapshot, query) for query in queries}
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
+        if isinstance(query, Objects) and (lacking := self._lacking(query.shape)):
+            return Answer(reason="offline", message=f"the snapshot lacks {some(lacking)}")
         if found := self._exact(query):
             return found
         if isinstance(query, DryRun):
@@ -95,6 +103,11 @@ class SavedCluster:
                     kept = [item for item in found.value or () if query.selects(item)]
                     return msgspec.structs.replace(found, value=kept)
         return Answer(reason="offline", message="the snapshot does not hold it")
+
+    def _lacking(self, shape: type[KubeObject]) -> list[str]:
+        """The fields that a shape has gained since. They must not pass for empty."""
+        saved = self._saved.fields.get(shape.stored_name())
+        return sorted(field_paths(shape).difference(saved)) if saved else []
 
     def _exact(self, query: Fetch) -> Answer | None:
         saved = self._saved.answers.get(query.key)
@@ -110,6 +123,20 @@ class SavedCluster:
             raise KdoctorError(
                 f"The file {self._path} is damaged or is not a kdoctor snapshot: {error}."
             ) from None
+
+
+@cache
+def field_paths(shape: type) -> frozenset[str]:
+    paths = set()
+    pending: list[tuple[str, Any, tuple[type, ...]]] = [("", msgspec.inspect.type_info(shape), ())]
+    for path, kind, above in pending:  # which grows
+        paths.add(path)
+        if isinstance(kind, msgspec.inspect.StructType) and kind.cls not in above:
+            inside = (*above, kind.cls)
+            pending += ((f"{path}.{f.encode_name}", f.type, inside) for f in kind.fields)
+        parts = [getattr(kind, "item_type", None), getattr(kind, "value_type", None)]
+        pending += ((path, each, above) for each in getattr(kind, "types", parts) if each)
+    return frozenset(path[1:] for path in paths if path)
 
 
 def _broader(query: Objects[Any]) -> list[Objects[Any]]:

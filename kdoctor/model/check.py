@@ -1,6 +1,6 @@
 """The contract between a check, built in or from a plugin, and the engine."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from kdoctor.model.findings import Result
@@ -18,14 +18,15 @@ class Code:
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """A pure function from a snapshot to findings, with what it needs to read."""
+    """A pure function from a snapshot to findings. The engine fetches whatever `run` reads."""
 
     name: str
     summary: str
     codes: Mapping[str, Code]
     run: Callable[[Snapshot], Iterable[Result]]
+    # Fetched side by side before `run`, which saves rounds.
     inputs: tuple[Query, ...] = ()
-    # Called once the inputs are there, and again until it asks for nothing new.
+    # More to fetch before `run`. Accepted from plugins, though `run` may simply read it.
     follow_up: Callable[[Snapshot], Iterable[Query]] = lambda _: ()
     # Checks that may hold the causes. They run if this one finds something.
     upstream: tuple[str, ...] = ()
@@ -33,3 +34,7 @@ class Check:
     examined: Callable[[Snapshot], str] = lambda _: ""
     # True if the check applies `-n` itself, so that the engine must keep all that it finds.
     narrows_itself: bool = False
+    # The codes that say what holds an object's deletion. `why` runs the check, and shows these.
+    shown_by_why: Collection[str] = ()
+    # True if it learns from the dry runs of other checks, so that it runs again after new ones.
+    reads_dry_runs: bool = False

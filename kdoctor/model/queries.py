@@ -32,10 +32,8 @@ class Objects(Generic[S]):
 
     @cached_property
     def key(self) -> str:
-        # Snapshot files store answers under this key, so shapes must keep their class names.
-        module, shape = self.shape.__module__, self.shape.__name__
-        shape = shape if module.startswith("kdoctor.") else f"{module}.{shape}"  # a plugin's
-        parts = [self.resource, shape, self.namespace, self.name, self.labels]
+        """Snapshot files store answers under this."""
+        parts = [self.resource, self.shape.stored_name(), self.namespace, self.name, self.labels]
         when = ["fresh" * self.fresh, "again" * bool(self.not_before)]
         return "|".join(part or "" for part in [*parts, *when]).rstrip("|")
 

@@ -6,7 +6,7 @@ report or a snapshot.
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from msgspec import Struct, ValidationError, convert, field
 from msgspec.structs import force_setattr
@@ -85,7 +85,13 @@ class Metadata(Shape, frozen=True):
 class KubeObject(Shape, frozen=True):
     """An object's metadata. Subclass it to read more fields."""
 
+    # Its name in snapshot files. It is not inherited, and outlasts a renaming of the class.
+    stored_as: ClassVar[str] = "KubeObject"
     metadata: Metadata = Metadata()
+
+    @classmethod
+    def stored_name(cls) -> str:
+        return vars(cls).get("stored_as") or f"{cls.__module__}.{cls.__name__}"
 
     @property
     def name(self) -> str:

@@ -104,6 +104,11 @@ class Snapshot:
         answer = self.answer(query)
         return answer.value or DryRunResult("untested", answer.message)
 
+    @cached_property
+    def dry_runs(self) -> list[DryRun]:
+        """Those that any check has asked for so far. See `Check.reads_dry_runs`."""
+        return [query for query in self.queries if isinstance(query, DryRun)]
+
     def age(self, moment: datetime) -> timedelta:
         return max(self.now - moment, timedelta())
 
@@ -131,6 +136,11 @@ def for_each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if missing:
         raise NotFetched([query for queries in missing.values() for query in queries])
     return results
+
+
+def all_of(parts: Iterable[Iterable[T]]) -> list[T]:
+    """Like `chain`, but what the generators need is fetched in one round."""
+    return [item for part in for_each(lambda each: [*each], parts) for item in part]
 
 
 def derived(

@@ -14,6 +14,7 @@ class ApiServiceSpec(Shape, frozen=True):
 
 
 class ApiService(KubeObject, frozen=True):
+    stored_as = "ApiService"
     spec: ApiServiceSpec = ApiServiceSpec()
     status: Conditions = Conditions()
 

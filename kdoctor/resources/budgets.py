@@ -15,6 +15,7 @@ class BudgetStatus(Shape, frozen=True):
 
 
 class Budget(KubeObject, frozen=True):
+    stored_as = "Budget"
     spec: BudgetSpec = BudgetSpec()
     status: BudgetStatus = BudgetStatus()
 

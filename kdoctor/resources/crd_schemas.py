@@ -29,6 +29,7 @@ class _Spec(Shape, frozen=True):
 
 
 class CrdFields(KubeObject, frozen=True):
+    stored_as = "CrdFields"
     spec: _Spec = _Spec()
 
 
@@ -43,4 +44,5 @@ class _WholeSpec(Shape, frozen=True):
 
 
 class CrdSchemas(KubeObject, frozen=True):
+    stored_as = "CrdSchemas"
     spec: _WholeSpec = _WholeSpec()

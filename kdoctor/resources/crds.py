@@ -45,6 +45,7 @@ class CrdStatus(Conditions, frozen=True):
 
 
 class Crd(KubeObject, frozen=True):
+    stored_as = "Crd"
     spec: CrdSpec = CrdSpec()
     status: CrdStatus = CrdStatus()
 

@@ -24,6 +24,7 @@ class Subset(Shape, frozen=True):
 class Endpoints(KubeObject, frozen=True):
     """An EndpointSlice, or the older Endpoints."""
 
+    stored_as = "Endpoints"
     endpoints: tuple[Endpoint, ...] = ()
     subsets: tuple[Subset, ...] = ()
 

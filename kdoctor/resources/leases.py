@@ -15,6 +15,7 @@ class LeaseSpec(Shape, frozen=True):
 
 
 class Lease(KubeObject, frozen=True):
+    stored_as = "Lease"
     spec: LeaseSpec = LeaseSpec()
 
     @property

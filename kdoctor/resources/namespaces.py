@@ -13,6 +13,7 @@ class NamespaceSpec(Shape, frozen=True):
 
 
 class Namespace(KubeObject, frozen=True):
+    stored_as = "Namespace"
     spec: NamespaceSpec = NamespaceSpec()
     status: Conditions = Conditions()
 

@@ -13,6 +13,7 @@ class NodeStatus(Conditions, frozen=True):
 
 
 class Node(KubeObject, frozen=True):
+    stored_as = "Node"
     status: NodeStatus = NodeStatus()
 
 

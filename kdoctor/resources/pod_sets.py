@@ -36,6 +36,7 @@ class SetStatus(Shape, frozen=True):
 class PodSet(KubeObject, frozen=True):
     """Anything that makes pods from a template."""
 
+    stored_as = "PodSet"
     spec: SetSpec = SetSpec()
     status: SetStatus = SetStatus()
 

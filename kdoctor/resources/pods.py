@@ -46,6 +46,7 @@ class PodStatus(Conditions, frozen=True):
 
 
 class Pod(KubeObject, frozen=True):
+    stored_as = "Pod"
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 

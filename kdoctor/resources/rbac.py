@@ -11,6 +11,7 @@ class PolicyRule(Shape, frozen=True):
 
 
 class Role(KubeObject, frozen=True):
+    stored_as = "Role"
     rules: tuple[PolicyRule, ...] | None = None
 
 
@@ -21,6 +22,7 @@ class Subject(Shape, frozen=True):
 
 
 class Binding(KubeObject, frozen=True):
+    stored_as = "Binding"
     role_ref: Subject = Subject()
     subjects: tuple[Subject, ...] = ()
 

@@ -16,6 +16,7 @@ class ServiceSpec(Shape, frozen=True):
 
 
 class Service(KubeObject, frozen=True):
+    stored_as = "Service"
     spec: ServiceSpec = ServiceSpec()
 
 

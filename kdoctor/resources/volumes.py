@@ -14,6 +14,7 @@ class VolumeSpec(Shape, frozen=True):
 
 
 class PersistentVolume(KubeObject, frozen=True):
+    stored_as = "PersistentVolume"
     spec: VolumeSpec = VolumeSpec()
 
 

@@ -82,6 +82,7 @@ class Webhook(Shape, frozen=True):
 
 
 class WebhookConfiguration(KubeObject, frozen=True):
+    stored_as = "WebhookConfiguration"
     webhooks: tuple[Webhook, ...] = ()
 
 

@@ -2,12 +2,10 @@
 
 import base64
 import ssl
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from kdoctor.analysis.controllers.workloads import pod_sets
-from kdoctor.model.queries import Fetch
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
@@ -30,13 +28,6 @@ class Backend:
     workloads: tuple[ObjectRef, ...] = ()
 
 
-def backend_inputs(snapshot: Snapshot, service: ServiceRef | None) -> Iterator[Fetch]:
-    if service:
-        yield from (SERVICES, *endpoint_queries(service))
-        if backend_of(snapshot, service).state == "down":
-            yield from POD_SETS.values()
-
-
 def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
     """What shows, without calling it, that a webhook cannot be answered."""
     backend = backend_of(snapshot, config.service) if config.service else Backend("unknown")
@@ -48,6 +39,8 @@ def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
 
 @derived
 def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
+    queries = endpoint_queries(ref)
+    snapshot.need(SERVICES, *queries)
     if not snapshot.has(SERVICES):
         return Backend("unknown", evidence=("Services could not be read",))
     services = snapshot.objects(SERVICES)
@@ -68,8 +61,6 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
     if ref.port not in ports:
         offered = f"Service {ref} offers {some(ports, 8) or 'no port'}"
         return Backend("wrong-port", f"its Service {ref} has no port {ref.port}", (offered,))
-    queries = endpoint_queries(ref)
-    snapshot.need(*queries)
     read = [each for query in queries if snapshot.has(query) for each in snapshot.objects(query)]
     if any(endpoints.any_ready for endpoints in read):
         return Backend("up", evidence=(f"Service {ref} has a ready endpoint",))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from kdoctor.analysis.admission.backends import backend_inputs, webhook_fault
 from kdoctor.analysis.admission.matching import AdmissionWebhook
 from kdoctor.analysis.admission.probes import has_answered, is_hollow, probes
 from kdoctor.analysis.admission.refusals import is_failed_call, suspects
@@ -18,30 +17,17 @@ class FailedCall:
     suspects: list[AdmissionWebhook]  # several, if the evidence does not tell them apart
 
 
-def is_probed(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
-    """The failure of a webhook that fails open does not show in a dry run."""
-    config = hook.webhook.client_config
-    return (
-        hook.webhook.fails_closed
-        and hook.webhook.allows_dry_runs
-        and snapshot.asked(*backend_inputs(snapshot, config.service))
-        and not webhook_fault(snapshot, config)
-    )
-
-
 def is_proven(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
     """Whether it answered a probe."""
-    return is_probed(snapshot, hook) and any(
-        has_answered(snapshot, hook, probe) for probe in probes(snapshot, hook)
-    )
+    return any(has_answered(snapshot, hook, probe) for probe in probes(snapshot, hook))
 
 
 @derived
 def failed_calls(snapshot: Snapshot) -> list[FailedCall]:
     """One for each set of suspects."""
     calls: dict[tuple[Blocker, ...], FailedCall] = {}
-    for query in snapshot.queries:
-        if not isinstance(query, DryRun) or not is_failed_call(trial := snapshot.trial(query)):
+    for query in snapshot.dry_runs:
+        if not is_failed_call(trial := snapshot.trial(query)):
             continue
         possible = suspects(snapshot, query)
         if is_hollow(snapshot, query):

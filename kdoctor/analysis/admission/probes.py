@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.admission.backends import webhook_fault
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admitted_types, selects
 from kdoctor.analysis.admission.probe_objects import (
     NAME,
@@ -11,10 +12,10 @@ from kdoctor.analysis.admission.probe_objects import (
 )
 from kdoctor.analysis.admission.refusals import got_answer, may_call, suspects, timed_out
 from kdoctor.model.operations import Write
-from kdoctor.model.queries import DryRun, Fetch
+from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import Resource, minor_of
 from kdoctor.model.shapes import Entry, LabelSelector, Metadata
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.sweep import listing
 from kdoctor.resources.webhooks import Verb
@@ -26,36 +27,41 @@ _PATCHABLE_SUBRESOURCES = ("status", "scale", "ephemeralcontainers", "resize")
 _UNDELETABLE_NAMESPACES = ("default", "kube-public", "kube-system")
 
 
-def probe_queries(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
+def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
     """One probe after another, until one settles it or none is left."""
+    webhook = hook.webhook
+    if webhook_fault(snapshot, webhook.client_config):
+        return []
+    if not (webhook.fails_closed and webhook.allows_dry_runs):  # no dry run would show a failure
+        return []
+    made: list[DryRun] = []
     in_the_way: list[AdmissionWebhook] = []
-    tried = 0
     for query in _candidates(snapshot, hook):
-        if isinstance(query, DryRun) and any(may_call(snapshot, h, query) for h in in_the_way):
+        if any(may_call(snapshot, other, query) for other in in_the_way):
             continue
-        yield query
-        if not snapshot.asked(query):
-            return
-        if not isinstance(query, DryRun):
-            continue
-        tried += 1
+        if not snapshot.asked(query) and [hook] in _timed_out(snapshot):
+            break
+        made.append(query)
         if snapshot.answer(query).reason == "offline":
-            yield from _format_1_probe(snapshot, hook)
+            made += _format_1_probe(snapshot, hook)
+            snapshot.need(*made)
         trial, failed = snapshot.trial(query), suspects(snapshot, query)
         if (
-            tried == _MOST_PROBES
+            len(made) == _MOST_PROBES
             or trial.outcome not in ("accepted", "refused")
             or has_answered(snapshot, hook, query)
             or (hook in failed and (timed_out(trial) or not is_hollow(snapshot, query)))
         ):
-            return
+            break
         in_the_way += [other for other in failed if other != hook]
+    return made
 
 
-def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
-    """Those that were made."""
-    queries = probe_queries(snapshot, hook)
-    return [query for query in queries if isinstance(query, DryRun) and snapshot.asked(query)]
+@derived
+def _timed_out(snapshot: Snapshot) -> list[list[AdmissionWebhook]]:
+    """The suspects of each dry run that a webhook kept waiting. Once is enough."""
+    trials = ((query, snapshot.trial(query)) for query in snapshot.dry_runs)
+    return [suspects(snapshot, q) for q, trial in trials if timed_out(trial) and not trial.overran]
 
 
 def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> bool:
@@ -69,8 +75,8 @@ def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
     return target.name == NAME and not (resource and realistic_object(resource, {}, None))
 
 
-def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Fetch]:
-    """Requests that meet its rules and selectors, the most telling first; and the lists to read."""
+def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
+    """Requests that meet its rules and selectors, the most telling first."""
     yield from _on_live_objects(snapshot, hook, "UPDATE")
     created, minor = _covered(snapshot, hook, "CREATE"), minor_of(snapshot.cluster.version)
     unknown = [each for each in created if not realistic_object(each, {}, minor)]
@@ -105,12 +111,11 @@ def _covered(
 
 def _on_live_objects(
     snapshot: Snapshot, hook: AdmissionWebhook, verb: Verb, part: str = ""
-) -> Iterator[Fetch]:
+) -> Iterator[DryRun]:
     """An empty patch, or a deletion, of one object of each type. A denial might quote a Secret."""
     types = [each for each in _covered(snapshot, hook, verb, part) if each.name != "secrets"]
     for resource in types[:_MOST_TYPES]:
-        yield (query := listing(snapshot, resource, snapshot.options.namespace))
-        for item in snapshot.objects(query):
+        for item in snapshot.objects(listing(snapshot, resource, snapshot.options.namespace)):
             entry = Entry(resource, item.metadata)
             if selects(snapshot, hook.webhook, entry) and (verb == "UPDATE" or _deletable(entry)):
                 yield DryRun(

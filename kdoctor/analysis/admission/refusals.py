@@ -141,8 +141,7 @@ def got_answer(snapshot: Snapshot, hook: AdmissionWebhook, trial: DryRunResult) 
 def _suspects_of_answer(snapshot: Snapshot, trial: DryRunResult) -> list[AdmissionWebhook]:
     if not is_failed_call(trial):
         return []
-    dry_runs = (query for query in snapshot.queries if isinstance(query, DryRun))
-    query = next((each for each in dry_runs if snapshot.trial(each) is trial), None)
+    query = next((each for each in snapshot.dry_runs if snapshot.trial(each) is trial), None)
     return suspects(snapshot, query) if query else []
 
 

@@ -7,10 +7,10 @@ from itertools import compress
 from kdoctor.analysis.controllers.catalogue import guards_something, look_up
 from kdoctor.analysis.controllers.guards import guard_sign
 from kdoctor.analysis.controllers.verdict import verdict_on
-from kdoctor.analysis.deletion.state import deletion_of
+from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
-from kdoctor.resources.sweep import PRECIOUS, by_namespace, by_owner, by_uid, unswept
+from kdoctor.resources.sweep import PRECIOUS, by_namespace, unswept
 
 # Often withheld from kdoctor. Unseen, they matter only where something has one as its owner.
 _PLAIN = {"secrets", "configmaps", "events"}
@@ -28,7 +28,7 @@ class Collateral:
 
 
 def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
-    collected = collected_with(snapshot, owner)
+    collected = collected_with(snapshot, [owner])
     precious = list(compress(collected, for_each(partial(_is_precious, snapshot), collected)))
     return Collateral(collected, precious, _blind_spots(snapshot, owner.metadata.namespace))
 
@@ -47,27 +47,6 @@ def _blind_spots(snapshot: Snapshot, namespace: str | None) -> list[str]:
     owners = {(o.api_version, o.kind) for entry in nearby for o in entry.metadata.owner_references}
     failing = sorted({version for version, _ in owners} & snapshot.discovery.failed.keys())
     return failing + [r.name for r in unread if r.name not in _PLAIN or ("v1", r.kind) in owners]
-
-
-def collected_with(snapshot: Snapshot, owner: Entry) -> list[Entry]:
-    if "orphan" in owner.metadata.finalizers:
-        return []
-    going = {owner.metadata.uid: owner}
-    queue = [owner]
-    while queue:
-        for dependent in by_owner(snapshot).get(queue.pop().metadata.uid, ()):
-            meta = dependent.metadata
-            others = [ref.uid for ref in meta.owner_references if ref.uid not in going]
-            if meta.uid not in going and not any(_stays(snapshot, uid) for uid in others):
-                going[meta.uid] = dependent
-                queue.append(dependent)
-    return list(going.values())[1:]
-
-
-def _stays(snapshot: Snapshot, uid: str) -> bool:
-    """Only an owner that is sure to stay protects a shared dependent."""
-    other = by_uid(snapshot).get(uid)
-    return bool(other and not other.metadata.owner_references and not deletion_of(snapshot, other))
 
 
 def _is_precious(snapshot: Snapshot, entry: Entry) -> bool:

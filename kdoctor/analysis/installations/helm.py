@@ -1,12 +1,15 @@
 """Helm releases, found by the labels of their records so that few need decoding."""
 
-from collections.abc import Iterator
+from itertools import chain
 
-from kdoctor.model.queries import HelmRevision, Objects
+from kdoctor.analysis.installations.installation import Installation
+from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
 
 # Helm puts these annotations on every object of a release.
 RELEASE_NAME = "meta.helm.sh/release-name"
@@ -22,15 +25,10 @@ def record_queries(snapshot: Snapshot) -> dict[str, Objects[KubeObject]]:
     }
 
 
-def release_inputs(snapshot: Snapshot) -> Iterator[Objects[KubeObject] | HelmRevision]:
-    yield from record_queries(snapshot).values()
-    for revisions in _revisions(snapshot):
-        yield from revisions
-
-
 @derived
 def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     """For each release, its latest revision and the one that is deployed, if any."""
+    snapshot.need(*chain.from_iterable(_revisions(snapshot)))
     found = []
     for queries in _revisions(snapshot):
         if latest := snapshot.release(queries[0]):
@@ -39,6 +37,39 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
                 (latest, last_good if last_good and last_good.status == "deployed" else None)
             )
     return found
+
+
+def find(snapshot: Snapshot, name: str) -> Installation | None:
+    home = snapshot.options.change.home
+    nearby = [latest for latest, _ in releases(snapshot) if home in (None, latest.namespace)]
+    named = [release for release in nearby if release.name == name]
+    if len(named) > 1:
+        raise KdoctorError(
+            f"Several Helm releases are named {name} ({some(named)}); choose with -n."
+        )
+    if named:
+        return _installation(snapshot, named[0])
+    read: list[Fetch] = [*record_queries(snapshot).values(), *chain(*_revisions(snapshot))]
+    if {snapshot.answer(query).reason for query in read} - {None, "excluded"}:
+        return None
+    where = f" in the namespace {home}" if home else ""
+    hint = did_you_mean(name, (release.name for release in nearby))
+    raise KdoctorError(f"There is no Helm release {name}{where}{hint}.")
+
+
+def _installation(snapshot: Snapshot, release: Release) -> Installation:
+    keys = [(_object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
+    history = _history(snapshot).get((release.namespace, release.name), ())
+    return Installation(
+        ref=release_ref(release),
+        title=f"the Helm release {release}",
+        noun="release",
+        objects=frozenset(key for key, kept in keys if not kept),
+        kept=frozenset(key for key, kept in keys if kept),
+        records=frozenset(record.key for _, _, record in history),
+        removal=helm_command(snapshot, release, "uninstall", release.name),
+        delete_hooks=release.delete_hooks,
+    )
 
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
@@ -63,7 +94,7 @@ def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
     return driver + snapshot.options.command("helm", *words, namespace=release.namespace)
 
 
-def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
+def _object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
     group = split_api_version(obj.api_version)[0]
     resource = snapshot.discovery.of_kind(group, obj.kind)
     namespace = obj.namespace
@@ -73,17 +104,24 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
 
 
 @derived
-def _revisions(snapshot: Snapshot) -> list[list[HelmRevision]]:
-    """For each release, the latest record and then the deployed one, if that is another."""
+def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]]:
+    """By a release's namespace and name, the number, status and record of each revision."""
     history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
+    snapshot.need(*record_queries(snapshot).values())
     for kind, query in record_queries(snapshot).items():
         for record in snapshot.objects(query) if snapshot.has(query) else ():
             labels = record.metadata.labels
             if "name" in labels and labels.get("version", "").isdecimal():
                 revision = int(labels["version"]), labels.get("status", ""), record.ref("", kind)
                 history.setdefault((record.metadata.namespace, labels["name"]), []).append(revision)
+    return history
+
+
+@derived
+def _revisions(snapshot: Snapshot) -> list[list[HelmRevision]]:
+    """For each release, the latest record and then the deployed one, if that is another."""
     found = []
-    for revisions in history.values():
+    for revisions in _history(snapshot).values():
         latest, *older = sorted(revisions, key=lambda each: -each[0])
         deployed = [each for each in older if each[1] == "deployed" and latest[1] != "deployed"]
         if latest[1] != "uninstalled":

@@ -39,12 +39,9 @@ class _Crd(KubeObject, frozen=True):
     spec: _Spec = _Spec()
 
 
-def live_schemas(crd: Incoming) -> Objects[CrdSchemas]:
-    return Objects(CRDS.resource, CrdSchemas, name=crd.ref.name)
-
-
 def has_same_schemas(snapshot: Snapshot, crd: Incoming) -> bool:
-    query, new = live_schemas(crd), crd.manifest.shaped(CrdSchemas)
+    query = Objects(CRDS.resource, CrdSchemas, name=crd.ref.name)
+    new = crd.manifest.shaped(CrdSchemas)
     live = snapshot.objects(query) if snapshot.has(query) else ()
     return new is not None and any(old.spec == new.spec for old in live)
 

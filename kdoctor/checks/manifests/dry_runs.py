@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.analysis.admission.refusals import Refuser, refuser, timed_out
 from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
-from kdoctor.checks.manifests.crd_schemas import has_same_schemas, live_schemas, schema_errors
+from kdoctor.checks.manifests.crd_schemas import has_same_schemas, schema_errors
+from kdoctor.checks.manifests.obstacles import worth_a_dry_run
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Verb, Write
-from kdoctor.model.queries import DryRun, DryRunResult, Fetch
-from kdoctor.model.refs import crd_ref, namespace_ref
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.queries import DryRun, DryRunResult
+from kdoctor.model.refs import Resource, crd_ref, namespace_ref
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import crds_by_name
 from kdoctor.resources.namespaces import is_missing
@@ -42,22 +43,11 @@ _PREAMBLE = re.compile(r"failed to create typed patch object( \(.*?\))?: ")
 _EXISTS = 409
 
 
-def follow_up(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Fetch]:
-    for item in items:
-        if crd := _reapplied_crd(snapshot, item):
-            yield live_schemas(crd)
-        for query in _attempts(snapshot, item):
-            yield query
-            trial = snapshot.trial(query) if snapshot.asked(query) else None
-            if not trial or trial.outcome != "refused" or timed_out(trial):
-                break
-
-
-def run(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Finding]:
+def run(snapshot: Snapshot) -> Iterator[Finding]:
     untested: dict[str, list[Incoming]] = {}
     too_early = []
-    for item in items:
-        trials = [snapshot.trial(q) for q in _attempts(snapshot, item) if snapshot.asked(q)]
+    tried = for_each(lambda item: (item, _trials(snapshot, item)), worth_a_dry_run(snapshot))
+    for item, trials in tried:
         if not trials:
             too_early.append(item)
         elif trials[-1].outcome == "accepted" or trials[0].status == _EXISTS:
@@ -80,22 +70,27 @@ def run(snapshot: Snapshot, items: list[Incoming]) -> Iterator[Finding]:
         yield _summary("manifest-not-tried", "info", too_early, says)
 
 
-def _reapplied_crd(snapshot: Snapshot, item: Incoming) -> Incoming | None:
-    """The manifest of the object's CRD, if that exists already and the server takes it."""
-    name = item.resource.name if item.resource else ""
-    crd = incoming_by_key(snapshot).get(crd_ref(name).key)
-    if not (crd and item.brings_its_api and name in crds_by_name(snapshot)):
-        return None
-    tried = (snapshot.trial(query) for query in _writes(snapshot, crd) if snapshot.asked(query))
-    return crd if any(trial.outcome == "accepted" for trial in tried) else None
-
-
-def _attempts(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
+def _trials(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
     """None while the server knows the object's type by another schema, or not at all."""
-    crd = _reapplied_crd(snapshot, item)
-    if item.brings_its_api and not (crd and has_same_schemas(snapshot, crd)):
+    if item.brings_its_api and not _keeps_its_schema(snapshot, item.resource):
         return []
-    return _writes(snapshot, item)
+    trials = []
+    for query in _writes(snapshot, item):
+        trials.append(trial := snapshot.trial(query))
+        if trial.outcome != "refused" or timed_out(trial):
+            break
+    return trials
+
+
+@derived
+def _keeps_its_schema(snapshot: Snapshot, resource: Resource | None) -> bool:
+    """Whether the type's CRD exists already, and is applied again with the same schemas."""
+    name = resource.name if resource else ""
+    crd = incoming_by_key(snapshot).get(crd_ref(name).key)
+    if not (crd and name in crds_by_name(snapshot) and crd in worth_a_dry_run(snapshot)):
+        return False
+    is_accepted = any(trial.outcome == "accepted" for trial in _trials(snapshot, crd))
+    return is_accepted and has_same_schemas(snapshot, crd)
 
 
 def _writes(snapshot: Snapshot, item: Incoming) -> list[DryRun]:

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.admission.backends import backend_inputs, webhook_fault
-from kdoctor.analysis.admission.matching import AdmissionWebhook, fail_closed_webhooks
+from kdoctor.analysis.admission.backends import webhook_fault
+from kdoctor.analysis.admission.matching import fail_closed_webhooks
 from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
 from kdoctor.analysis.changes.removed_apis import removal_of
+from kdoctor.checks import crds, namespaces
 from kdoctor.model.check import Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.queries import Fetch
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, namespace_ref
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.apiservices import aggregated
 from kdoctor.resources.crds import crds_by_name
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
+from kdoctor.resources.webhooks import Verb
 
 CODES = {
     "manifest-kind-not-served": Code(
@@ -54,28 +55,23 @@ CODES = {
 _OVERRIDE = "if you mean to apply it regardless, pass --skip manifests"
 
 
-def inputs(snapshot: Snapshot) -> Iterator[Fetch]:
-    for item in incoming(snapshot):
-        for hook in _webhooks_on_the_way(snapshot, item):
-            yield from backend_inputs(snapshot, hook.webhook.client_config.service)
-
-
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     return (finding for _, finding in _obstacles(snapshot) if finding)
 
 
-def unobstructed(snapshot: Snapshot) -> list[Incoming]:
-    return [item for item, finding in _obstacles(snapshot) if not finding]
+@derived
+def worth_a_dry_run(snapshot: Snapshot) -> list[Incoming]:
+    return [item for item, finding in _obstacles(snapshot) if not (finding or item.manifest.draft)]
 
 
 @derived
 def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
     """The first obstacle of each manifest; the rest would only repeat it."""
     tests = (_not_served, _dying_crd, _no_namespace, _dying_object, _drops_version, _dead_webhook)
-    return [
-        (item, next(filter(None, (test(snapshot, item) for test in tests)), None))
-        for item in incoming(snapshot)
-    ]
+    return for_each(
+        lambda item: (item, next(filter(None, (test(snapshot, item) for test in tests)), None)),
+        incoming(snapshot),
+    )
 
 
 def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
@@ -138,13 +134,14 @@ def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> Finding:
+    cause = crds.TERMINATING if dying.is_crd else namespaces.TERMINATING
     needs = "" if dying.key == item.ref.key else f"needs {dying}, which "
     says = f"{needs}is terminating in the cluster; what is applied now is refused or lost"
     return replace(
         item.finding(f"manifest-{what}-terminating", "error", says, _OVERRIDE),
         object=dying,
         part=f"needed-by:{item.ref.namespace or ''}:{item.ref.argument}",
-        blocked_by=(Blocker(dying, f"{what}-terminating"),),
+        blocked_by=(Blocker(dying, cause),),
         fix=Fix(
             safety="manual",
             summary="Finish the deletion first",
@@ -174,16 +171,11 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    for hook in _webhooks_on_the_way(snapshot, item):
+    verb: Verb = "UPDATE" if not item.always_created and live_metadata(snapshot, item) else "CREATE"
+    for hook in fail_closed_webhooks(snapshot, item.entry, verb) if item.entry else ():
         if fault := webhook_fault(snapshot, hook.webhook.client_config):
             says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"
             return replace(
                 item.finding("manifest-dead-webhook", "error", says), blocked_by=(hook.blocker,)
             )
     return None
-
-
-def _webhooks_on_the_way(snapshot: Snapshot, item: Incoming) -> list[AdmissionWebhook]:
-    exists = not item.always_created and live_metadata(snapshot, item)
-    entry = item.entry
-    return fail_closed_webhooks(snapshot, entry, "UPDATE" if exists else "CREATE") if entry else []

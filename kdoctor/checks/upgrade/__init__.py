@@ -1,31 +1,27 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
-from collections.abc import Iterator
-
+from kdoctor.checks import webhooks
 from kdoctor.checks.upgrade import nodes, removals, stored_versions
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, Unread
-from kdoctor.model.queries import Query
-from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.crds import CRDS
+from kdoctor.model.findings import Finding as Finding
+from kdoctor.model.findings import Result
+from kdoctor.model.findings import Unread as Unread
+from kdoctor.model.queries import Query as Query
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.snapshot import derived as derived
+from kdoctor.model.snapshot import for_each as for_each
+from kdoctor.resources.crds import CRDS as CRDS
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.change.target_minor:
-        yield from removals.follow_up(snapshot)
-        yield from nodes.follow_up(snapshot)
-
-
-def run(snapshot: Snapshot) -> Iterator[Finding | Unread]:
-    yield from stored_versions.run(snapshot)
-    if target := snapshot.options.change.target_minor:
-        yield from removals.run(snapshot, target)
-        yield from nodes.run(snapshot, target)
+def run(snapshot: Snapshot) -> list[Result]:
+    target = snapshot.options.change.target_minor
+    targeted = (removals.run(snapshot, target), nodes.run(snapshot, target)) if target else ()
+    return all_of([stored_versions.run(snapshot), *targeted])
 
 
 def examined(snapshot: Snapshot) -> str:
     target = snapshot.options.change.target_minor
-    return f"the way to 1.{target}" if target else ""
+    return f"the upgrade to 1.{target}" if target else ""
 
 
 CHECK = Check(
@@ -33,9 +29,7 @@ CHECK = Check(
     summary="Stale stored versions; with --target-version, removed APIs in use, kubelet skew "
     "and disruption budgets that block a drain.",
     codes=stored_versions.CODES | removals.CODES | nodes.CODES,
-    inputs=(CRDS,),
-    follow_up=follow_up,
     run=run,
-    upstream=("webhooks",),
+    upstream=(webhooks.CHECK.name,),
     examined=examined,
 )

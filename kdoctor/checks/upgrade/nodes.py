@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kdoctor.analysis.controllers.workloads import pod_sets
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import SWEEP, Query
+from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import minor_of
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
@@ -29,12 +29,8 @@ CODES = {
 }
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    yield SWEEP
-    yield from (NODES, BUDGETS, *POD_SETS.values())
-
-
 def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    snapshot.need(SWEEP, NODES, BUDGETS, *POD_SETS.values())
     for node in snapshot.objects(NODES):
         version = node.status.node_info.kubelet_version
         minor = minor_of(version)
@@ -60,7 +56,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                 evidence=tuple(
                     f"the operator of {owner} may make way by itself" for owner in owners
                 ),
-                fix=Fix(safety="manual", summary="Let the budget spare one pod"),
+                fix=Fix(safety="manual", summary="Allow one disruption"),
             )
 
 

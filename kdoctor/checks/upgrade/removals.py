@@ -10,14 +10,12 @@ from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
 from kdoctor.analysis.installations.helm import (
     RELEASE_NAME,
     names_by_type,
-    release_inputs,
     release_ref,
     releases,
 )
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Finding, Fix, Unread
-from kdoctor.model.queries import SWEEP, Query
 from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot
@@ -55,11 +53,6 @@ _UPGRADED_WITH_THE_CLUSTER = (
     "api-priority-and-fairness",
 )
 _CLUSTER = ObjectRef("", "Cluster", None, "version")
-
-
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    yield SWEEP
-    yield from release_inputs(snapshot)
 
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:

@@ -4,22 +4,20 @@ from collections.abc import Iterator
 
 from kdoctor.analysis.admission.backends import (
     Backend,
-    backend_inputs,
     blames_certificate,
     webhook_fault,
 )
-from kdoctor.analysis.admission.failures import FailedCall, failed_calls, is_probed
+from kdoctor.analysis.admission.failures import FailedCall, failed_calls
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
-from kdoctor.analysis.admission.probes import is_hollow, probe_queries
-from kdoctor.analysis.admission.refusals import timed_out
+from kdoctor.analysis.admission.probes import is_hollow, probes
 from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Result, Unread
-from kdoctor.model.queries import UNANSWERED, Query
+from kdoctor.model.queries import UNANSWERED
 from kdoctor.model.refs import Resource
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
 from kdoctor.operations import RemoveWebhook
 from kdoctor.resources.namespaces import NAMESPACES, namespaces_by_name
@@ -67,29 +65,20 @@ _BY_STATE = {
 }
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    hung = {
-        call.suspects[0].blocker
-        for call in failed_calls(snapshot)
-        if _is_conclusive(call) and timed_out(call.trial)
-    }
-    for hook in admission_webhooks(snapshot):
-        yield from backend_inputs(snapshot, hook.webhook.client_config.service)
-        if hook.blocker not in hung and is_probed(snapshot, hook):
-            yield from probe_queries(snapshot, hook)
-
-
 def run(snapshot: Snapshot) -> Iterator[Result]:
+    for_each(lambda hook: probes(snapshot, hook), admission_webhooks(snapshot))
     calls = failed_calls(snapshot)
     named = {call.suspects[0].blocker: call for call in calls if _is_conclusive(call)}
-    reported = set()
-    for hook in admission_webhooks(snapshot):
-        fault = webhook_fault(snapshot, hook.webhook.client_config)
-        if not fault and hook.blocker in named:
-            fault = _seen(snapshot, named[hook.blocker])
-        if fault:
-            reported.add(hook.blocker)
-            yield _finding(snapshot, hook, fault)
+    faults = [
+        (hook, fault)
+        for hook in admission_webhooks(snapshot)
+        if (
+            fault := webhook_fault(snapshot, hook.webhook.client_config)
+            or _seen(snapshot, named.get(hook.blocker))
+        )
+    ]
+    yield from for_each(lambda each: _finding(snapshot, *each), faults)
+    reported = {hook.blocker for hook, _ in faults}
     explained = {
         h.blocker for h in admission_webhooks(snapshot) if h.webhook.fails_closed
     } & reported
@@ -112,7 +101,9 @@ def _is_conclusive(call: FailedCall) -> bool:
     return alone and call.suspects[0].webhook.fails_closed and not call.trial.overran
 
 
-def _seen(snapshot: Snapshot, call: FailedCall) -> Backend:
+def _seen(snapshot: Snapshot, call: FailedCall | None) -> Backend | None:
+    if call is None:
+        return None
     evidence = [f"a dry run gives: {call.trial.message}"]
     if blames_certificate(call.trial.message):
         return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from kdoctor.analysis.admission.backends import (
     Backend,
-    backend_inputs,
     blames_certificate,
     webhook_fault,
 )
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import Probe, Query
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.queries import Probe
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.crds import CONVERSION, CRDS, Crd, resource_of
 from kdoctor.resources.sweep import listing
 
@@ -25,62 +24,46 @@ CODES = {
 }
 
 
-def _converted(snapshot: Snapshot) -> list[Crd]:
-    return [crd for crd in snapshot.objects(CRDS) if crd.converts_by_webhook and crd.established]
-
-
-def _probes(crd: Crd) -> list[Probe]:
-    return [Probe(f"{crd.spec.group}/{v}", crd.spec.names.plural) for v in crd.served_versions[1:]]
-
-
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    for crd in _converted(snapshot):
-        config = crd.spec.conversion.webhook.client_config
-        needed = list(backend_inputs(snapshot, config.service))
-        yield from needed
-        if crd.served_versions:
-            yield listing(snapshot, resource_of(crd), snapshot.options.namespace)
-        if snapshot.asked(*needed) and not webhook_fault(snapshot, config):
-            yield from _probes(crd)
-
-
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    for crd in _converted(snapshot):
-        config = crd.spec.conversion.webhook.client_config
-        failure = next(
-            (each for each in _failures(snapshot, crd) if "conversion webhook" in each), ""
-        )
-        problem = (
-            "its certificate is not accepted"
-            if blames_certificate(failure)
-            else "it gives no good answer"
-        )
-        fault = webhook_fault(snapshot, config) or (
-            Backend("unreachable", problem) if failure else None
-        )
-        if fault is None:
-            continue
-        in_use = len({*crd.served_versions, *crd.status.stored_versions}) > 1
-        yield Finding(
-            code="conversion-webhook-dead",
-            severity="error" if in_use or failure else "warning",
-            object=crd.object,
-            part=CONVERSION,
-            reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
-            message=f"The conversion webhook of {crd.object} cannot be answered: {fault.problem}.",
-            evidence=(
-                *fault.evidence,
-                f"objects may be stored as {', '.join(crd.status.stored_versions)}",
-                *([f"listing them gives: {failure}"] if failure else []),
-            ),
-            details={"service": str(config.service or "") or None},
-            fix=Fix(safety="manual", summary=CODES["conversion-webhook-dead"].cure.rstrip(".")),
-        )
+    converted = (crd for crd in snapshot.objects(CRDS) if crd.converts_by_webhook)
+    yield from all_of(_dead_converter(snapshot, crd) for crd in converted if crd.established)
 
 
-def _failures(snapshot: Snapshot, crd: Crd) -> Iterator[str]:
-    if crd.served_versions:
-        yield snapshot.answer(
-            listing(snapshot, resource_of(crd), snapshot.options.namespace)
-        ).message
-    yield from (snapshot.trial(probe).message for probe in _probes(crd) if snapshot.asked(probe))
+def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
+    config = crd.spec.conversion.webhook.client_config
+    fault = webhook_fault(snapshot, config)
+    failure = _failure(snapshot, crd, probe=fault is None)
+    if blames_certificate(failure):
+        fault = fault or Backend("bad-certificate", "its certificate is not accepted")
+    elif failure:
+        fault = fault or Backend("unreachable", "it gives no good answer")
+    if fault is None:
+        return
+    in_use = len({*crd.served_versions, *crd.status.stored_versions}) > 1
+    yield Finding(
+        code="conversion-webhook-dead",
+        severity="error" if in_use or failure else "warning",
+        object=crd.object,
+        part=CONVERSION,
+        reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
+        message=f"The conversion webhook of {crd.object} cannot be answered: {fault.problem}.",
+        evidence=(
+            *fault.evidence,
+            f"objects may be stored as {', '.join(crd.status.stored_versions)}",
+            *([f"listing them gives: {failure}"] if failure else []),
+        ),
+        details={"service": str(config.service or "") or None},
+        fix=Fix(safety="manual", summary=CODES["conversion-webhook-dead"].cure.rstrip(".")),
+    )
+
+
+def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> str:
+    """What the server says of the webhook when it lists the objects, at one version or at all."""
+    if not crd.served_versions:
+        return ""
+    stored = listing(snapshot, resource_of(crd), snapshot.options.namespace)
+    others = crd.served_versions[1:] if probe else ()
+    probes = [Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural) for version in others]
+    snapshot.need(stored, *probes)
+    said = [snapshot.answer(stored).message, *(snapshot.trial(each).message for each in probes)]
+    return next((each for each in said if "conversion webhook" in each), "")

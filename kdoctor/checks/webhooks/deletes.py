@@ -7,7 +7,7 @@ from kdoctor.analysis.admission.refusals import refuser
 from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
-from kdoctor.model.queries import SWEEP, DryRun, Query
+from kdoctor.model.queries import DryRun
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.operations import DeleteObject
@@ -49,15 +49,11 @@ def _undeleted(snapshot: Snapshot) -> list[Entry]:
     return list({(each.resource, each.metadata.namespace): each for each in live}.values())
 
 
-def follow_up(snapshot: Snapshot) -> Iterator[Query]:
-    if snapshot.options.inquiry.subject or _namespaces_to_empty(snapshot):
-        yield SWEEP
-        yield from (DryRun(DeleteObject(entry.ref)) for entry in _undeleted(snapshot))
-
-
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    for entry in _undeleted(snapshot):
-        trial = snapshot.trial(DryRun(DeleteObject(entry.ref)))
+    deletions = [(entry, DryRun(DeleteObject(entry.ref))) for entry in _undeleted(snapshot)]
+    snapshot.need(*(query for _, query in deletions))
+    for entry, query in deletions:
+        trial = snapshot.trial(query)
         blockers = [hook.blocker for hook in fail_closed_webhooks(snapshot, entry, "DELETE")]
         if trial.outcome == "refused":
             who = refuser(snapshot, trial, entry.resource)

@@ -4,7 +4,6 @@ from datetime import date
 
 import pytest
 
-from kdoctor.checks import BUILT_IN
 from kdoctor.model.report import Gate
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.render.lines import laid_out
@@ -142,27 +141,6 @@ def test_crd_whose_names_conflict():
     assert [(f.code, f.severity) for f in report(FakeCluster(crd)).findings] == [
         ("crd-names-conflict", "error")
     ]
-
-
-@pytest.mark.parametrize("check", BUILT_IN, ids=lambda check: check.name)
-def test_check_reads_only_what_it_declares(check):
-    """Run alone, it gets no other check's inputs, and an undeclared read would crash it."""
-    others = tuple(each.name for each in BUILT_IN if each is not check)
-    hook = objects.webhook("guard.acme.io", objects.client_config("ops/guard"))
-    more = [
-        objects.webhook_configuration("acme", hook),
-        deleted(objects.crd()),
-        deleted(objects.pod("shop/p", {"nodeName": "n"})),
-    ]
-    exam = examined(
-        stuck_namespace(1, *more),
-        check.name,
-        skip=others,
-        target_minor=35,
-        require_apis=("acme.io/v2",),
-    )
-    assert list(exam.checks) == [check.name]
-    assert {finding.code for finding in exam.findings.values()} <= set(check.codes)
 
 
 def test_one_namespace_shows_a_dead_webhook_only_if_it_is_intercepted():

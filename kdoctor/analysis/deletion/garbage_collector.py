@@ -1,0 +1,53 @@
+"""What Kubernetes deletes along with some objects."""
+
+from collections.abc import Collection, Sequence
+
+from kdoctor.analysis.deletion.state import deletion_of
+from kdoctor.model.refs import Key, crd_ref, namespace_ref
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.sweep import by_owner, by_uid
+
+
+def deleted_with(snapshot: Snapshot, deleted: Collection[Key]) -> list[Entry]:
+    """Those that exist, the content of their namespaces and CRDs, and the dependents of all."""
+    first = [
+        entry
+        for entry in snapshot.entries
+        if entry.ref.key in deleted
+        or namespace_ref(entry.metadata.namespace or "").key in deleted
+        or crd_ref(entry.resource.name).key in deleted
+    ]
+    return first + collected_with(snapshot, first)
+
+
+def collected_with(snapshot: Snapshot, owners: Sequence[Entry]) -> list[Entry]:
+    """The dependents that are left with no owner that stays, at any depth."""
+    going = {each.metadata.uid for each in owners}
+    queue = list(owners)
+    for owner in queue:  # which grows
+        if "orphan" in owner.metadata.finalizers:
+            continue
+        for dependent in by_owner(snapshot).get(owner.metadata.uid, ()):
+            # The garbage collector cannot resolve a namespaced owner of a cluster-scoped object.
+            reached = dependent.resource.namespaced or not owner.resource.namespaced
+            uid = dependent.metadata.uid
+            if reached and uid not in going and not _has_lasting_owner(snapshot, dependent, going):
+                going.add(uid)
+                queue.append(dependent)
+    return queue[len(owners) :]
+
+
+def _has_lasting_owner(snapshot: Snapshot, dependent: Entry, going: set[str | None]) -> bool:
+    """Whether a chain of owners, none of which is being deleted, leads to one with no owner."""
+    chain = [dependent]
+    for entry in chain:  # which grows
+        for reference in entry.metadata.owner_references:
+            owner = by_uid(snapshot).get(reference.uid)
+            if not owner or reference.uid in going or deletion_of(snapshot, owner):
+                continue
+            if not owner.metadata.owner_references:
+                return True
+            if owner not in chain:
+                chain.append(owner)
+    return False
