@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from kdoctor.cli import check, explain, fix, rbac, snapshot, undo, why
+from kdoctor.cli.flags import with_flag_groups
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import BAD_INPUT
@@ -31,7 +32,7 @@ for command in (
     explain.explain,
     rbac.rbac,
 ):
-    app.command()(command)
+    app.command()(with_flag_groups(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -17,11 +17,15 @@ from kdoctor.render.text import heading
 
 
 @dataclass
-class Consent:
+class TerminalUser:
     yes: bool
     dry_run: bool
     text_output: bool
     _headed: bool = False
+
+    tell = staticmethod(terminal.tell)
+    warn = staticmethod(terminal.complain)
+    progress = terminal.progress
 
     def __post_init__(self) -> None:
         if self.at_prompt and not (sys.stdin and sys.stdin.isatty()):
@@ -39,13 +43,10 @@ class Consent:
         self._headed = True
         return lines
 
-    def show(self, cluster: Cluster, steps: Sequence[Step]) -> None:
-        """A plan is part of the question, wherever stdout leads."""
+    def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
+        # A plan is part of the question, wherever stdout leads.
         lines = chain(self.heading_once(cluster), plan_lines(cluster.context, steps))
         terminal.show(lines, on_stderr=self.at_prompt or not self.text_output)
-
-    def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
-        self.show(cluster, steps)
         if self.yes:
             return list(steps)
         routine = [step for step in steps if step.fix.safety == "routine"]
@@ -56,9 +57,6 @@ class Consent:
             if (answer or "").lower() not in ("y", "yes"):
                 return []
         return routine + _typed_out([step for step in steps if step.fix.safety != "routine"])
-
-    def tell(self, news: str) -> None:
-        terminal.tell(news)
 
 
 def _typed_out(risky: list[Step]) -> list[Step]:

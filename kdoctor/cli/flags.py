@@ -1,68 +1,24 @@
-"""Flags that several commands share."""
+"""How flags are declared and read, and the single flags that several commands share."""
 
-from enum import Enum
+from collections.abc import Callable, Iterable
+from dataclasses import is_dataclass
+from datetime import timedelta
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Option
 
-from kdoctor.engine.registry import load_registry
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.words import parse_duration
 
-
-class Format(str, Enum):
-    text = "text"
-    json = "json"
-    yaml = "yaml"
-
-
-def check_names(incomplete: str) -> list[str]:
-    return [name for name in load_registry().checks if name.startswith(incomplete)]
-
-
-Checks = Annotated[
-    list[str] | None,
-    Argument(
-        metavar="CHECK",
-        help="Default: all. `kdoctor explain` lists them.",
-        autocompletion=check_names,
-    ),
-]
-Kubeconfig = Annotated[Path | None, Option("--kubeconfig", metavar="FILE", help="As in kubectl.")]
-Context = Annotated[str | None, Option("--context", metavar="NAME", help="As in kubectl.")]
-AsUser = Annotated[str | None, Option("--as", metavar="USER", help="Impersonate a user.")]
-AsGroups = Annotated[
-    list[str] | None, Option("--as-group", metavar="GROUP", help="Impersonate a group. Repeatable.")
-]
-RequestTimeout = Annotated[
-    str, Option("--request-timeout", metavar="DURATION", help="Limit for each request; 0 for none.")
-]
-Namespace = Annotated[
-    str | None,
-    Option(
-        "--namespace",
-        "-n",
-        metavar="NAME",
-        help="Only this namespace, and the cluster-wide causes that block it.",
-    ),
-]
-Output = Annotated[Format, Option("--output", "-o", help="Format of the result.")]
-StuckAfter = Annotated[
-    str | None,
-    Option(
-        "--stuck-after", metavar="DURATION", help="Age at which a deletion is stuck. Default: 5m."
-    ),
-]
-Skip = Annotated[
-    list[str] | None,
-    Option(
-        "--skip", metavar="CHECK", help="Leave out a check. Repeatable.", autocompletion=check_names
-    ),
+Output = Annotated[
+    Literal["text", "json", "yaml"], Option("--output", "-o", help="Format of the result.")
 ]
 Exclude = Annotated[
     list[str] | None,
-    Option(
-        "--exclude", metavar="RESOURCE", help="Do not read a type, such as secrets. Repeatable."
-    ),
+    Option(metavar="RESOURCE", help="Do not read a type, such as secrets. Repeatable."),
 ]
 ConfigFile = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Default: .kdoctor.yaml, if there is one.")
@@ -70,4 +26,36 @@ ConfigFile = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and change nothing.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Apply routine steps without asking.")]
 
-DEFAULT_TIMEOUT = "30s"
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass as one parameter, while Typer sees a flag for each field.
+
+    Keyword-only fields come last in the help.
+    """
+    own = signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    fields = {name: signature(group).parameters for name, group in groups.items()}
+    flags = [flag for name in own for flag in fields.get(name, {name: own[name]}).values()]
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
+        command(**given)
+
+    call.__signature__ = Signature(sorted(flags, key=lambda flag: flag.kind))  # type: ignore[attr-defined]
+    call.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return call
+
+
+def duration(flag: str, text: str) -> timedelta:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise KdoctorError(f"{flag}: {error}.") from None
+
+
+def listed(*groups: Iterable[str] | None) -> tuple[str, ...]:
+    """Values of a repeatable flag and of the configuration together. `a,b` is two values."""
+    words = (word.strip() for group in groups for value in group or () for word in value.split(","))
+    return tuple(dict.fromkeys(filter(None, words)))

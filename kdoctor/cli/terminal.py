@@ -2,21 +2,30 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
 from kdoctor.model.errors import KdoctorError
+from kdoctor.render.document import as_json, as_yaml
 from kdoctor.render.lines import Line, laid_out, printable, without_ci_commands
 
 
 def _console(stream: TextIO) -> Console:
     # Left to itself, rich would keep bold and dim under NO_COLOR.
     return Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+
+
+def emit(output: str, text: Iterable[Line], data: Callable[[], Any]) -> None:
+    """Print a result as text, JSON or YAML."""
+    if output == "text":
+        show(text)
+    else:
+        write(as_yaml(data()) if output == "yaml" else as_json(data()))
 
 
 def show(lines: Iterable[Line], on_stderr: bool = False) -> None:

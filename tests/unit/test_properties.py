@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kdoctor.engine.recording import record
+from kdoctor.commands.snapshot import record
 from kdoctor.files.snapshot_file import SavedCluster, save_snapshot
 from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.render.document import document

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from kdoctor.commands.subjects import locate
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
-from kdoctor.engine.subjects import locate
 from kdoctor.model.findings import Finding
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.queries import DryRun

@@ -2,15 +2,26 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.gather import fetch
 from kdoctor.engine.registry import Registry
+from kdoctor.engine.reporting import report_on
+from kdoctor.files.snapshot_file import save_snapshot
 from kdoctor.model.options import Change, Options
 from kdoctor.model.refs import minor_of
+from kdoctor.model.report import Report
 from kdoctor.model.source import Source
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.services import SERVICES
+
+
+def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Path) -> Report:
+    """The report has no findings: it says what the snapshot covers."""
+    exam = record(source, registry, exclude)
+    save_snapshot(exam.snapshot, file)
+    return report_on(exam, [])
 
 
 def record(source: Source, registry: Registry, exclude: tuple[str, ...]) -> Examination:

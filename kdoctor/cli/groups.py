@@ -1,0 +1,125 @@
+"""The groups of flags that several commands share: which cluster, and what to look at in it."""
+
+import re
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kdoctor.cli.flags import ConfigFile, Exclude, duration, listed
+from kdoctor.cli.terminal import progress
+from kdoctor.engine.registry import Registry, load_registry
+from kdoctor.files.config import Config, read_config
+from kdoctor.kube.client import Client
+from kdoctor.kube.login import log_in
+from kdoctor.kube.source import LiveCluster
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.options import Change, Options
+from kdoctor.model.refs import split_requirement
+from kdoctor.model.shell import Flags
+
+_NAMESPACE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connection:
+    kubeconfig: Annotated[Path | None, Option(metavar="FILE", help="As in kubectl.")] = None
+    context: Annotated[str | None, Option(metavar="NAME", help="As in kubectl.")] = None
+    as_user: Annotated[str | None, Option("--as", metavar="USER", help="Impersonate a user.")] = (
+        None
+    )
+    as_group: Annotated[
+        list[str] | None, Option(metavar="GROUP", help="Impersonate a group. Repeatable.")
+    ] = None
+    request_timeout: Annotated[
+        str, Option(metavar="DURATION", help="Limit for each request; 0 for none.")
+    ] = "30s"
+
+    def open(self) -> LiveCluster:
+        timeout = duration("--request-timeout", self.request_timeout).total_seconds()
+        login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or ())
+        return LiveCluster(Client(login, timeout or None), progress)
+
+    @property
+    def flags(self) -> Flags:
+        return (
+            *_given("--kubeconfig", self.kubeconfig),
+            *_given("--context", self.context),
+            *_given("--as", self.as_user),
+            *_given("--as-group", *self.as_group or ()),
+        )
+
+
+def _check_names(incomplete: str) -> list[str]:
+    return [name for name in load_registry().checks if name.startswith(incomplete)]
+
+
+@dataclass(frozen=True)
+class Scope:
+    checks: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="CHECK",
+            help="Default: all. `kdoctor explain` lists them.",
+            autocompletion=_check_names,
+        ),
+    ] = None
+    namespace: Annotated[
+        str | None,
+        Option(
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            help="Only this namespace, and the cluster-wide causes that block it.",
+        ),
+    ] = None
+    _: KW_ONLY
+    stuck_after: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Age at which a deletion is stuck. Default: 5m."),
+    ] = None
+    skip: Annotated[
+        list[str] | None,
+        Option(metavar="CHECK", help="Leave out a check. Repeatable.", autocompletion=_check_names),
+    ] = None
+    exclude: Exclude = None
+    config_file: ConfigFile = None
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self.config_file)
+
+    def options(self, registry: Registry, connection: Connection) -> Options:
+        """These flags and the configuration file together."""
+        config, names = self.config, listed(self.checks)
+        skip = listed(self.skip, config.skip)
+        registry.require(*names, *skip)
+        if both := set(names) & set(listed(self.skip)):
+            raise KdoctorError(f"The check {min(both)} is both named and skipped.")
+        if self.namespace is not None and not _NAMESPACE_NAME.fullmatch(self.namespace):
+            raise KdoctorError(f"-n: {self.namespace!r} is not a namespace's name.")
+        for requirement in config.require.apis:
+            split_requirement(requirement)
+        stuck_after = Options().stuck_after if config.stuck_after is None else config.stuck_after
+        if self.stuck_after is not None:
+            stuck_after = duration("--stuck-after", self.stuck_after)
+        return Options(
+            stuck_after=stuck_after,
+            namespace=self.namespace,
+            skip=tuple(name for name in skip if name not in names),
+            exclude=listed(self.exclude, config.exclude),
+            ignore=config.ignore,
+            finalizers=config.finalizers,
+            change=Change(require_crds=config.require.crds, require_apis=config.require.apis),
+            flags=connection.flags
+            + _given("--stuck-after", self.stuck_after)
+            + _given("--config", self.config_file)
+            + _given("--exclude", *self.exclude or ()),
+        )
+
+
+def _given(flag: str, *values: object) -> Flags:
+    """The flag as a suggested command must repeat it."""
+    return tuple((flag, str(value)) for value in values if value)

@@ -1,0 +1,65 @@
+"""Run the checks: once, or until the report is clean."""
+
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from kdoctor.commands.subjects import require_namespace
+from kdoctor.engine.examination import examine
+from kdoctor.engine.registry import Registry
+from kdoctor.engine.reporting import report_on
+from kdoctor.model.errors import UnreachableError
+from kdoctor.model.findings import Unread
+from kdoctor.model.manifest import Unrendered
+from kdoctor.model.options import Options
+from kdoctor.model.report import CLEAN, Gate, Report
+from kdoctor.model.source import Source
+from kdoctor.render.text import verdict
+
+_PAUSE_SECONDS = 2.0
+
+
+def check(
+    source: Source,
+    registry: Registry,
+    options: Options,
+    names: Sequence[str],
+    unrendered: Sequence[Unrendered],
+    gate: Gate,
+    wait_seconds: float,
+    tell: Callable[[str], None],
+) -> Report:
+    """The first report that passes the gate, or the last one when the wait is over."""
+    deadline, told = time.monotonic() + wait_seconds, None
+    while True:
+        try:
+            exam = examine(source, source.open(options), registry, names)
+            if not wait_seconds:  # the wait may be for the namespace to go
+                require_namespace(exam)
+            report = _with_unrendered(report_on(exam, exam.own(names)), unrendered, options)
+            if gate.exit_code(report) == CLEAN or time.monotonic() >= deadline:
+                return report
+            news = verdict(report)
+        except UnreachableError as error:
+            if time.monotonic() >= deadline:
+                raise
+            news = str(error)
+        if news != told:
+            tell(f"{news} Waiting for that to change.")
+            told = news
+        time.sleep(max(0, min(_PAUSE_SECONDS, deadline - time.monotonic())))
+
+
+def _with_unrendered(report: Report, folders: Sequence[Unrendered], options: Options) -> Report:
+    """A folder that was not rendered was not read, whichever check looked at the rest."""
+    minor, home = options.change.target_minor, options.change.home
+    target = ["--target-version", f"1.{minor}"] if minor else []
+    again = options.command("kdoctor", "check", "-f", "-", *target, namespace=home)
+    for each in folders:
+        command = f"{shlex.join(each.command)} | {again}"
+        gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")
+        report = replace(
+            report, unread=(*report.unread, gap), next_command=report.next_command or command
+        )
+    return report
