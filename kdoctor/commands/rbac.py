@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.rbac import cluster_role
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.options import Options
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.snapshot import Snapshot

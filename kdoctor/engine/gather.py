@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from kdoctor.engine.guard import Attempt, attempt, crashed
 from kdoctor.model.check import Check
+from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.source import Source
@@ -61,27 +61,12 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     return fuller
 
 
-def is_excluded(snapshot: Snapshot, resource: str) -> bool:
-    """`resource` is `plural.group`, or `*.group` for a group whose types are unknown."""
-    return any(
-        fnmatchcase(resource, pattern)
-        or (resource.startswith("*.") and resource[2:] == pattern.partition(".")[2])
-        for pattern in _exclusions(snapshot)
-    )
-
-
 def _foregone(snapshot: Snapshot, query: Fetch) -> Answer | None:
     if isinstance(query, DryRun):
         return None
     if is_excluded(snapshot, query.resource):
         return Answer(reason="excluded")
     return _timed_out(snapshot).get(query.resource)
-
-
-@derived
-def _exclusions(snapshot: Snapshot) -> list[str]:
-    spelled = ((word, snapshot.discovery.spelled(word)) for word in snapshot.options.exclude)
-    return [resource.name if resource else word for word, resource in spelled]
 
 
 @derived

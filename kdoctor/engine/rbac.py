@@ -1,6 +1,6 @@
 """The ClusterRole that kdoctor needs."""
 
-from kdoctor.engine.gather import is_excluded
+from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import split_api_version

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.gather import is_excluded
 from kdoctor.engine.ignores import is_expired
+from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import Finding, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional

@@ -38,7 +38,7 @@ class Client:
 
     def __init__(self, login: Login, timeout: float | None) -> None:
         self.login = login
-        self._timeout = timeout
+        self.timeout = timeout
         self._date: str | None = None
 
     @property
@@ -58,7 +58,7 @@ class Client:
     ) -> T:
         def attempt() -> T:
             headers = {"Accept": accept}
-            body = self._exchange("GET", path, params or {}, headers, None, self._timeout)
+            body = self._exchange("GET", path, params or {}, headers, None, self.timeout)
             try:
                 if not _API_ANSWER.match(body):
                     raise ValueError("it is not an API object")
@@ -66,7 +66,7 @@ class Client:
             except (msgspec.DecodeError, ValueError) as error:
                 raise damaged(error) from None
 
-        return self._retrying(attempt, _RETRY_READ, self._timeout)
+        return self._retrying(attempt, _RETRY_READ, self.timeout)
 
     def send(
         self,
@@ -81,7 +81,7 @@ class Client:
 
         `timeout` replaces the client's for this request.
         """
-        timeout = timeout or self._timeout
+        timeout = timeout or self.timeout
         headers = {"Accept": JSON, "Content-Type": content_type}
         data = msgspec.json.encode(body)
         transient = _RETRY_DRY_RUN if "dryRun" in params else set()

@@ -4,9 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.client import Client
+from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import read_object, send_write
-from kdoctor.kube.webhook_waits import NotWaitedFor, waits_of
+from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, DryRunResult, Probe
 from kdoctor.model.refs import Resource
@@ -20,8 +21,9 @@ _NO_VERDICT = {
 }
 
 
-def try_change(client: Client, resource: Resource, change: Operation | Write) -> Answer:
-    waits = waits_of(client)
+def try_change(
+    client: Client, resource: Resource, change: Operation | Write, waits: WebhookWaits
+) -> Answer:
     try:
         write, current = _request(client, resource, change)
         if write:

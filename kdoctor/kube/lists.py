@@ -5,8 +5,9 @@ from typing import Any, Generic
 
 import msgspec
 
-from kdoctor.kube.client import JSON, ApiError, Client
+from kdoctor.kube.client import JSON, Client
 from kdoctor.kube.decoding import decoder
+from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import collection_path
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects, S

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import msgspec
 
-from kdoctor.kube.client import JSON, ApiError, Client
+from kdoctor.kube.client import JSON, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
-from kdoctor.kube.errors import damaged
+from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.model.operations import Json, Write
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef, Resource

@@ -7,14 +7,16 @@ from typing import Any
 import msgspec
 
 from kdoctor.files.helm_release import decode_release
-from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
+from kdoctor.kube.errors import ApiError
 from kdoctor.kube.field_names import list_field_names
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import get_object
+from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
@@ -45,6 +47,8 @@ def _secrets_in(options: Options) -> SecretValues:
 
 
 class LiveCluster:
+    _waits: WebhookWaits  # for the snapshot that was opened last, since webhooks come and go
+
     def __init__(self, client: Client, progress: Progress) -> None:
         self.client = client
         self._progress = progress
@@ -62,7 +66,9 @@ class LiveCluster:
         finally:
             self._progress("Connecting", 1, 1)
         cluster = Cluster(login.context, login.server, version)
-        return Snapshot(cluster, self.client.now, discovery, options, login.namespace)
+        snapshot = Snapshot(cluster, self.client.now, discovery, options, login.namespace)
+        self._waits = WebhookWaits(self.client, snapshot)
+        return snapshot
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
         due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
@@ -82,7 +88,7 @@ class LiveCluster:
             resource = discovery.of_kind(target.group, target.kind)
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
-            return try_change(self.client, resource, query.change)
+            return try_change(self.client, resource, query.change, self._waits)
         if isinstance(query, Probe):
             return try_serving(self.client, query)
         resource = discovery.named(query.resource)

@@ -10,11 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
-from kdoctor.kube.client import ApiError, Client
-from kdoctor.kube.decoding import decoder
-from kdoctor.model.queries import LONGEST_WRITE_SECONDS
+from kdoctor.kube.client import Client
+from kdoctor.kube.errors import ApiError
+from kdoctor.kube.lists import list_objects
+from kdoctor.model.exclusions import is_excluded
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, Objects
 from kdoctor.model.refs import Resource
-from kdoctor.model.shapes import Shape
+from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot
 
 _MARGIN_SECONDS = 5
 _BRIEF_SECONDS = 5
@@ -22,7 +25,10 @@ _HUNG = re.compile(
     r"failed calling webhook .*(deadline exceeded|(handshake|i/o) timeout|Timeout exceeded)"
     r"|request did not complete within"
 )
-_ONE_AT_A_TIME = threading.Lock()
+_CONFIGURATIONS = [
+    f"{stage}webhookconfigurations.admissionregistration.k8s.io"
+    for stage in ("mutating", "validating")
+]
 
 
 class _Rule(Shape, frozen=True):
@@ -39,12 +45,8 @@ class _Webhook(Shape, frozen=True):
     timeout_seconds: int = 10
 
 
-class _Configuration(Shape, frozen=True):
+class _Configuration(KubeObject, frozen=True):
     webhooks: tuple[_Webhook, ...] = ()
-
-
-class _Configurations(Shape, frozen=True):
-    items: tuple[_Configuration, ...] = ()
 
 
 class NotWaitedFor(Exception):
@@ -54,17 +56,20 @@ class NotWaitedFor(Exception):
 class WebhookWaits:
     """Thread safe. Once a webhook has hung, only one dry run of a type at a time waits in full."""
 
-    def __init__(self, client: Client) -> None:
-        self._usual = client._timeout
-        self._webhooks = _read_webhooks(client)
+    def __init__(self, client: Client, snapshot: Snapshot) -> None:
+        self._usual = client.timeout
+        self._webhooks = cache(lambda: _read_webhooks(client, snapshot))
+        self._reading = threading.Lock()
         self._has_hung = False
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def longest(self, resource: Resource) -> int:
         """The seconds that webhooks may add to a write."""
-        if self._webhooks is None:
+        with self._reading:
+            webhooks = self._webhooks()
+        if webhooks is None:
             return LONGEST_WRITE_SECONDS
-        on_the_way = (w for w in self._webhooks if any(rule.names(resource) for rule in w.rules))
+        on_the_way = (w for w in webhooks if any(rule.names(resource) for rule in w.rules))
         return min(sum(each.timeout_seconds for each in on_the_way), LONGEST_WRITE_SECONDS)
 
     def wait_for(self, resource: Resource, send: Callable[[float | None], object]) -> None:
@@ -97,22 +102,16 @@ class WebhookWaits:
             raise
 
 
-def waits_of(client: Client) -> WebhookWaits:
-    with _ONE_AT_A_TIME:
-        return _waits_of(client)
-
-
-_waits_of = cache(WebhookWaits)
-
-
-def _read_webhooks(client: Client) -> list[_Webhook] | None:
-    """None if they cannot be read."""
-    base = "/apis/admissionregistration.k8s.io/v1"
-    try:
-        lists = [
-            client.get(f"{base}/{stage}webhookconfigurations", decoder(_Configurations))
-            for stage in ("mutating", "validating")
-        ]
-    except ApiError:
-        return None
-    return [webhook for each in lists for item in each.items for webhook in item.webhooks]
+def _read_webhooks(client: Client, snapshot: Snapshot) -> list[_Webhook] | None:
+    """None if they cannot be read, or must not be."""
+    webhooks: list[_Webhook] = []
+    for name in _CONFIGURATIONS:
+        resource = snapshot.discovery.named(name)
+        if resource is None or is_excluded(snapshot, name):
+            return None
+        try:
+            configurations = list_objects(client, resource, Objects(name, _Configuration))
+        except ApiError:
+            return None
+        webhooks += (webhook for each in configurations for webhook in each.webhooks)
+    return webhooks

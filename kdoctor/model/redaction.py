@@ -25,7 +25,7 @@ _DUMPS = [
         r"\1{...}",
     ),
     (re.compile(r"(, got )&.*"), r"\1another type"),
-    (re.compile(r"(?s)\n(@@ -|\s+&?core\.\w+\{).*"), ""),  # a diff of the old and new spec
+    (re.compile(r"(?s)\n(@@ -|[^\S\n]+&?core\.\w+\{).*"), ""),  # a diff of the old and new spec
 ]
 
 # What Kubernetes says in its own words. Checks read it, so a variable whose value happens to be
@@ -42,7 +42,7 @@ _OWN_WORDS = re.compile(
             r"failed to create typed patch object|failed to convert new object",
             r"context deadline exceeded|Client\.Timeout|i/o timeout|connection refused",
             r"no endpoints available|x509: certificate|failed to verify certificate",
-            rf"(?<![\w.\]])[\w.\[\]]+: (?:{_BAD_VALUE}|Required value|Forbidden)|is immutable",
+            rf"(?<![\w.\[\]])[\w.\[\]]+: (?:{_BAD_VALUE}|Required value|Forbidden)|is immutable",
             rf"supported values: {_STRING}(?:, {_STRING})*",
         ]
     )
@@ -53,9 +53,12 @@ _NAMED = re.compile(
 )
 
 _PASSWORD = r"pass(?:word|wd|phrase)|pwd"
-_KEY = rf"(?:{_PASSWORD}|secret|token|(?:api|access|account|secret|private)[_-]?key|signature)"
+_KEY = (
+    rf"(?:{_PASSWORD}|(?:client[_-]?)?secret|token|authorization|credentials?|signature"
+    r"|(?:api|access|account|secret|private)[_ -]?key)"
+)
 _VALUE = rf"""(?:{_STRING}|\\".*?\\"|'[^']*'|[^\s,;&"']+)"""
-_WORD = r"""[^\s,;"']{5,}[^\s,;:"']"""
+_WORD = r"""[^\s,;"']{5,500}[^\s,;:"']"""
 # In each, the group is what stays, and the rest of the match is a credential.
 _CREDENTIALS = [
     re.compile(pattern)
@@ -65,15 +68,16 @@ _CREDENTIALS = [
         r"(:)[^\s:]{1,500}(?=@(?:tcp|unix)\()",  # the MySQL driver's addresses have no scheme
         r"(?i)(authorization\\?\"?[:=] ?\[?\\?\"?(?:bearer|basic|token) )[\w.~+/=-]+",
         r"(\b(?i:bearer|basic) )(?![A-Z]?[a-z-]{1,15}\b(?![=+/]|\.\w))[\w.~+/=-]{6,}",
-        r"()\beyJ[\w-]{6,}\.[\w-]+\.[\w.-]*",  # a JSON Web Token
+        r"()(?<![\w-])eyJ[\w-]{6,}\.[\w-]+\.[\w.-]*",  # a JSON Web Token
         r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(?:live|test)_|hv[sb]\.|dop_v1_"
         r"|ya29\.|AIza|npm_|pypi-Ag|sk-(?:ant-|proj-|(?=\w{20}))|AGE-SECRET-KEY-)[\w.-]{15,}\w",
         r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
         rf"""(?i)({_KEY}(?: ?= ?|\\?["']: ?(?=\\?["'])|:(?=")))(?!=){_VALUE}""",
         rf"(?i)(--[\w-]{{0,30}}(?:{_PASSWORD}|token) )(?=\S*\d){_VALUE}",
+        r'(?i)((?:token|api[_ -]?key) )"(?=[^\s"]*\d)[^\s"]{6,}"(?! (?:not found|is invalid:))',
         # After a colon there is more often the next part of an error than a value.
-        rf"""(?i)((?:{_PASSWORD}): ?)(?:{_STRING}|{_WORD}(?=[,;"'\n]|$))""",
-        rf"(?i)((?:{_PASSWORD}):|(?!secret){_KEY}: )(?=[^\s,;]*\d){_WORD}(?![^\s,;\"'])",
+        rf"""(?i)((?:{_PASSWORD})(?:: ?| (?=")))(?:{_STRING}|{_WORD}(?=[,;"'\n]|$))""",
+        rf"(?i)((?:{_PASSWORD}):|(?!secret){_KEY}: )(?=[^\s,;]{{0,500}}\d){_WORD}(?![^\s,;\"'])",
     )
 ]
 # Any part of a path or a query may be a token, as in the URL of a chat's webhook.

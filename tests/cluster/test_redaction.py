@@ -97,10 +97,13 @@ def test_no_credential_reaches_a_snapshot(cluster, api, proxy, proxied, tmp_path
         assert f"{name} amqp://<redacted>@queue.example:5672/..." in saved
 
 
-def test_step_reasons_are_redacted(cluster, api, kdoctor):
+def test_no_credential_reaches_a_step_or_a_journal(cluster, api, kdoctor, tmp_path):
     widget = scenes.live_widget(api)
     widget = api.patch(widget, {"metadata": {"labels": {"guarded": "true"}}})
     assert kdoctor("fix", "--yes", "--include-live", "--stuck-after", "0s").code == 0
     guard(cluster, api, f"cannot reach {LOGIN_URL}", refusing=widget)
     undone = kdoctor.json("undo", "--yes")
     assert undone.steps("refused")[0]["reason"].endswith("amqp://<redacted>@queue.example:5672/...")
+    journals = [path.read_text() for path in tmp_path.glob("state/runs/*/journal.jsonl")]
+    assert journals
+    assert "sesame" not in undone.text + "".join(journals)

@@ -301,6 +301,15 @@ def test_webhook_that_never_shakes_hands_is_named(api, kdoctor, backend):
     assert "guard.acme.io" in failure(api.create, SETTINGS)
 
 
+def test_excluded_webhooks_are_not_listed_and_still_outwaited(api, proxy, proxied, backend):
+    backend.respond = backend.hang
+    install(api, hook(backend, "configmaps", timeoutSeconds=6))
+    flags = ("--exclude", "validatingwebhookconfigurations", "--request-timeout", "4s")
+    found = proxied.json("check", "manifests", "-f", "-", *flags, stdin=json.dumps(SETTINGS))
+    assert (found.code, "guard.acme.io" in found.text) == (1, True)
+    assert not [each for each in proxy.log if "validatingwebhookconfigurations" in each.path]
+
+
 def test_webhooks_that_together_outlast_the_server_are_only_suspected(api, kdoctor, serve):
     first, second = serve("first"), serve("second")
     first.respond, second.respond = first.hang, second.hang

@@ -2,21 +2,12 @@ import pytest
 
 from kdoctor.model import redaction
 from kdoctor.model.secret_values import SecretValues
-from tests.lab import charts, objects, scenes
-from tests.lab.backend import Backend
+from tests.lab import charts, objects
 
 
 def redact(text, *known):
     with redaction.hiding(SecretValues(known, even_short=True)):
         return redaction.redact(text)
-
-
-def guard(cluster, api, denial, refusing):
-    backend = cluster.cleanup.enter_context(Backend(cluster, "default/guard"))
-    backend.denial = denial
-    selector = {"matchLabels": refusing["metadata"]["labels"]}
-    webhook = objects.webhook("guard.acme.io", backend.config, ["*"], objectSelector=selector)
-    scenes.install_webhooks(api, "guard", webhook, refusing=refusing)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +34,11 @@ def guard(cluster, api, denial, refusing):
         "wrong password: sesame",
         "bad token: sesame-123 was sent",
         "map[password:sesame1 user:app]",
+        "client_secret: sesame123",
+        "Authorization: sesame12345",
+        "credentials=sesame",
+        'password "sesame" is wrong',
+        'auth token "sesame123" was rejected',
         "ran db --password sesame1",
         'spec.mode: Unsupported value: "sesame": supported values: "a"',
         'spec.keys[1]: Duplicate value: "sesame"',
@@ -69,6 +65,8 @@ def test_credentials_and_rejected_values_go(text):
         "invalid bearer token, and Basic authentication is off",
         "failed to get token: x509: certificate signed by unknown authority",
         'User "system:serviceaccount:external-secret:reader1" cannot list',
+        'secret "db-login-1" not found, and token "deploy-key-1" not found',
+        "failed to get credentials: timeout, authorization: denied",
         "no pull of nginx:1.27@sha256:0123456789abcdef",
         "Some content has finalizers remaining: acme.io/secret in 1 resource instances",
     ],
