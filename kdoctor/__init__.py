@@ -1,11 +1,11 @@
 """A doctor and preflight checker for Kubernetes. These names are all that a plugin needs."""
 
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Unread
-from kdoctor.model.queries import SWEEP, Objects
+from kdoctor.model.findings import Blocker, Finding, Fix, Unread, Untested
+from kdoctor.model.queries import SWEEP, DryRun, Objects, Probe
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
 from kdoctor.model.version import VERSION as __version__
 from kdoctor.operations import DeleteObject, RemoveFinalizer, RemoveWebhook, Requeue
 
@@ -15,16 +15,22 @@ __all__ = [
     "Check",
     "Code",
     "DeleteObject",
+    "DryRun",
     "Finding",
     "Fix",
     "KubeObject",
     "ObjectRef",
     "Objects",
+    "Probe",
     "RemoveFinalizer",
     "RemoveWebhook",
     "Requeue",
     "Shape",
     "Snapshot",
     "Unread",
+    "Untested",
     "__version__",
+    "all_of",
+    "derived",
+    "for_each",
 ]

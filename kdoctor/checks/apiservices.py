@@ -98,6 +98,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."
         )
+    deletion = DeleteObject(api.object, api.metadata.resource_version)
     return Finding(
         code=code,
         severity="error",
@@ -108,9 +109,8 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(
             safety="risky" if objections else "routine",
-            summary="Delete the APIService",
-            operation=DeleteObject(api.object, api.metadata.resource_version),
-            reversible=True,
+            summary=deletion.summary,
+            operation=deletion,
             notes=tuple(notes),
             recheck=recheck,
         ),

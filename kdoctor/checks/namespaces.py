@@ -48,12 +48,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             evidence.append(f"its pods must go before its {count(later, 'other object')} can")
         if deletion.overdue and not holders:
             evidence.append("ruled out: failing APIs, content that could be read, own finalizers")
-        requeue = Fix(
-            safety="routine",
-            summary="Annotate the namespace, so that its controller tries again now",
-            operation=Requeue(namespace.object),
-            reversible=True,
-        )
+        requeue = Fix.routine(Requeue(namespace.object))
         yield Finding(
             code=TERMINATING,
             severity=deletion.severity,

@@ -62,7 +62,7 @@ def fix(
     if user.dry_run:
         exam, watch = look({}), RepairProgress()
         require_namespace(exam)
-        steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request))
+        steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request).steps)
     else:
         session = Session(look, request, applier, user)
         require_namespace(session.exam)

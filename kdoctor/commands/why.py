@@ -9,7 +9,7 @@ from kdoctor.commands.subjects import locate
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
@@ -19,8 +19,6 @@ from kdoctor.model.source import Source
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CONVERSION
 from kdoctor.resources.sweep import by_uid
-
-_CHECKS = ("namespaces", "crds", "finalizers", "webhooks", "pods")
 
 
 def why(
@@ -32,7 +30,8 @@ def why(
     options = structs.replace(
         options, namespace=within, inquiry=Inquiry(subject=subject, try_repairs=True)
     )
-    exam = examine(source, replace(snapshot, options=options), registry, _CHECKS)
+    names = [name for name, check in registry.checks.items() if check.shown_by_why]
+    exam = examine(source, replace(snapshot, options=options), registry, names)
     report = report_on(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
     )
@@ -51,7 +50,7 @@ def why(
     return subject, replace(report, notes=(*report.notes, f"Ruled out{caveat}: {ruled_out}."))
 
 
-def _awaited(subject: ObjectRef, finding: Finding) -> str:
+def _awaited(subject: ObjectRef, finding: LinkedFinding) -> str:
     """Completes "The deletion waits for ..."."""
     if finalizer := finding.details.get("finalizer"):
         where = "" if finding.object.key == subject.key else f" from {finding.object}"
@@ -65,14 +64,12 @@ def _entry(exam: Examination, subject: ObjectRef) -> Entry | None:
     return by_uid(exam.snapshot).get(subject.uid) if exam.snapshot.swept else None
 
 
-def _is_about(exam: Examination, subject: ObjectRef, finding: Finding) -> bool:
+def _is_about(exam: Examination, subject: ObjectRef, finding: LinkedFinding) -> bool:
     if finding.part == CONVERSION and subject.uid is None:  # which is why it could not be read
         resource = exam.snapshot.discovery.of_kind(subject.group, subject.kind)
         return resource is not None and finding.object.key == crd_ref(resource.name).key
-    return finding.object.key == subject.key and (
-        finding.check in ("namespaces", "finalizers", "pods")
-        or finding.code in ("crd-terminating", "delete-refused")
-    )
+    shown = exam.checks[finding.check].shown_by_why
+    return finding.object.key == subject.key and finding.code in shown
 
 
 def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterator[str]:

@@ -5,18 +5,20 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
 
 
-def with_command(options: Options, finding: Finding) -> Finding:
+def with_command(options: Options, finding: LinkedFinding) -> LinkedFinding:
     if not finding.fix or not finding.fix.operation:
         return finding
     return replace(finding, fix=replace(finding.fix, command=fix_command(options, [finding])))
 
 
-def fix_command(options: Options, alike: Sequence[Finding], *more: str, only: bool = True) -> str:
+def fix_command(
+    options: Options, alike: Sequence[LinkedFinding], *more: str, only: bool = True
+) -> str:
     """The command that repairs just these. Without `only`, their finalizer alone selects them."""
     first = alike[0]
     words = [first.check, *more]
@@ -38,7 +40,7 @@ def fix_command(options: Options, alike: Sequence[Finding], *more: str, only: bo
 
 
 def commands_for_all(
-    options: Options, alike: Sequence[Finding], everything: Iterable[Finding]
+    options: Options, alike: Sequence[LinkedFinding], everything: Iterable[LinkedFinding]
 ) -> dict[str, str]:
     """By finding, as few commands as cover them all and force nothing else."""
     finalizer, ids = alike[0].details.get("finalizer"), {each.id for each in alike}
@@ -61,7 +63,7 @@ def commands_for_all(
     return {each.id: command for part, command in commands for each in part}
 
 
-def next_command(options: Options, findings: Sequence[Finding]) -> str | None:
+def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | None:
     """What to type about the worst of the findings."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
     if not worst or options.change.uninstall:  # whose report ends with the steps to take

@@ -10,7 +10,7 @@ from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link, reach
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, Unread, Untested
+from kdoctor.model.findings import Finding, LinkedFinding, Unread, Untested
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot
@@ -23,7 +23,7 @@ class Examination:
 
     snapshot: Snapshot
     checks: dict[str, Check]  # those that ran
-    findings: dict[str, Finding]
+    findings: dict[str, LinkedFinding]
     gaps: tuple[Unread, ...]  # checks that failed, and what checks said that they could not judge
     untested: tuple[Untested, ...]
     examined: tuple[str, ...]
@@ -33,7 +33,7 @@ class Examination:
         rules = ((name, rule_for(self.snapshot, each)) for name, each in self.findings.items())
         return {name: rule for name, rule in rules if rule}
 
-    def own(self, names: Sequence[str]) -> list[Finding]:
+    def own(self, names: Sequence[str]) -> list[LinkedFinding]:
         """The findings of the named checks, or of all, that lie in `-n` or block what does."""
         namespace = self.snapshot.options.namespace
         inside = [
@@ -46,7 +46,7 @@ class Examination:
         ]
         return [each for each in self.with_causes(inside) if each.check in (names or self.checks)]
 
-    def with_causes(self, findings: Iterable[Finding]) -> list[Finding]:
+    def with_causes(self, findings: Iterable[LinkedFinding]) -> list[LinkedFinding]:
         """In order. An ignored finding stays in, but brings no causes of its own."""
         names = {finding.id for finding in findings}
         wanted = names | reach(names - self.ignored.keys(), lambda n: self.findings[n].caused_by)

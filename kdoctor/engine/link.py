@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from kdoctor.model.check import Check
-from kdoctor.model.findings import RANK, Blocker, Finding
+from kdoctor.model.findings import RANK, Blocker, Finding, Fix, LinkedFinding
 from kdoctor.model.grouping import grouped
 
 
-def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dict[str, Finding]:
+def link(
+    found: Mapping[str, list[Finding]], checks: Mapping[str, Check]
+) -> dict[str, LinkedFinding]:
     """`found` is by check name. The result is by id, and no finding precedes one of its causes."""
     findings = _identified(found)
     by_object = grouped(findings.values(), lambda finding: finding.object.key)
 
-    def resolve(finding: Finding, blockers: Iterable[Blocker]) -> list[str]:
+    def resolve(finding: LinkedFinding, blockers: Iterable[Blocker]) -> list[str]:
         sources = (finding.check, *checks[finding.check].upstream)
         ids = (
             other.id
@@ -26,7 +28,7 @@ def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dic
         )
         return list(dict.fromkeys(ids))
 
-    linked: dict[str, Finding] = {}
+    linked: dict[str, LinkedFinding] = {}
     depth: dict[str, int] = {}
     suspects = {each.id: resolve(each, each.blocked_by) for each in findings.values()}
     for name in _causes_first(suspects):
@@ -58,8 +60,8 @@ def link(found: Mapping[str, list[Finding]], checks: Mapping[str, Check]) -> dic
     return {finding.id: finding for finding in ordered}
 
 
-def symptoms_by_cause(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
-    symptoms: dict[str, list[Finding]] = {}
+def symptoms_by_cause(findings: Iterable[LinkedFinding]) -> dict[str, list[LinkedFinding]]:
+    symptoms: dict[str, list[LinkedFinding]] = {}
     for finding in findings:
         for cause in finding.caused_by:
             symptoms.setdefault(cause, []).append(finding)
@@ -81,7 +83,7 @@ def _address(finding: Finding) -> tuple[str, ...]:
     return tuple(part or "" for part in finding.object.key)
 
 
-def _identified(found: Mapping[str, list[Finding]]) -> dict[str, Finding]:
+def _identified(found: Mapping[str, list[Finding]]) -> dict[str, LinkedFinding]:
     uses: Counter[str] = Counter()
     findings = {}
     for check, its_findings in found.items():
@@ -91,8 +93,17 @@ def _identified(found: Mapping[str, list[Finding]]) -> dict[str, Finding]:
             name = f"{check}:{kind}:{ref.namespace or ''}:{ref.name}:{finding.part or finding.code}"
             uses[name] += 1
             name += f"#{uses[name]}" if uses[name] > 1 else ""
-            findings[name] = replace(finding, check=check, id=name)
+            fix = _with_reversibility(finding.fix)
+            findings[name] = replace(
+                LinkedFinding(**asdict(finding)), check=check, id=name, fix=fix
+            )
     return findings
+
+
+def _with_reversibility(fix: Fix | None) -> Fix | None:
+    if not (fix and fix.operation):
+        return fix
+    return replace(fix, reversible=fix.operation.is_reversible(nothing_is_lost=fix.reversible))
 
 
 def _causes_first(causes: Mapping[str, list[str]]) -> list[str]:

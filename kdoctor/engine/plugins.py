@@ -1,15 +1,18 @@
 """Vet what a plugin hands over, so that its mistakes fail it alone and not the whole run."""
 
 import re
+from typing import TypeVar
 
 from msgspec import convert, json
 from msgspec.structs import replace
 
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Finding, Fix, Result, Unread, Untested
 from kdoctor.model.operations import Operation
-from kdoctor.model.queries import Objects, Query, Sweep
+from kdoctor.model.queries import DryRun, Objects, Probe, Query, Sweep
 from kdoctor.model.shapes import KubeObject
+
+T = TypeVar("T")
 
 
 def valid_check(check: object) -> Check:
@@ -21,7 +24,7 @@ def valid_check(check: object) -> Check:
         raise TypeError("one of its codes is not a kdoctor.Code")
     explained = [text for code in check.codes.values() for text in (code.meaning, code.cure)]
     convert([check.summary, *check.codes, *explained], list[str])
-    convert(check.upstream, list[str])
+    convert([check.upstream, list(check.shown_by_why)], list[list[str]])
     for query in check.inputs:
         valid_query(query)
     return check
@@ -30,6 +33,10 @@ def valid_check(check: object) -> Check:
 def valid_query(query: object) -> Query:
     if isinstance(query, Sweep):
         return query
+    if isinstance(query, DryRun) and isinstance(query.change, Operation):
+        return DryRun(_checked(query.change))
+    if isinstance(query, Probe):
+        return _checked(query)
     if not isinstance(query, Objects):
         raise TypeError(f"it asks for a {type(query).__name__}, which is not a query")
     if not (isinstance(query.shape, type) and issubclass(query.shape, KubeObject)):
@@ -40,19 +47,32 @@ def valid_query(query: object) -> Query:
     return query
 
 
-def valid_result(result: object) -> Finding | Unread:
-    """A struct takes any value for a field; decoding a copy is what checks them."""
-    if isinstance(result, Unread):
-        return json.decode(json.encode(result), type=Unread)
+def valid_result(result: object) -> Result:
+    if isinstance(result, Unread | Untested):
+        return _checked(result)
     if not isinstance(result, Finding):
         raise TypeError(f"it returned a {type(result).__name__}, which is not a Finding")
-    copy = json.decode(json.encode(result), type=Finding)
-    # Decoding forgets which operation each one is.
-    operation = result.fix.operation if result.fix else None
-    if not isinstance(operation, Operation | None):
+    nudge = _valid_fix(result.nudge)
+    is_signal = nudge and nudge.operation and not nudge.operation.leaves_a_trace
+    copy = _checked(replace(result, fix=None, nudge=None))
+    # A nudge is applied whatever its grade, so it must be a mere signal.
+    return replace(copy, fix=_valid_fix(result.fix), nudge=nudge if is_signal else None)
+
+
+def _valid_fix(fix: object) -> Fix | None:
+    if fix is None:
+        return None
+    if not isinstance(fix, Fix):
+        raise TypeError(f"it returned a {type(fix).__name__} as a fix")
+    if not isinstance(fix.operation, Operation | None):
         raise TypeError("it returned a fix whose operation is not one of kdoctor's")
-    fix = replace(copy.fix, operation=operation) if copy.fix else None
-    return replace(copy, fix=fix, nudge=None)
+    operation = fix.operation and _checked(fix.operation)
+    return replace(_checked(replace(fix, operation=None)), operation=operation)
+
+
+def _checked(value: T) -> T:
+    """A struct takes any value for a field; decoding a copy is what checks them."""
+    return json.decode(json.encode(value), type=type(value))
 
 
 def describe(error: BaseException) -> str:

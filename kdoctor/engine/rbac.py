@@ -1,31 +1,29 @@
 """The ClusterRole that kdoctor needs."""
 
+from typing import get_args
+
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.webhooks import GROUP, WEBHOOK_CONFIGURATIONS
+from kdoctor.operations import AnyOperation
 
+_RIGHTS = dict.fromkeys(right for each in get_args(AnyOperation) for right in each.rights)
 _HELM_RECORDS = ("configmaps", "secrets")
 
 
 def cluster_role(fix: bool, narrowed_to: Snapshot | None = None) -> Json:
     """With a snapshot, the role names its types, less those that its options exclude."""
     # `check` gets no `get` on everything: that would open pods/exec and nodes/proxy.
-    verbs = ["get", "list", "patch", "delete"] if fix else ["list"]
+    verbs = ["get", "list", *(r.verb for r in _RIGHTS if not r.resources)] if fix else ["list"]
     types = _types(narrowed_to) if narrowed_to else [(["*"], ["*"])]
     records = [
         name for name in _HELM_RECORDS if not (narrowed_to and is_excluded(narrowed_to, name))
     ]
     rules = [_rule(groups, resources, verbs) for groups, resources in types]
     if fix:
-        configurations = [f"{kind.lower()}s" for kind in WEBHOOK_CONFIGURATIONS]
-        rules += [
-            _rule([""], ["namespaces/finalize"], ["update"]),
-            _rule(["apiregistration.k8s.io"], ["apiservices"], ["create"]),
-            _rule([GROUP], configurations, ["create"]),
-        ]
+        rules += [_rule([r.group], list(r.resources), [r.verb]) for r in _RIGHTS if r.resources]
     elif records:
         rules.append(_rule([""], records, ["get"]))
     discovery = ["/api", "/api/*", "/apis", "/apis/*", "/version"]

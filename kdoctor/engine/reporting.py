@@ -6,7 +6,7 @@ from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import is_expired
 from kdoctor.model.exclusions import is_excluded
-from kdoctor.model.findings import Finding, Unread, Untested
+from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
 from kdoctor.model.refs import split_api_version
@@ -16,7 +16,7 @@ from kdoctor.model.words import count
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
 
 
-def report_on(exam: Examination, asked_for: Sequence[Finding]) -> Report:
+def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     """The given findings and their causes."""
     snapshot, options = exam.snapshot, exam.snapshot.options
     shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
@@ -72,7 +72,7 @@ def _untested(snapshot: Snapshot) -> Iterator[Untested]:
             yield Untested(query.change.target, reason, trial.message)
 
 
-def _notes(exam: Examination, shown: Sequence[Finding]) -> Iterator[str]:
+def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
     snapshot, namespace = exam.snapshot, exam.snapshot.options.namespace
     if snapshot.asked(NAMESPACES) and is_missing(snapshot, namespace):
         yield f"The namespace {namespace} does not exist."

@@ -46,7 +46,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         key: _SavedAnswer(msgspec.Raw(msgspec.json.encode(each.value)), each.reason, each.message)
         for key, each in sorted(snapshot.answers.items())
     }
-    shapes = dict.fromkeys(each.shape for each in snapshot.queries if isinstance(each, Objects))
+    shapes: set[type[KubeObject]] = {q.shape for q in snapshot.queries if isinstance(q, Objects)}
     saved = _File(
         FORMAT_VERSION,
         snapshot.cluster,
@@ -54,7 +54,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         snapshot.default_namespace,
         snapshot.discovery,
         answers,
-        {shape.stored_name(): sorted(field_paths(shape)) for shape in shapes},
+        dict(sorted((shape.stored_name(), sorted(field_paths(shape))) for shape in shapes)),
     )
     try:
         write_durably(path, msgspec.json.encode(saved) + b"\n")

@@ -28,19 +28,25 @@ class Fix(Struct, frozen=True, kw_only=True):
     summary: str
     operation: Operation | None = None
     command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
-    reversible: bool = False
+    reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
     notes: tuple[str, ...] = ()  # what to know before saying yes
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
     not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
     recheck: bool = False  # the evidence is a condition, which its controller must work out anew
 
+    @classmethod
+    def routine(cls, operation: Operation) -> "Fix":
+        return cls(
+            safety="routine", summary=operation.summary, operation=operation, reversible=True
+        )
+
 
 class Finding(Struct, frozen=True, kw_only=True):
-    """One fault on one object."""
+    """What a check says about one fault on one object."""
 
     code: str
-    severity: Severity  # raised to that of its worst cause
+    severity: Severity
     object: ObjectRef
     message: str
     evidence: tuple[str, ...] = ()
@@ -53,11 +59,20 @@ class Finding(Struct, frozen=True, kw_only=True):
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Fix | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
-    # Filled in by the engine.
+    # Accepted from plugins and never read: the engine's answers are in a LinkedFinding.
     check: str = ""
     id: str = ""
     caused_by: tuple[str, ...] = ()
-    prerequisites: tuple[str, ...] = ()  # the findings that `fix.needs` points at
+    prerequisites: tuple[str, ...] = ()
+
+
+class LinkedFinding(Finding, frozen=True, kw_only=True):
+    """What the engine made of a finding. Its severity is raised to that of its worst cause."""
+
+    check: str
+    id: str
+    caused_by: tuple[str, ...]  # the ids of those in `blocked_by` that have findings
+    prerequisites: tuple[str, ...]  # and of those in `fix.needs`
 
 
 class Unread(Struct, frozen=True):

@@ -1,6 +1,8 @@
-"""The closed set of changes that a fix can ask for, each as the request that makes it."""
+"""What every change that a fix can ask for must be able to say about itself."""
 
-from typing import Any, ClassVar, Literal
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -19,12 +21,56 @@ class Write(Struct, frozen=True):
     subresource: str = ""
     version: str | None = None
 
+    @property
+    def request(self) -> tuple[Verb, str]:
+        return self.verb, self.subresource
 
-class Operation(Struct, frozen=True):
+
+class Right(NamedTuple):
+    """One verb of a role. With no resources, it is needed on every type that kdoctor reads."""
+
+    verb: str
+    group: str = ""
+    resources: tuple[str, ...] = ()
+
+
+class Preparation(NamedTuple):
+    """What must first be done to every object of a type, which is written `plural.group`."""
+
+    resource: str
+    operation: Callable[[ObjectRef], "Operation"]
+
+
+def _tag(class_name: str) -> str:
+    """Journals and plans store this, so a class that is renamed must give its old `tag`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", class_name).lower()
+
+
+class Operation(Struct, frozen=True, tag=_tag):
     """A change to one object, guarded so that it cannot land on a replacement."""
 
     target: ObjectRef
-    verifiable: ClassVar[bool] = True  # whether reading the object shows that it is in effect
+
+    rights: ClassVar[tuple[Right, ...]] = (Right("patch"),)  # for it and for its inverse
+    leaves_a_trace: ClassVar[bool] = True  # False: a signal, with nothing to read back or undo
+
+    @property
+    def summary(self) -> str:
+        """What it does, as an order. It leaves the target out, so that like steps fold."""
+        raise NotImplementedError
+
+    @property
+    def subject(self) -> str:
+        return str(self.target)
+
+    @property
+    def request(self) -> tuple[Verb, str]:
+        """The verb and the subresource of its write, which decide the webhooks on its way."""
+        return "merge-patch", ""
+
+    @property
+    def preparation(self) -> Preparation | None:
+        return None
 
     def write(self, current: Json) -> Write | None:
         """The request, given the object as it is now; None if there is nothing to change."""
@@ -37,3 +83,21 @@ class Operation(Struct, frozen=True):
     def holds(self, current: Json | None) -> bool:
         """Whether the change is in effect."""
         return (self.write(current) if current else self.write_if_absent()) is None
+
+    def inverse(self, backup: Json) -> "Operation | None":
+        """What undoes it, given the object as it was."""
+        return None
+
+    def joined(self, later: "Operation") -> "Operation | None":
+        """Both as one, if the two cannot be applied to their target one after the other."""
+        return None
+
+    @property
+    def destroys(self) -> bool:
+        """Whether more may be lost than its inverse brings back."""
+        return False
+
+    def is_reversible(self, nothing_is_lost: bool) -> bool:
+        """A check may know that nothing is lost, but no check can make up for a missing inverse."""
+        has_inverse = type(self).inverse is not Operation.inverse
+        return not self.leaves_a_trace or (has_inverse and (nothing_is_lost or not self.destroys))

@@ -34,6 +34,7 @@ class Step(Struct, frozen=True, kw_only=True):
     reason: str = ""  # the fault, or why the step has its status
     backup: str | None = None
     waits: bool = False  # for an earlier step of the same plan
+    finalizer: str | None = None  # that the finding is about
     command_for_all: str | None = None  # for this step and those like it
 
     @property
@@ -42,18 +43,13 @@ class Step(Struct, frozen=True, kw_only=True):
         return self.code, self.fix.summary, self.fix.safety, self.fix.reversible
 
     @property
-    def finalizer(self) -> str | None:
-        return getattr(self.fix.operation, "finalizer", None)
-
-    @property
     def what(self) -> str:
-        webhook = getattr(self.fix.operation, "webhook", None)
-        return f"{webhook} in {self.object}" if webhook else str(self.object)
+        return self.fix.operation.subject if self.fix.operation else str(self.object)
 
     @property
     def leaves_a_trace(self) -> bool:
         """False for a mere signal, which can be neither read back nor undone."""
-        return self.fix.operation is not None and self.fix.operation.verifiable
+        return self.fix.operation is not None and self.fix.operation.leaves_a_trace
 
     @property
     def key(self) -> Hashable:

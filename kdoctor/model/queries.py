@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, json
+from msgspec.structs import asdict
 
 from kdoctor.model.operations import Operation, Write
 from kdoctor.model.refs import ObjectRef
@@ -125,7 +126,8 @@ class DryRun:
     answer_type = DryRunResult
 
     def __post_init__(self) -> None:
-        digest = hashlib.sha256(json.encode([type(self.change).__name__, self.change]))
+        # Snapshot files store answers under this.
+        digest = hashlib.sha256(json.encode([type(self.change).__name__, asdict(self.change)]))
         object.__setattr__(self, "key", f"dry-run|{self.change.target}|{digest.hexdigest()[:16]}")
 
 

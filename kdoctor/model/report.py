@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kdoctor.model.check import Check
-from kdoctor.model.findings import RANK, Finding, Unread, Untested
+from kdoctor.model.findings import RANK, LinkedFinding, Unread, Untested
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
@@ -16,8 +16,8 @@ CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
 @dataclass(frozen=True, kw_only=True)
 class Report:
     cluster: Cluster
-    findings: tuple[Finding, ...] = ()  # root causes first
-    ignored: tuple[tuple[Finding, Ignore], ...] = ()
+    findings: tuple[LinkedFinding, ...] = ()  # root causes first
+    ignored: tuple[tuple[LinkedFinding, Ignore], ...] = ()
     unread: tuple[Unread, ...] = ()
     untested: tuple[Untested, ...] = ()
     checks: tuple[Check, ...] = ()
@@ -41,7 +41,7 @@ class Gate:
     fail_on: FailOn = "error"
     allow_incomplete: bool = False
 
-    def fails(self, finding: Finding) -> bool:
+    def fails(self, finding: LinkedFinding) -> bool:
         return self.fail_on != "never" and RANK[finding.severity] >= RANK[self.fail_on]
 
     def exit_code(self, report: Report) -> int:

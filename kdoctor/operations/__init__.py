@@ -1,17 +1,18 @@
-"""The changes that a fix can ask for."""
+"""The changes that a fix can ask for. To add one, write its file and list it here."""
 
+from kdoctor.operations.annotate import Requeue, ToggleAnnotation
 from kdoctor.operations.delete_object import DeleteObject
-from kdoctor.operations.migrate_storage import MigrateStorage
+from kdoctor.operations.migrate_storage import MigrateStorage, Rewrite
 from kdoctor.operations.remove_finalizer import RemoveFinalizer
 from kdoctor.operations.remove_webhook import RemoveWebhook
-from kdoctor.operations.requeue import Requeue
-from kdoctor.operations.toggle_annotation import ToggleAnnotation
 
-__all__ = [
-    "DeleteObject",
-    "MigrateStorage",
-    "RemoveFinalizer",
-    "RemoveWebhook",
-    "Requeue",
-    "ToggleAnnotation",
-]
+# Journals and plans are read as these, and `kdoctor rbac --fix` grants what they need.
+AnyOperation = (
+    RemoveFinalizer
+    | DeleteObject
+    | RemoveWebhook
+    | MigrateStorage
+    | Rewrite
+    | Requeue
+    | ToggleAnnotation
+)

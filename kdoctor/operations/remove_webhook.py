@@ -1,5 +1,13 @@
-from kdoctor.model.operations import Json, Operation, Write
-from kdoctor.operations.writes import guarded_delete, guarded_patch
+"""Remove a webhook from its configuration, and put it back."""
+
+from msgspec.structs import replace
+
+from kdoctor.model.operations import Json, Operation, Right, Write
+from kdoctor.model.words import some
+from kdoctor.operations.delete_object import Recreate
+from kdoctor.operations.writes import guarded_delete, guarded_patch, versioned_patch
+
+_CONFIGURATIONS = ("mutatingwebhookconfigurations", "validatingwebhookconfigurations")
 
 
 class RemoveWebhook(Operation, frozen=True):
@@ -7,6 +15,20 @@ class RemoveWebhook(Operation, frozen=True):
 
     webhook: str
     service: str | None = None  # `namespace/name` as diagnosed; a re-pointed webhook is left
+
+    rights = (
+        Right("patch"),
+        Right("delete"),
+        Right("create", "admissionregistration.k8s.io", _CONFIGURATIONS),
+    )
+
+    @property
+    def summary(self) -> str:
+        return "Remove the webhook from its configuration"
+
+    @property
+    def subject(self) -> str:
+        return f"{self.webhook} in {self.target}"
 
     def write(self, current: Json) -> Write | None:
         webhooks = current.get("webhooks") or []
@@ -21,3 +43,35 @@ class RemoveWebhook(Operation, frozen=True):
             unchanged = {"op": "test", "path": path, "value": webhook}
             return guarded_patch(self.target, current, unchanged, {"op": "remove", "path": path})
         return None
+
+    def inverse(self, backup: Json) -> Operation:
+        order = tuple(webhook["name"] for webhook in backup["webhooks"])
+        removed = backup["webhooks"][order.index(self.webhook)]
+        return RestoreWebhooks(self.target, backup | {"webhooks": [removed]}, order)
+
+
+class RestoreWebhooks(Recreate, frozen=True):
+    """`backup` is the configuration with just the webhooks that were removed."""
+
+    order: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"Restore the webhook {some(each['name'] for each in self.backup['webhooks'])}"
+
+    def joined(self, later: Operation) -> Operation | None:
+        """Once created again, the configuration has a new uid, and a second step would leave it."""
+        if not isinstance(later, RestoreWebhooks):
+            return None
+        order = tuple(dict.fromkeys(self.order + later.order))
+        webhooks = self.backup["webhooks"] + later.backup["webhooks"]
+        webhooks.sort(key=lambda webhook: order.index(webhook["name"]))
+        return replace(self, backup=self.backup | {"webhooks": webhooks}, order=order)
+
+    def write(self, current: Json) -> Write | None:
+        webhooks = list(current.get("webhooks") or [])
+        present = {webhook["name"] for webhook in webhooks}
+        missing = [webhook for webhook in self.backup["webhooks"] if webhook["name"] not in present]
+        for webhook in missing:
+            webhooks.insert(self.order.index(webhook["name"]), webhook)
+        return versioned_patch(self.target, current, {"webhooks": webhooks}) if missing else None

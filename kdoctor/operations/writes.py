@@ -14,3 +14,12 @@ def guarded_patch(target: ObjectRef, current: Json, *changes: Json) -> Write:
 def guarded_delete(target: ObjectRef, current: Json, version: str, **options: Any) -> Write:
     preconditions = {"uid": current["metadata"]["uid"], "resourceVersion": version}
     return Write("delete", target, {"preconditions": preconditions, **options})
+
+
+def versioned_patch(target: ObjectRef, current: Json, change: Json) -> Write:
+    version = {"resourceVersion": current["metadata"]["resourceVersion"]}
+    return Write("merge-patch", target, change | {"metadata": change.get("metadata", {}) | version})
+
+
+def finalizers_in(obj: Json | None, section: str) -> list[str]:
+    return list(((obj or {}).get(section) or {}).get("finalizers") or [])

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.report import Gate, Report
 from kdoctor.render.lines import printable, without_ci_commands
 
@@ -56,7 +56,7 @@ def _coverage(report: Report, gate: Gate) -> Element:
     return suite
 
 
-def _case(suite: Element, finding: Finding) -> Element:
+def _case(suite: Element, finding: LinkedFinding) -> Element:
     case = SubElement(
         suite,
         "testcase",
@@ -69,7 +69,7 @@ def _case(suite: Element, finding: Finding) -> Element:
     return case
 
 
-def _details(finding: Finding) -> str:
+def _details(finding: LinkedFinding) -> str:
     lines = [f"{finding.severity}: {finding.message}", *finding.evidence]
     lines += [f"Caused by {cause}" for cause in finding.caused_by[:10]]
     if fix := finding.fix:

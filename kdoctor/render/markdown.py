@@ -2,7 +2,7 @@
 
 import re
 
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
 from kdoctor.render.lines import printable, without_ci_commands
@@ -38,7 +38,7 @@ def as_markdown(report: Report) -> str:
     return without_ci_commands("\n".join(lines) + "\n")
 
 
-def _item(alike: list[Finding]) -> list[str]:
+def _item(alike: list[LinkedFinding]) -> list[str]:
     first = alike[0]
     where = f" ({_code(str(first.location))})" if first.location else ""
     lines = [f"- **{first.severity}** {_code(first.code)}: {_plain(first.message)}{where}"]

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from kdoctor.model.check import Code
-from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.report import Gate, Report
 from kdoctor.model.version import VERSION
@@ -61,7 +61,7 @@ def _rule(name: str, code: Code | None) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding) -> dict[str, Any]:
+def _result(finding: LinkedFinding) -> dict[str, Any]:
     place: dict[str, Any] = {
         "logicalLocations": [
             {

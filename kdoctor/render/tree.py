@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.words import count, some
 from kdoctor.render.lines import Line
@@ -18,7 +18,7 @@ _MOST_EVIDENCE = 5
 _ALSO_NAMED = 2
 _PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ")  # after the number of a step
 
-Children = Callable[[Finding], Sequence[Finding]]
+Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 
 
 class Tree:
@@ -29,13 +29,13 @@ class Tree:
         self._branch = branch
         self._shown: set[str] = set()
 
-    def lines(self, tops: Sequence[Finding]) -> Iterator[Line]:
+    def lines(self, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
         for alike in folded(tops):
             label, style = _LABELS[alike[0].severity]
             yield from self._node(alike, Line(alike[0].message, 0, label, style), depth=0)
             yield Line()
 
-    def _node(self, alike: list[Finding], head: Line, depth: int) -> Iterator[Line]:
+    def _node(self, alike: list[LinkedFinding], head: Line, depth: int) -> Iterator[Line]:
         first, *others = alike
         indent = head.indent + (len(head.label) if depth == 0 else 2)
         yield head
@@ -66,7 +66,7 @@ class Tree:
                 "cyan",
             )
 
-    def _far_ends(self, below: list[Finding], indent: int) -> Iterator[Line]:
+    def _far_ends(self, below: list[LinkedFinding], indent: int) -> Iterator[Line]:
         """Leap over the middle of a long chain."""
         seen = {each.id: each for each in below}
         while below:
@@ -82,11 +82,11 @@ class Tree:
             )
 
 
-def folded(findings: Sequence[Finding]) -> list[list[Finding]]:
+def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
     return list(grouped(findings, _likeness).values())
 
 
-def _likeness(finding: Finding) -> object:
+def _likeness(finding: LinkedFinding) -> object:
     """Alike: the same fault, explained and cured in the same way."""
     fix, details = finding.fix, finding.details
     manual = (fix.summary, fix.command) if fix and not fix.operation else None
@@ -104,12 +104,12 @@ def _likeness(finding: Finding) -> object:
     )
 
 
-def _name(finding: Finding) -> str:
+def _name(finding: LinkedFinding) -> str:
     name = finding.details.get("webhook") or finding.object
     return f"{name} ({finding.location})" if finding.location else str(name)
 
 
-def _details(finding: Finding, indent: int, brief: bool) -> Iterator[Line]:
+def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]:
     if finding.location:
         yield Line(str(finding.location), indent, "At ", whole=True)
     if not (brief and finding.symptom):

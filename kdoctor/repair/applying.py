@@ -7,17 +7,18 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.dry_runs import changed_meanwhile, judge
+from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import cluster_uid, read_object, send_write
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
-from kdoctor.operations import DeleteObject, RemoveFinalizer, RemoveWebhook
 from kdoctor.repair.bulk import read_many
+from kdoctor.repair.protection import protected_finalizer_removed
 from kdoctor.repair.runs import Intent, Result, Run, runs_folder
 
 # Steps are journalled in batches, so that one flush to disk serves many.
@@ -91,7 +92,7 @@ class Applier:
             if holds is None:
                 reason = "it was written, but cannot be read back"
                 return replace(step, status="failed", reason=reason)
-            reason = "it was written, but the object does not show it: something undoes it"
+            reason = "it was written, but something undoes it or holds the object"
             return step if holds else replace(step, status="reverted", reason=reason)
 
         return side_by_side(confirmed, steps, lanes=_WRITERS)
@@ -115,7 +116,7 @@ class Applier:
 
         prepared = side_by_side(prepare, batch, lanes=_WRITERS)
         ready = [each for each in prepared if isinstance(each, _Ready)]
-        run.journal([_intent(each) for each in ready])
+        run.journal([Intent.of(each.backup, each.step) for each in ready])
         written = side_by_side(
             lambda each: self._write(run, discovery, each), ready, lanes=_WRITERS
         )
@@ -144,6 +145,10 @@ class Applier:
             write = operation.write(current) if current else operation.write_if_absent()
             if write is None:
                 return replace(step, status="unneeded", reason=_why_unneeded(current))
+            if protected := protected_finalizer_removed(write, current):
+                reason = f"Kubernetes owns the finalizer {protected}, and kdoctor never removes it"
+                by_hand = replace(step.fix, safety="manual", operation=None, command=None)
+                return replace(step, status="manual", reason=reason, fix=by_hand)
             if resource.honours_dry_run:
                 send_write(self.client, resource, write, dry_run=True, current=current)
         except ApiError as error:
@@ -166,7 +171,7 @@ class Applier:
             answer_lost = error.status == 0 or error.status >= 500
             if not (
                 answer_lost
-                and ready.operation.verifiable
+                and ready.operation.leaves_a_trace
                 and self.is_in_effect(discovery, ready.operation)
             ):
                 step = _failure(step, error)
@@ -202,7 +207,7 @@ def _why_unneeded(current: Json | None) -> str:
     if current is None:
         return "the object is gone"
     deleted = current["metadata"].get("deletionTimestamp")
-    return "the object is being deleted, and stays as it is" if deleted else "it is so already"
+    return "the object is being deleted, and stays as it is" if deleted else "it is already done"
 
 
 def _failure(step: Step, error: ApiError) -> Step:
@@ -210,16 +215,3 @@ def _failure(step: Step, error: ApiError) -> Step:
         return replace(step, status="failed", reason=f"it changed meanwhile: {error.message}")
     refused = judge(error).outcome in ("refused", "forbidden")
     return replace(step, status="refused" if refused else "failed", reason=error.message)
-
-
-def _intent(ready: _Ready) -> Intent:
-    step = ready.step
-    intent = Intent(ready.backup, "other", step.object, step.fix.summary, step.fix.reversible)
-    match ready.operation:
-        case RemoveFinalizer(finalizer=name, section=section):
-            return replace(intent, action="remove-finalizer", name=name, section=section)
-        case RemoveWebhook(webhook=name):
-            return replace(intent, action="remove-webhook", name=name)
-        case DeleteObject():
-            return replace(intent, action="delete")
-    return intent

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Fix, LinkedFinding
 from kdoctor.model.grouping import grouped
-from kdoctor.model.operations import Operation
 from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef
-from kdoctor.operations import RemoveFinalizer
+from kdoctor.repair.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +31,7 @@ class Request:
     def has_selector(self) -> bool:
         return bool(self.finalizers or self.webhooks or self.only)
 
-    def selects(self, finding: Finding) -> bool:
+    def selects(self, finding: LinkedFinding) -> bool:
         return (
             (not self.finalizers or finding.details.get("finalizer") in self.finalizers)
             and (not self.webhooks or finding.details.get("webhook") in self.webhooks)
@@ -41,14 +39,14 @@ class Request:
         )
 
 
-def in_scope(exam: Examination, request: Request) -> list[Finding]:
+def in_scope(exam: Examination, request: Request) -> list[LinkedFinding]:
     """A selector may pick a finding of the named checks, or one of its causes."""
     own = exam.own(request.names)
     return list(filter(request.selects, exam.with_causes(own))) if request.has_selector else own
 
 
-def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) -> list[Step]:
-    """Steps in order. The symptoms in `nudged` keep their nudge once their causes are gone."""
+def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) -> Plan:
+    """The symptoms in `nudged` keep their nudge once their causes are gone."""
     wanted = _wanted(exam, request)
     curable: set[str] = set()
     steps = []
@@ -70,7 +68,8 @@ def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) 
                 curable.add(finding.id)
             if finding.nudge:
                 steps.append(_nudge(finding, finding.nudge, waits=bool(before)))
-    return _with_commands_for_all(exam, steps)
+    cluster, now = exam.snapshot.cluster, exam.snapshot.now
+    return Plan(cluster=cluster, made_at=now, steps=_with_commands_for_all(exam, steps))
 
 
 def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
@@ -107,15 +106,15 @@ def _wanted(exam: Examination, request: Request) -> set[str]:
 def _step(
     exam: Examination,
     request: Request,
-    finding: Finding,
+    finding: LinkedFinding,
     fix: Fix,
-    uncured: Finding | None,
+    uncured: LinkedFinding | None,
     waits: bool,
 ) -> Step:
     status: Status = "planned"
     reason = finding.message
     forced = request.force and request.has_selector and request.selects(finding)
-    if fix.safety == "manual" or fix.operation is None or _is_forbidden(fix.operation):
+    if fix.safety == "manual" or fix.operation is None:
         status, fix = "manual", replace(fix, safety="manual", operation=None)
     elif fix.live and not request.include_live:
         status, reason = "withheld", "it is not being deleted, so it needs --include-live"
@@ -136,10 +135,11 @@ def _step(
         status=status,
         reason=reason,
         waits=waits,
+        finalizer=str(finding.details.get("finalizer") or "") or None,
     )
 
 
-def _nudge(finding: Finding, fix: Fix, waits: bool) -> Step:
+def _nudge(finding: LinkedFinding, fix: Fix, waits: bool) -> Step:
     return Step(
         finding=finding.id,
         code=finding.code,
@@ -150,10 +150,5 @@ def _nudge(finding: Finding, fix: Fix, waits: bool) -> Step:
     )
 
 
-def _is_live(finding: Finding) -> bool:
+def _is_live(finding: LinkedFinding) -> bool:
     return finding.fix is not None and finding.fix.live
-
-
-def _is_forbidden(operation: Operation) -> bool:
-    """Kubernetes' own finalizers stay, whatever a plugin proposes."""
-    return isinstance(operation, RemoveFinalizer) and is_kubernetes_own(operation.finalizer)

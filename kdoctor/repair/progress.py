@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import reach, symptoms_by_cause
 from kdoctor.engine.reporting import unread_in
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.plan import Step
 from kdoctor.model.words import some
 
@@ -59,12 +59,12 @@ class RepairProgress:
                 version, _, group = step.object.name.partition(".")
                 self._deleted_apis.add(f"{group}/{version}")
 
-    def lingering(self, exam: Examination) -> list[Finding]:
+    def lingering(self, exam: Examination) -> list[LinkedFinding]:
         """Symptoms that are still there though nothing causes them any more."""
         present = (finding for name, finding in exam.findings.items() if name in self.symptoms)
         return [finding for finding in present if not finding.caused_by]
 
-    def awaited(self, exam: Examination, scope: Sequence[Finding]) -> str:
+    def awaited(self, exam: Examination, scope: Sequence[LinkedFinding]) -> str:
         """What is still expected to change by itself, if anything."""
         snapshot = exam.snapshot
         if lingering := self.lingering(exam):

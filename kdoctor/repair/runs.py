@@ -6,20 +6,19 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Literal
+from typing import cast
 
 import msgspec
 import platformdirs
 
 from kdoctor.files.durable import append_durably, sync_folder, write_durably
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.operations import Json
-from kdoctor.model.plan import Status
+from kdoctor.model.operations import Json, Operation
+from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef
+from kdoctor.operations import AnyOperation
 
-FORMAT_VERSION = 1
-
-Action = Literal["remove-finalizer", "remove-webhook", "delete", "other"]
+FORMAT_VERSION = 2
 
 
 class Header(msgspec.Struct, frozen=True, rename="camel"):
@@ -28,9 +27,7 @@ class Header(msgspec.Struct, frozen=True, rename="camel"):
     started: datetime
     context: str
     server: str
-    cluster_uid: (
-        str | None
-    )  # of kube-system: an address may change, or come to mean another cluster
+    cluster_uid: str | None  # of kube-system: an address may come to mean another cluster
 
     def is_for(self, server: str, cluster_uid: str | None) -> bool:
         if self.cluster_uid and cluster_uid:
@@ -42,12 +39,36 @@ class Intent(msgspec.Struct, frozen=True, tag="intent"):
     """Journalled, with its backup on disk, before the write is sent."""
 
     backup: str
-    action: Action
     object: ObjectRef
     summary: str
-    reversible: bool
-    name: str = ""  # of the finalizer or webhook
-    section: Literal["metadata", "spec"] = "metadata"
+    reversible: bool  # as the user was told
+    operation: Json
+
+    @classmethod
+    def of(cls, backup: str, step: Step) -> "Intent":
+        operation = msgspec.to_builtins(step.fix.operation)
+        return cls(backup, step.object, step.fix.summary, step.fix.reversible, operation)
+
+    def known_operation(self) -> Operation | None:
+        """None for one that a plugin or a later release defined."""
+        try:
+            return cast(Operation, msgspec.convert(self.operation, AnyOperation))
+        except msgspec.ValidationError:
+            return None
+
+
+def _from_format_1(record: Json) -> Json:
+    """Format 1 named an action in place of the operation."""
+    name = record.get("name")
+    operations = {
+        "remove-finalizer": {"finalizer": name, "section": record.get("section", "metadata")},
+        "remove-webhook": {"webhook": name},
+        "delete": {"type": "delete-object"},
+        "other": {"type": "rewrite"} if record.get("reversible") else {},
+    }
+    action = str(record.get("action"))
+    operation = {"type": action, "target": record.get("object"), **operations.get(action, {})}
+    return record | {"operation": operation}
 
 
 class Result(msgspec.Struct, frozen=True, tag="result"):
@@ -86,7 +107,7 @@ class Run:
         try:
             data = (folder / "run.json").read_bytes()
             version = msgspec.json.decode(data, type=Json).get("formatVersion")
-            if version != FORMAT_VERSION:
+            if version not in (1, FORMAT_VERSION):
                 raise KdoctorError(
                     f"The run {folder} has format version {version}; upgrade kdoctor."
                 )
@@ -114,7 +135,10 @@ class Run:
         try:
             # What follows the last line break was cut off by a crash, before anything was sent.
             lines = (self.folder / "journal.jsonl").read_bytes().rpartition(b"\n")[0]
-            records = msgspec.json.Decoder(Intent | Result).decode_lines(lines)
+            stored = msgspec.json.Decoder(Json).decode_lines(lines)
+            if self.header.format_version == 1:
+                stored = list(map(_from_format_1, stored))
+            records = msgspec.convert(stored, list[Intent | Result])
         except (OSError, msgspec.DecodeError) as error:
             raise KdoctorError(
                 f"The journal of the run {self.folder} is damaged: {error}."

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.controllers.activity import marks
 from kdoctor.engine.examination import Examination
-from kdoctor.kube.concurrency import side_by_side
+from kdoctor.model.findings import Fix
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
-from kdoctor.operations import MigrateStorage, ToggleAnnotation
+from kdoctor.operations import ToggleAnnotation
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.ledger import Ledger
-from kdoctor.repair.migration import migrate
 from kdoctor.repair.planning import Request, in_scope, make_plan
+from kdoctor.repair.preparation import apply_prepared
 from kdoctor.repair.progress import RepairProgress
 
 _MOST_ROUNDS = 30
@@ -80,7 +80,7 @@ class Session:
         leaving = {each.details.get("finalizer") for each in findings if each.settles_by}
         self._earlier = marks(self.exam.snapshot, leaving)
         self._look_seconds = time.monotonic() - started
-        self._plan = make_plan(self.exam, self._request, self._ledger.agreed_findings)
+        self._plan = make_plan(self.exam, self._request, self._ledger.agreed_findings).steps
         self.watch.note(self.exam, self._plan, started)
 
     def _ask(self) -> bool:
@@ -100,9 +100,7 @@ class Session:
     def _recheck(self, steps: list[Step]) -> None:
         """Have each object's condition worked out anew, just before it is relied on."""
         self._consent.tell(f"Having the server check {some(step.object for step in steps)} again.")
-        toggles = [
-            replace(s, fix=replace(s.fix, operation=ToggleAnnotation(s.object))) for s in steps
-        ]
+        toggles = [replace(step, fix=Fix.routine(ToggleAnnotation(step.object))) for step in steps]
         for _ in ("on", "off"):
             outcomes = self._applier.apply(self.exam.snapshot.discovery, toggles)
             time.sleep(_RECHECK_SECONDS)
@@ -116,10 +114,11 @@ class Session:
 
     def _apply(self, steps: list[Step]) -> None:
         discovery = self.exam.snapshot.discovery
-        migrations = [step for step in steps if isinstance(step.fix.operation, MigrateStorage)]
-        others = [step for step in steps if not isinstance(step.fix.operation, MigrateStorage)]
-        outcomes = self._applier.apply(discovery, others)
-        outcomes += [migrate(self._applier, discovery, step) for step in migrations]
+        firsts = [(step, step.fix.operation and step.fix.operation.preparation) for step in steps]
+        outcomes = self._applier.apply(discovery, [step for step, first in firsts if not first])
+        outcomes += [
+            apply_prepared(self._applier, discovery, s, first) for s, first in firsts if first
+        ]
         self._ledger.record(outcomes)
         self.watch.expect_relief(self.exam, [step for step in outcomes if step.status == "applied"])
         self._last_write = time.monotonic()
@@ -155,12 +154,4 @@ class Session:
             for step in applied
             if step.fix.reversible or step.finding in self.exam.findings or self.watch.lost_sight
         ]
-        self._ledger.record(side_by_side(self._confirmed, doubtful))
-
-    def _confirmed(self, step: Step) -> Step:
-        operation = step.fix.operation
-        holds = operation and self._applier.is_in_effect(self.exam.snapshot.discovery, operation)
-        if holds is None:
-            return replace(step, status="failed", reason="it was written, but cannot be read back")
-        reason = "it is there again: something puts it back, or holds it"
-        return step if holds else replace(step, status="reverted", reason=reason)
+        self._ledger.record(self._applier.confirm(self.exam.snapshot.discovery, doubtful))

@@ -1,7 +1,5 @@
 """Put back what a run removed, unless something newer has taken its place."""
 
-from typing import Literal
-
 import msgspec
 from msgspec.structs import replace
 
@@ -9,67 +7,10 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.objects import cluster_uid
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Fix
-from kdoctor.model.grouping import grouped
-from kdoctor.model.operations import Json, Operation, Write
+from kdoctor.model.operations import Json
 from kdoctor.model.plan import Step
-from kdoctor.model.words import some
+from kdoctor.model.refs import ObjectRef
 from kdoctor.repair.runs import Intent, Run, all_runs, runs_folder
-
-_KEPT_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
-
-
-def _versioned_patch(operation: Operation, current: Json, change: Json) -> Write:
-    metadata = change.get("metadata", {}) | {
-        "resourceVersion": current["metadata"]["resourceVersion"]
-    }
-    return Write("merge-patch", operation.target, change | {"metadata": metadata})
-
-
-class _Recreate(Operation, frozen=True):
-    backup: Json
-
-    def write(self, current: Json) -> Write | None:
-        return None
-
-    def write_if_absent(self) -> Write:
-        """Without its owners: were they gone, the garbage collector would take it at once."""
-        metadata = {k: v for k, v in self.backup["metadata"].items() if k in _KEPT_METADATA}
-        body = {key: value for key, value in self.backup.items() if key != "status"}
-        return Write("create", self.target, body | {"metadata": metadata})
-
-
-class _RestoreWebhooks(_Recreate, frozen=True):
-    """`backup` is the configuration with just the webhooks that were removed."""
-
-    order: tuple[str, ...]
-
-    def write(self, current: Json) -> Write | None:
-        webhooks = list(current.get("webhooks") or [])
-        present = {webhook["name"] for webhook in webhooks}
-        missing = [webhook for webhook in self.backup["webhooks"] if webhook["name"] not in present]
-        for webhook in missing:
-            webhooks.insert(self.order.index(webhook["name"]), webhook)
-        return _versioned_patch(self, current, {"webhooks": webhooks}) if missing else None
-
-
-class _RestoreFinalizer(Operation, frozen=True):
-    finalizer: str
-    section: Literal["metadata", "spec"]
-    position: int
-
-    def holds(self, current: Json | None) -> bool:
-        return self.finalizer in ((current or {}).get(self.section, {}).get("finalizers") or [])
-
-    def write(self, current: Json) -> Write | None:
-        entries = list(current.get(self.section, {}).get("finalizers") or [])
-        if self.holds(current) or current["metadata"].get("deletionTimestamp"):
-            return None
-        entries.insert(self.position, self.finalizer)
-        if self.section == "spec":
-            return Write(
-                "update", self.target, current | {"spec": {"finalizers": entries}}, "finalize"
-            )
-        return _versioned_patch(self, current, {"metadata": {"finalizers": entries}})
 
 
 def choose_run(client: Client, name: str | None) -> Run:
@@ -99,58 +40,38 @@ def choose_run(client: Client, name: str | None) -> Run:
 
 
 def _undoable(run: Run) -> list[Intent]:
-    """All but mere signals and rewrites, which changed nothing that matters."""
-    return [each for each in run.changes() if each.action != "other" or not each.reversible]
+    """All but mere signals, which changed nothing that matters."""
+    known = ((each, each.known_operation()) for each in run.changes())
+    return [each for each, operation in known if operation is None or operation.leaves_a_trace]
 
 
 def plan_undo(run: Run) -> list[Step]:
-    """In reverse, so that a dead webhook comes back only after what it would block."""
-    changes = _undoable(run)
-    webhooks = grouped(
-        (each for each in changes if each.action == "remove-webhook"), lambda each: each.object
-    )
-    rest = [each for each in reversed(changes) if each.action != "remove-webhook"]
-    return [
-        *(_step(run, [each]) for each in rest),
-        *(_step(run, group) for group in webhooks.values()),
-    ]
+    """A step for every change, the last change first."""
+    steps: list[Step] = []
+    latest: dict[ObjectRef, int] = {}
+    for step in (_step(run, intent) for intent in _undoable(run)):
+        at = latest.get(step.object)
+        earlier = None if at is None else steps[at].fix.operation
+        both = earlier and step.fix.operation and earlier.joined(step.fix.operation)
+        if both and at is not None:
+            steps[at] = replace(steps[at], fix=Fix.routine(both))
+        else:
+            latest[step.object] = len(steps)
+            steps.append(step)
+    return steps[::-1]
 
 
-def _step(run: Run, intents: list[Intent]) -> Step:
-    first = intents[0]
-    path = run.folder / first.backup
-    step = Step(
-        finding=first.backup,
-        object=first.object,
-        fix=Fix(safety="manual", summary=first.summary),
-        backup=str(path),
-    )
-    if not first.reversible:
-        return replace(
-            step,
-            status="irreversible",
-            reason="the object was deleted or rewritten; the backup shows it as it was",
-        )
-    try:
-        summary, operation = _reversal(intents, msgspec.json.decode(path.read_bytes(), type=Json))
-    except (OSError, ValueError, LookupError, msgspec.DecodeError) as error:
-        return replace(step, status="failed", reason=f"its backup cannot be read: {error}")
-    return replace(
-        step, fix=Fix(safety="routine", summary=summary, operation=operation, reversible=True)
-    )
-
-
-def _reversal(intents: list[Intent], backup: Json) -> tuple[str, Operation]:
-    first = intents[0]
-    if first.action == "remove-finalizer":
-        position = backup[first.section]["finalizers"].index(first.name)
-        restore = _RestoreFinalizer(first.object, first.name, first.section, position)
-        return f"Restore the finalizer {first.name}", restore
-    if first.action == "remove-webhook":
-        names = [intent.name for intent in intents]
-        removed = [webhook for webhook in backup["webhooks"] if webhook["name"] in names]
-        order = tuple(webhook["name"] for webhook in backup["webhooks"])
-        return f"Restore the webhook {some(names)}", _RestoreWebhooks(
-            first.object, backup | {"webhooks": removed}, order
-        )
-    return f"Create the {first.object.kind} again", _Recreate(first.object, backup)
+def _step(run: Run, intent: Intent) -> Step:
+    path, operation = run.folder / intent.backup, intent.known_operation()
+    by_hand = Fix(safety="manual", summary=intent.summary)
+    step = Step(finding=intent.backup, object=intent.object, fix=by_hand, backup=str(path))
+    inverse = None
+    if operation and intent.reversible:
+        try:
+            inverse = operation.inverse(msgspec.json.decode(path.read_bytes(), type=Json))
+        except (OSError, ValueError, LookupError, msgspec.DecodeError) as error:
+            return replace(step, status="failed", reason=f"its backup cannot be read: {error}")
+    if inverse:
+        return replace(step, fix=Fix.routine(inverse))
+    reason = "the object was deleted or rewritten; the backup shows it as it was"
+    return replace(step, status="irreversible", reason=reason)

@@ -15,7 +15,6 @@ from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, DryRunResult
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CONVERSION
 from kdoctor.resources.webhooks import GROUP, Verb
 
@@ -101,14 +100,12 @@ def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
     """By its rules, and by its selectors as far as the labels are known."""
     change, target = query.change, query.change.target
     resource = snapshot.discovery.of_kind(target.group, target.kind)
-    verbs: tuple[Verb, ...] = ("DELETE",) if isinstance(change, DeleteObject) else ("UPDATE",)
-    subresource = "finalize" if getattr(change, "section", "") == "spec" else ""
-    if isinstance(change, Write):
-        verbs, subresource = _VERBS.get(change.verb, verbs), change.subresource
-        if change.verb == "create" and target.name == NAME:
-            labels = change.body["metadata"].get("labels") or {}
-            if not hook.webhook.object_selector.matches(labels):
-                return False
+    request, subresource = change.request
+    verbs = _VERBS.get(request, ("UPDATE",))
+    if isinstance(change, Write) and request == "create" and target.name == NAME:
+        labels = change.body["metadata"].get("labels") or {}
+        if not hook.webhook.object_selector.matches(labels):
+            return False
     return (
         resource is not None
         and any(hook.webhook.covers(resource, verb, subresource) for verb in verbs)

@@ -22,12 +22,13 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     for crd in snapshot.objects(CRDS):
         stale = [each for each in crd.status.stored_versions if each != crd.storage_version]
         if stale and not crd.terminating:
+            operation = MigrateStorage(
+                crd.object, crd.storage_version, crd.metadata.resource_version
+            )
             fix = Fix(
                 safety="routine",
-                summary=f"Rewrite every object as {crd.storage_version}, then trim storedVersions",
-                operation=MigrateStorage(
-                    crd.object, crd.storage_version, crd.metadata.resource_version
-                ),
+                summary=operation.summary,
+                operation=operation,
                 needs=(Blocker(crd.object, CONVERSION),),
             )
             yield Finding(

@@ -153,6 +153,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         "refuses all that it intercepts" if blocks else "will refuse what it comes to intercept"
     )
     objections = tuple(_objections(snapshot, hook, fault))
+    removal = RemoveWebhook(hook.configuration, webhook.name, service)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
@@ -173,9 +174,8 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         },
         fix=Fix(
             safety="risky" if objections else "routine",
-            summary="Remove the webhook from its configuration",
-            operation=RemoveWebhook(hook.configuration, webhook.name, service),
-            reversible=True,
+            summary=removal.summary,
+            operation=removal,
             notes=(*objections, last_one, *comeback_notes(hook.metadata)),
         ),
     )

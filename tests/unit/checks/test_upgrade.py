@@ -1,45 +1,22 @@
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from kdoctor.checks.upgrade import CHECK
-from kdoctor.model.discovery import Discovery
-from kdoctor.model.options import Change, Options
-from kdoctor.model.queries import Answer, Objects
-from kdoctor.model.refs import Resource
-from kdoctor.model.shapes import KubeObject, to_shape
-from kdoctor.model.snapshot import Cluster, Snapshot
-from kdoctor.resources.sweep import entries_of
-
-NOW = datetime(2027, 1, 31, tzinfo=timezone.utc)
+from kdoctor.model.snapshot import Cluster
+from tests.lab.fake_cluster import FakeCluster, ago, examined
+from tests.lab.objects import manifest
 
 
-def findings(target, current=24, **listed):
-    """What the check makes of a cluster that holds only the given objects, by plural."""
+def findings(obj, target, current=24):
+    class OfThatVersion(FakeCluster):
+        def open(self, options):
+            return replace(super().open(options), cluster=Cluster("lab", "", f"v1.{current}.0"))
 
-    class Answers(dict):
-        def __contains__(self, _):
-            return True
-
-        def __missing__(self, _):
-            return Answer()
-
-    cron_jobs = Resource("batch", "cronjobs", "CronJob", True, ("v1",))
-    swept = [(cron_jobs, Objects("cronjobs.batch", KubeObject))]
-    cluster = Cluster("lab", "", f"v1.{current}.0")
-    options = Options(change=Change(target_minor=target))
-    snapshot = Snapshot(cluster, NOW, Discovery(), options, answers=Answers(), swept=swept)
-    for query in (swept[0][1], *CHECK.follow_up(snapshot)):
-        if isinstance(query, Objects):
-            items = listed.get(query.resource.partition(".")[0], ())
-            snapshot.answers[query.key] = Answer([to_shape(item, query.shape) for item in items])
-    return list(CHECK.run(replace(snapshot, entries=entries_of(snapshot))))
+    return examined(OfThatVersion(obj), "upgrade", target_minor=target).own(["upgrade"])
 
 
 def wrote(manager, version, days_ago):
-    time = (NOW - timedelta(days=days_ago)).isoformat()
-    return {"manager": manager, "apiVersion": f"batch/{version}", "time": time}
+    return {"manager": manager, "apiVersion": f"batch/{version}", "time": ago(days=days_ago)}
 
 
 @pytest.mark.parametrize(
@@ -54,7 +31,9 @@ def wrote(manager, version, days_ago):
     ],
 )
 def test_recent_writers(writers, target, flagged):
-    found = findings(target, cronjobs=[{"metadata": {"name": "a", "managedFields": writers}}])
+    job = manifest("batch/v1", "CronJob", "shop/a")
+    job["metadata"]["managedFields"] = writers
+    found = findings(job, target)
     assert [each.details["replacement"] for each in found] == ["batch/v1"] * flagged
 
 
@@ -63,8 +42,10 @@ def test_recent_writers(writers, target, flagged):
     [(23, 25, False), (24, 27, True), (25, 28, False), (25, 29, True)],
 )
 def test_kubelet_skew(kubelet, target, flagged):
-    node = {"status": {"nodeInfo": {"kubeletVersion": f"v1.{kubelet}.1+k3s1"}}}
-    assert len(findings(target, target - 1, nodes=[node])) == flagged
+    node = manifest(
+        "v1", "Node", "a", status={"nodeInfo": {"kubeletVersion": f"v1.{kubelet}.1+k3s1"}}
+    )
+    assert len(findings(node, target, target - 1)) == flagged
 
 
 @pytest.mark.parametrize(
@@ -80,9 +61,7 @@ def test_kubelet_skew(kubelet, target, flagged):
     ],
 )
 def test_budgets(spec, pods, owners, severities):
-    budget = {
-        "metadata": {"ownerReferences": owners},
-        "spec": spec,
-        "status": {"expectedPods": pods},
-    }
-    assert [each.severity for each in findings(25, poddisruptionbudgets=[budget])] == severities
+    status = {"expectedPods": pods}
+    budget = manifest("policy/v1", "PodDisruptionBudget", "shop/a", spec=spec, status=status)
+    budget["metadata"]["ownerReferences"] = owners
+    assert [each.severity for each in findings(budget, 25)] == severities

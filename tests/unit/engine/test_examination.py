@@ -77,7 +77,7 @@ def test_ignoring_a_cause_neither_hides_its_symptom_nor_lets_it_be_fixed():
     assert (severities(found), Gate().exit_code(found)) == ([("Namespace", "error")], 1)
     assert found.findings[0].caused_by == (found.ignored[0][0].id,)
     assert "Namespace shop" in " ".join(page(report_lines(found)))
-    assert make_plan(examined(stuck_namespace(), ignore=rules), Request()) == []
+    assert make_plan(examined(stuck_namespace(), ignore=rules), Request()).steps == []
 
 
 @pytest.mark.parametrize(
