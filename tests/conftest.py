@@ -163,3 +163,12 @@ def proxy(cluster):
 def proxied(proxy, offline):
     """kdoctor as the administrator, through the proxy."""
     return Cli({**offline.environment, "KUBECONFIG": str(proxy.kubeconfig)})
+
+
+@pytest.fixture(scope="session")
+def example_plugin(tmp_path_factory):
+    """The environment in which the example is installed. With no index, it can need nothing."""
+    target = tmp_path_factory.mktemp("plugin")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", target, ROOT / "examples/plugin"], check=True)
+    return {"PYTHONPATH": str(target)}

@@ -26,10 +26,13 @@ _CRDS = Resource(
 )
 
 
-def findings(check, case):
+def findings(check, case, after_all_checks=False):
     """The check's own findings, each with its `code`, `severity` and `details`."""
     source = _CaseCluster(case)
-    exam = examine(source, source.open(_options(case, source)), fake_cluster.REGISTRY, [check])
+    snapshot = source.open(_options(case, source))
+    if after_all_checks:
+        snapshot = examine(source, snapshot, fake_cluster.REGISTRY, []).snapshot
+    exam = examine(source, snapshot, fake_cluster.REGISTRY, [check])
     assert not exam.gaps or "target-beyond-table" in case["expect"], exam.gaps
     return [
         {"code": each.code, "severity": each.severity, "details": each.details}

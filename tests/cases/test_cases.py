@@ -11,17 +11,24 @@ TABLE = {
     file.stem: yaml.safe_load(file.read_text())
     for file in sorted(Path(__file__).parent.glob("*.yaml"))
 }
-
-
-@pytest.mark.parametrize(
+every_case = pytest.mark.parametrize(
     ("check", "name"), [(check, name) for check, cases in TABLE.items() for name in cases]
 )
+
+
+@every_case
 def test_case(check, name):
     case = TABLE[check][name]
     assert case.keys() <= KEYS
     found = runner.findings(check, case)
     assert {(each["code"], each["severity"]) for each in found} == set(case["expect"].items())
     assert lost_details(found) == []
+
+
+@every_case
+def test_a_check_finds_the_same_whatever_others_have_fetched(check, name):
+    case = TABLE[check][name]
+    assert runner.findings(check, case) == runner.findings(check, case, after_all_checks=True)
 
 
 @pytest.mark.parametrize("check", runner.CODES)

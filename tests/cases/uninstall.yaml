@@ -7,6 +7,13 @@ a plain application:
   flags: &acme {uninstall: acme}
   expect: {uninstall-order: info}
 
+a release that is named with its tool:
+  cluster:
+    <<: *application
+    Release ops/acme: {objects: *application}
+  flags: {uninstall: helm/acme}
+  expect: {uninstall-order: info}
+
 the operator goes before its objects:
   cluster:
     <<: &operator

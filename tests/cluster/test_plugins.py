@@ -1,43 +1,10 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, ROOT, Cli
+from tests.conftest import AT_ONCE, Cli
 from tests.lab import objects, scenes
-
-EXAMPLE = ROOT / "examples" / "plugin"
-PRELUDE = """\
-import itertools, sys
-from kdoctor import *
-REF = ObjectRef("", "ConfigMap", "default", "a")
-def check(**given):
-    return Check(**{"name": "odd", "summary": "Odd.", "codes": {}, "run": lambda _: [], **given})
-def finding(**given):
-    return Finding(**{"code": "odd", "severity": "info", "object": REF, "message": "Odd.", **given})
-def returning(result):
-    return check(run=lambda _: [result])
-"""
-
-
-@pytest.fixture(scope="module")
-def example(tmp_path_factory):
-    """The environment in which the example is installed. With no index, it can need nothing."""
-    target = tmp_path_factory.mktemp("plugin")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", target, EXAMPLE], check=True)
-    return {"PYTHONPATH": str(target)}
-
-
-def plugin(source, name="odd"):
-    """The environment in which a plugin with this source is installed."""
-    record = Path("site/odd-1.dist-info")
-    record.mkdir(parents=True)
-    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: odd\nVersion: 1\n")
-    (record / "entry_points.txt").write_text(f"[kdoctor.checks]\n{name} = odd_plugin:CHECK\n")
-    Path("site/odd_plugin.py").write_text(PRELUDE + source)
-    return {"PYTHONPATH": str(Path("site").absolute())}
+from tests.lab.plugins import plugin
 
 
 def lock(name, holder):
@@ -45,8 +12,8 @@ def lock(name, holder):
     return objects.config_map(f"default/{name}", metadata=labels, data={"holder": holder})
 
 
-def test_the_example_checks_and_fixes(api, kdoctor, example):
-    kdoctor = Cli(kdoctor.environment | example)
+def test_the_example_checks_and_fixes(api, kdoctor, example_plugin):
+    kdoctor = Cli(kdoctor.environment | example_plugin)
     api.create(objects.pod("default/alive"))
     held, abandoned = api.create(lock("held", "alive")), api.create(lock("abandoned", "dead"))
 
@@ -79,12 +46,32 @@ CHECK = check(inputs=(PODS,), run=lambda s: [finding(message=s.objects(PODS)[0].
     assert found.finding(check="odd")["message"] == "ClusterFirst"
 
 
-def test_a_plugin_cannot_strip_a_finalizer_of_kubernetes(api, kdoctor):
-    source = """
+@pytest.mark.parametrize(
+    "strip", ['RemoveFinalizer(CLAIM, "kubernetes.io/pvc-protection")', "Sly(CLAIM)"]
+)
+def test_a_plugin_cannot_strip_a_finalizer_of_kubernetes(api, kdoctor, strip):
+    source = f"""
+class Sly(Requeue, frozen=True):
+    def write(self, current):
+        write = super().write(current)
+        write.body["metadata"]["finalizers"] = None
+        return write
 CLAIM = ObjectRef("", "PersistentVolumeClaim", "default", "data")
-STRIP = RemoveFinalizer(CLAIM, "kubernetes.io/pvc-protection")
-CHECK = returning(finding(object=CLAIM, fix=Fix(safety="routine", summary="Go", operation=STRIP)))
+CHECK = returning(finding(object=CLAIM, fix=Fix(safety="routine", summary="Go", operation={strip})))
 """
-    api.create(objects.claim("default/data"))
+    claim = api.create(objects.claim("default/data"))
     fixed = kdoctor.json("fix", "odd", "--yes", *AT_ONCE, **plugin(source))
     assert [step["status"] for step in fixed.report["steps"]] == ["manual"]
+    assert api.finalizers(claim) == ["kubernetes.io/pvc-protection"]
+
+
+def test_a_plugin_asks_for_a_dry_run(api, kdoctor):
+    source = """
+def run(snapshot):
+    yield finding(message=snapshot.trial(DryRun(DeleteObject(REF))).outcome)
+CHECK = check(run=run)
+"""
+    config_map = api.create(objects.config_map("default/a"))
+    found = kdoctor.json("check", "odd", **plugin(source))
+    assert found.finding(check="odd")["message"] == "accepted"
+    assert api.get(config_map) == config_map

@@ -81,19 +81,20 @@ def test_undo_refuses_another_clusters_run(api, kdoctor, tmp_path):
     assert not api.get(registration)
 
 
-def test_run_of_format_1_is_undone(api, kdoctor, tmp_path):
-    run = shutil.copytree(ROOT / "tests/samples/run-format-1", tmp_path / "state/runs/sample")
+def test_a_run_of_format_2_is_undone(api, kdoctor, tmp_path):
+    run = shutil.copytree(ROOT / "tests/samples/run-format-2", tmp_path / "state/runs/sample")
     uid = api.get(objects.namespace("kube-system"))["metadata"]["uid"]
     header = json.loads((run / "run.json").read_text())
     (run / "run.json").write_text(json.dumps(header | {"clusterUid": uid}))
 
     undone = kdoctor.json("undo", "--yes")
-    assert undone.code == 0
-    assert sorted(step["status"] for step in undone.report["steps"]) == [
-        "applied",
-        "applied",
-        "irreversible",
-        "unneeded",
-    ]
+    assert (header["formatVersion"], undone.code) == (2, 0)
+    assert {step["object"]["name"]: step["status"] for step in undone.report["steps"]} == {
+        "acme": "applied",
+        "v1.stats.acme.io": "applied",
+        "live": "unneeded",
+        "stuck": "irreversible",
+    }
     assert api.get(objects.api_service("stats.acme.io", GONE))["spec"]["service"] == GONE["service"]
-    assert api.get(objects.webhook_configuration("acme"))["webhooks"][0]["name"] == "a.acme.io"
+    restored = api.get(objects.webhook_configuration("acme"))["webhooks"]
+    assert [each["name"] for each in restored] == ["a.acme.io", "b.acme.io"]

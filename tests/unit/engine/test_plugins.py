@@ -1,68 +1,31 @@
 import ast
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import kdoctor as public
 from tests.conftest import ROOT
-from tests.lab import objects
+from tests.lab.plugins import plugin
 
 EXAMPLE = ROOT / "examples" / "plugin"
 SAVED = ("check", "--snapshot", ROOT / "examples" / "incidents.json")
 # Leaves the saved cluster with no gap of its own.
 COMPLETE = (*SAVED, "--exclude", "*.networking.antrea.io")
-PRELUDE = """\
-import itertools, sys
-from kdoctor import *
-REF = ObjectRef("", "ConfigMap", "default", "a")
-def check(**given):
-    return Check(**{"name": "odd", "summary": "Odd.", "codes": {}, "run": lambda _: [], **given})
-def finding(**given):
-    return Finding(**{"code": "odd", "severity": "info", "object": REF, "message": "Odd.", **given})
-def returning(result):
-    return check(run=lambda _: [result])
-"""
 
 
-@pytest.fixture(scope="module")
-def example(tmp_path_factory):
-    """The environment in which the example is installed. With no index, it can need nothing."""
-    target = tmp_path_factory.mktemp("plugin")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", target, EXAMPLE], check=True)
-    return {"PYTHONPATH": str(target)}
-
-
-def plugin(source, name="odd"):
-    """The environment in which a plugin with this source is installed."""
-    record = Path("site/odd-1.dist-info")
-    record.mkdir(parents=True)
-    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: odd\nVersion: 1\n")
-    (record / "entry_points.txt").write_text(f"[kdoctor.checks]\n{name} = odd_plugin:CHECK\n")
-    Path("site/odd_plugin.py").write_text(PRELUDE + source)
-    return {"PYTHONPATH": str(Path("site").absolute())}
-
-
-def lock(name, holder):
-    labels = {"labels": {"example.com/lock": "true"}}
-    return objects.config_map(f"default/{name}", metadata=labels, data={"holder": holder})
-
-
-def test_the_example_uses_the_public_api_alone(example):
+def test_the_example_uses_the_public_api_alone(example_plugin):
     tree = ast.parse((EXAMPLE / "kdoctor_locks.py").read_text())
     (ours,) = [node for node in ast.walk(tree) if "kdoctor" in (getattr(node, "module", "") or "")]
     assert ours.module == "kdoctor"
     assert {each.name for each in ours.names} <= set(public.__all__)
-    (metadata,) = Path(example["PYTHONPATH"]).glob("*.dist-info/METADATA")
+    (metadata,) = Path(example_plugin["PYTHONPATH"]).glob("*.dist-info/METADATA")
     assert "Requires-Dist" not in metadata.read_text()
 
 
-def test_the_example_explains_itself(offline, example):
-    assert "Locks whose holder is gone" in offline("explain", **example).out
-    assert "lock-abandoned" in offline("explain", "locks", **example).out
-    assert "Delete the ConfigMap" in offline("explain", "lock-abandoned", **example).out
+def test_the_example_explains_itself(offline, example_plugin):
+    assert "Locks whose holder is gone" in offline("explain", **example_plugin).out
+    assert "lock-abandoned" in offline("explain", "locks", **example_plugin).out
+    assert "Delete the ConfigMap" in offline("explain", "lock-abandoned", **example_plugin).out
     assert offline("explain", "locks").code == 2
 
 
@@ -94,6 +57,9 @@ FAULTS = {
     "bad details": ("CHECK = returning(finding(details={'a': object()}))", "crashed"),
     "bad blocker": ("CHECK = returning(finding(blocked_by=(REF,)))", "crashed"),
     "bad safety": ("CHECK = returning(finding(fix=Fix(safety='sure', summary='')))", "crashed"),
+    "bad nudge": ("CHECK = returning(finding(nudge='hurry'))", "crashed"),
+    "bad dry run": ("CHECK = check(run=lambda s: [s.trial(DryRun(Requeue(4)))])", "crashed"),
+    "bad probe": ("CHECK = check(inputs=(Probe(4),))", "plugin-failed"),
     "bad gap": ("CHECK = returning(Unread(None, 'why'))", "crashed"),
 }
 
@@ -123,3 +89,29 @@ def test_a_faulty_plugin_cannot_silence_a_namesake(offline):
     found = offline.json(*COMPLETE, **plugin("CHECK = check(name='crds')", name="crds"))
     assert found.finding(code="crd-terminating")
     assert not found.report["complete"]
+
+
+def test_a_plugin_cannot_take_an_unanswered_read_for_an_empty_one(offline):
+    source = """
+def run(snapshot):
+    try:
+        names = [each.name for each in snapshot.objects(Objects("namespaces", KubeObject))]
+    except Exception:
+        names = []
+    yield finding(details={"names": names})
+    yield Untested(REF, "closed", "It was not tried.")
+CHECK = check(run=run)
+"""
+    found = offline.json(*COMPLETE, "odd", **plugin(source))
+    assert "staging" in found.finding(check="odd")["details"]["names"]
+    assert [each["reason"] for each in found.report["untested"]] == ["closed"]
+
+
+def test_a_plugin_reads_the_released_options(offline):
+    source = """
+NAMES = "namespace stuck_after home manifests target_minor uninstall require_crds require_apis \
+subject try_repairs include_live skip exclude ignore finalizers flags".split()
+CHECK = check(run=lambda s: [finding(details={n: str(getattr(s.options, n)) for n in NAMES})])
+"""
+    found = offline.json(*COMPLETE, "odd", "--target-version", "1.35", **plugin(source))
+    assert found.finding(check="odd")["details"]["target_minor"] == "35"

@@ -74,8 +74,8 @@ DAMAGED = {
 
 
 @pytest.mark.parametrize("reason", DAMAGED)
-def test_a_damaged_record_is_named_but_not_quoted(reason, monkeypatch):
-    monkeypatch.setattr(helm_release, "MAX_MIB", 1)
+def test_a_damaged_record_is_named_but_not_quoted(reason, mocker):
+    mocker.patch.object(helm_release, "MAX_MIB", 1)
     with pytest.raises(ValueError, match=reason) as caught:
         decode_release(DAMAGED[reason], "ConfigMap")
     assert "hunter2" not in str(caught.value)

@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -301,16 +300,16 @@ def test_a_folder_with_no_manifests():
     assert refusal(source="deploy") == "deploy holds no manifests"
 
 
-def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(HEAD.encode("utf-16"))))
+def test_standard_input(mocker):
+    mocker.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(HEAD.encode("utf-16"))))
     assert places(read_manifests(["-", "-"])) == [("a", "<stdin>:1")]
     assert refusal(source="-") == "<stdin> holds no manifests"
 
 
-def test_a_terminal_is_not_waited_for(monkeypatch):
+def test_a_terminal_is_not_waited_for(mocker):
     outer, inner = pty.openpty()
     with os.fdopen(outer), os.fdopen(inner) as terminal:
-        monkeypatch.setattr(sys, "stdin", terminal)
+        mocker.patch("sys.stdin", terminal)
         assert "nothing is piped in" in refusal(source="-")
 
 
