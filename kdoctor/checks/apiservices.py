@@ -98,7 +98,6 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."
         )
-    deletion = DeleteObject(api.object, api.metadata.resource_version)
     return Finding(
         code=code,
         severity="error",
@@ -109,8 +108,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(
             safety="risky" if objections else "routine",
-            summary=deletion.summary,
-            operation=deletion,
+            operation=DeleteObject(api.object, api.metadata.resource_version),
             notes=tuple(notes),
             recheck=recheck,
         ),

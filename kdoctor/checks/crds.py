@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kdoctor.analysis.deletion.state import Deletion, own_deletion
 from kdoctor.checks import finalizers, webhooks
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.findings import Blocker, Finding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
@@ -42,10 +42,8 @@ def _terminating(snapshot: Snapshot) -> list[tuple[Crd, Deletion]]:
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     terminating = _terminating(snapshot)
     held = [crd.object for crd, _ in terminating if crd.terminating and _holders(snapshot, crd)]
-    for crd, deletion in terminating:
-        yield _half_deleted(
-            snapshot, crd, deletion, held if len(held) >= _CLEANED_AT_A_TIME else []
-        )
+    queue = held if len(held) >= _CLEANED_AT_A_TIME else []
+    yield from (_half_deleted(snapshot, crd, deletion, queue) for crd, deletion in terminating)
     for crd in snapshot.objects(CRDS):
         if not crd.terminating:
             yield from _out_of_service(snapshot, crd)
@@ -83,9 +81,7 @@ def _half_deleted(
         ),
         evidence=tuple(evidence),
         blocked_by=(Blocker(crd.object), *map(Blocker, holders or queue)),
-        fix=Fix(safety="manual", summary=CODES[TERMINATING].cure.rstrip("."))
-        if deletion.overdue
-        else None,
+        fix=CODES[TERMINATING].fix if deletion.overdue else None,
     )
 
 

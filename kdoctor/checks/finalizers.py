@@ -20,7 +20,7 @@ from kdoctor.analysis.deletion.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks import pods, webhooks
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix, Severity
-from kdoctor.model.queries import SWEEP, Sweep
+from kdoctor.model.queries import SWEEP, DryRun, Sweep
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import namespaces_by_name
@@ -129,9 +129,8 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
     has = f"has the finalizer {hold.finalizer}, {_CONTROLLER[verdict.state]}"
     if verdict.state == "gone":
-        finding = _about(
-            hold, "finalizer-abandoned", "warning", f"{has}; deleting it will hang", verdict
-        )
+        says = f"{has}; deleting it will hang"
+        finding = _about(hold, "finalizer-abandoned", "warning", says, verdict)
         return replace(finding, fix=strip_fix(snapshot, hold, verdict))
     if verdict.settles_by and snapshot.options.inquiry.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
@@ -164,7 +163,7 @@ def _obstructed(
     if not trial or trial.outcome not in ("refused", "forbidden"):
         return replace(finding, blocked_by=tuple(blockers))
     quote = f"a dry run of the removal gives: {trial.message}"
-    who = refuser(snapshot, trial, hold.entry.resource)
+    who = refuser(snapshot, DryRun(hold.removal), hold.entry.resource)
     if trial.outcome == "refused" and who.dead and who.blocker:
         blockers.append(who.blocker)
     # A guard may well let the controller itself through, so it is blamed only once that has failed.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.matching import fail_closed_webhooks
+from kdoctor.analysis.admission.matching import gates
 from kdoctor.analysis.deletion.state import Deletion, own_deletion, waits_for_pods
 from kdoctor.checks import apiservices, finalizers, pods, webhooks
 from kdoctor.model.check import Check, Code
@@ -13,7 +13,7 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.operations import Requeue
-from kdoctor.resources.apiservices import API_SERVICES, aggregated
+from kdoctor.resources.apiservices import API_SERVICES, aggregated, failing_apis
 from kdoctor.resources.crds import CONVERSION, CRDS
 from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES, Namespace
 from kdoctor.resources.sweep import by_uid, content_of, unswept
@@ -71,10 +71,8 @@ def _due(snapshot: Snapshot, namespace: Namespace) -> list[Entry]:
 
 
 def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
-    if not namespace.emptied:
-        down = [api for api, _ in aggregated(snapshot) if api.availability.status == "False"]
-        if failing := sorted({*snapshot.discovery.failed, *(api.api_version for api in down)}):
-            yield f"the failing API {some(failing, 2)}"
+    if not namespace.emptied and (failing := sorted(failing_apis(snapshot))):
+        yield f"the failing API {some(failing, 2)}"
     content = _due(snapshot, namespace)
     held = [entry for entry in content if entry.metadata.finalizers]
     # Content with no finalizer is no holder unless it outstays its turn.
@@ -88,14 +86,12 @@ def _holders(snapshot: Snapshot, namespace: Namespace) -> Iterator[str]:
 def _possible_causes(snapshot: Snapshot, namespace: Namespace) -> Iterator[Blocker]:
     itself = by_uid(snapshot).get(namespace.metadata.uid)
     if itself and namespace.metadata.deletion_timestamp:
-        yield from (hook.blocker for hook in fail_closed_webhooks(snapshot, itself, "DELETE"))
+        yield from gates(snapshot, itself, "DELETE")
     if namespace.emptied:
         return
     if itself:
-        for part in ("status", "finalize"):
-            yield from (
-                hook.blocker for hook in fail_closed_webhooks(snapshot, itself, "UPDATE", part)
-            )
+        yield from gates(snapshot, itself, "UPDATE", "status")
+        yield from gates(snapshot, itself, "UPDATE", "finalize")
     yield from (Blocker(api.object) for api, _ in aggregated(snapshot))
     for resource in unswept(snapshot):
         if resource.namespaced and resource.custom:
@@ -105,7 +101,7 @@ def _possible_causes(snapshot: Snapshot, namespace: Namespace) -> Iterator[Block
         if entry.resource.custom:
             yield Blocker(crd_ref(entry.resource.name), CONVERSION)
         if not entry.metadata.deletion_timestamp:
-            yield from (hook.blocker for hook in fail_closed_webhooks(snapshot, entry, "DELETE"))
+            yield from gates(snapshot, entry, "DELETE")
 
 
 CHECK = Check(

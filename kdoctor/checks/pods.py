@@ -36,7 +36,7 @@ CODES = {
 def _going(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, Deletion]]:
     if resource := snapshot.discovery.named("pods"):
         query = listing(snapshot, resource, snapshot.options.namespace)
-        for pod in snapshot.objects(query) if snapshot.has(query) else ():
+        for pod in snapshot.objects(query):
             entry = Entry(resource, pod.metadata)
             if deletion := deletion_of(snapshot, entry):
                 yield entry.ref, deletion
@@ -77,7 +77,6 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
     state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state
     fix = Fix(
         safety="risky",
-        summary="Force-delete the pod",
         operation=DeleteObject(pod.object, immediately=True),
         notes=(
             f"If {name} is still running, so is the pod, and its replacement may write to the "

@@ -9,7 +9,7 @@ from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.apiservices import API_SERVICES, aggregated
+from kdoctor.resources.apiservices import API_SERVICES, failing_apis
 from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 
 CODES = {
@@ -64,10 +64,7 @@ def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
         for crd in snapshot.objects(CRDS)
         if crd.spec.group == group and kind in (None, crd.spec.names.kind)
     ]
-    down = [
-        api.api_version for api, _ in aggregated(snapshot) if api.availability.status == "False"
-    ]
-    if api_version in (*down, *snapshot.discovery.failed):
+    if api_version in failing_apis(snapshot):
         yield _not_served(registration, requirement, "its backend fails")
     elif not snapshot.discovery.serves(api_version, kind):
         why = _what_there_is(snapshot, group, kind)

@@ -135,11 +135,8 @@ def _destroyed(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
                 code="uninstall-destroys-data", severity="warning", object=ref, message=message
             )
         elif holder in ("namespaces", CRDS.resource):
-            inside = (
-                content_of(snapshot, ref.name)
-                if holder == "namespaces"
-                else by_resource(snapshot).get(ref.name, [])
-            )
+            of_type = by_resource(snapshot).get(ref.name, [])
+            inside = content_of(snapshot, ref.name) if ref.is_namespace else of_type
             if lost := [each.ref for each in inside if _is_someone_elses(leaving, each)]:
                 yield Finding(
                     code="uninstall-destroys-data",
@@ -207,15 +204,13 @@ def _order(
         steps.append(f"If this {installation.noun} runs their controller, delete {some(doubtful)}.")
     steps += _deregistrations(snapshot, installation.noun, stale)
     steps += [installation.removal, snapshot.options.command("kdoctor", "check")]
+    size = count(len(installation.objects), "object")
     hooked = [f"its pre-delete hook {some(installation.delete_hooks)} may do some of this"]
     return Finding(
         code="uninstall-order",
         severity="info",
         object=installation.ref,
-        message=(
-            f"Uninstalling {installation.title} removes "
-            f"{count(len(installation.objects), 'object')}."
-        ),
+        message=f"Uninstalling {installation.title} removes {size}.",
         evidence=tuple(hooked) if installation.delete_hooks else (),
         fix=Fix(
             safety="manual",

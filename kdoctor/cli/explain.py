@@ -13,12 +13,8 @@ from kdoctor.render import explanation
 
 def _topics(incomplete: str) -> list[str]:
     checks = load_registry().checks.values()
-    return [
-        name
-        for check in checks
-        for name in (check.name, *check.codes)
-        if name.startswith(incomplete)
-    ]
+    topics = (name for check in checks for name in (check.name, *check.codes))
+    return [name for name in topics if name.startswith(incomplete)]
 
 
 def explain(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -19,17 +19,7 @@ from kdoctor.repair.outcome import final_report
 from kdoctor.repair.planning import Request, make_plan
 from kdoctor.repair.progress import RepairProgress
 from kdoctor.repair.runs import Run
-from kdoctor.repair.session import Consent, Session
-
-
-class User(Consent, Protocol):
-    """Whoever runs `fix` or `undo`: they agree to the steps, and hear how the work goes."""
-
-    dry_run: bool
-
-    def progress(self, what: str, done: int, total: int) -> None: ...
-
-    def warn(self, sentence: str) -> None: ...
+from kdoctor.repair.session import Session, User
 
 
 class Outcome(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from kdoctor.engine.examination import Examination, examine
+from kdoctor.engine.examination import examine
 from kdoctor.engine.gather import fetch
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -19,15 +19,11 @@ from kdoctor.resources.services import SERVICES
 
 def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Path) -> Report:
     """The report has no findings: it says what the snapshot covers."""
-    exam = record(source, registry, exclude)
-    save_snapshot(exam.snapshot, file)
-    return report_on(exam, [])
-
-
-def record(source: Source, registry: Registry, exclude: tuple[str, ...]) -> Examination:
     snapshot = source.open(Options(exclude=exclude))
     # A target makes `upgrade` read its inputs, and a stuck deletion what grades its repair.
     target = minor_of(snapshot.cluster.version)
     options = Options(exclude=exclude, change=Change(target_minor=target), stuck_after=timedelta())
     snapshot = fetch(source, replace(snapshot, options=options), [PODS, SERVICES])
-    return examine(source, snapshot, registry, ())
+    exam = examine(source, snapshot, registry, ())
+    save_snapshot(exam.snapshot, file)
+    return report_on(exam, [])

@@ -28,12 +28,8 @@ def locate(source: Source, snapshot: Snapshot, argument: str, namespace: str | N
     def namesakes(within: str | None) -> list[ObjectRef] | None:
         query = Objects(resource.name, KubeObject, within, name, fresh=True)
         answered = fetch(source, snapshot, [query])
-        found = [each for each in answered.objects(query) if each.name == name]
-        return (
-            [each.ref(resource.group, resource.kind) for each in found]
-            if answered.has(query)
-            else None
-        )
+        refs = (each.ref(resource.group, resource.kind) for each in answered.objects(query))
+        return [ref for ref in refs if ref.name == name] if answered.has(query) else None
 
     found = namesakes(namespace)
     if found is None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.commands.fix import Outcome, User
+from kdoctor.commands.fix import Outcome
 from kdoctor.engine.gather import fetch
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
@@ -13,6 +13,7 @@ from kdoctor.model.plan import WENT_WRONG, RunSummary
 from kdoctor.model.report import CLEAN, FINDINGS, Report
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.runs import all_runs
+from kdoctor.repair.session import User
 from kdoctor.repair.undo import choose_run, plan_undo
 from kdoctor.resources.crds import CRDS
 

@@ -66,7 +66,7 @@ def _entry(exam: Examination, subject: ObjectRef) -> Entry | None:
 
 def _is_about(exam: Examination, subject: ObjectRef, finding: LinkedFinding) -> bool:
     if finding.part == CONVERSION and subject.uid is None:  # which is why it could not be read
-        resource = exam.snapshot.discovery.of_kind(subject.group, subject.kind)
+        resource = exam.snapshot.discovery.of(subject)
         return resource is not None and finding.object.key == crd_ref(resource.name).key
     shown = exam.checks[finding.check].shown_by_why
     return finding.object.key == subject.key and finding.code in shown

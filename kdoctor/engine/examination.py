@@ -7,10 +7,11 @@ from functools import cached_property
 from kdoctor.engine.gather import gather
 from kdoctor.engine.guard import Attempt
 from kdoctor.engine.ignores import rule_for
-from kdoctor.engine.link import link, reach
+from kdoctor.engine.link import link
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding, LinkedFinding, Unread, Untested
+from kdoctor.model.grouping import reach
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot
@@ -49,7 +50,9 @@ class Examination:
     def with_causes(self, findings: Iterable[LinkedFinding]) -> list[LinkedFinding]:
         """In order. An ignored finding stays in, but brings no causes of its own."""
         names = {finding.id for finding in findings}
-        wanted = names | reach(names - self.ignored.keys(), lambda n: self.findings[n].caused_by)
+        wanted = names.union(
+            reach(names - self.ignored.keys(), lambda n: self.findings[n].caused_by)
+        )
         return [finding for name, finding in self.findings.items() if name in wanted]
 
 
@@ -80,10 +83,7 @@ def examine(
     found = {name: [each for each in results[name] if isinstance(each, Finding)] for name in ran}
     said = [each for result in results.values() for each in result]
     examined = filter(None, (attempts[name].examined for name in ran))
-    broken = {name: gap for name, gap in registry.broken.items() if name not in skip}
-    gaps = (
-        *broken.values(),
-        *(each for each in said if isinstance(each, Unread)),
-    )
+    broken = (gap for name, gap in registry.broken.items() if name not in skip)
+    gaps = (*broken, *(each for each in said if isinstance(each, Unread)))
     untested = tuple(each for each in said if isinstance(each, Untested))
     return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined))

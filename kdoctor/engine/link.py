@@ -1,7 +1,7 @@
 """Give findings their ids, link symptoms to causes, and put root causes first."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import asdict, replace
 
@@ -47,17 +47,12 @@ def link(
             prerequisites=tuple(resolve(finding, finding.fix.needs if finding.fix else ())),
         )
     position = {name: index for index, name in enumerate(checks)}
-    ordered = sorted(
-        linked.values(),
-        key=lambda each: (
-            depth[each.id],
-            -RANK[each.severity],
-            position[each.check],
-            _address(each),
-            each.id,
-        ),
-    )
-    return {finding.id: finding for finding in ordered}
+
+    def place(each: LinkedFinding) -> tuple[int | str, ...]:
+        address = (part or "" for part in each.object.key)
+        return depth[each.id], -RANK[each.severity], position[each.check], *address, each.id
+
+    return {finding.id: finding for finding in sorted(linked.values(), key=place)}
 
 
 def symptoms_by_cause(findings: Iterable[LinkedFinding]) -> dict[str, list[LinkedFinding]]:
@@ -66,21 +61,6 @@ def symptoms_by_cause(findings: Iterable[LinkedFinding]) -> dict[str, list[Linke
         for cause in finding.caused_by:
             symptoms.setdefault(cause, []).append(finding)
     return symptoms
-
-
-def reach(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    """`start`, and every id that can be reached from it."""
-    seen = set(start)
-    queue = list(seen)
-    while queue:
-        new = set(neighbours(queue.pop())) - seen
-        seen |= new
-        queue += new
-    return seen
-
-
-def _address(finding: Finding) -> tuple[str, ...]:
-    return tuple(part or "" for part in finding.object.key)
 
 
 def _identified(found: Mapping[str, list[Finding]]) -> dict[str, LinkedFinding]:

@@ -55,7 +55,7 @@ def valid_result(result: object) -> Result:
     nudge = _valid_fix(result.nudge)
     is_signal = nudge and nudge.operation and not nudge.operation.leaves_a_trace
     copy = _checked(replace(result, fix=None, nudge=None))
-    # A nudge is applied whatever its grade, so it must be a mere signal.
+    # A nudge is planned without having been asked for, so it must be a mere signal.
     return replace(copy, fix=_valid_fix(result.fix), nudge=nudge if is_signal else None)
 
 

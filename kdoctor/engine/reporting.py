@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import is_expired
@@ -50,10 +51,8 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
         if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
             unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
         elif answer.reason == UNANSWERED and isinstance(query, DryRun):
-            target = query.change.target
-            if served := snapshot.discovery.of_kind(target.group, target.kind):
-                why = f"a dry run on {target}: {answer.message}"
-                unread.setdefault(served.name, Unread(served.name, UNANSWERED, why))
+            gap = unanswered(snapshot, query)
+            unread.setdefault(gap.resource, gap)
     return [unread[resource] for resource in sorted(unread)]
 
 
@@ -63,11 +62,8 @@ def _swept(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _untested(snapshot: Snapshot) -> Iterator[Untested]:
-    for query in snapshot.queries:
-        if isinstance(query, DryRun) and (trial := snapshot.trial(query)).outcome in (
-            "forbidden",
-            "untested",
-        ):
+    for query in snapshot.dry_runs:
+        if (trial := snapshot.trial(query)).outcome in ("forbidden", "untested"):
             reason = snapshot.answer(query).reason or trial.outcome
             yield Untested(query.change.target, reason, trial.message)
 

@@ -17,17 +17,10 @@ from kdoctor.files.manifests import objects_in
 from kdoctor.files.text import MAX_MIB, decode
 from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.operations import Json
 from kdoctor.model.release import Release, ReleaseObject
 
 _GZIP_MAGIC = b"\x1f\x8b"
-
-
-class _Data(Struct):
-    release: str
-
-
-class _Record(Struct):
-    data: _Data
 
 
 class _Info(Struct):
@@ -66,8 +59,8 @@ class _Revision(Struct):
     hooks: list[_Hook] | None = None
 
 
-def decode_release(record: bytes, kind: str) -> Release:
-    """`record` is the JSON of a whole Secret or ConfigMap. Raises ValueError if it is damaged."""
+def decode_release(record: Json, kind: str) -> Release:
+    """`record` is a whole Secret or ConfigMap. Raises ValueError if it is damaged."""
     revision = _unpack(record, kind)
     chart = revision.chart or _Chart()
     try:
@@ -88,11 +81,9 @@ def decode_release(record: bytes, kind: str) -> Release:
     )
 
 
-def _unpack(record: bytes, kind: str) -> _Revision:
-    try:
-        stored = msgspec.json.decode(record, type=_Record).data.release
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        raise ValueError("it has no data.release") from None
+def _unpack(record: Json, kind: str) -> _Revision:
+    if not (stored := _text(record, "data", "release")):
+        raise ValueError("it has no data.release")
     try:
         packed = base64.b64decode(base64.b64decode(stored) if kind == "Secret" else stored)
     except ValueError:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kdoctor.files.text import read_text
 from kdoctor.files.yaml_text import parse
+from kdoctor.model.grouping import reach
 from kdoctor.model.manifest import Unrendered
 from kdoctor.model.words import some
 
@@ -51,12 +52,9 @@ def read_kustomization(path: Path) -> Kustomization | None:
 
 def used_by(users: list[Kustomization], known: list[Kustomization]) -> set[Path]:
     """The files and folders that they refer to, directly or through other kustomizations."""
-    used: set[Path] = set()
-    while users:
-        new = {path for each in users for path in each.resources | each.inputs} - used
-        used |= new
-        users = [each for each in known if each.home in new]
-    return used
+    uses = {each.home: each.resources | each.inputs for each in known}
+    direct = (path for each in users for path in each.resources | each.inputs)
+    return set(reach(direct, lambda path: uses.get(path, ())))
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -17,8 +17,6 @@ from kdoctor.kube.transfer import transfer
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.version import VERSION
 
-__all__ = ["JSON", "ApiError", "Client"]
-
 T = TypeVar("T")
 JSON = "application/json"
 
@@ -117,11 +115,11 @@ class Client:
         limit = {"timeout": f"{timeout:.3f}s"} if timeout else {}
         url = f"{self.login.server}{path}?{urlencode({**params, **limit})}"
         try:
-            pool, credentials = self.login.session()
-            sent = credentials.copy()
+            pool, credential = self.login.session()
+            sent = self.login.headers(credential)
             sent.update({"User-Agent": f"kdoctor/{VERSION}", "Accept-Encoding": "gzip", **headers})
             response, data = transfer(pool, method, url, sent, body, timeout)
-            if response.status == 401 and may_renew and self.login.renew(credentials):
+            if response.status == 401 and may_renew and self.login.renew(credential):
                 return self._exchange(method, path, params, headers, body, timeout, may_renew=False)
         except KdoctorError as error:
             raise ApiError("login", str(error)) from None

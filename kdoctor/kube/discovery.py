@@ -126,10 +126,6 @@ def is_withdrawn(client: Client, resource: Resource) -> bool:
     return False
 
 
-def _types(client: Client, group: str, version: str) -> tuple[_Type, ...]:
-    return client.get(group_version_path(group, version), decoder(_TypeList)).resources
-
-
 def _group_versions(root: _Root) -> Iterator[_Served]:
     for version in root.versions:
         yield _Served("", version)
@@ -147,7 +143,8 @@ def _complete(client: Client, served: _Served) -> _Served:
     if served.types is not None:
         return served
     try:
-        return served._replace(types=_types(client, served.group, served.version))
+        path = group_version_path(served.group, served.version)
+        return served._replace(types=client.get(path, decoder(_TypeList)).resources)
     except ApiError as error:
         return served._replace(failure=f"discovery failed: {error.message}")
 

@@ -1,6 +1,7 @@
 """Server-side dry runs and probes, and what their failures mean."""
 
 import re
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -8,7 +9,7 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import read_object, send_write
 from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
-from kdoctor.model.operations import Json, Operation, Write
+from kdoctor.model.operations import Operation, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, DryRunResult, Probe
 from kdoctor.model.refs import Resource
 
@@ -24,15 +25,17 @@ _NO_VERDICT = {
 def try_change(
     client: Client, resource: Resource, change: Operation | Write, waits: WebhookWaits
 ) -> Answer:
+    _, part = change.request
+    write: Write | None
     try:
-        write, current = _request(client, resource, change)
+        if isinstance(change, Write):
+            current, write = None, change
+        else:
+            current = read_object(client, resource, change.target)
+            write = change.write(current) if current else None
         if write:
-            waits.wait_for(
-                resource,
-                lambda timeout: send_write(
-                    client, resource, write, dry_run=True, current=current, timeout=timeout
-                ),
-            )
+            send = partial(send_write, client, resource, write, dry_run=True, current=current)
+            waits.wait_for(resource, part, lambda timeout: send(timeout=timeout))
         return Answer(DryRunResult("accepted"))
     except NotWaitedFor:
         return Answer(DryRunResult("untested", "it was not waited for, since a webhook hangs"))
@@ -40,21 +43,11 @@ def try_change(
         if isinstance(change, Operation) and changed_meanwhile(error):
             return Answer(DryRunResult("untested", "the object changed meanwhile"))
         trial = judge(error)
-        if trial.overran and waits.longest(resource) == LONGEST_WRITE_SECONDS:
+        if trial.overran and waits.longest(resource, part) == LONGEST_WRITE_SECONDS:
             return Answer(DryRunResult("refused", error.message, error.status))
         if trial.outcome == "untested" and error.reason in _NO_VERDICT:
             return Answer(reason=UNANSWERED, message=error.message)
         return Answer(trial)
-
-
-def _request(
-    client: Client, resource: Resource, change: Operation | Write
-) -> tuple[Write | None, Json | None]:
-    """The write, and the object that it was made for."""
-    if isinstance(change, Write):
-        return change, None
-    current = read_object(client, resource, change.target)
-    return change.write(current) if current else None, current
 
 
 def try_serving(client: Client, probe: Probe) -> Answer:

@@ -48,15 +48,11 @@ class ApiError(Exception):
         return self
 
 
-class _Details(msgspec.Struct):
-    name: str | None = None
-
-
 class _Status(msgspec.Struct):
     kind: str = ""
     message: str = ""
     metadata: dict[str, Any] | None = None
-    details: _Details | None = None
+    details: dict[str, Any] | None = None
 
 
 def refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
@@ -72,7 +68,7 @@ def refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
     # The server also marks what it passes on from an aggregated API, which may be any page.
     if status.kind == "Status" or from_aggregator or "Audit-Id" in response.headers:
         error = ApiError(reason, text or headline, code)
-        error.about = status.details.name if status.details else None
+        error.about = (status.details or {}).get("name")
         error.resume = (status.metadata or {}).get("continue")
     else:
         said = f": {text}" if text else ""

@@ -156,10 +156,6 @@ def _is_receipt(answer: bytes, resource: Resource, write: Write) -> bool:
     meta = receipt.metadata
     # Whatever the server stores has a uid, which an echo of the request lacks.
     is_stored = resource.honours_dry_run and "list" in resource.verbs
-    return (
-        (receipt.kind == resource.kind or bool(write.subresource))
-        and (
-            meta.name == write.target.name or (write.verb == "create" and bool(meta.generate_name))
-        )
-        and (bool(meta.uid) or not is_stored)
-    )
+    is_named = meta.name == write.target.name or (write.verb == "create" and meta.generate_name)
+    is_of_kind = receipt.kind == resource.kind or write.subresource
+    return bool(is_of_kind and is_named and (meta.uid or not is_stored))

@@ -4,8 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from kdoctor.files.helm_release import decode_release
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
@@ -84,8 +82,7 @@ class LiveCluster:
 
     def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
         if isinstance(query, DryRun):
-            target = query.change.target
-            resource = discovery.of_kind(target.group, target.kind)
+            resource = discovery.of(query.change.target)
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change, self._waits)
@@ -111,7 +108,7 @@ class LiveCluster:
         if record is None:  # deleted since it was listed
             return None
         try:
-            return decode_release(msgspec.json.encode(record), query.record.kind)
+            return decode_release(record, query.record.kind)
         except ValueError as error:
             why = f"{query.record} holds no Helm release: {error}"
             raise ApiError("damaged", why).redacted() from None

@@ -14,10 +14,10 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects
 from kdoctor.model.exclusions import is_excluded
-from kdoctor.model.queries import LONGEST_WRITE_SECONDS, Objects
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS
 from kdoctor.model.refs import Resource
-from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.webhooks import ADMISSION_INPUTS, Webhook
 
 _MARGIN_SECONDS = 5
 _BRIEF_SECONDS = 5
@@ -25,28 +25,6 @@ _HUNG = re.compile(
     r"failed calling webhook .*(deadline exceeded|(handshake|i/o) timeout|Timeout exceeded)"
     r"|request did not complete within"
 )
-_CONFIGURATIONS = [
-    f"{stage}webhookconfigurations.admissionregistration.k8s.io"
-    for stage in ("mutating", "validating")
-]
-
-
-class _Rule(Shape, frozen=True):
-    api_groups: tuple[str, ...] = ()
-    resources: tuple[str, ...] = ()
-
-    def names(self, resource: Resource) -> bool:
-        plurals = {name.partition("/")[0] for name in self.resources}
-        return bool({"*", resource.group} & {*self.api_groups} and {"*", resource.plural} & plurals)
-
-
-class _Webhook(Shape, frozen=True):
-    rules: tuple[_Rule, ...] = ()
-    timeout_seconds: int = 10
-
-
-class _Configuration(KubeObject, frozen=True):
-    webhooks: tuple[_Webhook, ...] = ()
 
 
 class NotWaitedFor(Exception):
@@ -63,18 +41,20 @@ class WebhookWaits:
         self._has_hung = False
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def longest(self, resource: Resource) -> int:
+    def longest(self, resource: Resource, subresource: str) -> int:
         """The seconds that webhooks may add to a write."""
         with self._reading:
             webhooks = self._webhooks()
         if webhooks is None:
             return LONGEST_WRITE_SECONDS
-        on_the_way = (w for w in webhooks if any(rule.names(resource) for rule in w.rules))
+        on_the_way = (w for w in webhooks if w.covers(resource, subresource=subresource))
         return min(sum(each.timeout_seconds for each in on_the_way), LONGEST_WRITE_SECONDS)
 
-    def wait_for(self, resource: Resource, send: Callable[[float | None], object]) -> None:
-        """`send` takes a timeout, or None for the client's own."""
-        longest = self.longest(resource)
+    def wait_for(
+        self, resource: Resource, part: str, send: Callable[[float | None], object]
+    ) -> None:
+        """`part` is the subresource. `send` takes a timeout, or None for the client's own."""
+        longest = self.longest(resource, part)
         if not (self._has_hung and longest > _BRIEF_SECONDS):
             return self._in_full(longest, send)
         try:
@@ -102,16 +82,15 @@ class WebhookWaits:
             raise
 
 
-def _read_webhooks(client: Client, snapshot: Snapshot) -> list[_Webhook] | None:
+def _read_webhooks(client: Client, snapshot: Snapshot) -> list[Webhook] | None:
     """None if they cannot be read, or must not be."""
-    webhooks: list[_Webhook] = []
-    for name in _CONFIGURATIONS:
-        resource = snapshot.discovery.named(name)
-        if resource is None or is_excluded(snapshot, name):
+    webhooks: list[Webhook] = []
+    for query in ADMISSION_INPUTS:
+        resource = snapshot.discovery.named(query.resource)
+        if resource is None or is_excluded(snapshot, query.resource):
             return None
         try:
-            configurations = list_objects(client, resource, Objects(name, _Configuration))
+            webhooks += (w for each in list_objects(client, resource, query) for w in each.webhooks)
         except ApiError:
             return None
-        webhooks += (webhook for each in configurations for webhook in each.webhooks)
     return webhooks

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from kdoctor.model.findings import Result
+from kdoctor.model.findings import Fix, Result
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 
@@ -14,6 +14,10 @@ class Code:
 
     meaning: str
     cure: str
+
+    @property
+    def fix(self) -> Fix:
+        return Fix(safety="manual", summary=self.cure.removesuffix("."))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from kdoctor.model.refs import Resource, split_api_version
+from kdoctor.model.refs import ObjectRef, Resource, split_api_version
 
 
 class Discovery(Struct, frozen=True, dict=True):
@@ -27,6 +27,9 @@ class Discovery(Struct, frozen=True, dict=True):
 
     def of_kind(self, group: str, kind: str) -> Resource | None:
         return self._by_kind.get((group, kind))
+
+    def of(self, ref: ObjectRef) -> Resource | None:
+        return self.of_kind(ref.group, ref.kind)
 
     def serves(self, api_version: str, kind: str | None = None) -> bool:
         group, version = split_api_version(api_version)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from kdoctor.model.operations import Operation
 from kdoctor.model.refs import Location, ObjectRef
@@ -25,7 +26,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     """A repair, as data. A `manual` one has a `command` or `notes` in place of an operation."""
 
     safety: Safety
-    summary: str
+    summary: str = ""  # by default, the operation's
     operation: Operation | None = None
     command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
     reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
@@ -35,11 +36,13 @@ class Fix(Struct, frozen=True, kw_only=True):
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
     recheck: bool = False  # the evidence is a condition, which its controller must work out anew
 
+    def __post_init__(self) -> None:
+        if not self.summary and self.operation:
+            force_setattr(self, "summary", self.operation.summary)
+
     @classmethod
     def routine(cls, operation: Operation) -> "Fix":
-        return cls(
-            safety="routine", summary=operation.summary, operation=operation, reversible=True
-        )
+        return cls(safety="routine", operation=operation, reversible=True)
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -84,7 +87,7 @@ class Unread(Struct, frozen=True):
 
 
 class Untested(Struct, frozen=True):
-    """A dry run that could not be made, which leaves a run complete."""
+    """A dry run that could not be made. It leaves the run complete."""
 
     object: ObjectRef
     reason: str

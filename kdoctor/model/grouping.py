@@ -1,4 +1,4 @@
-"""Group items by a key, in the order in which they come."""
+"""Group items by a key, and follow links between them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -13,3 +13,14 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def reach(start: Iterable[K], neighbours: Callable[[K], Iterable[K]]) -> dict[K, None]:
+    """`start` and all that can be reached from it, as an ordered set."""
+    seen = dict.fromkeys(start)
+    queue = list(seen)
+    for item in queue:  # which grows
+        new = [each for each in dict.fromkeys(neighbours(item)) if each not in seen]
+        seen |= dict.fromkeys(new)
+        queue += new
+    return seen

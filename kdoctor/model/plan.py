@@ -55,14 +55,8 @@ class Step(Struct, frozen=True, kw_only=True):
     def key(self) -> Hashable:
         """What a yes was given to. If any of it changes, the step is shown and must stand anew."""
         warnings = self.fix.notes if self.fix.safety == "risky" else ()
-        return (
-            self.finding,
-            self.code,
-            self.object.uid,
-            self.fix.safety,
-            self.fix.reversible,
-            warnings,
-        )
+        grade = self.fix.safety, self.fix.reversible, warnings
+        return self.finding, self.code, self.object.uid, grade
 
 
 class RunSummary(Struct, frozen=True):

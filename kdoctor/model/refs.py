@@ -66,6 +66,10 @@ class ObjectRef(Struct, frozen=True, gc=False):
         return (self.group, self.kind) == ("apiextensions.k8s.io", "CustomResourceDefinition")
 
     @property
+    def is_api_service(self) -> bool:
+        return (self.group, self.kind) == ("apiregistration.k8s.io", "APIService")
+
+    @property
     def argument(self) -> str:
         """TYPE/NAME, for kubectl and kdoctor."""
         if self.is_crd:

@@ -11,8 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from msgspec import Struct, ValidationError, convert, field
 from msgspec.structs import force_setattr
 
-from kdoctor.model.redaction import REDACTED as REDACTED
-from kdoctor.model.redaction import redact
+from kdoctor.model.redaction import REDACTED, redact
 from kdoctor.model.refs import ObjectRef, Resource
 
 T = TypeVar("T")

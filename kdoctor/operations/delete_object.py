@@ -25,7 +25,7 @@ class DeleteObject(Operation, frozen=True):
     @property
     def destroys(self) -> bool:
         """An APIService is a mere pointer. Other objects have dependents, or a process."""
-        return self.target.key[:2] != ("apiregistration.k8s.io", "APIService")
+        return not self.target.is_api_service
 
     def write(self, current: Json) -> Write:
         version = self.resource_version or current["metadata"]["resourceVersion"]

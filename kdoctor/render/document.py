@@ -10,7 +10,7 @@ import msgspec
 import yaml
 
 from kdoctor.model import findings, plan, report
-from kdoctor.model.findings import Safety, Severity, Unread
+from kdoctor.model.findings import Safety, Severity, Unread, Untested
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.snapshot import Cluster
 from kdoctor.render.lines import without_ci_commands
@@ -56,14 +56,6 @@ class IgnoredFinding(Finding):
     until: date | None
 
 
-class Untested(_Public):
-    """A dry run that could not be made."""
-
-    object: ObjectRef
-    reason: str
-    message: str
-
-
 class Step(Fix):
     """A step of `fix` or `undo`."""
 
@@ -83,7 +75,7 @@ class Report(_Public):
     complete: bool
     findings: list[Finding]
     unread: tuple[Unread, ...]
-    untested: list[Untested]
+    untested: tuple[Untested, ...]
     ignored: list[IgnoredFinding]
     checks: list[str]
     skipped: tuple[str, ...]
@@ -103,7 +95,7 @@ def document(
         complete=source.complete,
         findings=[_copy(Finding, each, fix=_fix(each.fix)) for each in source.findings],
         unread=source.unread,
-        untested=[_copy(Untested, each) for each in source.untested],
+        untested=source.untested,
         ignored=[
             _copy(IgnoredFinding, each, fix=_fix(each.fix), reason=rule.reason, until=rule.until)
             for each, rule in source.ignored
@@ -120,13 +112,6 @@ def document(
         ]
         public.run = run
     return msgspec.json.decode(msgspec.json.encode(public))
-
-
-def schema() -> dict[str, Any]:
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **msgspec.json.schema(Report),
-    }
 
 
 def as_json(data: Any) -> str:

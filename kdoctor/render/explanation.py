@@ -24,10 +24,8 @@ def explain(
     check = next((each for each in checks if each.name == topic), None)
     if topic is None:
         yield from (Line(each.summary, label=f"{each.name:14}", style="bold") for each in checks)
-        yield from (
-            Line(),
-            Line("`kdoctor explain NAME` explains a check, a finding's code or a finalizer."),
-        )
+        yield Line()
+        yield Line("`kdoctor explain NAME` explains a check, a finding's code or a finalizer.")
     elif check:
         yield Line(check.summary, label=f"{check.name}: ", style="bold")
         for name, code in check.codes.items():
@@ -38,10 +36,8 @@ def explain(
         yield from _finalizer(topic, known)
     else:
         topics = [*(each.name for each in checks), *codes, *(each.name for each in built_in())]
-        raise KdoctorError(
-            f"{topic!r} is no check, code or finalizer that kdoctor "
-            f"knows{did_you_mean(topic, topics)}."
-        )
+        hint = did_you_mean(topic, topics)
+        raise KdoctorError(f"{topic!r} is no check, code or finalizer that kdoctor knows{hint}.")
 
 
 def _code(name: str, code: Code) -> Iterator[Line]:
@@ -61,25 +57,3 @@ def _finalizer(name: str, known: KnownFinalizer) -> Iterator[Line]:
         "Stripping": _GRADES[known.risk],
     }
     yield from (Line(fact, 2, f"{label + ':':13}") for label, fact in facts.items() if fact)
-
-
-def reference_page(checks: Sequence[Check]) -> str:
-    lines = [
-        "# Checks",
-        "",
-        "`make docs` generates this page from the code; `kdoctor explain` prints the same.",
-    ]
-    for check in checks:
-        lines += [
-            "",
-            f"## {check.name}",
-            "",
-            check.summary,
-            "",
-            "| code | meaning | cure by hand |",
-            "|---|---|---|",
-        ]
-        lines += [
-            f"| `{name}` | {code.meaning} | {code.cure} |" for name, code in check.codes.items()
-        ]
-    return "\n".join(lines) + "\n"

@@ -46,12 +46,8 @@ def _item(alike: list[LinkedFinding]) -> list[str]:
         lines.append(f"  - Likewise: {_plain(some(each.object for each in alike[1:]))}")
     lines += [f"  - {_code(evidence)}" for evidence in first.evidence]
     if fix := first.fix:
-        lines.append(
-            (
-                f"  - Fix ({fix.safety}): {_plain(fix.summary)}. "
-                f"{_code(fix.command) if fix.command else ''}"
-            ).rstrip()
-        )
+        command = f" {_code(fix.command)}" if fix.command else ""
+        lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{command}")
         lines += [f"    - {_plain(note)}" for note in fix.notes]
     return lines
 

@@ -62,19 +62,15 @@ def _rule(name: str, code: Code | None) -> dict[str, Any]:
 
 
 def _result(finding: LinkedFinding) -> dict[str, Any]:
-    place: dict[str, Any] = {
+    where, ref = finding.location, finding.object
+    place = {
         "logicalLocations": [
-            {
-                "name": finding.object.name,
-                "fullyQualifiedName": str(finding.object),
-                "kind": "resource",
-            }
-        ]
-    }
-    where = finding.location
-    place["physicalLocation"] = {
-        "artifactLocation": {"uri": _uri(where) if where else _stand_in(finding.object)},
-        "region": {"startLine": where.line if where else 1},
+            {"name": ref.name, "fullyQualifiedName": str(ref), "kind": "resource"}
+        ],
+        "physicalLocation": {
+            "artifactLocation": {"uri": _uri(where) if where else _stand_in(ref)},
+            "region": {"startLine": where.line if where else 1},
+        },
     }
     fingerprints = {"kdoctorId/v1": finding.id}
     if not (where and Path(where.file).is_file()):

@@ -15,6 +15,7 @@ from kdoctor.render.tree import Tree
 
 _MOST_UNREAD = 8
 _ALL_CLEAR = "No problems found."
+_NO_ALL_CLEAR = "Nothing found, but this is no all-clear: the run is incomplete."
 
 
 def heading(cluster: Cluster) -> Iterator[Line]:
@@ -84,42 +85,26 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
 
 def verdict(report: Report) -> str:
     tally = Counter(finding.severity for finding in report.findings)
-    counts = [
-        count(tally[severity], severity) for severity in ("error", "warning") if tally[severity]
-    ]
+    counts = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
     if not counts:
-        return (
-            _ALL_CLEAR
-            if report.complete
-            else "Nothing found, but this is no all-clear: the run is incomplete."
-        )
+        return _ALL_CLEAR if report.complete else _NO_ALL_CLEAR
     return f"Found {' and '.join(counts)}{'' if report.complete else '; the run is incomplete'}."
 
 
 def gap_sentences(report: Report) -> Iterator[tuple[str, str]]:
     """What the report leaves out, and what it covers, as (label, sentence)."""
     for reason, entries in grouped(report.unread, lambda each: each.reason).items():
+        named = [f"{each.resource} ({each.message or reason})" for each in entries]
         if len(entries) > _MOST_UNREAD or reason == "forbidden":
-            yield (
-                "Not read",
-                f"{some((each.resource for each in entries), _MOST_UNREAD)} ({reason})",
-            )
-        else:
-            yield from (
-                ("Not read", f"{each.resource} ({each.message or reason})") for each in entries
-            )
+            named = [f"{some((each.resource for each in entries), _MOST_UNREAD)} ({reason})"]
+        yield from (("Not read", each) for each in named)
     for reason, trials in grouped(report.untested, lambda each: each.reason).items():
         why = trials[0].message if reason == "untested" else reason
         yield "No dry run", f"{some(dict.fromkeys(each.object for each in trials))} ({why})"
     for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
         yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
-    for label, names in (
-        ("Skipped", report.skipped),
-        ("Excluded", report.excluded),
-        ("Examined", report.examined),
-    ):
-        if names:
-            yield label, ", ".join(names)
+    lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": report.examined}
+    yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
     yield from (("Note", note) for note in report.notes if note not in report.not_done)
 
 

@@ -40,11 +40,7 @@ class Tree:
         indent = head.indent + (len(head.label) if depth == 0 else 2)
         yield head
         if others:
-            named = [_name(each) for each in others[:_ALSO_NAMED]]
-            rest = len(others) - len(named)
-            yield Line(
-                ", ".join(named) + (f" and {rest:,} more" if rest else ""), indent, "Likewise: "
-            )
+            yield Line(some(map(_name, others), _ALSO_NAMED), indent, "Likewise: ")
         if all(each.id in self._shown for each in alike):
             return
         self._shown.update(each.id for each in alike)
@@ -54,16 +50,17 @@ class Tree:
         if groups and depth >= _DEEPEST:
             yield from self._far_ends(list(below.values()), indent)
             return
+        yield from self._branches(groups, indent, depth + 1)
+        if rest_of := [each for group in groups[_MOST_BRANCHES:] for each in group]:
+            text = f"{count(len(rest_of), 'other')}: {some(each.object for each in rest_of)}"
+            yield Line(text, indent, self._branch, "cyan")
+
+    def _branches(
+        self, groups: list[list[LinkedFinding]], indent: int, depth: int
+    ) -> Iterator[Line]:
         for group in groups[:_MOST_BRANCHES]:
             yield from self._node(
-                group, Line(group[0].message, indent, self._branch, "cyan"), depth + 1
-            )
-        if rest_of := [each for group in groups[_MOST_BRANCHES:] for each in group]:
-            yield Line(
-                f"{count(len(rest_of), 'other')}: {some(f.object for f in rest_of)}",
-                indent,
-                self._branch,
-                "cyan",
+                group, Line(group[0].message, indent, self._branch, "cyan"), depth
             )
 
     def _far_ends(self, below: list[LinkedFinding], indent: int) -> Iterator[Line]:
@@ -76,10 +73,7 @@ class Tree:
         ends = [each for each in seen.values() if not self._children(each)]
         if between := len(seen) - len(ends):
             yield Line(f"... {count(between, 'more link')} ...", indent, style="dim")
-        for group in folded(ends)[:_MOST_BRANCHES]:
-            yield from self._node(
-                group, Line(group[0].message, indent, self._branch, "cyan"), _DEEPEST
-            )
+        yield from self._branches(folded(ends), indent, _DEEPEST)
 
 
 def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
@@ -93,15 +87,8 @@ def _likeness(finding: LinkedFinding) -> object:
     same = (details.get(key) for key in ("finalizer", "service", "release", "apiVersion", "node"))
     # What one manifest or one symptom observes is rarely true of the next.
     evidence = finding.evidence if finding.location or finding.code == "update-refused" else None
-    return (
-        finding.code,
-        finding.severity,
-        finding.object.kind,
-        fix and fix.safety,
-        manual,
-        evidence,
-        *same,
-    )
+    fault = finding.code, finding.severity, finding.object.kind, evidence, *same
+    return fault, fix and fix.safety, manual
 
 
 def _name(finding: LinkedFinding) -> str:

@@ -56,11 +56,10 @@ class Applier:
         for batch in _batches(steps):
             self._progress("Repairing", len(outcomes), len(steps))
             try:
-                outcomes += (
-                    map(self._give_up, batch)
-                    if self.halted
-                    else self._apply_batch(discovery, batch)
-                )
+                if self.halted:
+                    outcomes += map(self._give_up, batch)
+                else:
+                    outcomes += self._apply_batch(discovery, batch)
             except OSError as error:
                 self.halted = f"no backup can be written under {runs_folder()}: {error.strerror}"
                 outcomes += map(self._give_up, batch)
@@ -169,11 +168,8 @@ class Applier:
         except ApiError as error:
             self._note(error)
             answer_lost = error.status == 0 or error.status >= 500
-            if not (
-                answer_lost
-                and ready.operation.leaves_a_trace
-                and self.is_in_effect(discovery, ready.operation)
-            ):
+            can_tell = answer_lost and ready.operation.leaves_a_trace
+            if not (can_tell and self.is_in_effect(discovery, ready.operation)):
                 step = _failure(step, error)
                 return step, step.status == "refused" or not answer_lost
         self._note(None)
@@ -188,7 +184,7 @@ class Applier:
 
 def _resource_of(discovery: Discovery, target: ObjectRef) -> Resource | None:
     """None if the type is not served. Raises ApiError if failed discovery may be hiding it."""
-    resource = discovery.of_kind(target.group, target.kind)
+    resource = discovery.of(target)
     if resource is None and (failure := discovery.group_failure(target.group)):
         raise ApiError("discovery", failure)
     return resource

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from kdoctor.kube.client import ApiError, Client
+from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
+from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import read_first
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.grouping import grouped

@@ -66,39 +66,25 @@ class Ledger:
     ) -> list[Step]:
         """With `lost_sight`, a fault that is not among `faults` may be there all the same."""
         planned = {step.finding: step for step in plan}
-        return [
-            self._final(
-                name,
-                planned.get(name),
-                cured=name not in faults and not lost_sight,
-                lost_sight=lost_sight,
-            )
-            for name in {**self._agreed, **planned, **self._outcomes}
-        ]
+        names = {**self._agreed, **planned, **self._outcomes}
+        return [self._final(name, planned.get(name), name in faults, lost_sight) for name in names]
 
-    def _final(self, name: str, planned: Step | None, cured: bool, lost_sight: bool) -> Step:
+    def _final(self, name: str, planned: Step | None, faulty: bool, lost_sight: bool) -> Step:
         if outcome := self._outcomes.get(name):
-            moot = cured and outcome.status in _WORTH_RETRYING
-            return (
-                replace(outcome, status="unneeded", reason="the fault has gone")
-                if moot
-                else outcome
-            )
-        if planned and planned.status == "planned":
-            reason = (
-                "an earlier step was not carried out"
-                if planned.waits
-                else "the run ended first; run it again"
-            )
-            return replace(planned, status="blocked", reason=reason)
-        if planned:
+            if faulty or lost_sight or outcome.status not in _WORTH_RETRYING:
+                return outcome
+            return replace(outcome, status="unneeded", reason="the fault has gone")
+        if planned and planned.status != "planned":
             return planned
+        if planned and planned.waits:
+            return replace(planned, status="blocked", reason="an earlier step was not carried out")
+        if planned:
+            return replace(planned, status="blocked", reason="the run ended first; run it again")
         if lost_sight:
             reason = "the second look could not read all that the first did"
             return replace(self._agreed[name], status="failed", reason=reason)
-        return replace(
-            self._agreed[name], status="unneeded", reason="the fault had gone at the second look"
-        )
+        reason = "the fault had gone at the second look"
+        return replace(self._agreed[name], status="unneeded", reason=reason)
 
     def _is_agreed(self, step: Step) -> bool:
         return step.finding in self._agreed and self._agreed[step.finding].key == step.key

@@ -70,14 +70,10 @@ def _selector_notes(
     if not steps and not report.findings and not report.ignored:
         yield "No finding matches the selectors."
     tried = {step.finding for step in steps}
-    if young := [
-        f
-        for f in report.findings
-        if request.selects(f) and f.id not in tried and f.severity == "info"
-    ]:
+    untried = (f for f in report.findings if request.selects(f) and f.id not in tried)
+    if young := [f for f in untried if f.severity == "info"]:
         yield f"Not stuck yet, and so left alone: {some(dict.fromkeys(f.object for f in young))}."
     shown = {finding.id for finding in report.findings} | exam.ignored.keys()
-    if others := [
-        f for f in exam.own(request.names) if f.id not in shown and f.severity == "error"
-    ]:
+    errors = (finding for finding in exam.own(request.names) if finding.severity == "error")
+    if others := [finding for finding in errors if finding.id not in shown]:
         yield f"Left out by the selectors: {count(len(others), 'error')}."

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.link import reach
 from kdoctor.model.findings import Fix, LinkedFinding
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef
 from kdoctor.repair.plan import Plan
@@ -67,7 +66,7 @@ def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) 
             if not finding.fix:
                 curable.add(finding.id)
             if finding.nudge:
-                steps.append(_nudge(finding, finding.nudge, waits=bool(before)))
+                steps.append(_step(exam, request, finding, finding.nudge, None, waits=bool(before)))
     cluster, now = exam.snapshot.cluster, exam.snapshot.now
     return Plan(cluster=cluster, made_at=now, steps=_with_commands_for_all(exam, steps))
 
@@ -82,7 +81,7 @@ def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
     return [replace(step, command_for_all=commands.get(step.finding)) for step in steps]
 
 
-def _wanted(exam: Examination, request: Request) -> set[str]:
+def _wanted(exam: Examination, request: Request) -> Container[str]:
     """Errors; and lesser findings that the user pointed at; and all that must be cured first."""
     pointed_at = bool(request.names) or request.has_selector
     targets = [
@@ -136,17 +135,6 @@ def _step(
         reason=reason,
         waits=waits,
         finalizer=str(finding.details.get("finalizer") or "") or None,
-    )
-
-
-def _nudge(finding: LinkedFinding, fix: Fix, waits: bool) -> Step:
-    return Step(
-        finding=finding.id,
-        code=finding.code,
-        object=finding.object,
-        fix=fix,
-        reason=finding.message,
-        waits=waits,
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.link import reach, symptoms_by_cause
+from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.engine.reporting import unread_in
 from kdoctor.model.findings import LinkedFinding
+from kdoctor.model.grouping import reach
 from kdoctor.model.plan import Step
 from kdoctor.model.words import some
 
@@ -55,7 +56,7 @@ class RepairProgress:
         reached = reach(cured, lambda name: (each.id for each in effects.get(name, ())))
         self.symptoms |= {name for name in reached if exam.findings[name].symptom}
         for step in applied:
-            if step.object.key[:2] == ("apiregistration.k8s.io", "APIService"):
+            if step.object.is_api_service:
                 version, _, group = step.object.name.partition(".")
                 self._deleted_apis.add(f"{group}/{version}")
 

@@ -25,13 +25,19 @@ _RECHECK_SECONDS = 2
 _COMEBACK_SECONDS = 3  # for a controller to put back what it wants
 
 
-class Consent(Protocol):
-    """The person, or the flag, that says yes."""
+class User(Protocol):
+    """Whoever runs `fix` or `undo`: they agree to the steps, and hear how the work goes."""
+
+    dry_run: bool
+
+    def progress(self, what: str, done: int, total: int) -> None: ...
 
     def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
         """Show the steps, and return those that may be applied."""
 
     def tell(self, news: str) -> None: ...
+
+    def warn(self, sentence: str) -> None: ...
 
 
 class Session:
@@ -40,12 +46,12 @@ class Session:
         look: Callable[[Mapping[str, str]], Examination],
         request: Request,
         applier: Applier,
-        consent: Consent,
+        user: User,
     ) -> None:
         self._take_a_look = look
         self._request = request
         self._applier = applier
-        self._consent = consent
+        self._user = user
         self._ledger = Ledger()
         self._last_write = 0.0
         self._earlier: Mapping[str, str] = {}
@@ -87,19 +93,17 @@ class Session:
         """Whether time may have passed at a prompt."""
         new = self._ledger.to_ask_about(self._plan)
         if new:
-            self._ledger.record_consent(new, self._consent.agree(self.exam.snapshot.cluster, new))
+            self._ledger.record_consent(new, self._user.agree(self.exam.snapshot.cluster, new))
         return bool(new) and self._request.at_prompt
 
     def _pause(self, seconds: float) -> None:
         if seconds > 1:
-            self._consent.tell(
-                f"Looking again in {seconds:.0f}s, in case a reinstall is under way."
-            )
+            self._user.tell(f"Looking again in {seconds:.0f}s, in case a reinstall is under way.")
         time.sleep(seconds)
 
     def _recheck(self, steps: list[Step]) -> None:
         """Have each object's condition worked out anew, just before it is relied on."""
-        self._consent.tell(f"Having the server check {some(step.object for step in steps)} again.")
+        self._user.tell(f"Having the server check {some(step.object for step in steps)} again.")
         toggles = [replace(step, fix=Fix.routine(ToggleAnnotation(step.object))) for step in steps]
         for _ in ("on", "off"):
             outcomes = self._applier.apply(self.exam.snapshot.discovery, toggles)
@@ -137,7 +141,7 @@ class Session:
             if not awaited or (has_work and self._ledger.agreed_findings):
                 return
             if awaited != told:
-                self._consent.tell(f"Waiting for {awaited}.")
+                self._user.tell(f"Waiting for {awaited}.")
                 told = awaited
             time.sleep(max(1.0, self._look_seconds))
             self._look()

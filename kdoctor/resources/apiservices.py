@@ -34,6 +34,11 @@ class ApiService(KubeObject, frozen=True):
 API_SERVICES = Objects("apiservices.apiregistration.k8s.io", ApiService)
 
 
+def failing_apis(snapshot: Snapshot) -> set[str]:
+    down = (api for api, _ in aggregated(snapshot) if api.availability.status == "False")
+    return {*snapshot.discovery.failed, *(api.api_version for api in down)}
+
+
 def aggregated(snapshot: Snapshot) -> list[tuple[ApiService, ServiceRef]]:
     """The APIServices that have a backend of their own."""
     return [(api, api.spec.service) for api in snapshot.objects(API_SERVICES) if api.spec.service]

@@ -41,8 +41,5 @@ def is_terminating(snapshot: Snapshot, name: str | None) -> bool:
 
 
 def is_missing(snapshot: Snapshot, namespace: str | None) -> bool:
-    return (
-        bool(namespace)
-        and snapshot.has(NAMESPACES)
-        and namespace not in namespaces_by_name(snapshot)
-    )
+    was_read = bool(namespace) and snapshot.has(NAMESPACES)
+    return was_read and namespace not in namespaces_by_name(snapshot)

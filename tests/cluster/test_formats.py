@@ -3,33 +3,13 @@ import shlex
 import socket
 import subprocess
 from pathlib import Path
-from xml.etree import ElementTree
 
-import jsonschema
 import pytest
 import yaml
 
-from kdoctor.render.document import schema
 from tests.conftest import AT_ONCE, KDOCTOR, exit_code
 from tests.lab import objects, scenes
-
-# With no slash and no percent sign, this is a legal name for a ClusterRole.
-MARKUP = "[red]<b>&amp;]]> **x** ``y` [a](b) ![c](d) www.example.com @ada $(touch ran);'\" #|"
-HOSTILE = f"\x1b[2J\x1b]0;title\x07\x9b\r\n# a\n\u202e\uffff{MARKUP}"
-
-
-def valid(report):
-    jsonschema.validate(report, schema())
-    return report
-
-
-def junit(result):
-    return ElementTree.fromstring(result.out)
-
-
-def sarif(result):
-    (run,) = result.report["runs"]
-    return run
+from tests.lab.formats import HOSTILE, MARKUP, junit, sarif, valid
 
 
 @pytest.mark.parametrize("output", ["json", "yaml"])

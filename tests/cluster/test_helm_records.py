@@ -63,7 +63,7 @@ def test_a_release_that_helm_wrote(cluster, kind):
     def helm(*arguments):
         cluster.run("env", f"HELM_DRIVER={kind.lower()}", "helm", "-n", "records", *arguments)
         get = ("kubectl", "get", "-n", "records", kind, "sh.helm.release.v1.web.v1", "-ojson")
-        return decode_release(cluster.run(*get).stdout.encode(), kind)
+        return decode_release(json.loads(cluster.run(*get).stdout), kind)
 
     release = helm("install", "web", "./shop", "--create-namespace", "--set", "password=hunter3")
     assert (str(release), release.revision, release.status) == ("records/web", 1, "deployed")

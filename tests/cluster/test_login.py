@@ -253,11 +253,11 @@ def test_a_rotated_token_file_is_read_again(bench, mocker):
 def test_a_fixed_token_is_not_worth_a_retry_and_headers_are_not_shared(bench):
     bench.configure()
     login = log_in(None, None, None)
-    pool, headers = login.session()
-    headers["Accept"] = "text/plain"
-    assert not login.renew(headers)
+    pool, credential = login.session()
+    login.headers(credential)["Accept"] = "text/plain"
+    assert not login.renew(credential)
     assert login.session()[0] is pool
-    assert "Accept" not in login.session()[1]
+    assert "Accept" not in login.headers(credential)
 
 
 def test_impersonation(bench):

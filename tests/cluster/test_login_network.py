@@ -216,9 +216,3 @@ def test_no_proxy(bench, monkeypatch, host, no_proxy, exempt):
     bench.configure(cluster={"server": f"https://{host}"})
     pool, _ = log_in(None, None, None).session()
     assert isinstance(pool, urllib3.ProxyManager) != exempt
-
-
-def test_socks_without_its_package(bench, mocker):
-    mocker.patch("kdoctor.kube.login.pool.find_spec", return_value=None)
-    bench.configure(cluster={"proxy-url": "socks5://127.0.0.1"})
-    assert "needs the package PySocks" in bench.we_fail()

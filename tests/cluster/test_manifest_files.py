@@ -1,27 +1,8 @@
 """Manifests as people save them."""
 
 import json
-from pathlib import Path
 
-from kdoctor.files import manifests
-
-HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
-
-
-def write(name, content):
-    path = Path(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
-
-
-def read_manifests(sources):
-    return manifests.read_manifests(sources).manifests
-
-
-def read(content):
-    return read_manifests([write("m.yaml", content)])
-
+from tests.unit.files.test_manifests import HEAD, read
 
 SCALARS = """\
 words: [y, N, on, OFF, Yes, oN, ~, Null, "no", =, <<, -x, ., +]

@@ -3,17 +3,9 @@ from pathlib import Path
 
 import pexpect
 
-from tests.conftest import KDOCTOR, exit_code
+from tests.conftest import KDOCTOR
 from tests.lab import scenes
-
-ESCAPE = "\x1b"
-ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-
-
-def screen(cli, *arguments, **more):
-    terminal = cli.at_terminal(*arguments, **more)
-    assert exit_code(terminal) in (0, 1), terminal.before
-    return terminal.before
+from tests.unit.cli.test_terminal import ASCII_LOCALE, ESCAPE, screen
 
 
 def test_progress_shows_on_a_terminal_only(kdoctor):

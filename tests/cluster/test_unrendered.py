@@ -1,34 +1,12 @@
 """Folders that Kustomize or Helm must render, and what Helm prints around its manifests."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
 from kdoctor.files.manifests import read_manifests
 from kdoctor.model.errors import KdoctorError
-
-OLD = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n"
-PATCH = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 3}\n"
-CHART = "apiVersion: v2\nname: shop\nversion: 1.0.0\n"
-
-
-def config_map(name, more=""):
-    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{more}"
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-
-
-def read(source):
-    """Each object's name and whether it is a draft, and the commands that render the rest."""
-    given = read_manifests([source])
-    commands = [shlex.join(each.command) for each in given.unrendered]
-    return {each.name: each.draft for each in given.manifests}, commands
+from tests.unit.files.test_unrendered import CHART, OLD, PATCH, config_map, read, write
 
 
 def test_the_named_command_finds_what_the_folder_hid(cluster, kdoctor):

@@ -2,18 +2,32 @@
 
 from pathlib import Path
 
+import msgspec
+
 from kdoctor.checks import BUILT_IN
-from kdoctor.render.document import as_json, schema
-from kdoctor.render.explanation import reference_page
+from kdoctor.render.document import Report, as_json
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
+SCHEMA = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Report)}
+
+
+def checks_page():
+    lines = ["# Checks", ""]
+    lines += ["`make docs` generates this page from the code; `kdoctor explain` prints the same."]
+    for check in BUILT_IN:
+        lines += ["", f"## {check.name}", "", check.summary, ""]
+        lines += ["| code | meaning | cure by hand |", "|---|---|---|"]
+        lines += [
+            f"| `{name}` | {code.meaning} | {code.cure} |" for name, code in check.codes.items()
+        ]
+    return "\n".join(lines) + "\n"
 
 
 def pages():
     """Each page's text, by its absolute path."""
     return {
-        REFERENCE / "checks.md": reference_page(BUILT_IN),
-        REFERENCE / "report.schema.json": as_json(schema()),
+        REFERENCE / "checks.md": checks_page(),
+        REFERENCE / "report.schema.json": as_json(SCHEMA),
     }
 
 

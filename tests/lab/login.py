@@ -28,7 +28,8 @@ def encoded(content):
 
 
 def whoami(login):
-    pool, headers = login.session()
+    pool, credential = login.session()
+    headers = login.headers(credential)
     reply = pool.request("POST", login.server + REVIEWS, json=REVIEW, headers=headers, timeout=60)
     assert reply.status == 201, reply.data
     return reply.json()["status"]["userInfo"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kdoctor.commands.snapshot import record
-from kdoctor.files.snapshot_file import SavedCluster, save_snapshot
+from kdoctor.commands.snapshot import save
+from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.render.document import document
 from kdoctor.repair.planning import Request, make_plan
@@ -128,7 +128,7 @@ def test_snapshot_gives_the_findings_of_its_cluster(cluster, namespace, stuck_af
     live = fake_cluster.FakeCluster(*manifests, forbidden=forbidden)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "snapshot.json")
-        save_snapshot(record(live, fake_cluster.REGISTRY, ()).snapshot, file)
+        save(live, fake_cluster.REGISTRY, (), file)
         saved = SavedCluster(file)
     options = {"namespace": namespace, "stuck_after": timedelta(seconds=stuck_after)}
     ours, theirs = (document(fake_cluster.report(source, **options)) for source in (live, saved))

@@ -9,9 +9,7 @@ from kdoctor.analysis.controllers.workloads import pod_sets
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.endpoints import (
-    endpoint_queries,
-)
+from kdoctor.resources.endpoints import endpoint_queries
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef
 

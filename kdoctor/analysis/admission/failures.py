@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kdoctor.analysis.admission.matching import AdmissionWebhook
-from kdoctor.analysis.admission.probes import has_answered, is_hollow, probes
-from kdoctor.analysis.admission.refusals import is_failed_call, suspects
+from kdoctor.analysis.admission.probes import is_hollow, probes
+from kdoctor.analysis.admission.refusals import has_answered, is_failed_call, suspects
 from kdoctor.model.findings import Blocker
 from kdoctor.model.queries import DryRun, DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived

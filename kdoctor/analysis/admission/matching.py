@@ -7,12 +7,7 @@ from kdoctor.model.refs import ObjectRef, Resource, minor_of
 from kdoctor.model.shapes import Entry, LabelSelector, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.namespaces import namespaces_by_name
-from kdoctor.resources.webhooks import (
-    GROUP,
-    WEBHOOK_CONFIGURATIONS,
-    Verb,
-    Webhook,
-)
+from kdoctor.resources.webhooks import GROUP, WEBHOOK_CONFIGURATIONS, Verb, Webhook
 
 # TokenReview, SelfSubjectReview and the access reviews. Webhooks do intercept them before that.
 _REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
@@ -72,6 +67,10 @@ def fail_closed_webhooks(
     ]
 
 
+def gates(snapshot: Snapshot, entry: Entry, verb: Verb, subresource: str = "") -> list[Blocker]:
+    return [hook.blocker for hook in fail_closed_webhooks(snapshot, entry, verb, subresource)]
+
+
 def may_be_gated(snapshot: Snapshot, entry: Entry, verb: Verb) -> bool:
     """Whether it takes a dry run to tell if a webhook intercepts this request."""
     return any(
@@ -98,12 +97,6 @@ def selects_namespace(snapshot: Snapshot, webhook: Webhook, name: str | None) ->
 
 
 @derived
-def _covering(
-    snapshot: Snapshot, resource: Resource, verb: Verb, subresource: str
-) -> list[AdmissionWebhook]:
-    return [
-        hook
-        for hook in admission_webhooks(snapshot)
-        if hook.webhook.fails_closed and hook.webhook.covers(resource, verb, subresource)
-        if is_admitted(snapshot, resource)
-    ]
+def _covering(snapshot: Snapshot, kind: Resource, verb: Verb, part: str) -> list[AdmissionWebhook]:
+    hooks = admission_webhooks(snapshot) if is_admitted(snapshot, kind) else ()
+    return [h for h in hooks if h.webhook.fails_closed and h.webhook.covers(kind, verb, part)]

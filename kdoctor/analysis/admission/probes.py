@@ -10,7 +10,7 @@ from kdoctor.analysis.admission.probe_objects import (
     format_1_object,
     realistic_object,
 )
-from kdoctor.analysis.admission.refusals import got_answer, may_call, suspects, timed_out
+from kdoctor.analysis.admission.refusals import has_answered, may_call, suspects, timed_out
 from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import Resource, minor_of
@@ -64,14 +64,10 @@ def _timed_out(snapshot: Snapshot) -> list[list[AdmissionWebhook]]:
     return [suspects(snapshot, q) for q, trial in trials if timed_out(trial) and not trial.overran]
 
 
-def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, probe: DryRun) -> bool:
-    return got_answer(snapshot, hook, snapshot.trial(probe))
-
-
 def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
     """Whether it creates a made-up object that lacks what real ones have."""
     target = query.change.target
-    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    resource = snapshot.discovery.of(target)
     return target.name == NAME and not (resource and realistic_object(resource, {}, None))
 
 

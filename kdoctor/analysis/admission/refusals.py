@@ -9,9 +9,9 @@ from kdoctor.analysis.admission.matching import (
     selects_namespace,
 )
 from kdoctor.analysis.admission.probe_objects import NAME
-from kdoctor.model.findings import Blocker
+from kdoctor.model.findings import Blocker, Unread
 from kdoctor.model.operations import Write
-from kdoctor.model.queries import LONGEST_WRITE_SECONDS, DryRun, DryRunResult
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, DryRun, DryRunResult
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -41,13 +41,14 @@ class Refuser:
     dead: bool = False  # it did not answer at all, which the `webhooks` check reports
 
 
-def refuser(snapshot: Snapshot, trial: DryRunResult, resource: Resource) -> Refuser:
+def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
+    trial = snapshot.trial(query)
     if "conversion webhook for" in trial.message:
         return Refuser(Blocker(crd_ref(resource.name), CONVERSION), "its conversion webhook", True)
     if policy := _POLICY.search(trial.message):
         ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
         return Refuser(Blocker(ref), str(ref))
-    if failed := _suspects_of_answer(snapshot, trial):
+    if failed := suspects(snapshot, query):
         names = list(dict.fromkeys(hook.webhook.name for hook in failed))
         name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
         return Refuser(failed[0].blocker, name, dead=True)
@@ -57,6 +58,13 @@ def refuser(snapshot: Snapshot, trial: DryRunResult, resource: Resource) -> Refu
         namesakes.sort(key=lambda hook: not hook.webhook.covers(resource))
         return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {name}")
     return Refuser(None, "the API server")
+
+
+def unanswered(snapshot: Snapshot, query: DryRun) -> Unread:
+    """The server failed the dry run, and no webhook accounts for that."""
+    resource = snapshot.discovery.of(target := query.change.target)
+    why = f"a dry run on {target}: {snapshot.trial(query).message}"
+    return Unread(resource.name if resource else target.kind, UNANSWERED, why)
 
 
 def is_failed_call(trial: DryRunResult) -> bool:
@@ -99,7 +107,7 @@ def suspects(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
 def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
     """By its rules, and by its selectors as far as the labels are known."""
     change, target = query.change, query.change.target
-    resource = snapshot.discovery.of_kind(target.group, target.kind)
+    resource = snapshot.discovery.of(target)
     request, subresource = change.request
     verbs = _VERBS.get(request, ("UPDATE",))
     if isinstance(change, Write) and request == "create" and target.name == NAME:
@@ -113,11 +121,12 @@ def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
     )
 
 
-def got_answer(snapshot: Snapshot, hook: AdmissionWebhook, trial: DryRunResult) -> bool:
+def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
     """Whether the webhook certainly answered a request that meets its rules and selectors.
 
     The order is: mutating webhooks in turn, validation, policies, validating webhooks, quotas.
     """
+    trial = snapshot.trial(query)
     named = _NAMED.search(trial.message)
     name = named and (named["denied"] or named["failed"])
     everyone = admission_webhooks(snapshot)
@@ -133,13 +142,6 @@ def got_answer(snapshot: Snapshot, hook: AdmissionWebhook, trial: DryRunResult) 
     if trial.outcome == "accepted" or _QUOTA.search(trial.message):
         return True
     return hook.mutates and " is invalid: " in trial.message
-
-
-def _suspects_of_answer(snapshot: Snapshot, trial: DryRunResult) -> list[AdmissionWebhook]:
-    if not is_failed_call(trial):
-        return []
-    query = next((each for each in snapshot.dry_runs if snapshot.trial(each) is trial), None)
-    return suspects(snapshot, query) if query else []
 
 
 def _host(hook: AdmissionWebhook) -> str | None:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from kdoctor.analysis.installations.helm import RELEASE_NAME
-from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef, Resource, join_api_version
@@ -42,17 +43,12 @@ class Incoming:
         return generated or "helm.sh/hook" in self.manifest.marks("annotations")
 
     def finding(
-        self, code: str, severity: Severity, says: str, *evidence: str, fix: Fix | None = None
+        self, code: str, severity: Severity, says: str, *evidence: str, **more: Any
     ) -> Finding:
-        return Finding(
-            code=code,
-            severity=severity,
-            object=self.ref,
-            location=self.manifest.location,
-            message=f"{self.ref} {says}.",
-            evidence=evidence,
-            fix=fix,
-        )
+        """`more` are further fields of the finding, or replace its object or message."""
+        about = {"object": self.ref, "location": self.manifest.location}
+        fields: dict[str, Any] = {**about, "message": f"{self.ref} {says}.", **more}
+        return Finding(code=code, severity=severity, evidence=evidence, **fields)
 
 
 @derived
@@ -82,7 +78,7 @@ def incoming_by_key(snapshot: Snapshot) -> dict[Key, Incoming]:
 
 
 def live_query(snapshot: Snapshot, item: Incoming) -> Objects[KubeObject] | None:
-    resource = snapshot.discovery.of_kind(item.ref.group, item.ref.kind)
+    resource = snapshot.discovery.of(item.ref)
     if resource is None or "list" not in resource.verbs:
         return None
     return Objects(resource.name, KubeObject, item.ref.namespace, fresh=True)
@@ -96,8 +92,7 @@ def live_metadata(snapshot: Snapshot, item: Incoming) -> Metadata | None:
 
 @derived
 def _by_name(snapshot: Snapshot, query: Objects[KubeObject]) -> dict[str, Metadata]:
-    there = snapshot.objects(query) if snapshot.has(query) else ()
-    return {each.name: each.metadata for each in there}
+    return {each.name: each.metadata for each in snapshot.objects(query)}
 
 
 def release_named_by(snapshot: Snapshot, manifest: Manifest) -> str | None:

@@ -6,8 +6,9 @@ from importlib.resources import files
 
 import msgspec
 
+from kdoctor.model.redaction import REDACTED
 from kdoctor.model.rules import KnownFinalizer
-from kdoctor.model.shapes import REDACTED, Metadata
+from kdoctor.model.shapes import Metadata
 
 
 @cache

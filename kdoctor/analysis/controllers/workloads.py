@@ -7,16 +7,12 @@ from functools import cached_property
 from kdoctor.analysis.controllers.names import phrases
 from kdoctor.analysis.deletion.state import in_grace
 from kdoctor.analysis.installations.helm import RELEASE_NAME
+from kdoctor.model.grouping import reach
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.pod_sets import (
-    POD_SETS,
-    PodSet,
-)
-from kdoctor.resources.pods import (
-    PODS,
-)
+from kdoctor.resources.pod_sets import POD_SETS, PodSet
+from kdoctor.resources.pods import PODS
 from kdoctor.resources.sweep import by_uid
 
 _COLLECTED = timedelta(seconds=10)
@@ -97,10 +93,10 @@ def running_pods(snapshot: Snapshot, inside: str | None = None) -> list[Workload
 
 def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, str]]:
     """The groups and kinds of the custom resources that own it, at any depth."""
-    owners = list(workload.owners)
-    for owner in owners:  # which grows
-        if entry := by_uid(snapshot).get(owner.uid):
-            owners += (each for each in entry.metadata.owner_references if each not in owners)
+    uids = by_uid(snapshot) if workload.owners else {}
+    owners = reach(
+        workload.owners, lambda o: uids[o.uid].metadata.owner_references if o.uid in uids else ()
+    )
     kinds = ((split_api_version(owner.api_version)[0], owner.kind) for owner in owners)
     return {(group, kind) for group, kind in kinds if group not in BUILT_IN_GROUPS}
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from kdoctor.analysis.admission.matching import fail_closed_webhooks, may_be_gated
+from kdoctor.analysis.admission.matching import gates, may_be_gated
 from kdoctor.analysis.controllers.catalogue import look_up
 from kdoctor.analysis.deletion.state import Deletion, deletion_of
 from kdoctor.model.findings import Blocker
@@ -46,14 +46,9 @@ class Hold(NamedTuple):
 @derived
 def holds(snapshot: Snapshot) -> list[Hold]:
     """All but the two finalizers that the `namespaces` and `crds` checks speak for."""
+    own = snapshot.options.finalizers
     return [
-        Hold(
-            entry,
-            finalizer,
-            section,
-            look_up(finalizer, snapshot.options.finalizers),
-            deletion_of(snapshot, entry),
-        )
+        Hold(entry, finalizer, section, look_up(finalizer, own), deletion_of(snapshot, entry))
         for entry, section, finalizers in _finalizer_lists(snapshot)
         for finalizer in dict.fromkeys(finalizers)
         if finalizer != CLEANUP_FINALIZER and (section, finalizer) != ("spec", CONTENT_FINALIZER)
@@ -75,17 +70,15 @@ def _finalizer_lists(
 @derived
 def removal_trials(snapshot: Snapshot) -> dict[RemoveFinalizer, DryRun]:
     """Dry runs for `why` and `fix`, and wherever a webhook's conditions leave a doubt."""
-    options = snapshot.options
+    inquiry = snapshot.options.inquiry
     tried: Counter[tuple[str, str]] = Counter()
     trials = {}
     for hold in holds(snapshot):
         kind = hold.entry.resource.name, hold.finalizer
-        asked_about = (
-            options.inquiry.subject and options.inquiry.subject.uid == hold.entry.metadata.uid
-        )
+        asked_about = inquiry.subject and inquiry.subject.uid == hold.entry.metadata.uid
         if not hold.deletion or (tried[kind] >= _TRIALS_PER_KIND and not asked_about):
             continue
-        if options.inquiry.try_repairs or may_be_gated(snapshot, hold.entry, "UPDATE"):
+        if inquiry.try_repairs or may_be_gated(snapshot, hold.entry, "UPDATE"):
             tried[kind] += 1
             trials[hold.removal] = DryRun(hold.removal)
     return trials
@@ -101,7 +94,4 @@ def removal_webhooks(snapshot: Snapshot, hold: Hold) -> tuple[Blocker, ...]:
     trial = removal_trial(snapshot, hold)
     if trial and trial.outcome == "accepted":
         return ()
-    subresource = "finalize" if hold.section == "spec" else ""
-    return tuple(
-        hook.blocker for hook in fail_closed_webhooks(snapshot, hold.entry, "UPDATE", subresource)
-    )
+    return tuple(gates(snapshot, hold.entry, "UPDATE", hold.removal.request[1]))

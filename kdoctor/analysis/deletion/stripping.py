@@ -40,7 +40,6 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     risky = verdict.state != "gone" or dangers or guards_something(hold.known, meta) or reach.risky
     return Fix(
         safety="risky" if risky else "routine",
-        summary=hold.removal.summary,
         operation=hold.removal,
         notes=(*_loss_notes(hold, verdict, dangers), *_reach_notes(reach), *_live_notes(hold)),
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),

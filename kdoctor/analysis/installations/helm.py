@@ -4,6 +4,7 @@ from itertools import chain
 
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
@@ -17,12 +18,8 @@ RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 
 
 def record_queries(snapshot: Snapshot) -> dict[str, Objects[KubeObject]]:
-    return {
-        kind: Objects(
-            f"{kind.lower()}s", KubeObject, snapshot.options.namespace, labels="owner=helm"
-        )
-        for kind in ("Secret", "ConfigMap")
-    }
+    home, plurals = snapshot.options.namespace, {"Secret": "secrets", "ConfigMap": "configmaps"}
+    return {k: Objects(each, KubeObject, home, labels="owner=helm") for k, each in plurals.items()}
 
 
 @derived
@@ -32,10 +29,8 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     found = []
     for queries in _revisions(snapshot):
         if latest := snapshot.release(queries[0]):
-            last_good = snapshot.release(queries[-1])
-            found.append(
-                (latest, last_good if last_good and last_good.status == "deployed" else None)
-            )
+            good = snapshot.release(queries[-1])
+            found.append((latest, good if good and good.status == "deployed" else None))
     return found
 
 
@@ -74,11 +69,9 @@ def _installation(snapshot: Snapshot, release: Release) -> Installation:
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
     """What Helm must be able to read to upgrade the release, by API version and kind."""
-    names: dict[tuple[str, str], list[str]] = {}
-    for obj in release.objects:
-        if not obj.from_crds_folder:
-            names.setdefault((obj.api_version, obj.kind), []).append(obj.name)
-    return names
+    templated = (obj for obj in release.objects if not obj.from_crds_folder)
+    by_type = grouped(templated, lambda obj: (obj.api_version, obj.kind))
+    return {key: [obj.name for obj in alike] for key, alike in by_type.items()}
 
 
 def release_ref(release: Release) -> ObjectRef:
@@ -109,7 +102,7 @@ def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[tuple[int,
     history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
     snapshot.need(*record_queries(snapshot).values())
     for kind, query in record_queries(snapshot).items():
-        for record in snapshot.objects(query) if snapshot.has(query) else ():
+        for record in snapshot.objects(query):
             labels = record.metadata.labels
             if "name" in labels and labels.get("version", "").isdecimal():
                 revision = int(labels["version"]), labels.get("status", ""), record.ref("", kind)

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from kdoctor.analysis.changes.incoming import Incoming as Incoming
 from kdoctor.analysis.changes.incoming import incoming, live_query
 from kdoctor.checks import apiservices, crds, namespaces, webhooks
 from kdoctor.checks.manifests import dated, dry_runs, leftovers, obstacles, ownership
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.queries import Fetch as Fetch
-from kdoctor.model.queries import Query as Query
 from kdoctor.model.refs import BUILT_IN_GROUPS
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count

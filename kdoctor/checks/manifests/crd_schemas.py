@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import field
+from msgspec import ValidationError, field
 
 from kdoctor.analysis.changes.incoming import Incoming
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import Shape, to_shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crd_schemas import CrdSchemas
 from kdoctor.resources.crds import CRDS
@@ -26,42 +26,36 @@ class _Validation(Shape, frozen=True):
     root: _Schema | None = field(default=None, name="openAPIV3Schema")
 
 
-class _Version(Shape, frozen=True):
-    name: str = ""
-    schema: _Validation = _Validation()
-
-
-class _Spec(Shape, frozen=True):
-    versions: tuple[_Version, ...] = ()
-
-
-class _Crd(KubeObject, frozen=True):
-    spec: _Spec = _Spec()
-
-
 def has_same_schemas(snapshot: Snapshot, crd: Incoming) -> bool:
     query = Objects(CRDS.resource, CrdSchemas, name=crd.ref.name)
     new = crd.manifest.shaped(CrdSchemas)
-    live = snapshot.objects(query) if snapshot.has(query) else ()
-    return new is not None and any(old.spec == new.spec for old in live)
+    return new is not None and any(old.spec == new.spec for old in snapshot.objects(query))
 
 
-def _versions(item: Incoming) -> tuple[_Version, ...]:
-    crd = item.manifest.shaped(_Crd) if item.crd and item.manifest.version == "v1" else None
-    return crd.spec.versions if crd else ()
+def _roots(item: Incoming) -> dict[str, _Schema | None]:
+    """By version. Nothing if they are malformed, which a dry run then explains."""
+    crd = item.manifest.shaped(CrdSchemas) if item.crd and item.manifest.version == "v1" else None
+    try:
+        return (
+            {v.name: to_shape(v.schema or {}, _Validation).root for v in crd.spec.versions}
+            if crd
+            else {}
+        )
+    except ValidationError:
+        return {}
 
 
 def schemaless_versions(item: Incoming) -> list[str]:
     """Versions that describe no field, for which `kubectl explain` has nothing to say."""
-    return [v.name for v in _versions(item) if not (v.schema.root and v.schema.root.properties)]
+    return [version for version, root in _roots(item).items() if not (root and root.properties)]
 
 
 def schema_errors(item: Incoming) -> Iterator[str]:
-    for version in _versions(item):
-        if version.schema.root is None:
-            yield f"version {version.name} has no schema.openAPIV3Schema"
+    for version, root in _roots(item).items():
+        if root is None:
+            yield f"version {version} has no schema.openAPIV3Schema"
         else:
-            yield from _loose_map_keys(version.schema.root, version.name)
+            yield from _loose_map_keys(root, version)
 
 
 def _loose_map_keys(schema: _Schema, path: str) -> Iterator[str]:

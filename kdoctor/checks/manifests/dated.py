@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from kdoctor.analysis.changes.incoming import incoming
 from kdoctor.checks.manifests.crd_schemas import schemaless_versions
 from kdoctor.model.check import Code
@@ -32,10 +30,9 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             yield item.finding("manifest-crd-without-schema", "info", says)
         if item.ref.kind not in WEBHOOK_CONFIGURATIONS:
             continue
-        for webhook in (
-            item.manifest.shaped(WebhookConfiguration) or WebhookConfiguration()
-        ).webhooks:
+        configuration = item.manifest.shaped(WebhookConfiguration)
+        for webhook in configuration.webhooks if configuration else ():
             if "v1" not in webhook.admission_review_versions:
                 says = f"has the webhook {webhook.name}, whose admissionReviewVersions lack v1"
-                finding = item.finding("manifest-old-admission-review", "info", says)
-                yield replace(finding, part=f"review:{webhook.name}")
+                part = f"review:{webhook.name}"
+                yield item.finding("manifest-old-admission-review", "info", says, part=part)

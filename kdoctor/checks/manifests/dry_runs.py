@@ -121,7 +121,7 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
     first = trials[0]
     if item.resource is None:
         return None
-    who = refuser(snapshot, first, item.resource)
+    who = refuser(snapshot, _writes(snapshot, item)[0], item.resource)
     if not who.dead and _lacks_another_manifest(snapshot, first):
         return None
     if is_missing(snapshot, item.ref.namespace) and not _holds_there(snapshot, item, first, who):

@@ -92,10 +92,8 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
         why = "its CRD is not installed or in the manifests (`helm template` needs --include-crds)"
     says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
     failing = (api for api, _ in aggregated(snapshot) if api.api_version == manifest.api_version)
-    return replace(
-        item.finding("manifest-kind-not-served", "error", says, why),
-        blocked_by=tuple(Blocker(api.object) for api in failing),
-    )
+    causes = tuple(Blocker(api.object) for api in failing)
+    return item.finding("manifest-kind-not-served", "error", says, why, blocked_by=causes)
 
 
 def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
@@ -109,10 +107,8 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
     namespace = namespaces_by_name(snapshot).get(name)
     if namespace and namespace.metadata.deletion_timestamp:
         return _dying(snapshot, item, namespace.object, "namespace")
-    if (
-        not name
-        or not is_missing(snapshot, name)
-        or namespace_ref(name).key in incoming_by_key(snapshot)
+    if not (name and is_missing(snapshot, name)) or namespace_ref(name).key in incoming_by_key(
+        snapshot
     ):
         return None
     create = snapshot.options.command("kubectl", "create", "namespace", name)
@@ -175,7 +171,5 @@ def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
     for hook in fail_closed_webhooks(snapshot, item.entry, verb) if item.entry else ():
         if fault := webhook_fault(snapshot, hook.webhook.client_config):
             says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"
-            return replace(
-                item.finding("manifest-dead-webhook", "error", says), blocked_by=(hook.blocker,)
-            )
+            return item.finding("manifest-dead-webhook", "error", says, blocked_by=(hook.blocker,))
     return None

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from kdoctor.analysis.changes.incoming import (
     Incoming,
     incoming,
@@ -51,18 +49,13 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     for item, live in existing:
         if RELEASE_NAME not in live.annotations:
             # `helm template | kubectl apply` leaves the label, and never meets Helm's refusal.
-            if (
-                item.manifest.marks("labels").get(_MANAGED_BY)
-                == "Helm"
-                != live.labels.get(_MANAGED_BY)
-            ):
+            from_chart = item.manifest.marks("labels").get(_MANAGED_BY) == "Helm"
+            if from_chart and live.labels.get(_MANAGED_BY) != "Helm":
                 yield _outside_helm(item)
             continue
         name, owner = release_named_by(snapshot, item.manifest), _owner(live)
-        home = (
-            item.manifest.marks("annotations").get(RELEASE_NAMESPACE)
-            or snapshot.options.change.home
-        )
+        annotated = item.manifest.marks("annotations").get(RELEASE_NAMESPACE)
+        home = annotated or snapshot.options.change.home
         same_name = name in (None, live.annotations[RELEASE_NAME]) or (name, owner) in aliases
         if not same_name or (name and home not in (None, live.annotations.get(RELEASE_NAMESPACE))):
             yield _owned_elsewhere(item, owner, f"{home}/{name}" if home else str(name))
@@ -78,8 +71,8 @@ def _owner(live: Metadata) -> str:
 def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
     says = f"belongs to the Helm release {owner}, so the release {newcomer} cannot have it"
     fix = Fix(safety="manual", summary=f"Rename it, or leave it to {owner}")
-    finding = item.finding("manifest-owned-elsewhere", "error", says, fix=fix)
-    return replace(finding, details={"release": newcomer, "owner": owner})
+    details = {"release": newcomer, "owner": owner}
+    return item.finding("manifest-owned-elsewhere", "error", says, fix=fix, details=details)
 
 
 def _outside_helm(item: Incoming) -> Finding:
@@ -92,8 +85,6 @@ def _unclear(snapshot: Snapshot, owner: str, items: list[Incoming], owners: int)
     """An upgrade changes the objects of just one release, which lives where -n says."""
     plausible = owners == 1 and snapshot.options.change.home in (None, owner.partition("/")[0])
     severity: Severity = "info" if plausible else "warning"
-    return replace(
-        items[0].finding("manifest-owner-unclear", severity, "", some(i.ref for i in items)),
-        message=f"The manifests name no release, and would change {count(len(items), 'object')} "
-        f"of the Helm release {owner}.",
-    )
+    says = f"would change {count(len(items), 'object')} of the Helm release {owner}"
+    message, which = f"The manifests name no release, and {says}.", some(i.ref for i in items)
+    return items[0].finding("manifest-owner-unclear", severity, says, which, message=message)

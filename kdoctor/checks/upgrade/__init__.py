@@ -3,14 +3,8 @@
 from kdoctor.checks import webhooks
 from kdoctor.checks.upgrade import nodes, removals, stored_versions
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding as Finding
 from kdoctor.model.findings import Result
-from kdoctor.model.findings import Unread as Unread
-from kdoctor.model.queries import Query as Query
 from kdoctor.model.snapshot import Snapshot, all_of
-from kdoctor.model.snapshot import derived as derived
-from kdoctor.model.snapshot import for_each as for_each
-from kdoctor.resources.crds import CRDS as CRDS
 
 
 def run(snapshot: Snapshot) -> list[Result]:

@@ -66,11 +66,7 @@ def _selected_pods(snapshot: Snapshot, budget: Budget) -> int:
     if selector is None:
         return 0
     sets = (each for each in pod_sets(snapshot) if each.ref.namespace == namespace)
-    pods = (
-        each
-        for each in by_resource(snapshot).get("pods", ())
-        if each.metadata.namespace == namespace
-    )
+    pods = (e for e in by_resource(snapshot).get("pods", ()) if e.metadata.namespace == namespace)
     wanted = sum(each.replicas for each in sets if selector.matches(each.labels))
     return wanted or sum(selector.matches(pod.metadata.labels) for pod in pods)
 

@@ -7,15 +7,10 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.changes.incoming import incoming
 from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
-from kdoctor.analysis.installations.helm import (
-    RELEASE_NAME,
-    names_by_type,
-    release_ref,
-    releases,
-)
+from kdoctor.analysis.installations.helm import RELEASE_NAME, names_by_type, release_ref, releases
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import Finding, Fix, Unread
+from kdoctor.model.findings import Finding, Unread
 from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot
@@ -87,7 +82,7 @@ def _removed(api_version: str, kind: str, target: int) -> Removal | None:
 
 def _with(removal: Removal, finding: Finding) -> Finding:
     details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
-    fix = Fix(safety="manual", summary=CODES[finding.code].cure.removesuffix("."))
+    fix = CODES[finding.code].fix
     return replace(finding, evidence=(*finding.evidence, str(removal)), details=details, fix=fix)
 
 

@@ -22,15 +22,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     for crd in snapshot.objects(CRDS):
         stale = [each for each in crd.status.stored_versions if each != crd.storage_version]
         if stale and not crd.terminating:
-            operation = MigrateStorage(
-                crd.object, crd.storage_version, crd.metadata.resource_version
-            )
-            fix = Fix(
-                safety="routine",
-                summary=operation.summary,
-                operation=operation,
-                needs=(Blocker(crd.object, CONVERSION),),
-            )
+            move = MigrateStorage(crd.object, crd.storage_version, crd.metadata.resource_version)
+            fix = Fix(safety="routine", operation=move, needs=(Blocker(crd.object, CONVERSION),))
             yield Finding(
                 code="stale-stored-versions",
                 severity="info",

@@ -4,10 +4,7 @@ from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.checks.webhooks import admission, conversion, deletes
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
-from kdoctor.model.queries import Query as Query
 from kdoctor.model.snapshot import Snapshot, all_of
-from kdoctor.model.snapshot import derived as derived
-from kdoctor.model.snapshot import for_each as for_each
 from kdoctor.model.words import count
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.namespaces import NAMESPACES

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.backends import (
-    Backend,
-    blames_certificate,
-    webhook_fault,
-)
+from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
 from kdoctor.analysis.admission.failures import FailedCall, failed_calls
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
 from kdoctor.analysis.admission.probes import is_hollow, probes
+from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Result, Unread
-from kdoctor.model.queries import UNANSWERED
+from kdoctor.model.findings import Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
@@ -69,23 +65,15 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     for_each(lambda hook: probes(snapshot, hook), admission_webhooks(snapshot))
     calls = failed_calls(snapshot)
     named = {call.suspects[0].blocker: call for call in calls if _is_conclusive(call)}
-    faults = [
-        (hook, fault)
-        for hook in admission_webhooks(snapshot)
-        if (
-            fault := webhook_fault(snapshot, hook.webhook.client_config)
-            or _seen(snapshot, named.get(hook.blocker))
-        )
-    ]
+    hooks = admission_webhooks(snapshot)
+    faults = [(h, fault) for h in hooks if (fault := _fault(snapshot, h, named.get(h.blocker)))]
     yield from for_each(lambda each: _finding(snapshot, *each), faults)
     reported = {hook.blocker for hook, _ in faults}
-    explained = {
-        h.blocker for h in admission_webhooks(snapshot) if h.webhook.fails_closed
-    } & reported
+    explained = {hook.blocker for hook, _ in faults if hook.webhook.fails_closed}
     for call in calls:
         blockers = {hook.blocker for hook in call.suspects}
         if not blockers and (call.trial.overran or call.trial.has_bad_patch):
-            yield _unexplained(snapshot, call)
+            yield unanswered(snapshot, call.query)
         elif blockers and explained.isdisjoint(blockers):
             yield _suspicion(snapshot, call, reported)
             explained |= blockers
@@ -101,9 +89,9 @@ def _is_conclusive(call: FailedCall) -> bool:
     return alone and call.suspects[0].webhook.fails_closed and not call.trial.overran
 
 
-def _seen(snapshot: Snapshot, call: FailedCall | None) -> Backend | None:
-    if call is None:
-        return None
+def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) -> Backend | None:
+    if (fault := webhook_fault(snapshot, hook.webhook.client_config)) or call is None:
+        return fault
     evidence = [f"a dry run gives: {call.trial.message}"]
     if blames_certificate(call.trial.message):
         return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))
@@ -133,16 +121,8 @@ def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> 
             ),
         ),
         details={"webhooks": names},
-        fix=Fix(safety="manual", summary=CODES["webhook-suspected"].cure.rstrip(".")),
+        fix=CODES["webhook-suspected"].fix,
     )
-
-
-def _unexplained(snapshot: Snapshot, call: FailedCall) -> Unread:
-    """The server failed, and no webhook accounts for it."""
-    target = call.query.change.target
-    resource = snapshot.discovery.of_kind(target.group, target.kind)
-    why = f"a dry run on {target}: {call.trial.message}"
-    return Unread(resource.name if resource else target.kind, UNANSWERED, why)
 
 
 def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Finding:
@@ -153,7 +133,6 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         "refuses all that it intercepts" if blocks else "will refuse what it comes to intercept"
     )
     objections = tuple(_objections(snapshot, hook, fault))
-    removal = RemoveWebhook(hook.configuration, webhook.name, service)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
@@ -174,8 +153,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         },
         fix=Fix(
             safety="risky" if objections else "routine",
-            summary=removal.summary,
-            operation=removal,
+            operation=RemoveWebhook(hook.configuration, webhook.name, service),
             notes=(*objections, last_one, *comeback_notes(hook.metadata)),
         ),
     )

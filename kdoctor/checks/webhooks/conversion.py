@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.backends import (
-    Backend,
-    blames_certificate,
-    webhook_fault,
-)
+from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Finding
 from kdoctor.model.queries import Probe
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.crds import CONVERSION, CRDS, Crd, resource_of
@@ -53,7 +49,7 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
             *([f"listing them gives: {failure}"] if failure else []),
         ),
         details={"service": str(config.service or "") or None},
-        fix=Fix(safety="manual", summary=CODES["conversion-webhook-dead"].cure.rstrip(".")),
+        fix=CODES["conversion-webhook-dead"].fix,
     )
 
 

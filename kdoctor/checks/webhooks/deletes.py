@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.matching import fail_closed_webhooks
+from kdoctor.analysis.admission.matching import gates
 from kdoctor.analysis.admission.refusals import refuser
 from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
@@ -54,9 +54,9 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.need(*(query for _, query in deletions))
     for entry, query in deletions:
         trial = snapshot.trial(query)
-        blockers = [hook.blocker for hook in fail_closed_webhooks(snapshot, entry, "DELETE")]
+        blockers = gates(snapshot, entry, "DELETE")
         if trial.outcome == "refused":
-            who = refuser(snapshot, trial, entry.resource)
+            who = refuser(snapshot, query, entry.resource)
             blockers += [who.blocker] if who.blocker else []
             message = f"A request to delete {entry.ref} is refused by {who.name}."
         elif trial.outcome != "accepted" and blockers:

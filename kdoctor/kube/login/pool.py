@@ -3,12 +3,12 @@
 import os
 import ssl
 from contextlib import suppress
-from importlib.util import find_spec
 from ipaddress import ip_address, ip_network
 from typing import Any
 from urllib.parse import unquote
 
 import urllib3
+from urllib3.contrib.socks import SOCKSProxyManager
 from urllib3.util import Url
 
 from kdoctor.model.errors import KdoctorError
@@ -34,10 +34,6 @@ def open_pool(
         return urllib3.ProxyManager(
             base_url(proxy), proxy_headers=headers, proxy_ssl_context=context, **options
         )
-    if not find_spec("socks"):
-        raise KdoctorError("a SOCKS proxy needs the package PySocks: pip install PySocks")
-    from urllib3.contrib.socks import SOCKSProxyManager
-
     # Go lets the proxy resolve names, which urllib3 spells socks5h.
     address = f"socks5h://{proxy.host}:{proxy.port or 1080}"
     return SOCKSProxyManager(address, user or None, password or None, **options)

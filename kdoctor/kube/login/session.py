@@ -25,12 +25,6 @@ class Credential:
     expires: float = field(default=math.inf, compare=False)
 
 
-class _Headers(urllib3.HTTPHeaderDict):
-    """Remembers its credential, since a client certificate shows in no header."""
-
-    credential: Credential
-
-
 class Login:
     """`server` is the base URL: path prefix kept, no trailing slash and no password."""
 
@@ -47,24 +41,23 @@ class Login:
         self._pool = self._open_pool(self._credential)
         self._refresh()
 
-    def session(self) -> tuple[urllib3.PoolManager, urllib3.HTTPHeaderDict]:
-        """The pool and the headers for one request. The headers are the caller's to add to."""
+    def session(self) -> tuple[urllib3.PoolManager, Credential]:
+        """The pool and the credential for one request."""
         with self._lock:
             if time.time() >= self._refresh_at:
                 self._refresh()
-            headers = _Headers(self._impersonation)
-            headers.credential = self._credential
-            if self._credential.authorization:
-                headers["Authorization"] = self._credential.authorization
-            return self._pool, headers
+            return self._pool, self._credential
 
-    def renew(self, rejected: urllib3.HTTPHeaderDict) -> bool:
-        """After a 401 for headers from `session`: is there another credential to try?"""
+    def headers(self, credential: Credential) -> urllib3.HTTPHeaderDict:
+        token = credential.authorization
+        return self._impersonation | ({"Authorization": token} if token else {})
+
+    def renew(self, rejected: Credential) -> bool:
+        """After a 401: is there another credential to try?"""
         with self._lock:
-            used = rejected.credential if isinstance(rejected, _Headers) else self._credential
-            if used is self._credential:  # Otherwise another thread has renewed it already.
+            if rejected is self._credential:  # Otherwise another thread has renewed it already.
                 self._refresh()
-            return self._credential != used
+            return self._credential != rejected
 
     def _refresh(self) -> None:
         # A failure is final, or each waiting thread would sit through a hanging plugin in turn.

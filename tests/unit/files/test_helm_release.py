@@ -20,7 +20,7 @@ def revision(**fields):
 
 
 def record(packed):
-    return json.dumps({"data": {"release": base64.b64encode(packed).decode()}}).encode()
+    return {"data": {"release": base64.b64encode(packed).decode()}}
 
 
 def decoded(**fields):
@@ -61,8 +61,8 @@ def test_a_crd_file_that_helm_could_not_have_installed_is_passed_over():
 
 
 DAMAGED = {
-    "no data.release": b'{"data": {"password": "hunter2"}}',
-    "not base64": b'{"data": {"release": "hunter2"}}',
+    "no data.release": {"data": {"password": "hunter2"}},
+    "not base64": {"data": {"release": "hunter2"}},
     "cut short": record(gzip.compress(revision())[:-12]),
     "corrupt": record(b"\x1f\x8bhunter2 and more"),
     "not a Helm release": record(revision(version="hunter2")),

@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 import jsonschema
 import pytest
@@ -11,30 +10,15 @@ from markdown_it import MarkdownIt
 from kdoctor.model.findings import Finding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Gate, Report
-from kdoctor.render.document import as_yaml, schema
+from kdoctor.render.document import as_yaml
 from kdoctor.render.lines import printable
 from kdoctor.render.sarif import sarif_log
 from tests.conftest import ROOT, exit_code
+from tests.lab.formats import HOSTILE, junit, sarif, valid
+from tests.lab.generated_docs import SCHEMA
 
 INCIDENTS = ROOT / "examples" / "incidents.json"
 SAVED = ("check", "--snapshot", INCIDENTS)
-# With no slash and no percent sign, this is a legal name for a ClusterRole.
-MARKUP = "[red]<b>&amp;]]> **x** ``y` [a](b) ![c](d) www.example.com @ada $(touch ran);'\" #|"
-HOSTILE = f"\x1b[2J\x1b]0;title\x07\x9b\r\n# a\n\u202e\uffff{MARKUP}"
-
-
-def valid(report):
-    jsonschema.validate(report, schema())
-    return report
-
-
-def junit(result):
-    return ElementTree.fromstring(result.out)
-
-
-def sarif(result):
-    (run,) = result.report["runs"]
-    return run
 
 
 def markdown_tokens(text):
@@ -78,7 +62,7 @@ def test_yaml_quotes_what_any_reader_could_take_for_no_string(name):
 
 
 def test_the_schema_rejects_a_wrong_report(offline):
-    jsonschema.Draft202012Validator.check_schema(schema())
+    jsonschema.Draft202012Validator.check_schema(SCHEMA)
     report = offline.json(*SAVED).report
     report["findings"][0]["severity"] = "fatal"
     with pytest.raises(jsonschema.ValidationError):
