@@ -30,11 +30,11 @@ def link(
 
     linked: dict[str, LinkedFinding] = {}
     depth: dict[str, int] = {}
-    suspects = {each.id: resolve(each, each.blocked_by) for each in findings.values()}
-    for name in _causes_first(suspects):
+    possible = {each.id: resolve(each, each.blocked_by) for each in findings.values()}
+    for name in _causes_first(possible):
         finding = findings[name]
         # In a cycle, the cause that is not linked yet is dropped, so that the rest forms a tree.
-        causes = [linked[cause] for cause in suspects[name] if cause in linked]
+        causes = [linked[cause] for cause in possible[name] if cause in linked]
         severities = [cause.severity for cause in causes]
         if not (finding.symptom and causes):
             severities.append(finding.severity)

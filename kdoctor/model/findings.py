@@ -57,7 +57,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     details: dict[str, Any] = {}
     fix: Fix | None = None
     part: str | None = None  # the finalizer or webhook, where one object can have several
-    blocked_by: tuple[Blocker, ...] = ()  # suspects: those that have findings become causes
+    blocked_by: tuple[Blocker, ...] = ()  # those that have findings become causes
     symptom: bool = False  # no fault in itself: if it has causes, they alone set its severity
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Fix | None = None  # speeds up recovery once the causes are cured

@@ -68,7 +68,7 @@ class Applier:
 
     def rehearse(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
         """The steps, with those that are unneeded or would be refused marked so. Writes nothing."""
-        tried = side_by_side(lambda step: self._try(discovery, step), steps, lanes=_WRITERS)
+        tried = side_by_side(lambda step: self._try(discovery, step), steps, concurrency=_WRITERS)
         return [each.step if isinstance(each, _Ready) else each for each in tried]
 
     def is_in_effect(self, discovery: Discovery, operation: Operation) -> bool | None:
@@ -94,7 +94,7 @@ class Applier:
             reason = "it was written, but something undoes it or holds the object"
             return step if holds else replace(step, status="reverted", reason=reason)
 
-        return side_by_side(confirmed, steps, lanes=_WRITERS)
+        return side_by_side(confirmed, steps, concurrency=_WRITERS)
 
     def _give_up(self, step: Step) -> Step:
         return replace(step, status="failed", reason=f"not tried, as {self.halted}")
@@ -113,11 +113,11 @@ class Applier:
             saved = ready.current or ready.write.body
             return replace(ready, backup=run.back_up(next(self._numbers), step.object, saved))
 
-        prepared = side_by_side(prepare, batch, lanes=_WRITERS)
+        prepared = side_by_side(prepare, batch, concurrency=_WRITERS)
         ready = [each for each in prepared if isinstance(each, _Ready)]
         run.journal([Intent.of(each.backup, each.step) for each in ready])
         written = side_by_side(
-            lambda each: self._write(run, discovery, each), ready, lanes=_WRITERS
+            lambda each: self._write(run, discovery, each), ready, concurrency=_WRITERS
         )
         known = [
             Result(each.backup, step.status)

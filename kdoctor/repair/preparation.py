@@ -27,6 +27,6 @@ def apply_prepared(applier: Applier, discovery: Discovery, step: Step, first: Pr
     steps = [replace(step, object=each.target, fix=Fix.routine(each)) for each in operations]
     for outcome in applier.apply(discovery, steps):
         if outcome.status in WENT_WRONG:
-            reason = f"it is left, as {outcome.object} could not be written: {outcome.reason}"
+            reason = f"{outcome.object} was not rewritten: {outcome.reason}"
             return replace(step, status=outcome.status, reason=reason)
     return applier.apply(discovery, [step])[0]

@@ -6,7 +6,7 @@ from tests.lab.api import MERGE, ApiError
 from tests.lab.waiting import until
 
 # These get in the way of deleting the rest, so they go first.
-GATEKEEPERS = [
+OBSTACLES = [
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings",
@@ -47,7 +47,7 @@ def _clear(api, baseline):
 
 
 def _open_the_way(api):
-    for collection in GATEKEEPERS:
+    for collection in OBSTACLES:
         for item in (api.find(collection) or {}).get("items") or []:
             if "apiservices" not in collection or item["spec"].get("service"):
                 with suppress(ApiError):

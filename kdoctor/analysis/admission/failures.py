@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kdoctor.analysis.admission.matching import AdmissionWebhook
 from kdoctor.analysis.admission.probes import is_hollow, probes
-from kdoctor.analysis.admission.refusals import has_answered, is_failed_call, suspects
+from kdoctor.analysis.admission.refusals import blamed_webhooks, has_answered, is_failed_call
 from kdoctor.model.findings import Blocker
 from kdoctor.model.queries import DryRun, DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived
@@ -14,7 +14,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 class FailedCall:
     query: DryRun
     trial: DryRunResult
-    suspects: list[AdmissionWebhook]  # several, if the evidence does not tell them apart
+    candidates: list[AdmissionWebhook]  # several, if the evidence does not tell them apart
 
 
 def is_proven(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
@@ -24,12 +24,12 @@ def is_proven(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
 
 @derived
 def failed_calls(snapshot: Snapshot) -> list[FailedCall]:
-    """One for each set of suspects."""
+    """One for each set of candidates."""
     calls: dict[tuple[Blocker, ...], FailedCall] = {}
     for query in snapshot.dry_runs:
         if not is_failed_call(trial := snapshot.trial(query)):
             continue
-        possible = suspects(snapshot, query)
+        possible = blamed_webhooks(snapshot, query)
         if is_hollow(snapshot, query):
             # A healthy webhook may choke on that, or patch a field that it lacks.
             if trial.has_bad_patch:

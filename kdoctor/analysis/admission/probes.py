@@ -10,7 +10,7 @@ from kdoctor.analysis.admission.probe_objects import (
     format_1_object,
     realistic_object,
 )
-from kdoctor.analysis.admission.refusals import has_answered, may_call, suspects, timed_out
+from kdoctor.analysis.admission.refusals import blamed_webhooks, has_answered, may_call, timed_out
 from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import Resource, minor_of
@@ -45,7 +45,7 @@ def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
         if snapshot.answer(query).reason == "offline":
             made += _format_1_probe(snapshot, hook)
             snapshot.need(*made)
-        trial, failed = snapshot.trial(query), suspects(snapshot, query)
+        trial, failed = snapshot.trial(query), blamed_webhooks(snapshot, query)
         if (
             len(made) == _MOST_PROBES
             or trial.outcome not in ("accepted", "refused")
@@ -59,9 +59,13 @@ def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
 
 @derived
 def _timed_out(snapshot: Snapshot) -> list[list[AdmissionWebhook]]:
-    """The suspects of each dry run that a webhook kept waiting. Once is enough."""
+    """The candidates for each dry run that a webhook kept waiting. Once is enough."""
     trials = ((query, snapshot.trial(query)) for query in snapshot.dry_runs)
-    return [suspects(snapshot, q) for q, trial in trials if timed_out(trial) and not trial.overran]
+    return [
+        blamed_webhooks(snapshot, q)
+        for q, trial in trials
+        if timed_out(trial) and not trial.overran
+    ]
 
 
 def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
@@ -91,7 +95,9 @@ def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
         for entry in _places(snapshot, hook, resource)[:1]:
             empty = empty_object(resource, entry.metadata.labels)
             yield (probe := DryRun(Write("create", entry.ref, empty)))
-            if snapshot.asked(probe) and hook in suspects(snapshot, probe):  # it may need a spec
+            if snapshot.asked(probe) and hook in blamed_webhooks(
+                snapshot, probe
+            ):  # it may need a spec
                 yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
 
 

@@ -48,7 +48,7 @@ def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
     if policy := _POLICY.search(trial.message):
         ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
         return Refuser(Blocker(ref), str(ref))
-    if failed := suspects(snapshot, query):
+    if failed := blamed_webhooks(snapshot, query):
         names = list(dict.fromkeys(hook.webhook.name for hook in failed))
         name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
         return Refuser(failed[0].blocker, name, dead=True)
@@ -77,7 +77,7 @@ def timed_out(trial: DryRunResult) -> bool:
     return trial.overran or bool(_TIMED_OUT.search(trial.message))
 
 
-def suspects(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
+def blamed_webhooks(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
     """The webhooks that may have failed this dry run: several, if the answer leaves it open."""
     trial = snapshot.trial(query)
     if not is_failed_call(trial):

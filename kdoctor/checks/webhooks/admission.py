@@ -64,14 +64,14 @@ _BY_STATE = {
 def run(snapshot: Snapshot) -> Iterator[Result]:
     for_each(lambda hook: probes(snapshot, hook), admission_webhooks(snapshot))
     calls = failed_calls(snapshot)
-    named = {call.suspects[0].blocker: call for call in calls if _is_conclusive(call)}
+    named = {call.candidates[0].blocker: call for call in calls if _is_conclusive(call)}
     hooks = admission_webhooks(snapshot)
     faults = [(h, fault) for h in hooks if (fault := _fault(snapshot, h, named.get(h.blocker)))]
     yield from for_each(lambda each: _finding(snapshot, *each), faults)
     reported = {hook.blocker for hook, _ in faults}
     explained = {hook.blocker for hook, _ in faults if hook.webhook.fails_closed}
     for call in calls:
-        blockers = {hook.blocker for hook in call.suspects}
+        blockers = {hook.blocker for hook in call.candidates}
         if not blockers and (call.trial.overran or call.trial.has_bad_patch):
             yield unanswered(snapshot, call.query)
         elif blockers and explained.isdisjoint(blockers):
@@ -85,8 +85,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 def _is_conclusive(call: FailedCall) -> bool:
     """One webhook alone cannot take so long that the server runs out of time."""
-    alone = len(call.suspects) == 1
-    return alone and call.suspects[0].webhook.fails_closed and not call.trial.overran
+    alone = len(call.candidates) == 1
+    return alone and call.candidates[0].webhook.fails_closed and not call.trial.overran
 
 
 def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) -> Backend | None:
@@ -101,8 +101,8 @@ def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) 
 
 
 def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> Finding:
-    first = min(call.suspects, key=lambda hook: hook.blocker in reported)
-    names = [hook.webhook.name for hook in call.suspects]
+    first = min(call.candidates, key=lambda hook: hook.blocker in reported)
+    names = [hook.webhook.name for hook in call.candidates]
     who = f"The webhook {names[0]}" if len(names) == 1 else f"One of the webhooks {some(names)}"
     does = "makes requests time out" if call.trial.overran else "makes requests fail"
     return Finding(
@@ -110,14 +110,14 @@ def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> 
         severity="error",
         object=first.configuration,
         part=None if first.blocker in reported else first.webhook.name,
-        reaches_namespace=any(_intercepts_in_namespace(snapshot, hook) for hook in call.suspects),
+        reaches_namespace=any(_intercepts_in_namespace(snapshot, hook) for hook in call.candidates),
         message=f"{who} {does}.",
         evidence=(
             f"a dry run on {call.query.change.target} gives: {call.trial.message}",
             *(
                 f"{hook.webhook.name} in {hook.configuration} has failurePolicy "
                 f"{hook.webhook.failure_policy} and timeoutSeconds {hook.webhook.timeout_seconds}"
-                for hook in call.suspects
+                for hook in call.candidates
             ),
         ),
         details={"webhooks": names},

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kdoctor.analysis.admission.failures import is_proven
 from kdoctor.analysis.admission.matching import AdmissionWebhook
 from kdoctor.analysis.admission.probes import probes
-from kdoctor.analysis.admission.refusals import suspects
+from kdoctor.analysis.admission.refusals import blamed_webhooks
 from kdoctor.model.findings import Untested
 from kdoctor.model.snapshot import Snapshot
 
@@ -30,7 +30,9 @@ def _why_not(snapshot: Snapshot, hook: AdmissionWebhook) -> str | None:
     last = tried[-1]
     if snapshot.trial(last).outcome == "forbidden" or snapshot.answer(last).reason:
         return None
-    if others := [each for probe in tried for each in suspects(snapshot, probe) if each != hook]:
+    if others := [
+        each for probe in tried for each in blamed_webhooks(snapshot, probe) if each != hook
+    ]:
         return f"the webhook {others[0].webhook.name} fails first"
     if any(snapshot.trial(probe).outcome == "accepted" for probe in tried):
         return "its matchConditions may have skipped it"
