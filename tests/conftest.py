@@ -12,9 +12,12 @@ import pexpect
 import pytest
 
 from kdoctor.checks import BUILT_IN
+from tests.lab import objects
 from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
 from tests.lab.reset import reset
+from tests.lab.scenes import may
+from tests.lab.waiting import until
 
 KDOCTOR = str(Path(sys.executable).with_name("kdoctor"))
 # Makes every deletion overdue, and spares `fix` its 15 s between two looks.
@@ -172,3 +175,18 @@ def example_plugin(tmp_path_factory):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", target, ROOT / "examples/plugin"], check=True)
     return {"PYTHONPATH": str(target)}
+
+
+@pytest.fixture
+def with_role(cluster, api, kdoctor):
+    """Gives kdoctor as a user who has just the role that `kdoctor rbac FLAGS` prints."""
+
+    def bind(*flags):
+        until(lambda: not may(api, "list", "pods"), "the last test's role to be forgotten")
+        cluster.run("kubectl", "create", "-f", "-", stdin=kdoctor("rbac", *flags).out)
+        api.create(objects.binding("kdoctor", "limited"))
+        until(lambda: may(api, "list", "pods"), "the role")
+        kubeconfig = cluster.write_kubeconfig("limited", cluster.tokens["limited"])
+        return Cli(kdoctor.environment | {"KUBECONFIG": str(kubeconfig)})
+
+    return bind

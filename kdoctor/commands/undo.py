@@ -29,9 +29,8 @@ def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
         steps = planned + steps
     else:
         agreed = user.agree(snapshot.cluster, planned)
-        # Webhooks go last and by themselves: once back, a dead one refuses the other steps.
         for last in (False, True):
-            wave = [s for s in agreed if s.object.kind.endswith("WebhookConfiguration") == last]
+            wave = [s for s in agreed if s.fix.operation and s.fix.operation.goes_last == last]
             steps += applier.apply(snapshot.discovery, wave)
         steps = applier.confirm(snapshot.discovery, steps)
         steps += [] if agreed else [replace(step, status="declined") for step in planned]

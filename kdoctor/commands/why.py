@@ -10,6 +10,7 @@ from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.findings import LinkedFinding
+from kdoctor.model.operations import Write
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
@@ -82,6 +83,8 @@ def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterato
         if verdicts <= {"running"}:
             yield "finalizers whose controller is missing" if verdicts else "finalizers"
     untried = any(each.object.kind.endswith("WebhookConfiguration") for each in report.untested)
+    probes = (snapshot.trial(each) for each in snapshot.dry_runs if isinstance(each.change, Write))
+    untried |= any(each.outcome in ("forbidden", "untested") for each in probes)
     if "webhooks" in exam.checks and not untried:
         yield "webhooks that cannot be answered"
     deletion = DryRun(DeleteObject(entry.ref)) if entry else None

@@ -50,7 +50,8 @@ def commands_for_all(
         each
         for each in everything
         if each.id not in ids and each.details.get("finalizer") == finalizer
-        if each.fix and each.fix.safety == "risky" and (live or not each.fix.live)
+        # One with no fix is a young deletion, which may be stuck by the time the command is run.
+        if not each.fix or (each.fix.safety == "risky" and (live or not each.fix.live))
         if len(homes) > 1 or homes & {None, each.object.namespace}
     )
     if finalizer and not any(others):

@@ -24,7 +24,9 @@ def valid_check(check: object) -> Check:
         raise TypeError("one of its codes is not a kdoctor.Code")
     explained = [text for code in check.codes.values() for text in (code.meaning, code.cure)]
     convert([check.summary, *check.codes, *explained], list[str])
-    convert([check.upstream, list(check.shown_by_why)], list[list[str]])
+    convert(check.upstream, list[str])
+    if unknown := set(check.shown_by_why) - set(check.codes):
+        raise ValueError(f"shown_by_why names {min(unknown)!r}, which is not among its codes")
     for query in check.inputs:
         valid_query(query)
     return check

@@ -53,6 +53,7 @@ class Operation(Struct, frozen=True, tag=_tag):
 
     rights: ClassVar[tuple[Right, ...]] = (Right("patch"),)  # for it and for its inverse
     leaves_a_trace: ClassVar[bool] = True  # False: a signal, with nothing to read back or undo
+    goes_last: ClassVar[bool] = False  # in an undo
 
     @property
     def summary(self) -> str:

@@ -20,10 +20,10 @@ class Requeue(Operation, frozen=True):
 class ToggleAnnotation(Requeue, frozen=True):
     """Add an annotation, or take it off again."""
 
+    on: bool
+
     def write(self, current: Json) -> Write:
-        key = "kdoctor.io/recheck"
-        present = key in (current["metadata"].get("annotations") or {})
-        return _annotation(self, current, {key: None if present else "true"})
+        return _annotation(self, current, {"kdoctor.io/recheck": "true" if self.on else None})
 
 
 def _annotation(operation: Operation, current: Json, annotations: Json) -> Write:

@@ -55,6 +55,8 @@ class RestoreWebhooks(Recreate, frozen=True):
 
     order: tuple[str, ...]
 
+    goes_last = True  # once back, a dead webhook refuses the other steps
+
     @property
     def summary(self) -> str:
         return f"Restore the webhook {some(each['name'] for each in self.backup['webhooks'])}"
@@ -64,8 +66,9 @@ class RestoreWebhooks(Recreate, frozen=True):
         if not isinstance(later, RestoreWebhooks):
             return None
         order = tuple(dict.fromkeys(self.order + later.order))
-        webhooks = self.backup["webhooks"] + later.backup["webhooks"]
-        webhooks.sort(key=lambda webhook: order.index(webhook["name"]))
+        # A removal that was tried again is in the journal twice.
+        removed = {w["name"]: w for each in (self, later) for w in each.backup["webhooks"]}
+        webhooks = [removed[name] for name in order if name in removed]
         return replace(self, backup=self.backup | {"webhooks": webhooks}, order=order)
 
     def write(self, current: Json) -> Write | None:

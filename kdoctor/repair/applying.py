@@ -139,7 +139,7 @@ class Applier:
             if resource is None:
                 return replace(step, status="unneeded", reason="its type is no longer served")
             current = listed or read_object(self.client, resource, target)
-            if current and target.uid not in (None, current["metadata"].get("uid")):
+            if current and _is_a_replacement(operation, current):
                 return replace(step, status="unneeded", reason=REPLACED)
             write = operation.write(current) if current else operation.write_if_absent()
             if write is None:
@@ -180,6 +180,13 @@ class Applier:
             self._timeouts = count(1)
         elif error.reason == "timeout" and next(self._timeouts) >= _MOST_TIMEOUTS_IN_A_ROW:
             self.halted = "the server has stopped answering"
+
+
+def _is_a_replacement(operation: Operation, current: Json) -> bool:
+    """What the undo of a later run has created again is none, though its uid is new."""
+    writers = [each.get("manager") for each in current["metadata"].get("managedFields") or ()]
+    is_ours = "kdoctor" in writers and operation.write_if_absent() is not None
+    return not is_ours and operation.target.uid not in (None, current["metadata"].get("uid"))
 
 
 def _resource_of(discovery: Discovery, target: ObjectRef) -> Resource | None:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import cast
+from typing import Any, cast, get_args
 
 import msgspec
 import platformdirs
@@ -47,10 +47,15 @@ class Intent(msgspec.Struct, frozen=True, tag="intent"):
     @classmethod
     def of(cls, backup: str, step: Step) -> "Intent":
         operation = msgspec.to_builtins(step.fix.operation)
+        # A plugin's subclass is undone as the operation that it extends.
+        known = (
+            each for each in type(step.fix.operation).__mro__ if each in get_args(AnyOperation)
+        )
+        operation |= next(({"type": cast(Any, each).__struct_config__.tag} for each in known), {})
         return cls(backup, step.object, step.fix.summary, step.fix.reversible, operation)
 
     def known_operation(self) -> Operation | None:
-        """None for one that a plugin or a later release defined."""
+        """None for one that a later release defined."""
         try:
             return cast(Operation, msgspec.convert(self.operation, AnyOperation))
         except msgspec.ValidationError:

@@ -104,11 +104,12 @@ class Session:
     def _recheck(self, steps: list[Step]) -> None:
         """Have each object's condition worked out anew, just before it is relied on."""
         self._user.tell(f"Having the server check {some(step.object for step in steps)} again.")
-        toggles = [replace(step, fix=Fix.routine(ToggleAnnotation(step.object))) for step in steps]
-        for _ in ("on", "off"):
+        failed: dict[str, Step] = {}
+        for on in (True, False):
+            toggles = [replace(s, fix=Fix.routine(ToggleAnnotation(s.object, on))) for s in steps]
             outcomes = self._applier.apply(self.exam.snapshot.discovery, toggles)
+            failed |= {each.finding: each for each in outcomes if each.status in WENT_WRONG}
             time.sleep(_RECHECK_SECONDS)
-        failed = {each.finding: each for each in outcomes if each.status in WENT_WRONG}
         for step in steps:
             if failure := failed.get(step.finding):
                 reason = f"it could not be checked again: {failure.reason}"

@@ -222,7 +222,7 @@ def test_backend_that_recovers_behind_a_stale_condition_is_asked_again(cluster, 
     assert (kept["uid"], kept.get("annotations")) == (scene.dropped["metadata"]["uid"], None)
 
 
-@pytest.mark.parametrize("sign", ["ready workload", "GitOps", "restore"])
+@pytest.mark.parametrize("sign", ["ready workload", "its rights", "GitOps", "restore"])
 def test_registrations_stay_while_their_service_may_come_back(api, kdoctor, sign):
     scenes.ensure_namespace(api, "ops")
     scenes.install_crd(api)
@@ -233,6 +233,8 @@ def test_registrations_stay_while_their_service_may_come_back(api, kdoctor, sign
     ]
     if sign == "ready workload":
         scenes.install_operator(api, "acme-controller-manager")
+    elif sign == "its rights":
+        scenes.install_operator(api, "virt-operator", ["acme.io", "stats.acme.io"])
     else:
         label = "kustomize.toolkit.fluxcd.io/name" if sign == "GitOps" else "velero.io/restore-name"
         for each in both:
@@ -291,3 +293,37 @@ def test_one_printed_command_covers_many_objects(cluster, api, kdoctor):
     kdoctor(*command.split()[1:])
     assert not any(map(api.get, widgets))
     assert api.get(other)
+
+
+def test_a_gateway_that_drops_the_crds_does_not_make_a_step_routine(api, proxy, proxied):
+    def without_items(request):
+        reply = request.forward()
+        return replace(reply, body=json.dumps(json.loads(reply.body) | {"items": []}).encode())
+
+    scenes.install_crd(api, schema=with_fields("credentialsSecretRef"))
+    widget = scenes.stuck_widget(api)
+    until(lambda: api.find("/apis/apiregistration.k8s.io/v1/apiservices/v1.acme.io"))
+    proxy.inject(without_items, lambda request: request.path.endswith("customresourcedefinitions"))
+    assert len(proxied.json("fix", "--yes", *AT_ONCE).steps("withheld")) == 1
+    assert api.finalizers(widget) == [CLEANUP]
+
+
+def test_what_goes_after_the_pods_of_its_namespace_is_not_promised_back(api, kdoctor):
+    scenes.live_widget(api)
+    pod = api.create(objects.pod("shop/web", finalizers=["plain.io/x"]))
+    api.delete(objects.namespace("shop"))
+    api.wait_terminating(pod)
+    plan = kdoctor.json("fix", "--dry-run", "--include-live", *AT_ONCE).report["steps"]
+    assert [step["reversible"] for step in plan if step["object"]["kind"] == "Widget"] == [False]
+
+
+def test_a_failed_annotation_is_not_left_on_an_api_service(cluster, api, proxy, proxied):
+    scene = scenes.drop_an_api(cluster, cluster.cleanup)
+
+    def recover_and_fail(request):
+        scene.backend.groups.add("networking.antrea.io")
+        return fault_proxy.status(503)(request)
+
+    proxy.inject(recover_and_fail, fault_proxy.is_write, times=1)
+    proxied.json("fix", "--yes", *AT_ONCE)
+    assert "annotations" not in api.get(scene.dropped)["metadata"]

@@ -75,3 +75,20 @@ CHECK = check(run=run)
     found = kdoctor.json("check", "odd", **plugin(source))
     assert found.finding(check="odd")["message"] == "accepted"
     assert api.get(config_map) == config_map
+
+
+def test_a_plugins_own_kind_of_an_operation_is_undone(api, kdoctor):
+    source = """
+class Mine(RemoveFinalizer, frozen=True):
+    pass
+def run(snapshot):
+    if snapshot.objects(Objects("configmaps", KubeObject, "default", "a"))[0].metadata.finalizers:
+        strip = Mine(REF, "x.io/y", only_while_live=True)
+        yield finding(fix=Fix(safety="routine", operation=strip))
+CHECK = check(run=run)
+"""
+    held = api.create(objects.config_map("default/a", finalizers=["x.io/y"]))
+    assert kdoctor("fix", "odd", "--yes", *AT_ONCE, **plugin(source)).code == 0
+    assert api.finalizers(held) == []
+    assert kdoctor("undo", "--yes").code == 0
+    assert api.finalizers(held) == ["x.io/y"]

@@ -3,34 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, Cli
+from tests.conftest import AT_ONCE
 from tests.lab import objects, scenes
 from tests.lab.api import Api, ApiError
 from tests.lab.backend import Backend
-from tests.lab.scenes import CLEANUP
+from tests.lab.scenes import CLEANUP, may
 from tests.lab.waiting import until
-
-
-def may(api, verb, resource, group="", subresource=""):
-    attributes = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
-    spec = {"user": "limited", "resourceAttributes": attributes}
-    review = objects.manifest("authorization.k8s.io/v1", "SubjectAccessReview", "", spec=spec)
-    return api.create(review)["status"]["allowed"]
-
-
-@pytest.fixture
-def with_role(cluster, api, kdoctor):
-    """Gives kdoctor as a user who has just the role that `kdoctor rbac FLAGS` prints."""
-
-    def bind(*flags):
-        until(lambda: not may(api, "list", "pods"), "the last test's role to be forgotten")
-        cluster.run("kubectl", "create", "-f", "-", stdin=kdoctor("rbac", *flags).out)
-        api.create(objects.binding("kdoctor", "limited"))
-        until(lambda: may(api, "list", "pods"), "the role")
-        kubeconfig = cluster.write_kubeconfig("limited", cluster.tokens["limited"])
-        return Cli(kdoctor.environment | {"KUBECONFIG": str(kubeconfig)})
-
-    return bind
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 import shutil
 
 from tests.conftest import AT_ONCE, ROOT, exit_code
-from tests.lab import objects, scenes
+from tests.lab import fault_proxy, objects, scenes
 from tests.lab.scenes import CLEANUP
 
 GONE = objects.client_config("kube-system/stats")
@@ -98,3 +98,26 @@ def test_a_run_of_format_2_is_undone(api, kdoctor, tmp_path):
     assert api.get(objects.api_service("stats.acme.io", GONE))["spec"]["service"] == GONE["service"]
     restored = api.get(objects.webhook_configuration("acme"))["webhooks"]
     assert [each["name"] for each in restored] == ["a.acme.io", "b.acme.io"]
+
+
+def two_dead_webhooks(api):
+    scenes.install_crd(api)
+    hooks = (objects.webhook(f"{name}.acme.io", GONE) for name in "ab")
+    return scenes.install_webhooks(api, "acme", *hooks)
+
+
+def test_a_removal_that_was_tried_twice_is_undone_once(api, proxy, proxied):
+    configuration = two_dead_webhooks(api)
+    proxy.inject(fault_proxy.status(503), fault_proxy.is_write, times=1)
+    assert proxied("fix", "--yes", "--webhook", "a.acme.io", *AT_ONCE).code == 0
+    assert proxied("undo", "--yes").code == 0
+    assert api.get(configuration)["webhooks"] == configuration["webhooks"]
+
+
+def test_runs_are_undone_one_after_another(api, kdoctor):
+    configuration = two_dead_webhooks(api)
+    fixes = [kdoctor.json("fix", "--yes", "--webhook", f"{n}.acme.io", *AT_ONCE) for n in "ab"]
+    assert not api.get(configuration)
+    for fixed in reversed(fixes):
+        assert kdoctor("undo", fixed.report["run"], "--yes").code == 0
+    assert api.get(configuration)["webhooks"] == configuration["webhooks"]

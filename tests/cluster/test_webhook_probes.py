@@ -359,3 +359,11 @@ def test_admission_policies_are_exempt_from_webhooks_and_reviews_are_not(cluster
     found = kdoctor.json("check", "manifests", "-f", "-", stdin=json.dumps(review))
     refused = "all.acme.io" in failure(api.create, review)
     assert bool(found.findings(code="manifest-dead-webhook")) == refused == (cluster.minor < 37)
+
+
+def test_why_rules_out_no_webhook_that_it_may_not_probe(api, backend, with_role):
+    reader = with_role()
+    api.create(SETTINGS)
+    install(api, hook(backend))
+    said = reader("why", "cm/settings").text
+    assert "Ruled out" in said and "webhooks that cannot be answered" not in said

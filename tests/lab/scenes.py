@@ -135,3 +135,10 @@ def half_remove_an_operator(api):
     api.delete(objects.cluster_role("elemental-operator"), crd)
     api.wait_terminating(*machines)
     return HalfRemoved(crd, machines)
+
+
+def may(api, verb, resource, group="", subresource=""):
+    attributes = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
+    spec = {"user": "limited", "resourceAttributes": attributes}
+    review = objects.manifest("authorization.k8s.io/v1", "SubjectAccessReview", "", spec=spec)
+    return api.create(review)["status"]["allowed"]

@@ -49,13 +49,14 @@ def _was_behind(
     )
     if workload.release and workload.release in marks:
         return True
-    if wanted := _telling(service.name):
-        labels = (workload.labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
-        named = filter(None, map(_telling, (workload.ref.name, *labels)))
-        return any(words[: len(wanted)] == wanted[: len(words)] for words in named)
+    wanted = _telling(service.name)
+    labels = (workload.labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
+    named = filter(None, map(_telling, (workload.ref.name, *labels)))
+    if wanted and any(words[: len(wanted)] == wanted[: len(words)] for words in named):
+        return True
     rights = grants.of_account(snapshot, service.namespace, workload.account)
     manages = any(group and group in grant.rule.api_groups for grant in rights for group in groups)
-    return manages or not _telling(workload.ref.name)
+    return manages or not (wanted or _telling(workload.ref.name))
 
 
 def _telling(name: str) -> list[str]:

@@ -34,9 +34,7 @@ def is_kubernetes_own(finalizer: str) -> bool:
 
 def applies_to(known: KnownFinalizer, meta: Metadata) -> bool:
     """Whether the entry's risk holds for this object. A value that we do not keep may match."""
-    key, has_value, value = known.only_if.partition("=")
-    if key and not has_value:
-        return key in meta.annotations
+    key, _, value = known.only_if.partition("=")
     return not key or meta.annotations.get(key) in (value, REDACTED)
 
 

@@ -13,6 +13,7 @@ from kdoctor.model.queries import FieldNames, Objects
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.apiservices import API_SERVICES
 from kdoctor.resources.crd_schemas import CrdFields, FieldSchema
 from kdoctor.resources.crds import CRDS, crds_by_name
 
@@ -46,7 +47,7 @@ def outside_signs(snapshot: Snapshot, entry: Entry, finalizer: str) -> tuple[str
 
 @derived
 def _of_the_type(snapshot: Snapshot, resource: Resource, finalizer: str) -> tuple[str, ...]:
-    if not snapshot.has(CRDS):
+    if not snapshot.has(CRDS) or _is_left_out(snapshot, resource):
         return ("the CRDs could not be read",)
     related = [
         crd.name
@@ -65,9 +66,17 @@ def _of_the_type(snapshot: Snapshot, resource: Resource, finalizer: str) -> tupl
     return (*in_schemas, *in_words)
 
 
+def _is_left_out(snapshot: Snapshot, resource: Resource) -> bool:
+    """By a gateway: a type that no backend serves must have a CRD."""
+    if resource.built_in or resource.name in crds_by_name(snapshot):
+        return False
+    apis = snapshot.objects(API_SERVICES)
+    return any(api.spec.group == resource.group and not api.spec.service for api in apis)
+
+
 @derived
 def _in_schemas(snapshot: Snapshot, crd: str) -> tuple[str, ...]:
-    if not snapshot.has(_schemas(crd)):
+    if not snapshot.objects(_schemas(crd)):
         return (f"the schema of {crd} could not be read",)
     return _described(f"CRD {crd}", (path for path, _ in _fields(snapshot, crd)))
 

@@ -6,6 +6,7 @@ from itertools import compress
 
 from kdoctor.analysis.controllers.catalogue import guards_something, look_up
 from kdoctor.analysis.controllers.guards import guard_sign
+from kdoctor.analysis.controllers.outside_signs import outside_signs
 from kdoctor.analysis.controllers.verdict import verdict_on
 from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.model.shapes import Entry
@@ -62,4 +63,6 @@ def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
     if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
         return True
     cleanup_would_run = verdict_on(snapshot, entry, finalizer).state != "gone"
-    return cleanup_would_run or bool(guard_sign(snapshot, entry, finalizer))
+    if cleanup_would_run or known:
+        return cleanup_would_run
+    return bool(guard_sign(snapshot, entry, finalizer) or outside_signs(snapshot, entry, finalizer))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from kdoctor.analysis.admission.matching import gates, may_be_gated
 from kdoctor.analysis.controllers.catalogue import look_up
-from kdoctor.analysis.deletion.state import Deletion, deletion_of
+from kdoctor.analysis.deletion.state import Deletion, deletion_of, waits_for_pods
 from kdoctor.model.findings import Blocker
 from kdoctor.model.queries import DryRun, DryRunResult
 from kdoctor.model.rules import KnownFinalizer
@@ -29,14 +29,19 @@ class Hold(NamedTuple):
     section: Literal["metadata", "spec"]
     known: KnownFinalizer | None
     deletion: Deletion | None
+    is_next: bool  # it is live only until the pods of its namespace have gone
 
     @property
     def by_kubernetes(self) -> bool:
         return self.known is not None and self.known.risk == "kubernetes"
 
     @property
+    def stays(self) -> bool:
+        return not (self.deletion or self.is_next)
+
+    @property
     def removal(self) -> RemoveFinalizer:
-        return RemoveFinalizer(self.entry.ref, self.finalizer, self.section, not self.deletion)
+        return RemoveFinalizer(self.entry.ref, self.finalizer, self.section, self.stays)
 
     @property
     def part(self) -> str:
@@ -48,7 +53,14 @@ def holds(snapshot: Snapshot) -> list[Hold]:
     """All but the two finalizers that the `namespaces` and `crds` checks speak for."""
     own = snapshot.options.finalizers
     return [
-        Hold(entry, finalizer, section, look_up(finalizer, own), deletion_of(snapshot, entry))
+        Hold(
+            entry,
+            finalizer,
+            section,
+            look_up(finalizer, own),
+            deletion_of(snapshot, entry),
+            waits_for_pods(snapshot, entry),
+        )
         for entry, section, finalizers in _finalizer_lists(snapshot)
         for finalizer in dict.fromkeys(finalizers)
         if finalizer != CLEANUP_FINALIZER and (section, finalizer) != ("spec", CONTENT_FINALIZER)

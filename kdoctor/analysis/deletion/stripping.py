@@ -36,7 +36,7 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
     dangers = () if hold.known else tuple(_dangers(snapshot, hold))
-    reach = collateral(snapshot, hold.entry) if hold.deletion else Collateral([], [], [])
+    reach = Collateral([], [], []) if hold.stays else collateral(snapshot, hold.entry)
     risky = verdict.state != "gone" or dangers or guards_something(hold.known, meta) or reach.risky
     return Fix(
         safety="risky" if risky else "routine",

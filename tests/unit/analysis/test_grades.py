@@ -4,7 +4,7 @@ import pytest
 
 from kdoctor.model.rules import KnownFinalizer
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, deleted, report
+from tests.lab.fake_cluster import FakeCluster, deleted, report, with_uid
 from tests.lab.scenes import CLEANUP
 
 
@@ -98,3 +98,28 @@ def test_kinds_that_stand_for_something_outside(api_version, kind, path):
 def test_guards(make, finalizer, manager, surroundings, safety):
     found, notes = grade(make("shop/a", finalizers=[finalizer]), *surroundings, manager=manager)
     assert (found, "looks like a guard" in notes) == (safety, safety == "risky")
+
+
+@pytest.mark.parametrize("manager", ["kubectl-patch", "argocd-server", "rancher", "manager"])
+def test_a_guard_that_says_so_holds_whoever_added_it_and_whatever_crds_there_are(manager):
+    secret = objects.secret("shop/a", finalizers=["acme.io/do-not-delete"])
+    assert grade(secret, crd("size"), manager=manager)[0] == "risky"
+
+
+@pytest.mark.parametrize("manager", ["argocd-application-controller", "velero-server"])
+def test_a_guard_on_data_may_come_from_git_or_from_a_backup(manager):
+    assert (
+        grade(objects.secret("shop/a", finalizers=["acme.com/hold"]), manager=manager)[0] == "risky"
+    )
+
+
+def test_an_owner_is_as_risky_as_its_dependents():
+    owner = with_uid(deleted(widget()))
+    below = objects.widget(
+        "shop/b", "Gadget", "other.io/v1", finalizers=["other.io/x"], owners=[owner]
+    )
+    for field, safety in (("size", "routine"), ("secretRef", "risky")):
+        cluster = FakeCluster(
+            owner, below, crd("size"), crd(field, kind="Gadget", group="other.io")
+        )
+        assert report(cluster, "finalizers").findings[0].fix.safety == safety

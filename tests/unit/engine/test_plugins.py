@@ -37,6 +37,7 @@ FAULTS = {
     "bad name": ("CHECK = check(name='\\x1b[2J')", "plugin-failed"),
     "bad codes": ("CHECK = check(codes={'a': 'b'})", "plugin-failed"),
     "bad upstream": ("CHECK = check(upstream=None)", "plugin-failed"),
+    "mistyped code": ("CHECK = check(shown_by_why=['nope'])", "plugin-failed"),
     "bad input": ("CHECK = check(inputs=('pods',))", "plugin-failed"),
     "bad shape": ("CHECK = check(inputs=(Objects('pods', dict),))", "plugin-failed"),
     "crashes": ("CHECK = check(run=lambda _: 1 / 0)", "crashed"),

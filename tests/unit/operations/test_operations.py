@@ -28,7 +28,7 @@ BY_TAG = {
     "remove-webhook": RemoveWebhook(WIDGET, "a.acme.io", "ops/a"),
     "requeue": Requeue(WIDGET),
     "rewrite": Rewrite(WIDGET),
-    "toggle-annotation": ToggleAnnotation(WIDGET),
+    "toggle-annotation": ToggleAnnotation(WIDGET, on=True),
 }
 
 
@@ -68,4 +68,4 @@ def test_webhooks_that_went_one_by_one_come_back_together_and_in_order():
 
     first = RemoveWebhook(WIDGET, "b").inverse(configuration("a", "b"))
     second = RemoveWebhook(WIDGET, "a").inverse(configuration("a"))
-    assert first.joined(second).write_if_absent().body == configuration("a", "b")
+    assert first.joined(first).joined(second).write_if_absent().body == configuration("a", "b")

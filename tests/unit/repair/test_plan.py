@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from kdoctor.model.errors import KdoctorError
@@ -5,7 +7,7 @@ from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.planning import Request, make_plan
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, deleted, examined
+from tests.lab.fake_cluster import FakeCluster, deleted, examined, operator
 from tests.lab.scenes import CLEANUP
 
 
@@ -34,3 +36,16 @@ def test_a_plan_is_the_same_after_json(plan):
 def test_a_plan_that_cannot_be_read_is_refused(plan, old, new, cause):
     with pytest.raises(KdoctorError, match=cause):
         Plan.from_json(plan.to_json().replace(old, new))
+
+
+def test_the_one_command_names_its_objects_while_a_like_deletion_is_young():
+    running = operator("acme-operator", objects.rule(["acme.io"]))
+    widgets = [
+        deleted(objects.widget(f"shop/{name}", finalizers=[CLEANUP]), seconds=age)
+        for name, age in (("a", 900), ("b", 900), ("young", 1))
+    ]
+    exam = examined(FakeCluster(*widgets, *running))
+    (command,) = {
+        step.command_for_all for step in make_plan(exam, Request(names=("finalizers",))).steps
+    }
+    assert re.findall(r"--only \S+/(\w+)", command) == ["a", "b"]
