@@ -1,7 +1,7 @@
 """A doctor and preflight checker for Kubernetes. These names are all that a plugin needs."""
 
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Unread, Untested
+from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Unread, Untested
 from kdoctor.model.queries import SWEEP, DryRun, Objects, Probe
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
@@ -11,6 +11,7 @@ from kdoctor.operations import DeleteObject, RemoveFinalizer, RemoveWebhook, Req
 
 __all__ = [
     "SWEEP",
+    "Advice",
     "Blocker",
     "Check",
     "Code",

@@ -2,7 +2,9 @@
 
 from kdoctor.checks import (
     apiservices,
+    controllers,
     crds,
+    dependents,
     finalizers,
     helm,
     manifests,
@@ -23,6 +25,8 @@ BUILT_IN = (
     webhooks.CHECK,
     orphans.CHECK,
     pods.CHECK,
+    dependents.CHECK,
+    controllers.CHECK,
     helm.CHECK,
     requirements.CHECK,
     manifests.CHECK,

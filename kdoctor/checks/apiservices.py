@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.admission.backend_advice import backend_advice
 from kdoctor.analysis.admission.backends import Backend, backend_of, blames_certificate
 from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import DryRunResult, Probe
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
@@ -98,13 +99,19 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."
         )
+    more: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    if code not in _ROUTINE:
+        more, first = backend_advice(snapshot, backend, service, api.object, CODES[code].cure)
+        advice = (first,)
     return Finding(
         code=code,
+        advice=advice,
         severity="error",
         object=api.object,
         part=AVAILABILITY,
         message=f"{api.object} fails, so no namespace can be deleted: {problem}.",
-        evidence=(*backend.evidence, *_observations(snapshot, api, service)),
+        evidence=(*more, *backend.evidence, *_observations(snapshot, api, service)),
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(
             safety="risky" if objections else "routine",

@@ -1,12 +1,16 @@
 """CRDs that are half deleted, or that never came into service."""
 
+import json
+import re
 from collections.abc import Iterator
 
 from kdoctor.analysis.deletion.state import Deletion, own_deletion
+from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks import finalizers, webhooks
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding
+from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Condition
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import CLEANUP_FINALIZER, CRDS, Crd
@@ -23,8 +27,10 @@ CODES = {
         "finalizer: its objects would stay in etcd and return with the CRD.",
     ),
     NAMES_CONFLICT: Code(
-        "Another CRD of the group already uses this one's kind, plural or a short name.",
-        "Rename or delete one of the two.",
+        "The CRD's kind, plural, singular or a short name is in use in its API group already, by "
+        "another CRD or by itself.",
+        "Drop a short name. For any other name, rename one of the two CRDs. Deleting a CRD deletes "
+        "its objects.",
     ),
     NOT_ESTABLISHED: Code(
         "The API server has not started to serve the CRD.",
@@ -81,20 +87,56 @@ def _half_deleted(
         ),
         evidence=tuple(evidence),
         blocked_by=(Blocker(crd.object), *map(Blocker, holders or queue)),
-        fix=CODES[TERMINATING].fix if deletion.overdue else None,
+        fix=_way_out(snapshot, crd, holders) if deletion.overdue else None,
+    )
+
+
+def _way_out(snapshot: Snapshot, crd: Crd, holders: list[ObjectRef]) -> Fix:
+    if holders:
+        return CODES[TERMINATING].fix
+    summary = "Find out what keeps the API server from deleting its objects"
+    if not crd.served_versions:
+        summary = "Serve one of its versions again, so that its objects can be read and freed"
+    return Fix(
+        safety="manual", summary=summary, command=snapshot.options.kubectl("describe", crd.object)
+    )
+
+
+def _names_conflict(snapshot: Snapshot, crd: Crd, condition: Condition) -> Finding:
+    names, taken = crd.spec.names, re.findall(r'"([^"]+)"', condition.message)
+    users = [
+        str(each.object)
+        for each in snapshot.objects(CRDS)
+        if each.spec.group == crd.spec.group and each is not crd and each.spec.names.all & {*taken}
+    ]
+    is_own = {names.plural, names.singular} & set(names.short_names) & set(taken)
+    whose = "itself, as its singular or plural" if is_own else some(users) or "another CRD"
+    fix = Fix(safety="manual", summary="Give one of the two CRDs another name")
+    if condition.reason == "ShortNamesConflict":
+        kept = [each for each in names.short_names if each not in taken]
+        patch = json.dumps({"spec": {"names": {"shortNames": kept}}})
+        command = snapshot.options.kubectl("patch", crd.object, "--type=merge", "-p", patch)
+        notes = comeback_notes(crd.metadata)
+        fix = Fix(
+            safety="manual",
+            summary=f"Drop the short name {some(taken)}",
+            command=command,
+            notes=notes,
+        )
+    return Finding(
+        code=NAMES_CONFLICT,
+        severity="error",
+        object=crd.object,
+        message=f"{crd.object} uses a name that is taken by {whose}.",
+        evidence=(f"{condition.reason}: {condition.message}",),
+        fix=fix,
     )
 
 
 def _out_of_service(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     names = crd.status.condition("NamesAccepted")
     if names.status == "False":
-        yield Finding(
-            code=NAMES_CONFLICT,
-            severity="error",
-            object=crd.object,
-            message=f"{crd.object} uses a name that another CRD has.",
-            evidence=(f"{names.reason}: {names.message}",),
-        )
+        yield _names_conflict(snapshot, crd, names)
     elif not crd.established:
         age = snapshot.age(crd.metadata.creation_timestamp or snapshot.now)
         yield Finding(

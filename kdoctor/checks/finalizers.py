@@ -5,24 +5,26 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.analysis.admission.refusals import refuser
 from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
+from kdoctor.analysis.deletion.cause import Cause
+from kdoctor.analysis.deletion.controller_causes import controller_cause
 from kdoctor.analysis.deletion.holds import (
     Hold,
     holds,
-    removal_trial,
     removal_trials,
     removal_webhooks,
 )
-from kdoctor.analysis.deletion.kubernetes_finalizers import waiting_for
+from kdoctor.analysis.deletion.kubernetes_finalizers import kubernetes_cause
 from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion
 from kdoctor.analysis.deletion.stripping import namespace_not_empty, strip_fix
-from kdoctor.checks import pods, webhooks
+from kdoctor.checks import controllers, dependents, pods, webhooks
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Severity
-from kdoctor.model.queries import SWEEP, DryRun, Sweep
+from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.queries import SWEEP, Sweep
 from kdoctor.model.snapshot import Snapshot, for_each
-from kdoctor.model.words import count, some
+from kdoctor.model.words import count
 from kdoctor.resources.namespaces import namespaces_by_name
 from kdoctor.resources.sweep import content_of
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
@@ -39,7 +41,8 @@ CODES = {
     ),
     "finalizer-controller-running": Code(
         "The object is being deleted, and its controller is running but has not let go yet.",
-        "Read the controller's logs and the object's events. Drains and databases take time.",
+        "Cure what the finding quotes. If it quotes nothing, read the controller's logs. Drains "
+        "and databases take time.",
     ),
     "finalizer-controller-unknown": Code(
         "The object is being deleted. No controller is in sight, but one may run elsewhere.",
@@ -52,12 +55,12 @@ CODES = {
     ),
     "finalizer-kubernetes": Code(
         "A finalizer of Kubernetes itself waits for something, such as a pod that uses a volume.",
-        "Cure what it waits for. Never strip it.",
+        "Cure what it waits for. Strip it only if kdoctor finds that it guards nothing.",
     ),
     "update-refused": Code(
         "A webhook, an admission policy or the object's schema refuses the update that would "
-        "remove a finalizer.",
-        "Satisfy or relax whatever refuses it. The evidence quotes its answer.",
+        "remove a finalizer, or a mutating webhook makes that update invalid.",
+        "Do what it asks for, or exempt just these objects from it until they have gone.",
     ),
 }
 _CONTROLLER = {
@@ -74,16 +77,16 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     if any(ref.is_namespace and ref.name == snapshot.options.namespace for ref in going):
         snapshot.need(Sweep(whole_cluster=True))  # a namespace can own objects anywhere
     snapshot.need(*removal_trials(snapshot).values())
-    refusals: dict[Blocker, Finding] = {}
+    examined = for_each(lambda hold: _examine(snapshot, hold), holds(snapshot))
+    yield from (finding for finding, _ in examined if finding)
+    yield from denial_findings(snapshot, "update-refused", [each for _, each in examined if each])
 
-    def examine(hold: Hold) -> Finding | None:
-        if not hold.deletion:
-            return None if hold.by_kubernetes else _live(snapshot, hold)
-        describe = _waiting if hold.by_kubernetes else _held
-        return _obstructed(snapshot, hold, describe(snapshot, hold, hold.deletion), refusals)
 
-    yield from filter(None, for_each(examine, holds(snapshot)))
-    yield from refusals.values()
+def _examine(snapshot: Snapshot, hold: Hold) -> tuple[Finding | None, Denial | None]:
+    if not hold.deletion:
+        return None if hold.by_kubernetes else _live(snapshot, hold), None
+    describe = _waiting if hold.by_kubernetes else _held
+    return _obstructed(snapshot, hold, *describe(snapshot, hold, hold.deletion))
 
 
 def _about(hold: Hold, code: str, severity: Severity, says: str, verdict: Verdict) -> Finding:
@@ -99,18 +102,37 @@ def _about(hold: Hold, code: str, severity: Severity, says: str, verdict: Verdic
     )
 
 
-def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> Finding:
+def _is_worth_a_closer_look(snapshot: Snapshot, deletion: Deletion) -> bool:
+    asked = snapshot.options.inquiry.subject is not None
+    return (deletion.overdue or asked) and not (deletion.supposed or deletion.along_with)
+
+
+def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, Cause]:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
     hopeless = verdict.state == "gone" or (deletion.supposed and verdict.state == "down")
     stuck = deletion.overdue or hopeless
-    severity: Severity = "warning" if verdict.state == "running" else "error"
-    says = deletion.held(f"{hold.finalizer}, {_CONTROLLER[verdict.state]}")
-    code = f"finalizer-controller-{verdict.state}"
+    cause = Cause()
+    if verdict.state != "gone" and (stuck or _is_worth_a_closer_look(snapshot, deletion)):
+        cause = controller_cause(snapshot, hold, verdict)
+    severity: Severity = "warning" if verdict.state == "running" and not cause.is_fault else "error"
+    holder = f"{hold.finalizer}, {_CONTROLLER[verdict.state]}"
+    says = f"{deletion.state}: {cause.says}" if cause.says else deletion.held(holder)
+    finding = _about(
+        hold, f"finalizer-controller-{verdict.state}", severity if stuck else "info", says, verdict
+    )
     return replace(
-        _about(hold, code, severity if stuck else "info", says, verdict),
+        finding,
+        evidence=(
+            *[f"it is held by {holder}"] * bool(cause.says),
+            *cause.evidence,
+            *verdict.evidence,
+        ),
+        details=finding.details | ({"cause": cause.says} if cause.says else {}),
+        blocked_by=cause.blocked_by,
+        advice=cause.advice if stuck or cause.is_fault else (),
         fix=strip_fix(snapshot, hold, verdict) if stuck and not deletion.supposed else None,
         settles_by=verdict.settles_by or (_emptied_by(snapshot, hold) if stuck else None),
-    )
+    ), cause
 
 
 def _emptied_by(snapshot: Snapshot, hold: Hold) -> datetime | None:
@@ -138,49 +160,54 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
     return None
 
 
-def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> Finding:
-    wait = waiting_for(snapshot, hold)
-    why = f": {some(wait.objects)} {wait.relation}" if wait.objects else ""
+def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, Cause]:
+    cause = kubernetes_cause(snapshot, hold, _is_worth_a_closer_look(snapshot, deletion))
+    if not (deletion.overdue or cause.is_fault or cause.blocked_by):
+        cause = Cause()  # too early to wonder why nothing holds it
     verdict = Verdict("unknown", ("Kubernetes owns this finalizer, and kdoctor never removes it",))
-    stuck = deletion.overdue or (
-        deletion.supposed and not deletion.along_with and bool(wait.objects)
-    )
-    says = deletion.held(hold.finalizer) + why
+    would_wait = deletion.supposed and not deletion.along_with and bool(cause.says)
+    stuck = deletion.overdue or would_wait
+    says = deletion.held(hold.finalizer) + (cause.says and f": {cause.says}")
+    finding = _about(hold, "finalizer-kubernetes", "error" if stuck else "info", says, verdict)
+    cure = cause.advice[0] if stuck and cause.advice else None
     return replace(
-        _about(hold, "finalizer-kubernetes", "error" if stuck else "info", says, verdict),
-        symptom=True,
-        blocked_by=tuple(map(Blocker, wait.objects)),
-        fix=Fix(safety="manual", summary=wait.cure) if stuck else None,
-    )
+        finding,
+        symptom=not cause.is_fault,
+        evidence=(*cause.evidence, *verdict.evidence),
+        details=finding.details | ({"cause": cause.says} if cause.says else {}),
+        blocked_by=cause.blocked_by,
+        fix=cure and Fix(safety="manual", summary=cure.summary, command=cure.command),
+    ), cause
 
 
 def _obstructed(
-    snapshot: Snapshot, hold: Hold, finding: Finding, refusals: dict[Blocker, Finding]
-) -> Finding:
-    """Add what would refuse the finalizer's removal. One finding stands for each refuser."""
-    blockers = [*finding.blocked_by, *removal_webhooks(snapshot, hold)]
-    trial = removal_trial(snapshot, hold)
-    if not trial or trial.outcome not in ("refused", "forbidden"):
-        return replace(finding, blocked_by=tuple(blockers))
-    quote = f"a dry run of the removal gives: {trial.message}"
-    who = refuser(snapshot, DryRun(hold.removal), hold.entry.resource)
-    if trial.outcome == "refused" and who.dead and who.blocker:
-        blockers.append(who.blocker)
-    # A guard may well let the controller itself through, so it is blamed only once that has failed.
-    elif trial.outcome == "refused" and finding.severity != "info" and not hold.by_kubernetes:
-        culprit = who.blocker or Blocker(hold.entry.ref)
-        blockers.append(Blocker(culprit.object, f"refusal:{culprit.part or ''}"))
-        refusal = Finding(
-            code="update-refused",
-            severity="error",
-            object=culprit.object,
-            part=blockers[-1].part,
-            message=f"The removal of a finalizer from {hold.entry.ref} is refused by {who.name}.",
-            evidence=(trial.message,),
-        )
-        refusals.setdefault(blockers[-1], refusal)
-        return replace(finding, blocked_by=tuple(blockers))
-    return replace(finding, blocked_by=tuple(blockers), evidence=(*finding.evidence, quote))
+    snapshot: Snapshot, hold: Hold, finding: Finding, cause: Cause
+) -> tuple[Finding, Denial | None]:
+    """Add what would refuse the finalizer's removal, whoever asks for it."""
+    obstacles, denial = removal_webhooks(snapshot, hold), None
+    query = removal_trials(snapshot).get(hold.removal)
+    evidence = finding.evidence
+    if query and (trial := snapshot.trial(query)).outcome == "refused":
+        who = refuser(snapshot, query, hold.entry.resource)
+        if who.dead and who.blocker:
+            obstacles += (who.blocker,)
+        elif finding.severity != "info" and _has_done_its_work(finding, cause):
+            denial = denial_of(snapshot, query, hold.entry, "UPDATE")
+            obstacles += (denial.blocker,)
+        evidence += () if denial else (f"a dry run of the removal gives: {trial.message}",)
+    fix = finding.fix
+    if fix and fix.operation:
+        fix = replace(fix, needs=obstacles, bypasses_causes=True)
+    blocked_by = (*finding.blocked_by, *obstacles)
+    return replace(finding, blocked_by=blocked_by, evidence=evidence, fix=fix), denial
+
+
+def _has_done_its_work(finding: Finding, cause: Cause) -> bool:
+    """A guard may let the controller itself through, so it is blamed only if nothing else is."""
+    if finding.code == "finalizer-controller-gone" or "denied" in cause.says:
+        return True
+    waits_for_others = any(each.part is None for each in cause.blocked_by)
+    return not (cause.is_fault or waits_for_others)
 
 
 CHECK = Check(
@@ -190,7 +217,12 @@ CHECK = Check(
     codes=CODES,
     inputs=(SWEEP, *DELETION_INPUTS, *ADMISSION_INPUTS),
     run=run,
-    upstream=(webhooks.CHECK.name, pods.CHECK.name),
+    # A GitOps parent may wait for a CRD or a namespace, whose checks import this one.
+    upstream=(
+        *(m.CHECK.name for m in (webhooks, pods, dependents, controllers)),
+        "crds",
+        "namespaces",
+    ),
     shown_by_why=CODES,
     examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),
 )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
 
+from kdoctor.analysis.deletion.remarks import remarks_on, told
 from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion, deletion_of, in_grace
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
@@ -75,6 +76,8 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
         "pod-stopping": deletion.overdue,
     }[code]
     state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state
+    warnings = remarks_on(snapshot, pod.object) if stuck and code == "pod-stopping" else []
+    reported = [f": {told(each)}" for each in warnings if "Warning" in each.source]
     fix = Fix(
         safety="risky",
         operation=DeleteObject(pod.object, immediately=True),
@@ -85,13 +88,31 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
     )
     yield Finding(
         code=code,
-        severity=("warning" if code == "pod-stopping" else "error") if stuck else "info",
+        severity=("error" if reported or code != "pod-stopping" else "warning")
+        if stuck
+        else "info",
         object=pod.object,
         part="kubelet",
-        message=f"{pod.object} {state}, and {why}.",
+        message=f"{pod.object} {state}, and {why}{''.join(reported[:1])}.",
         evidence=(f"Node {name}: Ready={ready.status} {ready.message}".strip(),) if ready else (),
         details={"node": name},
+        advice=_advice(snapshot, pod, code) if stuck else (),
         fix=fix if stuck and pod.metadata.deletion_timestamp else None,
+    )
+
+
+def _advice(snapshot: Snapshot, pod: Pod, code: str) -> tuple[Advice, ...]:
+    node, kubectl = ObjectRef("", "Node", None, pod.spec.node_name), snapshot.options.kubectl
+    if code == "pod-stopping":
+        return (
+            Advice(
+                f"Read its events, and the kubelet's log on {node.name}",
+                kubectl("describe", pod.object),
+            ),
+        )
+    bring_back = f"Bring {node} back. If it is lost for good, power it off and delete it"
+    return (
+        (Advice(bring_back, kubectl("describe", node)),) if code == "pod-node-unreachable" else ()
     )
 
 

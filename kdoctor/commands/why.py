@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from kdoctor.commands.subjects import locate
+from kdoctor.engine.commands import first_command
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -38,8 +39,7 @@ def why(
     )
     entry = _entry(exam, subject)
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
-        commands = (each.fix.command for each in report.findings if each.fix and each.fix.command)
-        report = replace(report, next_command=next(commands, report.next_command))
+        report = replace(report, next_command=first_command(report.findings) or report.next_command)
     else:
         awaited = (_awaited(subject, each) for each in report.findings if not each.caused_by)
         report = replace(report, waits_for=tuple(dict.fromkeys(awaited)))

@@ -70,13 +70,20 @@ def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | N
     if not worst or options.change.uninstall:  # whose report ends with the steps to take
         return None
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
-    fixes = [
-        (finding.check, finding.fix) for finding in urgent if finding.fix and not finding.caused_by
-    ]
-    if repairable := {check: fix for check, fix in fixes if fix.operation}:
-        live = ["--include-live"] if any(fix.live for fix in repairable.values()) else []
-        subject = options.inquiry.subject
-        scope = ["--only", subject.argument] if subject else list(repairable)
-        return options.command("kdoctor", "fix", *scope, *live, namespace=options.namespace)
-    commands = (fix.command for _, fix in fixes if fix.command)
-    return next(commands, f"kdoctor explain {urgent[0].code}")
+    roots = [finding for finding in urgent if not finding.caused_by]
+    # Where there is a gentler cure, this must not lead to the fix.
+    repairable = [each for each in roots if each.fix and each.fix.operation and not each.advice]
+    if not repairable:
+        return first_command([*roots, *urgent]) or f"kdoctor explain {urgent[0].code}"
+    checks = dict.fromkeys(each.check for each in repairable)
+    if any(each.check in checks and each.advice and each.fix for each in findings):
+        return fix_command(options, repairable[:1], only="finalizer" not in repairable[0].details)
+    live = ["--include-live"] if any(each.fix and each.fix.live for each in repairable) else []
+    subject = options.inquiry.subject
+    scope = ["--only", subject.argument] if subject else checks
+    return options.command("kdoctor", "fix", *scope, *live, namespace=options.namespace)
+
+
+def first_command(findings: Iterable[LinkedFinding]) -> str | None:
+    cures = (cure for each in findings for cure in each.advice or filter(None, [each.fix]))
+    return next(filter(None, (cure.command for cure in cures)), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from kdoctor.engine.gather import gather
+from kdoctor.engine.gather import gather, has_widened
 from kdoctor.engine.guard import Attempt
 from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link
@@ -69,8 +69,12 @@ def examine(
     due = [check for name, check in available.items() if name in (names or available)]
     while due:
         again = [available[name] for name in attempts if available[name].reads_dry_runs]
+        before = snapshot
         snapshot, latest = gather(source, snapshot, [*again, *due])
         attempts |= latest
+        if has_widened(before, snapshot):
+            due = [available[name] for name in attempts]
+            continue
         upstream = {
             name
             for check in due

@@ -26,11 +26,17 @@ def gather(
         wanted = [query for check in due for query in attempts[check.name].missing]
         if not wanted:
             return snapshot, attempts
-        snapshot = fetch(source, snapshot, wanted)
+        before, snapshot = snapshot, fetch(source, snapshot, wanted)
         tried = any(isinstance(query, DryRun) for query in wanted)
         due = [c for c in checks if attempts[c.name].missing or (tried and c.reads_dry_runs)]
+        due = checks if has_widened(before, snapshot) else due
     endless = (check for check in due if attempts[check.name].missing)
     return snapshot, attempts | {c.name: crashed(c, "it keeps asking for more") for c in endless}
+
+
+def has_widened(before: Snapshot, after: Snapshot) -> bool:
+    """Whether the sweep has grown beyond `-n`, so that a check may now find more."""
+    return bool(before.swept) and before.swept != after.swept
 
 
 def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapshot:

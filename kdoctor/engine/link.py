@@ -43,6 +43,7 @@ def link(
             finding,
             severity=max(severities, key=RANK.__getitem__),
             fix=None if finding.symptom and causes else finding.fix,
+            advice=() if causes else finding.advice,
             caused_by=tuple(cause.id for cause in causes),
             prerequisites=tuple(resolve(finding, finding.fix.needs if finding.fix else ())),
         )

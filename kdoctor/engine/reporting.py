@@ -46,7 +46,7 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
             unread[resource] = Unread(resource, "discovery", f"{api_version}: {why}")
     for query in snapshot.queries:
         answer = snapshot.answer(query)
-        if is_optional(query):
+        if query.key not in snapshot.required:
             continue
         if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
             unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
@@ -79,7 +79,9 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
         ]
         if outside:
             yield f"Left out by -n {namespace}: {count(len(outside), 'error')} outside it."
-    lacking = (q for q in snapshot.queries if is_optional(q) and not snapshot.has(q))
+    lacking = (
+        q for q in snapshot.queries if not snapshot.has(q) and q.key not in snapshot.required
+    )
     for purpose, queries in grouped(lacking, is_optional).items():
         reason = snapshot.answer(queries[0])
         yield f"Not tested: {purpose} ({reason.message or reason.reason})."

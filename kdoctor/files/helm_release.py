@@ -44,8 +44,14 @@ class _Chart(Struct):
     files: list[_File] | None = None
 
 
+class _HookRun(Struct):
+    phase: str = ""
+
+
 class _Hook(Struct):
     name: str = ""
+    kind: str = ""
+    last_run: _HookRun | None = None
     events: list[str] | None = None
 
 
@@ -77,6 +83,12 @@ def decode_release(record: Json, kind: str) -> Release:
         objects=(*objects, *_crds_folder(chart)),
         delete_hooks=tuple(
             hook.name for hook in revision.hooks or () if "pre-delete" in (hook.events or ())
+        ),
+        unfinished_hooks=tuple(
+            ReleaseObject("", hook.kind, hook.name)
+            for hook in revision.hooks or ()
+            if hook.last_run and hook.last_run.phase in ("Running", "Failed")
+            if not any(event.startswith("test") for event in hook.events or ())
         ),
     )
 

@@ -2,11 +2,13 @@
 
 import re
 from functools import partial
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
+from kdoctor.kube.lists import METADATA_ONLY, name_selector
 from kdoctor.kube.objects import read_object, send_write
 from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
 from kdoctor.model.operations import Operation, Write
@@ -16,6 +18,7 @@ from kdoctor.model.refs import Resource
 _RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
 _REFUSED_WITH_5XX = re.compile(r"webhook|typed patch object|failed to convert new object")
 _FAILED_PATCH_TEST = "the server rejected our request due to an error in our request"
+_PROBED_OBJECTS = 250  # a conversion webhook may fail on just one
 _NO_VERDICT = {
     *("connection", "damaged", "login", "server-error"),
     *("throttled", "timeout", "unauthorized", "unavailable"),
@@ -51,9 +54,14 @@ def try_change(
 
 
 def try_serving(client: Client, probe: Probe) -> Answer:
-    path = f"/apis/{probe.api_version}/{probe.plural or ''}".rstrip("/")
+    inside = f"namespaces/{quote(probe.namespace)}/" if probe.namespace else ""
+    path = f"/apis/{probe.api_version}/{inside}{probe.plural or ''}".rstrip("/")
+    only = {"fieldSelector": name_selector(probe.name)} if probe.name else {}
     try:
-        client.get(path, len, {"limit": 1} if probe.plural else {})
+        if probe.plural:
+            client.get(path, len, {"limit": _PROBED_OBJECTS, **only}, METADATA_ONLY)
+        else:
+            client.get(path, len)
     except ApiError as error:
         if error.status == 403:  # the backend is there, and that is all we asked
             return Answer(DryRunResult("forbidden", error.message, error.status))

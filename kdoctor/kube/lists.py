@@ -14,7 +14,7 @@ from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import KubeObject, Shape
 
-_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
 _MOST_EXPIRIES = 3
@@ -66,17 +66,19 @@ def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[
     """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages."""
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
+    if query.version:
+        resource = msgspec.structs.replace(resource, versions=(query.version,))
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
     params: dict[str, Any] = {}
-    if query.name:
-        params["fieldSelector"] = "metadata.name=" + _escaped(query.name)
+    if selectors := list(filter(None, [query.name and name_selector(query.name), query.fields])):
+        params["fieldSelector"] = ",".join(selectors)
     if query.labels:
         params["labelSelector"] = query.labels
     if query.shape is KubeObject:
         how = {"limit": _METADATA_PAGE} if query.fresh else {"resourceVersion": "0"}
         try:
-            return _all_pages(client, path, decode, params | how, f"{_METADATA_ONLY},{JSON}")
+            return _all_pages(client, path, decode, params | how, METADATA_ONLY)
         except ApiError as error:
             if error.http_status != 406:
                 raise
@@ -115,5 +117,5 @@ def _all_pages(
     raise ApiError("damaged", "the pages of the list never end")
 
 
-def _escaped(value: str) -> str:
-    return value.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+def name_selector(name: str) -> str:
+    return "metadata.name=" + name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")

@@ -11,7 +11,6 @@ from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.field_names import list_field_names
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import get_object
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -20,10 +19,10 @@ from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
     Answer,
+    Digest,
     DryRun,
     DryRunResult,
     Fetch,
-    FieldNames,
     HelmRevision,
     Objects,
     Probe,
@@ -99,11 +98,12 @@ class LiveCluster:
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
-    def _read(self, resource: Resource, query: Objects[Any] | FieldNames | HelmRevision) -> Any:
+    def _read(self, resource: Resource, query: Objects[Any] | Digest | HelmRevision) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query)
-        if isinstance(query, FieldNames):
-            return list_field_names(self.client, resource, query)
+        if isinstance(query, Digest):
+            whole: Objects[Any] = Objects(resource.name, dict, query.namespace)
+            return query.of(list_objects(self.client, resource, whole))
         record = get_object(self.client, resource, query.record)
         if record is None:  # deleted since it was listed
             return None

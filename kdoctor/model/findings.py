@@ -22,6 +22,13 @@ class Blocker(Struct, frozen=True, gc=False):
     part: str | None = None
 
 
+class Advice(Struct, frozen=True):
+    """A gentle cure for a person to try before the fix. Its precondition has been checked."""
+
+    summary: str
+    command: str | None = None
+
+
 class Fix(Struct, frozen=True, kw_only=True):
     """A repair, as data. A `manual` one has a `command` or `notes` in place of an operation."""
 
@@ -32,6 +39,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
     notes: tuple[str, ...] = ()  # what to know before saying yes
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
+    bypasses_causes: bool = False  # when forced, it waits only for what it `needs`
     not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
     recheck: bool = False  # the evidence is a condition, which its controller must work out anew
@@ -55,6 +63,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     evidence: tuple[str, ...] = ()
     location: Location | None = None
     details: dict[str, Any] = {}
+    advice: tuple[Advice, ...] = ()
     fix: Fix | None = None
     part: str | None = None  # the finalizer or webhook, where one object can have several
     blocked_by: tuple[Blocker, ...] = ()  # those that have findings become causes

@@ -47,6 +47,9 @@ class Options(Struct, frozen=True, kw_only=True):
         """A shell command for the same cluster."""
         return command_line(self.flags, program, words, namespace)
 
+    def kubectl(self, verb: str, ref: ObjectRef, *words: str) -> str:
+        return self.command("kubectl", verb, ref.argument, *words, namespace=ref.namespace)
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> object:

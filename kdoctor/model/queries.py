@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
-from kdoctor.model.operations import Operation, Write
+from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
@@ -30,13 +30,17 @@ class Objects(Generic[S]):
     fresh: bool = False  # never from the watch cache
     not_before: datetime | None = None  # by the server's clock: a second look, to see what moves
     optional: str = ""  # what it tests: if unread, a note says that, and the run stays complete
+    fields: str = ""  # a field selector, which only saves work: the answer may hold more
+    version: str = ""  # instead of the one that needs no conversion
 
     @cached_property
     def key(self) -> str:
         """Snapshot files store answers under this."""
         parts = [self.resource, self.shape.stored_name(), self.namespace, self.name, self.labels]
         when = ["fresh" * self.fresh, "again" * bool(self.not_before)]
-        return "|".join(part or "" for part in [*parts, *when]).rstrip("|")
+        return "|".join(part or "" for part in [*parts, *when, self.fields, self.version]).rstrip(
+            "|"
+        )
 
     @property
     def answer_type(self) -> Any:
@@ -63,17 +67,20 @@ SWEEP = Sweep()
 
 
 @dataclass(frozen=True)
-class FieldNames:
-    """By uid, the paths of the fields that each object with a finalizer has. Never a value."""
+class Digest:
+    """Something that is worked out from whole objects as they are read, which are then dropped."""
 
     resource: str
     namespace: str | None
     optional: str
-    answer_type = dict[str, list[str]]
+    answer_type: ClassVar[Any]
 
     @property
     def key(self) -> str:
-        return f"fields|{self.resource}|{self.namespace or ''}"
+        raise NotImplementedError
+
+    def of(self, objects: list[Json]) -> Any:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -137,6 +144,8 @@ class Probe:
 
     api_version: str
     plural: str | None = None
+    namespace: str | None = None
+    name: str | None = None
     answer_type = DryRunResult
 
     @property
@@ -145,15 +154,16 @@ class Probe:
 
     @property
     def key(self) -> str:
-        return f"probe|{self.api_version}|{self.plural or ''}"
+        only = f"|{self.namespace or ''}|{self.name or ''}".rstrip("|")
+        return f"probe|{self.api_version}|{self.plural or ''}{only}"
 
 
-Fetch = Objects[Any] | FieldNames | HelmRevision | DryRun | Probe
+Fetch = Objects[Any] | Digest | HelmRevision | DryRun | Probe
 Query = Fetch | Sweep
 
 
 def is_optional(query: Fetch) -> str:
-    return query.optional if isinstance(query, Objects | FieldNames) else ""
+    return query.optional if isinstance(query, Objects | Digest) else ""
 
 
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no

@@ -25,8 +25,9 @@ _DUMPS = [
         r"\1{...}",
     ),
     (re.compile(r"(, got )&.*"), r"\1another type"),
-    (re.compile(r"(?s)\n(@@ -|[^\S\n]+&?core\.\w+\{).*"), ""),  # a diff of the old and new spec
 ]
+_DIFF = re.compile(r"(?s)\n(@@ -|[^\S\n]+&?core\.\w+\{).*")  # of the old and new spec
+_CHANGED_FIELD = re.compile(r'(?m)^[-+]\s+"?([A-Z][A-Za-z]*[a-z][A-Za-z]*)"?:')
 
 # What Kubernetes says in its own words. Checks read it, so a variable whose value happens to be
 # "webhook", or the name of a Service, must not blank it out.
@@ -103,12 +104,18 @@ def redact(text: str) -> str:
 
 @lru_cache(maxsize=1024)  # the conditions of many objects say the same
 def _redact(text: str, known: tuple[SecretValues, ...]) -> str:
+    text = _DIFF.sub(_changed_fields, text)
     for pattern, replacement in _DUMPS:
         text = pattern.sub(replacement, text)
     text = _blank_out(text, _secret_spans(text, known))
     for pattern in _CREDENTIALS:
         text = pattern.sub(rf"\1{REDACTED}", text)
     return _URL_PATH.sub(r"\1/...", text)
+
+
+def _changed_fields(diff: re.Match[str]) -> str:
+    names = dict.fromkeys(name[0].lower() + name[1:] for name in _CHANGED_FIELD.findall(diff[0]))
+    return f" (changed: {', '.join(names)})" if names else ""
 
 
 def _secret_spans(text: str, known: tuple[SecretValues, ...]) -> list[tuple[int, int]]:

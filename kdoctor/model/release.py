@@ -23,6 +23,7 @@ class Release(Shape, frozen=True):
     changed: datetime | None = None
     objects: tuple[ReleaseObject, ...] = ()
     delete_hooks: tuple[str, ...] = ()
+    unfinished_hooks: tuple[ReleaseObject, ...] = ()  # those that failed, or began and never ended
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

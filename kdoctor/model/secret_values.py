@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,6 +12,7 @@ from urllib.parse import quote_plus
 SHORTEST = 6  # shorter values, such as "true" or a port, also occur as plain words
 
 _NAME_KEYS = ("name", "namespace", "serviceAccountName", "priorityClassName", "runtimeClassName")
+_CREDENTIAL_KEY = re.compile(r"(?i)(password|token|(api|access|secret|private)_?key)$")
 _GO_JSON = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
 _GO_QUOTED = {code: f"\\x{code:02x}" for code in [*range(32), 127]} | str.maketrans(
     dict(zip('\a\b\f\n\r\t\v"\\', (f"\\{each}" for each in 'abfnrtv"\\'), strict=True))
@@ -37,6 +39,12 @@ class SecretValues:
     def spellings(self) -> set[str]:
         maps = list(_maps(self._objects))
         env = {str(each["value"]) for each in maps if "name" in each and "value" in each}
+        env |= {
+            value
+            for each in maps
+            for key, value in each.items()
+            if isinstance(value, str) and _CREDENTIAL_KEY.search(key)
+        }
         data = {value for each in maps if _is_secret(each) for value in _secret_data(each)}
         values = {
             part

@@ -25,6 +25,7 @@ _HARMLESS_ANNOTATIONS = frozenset(
         "meta.helm.sh/release-namespace",
     }
 )
+_SWITCHES = frozenset({"", "true", "false", "disabled", "paused", "skip"})
 
 
 class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -77,7 +78,7 @@ class Metadata(Shape, frozen=True):
 
     def __post_init__(self) -> None:
         for key, value in self.annotations.items():
-            if key not in _HARMLESS_ANNOTATIONS and value not in ("true", "false"):
+            if key not in _HARMLESS_ANNOTATIONS and value not in _SWITCHES:
                 self.annotations[key] = REDACTED
 
 

@@ -22,6 +22,7 @@ from kdoctor.model.queries import (
     Query,
     S,
     Sweep,
+    is_optional,
 )
 from kdoctor.model.refs import Resource
 from kdoctor.model.release import Release
@@ -70,6 +71,8 @@ class Snapshot:
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
     entries: Sequence[Entry] = field(default_factory=_NotSwept)  # the metadata of every object
     earlier: Mapping[str, str] = field(default_factory=dict)  # from `fix`'s other looks
+    # The keys that a check could not do without, though another may have asked first, optionally.
+    required: set[str] = field(default_factory=set)
 
     def need(self, *queries: Query) -> None:
         """Have these fetched side by side. Reading them one by one takes a round for each."""
@@ -86,11 +89,13 @@ class Snapshot:
     def has(self, *queries: Fetch) -> bool:
         """Whether all could be read in full. Only then does an absence mean anything."""
         self.need(*queries)
-        return not any(self.answers[query.key].reason for query in queries)
+        return not {self.answer(query).reason for query in queries} - {None}
 
     def answer(self, query: Fetch) -> Answer:
         if query.key not in self.answers:
             raise NotFetched([query])
+        if not is_optional(query):
+            self.required.add(query.key)
         return self.answers[query.key]
 
     def objects(self, query: Objects[S]) -> Sequence[S]:

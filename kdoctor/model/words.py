@@ -26,6 +26,13 @@ def show_duration(duration: timedelta) -> str:
     return f"{seconds}s"
 
 
+def quoted(text: str, longest: int = 300) -> str:
+    """On one line. Errors are wrapped from the left, so a long one keeps its end too."""
+    line = " ".join(text.split())
+    half = longest // 2
+    return f'"{line}"' if len(line) <= longest else f'"{line[:half]} ... {line[-half:]}"'
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -2,6 +2,7 @@
 
 from kdoctor.operations.annotate import Requeue, ToggleAnnotation
 from kdoctor.operations.delete_object import DeleteObject
+from kdoctor.operations.exempt import Exempt
 from kdoctor.operations.migrate_storage import MigrateStorage, Rewrite
 from kdoctor.operations.remove_finalizer import RemoveFinalizer
 from kdoctor.operations.remove_webhook import RemoveWebhook
@@ -11,6 +12,7 @@ AnyOperation = (
     RemoveFinalizer
     | DeleteObject
     | RemoveWebhook
+    | Exempt
     | MigrateStorage
     | Rewrite
     | Requeue

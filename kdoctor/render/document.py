@@ -10,7 +10,7 @@ import msgspec
 import yaml
 
 from kdoctor.model import findings, plan, report
-from kdoctor.model.findings import Safety, Severity, Unread, Untested
+from kdoctor.model.findings import Advice, Safety, Severity, Unread, Untested
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.snapshot import Cluster
 from kdoctor.render.lines import without_ci_commands
@@ -47,6 +47,7 @@ class Finding(_Public):
     caused_by: tuple[str, ...]
     details: dict[str, Any]
     fix: Fix | None
+    advice: tuple[Advice, ...]
 
 
 class IgnoredFinding(Finding):

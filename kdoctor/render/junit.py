@@ -72,6 +72,7 @@ def _case(suite: Element, finding: LinkedFinding) -> Element:
 def _details(finding: LinkedFinding) -> str:
     lines = [f"{finding.severity}: {finding.message}", *finding.evidence]
     lines += [f"Caused by {cause}" for cause in finding.caused_by[:10]]
+    lines += [f"Try: {each.summary}. {each.command or ''}".strip() for each in finding.advice]
     if fix := finding.fix:
         lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes, fix.command or ""]
     return "\n".join(map(printable, lines))

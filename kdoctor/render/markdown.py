@@ -45,11 +45,16 @@ def _item(alike: list[LinkedFinding]) -> list[str]:
     if len(alike) > 1:
         lines.append(f"  - Likewise: {_plain(some(each.object for each in alike[1:]))}")
     lines += [f"  - {_code(evidence)}" for evidence in first.evidence]
+    for advice in first.advice:
+        lines.append(f"  - Try: {_plain(advice.summary)}.{_then(advice.command)}")
     if fix := first.fix:
-        command = f" {_code(fix.command)}" if fix.command else ""
-        lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{command}")
+        lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{_then(fix.command)}")
         lines += [f"    - {_plain(note)}" for note in fix.notes]
     return lines
+
+
+def _then(command: str | None) -> str:
+    return f" {_code(command)}" if command else ""
 
 
 def _code(text: str) -> str:

@@ -1,5 +1,6 @@
 """Findings as a tree, with like ones folded, so that any number gives a short page."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from kdoctor.model.findings import LinkedFinding
@@ -14,6 +15,7 @@ _LABELS = {
 }
 _DEEPEST = 6
 _MOST_BRANCHES = 8
+_MOST_VARIANTS = 7
 _MOST_EVIDENCE = 5
 _ALSO_NAMED = 2
 _PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ")  # after the number of a step
@@ -77,18 +79,32 @@ class Tree:
 
 
 def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
-    return list(grouped(findings, _likeness).values())
+    """Of one kind of fault, a few different explanations are shown, and the rest folded."""
+    groups = []
+    for alike in grouped(findings, _fault).values():
+        variants = list(grouped(alike, _explanation).values())
+        rest = [finding for variant in variants[_MOST_VARIANTS:] for finding in variant]
+        groups += [*variants[:_MOST_VARIANTS], *filter(None, [rest])]
+    return groups
 
 
-def _likeness(finding: LinkedFinding) -> object:
-    """Alike: the same fault, explained and cured in the same way."""
-    fix, details = finding.fix, finding.details
-    manual = (fix.summary, fix.command) if fix and not fix.operation else None
+def _fault(finding: LinkedFinding) -> object:
+    details = finding.details
     same = (details.get(key) for key in ("finalizer", "service", "release", "apiVersion", "node"))
-    # What one manifest or one symptom observes is rarely true of the next.
-    evidence = finding.evidence if finding.location or finding.code == "update-refused" else None
-    fault = finding.code, finding.severity, finding.object.kind, evidence, *same
-    return fault, fix and fix.safety, manual
+    # What one manifest or one refusal shows is rarely true of the next.
+    is_particular = finding.location or finding.code == "update-refused"
+    grade = finding.severity, finding.fix and finding.fix.safety
+    return finding.code, finding.object.kind, grade, is_particular and finding.evidence, *same
+
+
+def _explanation(finding: LinkedFinding) -> str:
+    """Its cause and its manual cure, less the names and numbers that tell like objects apart."""
+    fix, ref = finding.fix, finding.object
+    manual = (fix.summary, fix.command) if fix and not fix.operation else ()
+    words = re.split(r"[^\w.-]+", " ".join(map(str, (finding.details.get("cause"), *manual))))
+    return " ".join(
+        w for w in words if w not in (ref.name, ref.namespace) and not re.search(r"\d", w)
+    )
 
 
 def _name(finding: LinkedFinding) -> str:
@@ -101,11 +117,15 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
         yield Line(str(finding.location), indent, "At ", whole=True)
     if not (brief and finding.symptom):
         yield from (Line(each, indent, "- ") for each in finding.evidence[:_MOST_EVIDENCE])
-    if fix := finding.fix:
-        yield Line(f"{fix.summary}.", indent, f"Fix ({fix.safety}): ", "bold")
-        if fix.safety != "routine":
-            yield from (
-                Line(note, indent + 2, whole=note[3:].startswith(_PROGRAMS)) for note in fix.notes
-            )
-        if fix.command and not fix.operation:
-            yield Line(fix.command, indent + 2, whole=True)
+    for number, advice in enumerate(finding.advice):
+        yield Line(f"{advice.summary}.", indent, "Then: " if number else "First: ", "bold")
+        yield from [Line(advice.command, indent + 2, whole=True)] if advice.command else ()
+    fix = finding.fix
+    if not fix or (fix.bypasses_causes and finding.caused_by and fix.safety == "risky"):
+        return
+    label = ("Last resort" if fix.safety == "risky" else "Otherwise") if finding.advice else "Fix"
+    yield Line(f"{fix.summary}.", indent, f"{label} ({fix.safety}): ", "bold")
+    if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
+        yield Line(fix.command, indent + 2, whole=True)
+    for note in () if fix.safety == "routine" else fix.notes:
+        yield Line(note, indent + 2, whole=note[3:].startswith(_PROGRAMS))

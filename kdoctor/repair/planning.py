@@ -30,6 +30,9 @@ class Request:
     def has_selector(self) -> bool:
         return bool(self.finalizers or self.webhooks or self.only)
 
+    def forces(self, finding: LinkedFinding) -> bool:
+        return self.force and self.has_selector and self.selects(finding)
+
     def selects(self, finding: LinkedFinding) -> bool:
         return (
             (not self.finalizers or finding.details.get("finalizer") in self.finalizers)
@@ -57,6 +60,10 @@ def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) 
             continue
         before = [exam.findings[name] for name in (*finding.caused_by, *finding.prerequisites)]
         before = [each for each in before if each.severity != "info"]
+        if finding.fix and finding.fix.bypasses_causes and request.forces(finding):
+            before = [
+                each for each in before if each.id in curable or each.id in finding.prerequisites
+            ]
         uncured = next((each for each in before if each.id not in curable), None)
         if finding.fix and finding.id in wanted:
             steps.append(_step(exam, request, finding, finding.fix, uncured, waits=bool(before)))
@@ -112,7 +119,6 @@ def _step(
 ) -> Step:
     status: Status = "planned"
     reason = finding.message
-    forced = request.force and request.has_selector and request.selects(finding)
     if fix.safety == "manual" or fix.operation is None:
         status, fix = "manual", replace(fix, safety="manual", operation=None)
     elif fix.live and not request.include_live:
@@ -121,7 +127,7 @@ def _step(
         status, reason = "blocked", f"first cure this: {uncured.message}"
     elif fix.not_yet:
         status, reason = "blocked", fix.not_yet
-    elif fix.safety == "risky" and not (forced or request.at_prompt):
+    elif fix.safety == "risky" and not (request.forces(finding) or request.at_prompt):
         status = "withheld"
     if fix.operation:
         fix = replace(fix, command=fix_command(exam.snapshot.options, [finding], "--yes"))

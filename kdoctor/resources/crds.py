@@ -16,6 +16,10 @@ class Names(Shape, frozen=True):
     kind: str = ""
     short_names: tuple[str, ...] = ()
 
+    @property
+    def all(self) -> set[str]:
+        return {self.plural, self.singular, self.kind, f"{self.kind}List", *self.short_names}
+
 
 class Version(Shape, frozen=True):
     name: str = ""
@@ -64,6 +68,10 @@ class Crd(KubeObject, frozen=True):
     @property
     def converts_by_webhook(self) -> bool:
         return self.spec.conversion.strategy == "Webhook"
+
+    @property
+    def needs_conversion(self) -> bool:
+        return len({*self.served_versions, *self.status.stored_versions}) > 1
 
     @property
     def storage_version(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import Resource
+from kdoctor.model.refs import Key, Resource
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS, crds_by_name
@@ -80,6 +80,11 @@ def by_uid(snapshot: Snapshot) -> dict[str | None, Entry]:
 
 
 @derived
+def by_key(snapshot: Snapshot) -> dict[Key, Entry]:
+    return {entry.ref.key: entry for entry in snapshot.entries}
+
+
+@derived
 def by_owner(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
     dependents: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in snapshot.entries:
@@ -93,6 +98,12 @@ def unswept(snapshot: Snapshot) -> dict[Resource, str]:
     """Types that could not be read or were excluded, with the reason."""
     reasons = ((resource, snapshot.answer(query).reason) for resource, query in snapshot.swept)
     return {resource: reason for resource, reason in reasons if reason}
+
+
+@derived
+def swept_types(snapshot: Snapshot) -> set[Resource]:
+    """Those in which the sweep's lack of an object means something."""
+    return {resource for resource, _ in snapshot.swept} - unswept(snapshot).keys()
 
 
 def content_of(snapshot: Snapshot, namespace: str) -> Sequence[Entry]:

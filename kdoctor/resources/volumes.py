@@ -19,3 +19,23 @@ class PersistentVolume(KubeObject, frozen=True):
 
 
 VOLUMES = Objects("persistentvolumes", PersistentVolume)
+
+
+class CsiSource(Shape, frozen=True):
+    driver: str = ""
+    volume_handle: str = ""
+
+
+class DiskSpec(VolumeSpec, frozen=True):
+    persistent_volume_reclaim_policy: str = ""
+    csi: CsiSource | None = None
+
+
+class Disk(KubeObject, frozen=True):
+    """A volume, with what becomes of its storage."""
+
+    stored_as = "Disk"
+    spec: DiskSpec = DiskSpec()
+
+
+DISKS = Objects("persistentvolumes", Disk, optional="what becomes of the disks behind volumes")

@@ -72,3 +72,40 @@ a policy denies the removal of the finalizer:
       - 422
       - "ValidatingAdmissionPolicy 'frozen' with binding 'frozen' denied request: no changes"
   expect: {finalizer-controller-gone: error, update-refused: error}
+
+the operator runs, and reports why it fails:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {<<: *stuck, status: {errorMessage: the bucket is not empty}}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: error}
+
+it reports a failure, but was deleted only a moment ago:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {<<: *live, deleted: 5, status: {errorMessage: the bucket is not empty}}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: info}
+
+it only says that it is deleting:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a:
+      <<: *stuck
+      status: {conditions: [{type: Ready, status: "False", reason: Deleting}]}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: warning}
+
+it is paused:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {<<: *stuck, annotations: {crossplane.io/paused: "true"}}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: error}
+
+its pause is switched off:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {<<: *stuck, annotations: {crossplane.io/paused: "false"}}
+    Operator ops/acme-operator:
+  expect: {finalizer-controller-running: warning}

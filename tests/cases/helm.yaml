@@ -37,3 +37,8 @@ it holds an API that Kubernetes has removed:
       objects:
         CronJob ops/nightly: {apiVersion: batch/v1beta1}
   expect: {release-api-not-served: error}
+
+the last upgrade failed:
+  cluster:
+    Release ops/acme: {status: failed, objects: {}}
+  expect: {release-failed: warning}

@@ -112,3 +112,13 @@ the converter is gone, but there is only one version:
   cluster:
     CRD widgets.acme.io: {converter: ops/hook}
   expect: {conversion-webhook-dead: warning}
+
+a policy denies the deletions in a stuck namespace:
+  cluster:
+    Namespace shop: {deleted: 3600}
+    Widget shop/a:
+  refused:
+    Widget shop/a:
+      - 422
+      - "ValidatingAdmissionPolicy 'keep' with binding 'keep' denied request: it is precious"
+  expect: {delete-refused: error, namespace-cleanup-refused: error}

@@ -40,9 +40,9 @@ def _die_with_parent():
 class ControlPlane:
     """A context manager. `admin` may do anything; `limited` only what a test grants it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, version=None):
         self.folder = folder
-        self.bin = tools_dir()
+        self.bin = tools_dir(version)
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "limited")}
         self.authority = issue("kdoctor-lab")
         self.ca_file, _ = self.authority.save(folder, "ca")
@@ -59,7 +59,7 @@ class ControlPlane:
         with self._running:
             self._start_etcd()
             self._start_api_server()
-            self._start_controllers()
+            self.start_controllers()
             self._running = self._running.pop_all()
         return self
 
@@ -106,6 +106,11 @@ class ControlPlane:
         assert done.returncode == 0 or not check, done.stderr
         return done
 
+    def stop_controllers(self):
+        process = self._processes.pop("kube-controller-manager")
+        process.kill()
+        process.wait()
+
     def cpu_seconds(self):
         """What the control plane has used so far."""
         stats = (Path(f"/proc/{each.pid}/stat").read_text() for each in self._processes.values())
@@ -113,7 +118,7 @@ class ControlPlane:
         return ticks / os.sysconf("SC_CLK_TCK")
 
     def _start(self, program, *flags):
-        log = self._running.enter_context((self.folder / f"{program}.log").open("w"))
+        log = self._running.enter_context((self.folder / f"{program}.log").open("a"))
         process = subprocess.Popen(
             [self.bin / program, *flags],
             stdout=log,
@@ -190,7 +195,7 @@ class ControlPlane:
             lambda: self.api.find("/api/v1/namespaces/default/services/kubernetes"), "bootstrap"
         )
 
-    def _start_controllers(self):
+    def start_controllers(self):
         self._start(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",

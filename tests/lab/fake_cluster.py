@@ -7,10 +7,9 @@ from uuid import uuid4
 from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
-from kdoctor.kube.field_names import field_names
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, DryRunResult, FieldNames, Objects
+from kdoctor.model.queries import Answer, Digest, DryRunResult, Objects
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster, Snapshot
@@ -81,8 +80,8 @@ class FakeCluster:
         return {query.key: self._answer(query) for query in queries}
 
     def _answer(self, query):
-        if isinstance(query, FieldNames):
-            return Answer(field_names([o for name, o in self._objects if name == query.resource]))
+        if isinstance(query, Digest):
+            return Answer(query.of([o for name, o in self._objects if name == query.resource]))
         if not isinstance(query, Objects):
             return Answer(DryRunResult("untested", "there is no server"))
         if query.resource in self._forbidden:

@@ -142,3 +142,22 @@ def may(api, verb, resource, group="", subresource=""):
     spec = {"user": "limited", "resourceAttributes": attributes}
     review = objects.manifest("authorization.k8s.io/v1", "SubjectAccessReview", "", spec=spec)
     return api.create(review)["status"]["allowed"]
+
+
+def await_condition(api, obj, name, status):
+    until(lambda: api.condition(obj, name).get("status") == status, f"{name}={status}")
+
+
+def warn(api, obj, message, **more):
+    meta = obj["metadata"]
+    about = {key: meta[key] for key in ("namespace", "name", "uid") if key in meta}
+    event = objects.manifest(
+        "v1",
+        "Event",
+        f"{meta.get('namespace', 'default')}/{meta['name']}.{meta['uid'][:8]}",
+        involvedObject={"apiVersion": obj["apiVersion"], "kind": obj["kind"], **about},
+        type="Warning",
+        reason="Failed",
+        message=message,
+    )
+    return api.create(event | more)

@@ -10,9 +10,9 @@ from pathlib import Path
 import platformdirs
 
 
-def tools_dir():
+def tools_dir(kubernetes=None):
     """The bin folder for $KUBERNETES_VERSION and $HELM_VERSION; by default the newest."""
-    kubernetes = os.environ.get("KUBERNETES_VERSION", "")
+    kubernetes = kubernetes or os.environ.get("KUBERNETES_VERSION", "")
     helm = os.environ.get("HELM_VERSION", "")
     cache = Path(os.environ.get("KDOCTOR_LAB_TOOLS") or platformdirs.user_cache_dir("kdoctor-lab"))
     prefix = cache / f"kubernetes-{kubernetes or 'newest'}-helm-{helm or 'newest'}"

@@ -24,7 +24,7 @@ _NAMED = re.compile(
     r'|(?:failed calling webhook|admission webhook(?= "[^"]+" attempted)) "(?P<failed>[^"]+)"'
 )
 _ADDRESS = re.compile(r'Post "?https://([^/:"?\s]+)')
-_POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
+_POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'(?: with binding '([^']+)')?")
 _TIMED_OUT = re.compile(r"deadline exceeded|(handshake|i/o) timeout|Timeout exceeded")
 _QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
 _VERBS: dict[str, tuple[Verb, ...]] = {
@@ -39,6 +39,7 @@ class Refuser:
     blocker: Blocker | None  # None: the server itself, usually over the object's schema
     name: str
     dead: bool = False  # it did not answer at all, which the `webhooks` check reports
+    policy: str = ""
 
 
 def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
@@ -47,7 +48,8 @@ def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
         return Refuser(Blocker(crd_ref(resource.name), CONVERSION), "its conversion webhook", True)
     if policy := _POLICY.search(trial.message):
         ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
-        return Refuser(Blocker(ref), str(ref))
+        binding = ObjectRef(GROUP, f"{ref.kind}Binding", None, policy[2]) if policy[2] else ref
+        return Refuser(Blocker(binding), str(ref), policy=ref.name)
     if failed := blamed_webhooks(snapshot, query):
         names = list(dict.fromkeys(hook.webhook.name for hook in failed))
         name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"

@@ -1,5 +1,6 @@
 """The workloads that may be a finalizer's controller, and how good the case for each is."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,7 +14,7 @@ from kdoctor.analysis.controllers.identity import (
     names,
     other_products,
 )
-from kdoctor.analysis.controllers.names import phrases, product_of, whole
+from kdoctor.analysis.controllers.names import POD_SUFFIX, phrases, product_of, whole
 from kdoctor.analysis.controllers.workloads import Workload, custom_ancestors
 from kdoctor.analysis.installations.helm import RELEASE_NAME
 from kdoctor.model.rules import KnownFinalizer
@@ -58,7 +59,10 @@ def candidates(
 
 def is_sibling(known: KnownFinalizer | None, name: str) -> bool:
     """A part of the same product that has the controller's rights, but not its job."""
-    return known is not None and any(fnmatchcase(name, glob) for glob in known.siblings)
+    names = name, re.sub(rf"{POD_SUFFIX}(_.*)?$", "", name)  # a pod's, or a Lease holder's
+    return any(
+        fnmatchcase(each, glob) for glob in (known.siblings if known else ()) for each in names
+    )
 
 
 def speaks_for(grant: grants.Grant, identity: FinalizerIdentity) -> bool:

@@ -9,11 +9,12 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.rbac import BINDINGS, ROLES, PolicyRule, Role, Subject
 
 _ACCOUNT = "system:serviceaccount"
+_WRITING = frozenset(["*", "update", "patch"])
 
 
 @dataclass(frozen=True)
 class Grant:
-    """A rule that allows update or patch."""
+    """A rule that allows update or patch, unless other verbs were asked for."""
 
     role: str
     rule: PolicyRule
@@ -40,8 +41,10 @@ class Grant:
         return self.role in ("ClusterRole admin", "ClusterRole edit")
 
 
-def of_account(snapshot: Snapshot, namespace: str | None, name: str) -> list[Grant]:
-    everyone = by_subject(snapshot)
+def of_account(
+    snapshot: Snapshot, namespace: str | None, name: str, verbs: frozenset[str] = _WRITING
+) -> list[Grant]:
+    everyone = by_subject(snapshot, verbs)
     groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}", "Group system:authenticated")
     return [
         grant
@@ -52,30 +55,34 @@ def of_account(snapshot: Snapshot, namespace: str | None, name: str) -> list[Gra
 
 def of_accounts(snapshot: Snapshot) -> Iterator[tuple[str, list[Grant]]]:
     """Each service account that a binding names, as `namespace/name`."""
-    for subject, grants in by_subject(snapshot).items():
+    for subject, grants in by_subject(snapshot, _WRITING).items():
         if subject.startswith("ServiceAccount "):
             yield subject.partition(" ")[2], grants
 
 
 def of_outsiders(snapshot: Snapshot) -> Iterator[tuple[str, Grant]]:
     """Grants to users and groups, behind which no workload can be found."""
-    for subject, grants in by_subject(snapshot).items():
+    for subject, grants in by_subject(snapshot, _WRITING).items():
         if not subject.startswith(("ServiceAccount ", f"Group {_ACCOUNT}s")):
             yield from ((subject, grant) for grant in grants)
 
 
 @derived
-def by_subject(snapshot: Snapshot) -> dict[str, list[Grant]]:
+def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Grant]]:
     """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
     roles = {
-        (role.metadata.namespace, role.name): _grants(role)
+        (role.metadata.namespace, role.name): _grants(role, verbs)
         for query in ROLES
-        for role in snapshot.objects(query)
+        for role in snapshot.objects(replace(query, optional=_purpose(verbs)))
     }
     # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
     roles.pop((None, "kdoctor"), None)
     grants: dict[str, list[Grant]] = defaultdict(list)
-    for binding in (each for query in BINDINGS for each in snapshot.objects(query)):
+    for binding in (
+        each
+        for query in BINDINGS
+        for each in snapshot.objects(replace(query, optional=_purpose(verbs)))
+    ):
         home = binding.metadata.namespace
         role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
         for subject in binding.subjects:
@@ -85,10 +92,14 @@ def by_subject(snapshot: Snapshot) -> dict[str, list[Grant]]:
     return dict(grants)
 
 
-def _grants(role: Role) -> list[Grant]:
+def _purpose(verbs: frozenset[str]) -> str:
+    """Only a verdict cannot do without RBAC."""
+    return "" if verbs == _WRITING else "which types a crashing controller watches"
+
+
+def _grants(role: Role, verbs: frozenset[str]) -> list[Grant]:
     name = str(role.ref("", "Role" if role.metadata.namespace else "ClusterRole"))
-    writing = (rule for rule in role.rules or () if {"*", "update", "patch"} & set(rule.verbs))
-    return [Grant(name, rule) for rule in writing]
+    return [Grant(name, rule) for rule in role.rules or () if verbs.intersection(rule.verbs)]
 
 
 def _spelled(subject: Subject, home: str | None) -> str:

@@ -7,13 +7,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from kdoctor.analysis.controllers.identity import FinalizerIdentity, names, other_products
-from kdoctor.analysis.controllers.names import phrases
+from kdoctor.analysis.controllers.names import POD_SUFFIX, phrases
 from kdoctor.analysis.controllers.workloads import Workload, pod_sets, running_pods
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration
 from kdoctor.resources.leases import LEASES, Lease
 
-_POD_SUFFIX = r"(-(\w*\d\w*|[^aeiou-]+)){0,2}"  # hashes and ordinals, which spell no word
 _BETWEEN_RENEWALS = timedelta(seconds=12)  # most holders renew every 2 s, and slow ones every 10
 
 
@@ -42,7 +41,7 @@ def holder_of(snapshot: Snapshot, lease: Lease) -> Workload | None:
     by_set = (
         each
         for each in pod_sets(snapshot)
-        if each.ready and re.fullmatch(re.escape(each.ref.name) + _POD_SUFFIX, holder)
+        if each.ready and re.fullmatch(re.escape(each.ref.name) + POD_SUFFIX, holder)
     )
     return next(by_name, None) or next(by_set, None)
 

@@ -16,6 +16,7 @@ _ROLES = frozenset(["finalizer", "finalizers", "operator", "controller"])
 # Domains that many unrelated operators share. They count only if nothing else is left.
 _SHARED = frozenset(["cattle", "coreo", "example", "github", "openshift", "test"])
 _SHORTEST_STEM = 3
+POD_SUFFIX = r"(-(\w*\d\w*|[^aeiou-]+)){0,2}"  # hashes and ordinals, which spell no word
 
 
 def words_of(name: str) -> list[str]:

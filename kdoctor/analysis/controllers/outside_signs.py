@@ -9,13 +9,14 @@ from functools import cache
 
 from kdoctor.analysis.controllers.identity import domain_of, names
 from kdoctor.analysis.controllers.names import words_of
-from kdoctor.model.queries import FieldNames, Objects
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.apiservices import API_SERVICES
 from kdoctor.resources.crd_schemas import CrdFields, FieldSchema
 from kdoctor.resources.crds import CRDS, crds_by_name
+from kdoctor.resources.field_names import FieldNames
 
 # Each is matched against a field's name as lower-case words: `auth secret ref`.
 _FIELDS = {

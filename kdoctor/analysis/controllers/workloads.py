@@ -15,6 +15,7 @@ from kdoctor.resources.pod_sets import POD_SETS, PodSet
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.sweep import by_uid
 
+SCALED_TO_ZERO = "is scaled to zero"
 _COLLECTED = timedelta(seconds=10)
 
 
@@ -110,7 +111,7 @@ def _from_set(ref: ObjectRef, pod_set: PodSet) -> Workload:
     elif spec.job_template:
         ready, state = (0, "is suspended") if spec.suspend else (1, "is scheduled")
     elif spec.replicas == 0:
-        ready, state = 0, "is scaled to zero"
+        ready, state = 0, SCALED_TO_ZERO
     else:
         state = "is ready" if ready else "has no ready replica"
     return Workload(

@@ -8,7 +8,7 @@ from kdoctor.analysis.admission.matching import gates, may_be_gated
 from kdoctor.analysis.controllers.catalogue import look_up
 from kdoctor.analysis.deletion.state import Deletion, deletion_of, waits_for_pods
 from kdoctor.model.findings import Blocker
-from kdoctor.model.queries import DryRun, DryRunResult
+from kdoctor.model.queries import DryRun
 from kdoctor.model.rules import KnownFinalizer
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
@@ -81,7 +81,7 @@ def _finalizer_lists(
 
 @derived
 def removal_trials(snapshot: Snapshot) -> dict[RemoveFinalizer, DryRun]:
-    """Dry runs for `why` and `fix`, and wherever a webhook's conditions leave a doubt."""
+    """Dry runs for `why`, `fix` and overdue deletions, and where match conditions leave doubt."""
     inquiry = snapshot.options.inquiry
     tried: Counter[tuple[str, str]] = Counter()
     trials = {}
@@ -90,20 +90,19 @@ def removal_trials(snapshot: Snapshot) -> dict[RemoveFinalizer, DryRun]:
         asked_about = inquiry.subject and inquiry.subject.uid == hold.entry.metadata.uid
         if not hold.deletion or (tried[kind] >= _TRIALS_PER_KIND and not asked_about):
             continue
-        if inquiry.try_repairs or may_be_gated(snapshot, hold.entry, "UPDATE"):
+        if (
+            inquiry.try_repairs
+            or hold.deletion.overdue
+            or may_be_gated(snapshot, hold.entry, "UPDATE")
+        ):
             tried[kind] += 1
             trials[hold.removal] = DryRun(hold.removal)
     return trials
 
 
-def removal_trial(snapshot: Snapshot, hold: Hold) -> DryRunResult | None:
-    query = removal_trials(snapshot).get(hold.removal)
-    return snapshot.trial(query) if query else None
-
-
 def removal_webhooks(snapshot: Snapshot, hold: Hold) -> tuple[Blocker, ...]:
     """The webhooks that must answer before anyone can remove the finalizer."""
-    trial = removal_trial(snapshot, hold)
-    if trial and trial.outcome == "accepted":
+    query = removal_trials(snapshot).get(hold.removal)
+    if query and snapshot.trial(query).outcome == "accepted":
         return ()
     return tuple(gates(snapshot, hold.entry, "UPDATE", hold.removal.request[1]))

@@ -17,7 +17,7 @@ from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 from kdoctor.resources.sweep import content_of, unswept
 
 _CONTROLLER_NOTES = {
-    "running": "Its controller is running and may be at work; read its logs first.",
+    "running": "Its controller is running, and may be at work.",
     "down": "Its controller is installed but not ready; starting it is the better cure.",
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }

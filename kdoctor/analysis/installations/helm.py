@@ -53,7 +53,7 @@ def find(snapshot: Snapshot, name: str) -> Installation | None:
 
 
 def _installation(snapshot: Snapshot, release: Release) -> Installation:
-    keys = [(_object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
+    keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
     history = _history(snapshot).get((release.namespace, release.name), ())
     return Installation(
         ref=release_ref(release),
@@ -65,6 +65,11 @@ def _installation(snapshot: Snapshot, release: Release) -> Installation:
         removal=helm_command(snapshot, release, "uninstall", release.name),
         delete_hooks=release.delete_hooks,
     )
+
+
+def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
+    history = _history(snapshot).get((release.namespace, release.name), ())
+    return any(number == revision for number, _, _ in history)
 
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
@@ -87,7 +92,7 @@ def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
     return driver + snapshot.options.command("helm", *words, namespace=release.namespace)
 
 
-def _object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
+def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
     group = split_api_version(obj.api_version)[0]
     resource = snapshot.discovery.of_kind(group, obj.kind)
     namespace = obj.namespace

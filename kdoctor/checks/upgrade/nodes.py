@@ -56,7 +56,11 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                 evidence=tuple(
                     f"the operator of {owner} may make way by itself" for owner in owners
                 ),
-                fix=Fix(safety="manual", summary="Allow one disruption"),
+                fix=Fix(
+                    safety="manual",
+                    summary="Allow one disruption",
+                    command=snapshot.options.kubectl("edit", ref),
+                ),
             )
 
 

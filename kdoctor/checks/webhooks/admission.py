@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.admission.backend_advice import backend_advice
 from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
 from kdoctor.analysis.admission.failures import FailedCall, failed_calls
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
@@ -11,7 +12,7 @@ from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Result
+from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
@@ -133,16 +134,25 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         "refuses all that it intercepts" if blocks else "will refuse what it comes to intercept"
     )
     objections = tuple(_objections(snapshot, hook, fault))
+    more: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    if fault.state != "gone":
+        more, first = backend_advice(
+            snapshot, fault, webhook.client_config.service, hook.configuration, CODES[code].cure
+        )
+        advice = (first,)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
         severity="error" if blocks else "warning",
         object=hook.configuration,
         part=webhook.name,
+        advice=advice,
         reaches_namespace=blocks and _intercepts_in_namespace(snapshot, hook),
         message=f"The webhook {webhook.name} in {hook.configuration} "
         f"{effect if webhook.fails_closed else 'is skipped'}: {fault.problem}.",
         evidence=(
+            *more,
             *fault.evidence,
             f"failurePolicy {webhook.failure_policy} on {some(webhook.rules) or 'nothing'}",
         ),

@@ -1,23 +1,40 @@
 """Conversion webhooks that cannot be answered. Each one hides a whole type."""
 
+import json
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
 
+from kdoctor.analysis.admission.backend_advice import backend_advice
 from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
+from kdoctor.analysis.controllers.health import logs_command
+from kdoctor.analysis.deletion.collector import stalls_on_converters
+from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding
-from kdoctor.model.queries import Probe
-from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.queries import Objects, Probe
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.words import quoted, some
 from kdoctor.resources.crds import CONVERSION, CRDS, Crd, resource_of
 from kdoctor.resources.sweep import listing
 
 CODES = {
     "conversion-webhook-dead": Code(
-        "The CRD's conversion webhook cannot be answered. Objects stored in another version than "
-        "the one asked for cannot be read, which stalls namespace deletion and garbage collection.",
-        "Bring the webhook back, if only until every object is migrated. Setting the strategy to "
-        "None is the last resort: it drops, for good, the fields that differ between versions.",
+        "The CRD's conversion webhook cannot be answered, or fails on an object. Objects stored in "
+        "another version than the one asked for cannot be listed, which stalls the deletion of "
+        "namespaces and, before Kubernetes 1.32, garbage collection.",
+        "Correct the object, or bring the webhook back until every object is migrated. Setting the "
+        "strategy to None is the last resort: it drops the fields that differ between versions.",
     ),
 }
+_NO_ANSWER = re.compile(
+    r'failed: (Post "|the server |an error on|.*(deadline|x509|tls:|EOF|response))'
+)
+_MOST_PROBES = 250
+_PURPOSE = "which object a conversion webhook fails on"
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -28,38 +45,125 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     config = crd.spec.conversion.webhook.client_config
     fault = webhook_fault(snapshot, config)
-    failure = _failure(snapshot, crd, probe=fault is None)
-    if blames_certificate(failure):
-        fault = fault or Backend("bad-certificate", "its certificate is not accepted")
-    elif failure:
-        fault = fault or Backend("unreachable", "it gives no good answer")
-    if fault is None:
+    version, failure = _failure(snapshot, crd, probe=fault is None)
+    if not (fault or failure):
         return
-    in_use = len({*crd.served_versions, *crd.status.stored_versions}) > 1
+    if fault or _NO_ANSWER.search(failure):
+        bad_certificate = Backend("bad-certificate", "its certificate is not accepted")
+        silent = (
+            bad_certificate
+            if blames_certificate(failure)
+            else Backend("unreachable", "it gives no good answer")
+        )
+        fault = fault or silent
+        says, (evidence, advice) = (
+            f"cannot be answered: {fault.problem}",
+            _revival(snapshot, crd, fault),
+        )
+    else:
+        (says, advice), evidence = _refused_objects(snapshot, crd, version, failure), ()
+    if crd.needs_conversion and stalls_on_converters(snapshot):
+        evidence += ("this stalls all garbage collection once kube-controller-manager restarts",)
     yield Finding(
         code="conversion-webhook-dead",
-        severity="error" if in_use or failure else "warning",
+        severity="error" if crd.needs_conversion or failure else "warning",
         object=crd.object,
         part=CONVERSION,
         reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
-        message=f"The conversion webhook of {crd.object} cannot be answered: {fault.problem}.",
+        message=f"The conversion webhook of {crd.object} {says}.",
         evidence=(
-            *fault.evidence,
+            *evidence,
             f"objects may be stored as {', '.join(crd.status.stored_versions)}",
             *([f"listing them gives: {failure}"] if failure else []),
         ),
-        details={"service": str(config.service or "") or None},
-        fix=CODES["conversion-webhook-dead"].fix,
+        details={"service": str(config.service or "") or None, "cause": says},
+        fix=Fix(safety="manual", summary=advice.summary, command=advice.command, notes=_notes(crd)),
     )
 
 
-def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> str:
-    """What the server says of the webhook when it lists the objects, at one version or at all."""
+def _revival(snapshot: Snapshot, crd: Crd, fault: Backend) -> tuple[tuple[str, ...], Advice]:
+    cure = "Bring the webhook back, if only until every object is migrated"
+    if fault.state == "gone":
+        return fault.evidence, Advice(cure)
+    service = crd.spec.conversion.webhook.client_config.service
+    more, advice = backend_advice(snapshot, fault, service, crd.object, cure)
+    return (*more, *fault.evidence), advice
+
+
+def _notes(crd: Crd) -> tuple[str, ...]:
+    owners = (f"{each.kind} {each.name}" for each in crd.metadata.owner_references)
+    reverted = [f"{each} owns the CRD and reverts edits to it; change it there." for each in owners]
+    last_resort = (
+        "Setting the strategy to None is the last resort: it drops, for good, the fields that "
+        "differ between versions."
+    )
+    return last_resort, *(reverted[:1] or comeback_notes(crd.metadata))
+
+
+def _refused_objects(
+    snapshot: Snapshot, crd: Crd, version: str, failure: str
+) -> tuple[str, Advice]:
+    """The webhook is alive, and fails on some objects."""
+    reason = quoted(failure.partition(" failed: ")[2] or failure)
+    service = crd.spec.conversion.webhook.client_config.service
+    logs = logs_command(snapshot, ObjectRef(*service.key)) if service else None
+    readable, refs = _objects_at_another_version(snapshot, crd, version)
+    bad = _failing(snapshot, crd, version, refs)
+    if not bad or 1 < len(bad) == len(refs):
+        return f"is alive, but fails with {reason}", Advice("Find the object in its logs", logs)
+    typed = f"{crd.spec.names.plural}.{readable}.{crd.spec.group}/{bad[0].name}"
+    edit = snapshot.options.command("kubectl", "edit", typed, namespace=bad[0].namespace)
+    advice = Advice(f"Correct it as {readable}, which can still be read", edit)
+    if readable != crd.storage_version:  # an edit or a deletion would first convert it as it is
+        stored = [
+            {"op": "replace", "path": f"/spec/versions/{n}/storage", "value": each.name == readable}
+            for n, each in enumerate(crd.spec.versions)
+        ]
+        patch = snapshot.options.kubectl(
+            "patch", crd.object, "--type=json", "-p", json.dumps(stored)
+        )
+        advice = Advice(
+            f"Store {readable} again for a moment, so that `{edit}` can correct it", patch
+        )
+    return f"is alive, but fails on {some(bad)} with {reason}", advice
+
+
+def _objects_at_another_version(
+    snapshot: Snapshot, crd: Crd, failing: str
+) -> tuple[str, list[ObjectRef]]:
+    """An object needs no conversion at the version in which it is stored."""
+    for version in (each for each in crd.served_versions if each != failing):
+        query = replace(_stored(snapshot, crd), version=version, optional=_PURPOSE)
+        if snapshot.has(query):
+            return version, [
+                each.ref(crd.spec.group, crd.spec.names.kind) for each in snapshot.objects(query)
+            ]
+    return "", []
+
+
+def _failing(snapshot: Snapshot, crd: Crd, version: str, refs: list[ObjectRef]) -> list[ObjectRef]:
+    def fails(place: tuple[str | None, str | None]) -> bool:
+        probe = Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural, *place)
+        return "conversion webhook" in snapshot.trial(probe).message
+
+    if len(refs) > _MOST_PROBES:
+        homes = list(dict.fromkeys((ref.namespace, None) for ref in refs))[:_MOST_PROBES]
+        bad_homes = set(compress(homes, for_each(fails, homes)))
+        refs = [ref for ref in refs if (ref.namespace, None) in bad_homes][:_MOST_PROBES]
+    return list(compress(refs, for_each(fails, [(ref.namespace, ref.name) for ref in refs])))
+
+
+def _stored(snapshot: Snapshot, crd: Crd) -> Objects[KubeObject]:
+    return listing(snapshot, resource_of(crd), snapshot.options.namespace)
+
+
+def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> tuple[str, str]:
+    """A version at which the objects cannot be listed, and what the server says of the webhook."""
     if not crd.served_versions:
-        return ""
-    stored = listing(snapshot, resource_of(crd), snapshot.options.namespace)
-    others = crd.served_versions[1:] if probe else ()
+        return "", ""
+    stored, others = _stored(snapshot, crd), crd.served_versions[1:] if probe else ()
     probes = [Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural) for version in others]
     snapshot.need(stored, *probes)
     said = [snapshot.answer(stored).message, *(snapshot.trial(each).message for each in probes)]
-    return next((each for each in said if "conversion webhook" in each), "")
+    failures = zip(crd.served_versions, said, strict=False)
+    return next((each for each in failures if "conversion webhook" in each[1]), ("", ""))

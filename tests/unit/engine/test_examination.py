@@ -1,6 +1,7 @@
 """Links between findings, ignores, and the shape of the text."""
 
 from datetime import date
+from itertools import chain, product
 
 import pytest
 
@@ -10,7 +11,15 @@ from kdoctor.render.lines import laid_out
 from kdoctor.render.text import report_lines, why_lines
 from kdoctor.repair.planning import Request, make_plan
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, deleted, examined, operator, report, with_uid
+from tests.lab.fake_cluster import (
+    REGISTRY,
+    FakeCluster,
+    deleted,
+    examined,
+    operator,
+    report,
+    with_uid,
+)
 from tests.lab.scenes import CLEANUP
 
 
@@ -117,16 +126,16 @@ def test_5000_objects_behind_one_cause_fit_on_a_screen():
 
 @pytest.mark.parametrize("cycle", [False, True])
 def test_long_chain_of_owners_gives_a_short_tree_that_reaches_the_root(cycle):
-    chain = [with_uid(deleted(objects.config_map("shop/c0", finalizers=["foregroundDeletion"])))]
+    links = [with_uid(deleted(objects.config_map("shop/c0", finalizers=["foregroundDeletion"])))]
     for number in range(1, 2000):
         link = objects.config_map(
-            f"shop/c{number}", finalizers=["foregroundDeletion"], owners=chain[-1:]
+            f"shop/c{number}", finalizers=["foregroundDeletion"], owners=links[-1:]
         )
-        chain.append(with_uid(deleted(link)))
-    chain[-1]["metadata"]["finalizers"].append(CLEANUP)
+        links.append(with_uid(deleted(link)))
+    links[-1]["metadata"]["finalizers"].append(CLEANUP)
     if cycle:
-        chain[0]["metadata"]["ownerReferences"] = [objects.owner_reference(chain[-1])]
-    found = report(FakeCluster(*chain))
+        links[0]["metadata"]["ownerReferences"] = [objects.owner_reference(links[-1])]
+    found = report(FakeCluster(*links))
     for lines in (report_lines(found), why_lines(found.findings[-1].object, found)):
         text = page(lines)
         assert len(text) < 90
@@ -172,3 +181,29 @@ def test_owner_is_risky_if_an_unread_type_may_lead_to_a_volume(middle, unread, s
     claim = objects.claim("shop/data", owners=[links[middle]] if middle else [])
     found = report(FakeCluster(owner, *links.values(), claim), "finalizers", exclude=(unread,))
     assert found.findings[0].fix.safety == safety
+
+
+def test_every_upstream_check_and_every_code_shown_by_why_exists():
+    for check in REGISTRY.checks.values():
+        assert set(check.upstream) <= REGISTRY.checks.keys()
+        assert set(check.shown_by_why) <= check.codes.keys()
+
+
+def test_a_read_that_one_check_can_do_without_is_a_gap_if_another_cannot():
+    def gaps(*names):
+        source = FakeCluster(objects.pod("shop/a"), forbidden=["pods"])
+        return [each.resource for each in report(source, *names).unread]
+
+    assert gaps("controllers") == []
+    assert gaps("pods", "controllers") == gaps("controllers", "pods") == ["pods"]
+
+
+def test_many_objects_with_causes_of_their_own_fit_on_a_few_screens():
+    def claim(name):
+        mount = {"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": name}}]}
+        yield deleted(objects.claim(f"shop/{name}", finalizers=["kubernetes.io/pvc-protection"]))
+        yield objects.pod(f"shop/{name}-user", {"nodeName": "a", **mount})
+
+    names = map("".join, product("abcdef", repeat=3))
+    found = report(FakeCluster(*chain.from_iterable(map(claim, names))))
+    assert (len(found.findings), len(page(report_lines(found))) < 90) == (216, True)

@@ -10,6 +10,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.operations import (
     AnyOperation,
     DeleteObject,
+    Exempt,
     MigrateStorage,
     RemoveFinalizer,
     RemoveWebhook,
@@ -23,6 +24,7 @@ API = ObjectRef("apiregistration.k8s.io", "APIService", None, "v1.acme.io", "1")
 # Journals store these names.
 BY_TAG = {
     "delete-object": DeleteObject(WIDGET, "7", immediately=True),
+    "exempt": Exempt(WIDGET, {"name": "a", "expression": "true"}, "a.acme.io"),
     "migrate-storage": MigrateStorage(WIDGET, "v2", "7"),
     "remove-finalizer": RemoveFinalizer(WIDGET, "acme.io/cleanup", only_while_live=True),
     "remove-webhook": RemoveWebhook(WIDGET, "a.acme.io", "ops/a"),

@@ -11,21 +11,16 @@ from kdoctor.analysis.installations.helm import (
     releases,
 )
 from kdoctor.checks import crds
+from kdoctor.checks.helm import unfinished
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count, show_duration, some
+from kdoctor.model.words import count, some
 from kdoctor.resources.crds import CRDS, crds_by_name
 
 CODES = {
-    "release-pending": Code(
-        "Helm began an install, upgrade, rollback or uninstall and has not finished. If it was "
-        "interrupted, every later operation on the release is refused.",
-        "Make sure that no Helm is still at work, then roll back to the last deployed revision, "
-        "or uninstall a release that never was deployed.",
-    ),
     "release-crd-missing": Code(
         "A CRD of the release does not exist. A controller that watches it crashes.",
         "`helm upgrade` restores a templated CRD. Helm never restores one from the chart's crds/ "
@@ -48,41 +43,15 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.need(CRDS, *record_queries(snapshot).values())
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
-            yield _pending(snapshot, latest, deployed)
+            yield unfinished.pending(snapshot, latest, deployed)
+        if latest.status == "failed":
+            yield unfinished.failed(snapshot, latest, deployed)
         if deployed and snapshot.has(CRDS):
             yield from _lost_crds(snapshot, deployed, latest)
-        if deployed:
-            yield from _lost_apis(snapshot, deployed)
-
-
-def _pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
-    age = snapshot.age(latest.changed or snapshot.now)
-    stuck = age >= snapshot.options.stuck_after
-    notes: tuple[str, ...] = ()
-    if latest.status in ("uninstalling", "pending-install"):
-        summary, words = "Uninstall the release", ["uninstall", latest.name]
-        preview = snapshot.options.command(
-            "kdoctor", "check", "--uninstall", latest.name, namespace=latest.namespace
-        )
-        notes = (f"`{preview}` shows what goes with it.", "If a hook hangs, add --no-hooks.")
-    else:
-        revision = str(deployed.revision if deployed else latest.revision - 1)
-        summary, words = f"Roll back to revision {revision}", ["rollback", latest.name, revision]
-    fix = Fix(
-        safety="manual",
-        summary=f"{summary}, once you are sure that no Helm is still at work on it",
-        command=helm_command(snapshot, latest, *words),
-        notes=notes,
-    )
-    return Finding(
-        code="release-pending",
-        severity="error" if stuck else "info",
-        object=release_ref(latest),
-        message=f"The Helm release {latest} has been {latest.status} for {show_duration(age)}.",
-        evidence=(f"revision {latest.revision}, chart {latest.chart}",),
-        details={"release": str(latest), "status": latest.status},
-        fix=fix if stuck else None,
-    )
+        # Helm uninstalls by the last revision, and upgrades from it if none is deployed.
+        revisions = filter(None, (latest if latest.status == "failed" else None, deployed))
+        lost = {f.part: f for each in revisions for f in _lost_apis(snapshot, each, deployed)}
+        yield from lost.values()
 
 
 def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterator[Finding]:
@@ -111,36 +80,43 @@ def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterato
         )
 
 
-def _lost_apis(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
+def _lost_apis(snapshot: Snapshot, release: Release, deployed: Release | None) -> Iterator[Finding]:
     discovery = snapshot.discovery
     for (api_version, kind), names in names_by_type(release).items():
         group = split_api_version(api_version)[0]
         if discovery.serves(api_version, kind) or discovery.group_failure(group):
             continue
         removal = removal_of(api_version, kind)
-        cure = "Restore the CRD that serves it"
-        if removal:
+        cure, command = "Restore the CRD that serves it", None
+        is_upgradable = deployed not in (None, release)
+        if is_upgradable:
+            cure = "Upgrade the release to a chart without that API"
+        elif removal:
             cure = "Rewrite the release's record with Helm's mapkubeapis plugin"
+            command = helm_command(snapshot, release, "mapkubeapis", release.name)
+        elif discovery.of_kind(group, kind):
+            cure = f"Have its CRD serve {api_version} again, until the release is upgraded"
+        blocked = "uninstalled or rolled back" if is_upgradable else "upgraded or uninstalled"
         yield Finding(
             code="release-api-not-served",
             severity="error",
             object=release_ref(release),
             part=f"{api_version}/{kind}",
-            message=f"The Helm release {release} cannot be upgraded: it holds {api_version} "
-            f"{kind}, which the server does not serve.",
+            message=f"The Helm release {release} cannot be {blocked}: it holds "
+            f"{api_version} {kind}, which the server does not serve.",
             evidence=(
                 f"revision {release.revision} has {kind} {some(names)}",
                 *([str(removal)] if removal else []),
             ),
             details={"release": str(release), "apiVersion": api_version},
-            fix=Fix(safety="manual", summary=cure),
+            fix=Fix(safety="manual", summary=cure, command=command),
         )
 
 
 CHECK = Check(
     name="helm",
     summary="Helm releases that are stuck, or whose CRDs or APIs are gone.",
-    codes=CODES,
+    codes=unfinished.CODES | CODES,
     run=run,
     upstream=(crds.CHECK.name,),
     examined=lambda snapshot: count(len(releases(snapshot)), "Helm release"),

@@ -1,0 +1,159 @@
+"""What the cluster says about an object: its status, its Events, and marks that pause it.
+
+Call this only for objects that are stuck or asked about, so that a healthy cluster costs nothing.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from kdoctor.model.findings import Advice
+from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.queries import Objects
+from kdoctor.model.redaction import REDACTED
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import quoted
+from kdoctor.resources.events import Event
+from kdoctor.resources.reported import Remark, Reported
+from kdoctor.resources.sweep import by_resource, by_uid
+
+_STATUS = "what stuck objects report in their status"
+_EVENTS = "the Events of stuck objects"
+_RECENT = timedelta(hours=1)
+_JUST_BEFORE = timedelta(minutes=1)
+_FEW = 5  # so many namespaces, with so many objects each, are read one by one
+_ABOUT_DELETION = re.compile(r"(?i)delet|remov|finaliz|clean|destroy|detach|drain|uninstall|prun")
+_WAITS = re.compile(r"(?i)wait|block|drain")
+_PAUSES = re.compile(r"(?i)(^|[./-])(paused?|suspend(ed)?|(skip|pause|disable)-?reconcil\w*)$")
+_RECONCILES = re.compile(r"(?i)[./-](reconcil(e|iation)(-?policy|-?loop)?|managed)$")
+
+
+class Pause(NamedTuple):
+    on: ObjectRef
+    mark: str  # `the annotation x` or `spec.paused`
+    lift: Advice
+
+
+def told(remark: Remark, whose: str = "its") -> str:
+    return f"{whose} {remark.source} says {quoted(remark.text)}"
+
+
+def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
+    """The most telling first."""
+    resource = snapshot.discovery.of(ref)
+    if resource is None:
+        return []
+    snapshot.need(_events_query(snapshot, resource, ref), *_status_query(snapshot, resource, ref))
+    reported = _reported(snapshot, resource, ref)
+    remarks = [*(reported.remarks if reported else ()), *_events(snapshot, resource, ref)]
+    remarks.sort(key=lambda r: (not r.failing, not _ABOUT_DELETION.search(r.source + r.text)))
+    return [alike[0] for alike in grouped(remarks, lambda each: each.text).values()]
+
+
+def pauses_of(snapshot: Snapshot, entry: Entry) -> Iterator[Pause]:
+    """On the object, and then on the custom resources that own it."""
+
+    def owners(uid: str | None) -> Iterator[str]:
+        references = by_uid(snapshot)[uid].metadata.owner_references
+        return (each.uid for each in references if each.uid in by_uid(snapshot))
+
+    above = list(reach([entry.metadata.uid], owners))[1:] if entry.metadata.owner_references else []
+    yield from _pauses(snapshot, entry)
+    for owner in (by_uid(snapshot)[uid] for uid in above):
+        yield from () if owner.resource.built_in else _pauses(snapshot, owner)
+
+
+def _pauses(snapshot: Snapshot, entry: Entry) -> Iterator[Pause]:
+    ref, meta = entry.ref, entry.metadata
+
+    def pause(mark: str, verb: str, *words: str) -> Pause:
+        summary = f"Find out why {ref} was paused. If its controller may clean up, lift the mark"
+        return Pause(ref, mark, Advice(summary, snapshot.options.kubectl(verb, ref, *words)))
+
+    for noun, verb, marks in (
+        ("annotation", "annotate", meta.annotations),
+        ("label", "label", meta.labels),
+    ):
+        for key, value in marks.items():
+            is_off = value in ("false", "disabled", "paused", "skip")
+            if (_PAUSES.search(key) and value != "false") or (_RECONCILES.search(key) and is_off):
+                shown = key if value in ("", REDACTED) else f"{key}={value}"
+                yield pause(f"the {noun} {shown}", verb, f"{key}-")
+    reported = None if entry.resource.built_in else _reported(snapshot, entry.resource, ref)
+    if reported and reported.pause_field:
+        patch = json.dumps({"spec": {reported.pause_field: False}})
+        yield pause(f"spec.{reported.pause_field}", "patch", "--type=merge", "-p", patch)
+
+
+def _reported(snapshot: Snapshot, resource: Resource, ref: ObjectRef) -> Reported | None:
+    queries = _status_query(snapshot, resource, ref)
+    return _by_name(snapshot, queries[0]).get((ref.namespace, ref.name)) if queries else None
+
+
+@derived
+def _by_name(snapshot: Snapshot, query: Objects[Reported]) -> dict[object, Reported]:
+    return {(each.metadata.namespace, each.name): each for each in snapshot.objects(query)}
+
+
+def _status_query(snapshot: Snapshot, kind: Resource, ref: ObjectRef) -> list[Objects[Reported]]:
+    if kind.name in ("secrets", "configmaps"):
+        return []
+    going = _terminating(snapshot, kind)
+    if len(going) > _FEW and ref.namespace in going:
+        return [Objects(kind.name, Reported, snapshot.options.namespace, optional=_STATUS)]
+    name = None if _terminating_in_all(snapshot) > _FEW * _FEW else ref.name
+    return [Objects(kind.name, Reported, ref.namespace, name, optional=_STATUS)]
+
+
+def _events_query(snapshot: Snapshot, kind: Resource, ref: ObjectRef) -> Objects[Event]:
+    spread = len(_terminating(snapshot, kind)) > _FEW
+    home = snapshot.options.namespace if spread else ref.namespace
+    selector = f"involvedObject.kind={kind.kind}"
+    return Objects("events", Event, home, optional=_EVENTS, fields=selector)
+
+
+@derived
+def _terminating(snapshot: Snapshot, kind: Resource) -> Counter[str | None]:
+    """How many there are in each namespace."""
+    entries = by_resource(snapshot).get(kind.name, ()) if snapshot.swept else ()
+    return Counter(each.metadata.namespace for each in entries if each.metadata.deletion_timestamp)
+
+
+@derived
+def _terminating_in_all(snapshot: Snapshot) -> int:
+    return sum(
+        bool(e.metadata.deletion_timestamp) for e in (snapshot.entries if snapshot.swept else ())
+    )
+
+
+def _events(snapshot: Snapshot, resource: Resource, ref: ObjectRef) -> Iterator[Remark]:
+    """The latest first. What ended before a deletion began is about something else."""
+    entry = by_uid(snapshot).get(ref.uid) if snapshot.swept and ref.uid else None
+    deleted = entry and entry.metadata.deletion_timestamp
+    since = (
+        max(snapshot.now - _RECENT, deleted - _JUST_BEFORE) if deleted else snapshot.now - _RECENT
+    )
+    events = _by_object(snapshot, _events_query(snapshot, resource, ref))
+    for event in events.get((ref.kind, ref.namespace, ref.name), ()):
+        is_its_own = not ref.uid or event.involved_object.uid in ("", ref.uid, ref.name)
+        if is_its_own and (event.last_seen or snapshot.now) >= since:
+            is_warning = event.type == "Warning"
+            source = f"{'Warning ' * is_warning}Event {event.reason}".strip()
+            yield Remark(source, event.message, failing=is_warning)
+
+
+@derived
+def _by_object(snapshot: Snapshot, query: Objects[Event]) -> dict[object, list[Event]]:
+    def about(event: Event) -> object:
+        involved = event.involved_object
+        return involved.kind, involved.namespace or None, involved.name
+
+    events = (each for each in snapshot.objects(query) if each.message)
+    telling = [each for each in events if each.type == "Warning" or _WAITS.search(each.reason)]
+    telling.sort(key=lambda each: each.last_seen or snapshot.now, reverse=True)
+    return grouped(telling, about)

@@ -1,0 +1,115 @@
+"""Releases whose last operation failed, or never ended."""
+
+from kdoctor.analysis.installations.helm import has_revision, helm_command, release_ref
+from kdoctor.analysis.installations.helm_hooks import Hook, still_live, unfinished_hook
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.release import Release
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, show_duration, some
+
+CODES = {
+    "release-pending": Code(
+        "Helm began an install, upgrade, rollback or uninstall and has not finished. If it was "
+        "interrupted, every later operation on the release is refused.",
+        "Cure the hook that failed, if one did. Make sure that no Helm is still at work, then roll "
+        "back to the last deployed revision, or uninstall a release that never was deployed.",
+    ),
+    "release-failed": Code(
+        "The last install, upgrade or rollback of the release failed, so the cluster may hold a "
+        "mix of two revisions.",
+        "Read why in `helm history`. Then upgrade again, or roll back.",
+    ),
+}
+_IF_NO_HELM_RUNS = ", once you are sure that no Helm is still at work on it"
+
+
+def pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
+    age = snapshot.age(latest.changed or snapshot.now)
+    hook = unfinished_hook(snapshot, latest)
+    # Helm has given up by the time that a hook has failed.
+    stuck = age >= snapshot.options.stuck_after or bool(hook and hook.failure)
+    state = f"has been {latest.status} for {show_duration(age)}"
+    evidence = [
+        *(hook.evidence if hook else ()),
+        f"revision {latest.revision}, chart {latest.chart}",
+    ]
+    if stuck and latest.status == "uninstalling":
+        live = still_live(snapshot, latest)
+        left = f"it still has {count(len(live), 'object')}: {some(live, 5)}"
+        evidence.append(left if live else "none of its objects is left")
+    return Finding(
+        code="release-pending",
+        severity="error" if stuck else "info",
+        object=release_ref(latest),
+        message=f"The Helm release {latest} {state}{_because(hook)}.",
+        evidence=tuple(evidence),
+        details={"release": str(latest), "status": latest.status},
+        advice=_about_the_hook(snapshot, hook) if stuck else (),
+        fix=_way_out(snapshot, latest, deployed, hook) if stuck else None,
+    )
+
+
+def failed(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
+    hook = unfinished_hook(snapshot, latest)
+    history = Advice("Read why it failed", helm_command(snapshot, latest, "history", latest.name))
+    return Finding(
+        code="release-failed",
+        severity="warning",
+        object=release_ref(latest),
+        message=f"Revision {latest.revision} of the Helm release {latest} failed{_because(hook)}.",
+        evidence=(
+            *(hook.evidence if hook else ()),
+            f"revision {deployed.revision} is the deployed one"
+            if deployed
+            else "no revision is deployed",
+        ),
+        details={"release": str(latest), "status": latest.status},
+        advice=_about_the_hook(snapshot, hook) or (history,),
+        fix=_roll_back(snapshot, latest, deployed.revision, "") if deployed else None,
+    )
+
+
+def _because(hook: Hook | None) -> str:
+    if hook is None:
+        return ""
+    if hook.failure:
+        return f": its hook {hook.ref} failed, and {hook.failure}"
+    state = "has not finished" if hook.exists else "did not finish, and is gone"
+    return f": its hook {hook.ref} {state}"
+
+
+def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]:
+    if not (hook and hook.exists):
+        return ()
+    logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
+    return (Advice("Cure the hook, and run Helm again", logs),)
+
+
+def _way_out(
+    snapshot: Snapshot, latest: Release, deployed: Release | None, hook: Hook | None
+) -> Fix | None:
+    if latest.status not in ("uninstalling", "pending-install"):
+        revision = deployed.revision if deployed else latest.revision - 1
+        is_kept = has_revision(snapshot, latest, revision)
+        return _roll_back(snapshot, latest, revision, _IF_NO_HELM_RUNS) if is_kept else None
+    preview = snapshot.options.command(
+        "kdoctor", "check", "--uninstall", latest.name, namespace=latest.namespace
+    )
+    summary, words = "Uninstall the release", ["uninstall", latest.name]
+    notes = [f"`{preview}` shows what goes with it."]
+    if hook and latest.status == "uninstalling":
+        summary, words = "Uninstall the release without its hooks", [*words, "--no-hooks"]
+        notes.append(
+            f"That skips the cleanup of {hook.ref} and of every other hook. What they would have "
+            "removed stays behind, inside the cluster or outside it."
+        )
+    command = helm_command(snapshot, latest, *words)
+    return Fix(
+        safety="manual", summary=summary + _IF_NO_HELM_RUNS, command=command, notes=tuple(notes)
+    )
+
+
+def _roll_back(snapshot: Snapshot, release: Release, revision: int, when: str) -> Fix:
+    command = helm_command(snapshot, release, "rollback", release.name, str(revision))
+    return Fix(safety="manual", summary=f"Roll back to revision {revision}{when}", command=command)

@@ -1,0 +1,56 @@
+"""Argo CD's Applications, and Flux's Kustomizations and HelmReleases, which share one shape."""
+
+from msgspec.structs import force_setattr
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.redaction import redact
+from kdoctor.model.refs import Resource
+from kdoctor.model.shapes import KubeObject, Shape
+
+
+class Destination(Shape, frozen=True):
+    server: str = ""
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "server", redact(self.server))
+
+
+class Present(Shape, frozen=True):
+    pass
+
+
+class ParentSpec(Shape, frozen=True):
+    destination: Destination = Destination()
+    kube_config: Present | None = None
+
+
+class Member(Shape, frozen=True):
+    group: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    requires_deletion_confirmation: bool = False
+
+
+class InventoryEntry(Shape, frozen=True):
+    id: str = ""
+
+
+class Inventory(Shape, frozen=True):
+    entries: tuple[InventoryEntry, ...] = ()
+
+
+class ParentStatus(Shape, frozen=True):
+    resources: tuple[Member, ...] = ()
+    inventory: Inventory = Inventory()
+
+
+class GitOpsParent(KubeObject, frozen=True):
+    stored_as = "GitOpsParent"
+    spec: ParentSpec = ParentSpec()
+    status: ParentStatus = ParentStatus()
+
+
+def parents(resource: Resource, namespace: str | None) -> Objects[GitOpsParent]:
+    return Objects(resource.name, GitOpsParent, namespace, optional="what GitOps tools manage")

@@ -1,0 +1,71 @@
+"""Why a pod's containers do not run."""
+
+from typing import Any
+
+from msgspec import field
+from msgspec.structs import force_setattr
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.redaction import hiding, redact
+from kdoctor.model.secret_values import SecretValues
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+
+
+class Detail(Shape, frozen=True):
+    reason: str = ""
+    message: str = ""
+    exit_code: int = 0
+
+
+class State(Shape, frozen=True):
+    waiting: Detail | None = None
+    terminated: Detail | None = None
+
+
+class ContainerStatus(Shape, frozen=True):
+    name: str = ""
+    ready: bool = False
+    restart_count: int = 0
+    state: State = State()
+    last_state: State = State()
+
+    @property
+    def crash(self) -> Detail | None:
+        """How it last ended, if that was badly and it has not recovered."""
+        ended = self.state.terminated or self.last_state.terminated
+        loops = self.state.waiting is not None and self.state.waiting.reason == "CrashLoopBackOff"
+        if self.ready or not (loops or (ended and ended.exit_code)):
+            return None
+        return ended or Detail("CrashLoopBackOff")
+
+
+class HealthStatus(Conditions, frozen=True):
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class PodHealth(KubeObject, frozen=True):
+    """`spec` is read for the values that a message must not quote, and is not kept."""
+
+    stored_as = "PodHealth"
+    spec: Any = None
+    status: HealthStatus = HealthStatus()
+    account: str = field(default="default", name="kdoctor.io/account")
+
+    def __post_init__(self) -> None:
+        states = (state for each in self.containers for state in (each.state, each.last_state))
+        with hiding(SecretValues([self.spec])):
+            for detail in filter(
+                None, (d for each in states for d in (each.waiting, each.terminated))
+            ):
+                force_setattr(detail, "message", redact(detail.message))
+        force_setattr(self, "account", (self.spec or {}).get("serviceAccountName") or self.account)
+        force_setattr(self, "spec", None)
+
+    @property
+    def containers(self) -> tuple[ContainerStatus, ...]:
+        return self.status.init_container_statuses + self.status.container_statuses
+
+
+def pod_health(namespace: str | None) -> Objects[PodHealth]:
+    return Objects("pods", PodHealth, namespace, optional="why pods are not ready")

@@ -1,0 +1,104 @@
+"""What an object of any type says about itself. Its `spec` and `status` are read, never kept."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import field
+from msgspec.structs import force_setattr
+
+from kdoctor.model.operations import Json
+from kdoctor.model.redaction import hiding, redact
+from kdoctor.model.secret_values import SecretValues
+from kdoctor.model.shapes import KubeObject, Shape
+
+_BAD_IF_TRUE = re.compile(
+    r"(?i)fail|error|degraded|stall|block|stuck|terminal|recoverable|invalid|unhealthy"
+)
+_BAD_IF_FALSE = re.compile(
+    r"(?i)ready|sync|available|healthy|succe|reconciled|accepted|programmed|deleted|removed|valid"
+    r"|resolved|drained|detached|operation|cleanup|finalized"
+)
+_UNDER_WAY = re.compile(r"(?i)delet|terminat|drain|progress|pending|wait|finaliz|reconciling|paus")
+_TROUBLE = re.compile(
+    r"(?i)fail|error|denied|forbidden|unauthori|refus|reject|time.?d?.?out|unable|cannot|could not"
+    r"|can't|couldn't|not.?found|does not exist|not empty|block|invalid|violat|protect|exceeded"
+)
+_ERROR_FIELD = re.compile(r"(?i)errors?(message|msg)?$|^failure(message|reason)$")
+_PAUSE_FIELD = re.compile(r"(?i)(paused?|suspend(ed)?)(reconcil\w*)?")
+_ABOUT_OTHERS = ("history", "resources", "inventory", "atProvider", "operationState")
+_DEEPEST = 3
+_MOST_REMARKS = 8
+_LONGEST = 2000
+
+
+class Remark(Shape, frozen=True):
+    source: str = ""  # completes "its ...": `condition Ready`
+    text: str = ""
+    failing: bool = False  # otherwise it only tells what is under way
+
+
+class Reported(KubeObject, frozen=True):
+    stored_as = "Reported"
+    spec: Any = None
+    status: Any = None
+    remarks: tuple[Remark, ...] = field(default=(), name="kdoctor.io/remarks")
+    pause_field: str = field(default="", name="kdoctor.io/pause-field")  # in `spec`
+
+    def __post_init__(self) -> None:
+        spec = self.spec if isinstance(self.spec, dict) else {}
+        found = [*_remarks(self.status, "status", 0), *self.remarks]
+        found.sort(key=lambda each: not each.failing)
+        with hiding(SecretValues([spec])):
+            safe = [
+                Remark(each.source, redact(each.text)[:_LONGEST], each.failing) for each in found
+            ]
+        pauses = (key for key, on in spec.items() if on is True and _PAUSE_FIELD.fullmatch(key))
+        force_setattr(self, "remarks", tuple(safe[:_MOST_REMARKS]))
+        force_setattr(self, "pause_field", next(pauses, self.pause_field))
+        force_setattr(self, "spec", None)
+        force_setattr(self, "status", None)
+
+
+def _remarks(node: Any, path: str, depth: int) -> Iterator[Remark]:
+    if isinstance(node, list):
+        yield from (remark for item in node for remark in _remarks(item, path, depth))
+    if not isinstance(node, dict) or depth > _DEEPEST:
+        return
+    if path.lower().endswith("conditions") and "type" in node:
+        yield from _of_condition(node)
+        return
+    state = " ".join(str(node.get(key, "")) for key in ("phase", "state", "status"))
+    for key, value in node.items():
+        if _ERROR_FIELD.search(key) and (text := _text(value)):
+            yield Remark(f"{path}.{key}", text, failing=True)
+        elif key in ("message", "reason", "description") and isinstance(value, str) and value:
+            if _BAD_IF_TRUE.search(state[:200]) or (not depth and _TROUBLE.search(value)):
+                yield Remark(f"{path}.{key}", value, failing=True)
+        elif key not in _ABOUT_OTHERS:
+            yield from _remarks(value, f"{path}.{key}", depth + 1)
+
+
+def _of_condition(condition: Json) -> Iterator[Remark]:
+    kind, reason, message = (str(condition.get(key) or "") for key in ("type", "reason", "message"))
+    is_true = str(condition.get("status", True)).lower() == "true"  # Argo CD's have no status
+    said = f"{reason} {message}"
+    if _BAD_IF_TRUE.search(kind) and not kind.startswith("No"):
+        failing, telling = is_true, False
+    elif is_true:
+        telling = bool(_UNDER_WAY.search(kind))
+        failing = telling and bool(_TROUBLE.search(said))
+    else:
+        telling = bool(_BAD_IF_FALSE.search(kind))
+        is_off = telling and condition.get("status") != "Unknown" and not _UNDER_WAY.search(said)
+        failing = bool(_TROUBLE.search(said if telling else reason)) or (is_off and bool(message))
+    if (failing or telling) and said.strip():
+        yield Remark(f"condition {kind}", message or reason, failing)
+
+
+def _text(error: Any) -> str:
+    if isinstance(error, list):
+        return "; ".join(filter(None, map(_text, error)))
+    if isinstance(error, dict):
+        return _text(error.get("message") or error.get("description") or error.get("error"))
+    return error if isinstance(error, str) else ""
