@@ -127,7 +127,7 @@ def _objections(
 ) -> Iterator[str]:
     """What keeps its deletion from being routine."""
     if code not in _ROUTINE:
-        yield f"The better cure: {CODES[code].cure}"
+        yield "Its backend may only need a repair, and its API goes with it."
     elif backend_of(snapshot, service).state == "unknown":
         yield f"The Service {service} could not be read, so this rests on the condition alone."
     elif code == "apiservice-service-gone":

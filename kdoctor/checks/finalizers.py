@@ -195,6 +195,8 @@ def _obstructed(
             denial = denial_of(snapshot, query, hold.entry, "UPDATE")
             obstacles += (denial.blocker,)
         evidence += () if denial else (f"a dry run of the removal gives: {trial.message}",)
+    elif query and trial.outcome == "forbidden" and snapshot.options.inquiry.try_repairs:
+        evidence += (f"a dry run of the removal gives: {trial.message}",)
     fix = finding.fix
     if fix and fix.operation:
         fix = replace(fix, needs=obstacles, bypasses_causes=True)

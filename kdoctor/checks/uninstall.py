@@ -1,229 +1,179 @@
-"""What an uninstall would strand or destroy, and the order that avoids it."""
+"""What an uninstall, or the deletion that `why` asks about, would destroy or strand."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+
+from msgspec.structs import replace
 
 from kdoctor.analysis import installations
-from kdoctor.analysis.admission.matching import admission_webhooks
-from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS, registrations
-from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
-from kdoctor.analysis.deletion.garbage_collector import deleted_with
-from kdoctor.analysis.deletion.holds import Hold, holds
+from kdoctor.analysis.admission.matching import fail_closed_webhooks
+from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS
 from kdoctor.analysis.installations.installation import Installation
+from kdoctor.analysis.removals.data import DESTROYS, destroyed
+from kdoctor.analysis.removals.order import safe_order
+from kdoctor.analysis.removals.simulation import Removal, contents, simulate
+from kdoctor.analysis.removals.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import SWEEP
-from kdoctor.model.refs import Key, ObjectRef, crd_ref
+from kdoctor.model.findings import Finding, Result, Unread
+from kdoctor.model.queries import SWEEP, Sweep
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.crds import CRDS
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_resource, content_of
+from kdoctor.resources.sweep import by_uid
+from kdoctor.resources.webhooks import Verb
 
+ORDER = "uninstall-order"
 CODES = {
-    "uninstall-strands-object": Code(
-        "The release runs the controller of this object's finalizer. Without it the object can "
-        "never finish deleting, nor can its namespace or CRD.",
+    DESTROYS: Code(
+        "A CRD, a namespace or a volume claim would go, and everything in it too. A claim's data "
+        "stays only if its volume's reclaim policy is Retain.",
+        "Back up what you need, or mark the object so that its tool keeps it.",
+    ),
+    STRANDS: Code(
+        "The controller of this object's finalizer would go. Without it the object can never "
+        "finish deleting, nor can its namespace or CRD.",
         "Delete the object first, and wait until it has gone.",
     ),
-    "uninstall-leaves-registration": Code(
-        "An APIService or webhook points at a Service of the release, and would outlive it.",
-        "Delete it together with the release.",
+    LEAVES: Code(
+        "An APIService or a webhook would outlive the Service that it points at, or its pods.",
+        "Delete it first.",
     ),
-    "uninstall-destroys-data": Code(
-        "The release holds a CRD, namespace or volume claim, and everything in it goes too.",
-        "Back up what you need, or annotate it with helm.sh/resource-policy=keep in the chart.",
-    ),
-    "uninstall-order": Code("The steps that remove the release cleanly.", "Follow them in order."),
+    ORDER: Code("What goes, and the steps that remove it cleanly.", "Follow them in order."),
 }
-_NOBODYS_DATA = ("Endpoints", "Lease")
-_IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
-_MOST_COMMANDS = 5
 
 
-@dataclass(frozen=True)
-class _Removal:
-    installation: Installation
-    doomed: dict[Key, Entry]  # its objects that exist, and all that goes with them
-
-    @cached_property
-    def uids(self) -> set[str | None]:
-        return {entry.metadata.uid for entry in self.doomed.values()}
-
-    def takes(self, ref: ObjectRef) -> bool:
-        return ref.key in self.installation.objects or ref.key in self.doomed
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    written, subject = snapshot.options.change.uninstall, snapshot.options.inquiry.subject
+    if written or subject:
+        snapshot.need(SWEEP, NAMESPACES, *REGISTRATION_INPUTS)
+    if written and (installation := installations.find(snapshot, written)):
+        yield from _uninstall(snapshot, installation)
+    entry = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
+    if entry and not entry.metadata.deletion_timestamp:
+        yield from _deletion(snapshot, entry)
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
-    if not (written := snapshot.options.change.uninstall):
+def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Result]:
+    if installation.unread:
+        yield _gap(installation)
         return
-    snapshot.need(SWEEP, NAMESPACES, *REGISTRATION_INPUTS)
-    if installation := installations.find(snapshot, written):
-        doomed = {each.ref.key: each for each in deleted_with(snapshot, installation.objects)}
-        leaving = _Removal(installation, doomed)
-        stranded = list(_stranded(snapshot, leaving))
-        stale = list(_stale(snapshot, leaving))
-        destroyed = list(_destroyed(snapshot, leaving))
-        yield from (*stranded, *stale, *destroyed)
-        yield _order(snapshot, installation, stranded, stale, destroyed)
-
-
-def _stranded(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
-    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
-    verdicts = for_each(lambda hold: verdict_on(snapshot, hold.entry, hold.finalizer), held)
-    for hold, verdict in zip(held, verdicts, strict=True):
-        if severity := _danger(leaving, hold, verdict):
-            ref = hold.entry.ref
-            fate = "hang in deletion" if leaving.takes(ref) else "be stranded"
-            going = [workload for workload in verdict.workloads if leaving.takes(workload)]
-            evidence = list(verdict.evidence)
-            if going:
-                evidence.append(f"the uninstall removes {some(going)}")
-            elif severity == "warning":
-                noun = leaving.installation.noun
-                evidence.append(f"but the {noun} ships its CRD and a workload, which may be it")
-            yield Finding(
-                code="uninstall-strands-object",
-                severity=severity,
-                object=ref,
-                part=hold.part,
-                message=f"{ref} {'would' if severity == 'error' else 'may'} {fate}, with nothing "
-                f"left to remove its finalizer {hold.finalizer}.",
-                evidence=tuple(evidence),
-                details={"finalizer": hold.finalizer, "controller": verdict.state},
-            )
-
-
-def _danger(leaving: _Removal, hold: Hold, verdict: Verdict) -> Severity | None:
-    going = [leaving.takes(workload) for workload in verdict.workloads]
-    deleted = leaving.takes(hold.entry.ref)
-    if (going and all(going)) or (deleted and verdict.state in ("gone", "down")):
-        return "error"
-    if going:
-        return "warning" if any(going) else None
-    # No workload was recognised, but a chart with a CRD and a workload is likely its operator.
-    own = leaving.installation
-    ships_crd = any(
-        crd_ref(hold.entry.resource.name).key in each for each in (own.objects, own.kept)
-    )
-    return "warning" if ships_crd and any(key[:2] in POD_SETS for key in own.objects) else None
-
-
-def _stale(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
-    for each in registrations(snapshot):
-        if leaving.takes(ObjectRef(*each.service.key)) and not leaving.takes(each.object):
-            yield Finding(
-                code="uninstall-leaves-registration",
-                severity="error" if each.blocks else "warning",
-                object=each.object,
-                part=f"left:{each.part}",
-                message=f"{each} would outlive its Service {each.service}; then {each.effect}.",
-            )
-
-
-def _destroyed(snapshot: Snapshot, leaving: _Removal) -> Iterator[Finding]:
-    for entry in leaving.doomed.values():
-        ref, holder = entry.ref, entry.resource.name
-        if holder == "persistentvolumeclaims":
-            message = f"{ref} would be deleted, and its data too unless the volume is retained."
-            yield Finding(
-                code="uninstall-destroys-data", severity="warning", object=ref, message=message
-            )
-        elif holder in ("namespaces", CRDS.resource):
-            of_type = by_resource(snapshot).get(ref.name, [])
-            inside = content_of(snapshot, ref.name) if ref.is_namespace else of_type
-            if lost := [each.ref for each in inside if _is_someone_elses(leaving, each)]:
-                yield Finding(
-                    code="uninstall-destroys-data",
-                    severity="error",
-                    object=ref,
-                    message=f"{ref} would be deleted, and with it {count(len(lost), 'object')} "
-                    f"that the {leaving.installation.noun} did not make.",
-                    evidence=(some(lost, 10),),
-                )
-
-
-def _is_someone_elses(leaving: _Removal, entry: Entry) -> bool:
-    ref, meta = entry.ref, entry.metadata
-    owners_go = meta.owner_references and all(
-        owner.uid in leaving.uids for owner in meta.owner_references
-    )
-    is_own = ref.key in leaving.installation.objects or ref.key in leaving.installation.records
-    automatic = (
-        ref.kind in _NOBODYS_DATA
-        or (ref.kind, ref.name) in _IN_EVERY_NAMESPACE
-        or "kubernetes.io/service-account.name" in meta.annotations
-    )
-    return not (is_own or owners_go or automatic)
-
-
-def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:
-    """Commands, or one sentence where they would be too many to read."""
-    by_namespace = grouped(refs, lambda ref: ref.namespace)
-    if len(refs) > _MOST_COMMANDS:
-        return [f"While the controller runs, delete {some(refs)}, and wait until they have gone."]
-    return [
-        snapshot.options.command(
-            "kubectl", "delete", *(ref.argument for ref in those), namespace=home
-        )
-        for home, those in by_namespace.items()
-    ]
-
-
-def _deregistrations(snapshot: Snapshot, noun: str, stale: list[Finding]) -> Iterator[str]:
-    webhooks = Counter(hook.configuration for hook in admission_webhooks(snapshot))
-    for ref, parts in Counter(each.object for each in stale).items():
-        if ref.is_crd:
-            yield f"Migrate {ref} to one version, and drop its conversion webhook."
-        elif parts < webhooks[ref]:
-            yield f"Remove from {ref} the webhooks that the {noun} serves."
-        else:
-            yield snapshot.options.command("kubectl", "delete", ref.argument)
-
-
-def _order(
-    snapshot: Snapshot,
-    installation: Installation,
-    stranded: list[Finding],
-    stale: list[Finding],
-    destroyed: list[Finding],
-) -> Finding:
-    held = list(dict.fromkeys(each.object for each in stranded))
-    steps = []
-    if at_stake := [*(each.object for each in destroyed), *held]:
-        steps.append(f"Back up what you need of {some(at_stake)}.")
-    # Only what is certainly held gets a command: deleting it runs its controller's cleanup.
-    certain = {each.object for each in stranded if each.severity == "error"}
-    steps += _deletions(snapshot, [ref for ref in held if ref in certain])
-    if doubtful := [ref for ref in held if ref not in certain]:
-        steps.append(f"If this {installation.noun} runs their controller, delete {some(doubtful)}.")
-    steps += _deregistrations(snapshot, installation.noun, stale)
-    steps += [installation.removal, snapshot.options.command("kdoctor", "check")]
+    removal = simulate(snapshot, installation)
+    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    yield from (_gap(each) for each in removal.nested.values() if each.unread)
+    for each in found:
+        is_doubtful = each.severity == "error" and not installation.is_certain
+        yield replace(each, severity="warning") if is_doubtful else each
     size = count(len(installation.objects), "object")
-    hooked = [f"its pre-delete hook {some(installation.delete_hooks)} may do some of this"]
-    return Finding(
-        code="uninstall-order",
+    yield Finding(
+        code=ORDER,
         severity="info",
         object=installation.ref,
         message=f"Uninstalling {installation.title} removes {size}.",
-        evidence=tuple(hooked) if installation.delete_hooks else (),
-        fix=Fix(
-            safety="manual",
-            summary="The safe order",
-            notes=tuple(f"{number}. {step}" for number, step in enumerate(steps, start=1)),
-        ),
+        evidence=(*installation.caveats, *_kept(removal)),
+        fix=safe_order(snapshot, installation, found),
+    )
+
+
+def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
+    """Only what would block the deletion is an error here, since that is what `why` exits 1 for."""
+    ref = subject.ref
+    delete, only = snapshot.options.kubectl("delete", ref), frozenset([ref.key])
+    removal = simulate(
+        snapshot, Installation(ref=ref, title=str(ref), noun="", objects=only, removal=delete)
+    )
+    found = list(destroyed(snapshot, removal))
+    runs_something = any(
+        key[:2] in (*POD_SETS, ("", "Service"), ("", "Pod")) for key in removal.doomed
+    )
+    if runs_something or ref.is_namespace:
+        snapshot.need(Sweep(whole_cluster=True))
+        # The `finalizers` check speaks for what has no controller already.
+        losing = (f for f in stranded(snapshot, removal) if f.details["controller"] != "gone")
+        found += all_of([losing, stale(snapshot, removal)])
+    yield from (_gap(each) for each in removal.nested.values() if each.unread)
+    awaited = _awaited(snapshot, removal, subject)
+    for each in found:
+        blocks = each.severity == "error" and _blocks(snapshot, each, subject, awaited)
+        yield replace(each, severity="error" if blocks else "info")
+    others = [entry for key, entry in removal.doomed.items() if key != ref.key]
+    if others or found:
+        kinds = Counter(entry.resource.kind for entry in others).most_common()
+        caveats = [line for each in removal.nested.values() for line in each.caveats]
+        takes_steps = any(each.code != DESTROYS for each in found)
+        yield Finding(
+            code=ORDER,
+            severity="info",
+            object=ref,
+            message=f"Deleting {ref} also deletes {count(len(others), 'object')}.",
+            evidence=(
+                *[some((f"{kind} ({n:,})" for kind, n in kinds), 10)] * bool(kinds),
+                *caveats[:1],
+                *_kept(removal),
+            ),
+            fix=safe_order(snapshot, removal.installation, found) if takes_steps else None,
+        )
+
+
+def _awaited(snapshot: Snapshot, removal: Removal, subject: Entry) -> list[Entry]:
+    """What must go before the subject can."""
+    parent = removal.nested.get(subject.ref.key)
+    members = (
+        [removal.doomed[key] for key in parent.objects & removal.doomed.keys()]
+        if parent and parent.waits
+        else []
+    )
+    return [
+        *members,
+        *(inside for each in (subject, *members) for inside in contents(snapshot, each)),
+    ]
+
+
+def _blocks(snapshot: Snapshot, finding: Finding, subject: Entry, awaited: list[Entry]) -> bool:
+    if finding.code == STRANDS:
+        return any(each.ref.key == finding.object.key for each in awaited)
+    if finding.code != LEAVES:
+        return False
+    if finding.object.is_api_service:
+        return any(each.ref.is_namespace for each in (subject, *awaited))
+    if finding.object.is_crd:
+        return any(each.resource.name == finding.object.name for each in awaited)
+    requests = ((each, verb) for each in awaited for verb in _requests_for(each))
+    hooks = (hook for each, verb in requests for hook in fail_closed_webhooks(snapshot, each, verb))
+    return any(
+        (hook.configuration, f"left:{hook.webhook.name}") == (finding.object, finding.part)
+        for hook in hooks
+    )
+
+
+def _requests_for(entry: Entry) -> tuple[Verb, ...]:
+    return ("DELETE", "UPDATE") if entry.metadata.finalizers else ("DELETE",)
+
+
+def _kept(removal: Removal) -> list[str]:
+    tools = (removal.installation, *removal.nested.values())
+    kept = sorted(
+        str(ObjectRef(*key)) for each in tools for key in each.kept - removal.doomed.keys()
+    )
+    return [f"it leaves {some(kept)}"] if kept else []
+
+
+def _gap(installation: Installation) -> Unread:
+    return Unread(
+        installation.ref.argument,
+        "unknown",
+        f"the objects of {installation.title} are not known: {installation.unread}",
     )
 
 
 CHECK = Check(
     name="uninstall",
-    summary="What removing the Helm release named by --uninstall would strand or destroy, and "
-    "the safe order.",
+    summary="What removing the installation named by --uninstall, or the subject of `why`, would "
+    "destroy or strand, and the safe order.",
     codes=CODES,
     run=run,
+    shown_by_why=CODES,
+    follows_subject=True,
 )

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import structs
 from typer import Exit, Option
 
+from kdoctor.analysis.installations.manifests import is_a_path
 from kdoctor.cli.flags import duration, listed
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.terminal import emit, tell, write
@@ -43,7 +44,12 @@ class ChangeFlags:
         str | None, Option(metavar="1.35", help="The Kubernetes version that you will upgrade to.")
     ] = None
     uninstall: Annotated[
-        str | None, Option(metavar="RELEASE", help="A Helm release about to be uninstalled.")
+        str | None,
+        Option(
+            metavar="INSTALLATION",
+            help="What is about to be removed: a Helm release, helmrelease/NAME, "
+            "kustomization/NAME, application/NAME, or a path to manifests.",
+        ),
     ] = None
     require_crd: Annotated[
         list[str] | None, Option(metavar="NAME", help="A CRD that must be in service. Repeatable.")
@@ -56,6 +62,14 @@ class ChangeFlags:
     @cached_property
     def input(self) -> ManifestInput:
         return read_manifests(self.files or ())
+
+    @cached_property
+    def uninstalled(self) -> ManifestInput:
+        if self.uninstall == "-" and "-" in (self.files or ()):
+            raise KdoctorError("-f and --uninstall cannot both read standard input.")
+        return read_manifests(
+            [self.uninstall] if self.uninstall and is_a_path(self.uninstall) else ()
+        )
 
     def with_implied_checks(self, scope: Scope) -> Scope:
         """A flag that no named check would look at adds its check, unless that is skipped."""
@@ -77,6 +91,7 @@ class ChangeFlags:
             manifests=tuple(self.input.manifests),
             target_minor=minor_of(self.target_version or ""),
             uninstall=self.uninstall,
+            uninstalled=tuple(self.uninstalled.manifests),
             require_crds=listed(options.change.require_crds, self.require_crd),
             require_apis=listed(options.change.require_apis, self.require_api),
         )
@@ -85,7 +100,7 @@ class ChangeFlags:
         if (version := self.target_version) is not None and not change.target_minor:
             raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
         if self.uninstall == "":
-            raise KdoctorError("--uninstall needs the name of a Helm release.")
+            raise KdoctorError("--uninstall needs a Helm release, another installation or a path.")
         namespace = None if placed else options.namespace
         return structs.replace(options, namespace=namespace, change=change)
 
@@ -120,7 +135,8 @@ def check(
     if snapshot and seconds:
         raise KdoctorError("--wait has no use with --snapshot, which never changes.")
     source = SavedCluster(snapshot) if snapshot else connection.open()
-    names, unrendered = listed(scope.checks), change.input.unrendered
+    names = listed(scope.checks)
+    unrendered = {"-f": change.input.unrendered, "--uninstall": change.uninstalled.unrendered}
     report = command.check(source, registry, options, names, unrendered, gate, seconds, tell)
     if output == "junit":
         write(as_junit(report, gate))

@@ -10,6 +10,7 @@ from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.terminal import emit
 from kdoctor.commands import why as command
 from kdoctor.engine.registry import load_registry
+from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import Gate
 from kdoctor.render.document import document
 from kdoctor.render.text import why_lines
@@ -29,14 +30,20 @@ class ObjectScope(Scope):
 
 
 def why(
-    subject: Annotated[str, Argument(metavar="TYPE/NAME", help="As kubectl spells it: ns/shop.")],
+    subject: Annotated[
+        str, Argument(metavar="TYPE/NAME", help="As in kubectl: ns/shop, or ns shop.")
+    ],
     scope: ObjectScope,
     connection: Connection,
+    name: Annotated[str | None, Argument(hidden=True)] = None,
     output: Output = "text",
 ) -> None:
-    """Show what blocks one object's deletion, or would block it."""
+    """Show what blocks one object's deletion; for a live object, also what goes with it."""
     registry = load_registry()
     options = scope.options(registry, connection)
+    if name and "/" in subject:
+        raise KdoctorError(f"`why` takes one object, and {subject!r} is one already.")
+    subject = f"{subject}/{name}" if name else subject
     ref, report = command.why(connection.open(), registry, options, subject)
     emit(output, why_lines(ref, report), lambda: document(report))
     raise Exit(Gate("warning").exit_code(report))

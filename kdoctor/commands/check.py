@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from kdoctor.commands.subjects import require_namespace
@@ -25,7 +25,7 @@ def check(
     registry: Registry,
     options: Options,
     names: Sequence[str],
-    unrendered: Sequence[Unrendered],
+    unrendered: Mapping[str, Sequence[Unrendered]],  # by flag
     gate: Gate,
     wait_seconds: float,
     tell: Callable[[str], None],
@@ -51,12 +51,14 @@ def check(
         time.sleep(max(0, min(_PAUSE_SECONDS, deadline - time.monotonic())))
 
 
-def _with_unrendered(report: Report, folders: Sequence[Unrendered], options: Options) -> Report:
+def _with_unrendered(
+    report: Report, folders: Mapping[str, Sequence[Unrendered]], options: Options
+) -> Report:
     """A folder that was not rendered was not read, whichever check looked at the rest."""
     minor, home = options.change.target_minor, options.change.home
     target = ["--target-version", f"1.{minor}"] if minor else []
-    again = options.command("kdoctor", "check", "-f", "-", *target, namespace=home)
-    for each in folders:
+    for flag, each in ((key, folder) for key, those in folders.items() for folder in those):
+        again = options.command("kdoctor", "check", flag, "-", *target, namespace=home)
         command = f"{shlex.join(each.command)} | {again}"
         gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")
         report = replace(

@@ -69,8 +69,9 @@ def _is_about(exam: Examination, subject: ObjectRef, finding: LinkedFinding) -> 
     if finding.part == CONVERSION and subject.uid is None:  # which is why it could not be read
         resource = exam.snapshot.discovery.of(subject)
         return resource is not None and finding.object.key == crd_ref(resource.name).key
-    shown = exam.checks[finding.check].shown_by_why
-    return finding.object.key == subject.key and finding.code in shown
+    check = exam.checks[finding.check]
+    is_on_it = finding.object.key == subject.key or check.follows_subject
+    return is_on_it and finding.code in check.shown_by_why
 
 
 def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterator[str]:

@@ -67,7 +67,7 @@ def commands_for_all(
 def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | None:
     """What to type about the worst of the findings."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
-    if not worst or options.change.uninstall:  # whose report ends with the steps to take
+    if not worst or any(each.code == "uninstall-order" for each in findings):  # which says it
         return None
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
     roots = [finding for finding in urgent if not finding.caused_by]

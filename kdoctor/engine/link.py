@@ -49,9 +49,10 @@ def link(
         )
     position = {name: index for index, name in enumerate(checks)}
 
-    def place(each: LinkedFinding) -> tuple[int | str, ...]:
+    def place(each: LinkedFinding) -> tuple[object, ...]:
         address = (part or "" for part in each.object.key)
-        return depth[each.id], -RANK[each.severity], position[each.check], *address, each.id
+        rank = not each.comes_first, -RANK[each.severity]
+        return depth[each.id], rank, position[each.check], *address, each.id
 
     return {finding.id: finding for finding in sorted(linked.values(), key=place)}
 

@@ -142,16 +142,21 @@ def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
 def _objects(manifest: str) -> Iterator[ReleaseObject]:
     # Nearly all of a large release is the schemas in its CRDs' specs.
     for document in parse(manifest, "manifest", skipped_key="spec"):
+        # Helm looks at the document, not at the items of a List, and any value keeps it.
+        marks = _at(document.value, "metadata", "annotations")
+        kept = isinstance(marks, dict) and "helm.sh/resource-policy" in marks
         for _, body in objects_in(document.value):
             api_version, kind = _text(body, "apiVersion"), _text(body, "kind")
             name, namespace = _text(body, "metadata", "name"), _text(body, "metadata", "namespace")
-            policy = _text(body, "metadata", "annotations", "helm.sh/resource-policy")
             if api_version and kind and name:
-                kept = policy.strip().lower() == "keep"
                 yield ReleaseObject(api_version, kind, name, namespace or None, kept)
 
 
 def _text(value: object, *keys: str) -> str:
+    return found if isinstance(found := _at(value, *keys), str) else ""
+
+
+def _at(value: object, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else ""
+    return value

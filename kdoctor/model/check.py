@@ -40,5 +40,7 @@ class Check:
     narrows_itself: bool = False
     # The codes that say what holds an object's deletion. `why` runs the check, and shows these.
     shown_by_why: Collection[str] = ()
+    # True if all that it finds under `why` is about the subject, on whatever object it lies.
+    follows_subject: bool = False
     # True if it learns from the dry runs of other checks, so that it runs again after new ones.
     reads_dry_runs: bool = False

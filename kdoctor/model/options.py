@@ -18,6 +18,7 @@ class Change(Struct, frozen=True, kw_only=True):
     manifests: tuple[Manifest, ...] = ()
     target_minor: int | None = None
     uninstall: str | None = None
+    uninstalled: tuple[Manifest, ...] = ()  # what `uninstall` holds, if it is a path
     require_crds: tuple[str, ...] = ()
     require_apis: tuple[str, ...] = ()
 

@@ -35,12 +35,13 @@ class Step(Struct, frozen=True, kw_only=True):
     backup: str | None = None
     waits: bool = False  # for an earlier step of the same plan
     finalizer: str | None = None  # that the finding is about
+    product: str | None = None  # that the object is left over from
     command_for_all: str | None = None  # for this step and those like it
 
     @property
     def likeness(self) -> Hashable:
         """Steps that share this are shown, confirmed and forced as one."""
-        return self.code, self.fix.summary, self.fix.safety, self.fix.reversible
+        return self.product or self.code, self.fix.summary, self.fix.safety, self.fix.reversible
 
     @property
     def what(self) -> str:

@@ -10,7 +10,7 @@ class ReleaseObject(Shape, frozen=True):
     kind: str
     name: str
     namespace: str | None = None
-    kept: bool = False  # `helm uninstall` leaves it: from `crds/`, or `resource-policy: keep`
+    kept: bool = False  # `helm uninstall` leaves it: from `crds/`, or with a `resource-policy`
     from_crds_folder: bool = False
 
 

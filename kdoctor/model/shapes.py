@@ -19,13 +19,14 @@ T = TypeVar("T")
 # Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
 _HARMLESS_ANNOTATIONS = frozenset(
     {
+        "argocd.argoproj.io/sync-options",
         "argocd.argoproj.io/tracking-id",
         "helm.sh/resource-policy",
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
     }
 )
-_SWITCHES = frozenset({"", "true", "false", "disabled", "paused", "skip"})
+_SWITCHES = frozenset({"", "true", "false", "disabled", "paused", "skip", "ignore"})
 
 
 class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -78,7 +79,7 @@ class Metadata(Shape, frozen=True):
 
     def __post_init__(self) -> None:
         for key, value in self.annotations.items():
-            if key not in _HARMLESS_ANNOTATIONS and value not in _SWITCHES:
+            if key not in _HARMLESS_ANNOTATIONS and value.lower() not in _SWITCHES:
                 self.annotations[key] = REDACTED
 
 

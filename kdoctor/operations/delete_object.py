@@ -12,7 +12,15 @@ class DeleteObject(Operation, frozen=True):
     resource_version: str = ""
     immediately: bool = False
 
-    rights = (Right("delete"), Right("create", "apiregistration.k8s.io", ("apiservices",)))
+    # To create a role or a binding again takes the right to grant what one does not hold.
+    rights = (
+        Right("delete"),
+        Right("create"),
+        *(
+            Right(verb, "rbac.authorization.k8s.io", ("clusterroles", "roles"))
+            for verb in ("bind", "escalate")
+        ),
+    )
 
     @property
     def summary(self) -> str:

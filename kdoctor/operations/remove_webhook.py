@@ -7,8 +7,6 @@ from kdoctor.model.words import some
 from kdoctor.operations.delete_object import Recreate
 from kdoctor.operations.writes import guarded_delete, guarded_patch, versioned_patch
 
-_CONFIGURATIONS = ("mutatingwebhookconfigurations", "validatingwebhookconfigurations")
-
 
 class RemoveWebhook(Operation, frozen=True):
     """Remove one webhook from its configuration, and the configuration with its last one."""
@@ -16,11 +14,7 @@ class RemoveWebhook(Operation, frozen=True):
     webhook: str
     service: str | None = None  # `namespace/name` as diagnosed; a re-pointed webhook is left
 
-    rights = (
-        Right("patch"),
-        Right("delete"),
-        Right("create", "admissionregistration.k8s.io", _CONFIGURATIONS),
-    )
+    rights = (Right("patch"), Right("delete"), Right("create"))
 
     @property
     def summary(self) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.model.findings import RANK
+from kdoctor.model.findings import RANK, Finding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
@@ -40,7 +40,7 @@ def findings_and_summary(report: Report) -> Iterator[Line]:
         for finding in report.findings
         if finding.severity not in (severity.get(cause) for cause in finding.caused_by)
     ]
-    roots.sort(key=lambda finding: -RANK[finding.severity])
+    roots.sort(key=_place)
     tops = {finding.id for finding in roots}
     tree = Tree(
         lambda f: [each for each in symptoms.get(f.id, ()) if each.id not in tops], "Blocks: "
@@ -54,13 +54,18 @@ def findings_and_summary(report: Report) -> Iterator[Line]:
     yield from _next(report)
 
 
+def _place(finding: Finding) -> tuple[bool, int, bool]:
+    """Lost data, then the worst, and the steps to follow at the end."""
+    return not finding.comes_first, -RANK[finding.severity], finding.code == "uninstall-order"
+
+
 def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
     """The subject, with what holds it beneath."""
     yield from heading(report.cluster)
     by_id = {finding.id: finding for finding in report.findings}
     causes = {cause for finding in report.findings for cause in finding.caused_by}
     tree = Tree(lambda f: [by_id[cause] for cause in f.caused_by if cause in by_id], "Because: ")
-    yield from tree.lines([finding for finding in report.findings if finding.id not in causes])
+    yield from tree.lines(sorted((f for f in report.findings if f.id not in causes), key=_place))
     yield from _gaps(report)
     yield Line(_why_verdict(subject, report), style="bold")
     yield from _next(report)
@@ -76,6 +81,8 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
         return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
     if not report.complete:
         return f"Nothing that could be read blocks the deletion of {subject}."
+    if any(finding.check == "uninstall" for finding in report.findings):
+        return f"Nothing is known to block the deletion of {subject}, but mind what it does."
     if needed := [f.details["finalizer"] for f in report.findings if "finalizer" in f.details]:
         waits = f"would wait for the removal of {some(dict.fromkeys(needed))}"
         return f"Nothing is known to block the deletion of {subject}, which {waits}."

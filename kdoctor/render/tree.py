@@ -18,7 +18,8 @@ _MOST_BRANCHES = 8
 _MOST_VARIANTS = 7
 _MOST_EVIDENCE = 5
 _ALSO_NAMED = 2
-_PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ")  # after the number of a step
+_PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ", "argocd ")
+_STEP = re.compile(r"(?s)^(\d+\. )?(.*)")
 
 Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 
@@ -90,6 +91,8 @@ def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
 
 def _fault(finding: LinkedFinding) -> object:
     details = finding.details
+    if product := details.get("product"):
+        return product, finding.severity, finding.fix and finding.fix.safety
     same = (details.get(key) for key in ("finalizer", "service", "release", "apiVersion", "node"))
     # What one manifest or one refusal shows is rarely true of the next.
     is_particular = finding.location or finding.code == "update-refused"
@@ -128,4 +131,5 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
     if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
         yield Line(fix.command, indent + 2, whole=True)
     for note in () if fix.safety == "routine" else fix.notes:
-        yield Line(note, indent + 2, whole=note[3:].startswith(_PROGRAMS))
+        number, text = _STEP.findall(note)[0]
+        yield Line(text, indent + 2, number, whole=bool(number) and text.startswith(_PROGRAMS))

@@ -141,6 +141,7 @@ def _step(
         reason=reason,
         waits=waits,
         finalizer=str(finding.details.get("finalizer") or "") or None,
+        product=str(finding.details.get("product") or "") or None,
     )
 
 

@@ -4,7 +4,6 @@ from msgspec.structs import force_setattr
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import redact
-from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import KubeObject, Shape
 
 
@@ -20,9 +19,20 @@ class Present(Shape, frozen=True):
     pass
 
 
+class SyncPolicy(Shape, frozen=True):
+    sync_options: tuple[str, ...] = ()
+
+
 class ParentSpec(Shape, frozen=True):
     destination: Destination = Destination()
+    sync_policy: SyncPolicy = SyncPolicy()
     kube_config: Present | None = None
+    suspend: bool = False
+    prune: bool = False
+    deletion_policy: str = "MirrorPrune"
+    release_name: str = ""
+    target_namespace: str = ""
+    storage_namespace: str = ""
 
 
 class Member(Shape, frozen=True):
@@ -44,6 +54,7 @@ class Inventory(Shape, frozen=True):
 class ParentStatus(Shape, frozen=True):
     resources: tuple[Member, ...] = ()
     inventory: Inventory = Inventory()
+    storage_namespace: str = ""
 
 
 class GitOpsParent(KubeObject, frozen=True):
@@ -52,5 +63,5 @@ class GitOpsParent(KubeObject, frozen=True):
     status: ParentStatus = ParentStatus()
 
 
-def parents(resource: Resource, namespace: str | None) -> Objects[GitOpsParent]:
-    return Objects(resource.name, GitOpsParent, namespace, optional="what GitOps tools manage")
+def parents(resource: str, namespace: str | None) -> Objects[GitOpsParent]:
+    return Objects(resource, GitOpsParent, namespace, optional="what GitOps tools manage")

@@ -14,12 +14,6 @@ ATTACHER = "external-attacher/disk-acme-io"
 SNAPSHOTS = "snapshot.storage.k8s.io"
 
 
-def volume(*finalizers, **more):
-    csi = {"driver": "disk.acme.io", "volumeHandle": "vol-0a1b"}
-    spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "csi": csi, **more}
-    return objects.manifest("v1", "PersistentVolume", "disk", spec=spec, finalizers=finalizers)
-
-
 def install_kubernetes_crd(api, kind):
     crd = objects.crd(kind, SNAPSHOTS)
     crd["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, for a test"}
@@ -31,7 +25,7 @@ def test_a_volume_waits_for_its_attachment_and_that_for_the_disk(api, kdoctor):
     attachment = objects.manifest(
         "storage.k8s.io/v1", "VolumeAttachment", "csi-1", spec=spec, finalizers=[ATTACHER]
     )
-    disk, attachment = api.create(volume(ATTACHER)), api.create(attachment)
+    disk, attachment = api.create(objects.volume(ATTACHER)), api.create(attachment)
     api.set_status(attachment, attached=True, detachError={"message": "instance i-1 is stopping"})
     api.delete(disk, attachment)
     until(lambda: api.finalizers(disk) == [ATTACHER])
@@ -160,7 +154,9 @@ def test_a_finished_pod_holds_a_claim(cluster, api, kdoctor):
 def test_a_volume_that_was_deleted_before_its_claim_may_leak(api, kdoctor, finalizers):
     claim = api.create(objects.claim("default/data"))
     bound = {"namespace": "default", "name": "data", "uid": claim["metadata"]["uid"]}
-    disk = api.create(volume(*finalizers, claimRef=bound, persistentVolumeReclaimPolicy="Delete"))
+    disk = api.create(
+        objects.volume(*finalizers, claimRef=bound, persistentVolumeReclaimPolicy="Delete")
+    )
     api.set_status(disk, phase="Bound")
     api.delete(disk)
     fix = kdoctor.json("check", *AT_ONCE).finding(code="finalizer-kubernetes")["fix"]

@@ -6,7 +6,9 @@ import pytest
 
 from kdoctor.files.manifests import read_manifests
 from kdoctor.model.errors import KdoctorError
-from tests.unit.files.test_unrendered import CHART, OLD, PATCH, config_map, read, write
+from tests.unit.files.test_unrendered import CHART, PATCH, config_map, read, write
+
+OLD = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n"
 
 
 def test_the_named_command_finds_what_the_folder_hid(cluster, kdoctor):

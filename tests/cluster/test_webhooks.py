@@ -190,7 +190,7 @@ def test_admission_policy_that_denies_is_named_and_quoted(api, kdoctor):
         result = kdoctor.json(*command)
         (cause,) = result.causes(result.finding(kind="ConfigMap"))
         assert (cause["object"]["kind"], cause["object"]["name"]) == (
-            "ValidatingAdmissionPolicy",
+            "ValidatingAdmissionPolicyBinding",
             "freeze",
         )
         assert "ask the auditors" in cause["evidence"][0]
@@ -217,7 +217,7 @@ def test_rbac_that_refuses_the_update_is_quoted(api, kdoctor):
     until(lambda: kdoctor("check", "--as", "limited").code == 1, "the role")
     for command in (("why", "widget/a", "-n", "shop"), ("fix", "--yes", *AT_ONCE)):
         result = kdoctor(*command, "--as", "limited")
-        assert (result.code, 'User "limited" cannot patch' in result.text) == (1, True)
+        assert (result.code, 'User "limited" cannot patch' in result.text) == (1, True), result.out
     assert api.get(widget)
 
 
@@ -260,7 +260,8 @@ def test_refusal_to_delete_content_is_the_cause_before_and_after(cluster, api, k
     api.delete(objects.namespace("shop"))
     fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
     assert fixed.causes(fixed.finding(kind="Namespace"))[0]["code"] == "delete-refused"
-    assert (fixed.code, fixed.report["steps"], bool(api.get(widget))) == (1, [], True)
+    assert [step["status"] for step in fixed.report["steps"]] == ["withheld"]
+    assert (fixed.code, bool(api.get(widget))) == (1, True)
 
 
 def test_webhook_that_no_dry_run_reaches_is_listed_as_untested(cluster, api, kdoctor):

@@ -43,6 +43,12 @@ def claim(path, **more):
     return manifest("v1", "PersistentVolumeClaim", path, spec=spec, **more)
 
 
+def volume(*finalizers, **more):
+    csi = {"driver": "disk.acme.io", "volumeHandle": "vol-0a1b"}
+    spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "csi": csi, **more}
+    return manifest("v1", "PersistentVolume", "disk", spec=spec, finalizers=finalizers)
+
+
 def pod_spec(**spec):
     return {"containers": [{"name": "main", "image": "main"}], **spec}
 

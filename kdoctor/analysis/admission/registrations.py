@@ -24,6 +24,11 @@ class Registration:
     effect: str  # of going stale
     blocks: bool = True
 
+    @property
+    def details(self) -> dict[str, str]:
+        is_admission = self.part and not self.object.is_crd
+        return {"service": str(self.service)} | ({"webhook": self.part} if is_admission else {})
+
     def __str__(self) -> str:
         return f"The {self.part} webhook of {self.object}" if self.part else str(self.object)
 

@@ -94,7 +94,7 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
 
 def _purpose(verbs: frozenset[str]) -> str:
     """Only a verdict cannot do without RBAC."""
-    return "" if verbs == _WRITING else "which types a crashing controller watches"
+    return "" if verbs == _WRITING else "which types workloads may watch"
 
 
 def _grants(role: Role, verbs: frozenset[str]) -> list[Grant]:

@@ -73,6 +73,9 @@ def trouble_of(snapshot: Snapshot, ref: ObjectRef) -> Trouble:
         if why := _why_not_started(pod):
             advice = Advice(f"Get {ref} started", kubectl("describe", pod.ref("", "Pod")))
             return Trouble(f"cannot start: {why}", advice)
+    if own and own.ready:
+        behind = f"Find out why the Service does not reach {ref}, which is ready"
+        return Trouble("", Advice(behind, kubectl("describe", ref)))
     if pods:
         return Trouble("", Advice(f"Find out why {ref} is not ready", logs_command(snapshot, ref)))
     refused = [each for each in remarks_on(snapshot, ref) if "Fail" in each.source]

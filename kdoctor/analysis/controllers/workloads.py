@@ -54,8 +54,11 @@ class Workload:
 
 
 @derived
-def pod_sets(snapshot: Snapshot, inside: str | None = None) -> list[Workload]:
-    queries = {kind: replace(query, namespace=inside) for kind, query in POD_SETS.items()}
+def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") -> list[Workload]:
+    queries = {
+        kind: replace(query, namespace=inside, optional=optional)
+        for kind, query in POD_SETS.items()
+    }
     snapshot.need(*queries.values())
     return [
         _from_set(each.ref(*kind), each)
@@ -65,10 +68,12 @@ def pod_sets(snapshot: Snapshot, inside: str | None = None) -> list[Workload]:
 
 
 @derived
-def running_pods(snapshot: Snapshot, inside: str | None = None) -> list[Workload]:
+def running_pods(
+    snapshot: Snapshot, inside: str | None = None, optional: str = ""
+) -> list[Workload]:
     """Pods that may be doing work, with one standing for its replicas."""
     pods = {}
-    for pod in snapshot.objects(replace(PODS, namespace=inside)):
+    for pod in snapshot.objects(replace(PODS, namespace=inside, optional=optional)):
         meta = pod.metadata
         if pod.finished or (meta.deletion_timestamp and not in_grace(snapshot, meta)):
             continue

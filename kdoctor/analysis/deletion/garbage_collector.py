@@ -1,24 +1,11 @@
-"""What Kubernetes deletes along with some objects."""
+"""What the garbage collector deletes along with some objects."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from kdoctor.analysis.deletion.state import deletion_of
-from kdoctor.model.refs import Key, crd_ref, namespace_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.sweep import by_owner, by_uid
-
-
-def deleted_with(snapshot: Snapshot, deleted: Collection[Key]) -> list[Entry]:
-    """Those that exist, the content of their namespaces and CRDs, and the dependents of all."""
-    first = [
-        entry
-        for entry in snapshot.entries
-        if entry.ref.key in deleted
-        or namespace_ref(entry.metadata.namespace or "").key in deleted
-        or crd_ref(entry.resource.name).key in deleted
-    ]
-    return first + collected_with(snapshot, first)
 
 
 def collected_with(snapshot: Snapshot, owners: Sequence[Entry]) -> list[Entry]:

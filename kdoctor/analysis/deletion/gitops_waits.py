@@ -18,11 +18,11 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
     is_argo = resource.name == argocd.APPLICATIONS
     if not (is_argo or resource.name in (flux.KUSTOMIZATIONS, flux.HELM_RELEASES)):
         return None
-    siblings = snapshot.objects(parents(resource, meta.namespace))
+    siblings = snapshot.objects(parents(resource.name, meta.namespace))
     parent = next((each for each in siblings if each.name == meta.name), None)
     if parent is None:
         return None
-    if not (argocd.is_local(parent) if is_argo else flux.is_local(parent)):
+    if not (argocd.is_local(snapshot, parent) if is_argo else flux.is_local(parent)):
         return Cause(says="its resources are in another cluster, so run kdoctor there")
     snapshot.need(Sweep(whole_cluster=True))
     keys = (

@@ -2,18 +2,42 @@
 
 from collections.abc import Callable
 
-from kdoctor.analysis.installations import helm
+from kdoctor.analysis.installations import argocd, flux, helm, manifests
+from kdoctor.analysis.installations.gitops import find_parent, parent_of
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.gitops import GitOpsParent
 
-_FINDERS: dict[str, Callable[[Snapshot, str], Installation | None]] = {"helm": helm.find}
+# By the type that stands for one, whose singular is how the user writes it.
+_PARENTS: dict[str, Callable[[Snapshot, GitOpsParent], Installation]] = {
+    flux.HELM_RELEASES: flux.release,
+    flux.KUSTOMIZATIONS: flux.kustomization,
+    argocd.APPLICATIONS: argocd.application,
+}
+_FORMS = {resource.partition(".")[0].removesuffix("s"): resource for resource in _PARENTS}
 
 
 def find(snapshot: Snapshot, written: str) -> Installation | None:
-    """By `KIND/NAME`, or a Helm release by `NAME`. None if it may be among what is unread."""
+    """By `KIND/NAME`, by a Helm release's name, or by a path. None if it may be unread."""
+    if manifests.is_a_path(written):
+        return manifests.applied(snapshot, written)
     kind, _, name = written.rpartition("/")
-    if not (name and (finder := _FINDERS.get(kind or "helm"))):
-        forms = " or ".join(f"{each}/NAME" for each in _FINDERS)
-        raise KdoctorError(f"{written!r} is not NAME or {forms}; give its namespace with -n.")
-    return finder(snapshot, name)
+    if name and kind in ("", "helm"):
+        if not (release := helm.find(snapshot, name)):
+            return None
+        manager = helm.flux_manager(snapshot, release)
+        return flux.release(snapshot, manager) if manager else helm.installation(snapshot, release)
+    if not (name and (resource := _FORMS.get(kind.lower()))):
+        forms = ", ".join(f"{each}/NAME" for each in ("helm", *_FORMS))
+        hint = "start a path with ./, and give a namespace with -n"
+        raise KdoctorError(f"{written!r} is not NAME, {forms} or a path; {hint}.")
+    parent = find_parent(snapshot, resource, kind, name)
+    return _PARENTS[resource](snapshot, parent) if parent else None
+
+
+def managed_by(snapshot: Snapshot, entry: Entry) -> Installation | None:
+    """What this object stands for, if it is a GitOps parent."""
+    parent = parent_of(snapshot, entry) if entry.resource.name in _PARENTS else None
+    return _PARENTS[entry.resource.name](snapshot, parent) if parent else None

@@ -1,37 +1,88 @@
 """Argo CD Applications."""
 
+import shlex
+from dataclasses import replace
+
+from kdoctor.analysis.installations.gitops import recreators
+from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import Key
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.gitops import GitOpsParent
+from kdoctor.resources.sweep import by_key
 
 APPLICATIONS = "applications.argoproj.io"
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 _TRACKING_LABELS = ("argocd.argoproj.io/instance", "app.kubernetes.io/instance")
+_BEAR_COPIED_LABELS = ("endpoints", "persistentvolumeclaims")  # of a Service, or of a StatefulSet
+_CASCADE = "resources-finalizer.argocd.argoproj.io"
+_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _THIS_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
 
 
-def is_local(app: GitOpsParent) -> bool:
+def is_local(snapshot: Snapshot, app: GitOpsParent) -> bool:
     destination = app.spec.destination
-    return (destination.server.rstrip("/") or destination.name) in _THIS_CLUSTER
+    target = destination.server.rstrip("/").removesuffix(":443") or destination.name
+    return target in (*_THIS_CLUSTER, snapshot.cluster.server.removesuffix(":443"))
+
+
+def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
+    ref = app.ref("argoproj.io", "Application")
+    known = Installation(ref=ref, title=f"the Argo CD {ref}", noun="Application")
+    if not is_local(snapshot, app):
+        return replace(known, unread="it deploys to another cluster")
+    everything = members(snapshot, app) - {ref.key}
+    kept = {key for key in everything if _is_kept(app, key, by_key(snapshot).get(key))}
+    cascades = any(each.startswith(_CASCADE) for each in app.metadata.finalizers)
+    either = (
+        f"it has no {_CASCADE}: `argocd app delete` deletes its resources, and kubectl does not"
+    )
+    return replace(
+        known,
+        objects=frozenset(everything - kept),
+        kept=frozenset(kept),
+        removal=snapshot.options.kubectl("delete", ref)
+        if cascades
+        else shlex.join(["argocd", "app", "delete", f"{ref.namespace}/{ref.name}"]),
+        to_keep=f"annotate it with {_SYNC_OPTIONS}=Delete=false in Git",
+        caveats=(*[either] * (not cascades), *recreators(app.metadata)),
+        is_certain=cascades,
+        waits=cascades,
+    )
+
+
+def _is_kept(app: GitOpsParent, key: Key, entry: Entry | None) -> bool:
+    """Argo CD never deletes a CRD with its Application. A resource's own option wins."""
+    marks = entry.metadata.annotations if entry else {}
+    options = (*marks.get(_SYNC_OPTIONS, "").split(","), *app.spec.sync_policy.sync_options)
+    deletion = next((each.strip() for each in options if each.strip().startswith("Delete=")), "")
+    is_kept_for_helm = marks.get("helm.sh/resource-policy") == "keep"
+    return ObjectRef(*key).is_crd or deletion == "Delete=false" or is_kept_for_helm
 
 
 def members(snapshot: Snapshot, app: GitOpsParent) -> set[Key]:
     """Its status lists no hooks, and CRDs bear no mark, so both count."""
     names = (app.name, f"{app.metadata.namespace}_{app.name}")
+    tracked = [each for name in names for each in _by_application(snapshot).get(name, ())]
+    # Where it tracks by annotation, the label is Helm's.
+    annotated = [each for each in tracked if TRACKING_ID in each.metadata.annotations]
     listed = {(r.group, r.kind, r.namespace or None, r.name) for r in app.status.resources}
-    return listed | {
-        each.ref.key for name in names for each in _by_application(snapshot).get(name, ())
+    taken_over = {
+        key
+        for key in listed & by_key(snapshot).keys()
+        if TRACKING_ID in by_key(snapshot)[key].metadata.annotations
+        if _tracked_by(by_key(snapshot)[key]) not in (None, *names)
     }
+    return listed - taken_over | {each.ref.key for each in annotated or tracked}
 
 
 @derived
 def _by_application(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
-    return grouped(snapshot.entries, tracked_by)
+    return grouped(snapshot.entries, _tracked_by)
 
 
-def tracked_by(entry: Entry) -> str | None:
+def _tracked_by(entry: Entry) -> str | None:
     """Controllers copy both marks to what they create, which Argo CD does not count as its own."""
     meta = entry.metadata
     if tracking := meta.annotations.get(TRACKING_ID):
@@ -39,4 +90,5 @@ def tracked_by(entry: Entry) -> str | None:
         is_own = about.startswith(f"{entry.resource.group}/{entry.resource.kind}:")
         return name if is_own and about.endswith(f"/{meta.name}") else None
     labels = (meta.labels[key] for key in _TRACKING_LABELS if key in meta.labels)
-    return None if meta.owner_references else next(labels, None)
+    is_made = meta.owner_references or entry.resource.name in _BEAR_COPIED_LABELS
+    return None if is_made else next(labels, None)

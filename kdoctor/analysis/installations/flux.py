@@ -1,15 +1,87 @@
 """Flux Kustomizations and HelmReleases."""
 
+from dataclasses import replace
+
+from kdoctor.analysis.installations import helm
+from kdoctor.analysis.installations.gitops import recreators
+from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.refs import Key
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.gitops import GitOpsParent
+from kdoctor.resources.sweep import by_key
 
 KUSTOMIZATIONS = "kustomizations.kustomize.toolkit.fluxcd.io"
-HELM_RELEASES = "helmreleases.helm.toolkit.fluxcd.io"
+HELM_RELEASES = helm.FLUX_RELEASES
+_GROUP = "kustomize.toolkit.fluxcd.io"
+_KEEP_MARKS = {
+    (f"{_GROUP}/prune", "disabled"),
+    (f"{_GROUP}/reconcile", "disabled"),
+    (f"{_GROUP}/ssa", "ignore"),
+}
+_SUSPENDED = "it is suspended, so Flux deletes nothing with it"
 
 
 def is_local(parent: GitOpsParent) -> bool:
     return parent.spec.kube_config is None
+
+
+def kustomization(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
+    known, spec = _known(snapshot, parent, _GROUP, "Kustomization"), parent.spec
+    if known.unread:
+        return known
+    everything = frozenset(members(snapshot, parent, _GROUP))
+    prunes = (
+        spec.prune if spec.deletion_policy == "MirrorPrune" else spec.deletion_policy != "Orphan"
+    )
+    if spec.suspend or not prunes:
+        why = _SUSPENDED if spec.suspend else "it does not prune, so Flux deletes nothing with it"
+        return replace(known, kept=everything, caveats=(why, *known.caveats))
+    kept = frozenset(key for key in everything if _is_kept(parent, by_key(snapshot).get(key)))
+    to_keep = f"annotate it with {_GROUP}/prune=disabled in Git"
+    return replace(known, objects=everything - kept, kept=kept, to_keep=to_keep)
+
+
+def release(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
+    known = _known(snapshot, parent, "helm.toolkit.fluxcd.io", "HelmRelease")
+    if known.unread:
+        return known
+    installed = next(
+        (each for each, _ in helm.releases(snapshot) if helm.is_of(snapshot, each, parent)), None
+    )
+    if installed is None:
+        return replace(known, unread="no Helm release of it was found")
+    by_helm = helm.installation(snapshot, installed)
+    if parent.spec.suspend:
+        kept = by_helm.objects | by_helm.kept
+        return replace(known, kept=kept, caveats=(_SUSPENDED, *known.caveats))
+    caveats = (*known.caveats, *by_helm.caveats)
+    return replace(
+        by_helm, ref=known.ref, title=known.title, removal=known.removal, caveats=caveats
+    )
+
+
+def _known(snapshot: Snapshot, parent: GitOpsParent, group: str, kind: str) -> Installation:
+    ref = parent.ref(group, kind)
+    return Installation(
+        ref=ref,
+        title=f"the Flux {ref}",
+        noun=kind,
+        removal=snapshot.options.kubectl("delete", ref),
+        caveats=recreators(parent.metadata),
+        unread="" if is_local(parent) else "it deploys to another cluster",
+    )
+
+
+def _is_kept(parent: GitOpsParent, entry: Entry | None) -> bool:
+    """By a mark, or because another Kustomization has taken it over."""
+    if entry is None:
+        return False
+    labels = entry.metadata.labels
+    marks = {(key, value.lower()) for key, value in (labels | entry.metadata.annotations).items()}
+    own = {"name": parent.name, "namespace": parent.metadata.namespace}
+    is_anothers = any(labels.get(f"{_GROUP}/{key}", value) != value for key, value in own.items())
+    return is_anothers or bool(marks & _KEEP_MARKS)
 
 
 def members(snapshot: Snapshot, parent: GitOpsParent, group: str) -> set[Key]:

@@ -1,10 +1,13 @@
-"""Who may put an object back after it is repaired."""
+"""What GitOps tools have in common: parents, and marks that say who may put an object back."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
-from kdoctor.model.shapes import Metadata
+from kdoctor.analysis.installations.installation import the_one
+from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.gitops import GitOpsParent, parents
 
 _GITOPS_LABELS = {
     "kustomize.toolkit.fluxcd.io/name": "The Flux Kustomization",
@@ -20,6 +23,31 @@ _GITOPS_MANAGERS = {
     "configsync.gke.io": "Config Sync",
 }
 _LONGEST_RESTORE = timedelta(days=1)  # its label stays for good
+
+
+def find_parent(snapshot: Snapshot, resource: str, kind: str, name: str) -> GitOpsParent | None:
+    query = replace(parents(resource, None), optional="")
+    if not snapshot.has(query):
+        return None
+    found = snapshot.objects(query)
+    places = [(p.ref("", kind), {p.metadata.namespace, p.spec.target_namespace}) for p in found]
+    return found[the_one(snapshot, kind, name, places)]
+
+
+def parent_of(snapshot: Snapshot, entry: Entry) -> GitOpsParent | None:
+    siblings = snapshot.objects(replace(parents(entry.resource.name, None), optional=""))
+    return next((each for each in siblings if each.metadata.uid == entry.metadata.uid), None)
+
+
+def is_managed(meta: Metadata) -> bool:
+    """By a tool whose absence here proves nothing, since it may work from another cluster."""
+    return any(_gitops_owners(meta)) or "addonmanager.kubernetes.io/mode" in meta.labels
+
+
+def recreators(meta: Metadata) -> tuple[str, ...]:
+    """For a parent that is itself deployed from Git."""
+    owners = [each.replace("The ", "the ", 1) for each in _gitops_owners(meta)]
+    return tuple(f"{each} would create it again, so remove it from Git" for each in owners[:1])
 
 
 def comeback_notes(meta: Metadata) -> tuple[str, ...]:

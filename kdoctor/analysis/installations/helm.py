@@ -1,9 +1,10 @@
 """Helm releases, found by the labels of their records so that few need decoding."""
 
+from collections.abc import Sequence
+from hashlib import sha256
 from itertools import chain
 
-from kdoctor.analysis.installations.installation import Installation
-from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.analysis.installations.installation import Installation, NoSuchInstallation, the_one
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
@@ -11,15 +12,42 @@ from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
+from kdoctor.resources.gitops import GitOpsParent, parents
 
 # Helm puts these annotations on every object of a release.
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 
 
-def record_queries(snapshot: Snapshot) -> dict[str, Objects[KubeObject]]:
-    home, plurals = snapshot.options.namespace, {"Secret": "secrets", "ConfigMap": "configmaps"}
-    return {k: Objects(each, KubeObject, home, labels="owner=helm") for k, each in plurals.items()}
+FLUX_RELEASES = "helmreleases.helm.toolkit.fluxcd.io"
+_LONGEST_NAME = 53
+
+
+def record_queries(snapshot: Snapshot) -> list[tuple[str, Objects[KubeObject]]]:
+    """With their kind. Flux may keep a release's records outside the release's namespace."""
+    home = snapshot.options.namespace
+    elsewhere = (
+        {
+            _storage_of(each)
+            for each in _flux_releases(snapshot)
+            if each.spec.target_namespace == home
+        }
+        if home
+        else set()
+    )
+    others = sorted(elsewhere - {home}, key=str)
+    purpose = "releases that Flux stores elsewhere"
+    return [*_records_in(home), *(q for each in others for q in _records_in(each, purpose))]
+
+
+def _records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[KubeObject]]]:
+    return [
+        (
+            kind,
+            Objects(f"{kind.lower()}s", KubeObject, home, labels="owner=helm", optional=optional),
+        )
+        for kind in ("Secret", "ConfigMap")
+    ]
 
 
 @derived
@@ -28,48 +56,98 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     snapshot.need(*chain.from_iterable(_revisions(snapshot)))
     found = []
     for queries in _revisions(snapshot):
-        if latest := snapshot.release(queries[0]):
-            good = snapshot.release(queries[-1])
+        latest, good = snapshot.release(queries[0]), snapshot.release(queries[-1])
+        if latest and snapshot.options.namespace in (
+            None,
+            latest.namespace,
+            queries[0].record.namespace,
+        ):
             found.append((latest, good if good and good.status == "deployed" else None))
     return found
 
 
-def find(snapshot: Snapshot, name: str) -> Installation | None:
-    home = snapshot.options.change.home
-    nearby = [latest for latest, _ in releases(snapshot) if home in (None, latest.namespace)]
-    named = [release for release in nearby if release.name == name]
-    if len(named) > 1:
-        raise KdoctorError(
-            f"Several Helm releases are named {name} ({some(named)}); choose with -n."
-        )
-    if named:
-        return _installation(snapshot, named[0])
-    read: list[Fetch] = [*record_queries(snapshot).values(), *chain(*_revisions(snapshot))]
-    if {snapshot.answer(query).reason for query in read} - {None, "excluded"}:
-        return None
-    where = f" in the namespace {home}" if home else ""
-    hint = did_you_mean(name, (release.name for release in nearby))
-    raise KdoctorError(f"There is no Helm release {name}{where}{hint}.")
+def find(snapshot: Snapshot, name: str) -> Release | None:
+    """None if it may be among what is unread."""
+    latest = [each for each, _ in releases(snapshot)]
+    places = [
+        (release_ref(each), {each.namespace, _record_of(snapshot, each).namespace})
+        for each in latest
+    ]
+    try:
+        return latest[the_one(snapshot, "Helm release", name, places)]
+    except NoSuchInstallation:
+        if _reasons_unread(snapshot) - {"excluded"}:
+            return None
+        raise
 
 
-def _installation(snapshot: Snapshot, release: Release) -> Installation:
+@derived
+def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
+    """False unless that is certain."""
+    if snapshot.options.namespace not in (None, namespace):
+        queries = [query for _, query in _records_in(namespace, "releases in other namespaces")]
+        records = (each.metadata.labels for query in queries for each in snapshot.objects(query))
+        return snapshot.has(*queries) and not any(each.get("name") == name for each in records)
+    stored = (
+        home
+        for (home, each), records in _history(snapshot).items()
+        if each == name and max(records, key=lambda r: r[0])[1] != "uninstalled"
+    )
+    if namespace in (homes := set(stored)):
+        return False
+    if any(not snapshot.has(query) for _, query in record_queries(snapshot)):
+        return False
+    elsewhere = homes and (
+        _reasons_unread(snapshot)
+        or any((each.namespace, each.name) == (namespace, name) for each, _ in releases(snapshot))
+    )
+    return not elsewhere
+
+
+def installation(snapshot: Snapshot, release: Release) -> Installation:
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
-    history = _history(snapshot).get((release.namespace, release.name), ())
+    hooks = some(release.delete_hooks)
     return Installation(
         ref=release_ref(release),
         title=f"the Helm release {release}",
         noun="release",
         objects=frozenset(key for key, kept in keys if not kept),
         kept=frozenset(key for key, kept in keys if kept),
-        records=frozenset(record.key for _, _, record in history),
+        records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
-        delete_hooks=release.delete_hooks,
+        to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
+        caveats=(f"its pre-delete hook {hooks} may do some of this",) * bool(hooks),
+    )
+
+
+def flux_manager(snapshot: Snapshot, release: Release) -> GitOpsParent | None:
+    return next((each for each in _flux_releases(snapshot) if is_of(snapshot, release, each)), None)
+
+
+def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
+    spec = parent.spec
+    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, parent.name)))
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
+    is_stored_there = _record_of(snapshot, release).namespace == _storage_of(parent)
+    return name == release.name and is_stored_there and spec.kube_config is None
+
+
+def _flux_releases(snapshot: Snapshot) -> Sequence[GitOpsParent]:
+    is_served = snapshot.discovery.named(FLUX_RELEASES)
+    return snapshot.objects(parents(FLUX_RELEASES, None)) if is_served else ()
+
+
+def _storage_of(parent: GitOpsParent) -> str | None:
+    return (
+        parent.status.storage_namespace
+        or parent.spec.storage_namespace
+        or parent.metadata.namespace
     )
 
 
 def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
-    history = _history(snapshot).get((release.namespace, release.name), ())
-    return any(number == revision for number, _, _ in history)
+    return any(number == revision for number, _, _ in _history_of(snapshot, release))
 
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
@@ -84,12 +162,9 @@ def release_ref(release: Release) -> ObjectRef:
 
 
 def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
-    in_config_maps = any(
-        query.record.kind == "ConfigMap" and snapshot.release(query) is release
-        for query, *_ in _revisions(snapshot)
-    )
-    driver = "HELM_DRIVER=configmap " if in_config_maps else ""
-    return driver + snapshot.options.command("helm", *words, namespace=release.namespace)
+    record = _record_of(snapshot, release)
+    driver = "HELM_DRIVER=configmap " if record.kind == "ConfigMap" else ""
+    return driver + snapshot.options.command("helm", *words, namespace=record.namespace)
 
 
 def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
@@ -101,12 +176,33 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
     return ObjectRef(group, obj.kind, namespace, obj.name)
 
 
+def _record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
+    return _records(snapshot)[id(release)]
+
+
+@derived
+def _records(snapshot: Snapshot) -> dict[int, ObjectRef]:
+    queries = chain.from_iterable(_revisions(snapshot))
+    return {id(snapshot.release(query)): query.record for query in queries}
+
+
+def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:
+    return _history(snapshot).get((_record_of(snapshot, release).namespace, release.name), [])
+
+
+def _reasons_unread(snapshot: Snapshot) -> set[str]:
+    lists: list[Fetch] = [query for _, query in record_queries(snapshot)]
+    snapshot.need(*chain(*_revisions(snapshot)))
+    reasons = (snapshot.answer(query).reason for query in (*lists, *chain(*_revisions(snapshot))))
+    return set(filter(None, reasons))
+
+
 @derived
 def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]]:
     """By a release's namespace and name, the number, status and record of each revision."""
     history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
-    snapshot.need(*record_queries(snapshot).values())
-    for kind, query in record_queries(snapshot).items():
+    snapshot.need(*(query for _, query in record_queries(snapshot)))
+    for kind, query in record_queries(snapshot):
         for record in snapshot.objects(query):
             labels = record.metadata.labels
             if "name" in labels and labels.get("version", "").isdecimal():

@@ -40,7 +40,7 @@ CODES = {
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    snapshot.need(CRDS, *record_queries(snapshot).values())
+    snapshot.need(CRDS, *(query for _, query in record_queries(snapshot)))
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
             yield unfinished.pending(snapshot, latest, deployed)

@@ -1,6 +1,11 @@
 """Releases whose last operation failed, or never ended."""
 
-from kdoctor.analysis.installations.helm import has_revision, helm_command, release_ref
+from kdoctor.analysis.installations.helm import (
+    flux_manager,
+    has_revision,
+    helm_command,
+    release_ref,
+)
 from kdoctor.analysis.installations.helm_hooks import Hook, still_live, unfinished_hook
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
@@ -46,12 +51,15 @@ def pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Fi
         evidence=tuple(evidence),
         details={"release": str(latest), "status": latest.status},
         advice=_about_the_hook(snapshot, hook) if stuck else (),
-        fix=_way_out(snapshot, latest, deployed, hook) if stuck else None,
+        fix=(_by_flux(snapshot, latest) or _way_out(snapshot, latest, deployed, hook))
+        if stuck
+        else None,
     )
 
 
 def failed(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
     hook = unfinished_hook(snapshot, latest)
+    back = _roll_back(snapshot, latest, deployed.revision, "") if deployed else None
     history = Advice("Read why it failed", helm_command(snapshot, latest, "history", latest.name))
     return Finding(
         code="release-failed",
@@ -66,7 +74,7 @@ def failed(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Fin
         ),
         details={"release": str(latest), "status": latest.status},
         advice=_about_the_hook(snapshot, hook) or (history,),
-        fix=_roll_back(snapshot, latest, deployed.revision, "") if deployed else None,
+        fix=_by_flux(snapshot, latest) or back,
     )
 
 
@@ -108,6 +116,16 @@ def _way_out(
     return Fix(
         safety="manual", summary=summary + _IF_NO_HELM_RUNS, command=command, notes=tuple(notes)
     )
+
+
+def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
+    """Flux would undo what Helm is told by hand, and unlocks a pending release by itself."""
+    if not (manager := flux_manager(snapshot, release)):
+        return None
+    words = "reconcile", "helmrelease", manager.name, "--reset"
+    command = snapshot.options.command("flux", *words, namespace=manager.metadata.namespace)
+    summary = f"Have Flux try its HelmRelease {manager.metadata.namespace}/{manager.name} again"
+    return Fix(safety="manual", summary=summary, command=command)
 
 
 def _roll_back(snapshot: Snapshot, release: Release, revision: int, when: str) -> Fix:

@@ -141,7 +141,7 @@ def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> F
         fix=Fix(
             safety="manual",
             summary="Finish the deletion first",
-            command=snapshot.options.command("kdoctor", "why", dying.argument),
+            command=snapshot.options.command("kdoctor", "fix", "--only", dying.argument),
         ),
     )
 

@@ -176,7 +176,7 @@ def _objections(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> I
         groups = [group for rule in webhook.rules for group in rule.api_groups]
         yield from signs_of_return(snapshot, service, hook.metadata, groups)
     else:
-        yield f"The better cure: {CODES[_BY_STATE[fault.state]].cure}"
+        yield "Its backend may only need a repair, and what it does will no longer be done."
     if webhook.fails_closed and not webhook.only_custom_groups:
         yield "It may be a security control: what it would deny will be let through."
 

@@ -58,17 +58,23 @@ class Context(Struct):
     namespace: str = ""
 
 
-class Named(Struct):
-    """An entry of any of the three lists."""
-
+class NamedCluster(Struct):
     name: str = ""
     cluster: Cluster = field(default_factory=Cluster)
+
+
+class NamedUser(Struct):
+    name: str = ""
     user: User = field(default_factory=User)
+
+
+class NamedContext(Struct):
+    name: str = ""
     context: Context = field(default_factory=Context)
 
 
 class Kubeconfig(Struct, rename="kebab"):
     current_context: str = ""
-    clusters: list[Named] = []
-    users: list[Named] = []
-    contexts: list[Named] = []
+    clusters: list[NamedCluster] = []
+    users: list[NamedUser] = []
+    contexts: list[NamedContext] = []

@@ -1,0 +1,1 @@
+"""What has outlived its installation. Each file knows one way to tell."""

@@ -1,0 +1,94 @@
+"""CRDs that no controller serves. In doubt, one is served."""
+
+from collections.abc import Iterator
+
+from kdoctor.analysis.controllers import grants
+from kdoctor.analysis.controllers.field_managers import is_client, names_a_product
+from kdoctor.analysis.controllers.names import product_of, stems_of, within
+from kdoctor.analysis.installations import helm
+from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, product_in
+from kdoctor.analysis.leftovers.users import can_tell, is_in_use, workloads
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.sweep import by_resource
+
+_USING = frozenset(["*", "list", "watch", "update", "patch"])
+_FOR_PEOPLE = ("ClusterRole admin", "ClusterRole edit", "ClusterRole view")
+# Their controllers are part of a managed control plane, or they are contracts between products.
+_OUT_OF_SIGHT = (
+    "k8s.io",
+    "k8s.aws",
+    "amazonaws.com",
+    "gke.io",
+    "google.com",
+    "openshift.io",
+    "k3s.cattle.io",
+    "helm.cattle.io",
+)
+
+
+def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
+    crds = [
+        each
+        for each in by_resource(snapshot).get(CRDS.resource, ())
+        if is_unattended(snapshot, each)
+    ]
+    unserved = [
+        e
+        for e, served in zip(crds, for_each(lambda e: is_served(snapshot, e), crds), strict=True)
+        if not served
+    ]
+    for entry in unserved:
+        if entry.metadata.name not in _shipped_by_releases(snapshot):
+            group = entry.metadata.name.partition(".")[2]
+            product = product_in(entry.metadata.labels) or min(product_of(group), default=group)
+            yield Leftover(entry, product, f"no workload has rights on {group} or bears its name")
+
+
+def is_served(snapshot: Snapshot, crd: Entry) -> bool:
+    if not can_tell(snapshot):
+        return True
+    # Some controllers create their own CRDs, and hold only a wildcard role.
+    makers = [
+        each.manager
+        for each in crd.metadata.managed_fields
+        if not (each.subresource or is_client(each.manager))
+    ]
+    by_its_maker = not stems_of(filter(names_a_product, makers)).isdisjoint(_names_in_use(snapshot))
+    return by_its_maker or _is_group_served(snapshot, crd.metadata.name.partition(".")[2])
+
+
+@derived
+def _is_group_served(snapshot: Snapshot, group: str) -> bool:
+    if any(within(group, each) for each in _OUT_OF_SIGHT):
+        return True
+    if not product_of(group).isdisjoint(_names_in_use(snapshot)):
+        return True
+    users = _users_by_product(snapshot).get(product_of(group) or group, ())
+    kinds = (each.partition(" ") for each in users)
+    return any(kind != "ServiceAccount" or is_in_use(snapshot, name) for kind, _, name in kinds)
+
+
+@derived
+def _names_in_use(snapshot: Snapshot) -> frozenset[str]:
+    return frozenset().union(*(each.names for each in workloads(snapshot)))
+
+
+@derived
+def _users_by_product(snapshot: Snapshot) -> dict[object, set[str]]:
+    """A product's controller need not have rights on each of its groups."""
+    users: dict[object, set[str]] = {}
+    for subject, rights in grants.by_subject(snapshot, _USING).items():
+        for group in {
+            g for each in rights if each.role not in _FOR_PEOPLE for g in each.rule.api_groups
+        }:
+            users.setdefault(product_of(group) or group, set()).add(subject)
+    return users
+
+
+@derived
+def _shipped_by_releases(snapshot: Snapshot) -> set[str]:
+    """Those from a chart's crds/ folder bear no mark."""
+    objects = (each for latest, _ in helm.releases(snapshot) for each in latest.objects)
+    return {each.name for each in objects if each.from_crds_folder}

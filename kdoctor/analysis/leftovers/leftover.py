@@ -1,0 +1,58 @@
+"""An object that has outlived its installation, and the product that it belongs to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kdoctor.analysis.deletion.state import deletion_of
+from kdoctor.analysis.installations import helm
+from kdoctor.analysis.installations.gitops import is_managed
+from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.namespaces import is_missing
+
+PURPOSE = "what is left of removed installations"
+_PRODUCT_LABELS = [f"app.kubernetes.io/{key}" for key in ("instance", "part-of", "name")]
+
+
+class Leftover(NamedTuple):
+    entry: Entry
+    product: str
+    why: str  # a clause
+
+
+def product_in(labels: dict[str, str]) -> str | None:
+    return next((labels[key] for key in _PRODUCT_LABELS if labels.get(key)), None)
+
+
+def product_labels(labels: dict[str, str]) -> set[str]:
+    return {labels[key] for key in _PRODUCT_LABELS if labels.get(key)}
+
+
+def installation_names(leftovers: Iterable[Leftover]) -> dict[str, str]:
+    """Charts label only some of their objects with the instance; this names the rest by it."""
+    return {
+        name: each.product
+        for each in leftovers
+        if _PRODUCT_LABELS[0] in each.entry.metadata.labels
+        for name in product_labels(each.entry.metadata.labels)
+    }
+
+
+def release_of(meta: Metadata) -> tuple[str, str] | None:
+    """Its label says nothing: `helm template` writes that too."""
+    home, name = (
+        meta.annotations.get(helm.RELEASE_NAMESPACE),
+        meta.annotations.get(helm.RELEASE_NAME),
+    )
+    return (home, name) if home and name else None
+
+
+def is_unattended(snapshot: Snapshot, entry: Entry) -> bool:
+    """Whether nothing is known to own it, to manage it, or to be deleting it."""
+    meta = entry.metadata
+    if meta.owner_references or is_managed(meta) or "kubernetes.io/bootstrapping" in meta.labels:
+        return False
+    if deletion_of(snapshot, entry) or is_missing(snapshot, meta.namespace):
+        return False
+    release = release_of(meta)
+    return release is None or helm.is_gone(snapshot, *release)

@@ -1,0 +1,67 @@
+"""All that goes along with the objects of an installation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from kdoctor.analysis import installations
+from kdoctor.analysis.deletion.garbage_collector import collected_with
+from kdoctor.analysis.installations.installation import Installation
+from kdoctor.model.queries import Sweep
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.sweep import by_key, by_namespace, by_resource
+
+
+@dataclass(frozen=True)
+class Removal:
+    installation: Installation
+    doomed: dict[Key, Entry]  # its objects that exist, and all that goes with them
+    nested: dict[Key, Installation]  # the GitOps parents among those
+
+    @cached_property
+    def uids(self) -> set[str | None]:
+        return {entry.metadata.uid for entry in self.doomed.values()}
+
+    def takes(self, ref: ObjectRef) -> bool:
+        return ref.key in self.installation.objects or ref.key in self.doomed
+
+    def is_own(self, key: Key) -> bool:
+        """Whether a tool installed it, and so can install it again."""
+        everyone = (self.installation, *self.nested.values())
+        return any(key in each.objects or key in each.records for each in everyone)
+
+
+def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
+    """Follows namespaces, CRDs, pruning GitOps parents and owners, until nothing more goes."""
+    doomed: dict[Key, Entry] = {}
+    nested: dict[Key, Installation] = {}
+    new = _existing(snapshot, installation.objects)
+    while new:
+        doomed |= {entry.ref.key: entry for entry in new}
+        parents = {e.ref.key: installations.managed_by(snapshot, e) for e in new}
+        pruning = {key: each for key, each in parents.items() if each and each.is_certain}
+        if pruning:
+            snapshot.need(Sweep(whole_cluster=True))
+        nested |= pruning
+        further = [
+            *(inside for entry in new for inside in contents(snapshot, entry)),
+            *(entry for each in pruning.values() for entry in _existing(snapshot, each.objects)),
+            *collected_with(snapshot, list(doomed.values())),
+        ]
+        new = [entry for entry in further if entry.ref.key not in doomed]
+    return Removal(installation, doomed, nested)
+
+
+def contents(snapshot: Snapshot, entry: Entry) -> list[Entry]:
+    """Of a namespace or of a CRD."""
+    name = entry.metadata.name
+    if entry.resource.name == "namespaces":
+        return [
+            each for each in by_namespace(snapshot).get(name, ()) if each.resource.name != "events"
+        ]
+    return by_resource(snapshot).get(name, []) if entry.ref.is_crd else []
+
+
+def _existing(snapshot: Snapshot, keys: frozenset[Key]) -> list[Entry]:
+    return [by_key(snapshot)[key] for key in sorted(keys & by_key(snapshot).keys(), key=str)]
