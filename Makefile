@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= 4
 ARGS ?=
 
-.PHONY: demo test lint playground bench docs incidents
+.PHONY: demo test lint playground bench bench-upgrade docs incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -24,6 +24,9 @@ playground: $(VENV)/tools
 
 bench: $(VENV)/tools
 	$(BIN)/python -m tests.bench $(ARGS)
+
+bench-upgrade: $(VENV)/tools
+	$(BIN)/python -m tests.bench_upgrade $(ARGS)
 
 docs: $(VENV)/tools
 	$(BIN)/python -m tests.lab.generated_docs

@@ -17,7 +17,7 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.operations import DeleteObject
-from kdoctor.resources.sweep import swept_types
+from kdoctor.resources.sweep import swept_types, unswept
 
 CODES = {
     "leftover-of-release": Code(
@@ -53,7 +53,8 @@ _FINDERS = {
     "leftover-binding": dangling_bindings,
     "leftover-operator-version": unclaimed_versions,
 }
-_HOLDS_DATA = ("persistentvolumeclaims", "persistentvolumes", "namespaces", "secrets")
+_HOLDS_DISKS = ("persistentvolumeclaims", "persistentvolumes", "namespaces")
+_HOLDS_DATA = (*_HOLDS_DISKS, "secrets")
 _WOULD_RUN_AGAIN = ("pods", "jobs.batch")
 
 
@@ -103,7 +104,8 @@ def _fix(snapshot: Snapshot, leftover: Leftover) -> Fix:
         safety="risky",
         summary=f"Delete what is left of {leftover.product}",
         operation=DeleteObject(entry.ref, entry.metadata.resource_version),
-        reversible=not dependents and entry.resource.name not in _WOULD_RUN_AGAIN,
+        reversible=not (dependents or unswept(snapshot))
+        and entry.resource.name not in _WOULD_RUN_AGAIN,
         notes=tuple(notes),
     )
 
@@ -125,6 +127,8 @@ def _at_stake(snapshot: Snapshot, entry: Entry, dependents: list[Entry]) -> str:
         each.ref for each in dependents if each.resource.name in _HOLDS_DATA or each.ref.is_crd
     ]:
         return f"{some(data)} may go with it"
+    if hidden := [each.name for each in unswept(snapshot) if each.name in _HOLDS_DISKS]:
+        return f"nothing that it owns among the {some(hidden)}, which could not be read, must stay"
     cleanups = [
         each for each in entry.metadata.finalizers if not each.startswith("operators.coreos.com/")
     ]

@@ -88,7 +88,7 @@ def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
     runs_something = any(
         key[:2] in (*POD_SETS, ("", "Service"), ("", "Pod")) for key in removal.doomed
     )
-    if runs_something or ref.is_namespace:
+    if runs_something or ref.is_namespace or ref.kind.endswith(("Role", "RoleBinding")):
         snapshot.need(Sweep(whole_cluster=True))
         # The `finalizers` check speaks for what has no controller already.
         losing = (f for f in stranded(snapshot, removal) if f.details["controller"] != "gone")
@@ -161,11 +161,7 @@ def _kept(removal: Removal) -> list[str]:
 
 
 def _gap(installation: Installation) -> Unread:
-    return Unread(
-        installation.ref.argument,
-        "unknown",
-        f"the objects of {installation.title} are not known: {installation.unread}",
-    )
+    return Unread(installation.ref.argument, "unknown", installation.why_unread)
 
 
 CHECK = Check(

@@ -15,11 +15,13 @@ from kdoctor.cli.terminal import emit, tell, write
 from kdoctor.commands import check as command
 from kdoctor.engine.registry import load_registry
 from kdoctor.files.manifests import ManifestInput, read_manifests
+from kdoctor.files.no_cluster import NoCluster
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Change, Options
+from kdoctor.model.options import Change, Options, Tool
 from kdoctor.model.refs import minor_of, split_requirement
 from kdoctor.model.report import FailOn, Gate
+from kdoctor.model.source import Source
 from kdoctor.render.document import as_json, document
 from kdoctor.render.junit import as_junit
 from kdoctor.render.markdown import as_markdown
@@ -40,6 +42,20 @@ class ChangeFlags:
             help="Manifests about to be applied; -n then says where to. Repeatable.",
         ),
     ] = None
+    replaces: Annotated[
+        str | None,
+        Option(
+            metavar="INSTALLATION",
+            help="What the manifests replace, written as for --uninstall, or none. "
+            "Default: inferred from the live objects.",
+        ),
+    ] = None
+    applier: Annotated[
+        Tool | None, Option(help="The tool that will apply the manifests. Default: inferred.")
+    ] = None
+    offline: Annotated[
+        bool, Option("--offline", help="Judge the manifests with no cluster and no kubeconfig.")
+    ] = False
     target_version: Annotated[
         str | None, Option(metavar="1.35", help="The Kubernetes version that you will upgrade to.")
     ] = None
@@ -65,11 +81,27 @@ class ChangeFlags:
 
     @cached_property
     def uninstalled(self) -> ManifestInput:
-        if self.uninstall == "-" and "-" in (self.files or ()):
-            raise KdoctorError("-f and --uninstall cannot both read standard input.")
-        return read_manifests(
-            [self.uninstall] if self.uninstall and is_a_path(self.uninstall) else ()
-        )
+        return _manifests_of(self.uninstall)
+
+    @cached_property
+    def replaced(self) -> ManifestInput:
+        return _manifests_of(self.replaces)
+
+    def __post_init__(self) -> None:
+        if [self.uninstall, self.replaces, *{*(self.files or ())}].count("-") > 1:
+            raise KdoctorError(
+                "Only one of -f, --replaces and --uninstall can read standard input."
+            )
+        for flag, value in {"--uninstall": self.uninstall, "--replaces": self.replaces}.items():
+            if value == "":
+                raise KdoctorError(f"{flag} needs a Helm release, another installation or a path.")
+        about = {"--replaces": self.replaces, "--applier": self.applier, "--offline": self.offline}
+        if not self.files and (flag := next(filter(about.get, about), "")):
+            raise KdoctorError(f"{flag} is about manifests, so give some with -f.")
+        if self.offline and (self.uninstall or self.require_crd or self.require_api):
+            raise KdoctorError("--uninstall, --require-crd and --require-api need a cluster.")
+        if self.offline and self.replaces not in (None, "none") and not self.replaced.manifests:
+            raise KdoctorError("With --offline, --replaces needs a path to manifests, as in ./old.")
 
     def with_implied_checks(self, scope: Scope) -> Scope:
         """A flag that no named check would look at adds its check, unless that is skipped."""
@@ -81,7 +113,11 @@ class ChangeFlags:
             "requirements": self.require_crd or self.require_api,
         }
         added = [name for name, flag in implied.items() if flag and name not in listed(scope.skip)]
-        return replace(scope, checks=[*names, *added]) if names else scope
+        if self.offline and (online := set(names) - {"manifests", "upgrade"}):
+            raise KdoctorError(f"The check {min(online)} needs a cluster, so drop --offline.")
+        if self.offline and not (names or added):
+            raise KdoctorError("With --offline and the check manifests skipped, nothing is left.")
+        return replace(scope, checks=[*names, *added]) if names or self.offline else scope
 
     def added_to(self, options: Options) -> Options:
         # With these, -n says where the change happens, and no longer narrows the checks.
@@ -89,6 +125,10 @@ class ChangeFlags:
         change = Change(
             home=(options.namespace if placed else None) or self.input.namespace,
             manifests=tuple(self.input.manifests),
+            replaces=self.replaces,
+            replaced=tuple(self.replaced.manifests),
+            applier=self.applier,
+            offline=self.offline,
             target_minor=minor_of(self.target_version or ""),
             uninstall=self.uninstall,
             uninstalled=tuple(self.uninstalled.manifests),
@@ -99,10 +139,21 @@ class ChangeFlags:
             split_requirement(requirement)
         if (version := self.target_version) is not None and not change.target_minor:
             raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
-        if self.uninstall == "":
-            raise KdoctorError("--uninstall needs a Helm release, another installation or a path.")
         namespace = None if placed else options.namespace
         return structs.replace(options, namespace=namespace, change=change)
+
+
+def _manifests_of(installation: str | None) -> ManifestInput:
+    return read_manifests([installation] if installation and is_a_path(installation) else ())
+
+
+def _source(connection: Connection, snapshot: Path | None, offline: bool, waits: bool) -> Source:
+    if offline and snapshot:
+        raise KdoctorError("--offline reads no cluster, so it cannot be used with --snapshot.")
+    if waits and (snapshot or offline):
+        flag = "--snapshot" if snapshot else "--offline"
+        raise KdoctorError(f"--wait has no use with {flag}, which never changes.")
+    return NoCluster() if offline else SavedCluster(snapshot) if snapshot else connection.open()
 
 
 def check(
@@ -132,11 +183,13 @@ def check(
     options = change.added_to(scope.options(registry, connection))
     gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
     seconds = duration("--wait", wait).total_seconds()
-    if snapshot and seconds:
-        raise KdoctorError("--wait has no use with --snapshot, which never changes.")
-    source = SavedCluster(snapshot) if snapshot else connection.open()
+    source = _source(connection, snapshot, change.offline, bool(seconds))
     names = listed(scope.checks)
-    unrendered = {"-f": change.input.unrendered, "--uninstall": change.uninstalled.unrendered}
+    unrendered = {
+        "-f": change.input.unrendered,
+        "--uninstall": change.uninstalled.unrendered,
+        "--replaces": change.replaced.unrendered,
+    }
     report = command.check(source, registry, options, names, unrendered, gate, seconds, tell)
     if output == "junit":
         write(as_junit(report, gate))

@@ -35,7 +35,9 @@ def why(
     ],
     scope: ObjectScope,
     connection: Connection,
-    name: Annotated[str | None, Argument(hidden=True)] = None,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="If only TYPE comes before it.")
+    ] = None,
     output: Output = "text",
 ) -> None:
     """Show what blocks one object's deletion; for a live object, also what goes with it."""

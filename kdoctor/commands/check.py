@@ -57,8 +57,10 @@ def _with_unrendered(
     """A folder that was not rendered was not read, whichever check looked at the rest."""
     minor, home = options.change.target_minor, options.change.home
     target = ["--target-version", f"1.{minor}"] if minor else []
+    target += ["--offline"] * options.change.offline
     for flag, each in ((key, folder) for key, those in folders.items() for folder in those):
-        again = options.command("kdoctor", "check", flag, "-", *target, namespace=home)
+        new = ["-f", "NEW"] * (flag == "--replaces")
+        again = options.command("kdoctor", "check", *new, flag, "-", *target, namespace=home)
         command = f"{shlex.join(each.command)} | {again}"
         gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")
         report = replace(

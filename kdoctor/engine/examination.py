@@ -65,6 +65,8 @@ def examine(
         # Only symptoms show which cluster-wide findings block the namespace.
         names = [*names, *registry.downstream_of(tuple(names))]
     available = {name: check for name, check in registry.checks.items() if name not in skip}
+    if options.change.offline:  # every cause lies in a cluster
+        available = {name: check for name, check in available.items() if name in names}
     attempts: dict[str, Attempt] = {}
     due = [check for name, check in available.items() if name in (names or available)]
     while due:

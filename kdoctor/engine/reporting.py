@@ -26,7 +26,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         cluster=snapshot.cluster,
         findings=findings,
         ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
-        unread=(*unread_in(snapshot), *exam.gaps),
+        unread=(*(() if options.change.offline else unread_in(snapshot)), *exam.gaps),
         untested=(*_untested(snapshot), *exam.untested),
         checks=tuple(exam.checks.values()),
         skipped=options.skip,
@@ -79,9 +79,12 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
         ]
         if outside:
             yield f"Left out by -n {namespace}: {count(len(outside), 'error')} outside it."
-    lacking = (
+    lacking = [
         q for q in snapshot.queries if not snapshot.has(q) and q.key not in snapshot.required
-    )
+    ]
+    if snapshot.options.change.offline:
+        yield "Not tested: the server's validation, and all that is in a cluster (--offline)."
+        lacking = []
     for purpose, queries in grouped(lacking, is_optional).items():
         reason = snapshot.answer(queries[0])
         yield f"Not tested: {purpose} ({reason.message or reason.reason})."

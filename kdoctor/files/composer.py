@@ -48,9 +48,14 @@ class LimitedComposer(Composer, yaml.CBaseLoader):
             return super().compose_node(parent, index)
         if self._depth > MAX_DEPTH:
             raise Fault(TOO_DEEP, event)
-        self.anchors.pop(event.anchor, None)
         before = self._size
         self._size += len(getattr(event, "value", "")) + _PUNCTUATION
+        if not event.anchor and self.check_event(yaml.ScalarEvent):  # nearly all of a large CRD
+            self.get_event()
+            return yaml.ScalarNode(
+                event.tag or "", event.value, event.start_mark, None, event.style
+            )
+        self.anchors.pop(event.anchor, None)
         self._depth += 1
         node = super().compose_node(parent, index)
         node.tag = event.tag or ""  # kubectl's rules, not PyYAML's, give the rest their types

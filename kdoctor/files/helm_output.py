@@ -1,6 +1,9 @@
 """Finds the manifests in what `helm install --dry-run` and `helm get all` print around them."""
 
 import re
+from itertools import pairwise
+
+from kdoctor.model.manifest import is_in_crds_folder
 
 _HEADER = re.compile(
     r'^(?:Release ".*\n)?NAME: .+\n(?:LAST DEPLOYED: .+\n)?'
@@ -11,6 +14,18 @@ _SECTIONS = re.compile(
     r"^HOOKS:\n(---\n.*?)??^MANIFEST:$(.*?)(?=^NOTES:$|\Z)", re.MULTILINE | re.DOTALL
 )
 _AN_OBJECT = re.compile(r"^\W*kind\W*:", re.MULTILINE)
+_SOURCE = "# Source: "
+
+
+def templates(text: str, starts: list[int]) -> list[str | None]:
+    """For the documents that start at these lines. A file from crds/ is named only once."""
+    lines = text.split("\n") if _SOURCE in text else []
+    found: list[str | None] = []
+    for previous, start in pairwise([0, *starts]):
+        named = [each for each in lines[previous:start] if each.startswith(_SOURCE)]
+        goes_on = found and is_in_crds_folder(found[-1])
+        found.append(named[-1][len(_SOURCE) :].strip() if named else found[-1] if goes_on else None)
+    return found
 
 
 def release_namespaces(text: str) -> set[str]:

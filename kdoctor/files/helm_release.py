@@ -63,6 +63,7 @@ class _Revision(Struct):
     chart: _Chart | None = None
     manifest: str = ""
     hooks: list[_Hook] | None = None
+    apply_method: str = ""
 
 
 def decode_release(record: Json, kind: str) -> Release:
@@ -79,6 +80,7 @@ def decode_release(record: Json, kind: str) -> Release:
         revision=revision.version,
         status=revision.info.status,
         chart=f"{chart.metadata.name}-{chart.metadata.version}" if chart.metadata else "",
+        server_side=revision.apply_method == "ssa",
         changed=_latest(revision.info.last_deployed, revision.info.deleted),
         objects=(*objects, *_crds_folder(chart)),
         delete_hooks=tuple(
@@ -91,6 +93,16 @@ def decode_release(record: Json, kind: str) -> Release:
             if not any(event.startswith("test") for event in hook.events or ())
         ),
     )
+
+
+def decode_chart_crds(record: Json, kind: str) -> list[Json]:
+    """The whole CRDs in the crds/ folder of the record's chart."""
+    found = []
+    for file in _crd_files(_unpack(record, kind).chart or _Chart()):
+        with suppress(KdoctorError, ValueError):
+            documents = parse(decode(base64.b64decode(file)), "crds")
+            found += [body for each in documents for _, body in objects_in(each.value)]
+    return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 
 
 def _unpack(record: Json, kind: str) -> _Revision:
@@ -129,14 +141,19 @@ def _latest(*stamps: str | None) -> datetime | None:
     return max((time for time in times if time.year > 1 and time.tzinfo), default=None)
 
 
-def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
+def _crd_files(chart: _Chart) -> Iterator[str]:
     for file in chart.files or ():
         if file.name.startswith("crds/") and file.name.lower().endswith(SUFFIXES):
-            # Helm cannot have installed a file that does not parse, and upgrades never read it.
-            with suppress(KdoctorError, ValueError):
-                for found in _objects(decode(base64.b64decode(file.data or ""))):
-                    if found.kind == "CustomResourceDefinition":
-                        yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
+            yield file.data or ""
+
+
+def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
+    for file in _crd_files(chart):
+        # Helm cannot have installed a file that does not parse, and upgrades never read it.
+        with suppress(KdoctorError, ValueError):
+            for found in _objects(decode(base64.b64decode(file))):
+                if found.kind == "CustomResourceDefinition":
+                    yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
 
 
 def _objects(manifest: str) -> Iterator[ReleaseObject]:

@@ -65,7 +65,7 @@ def _read_source(source: str) -> ManifestInput:
 
 
 def _read_stream(text: str, file: str) -> ManifestInput:
-    found = [each for document in _documents(text, file) for each in _manifests_in(document, file)]
+    found = _manifests(text, _documents(text, file), file)
     return ManifestInput(found, namespace=_only({*helm_output.release_namespaces(text)}))
 
 
@@ -74,10 +74,9 @@ def _read_folder(source: str) -> ManifestInput:
     found: list[Manifest] = []
     for path in folder.files:
         try:
-            documents = _documents(read_text(path), str(path))
+            documents = _documents(text := read_text(path), str(path))
             if any(_meant_as_manifest(document.value, path) for document in documents):
-                for document in documents:
-                    found += _manifests_in(document, str(path), draft=path in folder.drafts)
+                found += _manifests(text, documents, str(path), draft=path in folder.drafts)
         except KdoctorError as error:
             for each in folder.unrendered:
                 if path in folder.drafts and each.folder in path.parents:
@@ -114,7 +113,17 @@ def _meant_as_manifest(value: object, path: Path) -> bool:
     return all(signs) if "values" in path.stem else any(signs)
 
 
-def _manifests_in(document: Document, file: str, draft: bool = False) -> Iterator[Manifest]:
+def _manifests(
+    text: str, documents: list[Document], file: str, draft: bool = False
+) -> list[Manifest]:
+    templates = helm_output.templates(text, [each.line() for each in documents])
+    pairs = zip(documents, templates, strict=True)
+    return [m for each, template in pairs for m in _manifests_in(each, file, template, draft)]
+
+
+def _manifests_in(
+    document: Document, file: str, template: str | None, draft: bool
+) -> Iterator[Manifest]:
     if {("kind",), ("metadata",)} <= set(document.repeated_keys):
         second = Location(file, document.line(document.repeated_keys[0]))
         raise KdoctorError(f"{second}: a second object starts here with no --- before it")
@@ -125,7 +134,7 @@ def _manifests_in(document: Document, file: str, draft: bool = False) -> Iterato
         if fault := _fault(body):
             where, cause = fault
             raise KdoctorError(f"{file}:{document.line(path + (where or first_key))}: {cause}")
-        yield Manifest(body, Location(file, document.line(path + first_key)), draft)
+        yield Manifest(body, Location(file, document.line(path + first_key), template), draft)
 
 
 def objects_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:

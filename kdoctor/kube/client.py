@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -22,6 +22,7 @@ JSON = "application/json"
 
 # Every answer of the API is a JSON object with one of these keys. Decoders ask for more.
 _API_ANSWER = re.compile(rb'(?s)\s*\{.*?"(kind|groupVersion|gitVersion)"')
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _RETRY_READ = {"unavailable", "connection", "server-error", "damaged", "timeout"}
 _RETRY_DRY_RUN = {"unavailable", "connection"}  # a 500 is how a dead webhook shows
 _ATTEMPTS = 4
@@ -29,6 +30,11 @@ _RETRY_BUDGET_SECONDS = 30.0
 # When told to come back later. kubectl too tries ten more times.
 _PATIENT_ATTEMPTS = 11
 _PATIENT_BUDGETS = 4
+
+
+class Reply(NamedTuple):
+    body: bytes
+    warnings: list[str]
 
 
 class Client:
@@ -56,7 +62,7 @@ class Client:
     ) -> T:
         def attempt() -> T:
             headers = {"Accept": accept}
-            body = self._exchange("GET", path, params or {}, headers, None, self.timeout)
+            body = self._exchange("GET", path, params or {}, headers, None, self.timeout).body
             try:
                 if not _API_ANSWER.match(body):
                     raise ValueError("it is not an API object")
@@ -74,7 +80,7 @@ class Client:
         body: Any,
         content_type: str,
         timeout: float | None = None,
-    ) -> bytes:
+    ) -> Reply:
         """A real write is repeated only if the server said that it was not carried out.
 
         `timeout` replaces the client's for this request.
@@ -111,7 +117,7 @@ class Client:
         body: bytes | None,
         timeout: float | None,
         may_renew: bool = True,
-    ) -> bytes:
+    ) -> Reply:
         limit = {"timeout": f"{timeout:.3f}s"} if timeout else {}
         url = f"{self.login.server}{path}?{urlencode({**params, **limit})}"
         try:
@@ -128,7 +134,8 @@ class Client:
         self._date = response.headers.get("Date", self._date)
         if response.status >= 300:
             raise refusal(response, data)
-        return data
+        warnings = (_WARNING.findall(each) for each in response.headers.getlist("Warning"))
+        return Reply(data, [re.sub(r"\\(.)", r"\1", text) for each in warnings for text in each])
 
 
 def _patience(error: ApiError, transient: set[str]) -> tuple[int, int]:

@@ -11,12 +11,14 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import METADATA_ONLY, name_selector
 from kdoctor.kube.objects import read_object, send_write
 from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
-from kdoctor.model.operations import Operation, Write
+from kdoctor.model.operations import Operation, Submission, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, DryRunResult, Probe
 from kdoctor.model.refs import Resource
 
 _RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
-_REFUSED_WITH_5XX = re.compile(r"webhook|typed patch object|failed to convert new object")
+_REFUSED_WITH_5XX = re.compile(
+    r"webhook|typed (patch|live) object|failed to convert new object|invalid group/version"
+)
 _FAILED_PATCH_TEST = "the server rejected our request due to an error in our request"
 _PROBED_OBJECTS = 250  # a conversion webhook may fail on just one
 _NO_VERDICT = {
@@ -36,10 +38,12 @@ def try_change(
         else:
             current = read_object(client, resource, change.target)
             write = change.write(current) if current else None
+        warnings: list[str] = []
         if write:
             send = partial(send_write, client, resource, write, dry_run=True, current=current)
-            waits.wait_for(resource, part, lambda timeout: send(timeout=timeout))
-        return Answer(DryRunResult("accepted"))
+            waits.wait_for(resource, part, lambda timeout: warnings.extend(send(timeout=timeout)))
+        heard = tuple(warnings) if isinstance(change, Submission) else ()
+        return Answer(DryRunResult("accepted", warnings=heard))
     except NotWaitedFor:
         return Answer(DryRunResult("untested", "it was not waited for, since a webhook hangs"))
     except ApiError as error:

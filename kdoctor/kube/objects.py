@@ -10,8 +10,8 @@ from kdoctor.kube.client import JSON, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.errors import ApiError, damaged
-from kdoctor.model.operations import Json, Write
-from kdoctor.model.redaction import hiding
+from kdoctor.model.operations import Json, Submission, Write
+from kdoctor.model.redaction import hiding, redact
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import KubeObject, Shape
@@ -95,8 +95,8 @@ def send_write(
     dry_run: bool,
     current: Json | None = None,
     timeout: float | None = None,
-) -> bytes:
-    """Raises ApiError, its message free of the secrets in the body and in `current`.
+) -> tuple[str, ...]:
+    """The server's warnings. They, and any ApiError, lack the secrets in the body and `current`.
 
     If its status is 0, the server has not answered, and may or may not have made the write.
     """
@@ -115,26 +115,28 @@ def send_write(
             error.reason = "damaged"
         with hiding(SecretValues([body, current], even_short=True)):
             raise (error.redacted() if error.http_status else error) from None
-    if not _is_receipt(answer, resource, write):
+    if not _is_receipt(answer.body, resource, write):
         raise damaged(f"it is not {write.target}")
-    return answer
+    with hiding(SecretValues([body, current], even_short=True)):
+        return tuple(map(redact, answer.warnings))
 
 
 def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict[str, str], Any]:
     path = object_path(resource, write.target, write.version)
     params = {"dryRun": "All"} if dry_run else {}
     body = write.body
+    sender = write if isinstance(write, Submission) else Submission(write.verb, write.target, body)
     if write.verb == "delete":
         # The server ignores the query of a DELETE that has a body.
         body = {**body, "dryRun": ["All"]} if dry_run else body
     else:
-        params["fieldManager"] = "kdoctor"
+        params["fieldManager"] = sender.manager
     if write.verb == "create":
         path = collection_path(resource, write.target.namespace, write.version)
-    if write.verb == "apply":
+    if write.verb == "apply" and sender.force:
         params["force"] = "true"
     if write.verb in ("create", "update", "apply"):
-        params["fieldValidation"] = "Strict"
+        params["fieldValidation"] = "Strict" if sender.strict else "Warn"
     if write.subresource:
         path += f"/{write.subresource}"
     return path, params, body

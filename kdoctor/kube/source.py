@@ -4,13 +4,14 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kdoctor.files.helm_release import decode_release
+from kdoctor.files.helm_release import decode_chart_crds, decode_release
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
+from kdoctor.kube.events import list_events
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import get_object
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -19,6 +20,7 @@ from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
     Answer,
+    ChartCrds,
     Digest,
     DryRun,
     DryRunResult,
@@ -30,7 +32,7 @@ from kdoctor.model.queries import (
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import Shape
+from kdoctor.model.shapes import Shape, to_shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
 
@@ -92,25 +94,34 @@ class LiveCluster:
             failure = discovery.group_failure(query.resource.partition(".")[2])
             return Answer(reason="discovery", message=failure) if failure else Answer()
         try:
+            if isinstance(query, Objects) and (about := discovery.named(query.quoting)):
+                return Answer(list_events(self.client, resource, about, query))
             return Answer(self._read(resource, query))
         except ApiError as error:
             if error.http_status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
-    def _read(self, resource: Resource, query: Objects[Any] | Digest | HelmRevision) -> Any:
+    def _read(
+        self, resource: Resource, query: Objects[Any] | Digest | HelmRevision | ChartCrds
+    ) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query)
         if isinstance(query, Digest):
-            whole: Objects[Any] = Objects(resource.name, dict, query.namespace)
+            whole: Objects[Any] = Objects(
+                resource.name, dict, query.namespace, version=query.version
+            )
             return query.of(list_objects(self.client, resource, whole))
-        record = get_object(self.client, resource, query.record)
+        ref = (query.revision if isinstance(query, ChartCrds) else query).record
+        record = get_object(self.client, resource, ref)
         if record is None:  # deleted since it was listed
             return None
         try:
-            return decode_release(record, query.record.kind)
+            if isinstance(query, ChartCrds):
+                return [to_shape(each, query.shape) for each in decode_chart_crds(record, ref.kind)]
+            return decode_release(record, ref.kind)
         except ValueError as error:
-            why = f"{query.record} holds no Helm release: {error}"
+            why = f"{ref} holds no Helm release: {error}"
             raise ApiError("damaged", why).redacted() from None
 
     def _why_not(self, error: ApiError) -> str:

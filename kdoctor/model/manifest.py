@@ -1,7 +1,10 @@
 """An object that is about to be applied."""
 
+import re
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct, ValidationError
 
@@ -9,6 +12,10 @@ from kdoctor.model.refs import Location, split_api_version
 from kdoctor.model.shapes import to_shape
 
 T = TypeVar("T")
+
+
+def is_in_crds_folder(template: str | None) -> bool:
+    return bool(re.match(r"([^/]+/(charts/[^/]+/)*)?crds/", template or ""))
 
 
 class Unrendered(Struct, frozen=True):
@@ -19,7 +26,7 @@ class Unrendered(Struct, frozen=True):
     command: tuple[str, ...]  # prints what will be applied
 
 
-class Manifest(Struct, frozen=True):
+class Manifest(Struct, frozen=True, dict=True):
     """`body` is plain JSON data, with a string `apiVersion` and `kind` and a `metadata` map."""
 
     body: dict[str, Any]
@@ -51,6 +58,10 @@ class Manifest(Struct, frozen=True):
     def namespace(self) -> str | None:
         return self.body["metadata"].get("namespace") or None
 
+    @property
+    def from_crds_folder(self) -> bool:
+        return is_in_crds_folder(self.location.template)
+
     def marks(self, section: str) -> dict[str, str]:
         """Its `labels` or `annotations`."""
         marks = self.body["metadata"].get(section)
@@ -58,7 +69,15 @@ class Manifest(Struct, frozen=True):
 
     def shaped(self, shape: type[T]) -> T | None:
         """None if it does not fit, which a dry run then explains."""
-        try:
-            return to_shape({**self.body, "metadata": {"name": self.name}}, shape)
-        except ValidationError:
-            return None
+        if shape not in self._shapes:
+            self._shapes[shape] = None
+            with suppress(ValidationError):
+                self._shapes[shape] = to_shape(
+                    {**self.body, "metadata": {"name": self.name}}, shape
+                )
+        return cast("T | None", self._shapes[shape])
+
+    @cached_property
+    def _shapes(self) -> dict[type, object]:
+        """Checks run many times over, and a CRD can be large."""
+        return {}

@@ -26,6 +26,14 @@ class Write(Struct, frozen=True):
         return self.verb, self.subresource
 
 
+class Submission(Write, frozen=True):
+    """A manifest, sent as the tool that applies it would send it."""
+
+    manager: str = "kdoctor"
+    force: bool = True  # it takes over the fields of other managers
+    strict: bool = True  # an unknown field is refused, and not just dropped
+
+
 class Right(NamedTuple):
     """One verb of a role. With no resources, it is needed on every type that kdoctor reads."""
 

@@ -1,7 +1,7 @@
 """What the user asked for, from flags and the configuration file together."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -10,12 +10,18 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.model.shell import Flags, command_line
 
+Tool = Literal["helm", "kubectl", "server-side", "argocd", "flux"]
+
 
 class Change(Struct, frozen=True, kw_only=True):
     """What is about to happen to the cluster, and what that requires."""
 
     home: str | None = None  # where manifests go and releases live, if the user said
     manifests: tuple[Manifest, ...] = ()
+    replaces: str | None = None  # an installation, or "none"; by default it is inferred
+    replaced: tuple[Manifest, ...] = ()  # what `replaces` holds, if it is a path
+    applier: Tool | None = None
+    offline: bool = False  # there is no cluster
     target_minor: int | None = None
     uninstall: str | None = None
     uninstalled: tuple[Manifest, ...] = ()  # what `uninstall` holds, if it is a path

@@ -32,6 +32,7 @@ class Objects(Generic[S]):
     optional: str = ""  # what it tests: if unread, a note says that, and the run stays complete
     fields: str = ""  # a field selector, which only saves work: the answer may hold more
     version: str = ""  # instead of the one that needs no conversion
+    quoting: str = ""  # for Events: the type that they are about, whose secret values they lose
 
     @cached_property
     def key(self) -> str:
@@ -73,6 +74,7 @@ class Digest:
     resource: str
     namespace: str | None
     optional: str
+    version: str = field(default="", kw_only=True)  # as in `Objects`
     answer_type: ClassVar[Any]
 
     @property
@@ -99,6 +101,27 @@ class HelmRevision:
         return f"helm|{self.resource}|{self.record.namespace}|{self.record.name}"
 
 
+@dataclass(frozen=True)
+class ChartCrds:
+    """The CRDs in the crds/ folder of the chart in one Helm record."""
+
+    revision: HelmRevision
+    shape: type[KubeObject]
+    optional: str
+
+    @property
+    def resource(self) -> str:
+        return self.revision.resource
+
+    @property
+    def key(self) -> str:
+        return f"crds|{self.revision.key}"
+
+    @property
+    def answer_type(self) -> Any:
+        return list[self.shape]  # type: ignore[name-defined]
+
+
 LONGEST_WRITE_SECONDS = 34  # the API server ends every write by then, whatever its timeout
 _BAD_PATCH = re.compile(
     r"Internal error occurred: ((jsonpatch )?\w+ operation does not apply|error in \w+ for path"
@@ -112,6 +135,7 @@ class DryRunResult(Struct, frozen=True, omit_defaults=True):
     outcome: Literal["accepted", "refused", "forbidden", "untested"]
     message: str = ""
     status: int = 0
+    warnings: tuple[str, ...] = ()  # about a manifest that the server accepts
 
     @property
     def overran(self) -> bool:
@@ -158,12 +182,12 @@ class Probe:
         return f"probe|{self.api_version}|{self.plural or ''}{only}"
 
 
-Fetch = Objects[Any] | Digest | HelmRevision | DryRun | Probe
+Fetch = Objects[Any] | Digest | HelmRevision | ChartCrds | DryRun | Probe
 Query = Fetch | Sweep
 
 
 def is_optional(query: Fetch) -> str:
-    return query.optional if isinstance(query, Objects | Digest) else ""
+    return query.optional if isinstance(query, Objects | Digest | ChartCrds) else ""
 
 
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no

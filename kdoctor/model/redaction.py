@@ -41,6 +41,7 @@ _OWN_WORDS = re.compile(
             r'is forbidden: User "[^"]*" cannot |attempting to grant RBAC|requires all verbs',
             r"the server rejected our request due to an error in our request",
             r"failed to create typed patch object|failed to convert new object",
+            r'Apply failed with \d+ conflicts?|conflicts? with "[^"]*"',
             r"context deadline exceeded|Client\.Timeout|i/o timeout|connection refused",
             r"no endpoints available|x509: certificate|failed to verify certificate",
             rf"(?<![\w.\[\]])[\w.\[\]]+: (?:{_BAD_VALUE}|Required value|Forbidden)|is immutable",

@@ -116,14 +116,27 @@ class Resource(Struct, frozen=True, rename="camel", omit_defaults=True, dict=Tru
         return self.built_in or self.custom
 
 
-class Location(Struct, frozen=True):
-    """A line in a manifest file."""
+class Location(Struct, frozen=True, omit_defaults=True):
+    """A line in a manifest file, and the chart's file that Helm rendered it from."""
 
     file: str
     line: int
+    template: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        here = f"{self.file}:{self.line}"
+        return f"{self.template} ({here})" if self.template else here
+
+
+def is_older(version: str, other: str) -> bool:
+    """By the priority of API versions: v1alpha1, v2alpha1, v1beta1, v1, v2."""
+
+    def priority(name: str) -> tuple[int, ...]:
+        match = re.fullmatch(r"v(\d+)(?:(alpha|beta)(\d+))?", name)
+        stages = {"alpha": 1, "beta": 2, None: 3}
+        return (stages[match[2]], int(match[1]), int(match[3] or 0)) if match else (0,)
+
+    return priority(version) < priority(other)
 
 
 def minor_of(version: str) -> int | None:

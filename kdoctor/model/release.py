@@ -20,6 +20,7 @@ class Release(Shape, frozen=True):
     revision: int
     status: str
     chart: str = ""
+    server_side: bool = False  # Helm 4 applied it so, and will go on doing that
     changed: datetime | None = None
     objects: tuple[ReleaseObject, ...] = ()
     delete_hooks: tuple[str, ...] = ()

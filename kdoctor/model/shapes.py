@@ -53,6 +53,7 @@ class Writer(Shape, frozen=True):
     """One entry of `managedFields`."""
 
     manager: str = ""
+    operation: str = "Update"
     api_version: str = ""
     time: datetime | None = None
     subresource: str = ""

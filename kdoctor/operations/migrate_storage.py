@@ -1,6 +1,7 @@
 """Move a CRD's objects to its storage version."""
 
 from kdoctor.model.operations import Json, Operation, Preparation, Verb, Write
+from kdoctor.operations.writes import versioned_patch
 
 
 class MigrateStorage(Operation, frozen=True):
@@ -8,10 +9,12 @@ class MigrateStorage(Operation, frozen=True):
 
     storage_version: str
     resource_version: str  # as diagnosed: a change to the CRD may have undone the rewrites
+    stale: tuple[str, ...] = ()  # the API versions to clear from managedFields
 
     @property
     def summary(self) -> str:
-        return f"Rewrite every object as {self.storage_version}, then trim storedVersions"
+        also = " and its managedFields" * bool(self.stale)
+        return f"Rewrite every object{also} as {self.storage_version}, then trim storedVersions"
 
     @property
     def request(self) -> tuple[Verb, str]:
@@ -19,10 +22,10 @@ class MigrateStorage(Operation, frozen=True):
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.target.name, Rewrite)
+        return Preparation(self.target.name, lambda ref: Rewrite(ref, self.stale))
 
     def write(self, current: Json) -> Write | None:
-        if current["status"]["storedVersions"] == [self.storage_version]:
+        if current["status"]["storedVersions"] == [self.storage_version] and not self.stale:
             return None
         patch = {
             "metadata": {"resourceVersion": self.resource_version},
@@ -32,7 +35,9 @@ class MigrateStorage(Operation, frozen=True):
 
 
 class Rewrite(Operation, frozen=True):
-    """An empty patch, which makes the server store the object anew."""
+    """A patch that changes no field of the object, and makes the server store it anew."""
+
+    stale: tuple[str, ...] = ()
 
     leaves_a_trace = False
 
@@ -41,4 +46,11 @@ class Rewrite(Operation, frozen=True):
         return "Rewrite the object"
 
     def write(self, current: Json) -> Write:
-        return Write("merge-patch", self.target, {})
+        entries = current.get("metadata", {}).get("managedFields") or []
+        stale = [each for each in entries if each.get("apiVersion") in self.stale]
+        if not stale:
+            return Write("merge-patch", self.target, {})
+        # Managers keep their fields. Of two entries that become alike, the server takes the last.
+        moved = [each | {"apiVersion": current["apiVersion"]} for each in stale]
+        managed = [*moved, *(each for each in entries if each not in stale)]
+        return versioned_patch(self.target, current, {"metadata": {"managedFields": managed}})

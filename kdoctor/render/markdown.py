@@ -6,7 +6,7 @@ from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
 from kdoctor.render.lines import printable, without_ci_commands
-from kdoctor.render.text import gap_sentences, verdict
+from kdoctor.render.text import gap_sentences, verdict, where
 from kdoctor.render.tree import folded
 
 _MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
@@ -17,8 +17,7 @@ def as_markdown(report: Report) -> str:
     lines = [
         f"## kdoctor: {verdict(report)}",
         "",
-        f"Context {_code(cluster.context)}, server {_code(cluster.server)}, "
-        f"{_code(cluster.version)}",
+        where(cluster, _code),
     ]
     groups = folded(report.findings)
     for title, symptoms in (("Root causes", False), ("Symptoms", True)):

@@ -69,11 +69,11 @@ def _result(finding: LinkedFinding) -> dict[str, Any]:
         ],
         "physicalLocation": {
             "artifactLocation": {"uri": _uri(where) if where else _stand_in(ref)},
-            "region": {"startLine": where.line if where else 1},
+            "region": {"startLine": where.line if where and not where.template else 1},
         },
     }
     fingerprints = {"kdoctorId/v1": finding.id}
-    if not (where and Path(where.file).is_file()):
+    if not (where and Path(where.template or where.file).is_file()):
         # The only one that GitHub tells alerts apart by. Its upload adds it where there is a file.
         digest = sha256(finding.id.encode(errors="replace")).hexdigest()
         fingerprints["primaryLocationLineHash"] = f"{digest[:16]}:1"
@@ -100,7 +100,7 @@ def _stand_in(ref: ObjectRef) -> str:
 
 def _uri(location: Location) -> str:
     """Relative to the working folder where possible, since pages match it against the checkout."""
-    path = Path(location.file)
+    path = Path(location.template or location.file)
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     return path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")

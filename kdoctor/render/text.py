@@ -1,7 +1,7 @@
 """The report for someone on call."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.model.findings import RANK, Finding
@@ -18,10 +18,15 @@ _ALL_CLEAR = "No problems found."
 _NO_ALL_CLEAR = "Nothing found, but this is no all-clear: the run is incomplete."
 
 
-def heading(cluster: Cluster) -> Iterator[Line]:
-    yield Line(
-        f"Context {cluster.context}, server {cluster.server}, {cluster.version}", style="bold"
+def where(cluster: Cluster, show: Callable[[str], str] = str) -> str:
+    named = (
+        f"Context {show(cluster.context)}, server {show(cluster.server)}, {show(cluster.version)}"
     )
+    return named if cluster.server else "Offline, with no cluster"
+
+
+def heading(cluster: Cluster) -> Iterator[Line]:
+    yield Line(where(cluster), style="bold")
     yield Line()
 
 

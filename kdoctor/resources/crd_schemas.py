@@ -1,5 +1,6 @@
 """The schemas of CRDs. They are large, so they are read by name."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import field
@@ -21,6 +22,7 @@ class _Validation(Shape, frozen=True):
 
 
 class _Version(Shape, frozen=True):
+    name: str = ""
     schema: _Validation = _Validation()
 
 
@@ -33,16 +35,77 @@ class CrdFields(KubeObject, frozen=True):
     spec: _Spec = _Spec()
 
 
-class _WholeVersion(Shape, frozen=True):
+class Rule(Shape, frozen=True):
+    rule: str = ""
+
+
+class Schema(Shape, frozen=True):
+    """All that decides what the server accepts and stores. Only `-f` reads it."""
+
+    type: str = ""
+    int_or_string: bool = field(default=False, name="x-kubernetes-int-or-string")
+    nullable: bool = False
+    default: Any = None
+    properties: "dict[str, Schema]" = {}
+    additional_properties: "Schema | bool | None" = None
+    items: "Schema | None" = None
+    open: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")
+    embedded: bool = field(default=False, name="x-kubernetes-embedded-resource")
+    required: tuple[str, ...] = ()
+    enum: tuple[Any, ...] = ()
+    format: str = ""
+    pattern: str = ""
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    exclusive_minimum: bool = False
+    exclusive_maximum: bool = False
+    multiple_of: int | float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    min_items: int | None = None
+    max_items: int | None = None
+    min_properties: int | None = None
+    max_properties: int | None = None
+    list_type: str = field(default="", name="x-kubernetes-list-type")
+    map_keys: tuple[str, ...] = field(default=(), name="x-kubernetes-list-map-keys")
+    all_of: "tuple[Schema, ...]" = ()
+    any_of: "tuple[Schema, ...]" = ()
+    one_of: "tuple[Schema, ...]" = ()
+    not_: "Schema | None" = field(default=None, name="not")
+    rules: tuple[Rule, ...] = field(default=(), name="x-kubernetes-validations")
+
+
+class _WholeValidation(Shape, frozen=True):
+    root: Schema | None = field(default=None, name="openAPIV3Schema")
+
+
+class WholeVersion(Shape, frozen=True):
     name: str = ""
     served: bool = False
-    schema: Any = None
+    storage: bool = False
+    deprecated: bool = False
+    schema: _WholeValidation = _WholeValidation()
 
 
 class _WholeSpec(Shape, frozen=True):
-    versions: tuple[_WholeVersion, ...] = ()
+    versions: tuple[WholeVersion, ...] = ()
 
 
-class CrdSchemas(KubeObject, frozen=True):
-    stored_as = "CrdSchemas"
+class WholeCrd(KubeObject, frozen=True, eq=False):
+    stored_as = "WholeCrd"
     spec: _WholeSpec = _WholeSpec()
+
+    @property
+    def versions(self) -> dict[str, WholeVersion]:
+        return {each.name: each for each in self.spec.versions}
+
+
+def fields_of(crd: CrdFields) -> Iterator[tuple[str, str, FieldSchema]]:
+    """Each with its version and its path."""
+    pending = [(version.name, "", version.schema.root) for version in crd.spec.versions]
+    for version, path, schema in pending:  # which grows
+        yield version, path, schema
+        named = schema.properties.items()
+        pending += ((version, f"{path}.{name}".lstrip("."), each) for name, each in named)
+        inner = (schema.items, schema.additional_properties)
+        pending += ((version, path, each) for each in inner if isinstance(each, FieldSchema))

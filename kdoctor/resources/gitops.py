@@ -19,7 +19,17 @@ class Present(Shape, frozen=True):
     pass
 
 
+class Automated(Shape, frozen=True):
+    prune: bool = False
+
+
+class Upgrade(Shape, frozen=True):
+    crds: str = "Skip"
+    disable_take_ownership: bool = False
+
+
 class SyncPolicy(Shape, frozen=True):
+    automated: Automated = Automated()
     sync_options: tuple[str, ...] = ()
 
 
@@ -29,6 +39,8 @@ class ParentSpec(Shape, frozen=True):
     kube_config: Present | None = None
     suspend: bool = False
     prune: bool = False
+    force: bool = False
+    upgrade: Upgrade = Upgrade()
     deletion_policy: str = "MirrorPrune"
     release_name: str = ""
     target_namespace: str = ""
@@ -37,6 +49,7 @@ class ParentSpec(Shape, frozen=True):
 
 class Member(Shape, frozen=True):
     group: str = ""
+    version: str = ""
     kind: str = ""
     namespace: str = ""
     name: str = ""
@@ -45,6 +58,7 @@ class Member(Shape, frozen=True):
 
 class InventoryEntry(Shape, frozen=True):
     id: str = ""
+    v: str = ""
 
 
 class Inventory(Shape, frozen=True):
@@ -54,6 +68,7 @@ class Inventory(Shape, frozen=True):
 class ParentStatus(Shape, frozen=True):
     resources: tuple[Member, ...] = ()
     inventory: Inventory = Inventory()
+    controller_namespace: str = ""
     storage_namespace: str = ""
 
 

@@ -42,3 +42,13 @@ the last upgrade failed:
   cluster:
     Release ops/acme: {status: failed, objects: {}}
   expect: {release-failed: warning}
+
+the live CRD lacks a field that the chart's has:
+  cluster:
+    CRD widgets.acme.io:
+    Release ops/acme:
+      changed: 60
+      objects: {}
+      crds:
+        CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
+  expect: {release-crd-outdated: warning}

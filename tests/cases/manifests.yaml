@@ -11,6 +11,7 @@ a harmless upgrade of a release:
     ConfigMap shop/settings: &owned
       labels: &of-acme {app.kubernetes.io/instance: acme, app.kubernetes.io/managed-by: Helm}
       annotations: {meta.helm.sh/release-name: acme, meta.helm.sh/release-namespace: shop}
+    Release shop/acme: {objects: {ConfigMap shop/settings: }}
   manifests:
     ConfigMap shop/settings: {labels: *of-acme}
   expect: {}
@@ -101,7 +102,7 @@ another release owns the object:
   manifests:
     ConfigMap shop/settings:
       labels: {app.kubernetes.io/instance: rival, app.kubernetes.io/managed-by: Helm}
-  expect: {manifest-owned-elsewhere: error}
+  expect: {manifest-owned-elsewhere: error, manifest-replaces-unknown: info}
 
 labelled for Helm, over an object that no release owns:
   cluster:
@@ -113,6 +114,7 @@ labelled for Helm, over an object that no release owns:
 a release owns the object, and the manifest names none:
   cluster:
     ConfigMap shop/settings: *owned
+    Release shop/acme: {objects: {ConfigMap shop/settings: }}
   manifests:
     ConfigMap shop/settings:
   expect: {manifest-owner-unclear: info}
@@ -144,3 +146,118 @@ a webhook that speaks only v1beta1:
     ValidatingWebhookConfiguration acme:
       webhook: {service: ops/hook, admissionReviewVersions: [v1beta1]}
   expect: {manifest-old-admission-review: info}
+
+the new chart lacks a claim and the controller:
+  cluster:
+    ConfigMap shop/settings: *owned
+    PersistentVolumeClaim shop/data:
+    CRD widgets.acme.io:
+    Operator shop/acme-operator:
+    Widget shop/a: {finalizers: [acme.io/cleanup]}
+    Release shop/acme:
+      objects: {ConfigMap shop/settings: , PersistentVolumeClaim shop/data: , Deployment shop/acme-operator: }
+  template: acme/templates/all.yaml
+  manifests:
+    ConfigMap shop/settings:
+  expect: {manifest-destroys-data: error, manifest-strands-object: error, manifest-removes: info}
+
+a CRD loses a field, and changes the type of another:
+  cluster: &sized
+    CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
+    Widget shop/a: {spec: {size: 1, tier: gold}}
+  manifests:
+    CRD widgets.acme.io: {fields: {size: {type: string}}}
+  expect: {manifest-crd-drops-fields: error, manifest-crd-rejects-objects: error}
+
+a CRD gets a bound that its objects meet:
+  cluster: *sized
+  manifests:
+    CRD widgets.acme.io: {fields: {size: {type: integer, maximum: 9}, tier: {type: string}}}
+  expect: {manifest-crd-narrows: info}
+
+a CRD in crds/ gains a field:
+  cluster:
+    CRD widgets.acme.io:
+  template: acme/crds/widgets.yaml
+  manifests:
+    CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
+  expect: {manifest-crd-not-upgraded: warning}
+
+a CRD drops a version that a client writes:
+  cluster: &written-as-v1
+    CRD widgets.acme.io: {versions: [v1, v2]}
+    Widget shop/a: {writer: kubectl-create}
+  manifests:
+    CRD widgets.acme.io: {versions: [v2]}
+  expect: {manifest-version-unserved: error, manifest-stale-managed-fields: error}
+
+a CRD deprecates a version that a client writes:
+  cluster: *written-as-v1
+  manifests:
+    CRD widgets.acme.io:
+      spec:
+        versions:
+          - name: v1
+            served: true
+            deprecated: true
+            schema: &as-before
+              openAPIV3Schema:
+                type: object
+                properties: {spec: {type: object, properties: {size: {type: integer}}}}
+          - {name: v2, served: true, storage: true, schema: *as-before}
+  expect: {manifest-version-deprecated: warning}
+
+an APIService without its Service:
+  cluster:
+    APIService v1.other.acme.io: {service: ops/other}
+    Backend ops/other:
+  manifests:
+    APIService v1.stats.acme.io: {service: ops/stats}
+  expect: {manifest-service-missing: error}
+
+another manager owns a field:
+  cluster:
+    Deployment shop/web:
+  flags: {applier: server-side}
+  manifests:
+    Deployment shop/web:
+  refused:
+    Deployment shop/web: [409, 'Apply failed with 1 conflict: conflict with "tuner": .spec.replicas']
+  expect: {manifest-conflict: error}
+
+the server warns:
+  cluster:
+    Namespace shop:
+  manifests:
+    Deployment shop/web:
+  warned: {Deployment shop/web: would violate PodSecurity}
+  expect: {manifest-server-warning: warning}
+
+too large for client-side apply:
+  cluster:
+    Namespace shop:
+  flags: {applier: kubectl}
+  manifests:
+    ConfigMap shop/large:
+      a: &a [&s xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx, *s, *s, *s, *s, *s, *s, *s]
+      b: &b [*a, *a, *a, *a, *a, *a, *a, *a]
+      c: &c [*b, *b, *b, *b, *b, *b, *b, *b]
+      d: [*c, *c, *c, *c, *c, *c, *c, *c]
+  expect: {manifest-too-large: error}
+
+a test, and a hook that is left from the last run:
+  cluster:
+    ConfigMap shop/hook:
+  flags: {applier: helm}
+  manifests:
+    Pod shop/test: {annotations: {helm.sh/hook: test}}
+    ConfigMap shop/hook:
+      annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}
+  expect: {manifest-not-applied: info, manifest-hook-exists: error}
+
+encrypted with SOPS:
+  cluster:
+    Namespace shop:
+  manifests:
+    ConfigMap shop/settings: {sops: {mac: "ENC[x]"}}
+  expect: {manifest-encrypted: info}

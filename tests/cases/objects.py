@@ -8,10 +8,11 @@ Each kind starts out healthy. `fields` are merged into it, with these shorthands
     service                           of an APIService, as `namespace/name`
     webhook                           of a configuration: `service`, and fields of its one webhook
     versions, converter               of a CRD: the last is stored; `converter` is a Service
+    fields                            of a CRD: the schemas of the fields in its spec
 
 Three kinds stand for several objects: an `Operator` is a Deployment that may update acme.io, a
-`Backend` is a Service with a ready endpoint, and a `Release` is Helm's record of its `objects`,
-with a `status` that was `changed` so many seconds ago.
+`Backend` is a Service with a ready endpoint, and a `Release` is Helm's record of its `objects`
+and `crds`, with a `status` that was `changed` so many seconds ago.
 """
 
 from copy import deepcopy
@@ -80,7 +81,12 @@ def _healthy(kind, path, fields):
             config = lab.client_config(fields.pop("service"))
             return lab.api_service(group, config, version) | _conditions("Available")
         case "CRD":
-            return _crd(path, fields.pop("versions", ["v1"]), fields.pop("converter", None))
+            return _crd(
+                path,
+                fields.pop("versions", ["v1"]),
+                fields.pop("converter", None),
+                fields.pop("fields", {"size": {"type": "integer"}}),
+            )
         case "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration":
             more = fields.pop("webhook")
             config = lab.client_config(more.pop("service"))
@@ -107,10 +113,9 @@ def _healthy(kind, path, fields):
     return lab.manifest(fields.pop("apiVersion"), kind, path)
 
 
-def _crd(name, versions, converter):
+def _crd(name, versions, converter, fields):
     plural, _, group = name.partition(".")
-    spec = {"type": "object", "properties": {"size": {"type": "integer"}}}
-    schema = {"type": "object", "properties": {"spec": spec}}
+    schema = lab.schema(**fields)
     more = {"conversion": lab.conversion(lab.client_config(converter))} if converter else {}
     crd = lab.crd(plural.removesuffix("s").title(), group, versions, schema=schema, **more)
     stored = {"status": {"storedVersions": versions[-1:]}}

@@ -7,9 +7,18 @@ from kdoctor.checks import BUILT_IN
 from kdoctor.engine.examination import examine
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.queries import Answer, DryRun, DryRunResult, HelmRevision, Objects, Probe
+from kdoctor.model.queries import (
+    Answer,
+    ChartCrds,
+    DryRun,
+    DryRunResult,
+    HelmRevision,
+    Objects,
+    Probe,
+)
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
+from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster
 from tests.cases.objects import NOW, manifests
 from tests.lab import fake_cluster
@@ -43,15 +52,18 @@ def findings(check, case, after_all_checks=False):
 def _options(case, source):
     flags = dict(case.get("flags", {}))
     subject, target = flags.pop("why", None), flags.pop("target-version", None)
+    template = case.get("template")
     options = fake_cluster.options_of(
         require_crds=tuple(flags.pop("require-crd", ())),
         require_apis=tuple(flags.pop("require-api", ())),
+        replaces=flags.pop("replaces", None),
+        applier=flags.pop("applier", None),
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
         subject=subject and source.refs[subject],
         try_repairs=bool(subject),
         manifests=tuple(
-            Manifest(body, Location("case.yaml", line))
+            Manifest(body, Location("case.yaml", line, template))
             for line, body in enumerate(manifests(case.get("manifests", {})), 1)
         ),
     )
@@ -87,6 +99,9 @@ class _CaseCluster(fake_cluster.FakeCluster):
     def _answer(self, query):
         if isinstance(query, HelmRevision):
             return Answer(self._release(query.record))
+        if isinstance(query, ChartCrds):
+            shipped = manifests(self._fields(query.revision.record).get("crds", {}))
+            return Answer([to_shape(each, query.shape) for each in shipped])
         if isinstance(query, DryRun):
             return Answer(self._trial(str(query.change.target)))
         if isinstance(query, Probe):
@@ -98,19 +113,27 @@ class _CaseCluster(fake_cluster.FakeCluster):
         return answer
 
     def _trial(self, subject):
+        if said := self._case.get("warned", {}).get(subject):
+            return DryRunResult("accepted", warnings=(said,))
         if subject not in self._case.get("refused", {}):
             return DryRunResult("accepted")
         status, message = self._case["refused"][subject]
         lacks_the_right = "is forbidden: User" in message
         return DryRunResult("forbidden" if lacks_the_right else "refused", message, status)
 
+    def _fields(self, record):
+        return self._case["cluster"][f"Release {record.namespace}/{record.name.split('.')[4]}"]
+
     def _release(self, record):
-        name = record.name.split(".")[4]
-        fields = self._case["cluster"][f"Release {record.namespace}/{name}"]
+        name, fields = record.name.split(".")[4], self._fields(record)
         held = [
             ReleaseObject(each["apiVersion"], ref.kind, ref.name, ref.namespace)
             for each in manifests(fields["objects"])
             for ref in [_ref(each)]
+        ]
+        held += [
+            ReleaseObject(each["apiVersion"], each["kind"], _ref(each).name, None, True, True)
+            for each in manifests(fields.get("crds", {}))
         ]
         return Release(
             name=name,

@@ -66,3 +66,9 @@ a budget that needs its only pod:
       status: {expectedPods: 1, currentHealthy: 1, disruptionsAllowed: 0}
   flags: *next
   expect: {budget-blocks-drain: error}
+
+managedFields name a version that the CRD has dropped:
+  cluster:
+    CRD widgets.acme.io: {versions: [v2]}
+    Widget shop/a: {writer: kubectl}
+  expect: {stale-managed-fields: warning}

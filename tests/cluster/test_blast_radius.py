@@ -1,7 +1,8 @@
 """`why` on a live object, and what its deletion then really does."""
 
-from tests.cluster.test_installations import application, kustomization
-from tests.lab import objects, scenes
+from tests.cluster.test_installations import HELM_FLUX, application, kustomization
+from tests.conftest import AT_ONCE
+from tests.lab import charts, objects, scenes
 from tests.lab.backend import Backend
 
 
@@ -91,3 +92,33 @@ def test_a_deployment_behind_a_webhook(cluster, api, kdoctor):
     found = kdoctor.json("why", "deploy/guard")
     assert "outlive its backend" in found.finding(code="uninstall-leaves-registration")["message"]
     assert found.code == 0
+
+
+def test_a_namespace_that_holds_the_controllers_rights(api, kdoctor):
+    scenes.ensure_namespace(api, "ops")
+    scenes.live_widget(api)
+    role, _, operator = charts.operator()
+    grant = objects.binding("acme-operator", "ops/acme-operator", name="shop/acme")
+    for each in (role, grant, operator):
+        api.create(each)
+    scenes.make_ready(api, operator)
+    said = kdoctor("why", "ns/shop")
+    assert (said.code, "would lose the right to update it" in said.text) == (1, True)
+    api.delete(objects.namespace("shop"))
+    api.wait_gone(grant)
+    assert kdoctor("why", "ns/shop", *AT_ONCE).code == 1
+
+
+def test_a_kustomization_whose_release_is_in_another_namespace(cluster, api, kdoctor):
+    charts.install(cluster, charts.chart(objects.claim("data")), namespace="shop")
+    scenes.install_crd(api, "HelmRelease", HELM_FLUX)
+    release = api.create(objects.widget("shop/acme", "HelmRelease", f"{HELM_FLUX}/v1"))
+    scenes.ensure_namespace(api, "ops")
+    kustomization(api, [release])
+    assert kdoctor.json("why", "kustomization/acme", "-n", "ops").finding(name="data")
+
+    api.patch(release, {"spec": {"suspend": True}})
+    assert kdoctor.json("check", "uninstall", "--uninstall", "helmrelease/acme").alarms == []
+    assert kdoctor.json("check", "uninstall", "--uninstall", "helm/acme").finding(name="data")
+    cluster.run("helm", "uninstall", "acme", "-n", "shop")
+    api.wait_gone(objects.claim("shop/data"))

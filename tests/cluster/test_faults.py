@@ -89,7 +89,7 @@ def test_fault_is_overcome_or_owned_up_to(proxy, proxied, widget, name):
     if name in RETRIED:
         passing = check(["/apis", "/apis/apps/v1", "/apis/apps/v1/deployments", WIDGETS], times=1)
         assert (passing.code, unread(passing)) == (1, {})
-        assert codes(passing) == ["finalizer-controller-gone"]
+        assert codes(passing) == ["finalizer-controller-gone", "leftover-crd"]
 
     lasting = check(["/apis/batch/v1", WIDGETS])
     assert (lasting.code, lasting.report["complete"]) == (3, False)

@@ -23,7 +23,7 @@ def test_check_why_fix_and_undo_follow_the_schema(api, kdoctor, output):
     def statuses(*arguments):
         return sorted(step["status"] for step in run(*arguments)["steps"])
 
-    assert len(run("check")["findings"]) == 2
+    assert len(run("check")["findings"]) == 3
     assert run("why", "widget/a", "-n", "shop")["findings"]
     assert statuses("fix", "finalizers", "--dry-run") == ["planned", "withheld"]
     assert statuses("fix", "--yes", "--include-live", *AT_ONCE) == ["applied", "applied"]

@@ -252,3 +252,26 @@ def test_a_form_that_is_not_known_is_bad_input(kdoctor):
     ]:
         refused = kdoctor("check", "--uninstall", written)
         assert (refused.code, cause in refused.text) == (2, True)
+
+
+def test_advice_fits_a_gitops_parent_that_takes_a_namespace(api, kdoctor, installed):
+    kustomization(api, [objects.namespace("ops"), objects.widget("shop/a"), *installed])
+    found = kdoctor.json("check", "uninstall", "--uninstall", "kustomization/acme")
+    assert "keep its namespace ops" in found.finding(name="data")["evidence"][-1]
+    assert steps(found)[1].startswith("Remove Widget shop/a from Git")
+
+
+def test_no_command_deletes_from_the_wrong_namespace(kdoctor):
+    mixed = charts.as_yaml(objects.config_map("a"), objects.config_map("default/b"))
+    found = kdoctor.json("check", "uninstall", "--uninstall", "-", "-n", "kube-public", stdin=mixed)
+    assert steps(found)[-2].startswith("Delete them in two parts")
+
+
+def test_an_application_outside_argo_cds_namespace_has_a_longer_name(api, kdoctor):
+    scenes.ensure_namespace(api, "ops")
+    mark = {"argocd.argoproj.io/tracking-id": "acme:/PersistentVolumeClaim:ops/data"}
+    api.create(objects.claim("ops/data", metadata={"annotations": mark}))
+    app = application(api, [])
+    assert kdoctor.json("check", "uninstall", "--uninstall", "application/acme").alarms
+    api.patch(app, {"status": {"controllerNamespace": "argocd"}})
+    assert not kdoctor.json("check", "uninstall", "--uninstall", "application/acme").alarms

@@ -149,3 +149,57 @@ def test_the_command_for_a_leftover_in_another_namespace_finds_it(api, kdoctor):
     assert listed(kdoctor.json("check", "-n", "kube-public")) == set()
     force_all(kdoctor)
     assert not any(map(api.get, left))
+
+
+OF_A_GONE_RELEASE = {
+    "annotations": {
+        "meta.helm.sh/release-name": "gone",
+        "meta.helm.sh/release-namespace": "default",
+    }
+}
+
+
+def test_rbac_that_is_in_use_stays(api, kdoctor):
+    """One binding of each product is dangling, and only the Deployment itself has a label."""
+    scenes.ensure_namespace(api, "ops")
+    aggregated = objects.cluster_role("extra")
+    aggregated["metadata"]["labels"] = {"acme.io/aggregate-to-all": "true"}
+    staying = [api.create(aggregated)]
+    for product, parts in {
+        "acme": charts.operator(),
+        "ended": [objects.binding("view", "ada")],
+    }.items():
+        for each in (*parts, objects.binding("extra", f"old/{product}")):
+            each["metadata"]["labels"] = {"app.kubernetes.io/name": product}
+            api.create(each)
+        staying += parts
+    staying.append(api.create(objects.binding("view", "system/controller-manager")))
+    assert {name for _, name in listed(kdoctor.json("check"))} == {"extra-acme", "extra-ended"}
+    force_all(kdoctor)
+    assert all(map(api.get, staying))
+
+
+def test_what_another_workload_uses_is_no_leftover(api, kdoctor):
+    for kind in ("ServiceAccount", "ConfigMap"):
+        api.create(objects.manifest("v1", kind, "default/shared", metadata=OF_A_GONE_RELEASE))
+    volumes = [{"name": "shared", "configMap": {"name": "shared"}}]
+    web = api.create(
+        objects.deployment("default/web", serviceAccountName="shared", volumes=volumes)
+    )
+    assert listed(kdoctor.json("check")) == set()
+    api.patch(web, {"metadata": OF_A_GONE_RELEASE})
+    assert len(listed(kdoctor.json("check"))) == 3
+
+
+def test_a_leftover_may_own_a_claim_that_cannot_be_read(api, kdoctor):
+    owner = api.create(objects.config_map("default/owner", metadata=OF_A_GONE_RELEASE))
+    api.create(objects.claim("default/data", owners=[owner]))
+    forced = "fix", "leftovers", "--yes", "--force", "--only", "cm/owner", *AT_ONCE
+    assert kdoctor.json(*forced, "--exclude", "persistentvolumeclaims").steps("manual")
+    assert api.get(owner)
+
+
+def test_a_controller_with_a_wildcard_role_is_known_by_any_word_of_its_group(api, kdoctor):
+    scenes.install_crd(api, group="capsule.vendor.io")
+    api.create(objects.deployment("default/capsule-controller-manager"))
+    assert listed(kdoctor.json("check")) == set()

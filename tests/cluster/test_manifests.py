@@ -6,12 +6,8 @@ from tests.conftest import AT_ONCE
 from tests.lab import charts, objects, scenes
 from tests.lab.backend import Backend
 from tests.lab.charts import OF_THE_RELEASE, as_yaml
+from tests.lab.objects import schema
 from tests.lab.waiting import until
-
-
-def schema(**fields):
-    return {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
-
 
 SIZED = schema(size={"type": "integer"})
 LOOSE_MAP_KEY = schema(
@@ -22,15 +18,6 @@ LOOSE_MAP_KEY = schema(
         "items": {"type": "object", "properties": {"protocol": {"type": "string"}}},
     }
 )
-
-
-@pytest.fixture
-def preflight(kdoctor):
-    def check(*manifests, flags=()):
-        Path("new.yaml").write_text(as_yaml(*manifests))
-        return kdoctor.json("check", "manifests", "-f", "new.yaml", *flags)
-
-    return check
 
 
 @pytest.fixture
@@ -119,7 +106,11 @@ def test_what_the_server_rejects_has_file_line_and_reason(api, preflight):
 def test_dated_crds_and_webhooks_are_info(preflight):
     config = objects.client_config("default/hook")
     webhook = objects.webhook("old.acme.io", config, admissionReviewVersions=["v1beta1"])
-    found = preflight(objects.crd(), objects.webhook_configuration("old", webhook))
+    found = preflight(
+        objects.crd(),
+        objects.service("default/hook"),
+        objects.webhook_configuration("old", webhook),
+    )
 
     codes = {each["code"] for each in found.findings(severity="info")}
     assert codes == {"manifest-crd-without-schema", "manifest-old-admission-review"}

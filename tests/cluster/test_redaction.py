@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+from tests.conftest import AT_ONCE
 from tests.lab import charts, objects, scenes
 from tests.lab import fault_proxy as faults
 from tests.lab.backend import Backend
@@ -107,3 +109,12 @@ def test_no_credential_reaches_a_step_or_a_journal(cluster, api, kdoctor, tmp_pa
     journals = [path.read_text() for path in tmp_path.glob("state/runs/*/journal.jsonl")]
     assert journals
     assert "sesame" not in undone.text + "".join(journals)
+
+
+def test_events_lose_the_secret_values_of_their_object(api, kdoctor):
+    scenes.install_operator(api)
+    widget = scenes.stuck_widget(api, spec={"adminPassword": "Zq81plumcake"})
+    scenes.warn(api, widget, "cannot delete: login Zq81plumcake was refused")
+    assert "login <redacted> was refused" in kdoctor("check", *AT_ONCE).text
+    kdoctor("snapshot", "saved.json")
+    assert "plumcake" not in Path("saved.json").read_text()

@@ -72,6 +72,11 @@ def service(path, port=443):
     return manifest("v1", "Service", path, spec=spec)
 
 
+def schema(**fields):
+    """Of a custom resource whose spec has these fields."""
+    return {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
+
+
 def crd(
     kind="Widget", group="acme.io", versions=("v1",), scope="Namespaced", schema=ANYTHING, **spec
 ):

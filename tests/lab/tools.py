@@ -10,10 +10,10 @@ from pathlib import Path
 import platformdirs
 
 
-def tools_dir(kubernetes=None):
+def tools_dir(kubernetes=None, helm=None):
     """The bin folder for $KUBERNETES_VERSION and $HELM_VERSION; by default the newest."""
     kubernetes = kubernetes or os.environ.get("KUBERNETES_VERSION", "")
-    helm = os.environ.get("HELM_VERSION", "")
+    helm = helm or os.environ.get("HELM_VERSION", "")
     cache = Path(os.environ.get("KDOCTOR_LAB_TOOLS") or platformdirs.user_cache_dir("kdoctor-lab"))
     prefix = cache / f"kubernetes-{kubernetes or 'newest'}-helm-{helm or 'newest'}"
     cache.mkdir(parents=True, exist_ok=True)

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Metadata
+from kdoctor.model.shapes import KubeObject, Metadata
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.apiservices import API_SERVICES, aggregated
-from kdoctor.resources.crds import CONVERSION, CRDS
+from kdoctor.resources.apiservices import API_SERVICES, ApiService
+from kdoctor.resources.crds import CONVERSION, CRDS, Crd
 from kdoctor.resources.services import ServiceRef
-from kdoctor.resources.webhooks import ADMISSION_INPUTS
+from kdoctor.resources.webhooks import (
+    ADMISSION_INPUTS,
+    GROUP,
+    WEBHOOK_CONFIGURATIONS,
+    WebhookConfiguration,
+)
 
 REGISTRATION_INPUTS = (API_SERVICES, CRDS, *ADMISSION_INPUTS)
 
@@ -34,14 +38,23 @@ class Registration:
 
 
 def registrations(snapshot: Snapshot) -> Iterator[Registration]:
-    for api, backend in aggregated(snapshot):
-        yield Registration(api.object, api.metadata, "", backend, "no namespace can be deleted")
-    for hook in admission_webhooks(snapshot):
-        name, closed = hook.webhook.name, hook.webhook.fails_closed
-        if service := hook.webhook.client_config.service:
-            effect = f"all that it intercepts {'is refused' if closed else 'passes unchecked'}"
-            yield Registration(hook.configuration, hook.metadata, name, service, effect, closed)
+    for api in snapshot.objects(API_SERVICES):
+        yield from registrations_in(api.object, api)
+    for kind, query in WEBHOOK_CONFIGURATIONS.items():
+        for each in snapshot.objects(query):
+            yield from registrations_in(each.ref(GROUP, kind), each)
     for crd in snapshot.objects(CRDS):
-        if service := crd.spec.conversion.webhook.client_config.service:
-            effect = "its objects may become unreadable"
-            yield Registration(crd.object, crd.metadata, CONVERSION, service, effect)
+        yield from registrations_in(crd.object, crd)
+
+
+def registrations_in(ref: ObjectRef, obj: KubeObject) -> Iterator[Registration]:
+    meta = obj.metadata
+    if isinstance(obj, ApiService) and obj.spec.service:
+        yield Registration(ref, meta, "", obj.spec.service, "no namespace can be deleted")
+    if isinstance(obj, Crd) and (service := obj.spec.conversion.webhook.client_config.service):
+        yield Registration(ref, meta, CONVERSION, service, "its objects may become unreadable")
+    for hook in obj.webhooks if isinstance(obj, WebhookConfiguration) else ():
+        if service := hook.client_config.service:
+            fate = "is refused" if hook.fails_closed else "passes unchecked"
+            effect = f"all that it intercepts {fate}"
+            yield Registration(ref, meta, hook.name, service, effect, hook.fails_closed)

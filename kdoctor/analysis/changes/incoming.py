@@ -1,75 +1,88 @@
-"""The `-f` manifests, placed in the cluster that they are meant for."""
+"""The tool that will apply the `-f` manifests, and those of them that it will really apply."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections import Counter
+from dataclasses import replace
 
-from kdoctor.analysis.installations.helm import RELEASE_NAME
-from kdoctor.model.findings import Finding, Severity
-from kdoctor.model.manifest import Manifest
-from kdoctor.model.queries import Objects
-from kdoctor.model.refs import Key, ObjectRef, Resource, join_api_version
-from kdoctor.model.shapes import Entry, KubeObject, Metadata
+from kdoctor.analysis.changes.placing import (
+    Incoming,
+    given,
+    is_rendered_chart,
+    live_metadata,
+    place,
+)
+from kdoctor.analysis.changes.replaced import existing, owners, replaced
+from kdoctor.analysis.installations import argocd, flux
+from kdoctor.analysis.installations.applier import APPLIERS, FLUX, Applier
+from kdoctor.model.options import Tool
+from kdoctor.model.refs import Key
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.apiservices import ApiService
-from kdoctor.resources.crds import Crd, resource_of
 
-_CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
-_API_SERVICE = ("apiregistration.k8s.io", "APIService")
-_UNNAMED = ("release-name", "RELEASE-NAME")  # what `helm template` uses when given no name
+MANAGED_BY = "app.kubernetes.io/managed-by"
+_BY_PARENT: dict[str, Tool] = {flux.KUSTOMIZATIONS: "flux", argocd.APPLICATIONS: "argocd"}
+_BY_MANAGER: dict[str, Tool] = {
+    "argocd-controller": "argocd",
+    "argocd-application-controller": "argocd",
+    "kustomize-controller": "flux",
+}
+_BY_MARK: dict[str, Tool] = {"argocd.argoproj.io": "argocd", FLUX: "flux"}
+_FEW = 2  # so few may have been made by hand, before the chart was first installed
 
 
-@dataclass(frozen=True)
-class Incoming:
-    manifest: Manifest
-    ref: ObjectRef
-    resource: Resource | None  # as it will be once the manifests' own CRDs are applied
-    brings_its_api: bool  # the manifests define its CRD or its APIService
+@derived
+def applier_of(snapshot: Snapshot) -> Applier:
+    flag, installation = snapshot.options.change.applier, replaced(snapshot)
+    known = installation.applier if installation else APPLIERS[None]
+    if known.tool and (flag in (None, known.tool) or APPLIERS[flag].title == known.title):
+        return known
+    applier = APPLIERS[flag or _inferred_tool(snapshot)]
+    writers = (each for _, live in existing(snapshot) for each in live.managed_fields)
+    own = [each.operation for each in writers if each.manager == applier.manager]
+    if own and applier.tool in ("helm", "argocd"):
+        is_applied = "Apply" in own
+        annotates = applier.annotates and not is_applied
+        return replace(applier, server_side=is_applied, annotates=annotates)
+    return applier
 
-    @property
-    def entry(self) -> Entry | None:
-        labels = self.manifest.marks("labels")
-        meta = Metadata(name=self.ref.name, namespace=self.ref.namespace, labels=labels)
-        return Entry(self.resource, meta) if self.resource else None
 
-    @cached_property
-    def crd(self) -> Crd | None:
-        return self.manifest.shaped(Crd) if self.ref.is_crd else None
+def _inferred_tool(snapshot: Snapshot) -> Tool | None:
+    live = existing(snapshot)
+    by_gitops = [
+        *(_BY_PARENT.get(each.resource) for each in owners(snapshot)),
+        *(_BY_MANAGER.get(each.manager) for _, meta in live for each in meta.managed_fields),
+    ]
+    if tool := next(filter(None, by_gitops), None):
+        return tool
+    by_kubectl = [(item, meta, tool) for item, meta in live if (tool := _kubectl_way(meta))]
+    usual = next((t for t, _ in Counter(t for _, _, t in by_kubectl).most_common()), None)
+    if is_rendered_chart(snapshot):
+        # `helm template | kubectl apply` leaves Helm's label. Charts bear any tool's marks.
+        is_labelled = any(meta.labels.get(MANAGED_BY) == "Helm" for _, meta, _ in by_kubectl)
+        is_piped = (is_labelled or len(by_kubectl) > _FEW) and not owners(snapshot)
+        return usual if is_piped else "helm"
+    domains = (key.partition("/")[0] for item in given(snapshot) for key in item.marks)
+    return next(filter(None, map(_BY_MARK.get, domains)), usual)
 
-    @property
-    def always_created(self) -> bool:
-        """Helm replaces a hook, and a generated name is new each time."""
-        generated = not self.manifest.body["metadata"].get("name")
-        return generated or "helm.sh/hook" in self.manifest.marks("annotations")
 
-    def finding(
-        self, code: str, severity: Severity, says: str, *evidence: str, **more: Any
-    ) -> Finding:
-        """`more` are further fields of the finding, or replace its object or message."""
-        about = {"object": self.ref, "location": self.manifest.location}
-        fields: dict[str, Any] = {**about, "message": f"{self.ref} {says}.", **more}
-        return Finding(code=code, severity=severity, evidence=evidence, **fields)
+def _kubectl_way(meta: Metadata) -> Tool | None:
+    if any((each.manager, each.operation) == ("kubectl", "Apply") for each in meta.managed_fields):
+        return "server-side"
+    return (
+        "kubectl"
+        if "kubectl.kubernetes.io/last-applied-configuration" in meta.annotations
+        else None
+    )
 
 
 @derived
 def incoming(snapshot: Snapshot) -> list[Incoming]:
-    manifests = snapshot.options.change.manifests
-    crds = (m.shaped(Crd) for m in manifests if (m.group, m.kind) == _CRD)
-    defined = {(crd.spec.group, crd.spec.names.kind): resource_of(crd) for crd in crds if crd}
-    apis = (m.shaped(ApiService) for m in manifests if (m.group, m.kind) == _API_SERVICE)
-    registered = {join_api_version(api.spec.group, api.spec.version) for api in apis if api}
-    home = snapshot.options.change.home or snapshot.default_namespace
-    placed = []
-    for manifest in manifests:
-        kind = manifest.group, manifest.kind
-        resource = defined.get(kind) or snapshot.discovery.of_kind(*kind)
-        namespace = manifest.namespace
-        if resource:
-            namespace = (namespace or home) if resource.namespaced else None
-        ref = ObjectRef(*kind, namespace, manifest.name)
-        brings = kind in defined or manifest.api_version in registered
-        placed.append(Incoming(manifest, ref, resource, brings))
-    return placed
+    applier = applier_of(snapshot)
+    applied = [item.manifest for item in given(snapshot) if not is_left_out(snapshot, item)]
+    return [
+        replace(item, always_created=is_generated or applier.creates_anew(item.marks))
+        for item in place(snapshot, applied)
+        for is_generated in [not item.manifest.body["metadata"].get("name")]
+    ]
 
 
 @derived
@@ -77,42 +90,8 @@ def incoming_by_key(snapshot: Snapshot) -> dict[Key, Incoming]:
     return {item.ref.key: item for item in incoming(snapshot)}
 
 
-def live_query(snapshot: Snapshot, item: Incoming) -> Objects[KubeObject] | None:
-    resource = snapshot.discovery.of(item.ref)
-    if resource is None or "list" not in resource.verbs:
-        return None
-    return Objects(resource.name, KubeObject, item.ref.namespace, fresh=True)
-
-
-def live_metadata(snapshot: Snapshot, item: Incoming) -> Metadata | None:
-    """Of the object that the manifest would change."""
-    query = live_query(snapshot, item)
-    return _by_name(snapshot, query).get(item.ref.name) if query else None
-
-
-@derived
-def _by_name(snapshot: Snapshot, query: Objects[KubeObject]) -> dict[str, Metadata]:
-    return {each.name: each.metadata for each in snapshot.objects(query)}
-
-
-def release_named_by(snapshot: Snapshot, manifest: Manifest) -> str | None:
-    """The Helm release that a manifest is part of, as far as it or its neighbours tell."""
-    return _own_release(manifest) or _only_release(snapshot)
-
-
-def release_label(labels: dict[str, str]) -> str | None:
-    # Without `heritage`, a `release` label usually names the Prometheus that is to scrape it.
-    older_style = labels.get("release") if "heritage" in labels else None
-    return labels.get("app.kubernetes.io/instance") or older_style
-
-
-def _own_release(manifest: Manifest) -> str | None:
-    annotated = manifest.marks("annotations").get(RELEASE_NAME)
-    name = annotated or release_label(manifest.marks("labels"))
-    return None if name in _UNNAMED else name
-
-
-@derived
-def _only_release(snapshot: Snapshot) -> str | None:
-    names = set(filter(None, map(_own_release, snapshot.options.change.manifests)))
-    return names.pop() if len(names) == 1 else None
+def is_left_out(snapshot: Snapshot, item: Incoming) -> bool:
+    applier, exists = applier_of(snapshot), live_metadata(snapshot, item) is not None
+    if item.manifest.from_crds_folder and exists and not applier.upgrades_crds:
+        return True
+    return applier.ignores(item.marks, exists, is_upgrade=replaced(snapshot) is not None)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from kdoctor.model.refs import Resource
+from kdoctor.model.refs import Key, Resource
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.rbac import BINDINGS, ROLES, PolicyRule, Role, Subject
 
+_GROUP = "rbac.authorization.k8s.io"
 _ACCOUNT = "system:serviceaccount"
 _WRITING = frozenset(["*", "update", "patch"])
 
@@ -19,6 +20,7 @@ class Grant:
     role: str
     rule: PolicyRule
     namespace: str | None = None  # of the RoleBinding
+    sources: tuple[Key, ...] = field(default=(), compare=False)  # its role and its binding
 
     def allows(self, resource: Resource, subresource: str | None = None) -> bool:
         """By default, rights on the object, on its status or on its finalizers will do."""
@@ -85,9 +87,14 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
     ):
         home = binding.metadata.namespace
         role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
+        kind, name = binding.role_ref.kind, binding.role_ref.name
+        sources = (
+            (_GROUP, kind, home if kind == "Role" else None, name),
+            (_GROUP, "RoleBinding" if home else "ClusterRoleBinding", home, binding.name),
+        )
         for subject in binding.subjects:
             grants[_spelled(subject, home)] += (
-                replace(grant, namespace=home) for grant in role or ()
+                Grant(grant.role, grant.rule, home, sources) for grant in role or ()
             )
     return dict(grants)
 

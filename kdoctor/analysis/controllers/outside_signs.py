@@ -14,7 +14,7 @@ from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.apiservices import API_SERVICES
-from kdoctor.resources.crd_schemas import CrdFields, FieldSchema
+from kdoctor.resources.crd_schemas import CrdFields, FieldSchema, fields_of
 from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.field_names import FieldNames
 
@@ -104,13 +104,8 @@ def _schemas(crd: str) -> Objects[CrdFields]:
 
 
 def _fields(snapshot: Snapshot, crd: str) -> Iterator[tuple[str, FieldSchema]]:
-    versions = (v for each in snapshot.objects(_schemas(crd)) for v in each.spec.versions)
-    pending = [("", version.schema.root) for version in versions]
-    for path, schema in pending:  # which grows
-        yield path, schema
-        pending += ((f"{path}.{name}".lstrip("."), s) for name, s in schema.properties.items())
-        inner = (schema.items, schema.additional_properties)
-        pending += ((path, each) for each in inner if isinstance(each, FieldSchema))
+    crds = snapshot.objects(_schemas(crd))
+    return ((path, schema) for each in crds for _, path, schema in fields_of(each))
 
 
 def _described(holder: str, paths: Iterable[str]) -> tuple[str, ...]:

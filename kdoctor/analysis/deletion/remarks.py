@@ -114,7 +114,7 @@ def _events_query(snapshot: Snapshot, kind: Resource, ref: ObjectRef) -> Objects
     spread = len(_terminating(snapshot, kind)) > _FEW
     home = snapshot.options.namespace if spread else ref.namespace
     selector = f"involvedObject.kind={kind.kind}"
-    return Objects("events", Event, home, optional=_EVENTS, fields=selector)
+    return Objects("events", Event, home, optional=_EVENTS, fields=selector, quoting=kind.name)
 
 
 @derived

@@ -1,8 +1,10 @@
 """Argo CD Applications."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 
+from kdoctor.analysis.installations.applier import APPLIERS, ARGO_OPTIONS
 from kdoctor.analysis.installations.gitops import recreators
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.grouping import grouped
@@ -17,7 +19,6 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 _TRACKING_LABELS = ("argocd.argoproj.io/instance", "app.kubernetes.io/instance")
 _BEAR_COPIED_LABELS = ("endpoints", "persistentvolumeclaims")  # of a Service, or of a StatefulSet
 _CASCADE = "resources-finalizer.argocd.argoproj.io"
-_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _THIS_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
 
 
@@ -35,6 +36,7 @@ def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
     everything = members(snapshot, app) - {ref.key}
     kept = {key for key in everything if _is_kept(app, key, by_key(snapshot).get(key))}
     cascades = any(each.startswith(_CASCADE) for each in app.metadata.finalizers)
+    applier = replace(APPLIERS["argocd"], prunes=app.spec.sync_policy.automated.prune or None)
     either = (
         f"it has no {_CASCADE}: `argocd app delete` deletes its resources, and kubectl does not"
     )
@@ -42,10 +44,12 @@ def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
         known,
         objects=frozenset(everything - kept),
         kept=frozenset(kept),
+        members=frozenset(everything),
+        applier=applier.with_sync_options(app.spec.sync_policy.sync_options),
         removal=snapshot.options.kubectl("delete", ref)
         if cascades
         else shlex.join(["argocd", "app", "delete", f"{ref.namespace}/{ref.name}"]),
-        to_keep=f"annotate it with {_SYNC_OPTIONS}=Delete=false in Git",
+        to_keep=f"annotate it with {ARGO_OPTIONS}=Delete=false in Git",
         caveats=(*[either] * (not cascades), *recreators(app.metadata)),
         is_certain=cascades,
         waits=cascades,
@@ -55,34 +59,42 @@ def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
 def _is_kept(app: GitOpsParent, key: Key, entry: Entry | None) -> bool:
     """Argo CD never deletes a CRD with its Application. A resource's own option wins."""
     marks = entry.metadata.annotations if entry else {}
-    options = (*marks.get(_SYNC_OPTIONS, "").split(","), *app.spec.sync_policy.sync_options)
+    options = (*marks.get(ARGO_OPTIONS, "").split(","), *app.spec.sync_policy.sync_options)
     deletion = next((each.strip() for each in options if each.strip().startswith("Delete=")), "")
     is_kept_for_helm = marks.get("helm.sh/resource-policy") == "keep"
     return ObjectRef(*key).is_crd or deletion == "Delete=false" or is_kept_for_helm
 
 
+def listed_versions(app: GitOpsParent) -> Iterator[tuple[Key, str]]:
+    """Its resources, with the version at which each is applied."""
+    return (
+        ((r.group, r.kind, r.namespace or None, r.name), r.version) for r in app.status.resources
+    )
+
+
 def members(snapshot: Snapshot, app: GitOpsParent) -> set[Key]:
     """Its status lists no hooks, and CRDs bear no mark, so both count."""
-    names = (app.name, f"{app.metadata.namespace}_{app.name}")
+    is_beside_argo = app.status.controller_namespace in ("", app.metadata.namespace)
+    names = [f"{app.metadata.namespace}_{app.name}", *[app.name] * is_beside_argo]
     tracked = [each for name in names for each in _by_application(snapshot).get(name, ())]
     # Where it tracks by annotation, the label is Helm's.
     annotated = [each for each in tracked if TRACKING_ID in each.metadata.annotations]
-    listed = {(r.group, r.kind, r.namespace or None, r.name) for r in app.status.resources}
+    listed = {key for key, _ in listed_versions(app)}
     taken_over = {
         key
         for key in listed & by_key(snapshot).keys()
         if TRACKING_ID in by_key(snapshot)[key].metadata.annotations
-        if _tracked_by(by_key(snapshot)[key]) not in (None, *names)
+        if tracked_by(by_key(snapshot)[key]) not in (None, *names)
     }
     return listed - taken_over | {each.ref.key for each in annotated or tracked}
 
 
 @derived
 def _by_application(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
-    return grouped(snapshot.entries, _tracked_by)
+    return grouped(snapshot.entries, tracked_by)
 
 
-def _tracked_by(entry: Entry) -> str | None:
+def tracked_by(entry: Entry) -> str | None:
     """Controllers copy both marks to what they create, which Argo CD does not count as its own."""
     meta = entry.metadata
     if tracking := meta.annotations.get(TRACKING_ID):

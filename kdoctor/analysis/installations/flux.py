@@ -1,8 +1,10 @@
 """Flux Kustomizations and HelmReleases."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.analysis.installations import helm
+from kdoctor.analysis.installations.applier import APPLIERS, FLUX, is_kept_by_flux
 from kdoctor.analysis.installations.gitops import recreators
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.refs import Key
@@ -13,12 +15,6 @@ from kdoctor.resources.sweep import by_key
 
 KUSTOMIZATIONS = "kustomizations.kustomize.toolkit.fluxcd.io"
 HELM_RELEASES = helm.FLUX_RELEASES
-_GROUP = "kustomize.toolkit.fluxcd.io"
-_KEEP_MARKS = {
-    (f"{_GROUP}/prune", "disabled"),
-    (f"{_GROUP}/reconcile", "disabled"),
-    (f"{_GROUP}/ssa", "ignore"),
-}
 _SUSPENDED = "it is suspended, so Flux deletes nothing with it"
 
 
@@ -27,18 +23,27 @@ def is_local(parent: GitOpsParent) -> bool:
 
 
 def kustomization(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
-    known, spec = _known(snapshot, parent, _GROUP, "Kustomization"), parent.spec
+    known, spec = _known(snapshot, parent, FLUX, "Kustomization"), parent.spec
     if known.unread:
         return known
-    everything = frozenset(members(snapshot, parent, _GROUP))
+    everything = frozenset(members(snapshot, parent, FLUX))
+    applier = replace(APPLIERS["flux"], prunes=spec.prune, recreates=spec.force)
+    own = frozenset(
+        key for key in everything if not _is_anothers(parent, by_key(snapshot).get(key))
+    )
+    known = replace(known, members=own, applier=applier)
     prunes = (
         spec.prune if spec.deletion_policy == "MirrorPrune" else spec.deletion_policy != "Orphan"
     )
     if spec.suspend or not prunes:
         why = _SUSPENDED if spec.suspend else "it does not prune, so Flux deletes nothing with it"
         return replace(known, kept=everything, caveats=(why, *known.caveats))
-    kept = frozenset(key for key in everything if _is_kept(parent, by_key(snapshot).get(key)))
-    to_keep = f"annotate it with {_GROUP}/prune=disabled in Git"
+    live = (by_key(snapshot)[key] for key in own & by_key(snapshot).keys())
+    marked = {
+        e.ref.key for e in live if is_kept_by_flux(e.metadata.labels | e.metadata.annotations)
+    }
+    kept = (everything - own) | marked
+    to_keep = f"annotate it with {FLUX}/prune=disabled in Git"
     return replace(known, objects=everything - kept, kept=kept, to_keep=to_keep)
 
 
@@ -52,7 +57,17 @@ def release(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
     if installed is None:
         return replace(known, unread="no Helm release of it was found")
     by_helm = helm.installation(snapshot, installed)
+    applier = replace(
+        by_helm.applier,
+        title="Flux",
+        manager="helm-controller",
+        forces=True,
+        adopts=not parent.spec.upgrade.disable_take_ownership,
+        upgrades_crds=parent.spec.upgrade.crds == "CreateReplace",
+    )
+    by_helm = replace(by_helm, applier=applier)
     if parent.spec.suspend:
+        known = replace(known, members=by_helm.members, applier=applier)
         kept = by_helm.objects | by_helm.kept
         return replace(known, kept=kept, caveats=(_SUSPENDED, *known.caveats))
     caveats = (*known.caveats, *by_helm.caveats)
@@ -73,21 +88,23 @@ def _known(snapshot: Snapshot, parent: GitOpsParent, group: str, kind: str) -> I
     )
 
 
-def _is_kept(parent: GitOpsParent, entry: Entry | None) -> bool:
-    """By a mark, or because another Kustomization has taken it over."""
-    if entry is None:
-        return False
-    labels = entry.metadata.labels
-    marks = {(key, value.lower()) for key, value in (labels | entry.metadata.annotations).items()}
+def _is_anothers(parent: GitOpsParent, entry: Entry | None) -> bool:
+    """Whether another Kustomization has taken it over."""
+    labels = entry.metadata.labels if entry else {}
     own = {"name": parent.name, "namespace": parent.metadata.namespace}
-    is_anothers = any(labels.get(f"{_GROUP}/{key}", value) != value for key, value in own.items())
-    return is_anothers or bool(marks & _KEEP_MARKS)
+    return any(labels.get(f"{FLUX}/{key}", value) != value for key, value in own.items())
+
+
+def listed_versions(parent: GitOpsParent) -> Iterator[tuple[Key, str]]:
+    """Its inventory, with the version at which each object is applied."""
+    entries = parent.status.inventory.entries
+    return ((_key(each.id), each.v) for each in entries if each.id.count("_") >= 3)
 
 
 def members(snapshot: Snapshot, parent: GitOpsParent, group: str) -> set[Key]:
     """By its inventory or, since older HelmReleases have none, by its labels."""
-    if entries := parent.status.inventory.entries:
-        return {_key(each.id) for each in entries if each.id.count("_") >= 3}
+    if parent.status.inventory.entries:
+        return {key for key, _ in listed_versions(parent)}
     marks = {f"{group}/name": parent.name, f"{group}/namespace": parent.metadata.namespace}
     return {
         each.ref.key

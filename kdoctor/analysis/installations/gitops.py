@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from kdoctor.analysis.installations.installation import the_one
+from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.gitops import GitOpsParent, parents
@@ -27,6 +28,8 @@ _LONGEST_RESTORE = timedelta(days=1)  # its label stays for good
 
 def find_parent(snapshot: Snapshot, resource: str, kind: str, name: str) -> GitOpsParent | None:
     query = replace(parents(resource, None), optional="")
+    if snapshot.answer(query).reason == "excluded":
+        raise KdoctorError(f"The {kind} {name} cannot be read, since its type is excluded.")
     if not snapshot.has(query):
         return None
     found = snapshot.objects(query)

@@ -1,9 +1,11 @@
 """Helm releases, found by the labels of their records so that few need decoding."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
 
+from kdoctor.analysis.installations.applier import APPLIERS
 from kdoctor.analysis.installations.installation import Installation, NoSuchInstallation, the_one
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
@@ -30,17 +32,17 @@ def record_queries(snapshot: Snapshot) -> list[tuple[str, Objects[KubeObject]]]:
         {
             _storage_of(each)
             for each in _flux_releases(snapshot)
-            if each.spec.target_namespace == home
+            if each.spec.target_namespace == home or snapshot.options.inquiry.subject
         }
         if home
         else set()
     )
     others = sorted(elsewhere - {home}, key=str)
     purpose = "releases that Flux stores elsewhere"
-    return [*_records_in(home), *(q for each in others for q in _records_in(each, purpose))]
+    return [*records_in(home), *(q for each in others for q in records_in(each, purpose))]
 
 
-def _records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[KubeObject]]]:
+def records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[KubeObject]]]:
     return [
         (
             kind,
@@ -57,11 +59,9 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     found = []
     for queries in _revisions(snapshot):
         latest, good = snapshot.release(queries[0]), snapshot.release(queries[-1])
-        if latest and snapshot.options.namespace in (
-            None,
-            latest.namespace,
-            queries[0].record.namespace,
-        ):
+        # `why` follows what it is asked about into other namespaces.
+        home = None if snapshot.options.inquiry.subject else snapshot.options.namespace
+        if latest and home in (None, latest.namespace, queries[0].record.namespace):
             found.append((latest, good if good and good.status == "deployed" else None))
     return found
 
@@ -70,7 +70,7 @@ def find(snapshot: Snapshot, name: str) -> Release | None:
     """None if it may be among what is unread."""
     latest = [each for each, _ in releases(snapshot)]
     places = [
-        (release_ref(each), {each.namespace, _record_of(snapshot, each).namespace})
+        (release_ref(each), {each.namespace, record_of(snapshot, each).namespace})
         for each in latest
     ]
     try:
@@ -85,7 +85,7 @@ def find(snapshot: Snapshot, name: str) -> Release | None:
 def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
     """False unless that is certain."""
     if snapshot.options.namespace not in (None, namespace):
-        queries = [query for _, query in _records_in(namespace, "releases in other namespaces")]
+        queries = [query for _, query in records_in(namespace, "releases in other namespaces")]
         records = (each.metadata.labels for query in queries for each in snapshot.objects(query))
         return snapshot.has(*queries) and not any(each.get("name") == name for each in records)
     stored = (
@@ -107,12 +107,18 @@ def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
 def installation(snapshot: Snapshot, release: Release) -> Installation:
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
     hooks = some(release.delete_hooks)
+    base = next(deployed for latest, deployed in releases(snapshot) if latest is release) or release
+    templated = (obj for obj in base.objects if not obj.from_crds_folder)
     return Installation(
         ref=release_ref(release),
         title=f"the Helm release {release}",
         noun="release",
         objects=frozenset(key for key, kept in keys if not kept),
         kept=frozenset(key for key, kept in keys if kept),
+        members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
+        applier=replace(
+            APPLIERS["helm"], server_side=release.server_side, strict=release.server_side
+        ),
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
         to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
@@ -129,7 +135,7 @@ def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
     name = spec.release_name or "-".join(filter(None, (spec.target_namespace, parent.name)))
     if len(name) > _LONGEST_NAME:
         name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
-    is_stored_there = _record_of(snapshot, release).namespace == _storage_of(parent)
+    is_stored_there = record_of(snapshot, release).namespace == _storage_of(parent)
     return name == release.name and is_stored_there and spec.kube_config is None
 
 
@@ -162,7 +168,7 @@ def release_ref(release: Release) -> ObjectRef:
 
 
 def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
-    record = _record_of(snapshot, release)
+    record = record_of(snapshot, release)
     driver = "HELM_DRIVER=configmap " if record.kind == "ConfigMap" else ""
     return driver + snapshot.options.command("helm", *words, namespace=record.namespace)
 
@@ -176,7 +182,7 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
     return ObjectRef(group, obj.kind, namespace, obj.name)
 
 
-def _record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
+def record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
     return _records(snapshot)[id(release)]
 
 
@@ -187,7 +193,7 @@ def _records(snapshot: Snapshot) -> dict[int, ObjectRef]:
 
 
 def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:
-    return _history(snapshot).get((_record_of(snapshot, release).namespace, release.name), [])
+    return _history(snapshot).get((record_of(snapshot, release).namespace, release.name), [])
 
 
 def _reasons_unread(snapshot: Snapshot) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kdoctor.analysis.installations.applier import APPLIERS, Applier
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot
@@ -16,6 +17,8 @@ class Installation:
     noun: str  # what its tool calls it: "release"
     objects: frozenset[Key] = frozenset()  # what its tool deletes with it
     kept: frozenset[Key] = frozenset()  # what its tool installed, and leaves
+    members: frozenset[Key] = frozenset()  # what an upgrade compares the new manifests with
+    applier: Applier = APPLIERS[None]
     records: frozenset[Key] = frozenset()  # where its tool keeps its own state
     removal: str = ""  # the command that removes it
     to_keep: str = ""  # completes "To keep it, ..."
@@ -23,6 +26,10 @@ class Installation:
     is_certain: bool = True  # False if it depends on how it is removed whether `objects` go
     waits: bool = False  # its deletion does not finish until `objects` have gone
     unread: str = ""  # why its objects are not known
+
+    @property
+    def why_unread(self) -> str:
+        return f"the objects of {self.title} are not known: {self.unread}"
 
 
 def the_one(

@@ -19,22 +19,31 @@ def applied(snapshot: Snapshot, path: str) -> Installation:
     """kubectl deletes all that they name, whatever marks it bears."""
     change = snapshot.options.change
     keys: set[Key] = set()
+    unplaced = False
     for each in change.uninstalled:
         if (resource := snapshot.discovery.of_kind(each.group, each.kind)) and not each.draft:
             home = each.namespace or change.home or snapshot.default_namespace
             keys.add((each.group, each.kind, home if resource.namespaced else None, each.name))
+            unplaced |= resource.namespaced and not each.namespace
     absent = len(keys - by_key(snapshot).keys())
-    # kubectl refuses -n for a manifest that names another namespace.
-    is_placed = {each.namespace for each in change.uninstalled} <= {None, change.home}
     words = "delete", "--ignore-not-found", "--recursive", "-f", path
+    # kubectl refuses -n for a manifest that names another namespace.
+    named = {each.namespace for each in change.uninstalled} - {None}
+    is_placed = named <= {change.home}
+    removal = snapshot.options.command(
+        "kubectl", *words, namespace=change.home if is_placed else None
+    )
+    if change.home and not is_placed and unplaced:
+        removal = (
+            f"Delete them in two parts: those that name no namespace with -n {change.home}, and "
+            "the others without it."
+        )
     return Installation(
         ref=ObjectRef("", "Manifests", None, path),
         title="the manifests" if path == "-" else f"the manifests in {path}",
         noun="installation",
         objects=frozenset(keys),
-        removal=snapshot.options.command(
-            "kubectl", *words, namespace=change.home if is_placed else None
-        ),
+        removal=removal,
         to_keep="leave it out of the manifests that you delete",
         caveats=(f"the cluster lacks {count(absent, 'object')} of them; is -n right?",)
         * bool(absent),

@@ -10,7 +10,7 @@ from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, product
 from kdoctor.analysis.leftovers.users import can_tell, is_in_use, workloads
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
-from kdoctor.resources.crds import CRDS
+from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.sweep import by_resource
 
 _USING = frozenset(["*", "list", "watch", "update", "patch"])
@@ -32,7 +32,7 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
     crds = [
         each
         for each in by_resource(snapshot).get(CRDS.resource, ())
-        if is_unattended(snapshot, each)
+        if is_unattended(snapshot, each) and not _is_wanted(snapshot, each.metadata.name)
     ]
     unserved = [
         e
@@ -44,6 +44,18 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
             group = entry.metadata.name.partition(".")[2]
             product = product_in(entry.metadata.labels) or min(product_of(group), default=group)
             yield Leftover(entry, product, f"no workload has rights on {group} or bears its name")
+
+
+def _is_wanted(snapshot: Snapshot, name: str) -> bool:
+    """By what is about to be installed. One that never came into service has its own finding."""
+    change, crd = snapshot.options.change, crds_by_name(snapshot).get(name)
+    named = name in change.require_crds or name in _named_by_manifests(snapshot)
+    return named or not (crd and crd.established) or crd.spec.group in _named_by_manifests(snapshot)
+
+
+@derived
+def _named_by_manifests(snapshot: Snapshot) -> set[str]:
+    return {word for each in snapshot.options.change.manifests for word in (each.name, each.group)}
 
 
 def is_served(snapshot: Snapshot, crd: Entry) -> bool:
@@ -63,7 +75,7 @@ def is_served(snapshot: Snapshot, crd: Entry) -> bool:
 def _is_group_served(snapshot: Snapshot, group: str) -> bool:
     if any(within(group, each) for each in _OUT_OF_SIGHT):
         return True
-    if not product_of(group).isdisjoint(_names_in_use(snapshot)):
+    if not stems_of(group.split(".")[:-1]).isdisjoint(_names_in_use(snapshot)):
         return True
     users = _users_by_product(snapshot).get(product_of(group) or group, ())
     kinds = (each.partition(" ") for each in users)

@@ -21,7 +21,9 @@ class Leftover(NamedTuple):
 
 
 def product_in(labels: dict[str, str]) -> str | None:
-    return next((labels[key] for key in _PRODUCT_LABELS if labels.get(key)), None)
+    # Kubebuilder makes each object an instance of its own.
+    keys = _PRODUCT_LABELS[1:] if "app.kubernetes.io/created-by" in labels else _PRODUCT_LABELS
+    return next((labels[key] for key in keys if labels.get(key)), None)
 
 
 def product_labels(labels: dict[str, str]) -> set[str]:

@@ -5,20 +5,26 @@ from dataclasses import replace
 
 from kdoctor.analysis.leftovers.crds import is_served
 from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, release_of
+from kdoctor.analysis.leftovers.users import is_used_by_others
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.resources.subscriptions import SUBSCRIPTIONS, VERSIONS, Subscription
 from kdoctor.resources.sweep import by_resource
 
 
 def of_releases(snapshot: Snapshot) -> Iterator[Leftover]:
-    for entry in snapshot.entries:
-        release = release_of(entry.metadata)
-        if not (release and is_unattended(snapshot, entry)):
-            continue
-        if not (entry.ref.is_crd and is_served(snapshot, entry)):  # as by a later release
-            yield Leftover(entry, release[1], f"its Helm release {'/'.join(release)} is gone")
+    marked = (each for each in snapshot.entries if release_of(each.metadata))
+    yield from filter(None, for_each(lambda entry: _if_left(snapshot, entry), marked))
+
+
+def _if_left(snapshot: Snapshot, entry: Entry) -> Leftover | None:
+    release = release_of(entry.metadata)
+    if not (release and is_unattended(snapshot, entry)):
+        return None
+    if is_served(snapshot, entry) if entry.ref.is_crd else is_used_by_others(snapshot, entry):
+        return None  # as by a later release
+    return Leftover(entry, release[1], f"its Helm release {'/'.join(release)} is gone")
 
 
 def unclaimed_versions(snapshot: Snapshot) -> Iterator[Leftover]:

@@ -11,7 +11,7 @@ from kdoctor.analysis.leftovers.leftover import (
     product_in,
     product_labels,
 )
-from kdoctor.analysis.leftovers.users import can_tell, is_in_use, workloads
+from kdoctor.analysis.leftovers.users import can_tell, is_in_use, running_products
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
@@ -23,6 +23,7 @@ from kdoctor.resources.rbac import BINDINGS, ROLES, Binding
 from kdoctor.resources.sweep import by_resource
 
 _GROUP = "rbac.authorization.k8s.io"
+_PLACEHOLDER = "system"  # the namespace in Kubebuilder's templates, which some releases forget
 _ACCOUNTS = Objects("serviceaccounts", KubeObject, optional=PURPOSE)
 _OF_THE_PLATFORM = re.compile(r"(system|kubeadm|eks|aks|gce|k3s|rke2)[:-]")
 
@@ -50,7 +51,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
     """RBAC with the labels of a product that has no workload left, and roles that only it binds."""
     if not (others and can_tell(snapshot)):
         return
-    running = {name for each in workloads(snapshot) for name in product_labels(each.labels)}
+    running = running_products(snapshot)
     ended = {
         product: each.product
         for each in others
@@ -58,9 +59,10 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
         if running.isdisjoint(product_labels(each.entry.metadata.labels))
     }
     left = {each.entry.ref.key: each.product for each in others}
-    for entry, _ in _bindings(snapshot):
+    for entry, binding in _bindings(snapshot):
         product = ended.get(product_in(entry.metadata.labels) or "")
-        if product and entry.ref.key not in left and _is_an_add_ons(snapshot, entry):
+        is_new = entry.ref.key not in left and _is_an_add_ons(snapshot, entry)
+        if product and is_new and _serves_nobody(snapshot, binding):
             left[entry.ref.key] = product
             yield Leftover(
                 entry, product, f"it is labelled as part of {product}, which has no workload"
@@ -70,7 +72,10 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
         each for query in ROLES for each in by_resource(snapshot).get(query.resource, ())
     ):
         binders = [left.get(each.ref.key) for each, _ in bound_by.get(entry.ref.key, ())]
-        product = binders[0] if binders else ended.get(product_in(entry.metadata.labels) or "")
+        product = ended.get(product_in(entry.metadata.labels) or "")
+        # A role that is aggregated into another one is in use with no binding of its own.
+        if binders and not any("aggregate" in key for key in entry.metadata.labels):
+            product = binders[0]
         if product and all(binders) and _is_an_add_ons(snapshot, entry):
             yield Leftover(entry, product, "nothing that stays is bound to it")
 
@@ -105,8 +110,16 @@ def _if_all_gone(snapshot: Snapshot, binding: Binding) -> list[str]:
     )
 
 
+def _serves_nobody(snapshot: Snapshot, binding: Binding) -> bool:
+    accounts = _accounts(binding)
+    is_only_for_them = len(accounts) == len(binding.subjects)
+    return is_only_for_them and not any(is_in_use(snapshot, each) for each in accounts)
+
+
 def _is_gone(snapshot: Snapshot, account: str) -> bool:
     home, _, name = account.partition("/")
+    if home == _PLACEHOLDER:
+        return False
     exists = not is_missing(snapshot, home) if name == "default" else account in _existing(snapshot)
     return not (exists or account in _of_kubernetes(snapshot) or is_in_use(snapshot, account))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.analysis.removals.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, some
@@ -20,7 +20,7 @@ def destroyed(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
         if entry.resource.name == "persistentvolumeclaims":
             yield _finding(removal, entry.ref, *_fate_of_claim(snapshot, entry))
         elif entry.resource.name == "persistentvolumes":
-            yield _finding(removal, entry.ref, "warning", "and with it the record of its disk")
+            yield _finding(removal, entry.ref, *_fate_of_volume(snapshot, entry))
         elif lost := [each.ref for each in contents(snapshot, entry) if _is_data(removal, each)]:
             whose = f" that the {removal.installation.noun} did not make" * bool(
                 removal.installation.noun
@@ -34,6 +34,8 @@ def _finding(
 ) -> Finding:
     tools = (removal.installation, *removal.nested.values())
     to_keep = [each.to_keep for each in tools if ref.key in each.objects and each.to_keep]
+    if ref.namespace and namespace_ref(ref.namespace).key in removal.doomed:
+        to_keep = [f"keep its namespace {ref.namespace}, which would go too; no mark on it will do"]
     return Finding(
         code=DESTROYS,
         severity=severity,
@@ -59,6 +61,17 @@ def _fate_of_claim(snapshot: Snapshot, claim: Entry) -> tuple[Severity, str]:
             f"but its data stays in the volume {volume.name}, whose reclaim policy is Retain",
         )
     return "error", f"and its data too: the volume {volume.name} has the reclaim policy {policy}"
+
+
+def _fate_of_volume(snapshot: Snapshot, entry: Entry) -> tuple[Severity, str]:
+    """Only a provisioner's finalizer makes the policy hold for a volume that is deleted itself."""
+    volumes = (each for each in snapshot.objects(DISKS) if each.name == entry.metadata.name)
+    deletes = any(each.spec.persistent_volume_reclaim_policy == "Delete" for each in volumes)
+    if deletes and any(
+        "provisioner" in each or "pv-controller" in each for each in entry.metadata.finalizers
+    ):
+        return "error", "and its disk too, since its reclaim policy is Delete"
+    return "warning", "and with it the record of its disk"
 
 
 @derived

@@ -26,7 +26,14 @@ def safe_order(snapshot: Snapshot, installation: Installation, found: list[Findi
         steps.append(f"Back up what you need of {some(at_stake)}.")
     # Only what is certainly held gets a command: deleting it runs its controller's cleanup.
     certain = {each.object for each in stranded if each.severity == "error"}
-    steps += _deletions(snapshot, [ref for ref in held if ref in certain])
+    # A GitOps tool would put back what is deleted under it.
+    reconciles = installation.applier.title in ("Flux", "Argo CD")
+    in_git = [
+        ref for ref in held if ref in certain and reconciles and ref.key in installation.objects
+    ]
+    if in_git:
+        steps.append(f"Remove {some(in_git)} from Git, and wait until that has been pruned.")
+    steps += _deletions(snapshot, [ref for ref in held if ref in certain and ref not in in_git])
     if doubtful := [ref for ref in held if ref not in certain]:
         steps.append(f"If their controller would go, delete {some(doubtful)}.")
     steps += _deregistrations(snapshot, stale)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.analysis.admission.registrations import Registration, registrations
+from kdoctor.analysis.controllers import grants
 from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
 from kdoctor.analysis.controllers.workloads import pod_sets
 from kdoctor.analysis.deletion.holds import Hold, holds
@@ -24,13 +25,17 @@ def stranded(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
     held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
     verdicts = for_each(lambda hold: verdict_on(snapshot, hold.entry, hold.finalizer), held)
     for hold, verdict in zip(held, verdicts, strict=True):
-        if severity := _danger(removal, hold, verdict):
+        if severity := _danger(snapshot, removal, hold, verdict):
             ref = hold.entry.ref
             fate = "hang in deletion" if removal.takes(ref) else "be stranded"
             going = [workload for workload in verdict.workloads if removal.takes(workload)]
             evidence = list(verdict.evidence)
             if going:
                 evidence.append(f"{some(going)} would go")
+            elif disarmed := [
+                w for w in verdict.workloads if _loses_rights(snapshot, removal, hold, w)
+            ]:
+                evidence.append(f"{some(disarmed)} would lose the right to update it")
             elif severity == "warning":
                 noun = removal.installation.noun
                 evidence.append(f"but the {noun} ships its CRD and a workload, which may be it")
@@ -46,8 +51,21 @@ def stranded(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
             )
 
 
-def _danger(removal: Removal, hold: Hold, verdict: Verdict) -> Severity | None:
-    going = [removal.takes(workload) for workload in verdict.workloads]
+def _loses_rights(snapshot: Snapshot, removal: Removal, hold: Hold, workload: ObjectRef) -> bool:
+    accounts = (each.account for each in pod_sets(snapshot) if each.ref == workload)
+    needed = [
+        grant
+        for account in accounts
+        for grant in grants.of_account(snapshot, workload.namespace, account)
+        if grant.allows(hold.entry.resource) and grant.namespace in (None, hold.entry.ref.namespace)
+    ]
+    return bool(needed) and all(any(key in removal.doomed for key in g.sources) for g in needed)
+
+
+def _danger(snapshot: Snapshot, removal: Removal, hold: Hold, verdict: Verdict) -> Severity | None:
+    going = [
+        removal.takes(w) or _loses_rights(snapshot, removal, hold, w) for w in verdict.workloads
+    ]
     deleted = removal.takes(hold.entry.ref)
     if (going and all(going)) or (deleted and verdict.state in ("gone", "down")):
         return "error"

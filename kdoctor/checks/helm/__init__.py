@@ -11,12 +11,12 @@ from kdoctor.analysis.installations.helm import (
     releases,
 )
 from kdoctor.checks import crds
-from kdoctor.checks.helm import unfinished
+from kdoctor.checks.helm import lagging_crds, unfinished
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version
 from kdoctor.model.release import Release
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import CRDS, crds_by_name
 
@@ -41,6 +41,7 @@ CODES = {
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.need(CRDS, *(query for _, query in record_queries(snapshot)))
+    yield from all_of(lagging_crds.run(snapshot, each) for _, each in releases(snapshot) if each)
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
             yield unfinished.pending(snapshot, latest, deployed)
@@ -116,7 +117,7 @@ def _lost_apis(snapshot: Snapshot, release: Release, deployed: Release | None) -
 CHECK = Check(
     name="helm",
     summary="Helm releases that are stuck, or whose CRDs or APIs are gone.",
-    codes=unfinished.CODES | CODES,
+    codes=unfinished.CODES | lagging_crds.CODES | CODES,
     run=run,
     upstream=(crds.CHECK.name,),
     examined=lambda snapshot: count(len(releases(snapshot)), "Helm release"),

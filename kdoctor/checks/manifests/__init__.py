@@ -1,39 +1,75 @@
 """What would fail, or be left behind, if the `-f` manifests were applied."""
 
 from collections.abc import Iterator
-from itertools import chain
 
-from kdoctor.analysis.changes.incoming import incoming, live_query
+from msgspec.structs import replace
+
+from kdoctor.analysis.changes.incoming import applier_of
+from kdoctor.analysis.changes.placing import given, live_query
+from kdoctor.analysis.changes.replaced import replaced
 from kdoctor.checks import apiservices, crds, namespaces, webhooks
-from kdoctor.checks.manifests import dated, dry_runs, leftovers, obstacles, ownership
+from kdoctor.checks.manifests import (
+    appliers,
+    dated,
+    dry_runs,
+    narrowing,
+    obstacles,
+    ownership,
+    registrations,
+    removals,
+    versions,
+)
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import Blocker, Finding, Result
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import BUILT_IN_GROUPS
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import count
 from kdoctor.resources.apiservices import API_SERVICES
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
+_PARTS = (
+    obstacles,
+    dry_runs,
+    appliers,
+    ownership,
+    removals,
+    narrowing,
+    versions,
+    registrations,
+    dated,
+)
+# Of these, many manifests can share one cause.
+_SHARING = (
+    "manifest-kind-not-served",
+    "manifest-namespace-missing",
+    "manifest-rejected",
+    "manifest-service-missing",
+)
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
     if not snapshot.options.change.manifests:
         return
     snapshot.need(CRDS, NAMESPACES, API_SERVICES, *ADMISSION_INPUTS)
-    snapshot.need(*filter(None, (live_query(snapshot, item) for item in incoming(snapshot))))
+    snapshot.need(*filter(None, (live_query(snapshot, item) for item in given(snapshot))))
     drafts = {each.location: each for each in snapshot.options.change.manifests if each.draft}
-    for finding in chain(
-        obstacles.run(snapshot),
-        dry_runs.run(snapshot),
-        ownership.run(snapshot),
-        leftovers.run(snapshot),
-        dated.run(snapshot),
-    ):
-        draft = drafts.get(finding.location) if finding.location else None
-        if not draft or _survives_rendering(finding, draft):
-            yield finding
+    first: dict[tuple[str, str, str], Finding] = {}
+    for found in all_of(for_each(lambda part: list(part.run(snapshot)), _PARTS)):
+        if not isinstance(found, Finding):
+            yield found
+            continue
+        draft = drafts.get(found.location) if found.location else None
+        if draft and not _survives_rendering(found, draft):
+            continue
+        cause = (
+            found.details.get("cause") if found.code in _SHARING and not found.blocked_by else None
+        )
+        root = first.setdefault((found.code, found.severity, cause), found) if cause else found
+        blocker = Blocker(root.object, root.part or root.code)
+        yield found if root is found else replace(found, blocked_by=(blocker,), symptom=True)
 
 
 def _survives_rendering(finding: Finding, draft: Manifest) -> bool:
@@ -43,13 +79,18 @@ def _survives_rendering(finding: Finding, draft: Manifest) -> bool:
 
 def examined(snapshot: Snapshot) -> str:
     manifests = snapshot.options.change.manifests
-    return count(len(manifests), "manifest") if manifests else ""
+    if not manifests:
+        return ""
+    installation, applier = replaced(snapshot), applier_of(snapshot)
+    replacing = f" in place of {installation.title}" if installation else ""
+    by = f" for {applier.title}" if applier.tool else ""
+    return f"{count(len(manifests), 'manifest')}{by}{replacing}"
 
 
 CHECK = Check(
     name="manifests",
-    summary="What would fail or be left behind if the manifests given with -f were applied.",
-    codes=obstacles.CODES | dry_runs.CODES | ownership.CODES | leftovers.CODES | dated.CODES,
+    summary="What would fail, be lost or be left behind if the -f manifests were applied.",
+    codes={name: code for part in _PARTS for name, code in part.CODES.items()},
     run=run,
     upstream=tuple(each.CHECK.name for each in (crds, namespaces, webhooks, apiservices)),
     examined=examined,

@@ -1,48 +1,23 @@
-"""A CRD's schemas: faults that show without a server, and whether they change."""
+"""Faults that show without a server: in a CRD's schemas, and in the objects that come with it."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from msgspec import ValidationError, field
+from msgspec.structs import replace
 
-from kdoctor.analysis.changes.incoming import Incoming
-from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import Shape, to_shape
-from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.crd_schemas import CrdSchemas
-from kdoctor.resources.crds import CRDS
-
-
-class _Schema(Shape, frozen=True):
-    properties: "dict[str, _Schema]" = {}
-    items: "_Schema | None" = None
-    additional_properties: "_Schema | bool" = False
-    required: tuple[str, ...] = ()
-    default: Any = None
-    map_keys: tuple[str, ...] = field(default=(), name="x-kubernetes-list-map-keys")
+from kdoctor.analysis.changes.incoming import applier_of, incoming_by_key
+from kdoctor.analysis.changes.misfits import DROPPED
+from kdoctor.analysis.changes.placing import Incoming
+from kdoctor.analysis.changes.schema_fields import show_path
+from kdoctor.analysis.changes.validation import Validator
+from kdoctor.model.refs import crd_ref
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.crd_schemas import Schema
 
 
-class _Validation(Shape, frozen=True):
-    root: _Schema | None = field(default=None, name="openAPIV3Schema")
-
-
-def has_same_schemas(snapshot: Snapshot, crd: Incoming) -> bool:
-    query = Objects(CRDS.resource, CrdSchemas, name=crd.ref.name)
-    new = crd.manifest.shaped(CrdSchemas)
-    return new is not None and any(old.spec == new.spec for old in snapshot.objects(query))
-
-
-def _roots(item: Incoming) -> dict[str, _Schema | None]:
+def _roots(item: Incoming) -> dict[str, Schema | None]:
     """By version. Nothing if they are malformed, which a dry run then explains."""
-    crd = item.manifest.shaped(CrdSchemas) if item.crd and item.manifest.version == "v1" else None
-    try:
-        return (
-            {v.name: to_shape(v.schema or {}, _Validation).root for v in crd.spec.versions}
-            if crd
-            else {}
-        )
-    except ValidationError:
-        return {}
+    versions = item.whole_crd.versions if item.whole_crd else {}
+    return {name: each.schema.root for name, each in versions.items()}
 
 
 def schemaless_versions(item: Incoming) -> list[str]:
@@ -50,20 +25,43 @@ def schemaless_versions(item: Incoming) -> list[str]:
     return [version for version, root in _roots(item).items() if not (root and root.properties)]
 
 
-def schema_errors(item: Incoming) -> Iterator[str]:
+def static_errors(snapshot: Snapshot, item: Incoming) -> Iterator[str]:
     for version, root in _roots(item).items():
         if root is None:
             yield f"version {version} has no schema.openAPIV3Schema"
         else:
             yield from _loose_map_keys(root, version)
+    if item.resource and (
+        validator := _validator(snapshot, item.resource.name, item.manifest.version)
+    ):
+        body = {key: value for key, value in item.manifest.body.items() if key != "status"}
+        dropped, faults = validator.judge(body)
+        unknown = [(path, DROPPED) for path, value in dropped if value is not None]
+        found = [*faults, *unknown * applier_of(snapshot).strict]
+        yield from (f"by its new CRD, {show_path(path) or 'it'} {says}" for path, says in found)
 
 
-def _loose_map_keys(schema: _Schema, path: str) -> Iterator[str]:
-    items = schema.items or _Schema()
+@derived
+def _validator(snapshot: Snapshot, crd_name: str, version: str) -> Validator | None:
+    crd = incoming_by_key(snapshot).get(crd_ref(crd_name).key)
+    root = _roots(crd).get(version) if crd else None
+    if root is None:
+        return None
+    # Its status is ignored, and so must not get defaults either.
+    fields = {name: each for name, each in root.properties.items() if name != "status"}
+    required = tuple(name for name in root.required if name != "status")
+    try:
+        return Validator(replace(root, properties=fields, required=required))
+    except ValueError:  # the schema is invalid, which the CRD's own dry run explains
+        return None
+
+
+def _loose_map_keys(schema: Schema, path: str) -> Iterator[str]:
+    items = schema.items or Schema()
     for key in schema.map_keys:
-        if key not in items.required and items.properties.get(key, _Schema()).default is None:
+        if key not in items.required and items.properties.get(key, Schema()).default is None:
             yield f"{path}: the list-map key {key} must have a default or be required"
     children = {**schema.properties, "[]": schema.items, "*": schema.additional_properties}
     for name, child in children.items():
-        if isinstance(child, _Schema):
+        if isinstance(child, Schema):
             yield from _loose_map_keys(child, f"{path}.{name}")

@@ -7,17 +7,20 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.analysis.admission.refusals import Refuser, refuser, timed_out
-from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
-from kdoctor.checks.manifests.crd_schemas import has_same_schemas, schema_errors
+from kdoctor.analysis.changes.crd_changes import crd_changes
+from kdoctor.analysis.changes.cures import HOLDS_DATA, IMMUTABLE, cure_for
+from kdoctor.analysis.changes.incoming import applier_of, incoming, incoming_by_key
+from kdoctor.analysis.changes.placing import Incoming
+from kdoctor.analysis.changes.submissions import submission, submissions
+from kdoctor.checks.manifests.appliers import conflict, is_conflict
+from kdoctor.checks.manifests.crd_schemas import static_errors
 from kdoctor.checks.manifests.obstacles import worth_a_dry_run
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
-from kdoctor.model.operations import Verb, Write
-from kdoctor.model.queries import DryRun, DryRunResult
-from kdoctor.model.refs import Resource, crd_ref, namespace_ref
-from kdoctor.model.snapshot import Snapshot, derived, for_each
-from kdoctor.model.words import count, some
-from kdoctor.resources.crds import crds_by_name
+from kdoctor.model.queries import DryRunResult
+from kdoctor.model.refs import Resource, namespace_ref
+from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.namespaces import is_missing
 
 CODES = {
@@ -25,8 +28,13 @@ CODES = {
         "The API server, a webhook or an admission policy rejects the manifest.",
         "Correct the manifest. The evidence quotes the reason.",
     ),
+    "manifest-server-warning": Code(
+        "The server accepts the manifest with a warning: for a deprecated field, say, or for pods "
+        "that their namespace's Pod Security level will refuse.",
+        "Change the manifest as the warning says.",
+    ),
     "manifest-untested": Code(
-        "The server could not be asked, because the dry run is forbidden or the run is offline. "
+        "The server could not be asked, because the dry run is forbidden or a snapshot is read. "
         "Only static checks were made.",
         "Run the check against the cluster, with the rights of whoever applies the manifests.",
     ),
@@ -36,8 +44,6 @@ CODES = {
         "Nothing. To have it judged, apply CRDs and namespaces first and check again.",
     ),
 }
-_STAND_IN = "default"  # for a namespace that the manifests create
-_SERVER_SET = ("namespace", "uid", "resourceVersion", "managedFields", "creationTimestamp")
 _LACKS = re.compile(r'([\w.]+) (?:"|with name )([^"\s]+)(?:" not found| was found)')
 _PREAMBLE = re.compile(r"failed to create typed patch object( \(.*?\))?: ")
 _EXISTS = 409
@@ -48,19 +54,22 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     too_early = []
     tried = for_each(lambda item: (item, _trials(snapshot, item)), worth_a_dry_run(snapshot))
     for item, trials in tried:
-        if not trials:
-            too_early.append(item)
-        elif trials[-1].outcome == "accepted" or trials[0].status == _EXISTS:
-            continue  # a name is found to be taken only after all else has passed
-        elif trials[0].outcome != "refused":
-            forbidden = trials[0].outcome == "forbidden"
-            why = "you may not apply them" if forbidden else trials[0].message
-            untested.setdefault(why, []).append(item)
-            if errors := list(schema_errors(item)):
-                yield item.finding("manifest-rejected", "error", "would be rejected", *errors)
-        elif rejection := _rejection(snapshot, item, trials):
+        # A name is found to be taken only after all else has passed.
+        if trials and (trials[-1].outcome == "accepted" or _is_taken(trials[-1])):
+            yield from _warnings(snapshot, item, trials[-1])
+            continue
+        is_refused = trials and trials[0].outcome == "refused"
+        if is_refused and (rejection := _rejection(snapshot, item, trials)):
             yield rejection
-        else:
+        elif errors := list(static_errors(snapshot, item)):
+            fix = cure_for(snapshot, item, errors[0])
+            yield item.finding("manifest-rejected", "error", "would be rejected", *errors, fix=fix)
+        elif trials and not is_refused:
+            why = (
+                "you may not apply them" if trials[0].outcome == "forbidden" else trials[0].message
+            )
+            untested.setdefault(why, []).append(item)
+        elif not snapshot.options.change.offline:
             too_early.append(item)
     for why, those in untested.items():
         says = f"got static checks only, and no dry run: {why}"
@@ -70,50 +79,41 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         yield _summary("manifest-not-tried", "info", too_early, says)
 
 
+def _is_taken(trial: DryRunResult) -> bool:
+    return trial.status == _EXISTS and not is_conflict(trial)
+
+
+def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterator[Finding]:
+    is_stand_in = is_missing(snapshot, item.ref.namespace)
+    for number, said in enumerate(trial.warnings):
+        if not (is_stand_in and "PodSecurity" in said):
+            says = f"gets a warning from the server: {quoted(said)}"
+            more = {"part": f"warning:{number}", "details": {"cause": said}}
+            yield item.finding("manifest-server-warning", "warning", says, **more)
+
+
 def _trials(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
     """None while the server knows the object's type by another schema, or not at all."""
+    if snapshot.options.change.offline:
+        return []
     if item.brings_its_api and not _keeps_its_schema(snapshot, item.resource):
         return []
     trials = []
-    for query in _writes(snapshot, item):
+    for query in submissions(snapshot, item):
         trials.append(trial := snapshot.trial(query))
         if trial.outcome != "refused" or timed_out(trial):
             break
+    recreates = applier_of(snapshot).for_object(item.marks).recreates
+    if recreates and trials[-1].outcome == "refused" and IMMUTABLE.search(trials[0].message):
+        anew = snapshot.trial(submission(snapshot, item, "create"))
+        return trials if item.ref.kind in HOLDS_DATA else [anew]
     return trials
 
 
-@derived
 def _keeps_its_schema(snapshot: Snapshot, resource: Resource | None) -> bool:
     """Whether the type's CRD exists already, and is applied again with the same schemas."""
-    name = resource.name if resource else ""
-    crd = incoming_by_key(snapshot).get(crd_ref(name).key)
-    if not (crd and name in crds_by_name(snapshot) and crd in worth_a_dry_run(snapshot)):
-        return False
-    is_accepted = any(trial.outcome == "accepted" for trial in _trials(snapshot, crd))
-    return is_accepted and has_same_schemas(snapshot, crd)
-
-
-def _writes(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
-    """An apply; and should that be refused, a replacement.
-
-    An apply keeps fields that the real owner's upgrade would drop, and a replacement drops
-    defaults that an upgrade would keep. Either can be refused wrongly, but rarely both.
-    """
-    elsewhere = is_missing(snapshot, item.ref.namespace)
-    target = replace(item.ref, namespace=_STAND_IN) if elsewhere else item.ref
-    live = live_metadata(snapshot, item)
-
-    def attempt(verb: Verb, **metadata: str) -> DryRun:
-        own = {k: v for k, v in item.manifest.body["metadata"].items() if k not in _SERVER_SET}
-        body = {**item.manifest.body, "metadata": own | metadata}
-        return DryRun(Write(verb, target, body, version=item.manifest.version))
-
-    if elsewhere or item.always_created:
-        return [attempt("create")]
-    return [
-        attempt("apply"),
-        *([attempt("update", resourceVersion=live.resource_version)] if live else []),
-    ]
+    change = crd_changes(snapshot).get(resource.name if resource else "")
+    return bool(change and change.is_the_same)
 
 
 def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -> Finding | None:
@@ -121,7 +121,16 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
     first = trials[0]
     if item.resource is None:
         return None
-    who = refuser(snapshot, _writes(snapshot, item)[0], item.resource)
+    if is_conflict(first):
+        return conflict(snapshot, item, first)
+    applier = applier_of(snapshot).for_object(item.marks)
+    if applier.recreates and item.ref.kind in HOLDS_DATA and IMMUTABLE.search(first.message):
+        says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
+        fix = cure_for(snapshot, item, first.message)
+        return item.finding(
+            "manifest-destroys-data", "error", says, first.message, fix=fix, comes_first=True
+        )
+    who = refuser(snapshot, submissions(snapshot, item)[0], item.resource)
     if not who.dead and _lacks_another_manifest(snapshot, first):
         return None
     if is_missing(snapshot, item.ref.namespace) and not _holds_there(snapshot, item, first, who):
@@ -134,7 +143,12 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
         reasons.append(f"as a replacement: {trials[-1].message}")
     reasons = [_PREAMBLE.sub("", reason) for reason in reasons]
     finding = item.finding(code, "error", f"would be rejected by {who.name}", *reasons)
-    return replace(finding, blocked_by=(who.blocker,) if who.dead and who.blocker else ())
+    if who.dead:
+        return replace(finding, blocked_by=(who.blocker,) if who.blocker else ())
+    # A webhook or a policy that says the same of many objects is one cause.
+    said = first.message.rpartition(" denied ")[2]
+    details = {"cause": f"{who.name} denied {said}"} if who.blocker else {}
+    return replace(finding, details=details, fix=cure_for(snapshot, item, " ".join(reasons), who))
 
 
 def _lacks_another_manifest(snapshot: Snapshot, trial: DryRunResult) -> bool:

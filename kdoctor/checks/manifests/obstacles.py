@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.admission.backends import webhook_fault
 from kdoctor.analysis.admission.matching import fail_closed_webhooks
-from kdoctor.analysis.changes.incoming import Incoming, incoming, incoming_by_key, live_metadata
+from kdoctor.analysis.changes.incoming import applier_of, incoming, incoming_by_key
+from kdoctor.analysis.changes.placing import Incoming, live_metadata
 from kdoctor.analysis.changes.removed_apis import removal_of
 from kdoctor.checks import crds, namespaces
 from kdoctor.model.check import Code
@@ -47,6 +48,11 @@ CODES = {
         "Migrate the stored objects with `kdoctor fix upgrade`. If the dropped version is the "
         "storage version, first apply a CRD that has both and stores the new one.",
     ),
+    "manifest-encrypted": Code(
+        "The manifest's values are encrypted with SOPS, so it was not judged. Flux decrypts them, "
+        "and kubectl and Helm do not.",
+        "To have it judged, pipe in `sops --decrypt FILE`.",
+    ),
     "manifest-dead-webhook": Code(
         "A webhook that fails closed intercepts this object and cannot be answered.",
         "Cure or remove the webhook first.",
@@ -67,7 +73,15 @@ def worth_a_dry_run(snapshot: Snapshot) -> list[Incoming]:
 @derived
 def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
     """The first obstacle of each manifest; the rest would only repeat it."""
-    tests = (_not_served, _dying_crd, _no_namespace, _dying_object, _drops_version, _dead_webhook)
+    tests = (
+        _not_served,
+        _dying_crd,
+        _no_namespace,
+        _dying_object,
+        _drops_version,
+        _dead_webhook,
+        _encrypted,
+    )
     return for_each(
         lambda item: (item, next(filter(None, (test(snapshot, item) for test in tests)), None)),
         incoming(snapshot),
@@ -77,6 +91,8 @@ def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
 def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     manifest, resource = item.manifest, item.resource
     if manifest.version in resource.versions if resource else item.brings_its_api:
+        return None
+    if snapshot.options.change.offline and not resource:
         return None
     failure = snapshot.discovery.failed.get(manifest.api_version)
     if removal := removal_of(manifest.api_version, manifest.kind):
@@ -93,7 +109,21 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
     failing = (api for api, _ in aggregated(snapshot) if api.api_version == manifest.api_version)
     causes = tuple(Blocker(api.object) for api in failing)
-    return item.finding("manifest-kind-not-served", "error", says, why, blocked_by=causes)
+    code, details = "manifest-kind-not-served", {"cause": says}
+    fix = None if failure else CODES[code].fix
+    return item.finding(code, "error", says, why, blocked_by=causes, details=details, fix=fix)
+
+
+def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    sops = item.manifest.body.get("sops")
+    if not (isinstance(sops, dict) and "mac" in sops):
+        return None
+    fix = Fix(safety="manual", summary="Pipe in `sops --decrypt FILE`")
+    if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):
+        says = f"is encrypted with SOPS, which {applier_of(snapshot).title} does not decrypt"
+        return item.finding("manifest-encrypted", "error", says, fix=fix)
+    says = "is encrypted with SOPS, so it was not judged; Flux decrypts it, and kubectl does not"
+    return item.finding("manifest-encrypted", "info", says)
 
 
 def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
@@ -114,7 +144,9 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
     create = snapshot.options.command("kubectl", "create", "namespace", name)
     fix = Fix(safety="manual", summary="Create the namespace", command=create)
     says = f"needs the namespace {name}, which does not exist"
-    return item.finding("manifest-namespace-missing", "error", says, fix=fix)
+    return item.finding(
+        "manifest-namespace-missing", "error", says, fix=fix, details={"cause": says}
+    )
 
 
 def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:

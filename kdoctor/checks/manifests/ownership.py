@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.incoming import (
+from kdoctor.analysis.changes.incoming import MANAGED_BY, applier_of, incoming
+from kdoctor.analysis.changes.placing import (
     Incoming,
-    incoming,
+    is_rendered_chart,
     live_metadata,
     release_label,
     release_named_by,
 )
+from kdoctor.analysis.changes.replaced import replaced
 from kdoctor.analysis.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
@@ -23,8 +25,8 @@ CODES = {
         "Rename it, or leave it out of one of the two releases.",
     ),
     "manifest-exists-outside-helm": Code(
-        "The manifest comes from a chart, and an object of this name exists that no release owns. "
-        "Helm refuses to install over it.",
+        "An object of this name exists without Helm's label and both its annotations, so Helm "
+        "refuses to install over it.",
         "Delete the object, or let Helm adopt it with --take-ownership.",
     ),
     "manifest-owner-unclear": Code(
@@ -34,32 +36,35 @@ CODES = {
         "and label objects with app.kubernetes.io/instance.",
     ),
 }
-_MANAGED_BY = "app.kubernetes.io/managed-by"
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     existing = [
         (item, live)
         for item in incoming(snapshot)
-        if not item.always_created and (live := live_metadata(snapshot, item))
+        if not (item.always_created or item.manifest.from_crds_folder)
+        and (live := live_metadata(snapshot, item))
     ]
     # Some charts put more than the release's name in the label. Live objects show what it means.
     aliases = {(release_label(live.labels), _owner(live)) for _, live in existing}
     unclear: dict[str, list[Incoming]] = {}
+    installation = replaced(snapshot)
     for item, live in existing:
-        if RELEASE_NAME not in live.annotations:
-            # `helm template | kubectl apply` leaves the label, and never meets Helm's refusal.
-            from_chart = item.manifest.marks("labels").get(_MANAGED_BY) == "Helm"
-            if from_chart and live.labels.get(_MANAGED_BY) != "Helm":
-                yield _outside_helm(item)
+        is_marked = RELEASE_NAME in live.annotations and RELEASE_NAMESPACE in live.annotations
+        is_member = installation is not None and item.ref.key in installation.members
+        if not (is_member or (is_marked and live.labels.get(MANAGED_BY) == "Helm")):
+            yield from _outside_helm(snapshot, item, live)
+        is_named = snapshot.options.change.replaces not in (None, "none")
+        if not is_marked or (is_member and is_named):
             continue
         name, owner = release_named_by(snapshot, item.manifest), _owner(live)
         annotated = item.manifest.marks("annotations").get(RELEASE_NAMESPACE)
         home = annotated or snapshot.options.change.home
         same_name = name in (None, live.annotations[RELEASE_NAME]) or (name, owner) in aliases
-        if not same_name or (name and home not in (None, live.annotations.get(RELEASE_NAMESPACE))):
+        is_at_home = is_member or home in (None, live.annotations[RELEASE_NAMESPACE])
+        if not same_name or (name and not is_at_home):
             yield _owned_elsewhere(item, owner, f"{home}/{name}" if home else str(name))
-        elif name is None:
+        elif name is None and not (is_member and is_rendered_chart(snapshot)):
             unclear.setdefault(owner, []).append(item)
     yield from (_unclear(snapshot, owner, items, len(unclear)) for owner, items in unclear.items())
 
@@ -75,10 +80,29 @@ def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
     return item.finding("manifest-owned-elsewhere", "error", says, fix=fix, details=details)
 
 
-def _outside_helm(item: Incoming) -> Finding:
+def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterator[Finding]:
+    applier = applier_of(snapshot)
+    # Plain manifests are often rendered from a chart, and keep its label.
+    may_be_helm = item.marks.get(MANAGED_BY) == "Helm" != live.labels.get(MANAGED_BY)
+    if applier.adopts and not (applier.tool is None and may_be_helm):
+        return
+    lacks = [f"the label {MANAGED_BY}=Helm"] * (live.labels.get(MANAGED_BY) != "Helm")
+    lacks += [
+        f"the annotation {key}"
+        for key in (RELEASE_NAME, RELEASE_NAMESPACE)
+        if key not in live.annotations
+    ]
     says = "exists outside any Helm release, so Helm would refuse to install over it"
-    fix = Fix(safety="manual", summary="Delete it, or pass --take-ownership to Helm")
-    return item.finding("manifest-exists-outside-helm", "warning", says, fix=fix)
+    yield item.finding(
+        "manifest-exists-outside-helm",
+        "error" if applier.tool else "warning",
+        says,
+        f"it lacks {some(lacks)}",
+        details={"cause": says},
+        fix=Fix(
+            safety="manual", summary="If the release is to own it, pass --take-ownership to Helm"
+        ),
+    )
 
 
 def _unclear(snapshot: Snapshot, owner: str, items: list[Incoming], owners: int) -> Finding:

@@ -9,6 +9,8 @@ from kdoctor.model.snapshot import Snapshot, all_of
 
 def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
+    if snapshot.options.change.offline:
+        return list(removals.run(snapshot, target)) if target else []
     targeted = (removals.run(snapshot, target), nodes.run(snapshot, target)) if target else ()
     return all_of([stored_versions.run(snapshot), *targeted])
 

@@ -1,12 +1,12 @@
 """APIs that the target version no longer serves, and who still uses them."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.changes.incoming import incoming
+from kdoctor.analysis.changes.placing import given
 from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
+from kdoctor.analysis.changes.version_users import RECENT, is_superseded
 from kdoctor.analysis.installations.helm import RELEASE_NAME, names_by_type, release_ref, releases
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
@@ -40,7 +40,6 @@ CODES = {
         "Upgrade one minor version at a time.",
     ),
 }
-_RECENT = timedelta(days=30)
 _UPGRADED_WITH_THE_CLUSTER = (
     "kube-apiserver",
     "kube-controller-manager",
@@ -68,11 +67,12 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:
             code="target-skips-versions", severity="info", object=_CLUSTER, message=message
         )
     yield from _in_releases(snapshot, target)
-    for item in incoming(snapshot):
+    for item in given(snapshot):
         if removal := _removed(item.manifest.api_version, item.ref.kind, target):
             says = f"uses {removal.api_version}, which 1.{target} does not serve"
             yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
-    yield from _in_writers(snapshot, current, target)
+    if not snapshot.options.change.offline:
+        yield from _in_writers(snapshot, current, target)
 
 
 def _removed(api_version: str, kind: str, target: int) -> Removal | None:
@@ -111,7 +111,7 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
                 continue
             age = snapshot.age(writer.time or snapshot.now)
             served = removal.removed_in > current or snapshot.discovery.serves(writer.api_version)
-            if age <= _RECENT and served:
+            if age <= RECENT and served:
                 finding = Finding(
                     code="removed-api-in-use",
                     severity="error",
@@ -125,11 +125,9 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
 
 
 def _is_no_concern(writer: Writer, meta: Metadata) -> bool:
-    """An entry of managedFields stays behind when its client moves on to a newer API."""
-    moved_on = any(
-        other.manager == writer.manager and other.api_version != writer.api_version
-        for other in meta.managed_fields
-        if other.time and writer.time and other.time > writer.time
-    )
     told_by_release = writer.manager == "helm" and RELEASE_NAME in meta.annotations
-    return moved_on or told_by_release or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
+    return (
+        is_superseded(writer, meta)
+        or told_by_release
+        or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
+    )

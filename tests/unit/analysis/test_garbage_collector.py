@@ -1,4 +1,4 @@
-from kdoctor.analysis.deletion.garbage_collector import deleted_with
+from kdoctor.analysis.deletion.garbage_collector import collected_with
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, examined, with_uid
 
@@ -11,8 +11,8 @@ def owned(path, *owners, **more):
 
 def names_that_go(first, *others):
     snapshot = examined(FakeCluster(first, *others), "finalizers").snapshot
-    keys = [each.ref.key for each in snapshot.entries if each.ref.uid == first["metadata"]["uid"]]
-    return {each.metadata.name for each in deleted_with(snapshot, keys)}
+    going = [each for each in snapshot.entries if each.ref.uid == first["metadata"]["uid"]]
+    return {each.metadata.name for each in (*going, *collected_with(snapshot, going))}
 
 
 def test_dependents_go_at_any_depth_unless_another_owner_stays():
@@ -36,8 +36,3 @@ def test_an_orphaning_owner_takes_nothing():
 def test_a_namespaced_owner_takes_nothing_cluster_scoped():
     root = owned("shop/root")
     assert names_that_go(root, owned("global", root)) == {"root"}
-
-
-def test_a_namespace_takes_its_content():
-    shop = with_uid(objects.namespace("shop"))
-    assert names_that_go(shop, owned("shop/a"), owned("depot/b")) == {"shop", "a"}

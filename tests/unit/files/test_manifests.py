@@ -61,7 +61,7 @@ def test_joined_files_keep_their_byte_order_marks():
 
 def test_empty_documents_and_helms_pull_notice_are_passed_over():
     text = f"Pulled: x\nDigest: y\n---\n# Source: a\n---\nnull\n---\n{HEAD}...\n---\n"
-    assert places(read(text)) == [("a", "m.yaml:8")]
+    assert places(read(text)) == [("a", "a (m.yaml:8)")]
 
 
 @pytest.mark.parametrize(

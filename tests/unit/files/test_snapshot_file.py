@@ -53,7 +53,9 @@ def test_shapes_keep_their_stored_names_and_gain_no_field_that_0_1_0_would_leave
     gained = {
         path
         for name, paths in then.items()
+        if name != "CrdSchemas"  # only `-f` read it, so no snapshot holds it
         for path in field_paths(now[name]) - {*paths.split(), *then["KubeObject"].split()}
     }
-    # These default to what Kubernetes does, and only explain a dry run that was not answered.
-    assert gained == {"webhooks.sideEffects", "webhooks.timeoutSeconds"}
+    # These default to what Kubernetes does, and matter only for dry runs.
+    for_dry_runs = {"webhooks.sideEffects", "webhooks.timeoutSeconds"}
+    assert gained == {*for_dry_runs, "metadata.managedFields.operation"}

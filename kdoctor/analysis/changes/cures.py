@@ -1,0 +1,63 @@
+"""What to do about a manifest that the server refuses."""
+
+import re
+
+from kdoctor.analysis.admission.refusals import Refuser
+from kdoctor.analysis.changes.incoming import applier_of
+from kdoctor.analysis.changes.placing import Incoming
+from kdoctor.analysis.installations.applier import ARGO_OPTIONS, FLUX
+from kdoctor.model.findings import Fix
+from kdoctor.model.snapshot import Snapshot
+
+IMMUTABLE = re.compile(
+    r"is immutable|may not change once set|cannot change roleRef|updates to .* forbidden"
+    r"|pod updates may not change|can not be less than (previous|status)"
+)
+HOLDS_DATA = ("PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition", "Namespace")
+_BY_MESSAGE = {
+    r"unknown field|field not declared|would be dropped": "Remove or respell that field",
+    r"(exceeded|failed) quota": "Raise the ResourceQuota, or change what the object requests",
+    r"violates PodSecurity": "Meet the namespace's Pod Security level, or relax its label",
+    r"port is already allocated|already allocated": "Choose another, or free the one that is taken",
+    r"invalid group/version": "Run `kdoctor fix upgrade`, which clears its managedFields",
+    r"Required value|is missing": "Add the field that it names",
+    r"not found": "Create what it names first, or add that to the manifests",
+    r"may not be specified when": "Set that field to null, so that the merge removes it",
+}
+_RECREATING = {
+    "argocd": f"annotate it with {ARGO_OPTIONS}=Force=true,Replace=true",
+    "flux": f"annotate it with {FLUX}/force=enabled",
+}
+
+
+def cure_for(snapshot: Snapshot, item: Incoming, reason: str, who: Refuser | None = None) -> Fix:
+    if who and who.blocker:
+        look = snapshot.options.kubectl("get", who.blocker.object, "-o", "yaml")
+        summary = f"Change the manifest as {who.name} asks, or have its owner exempt it"
+        return Fix(safety="manual", summary=summary, command=look)
+    if IMMUTABLE.search(reason):
+        return _for_immutable(snapshot, item)
+    cures = (cure for pattern, cure in _BY_MESSAGE.items() if re.search(pattern, reason))
+    return Fix(safety="manual", summary=next(cures, "Correct the field that it names"))
+
+
+def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
+    keep, ref = "Keep the field as it is in the cluster", item.ref
+    if ref.kind in HOLDS_DATA or not (item.resource and item.resource.built_in):
+        look = snapshot.options.kubectl("get", ref, "-o", "yaml")
+        summary = f"{keep}; deleting the object may destroy data"
+        return Fix(safety="manual", summary=summary, command=look)
+    is_stateful = ref.kind == "StatefulSet"
+    delete = snapshot.options.kubectl("delete", ref, *["--cascade=orphan"] * is_stateful)
+    costs = {
+        "StatefulSet": "Its pods and claims stay, and the same selector adopts the pods.",
+        "Deployment": "Its pods stop until it is applied again.",
+        "DaemonSet": "Its pods stop until it is applied again.",
+        "Service": "It loses its addresses, and any load balancer.",
+        "Job": "The new Job then runs. Giving it a new name does the same.",
+    }
+    notes = [costs[ref.kind]] if ref.kind in costs else []
+    if way := _RECREATING.get(applier_of(snapshot).tool or ""):
+        notes.append(f"To have it recreated whenever that is needed, {way}.")
+    summary = f"{keep}, or delete the object just before you apply it"
+    return Fix(safety="manual", summary=summary, command=delete, notes=tuple(notes))

@@ -1,0 +1,70 @@
+"""The live objects that a CRD's new schema would prune or refuse."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from kdoctor.analysis.changes.schema_fields import schema_at, show_path
+from kdoctor.analysis.changes.validation import Validator
+from kdoctor.model.operations import Json
+from kdoctor.model.queries import Digest
+from kdoctor.resources.crd_schemas import Schema
+
+DROPPED = "would be dropped"
+
+
+class Misfit(Struct, frozen=True):
+    namespace: str | None
+    name: str
+    path: str
+    says: str  # completes the path
+
+
+class Trial(Struct, frozen=True):
+    tested: int
+    misfits: list[Misfit]
+
+
+@dataclass(frozen=True)
+class Misfits(Digest):
+    """The objects are read at `version`, and only their names and field paths are kept."""
+
+    new_version: str
+    old: Schema = field(compare=False)
+    new: Schema = field(compare=False)
+    answer_type = Trial
+
+    @property
+    def key(self) -> str:
+        return f"misfits|{self.resource}|{self.version}|{self.new_version}"
+
+    def of(self, objects: list[Json]) -> Trial | None:
+        try:
+            return self._tested(objects) if objects else Trial(0, [])
+        except ValueError:  # the schema is invalid, which the CRD's own dry run explains
+            return None
+
+    def _tested(self, objects: list[Json]) -> Trial:
+        new, old = Validator(self.new), None
+        misfits = []
+        for obj in objects:
+            dropped, faults = new.judge(obj)
+            if faults:  # what is invalid already is not this change's doing
+                old = old or Validator(self.old)
+                known = set(old.judge(obj).faults)
+                faults = [each for each in faults if each not in known]
+            lost = [(path, DROPPED) for path, value in dropped if self._is_a_loss(path, value)]
+            meta = obj["metadata"]
+            misfits += [
+                Misfit(meta.get("namespace"), meta["name"], show_path(path), says)
+                for path, says in (*lost, *faults)
+            ]
+        return Trial(len(objects), misfits)
+
+    def _is_a_loss(self, path: tuple[str | int, ...], value: Any) -> bool:
+        """Nobody chose a default or an empty value."""
+        schema = schema_at(self.old, path)
+        if isinstance(value, dict):
+            return any(self._is_a_loss((*path, name), each) for name, each in value.items())
+        return value != [] and (schema.default is None or value != schema.default)

@@ -1,0 +1,138 @@
+"""What goes wrong, or is left out, because of the tool that applies the manifests."""
+
+import re
+from collections.abc import Iterator
+
+from kdoctor.analysis.changes.crd_changes import crd_changes
+from kdoctor.analysis.changes.incoming import applier_of, incoming, is_left_out
+from kdoctor.analysis.changes.placing import Incoming, given, live_metadata
+from kdoctor.analysis.changes.submissions import ANNOTATIONS_LIMIT, size_when_annotated
+from kdoctor.analysis.installations.applier import ARGO_OPTIONS, HELM_HOOK
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.queries import DryRunResult
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+
+CODES = {
+    "manifest-conflict": Code(
+        "The manifest sets a field that another field manager owns, and server-side apply does "
+        "not take it over unless it is forced. Helm 4 applies server-side.",
+        "Leave the field out of the manifest, or apply with --force-conflicts.",
+    ),
+    "manifest-too-large": Code(
+        "Client-side apply copies the whole object into an annotation, and annotations may hold "
+        "only 256 KiB.",
+        "Use server-side apply for it.",
+    ),
+    "manifest-crd-not-upgraded": Code(
+        "The CRD has changed, but lies in the chart's crds/ folder. Helm installs those and never "
+        "upgrades them, so the new controller meets the old schema.",
+        "Apply the chart's CRDs yourself, before `helm upgrade`.",
+    ),
+    "manifest-hook-exists": Code(
+        "A Helm hook exists from an earlier run, and its delete policy lacks before-hook-creation, "
+        "so Helm cannot create it.",
+        "Delete it, and add before-hook-creation to its helm.sh/hook-delete-policy.",
+    ),
+    "manifest-not-applied": Code(
+        "The tool passes over this manifest now: it is a test or a hook for another event, or is "
+        "marked to be ignored. It was not judged.",
+        "Nothing.",
+    ),
+}
+_MANAGER = re.compile(r'conflicts? with ("[^"]*")')
+_FIELD = re.compile(r"(?:: |- )\.((?:[^\s\[]|\[[^\]]*\])+)")
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for item in incoming(snapshot):
+        yield from filter(None, (_too_large(snapshot, item), _hook_in_the_way(snapshot, item)))
+    changes = crd_changes(snapshot).values()
+    yield from (
+        _not_upgraded(snapshot, c.item) for c in changes if not (c.is_applied or c.is_the_same)
+    )
+    passed_over = [
+        i for i in given(snapshot) if is_left_out(snapshot, i) and not i.manifest.from_crds_folder
+    ]
+    if passed_over:
+        message = (
+            f"{count(len(passed_over), 'manifest')} will not be applied now, and went unjudged."
+        )
+        which = some(each.ref for each in passed_over)
+        yield passed_over[0].finding("manifest-not-applied", "info", "", which, message=message)
+
+
+def is_conflict(trial: DryRunResult) -> bool:
+    return trial.status == 409 and "Apply failed with" in trial.message
+
+
+def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
+    managers, fields = (
+        list(dict.fromkeys(each.findall(trial.message))) for each in (_MANAGER, _FIELD)
+    )
+    title = applier_of(snapshot).title
+    says = f"would fail in {title}: the field manager {some(managers)} owns {some(fields)}"
+    command = (
+        "helm upgrade" if applier_of(snapshot).tool == "helm" else "kubectl apply --server-side"
+    )
+    return item.finding(
+        "manifest-conflict",
+        "error",
+        says,
+        trial.message,
+        details={"managers": [each.strip('"') for each in managers], "fields": fields},
+        advice=(Advice("If that manager is meant to set it, leave it out of the manifest"),),
+        fix=Fix(safety="manual", summary=f"Take it over with `{command} --force-conflicts`"),
+    )
+
+
+def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    applier = applier_of(snapshot).for_object(item.marks)
+    if applier.tool and not applier.annotates:
+        return None
+    if (size := size_when_annotated(item)) <= ANNOTATIONS_LIMIT:
+        return None
+    who = applier.title if applier.tool else "plain kubectl apply"
+    cure = "Use `kubectl apply --server-side`, the first time with --force-conflicts"
+    if applier.tool == "argocd":
+        cure = f"Annotate it with {ARGO_OPTIONS}=ServerSideApply=true, for server-side apply"
+    return item.finding(
+        "manifest-too-large",
+        "error" if applier.tool else "info",
+        f"is too large for client-side apply, which {who} uses",
+        f"its last-applied-configuration annotation takes {size // 1024} KiB, and 256 are allowed",
+        fix=Fix(safety="manual", summary=cure),
+    )
+
+
+def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    applier, policy = applier_of(snapshot), item.marks.get(f"{HELM_HOOK}-delete-policy")
+    if applier.tool != "helm" or applier.server_side or HELM_HOOK not in item.marks:
+        return None
+    if not policy or "before-hook-creation" in policy or not live_metadata(snapshot, item):
+        return None
+    delete = snapshot.options.kubectl("delete", item.ref)
+    fix = Fix(safety="manual", summary="Delete it first", command=delete)
+    says = "is a hook that is left from an earlier run, so Helm cannot create it"
+    why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
+    return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
+
+
+def _not_upgraded(snapshot: Snapshot, item: Incoming) -> Finding:
+    applier = applier_of(snapshot)
+    apply = snapshot.options.command(
+        "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
+    )
+    fix = Fix(
+        safety="manual",
+        summary="Apply the chart's CRDs before the upgrade",
+        command=f"helm show crds CHART | {apply}",
+    )
+    if applier.title == "Flux":
+        fix = Fix(
+            safety="manual", summary="Set spec.upgrade.crds to CreateReplace in the HelmRelease"
+        )
+    says = f"has changed, but {applier.title} never upgrades a CRD from the chart's crds/ folder"
+    judged = "the other manifests were judged by the CRD that is in the cluster"
+    return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

@@ -1,0 +1,113 @@
+"""Versions of a CRD that stop being served, are deprecated or are dropped, and who minds."""
+
+from collections.abc import Iterator
+
+from kdoctor.analysis.changes.crd_changes import CrdChange, crd_changes
+from kdoctor.analysis.changes.version_users import users_of
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.refs import Resource, join_api_version
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count, some
+from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.sweep import listing
+
+CODES = {
+    "manifest-version-unserved": Code(
+        "The new CRD no longer serves a version that a Helm release, a GitOps inventory or a "
+        "client of the last 30 days uses. Helm can neither upgrade nor uninstall such a release.",
+        "Move those users to a version that stays, before the upgrade.",
+    ),
+    "manifest-version-deprecated": Code(
+        "The new CRD marks a version as deprecated that is still in use.",
+        "Move those users to another version before a later upgrade drops it.",
+    ),
+    "manifest-stale-managed-fields": Code(
+        "The new CRD drops a version that the managedFields of live objects still name. "
+        "Server-side apply to those objects then fails.",
+        "Clear the version from them with `kdoctor fix upgrade`, before the upgrade.",
+    ),
+}
+
+
+def run(snapshot: Snapshot) -> list[Finding]:
+    return all_of(_judged(snapshot, each) for each in crd_changes(snapshot).values())
+
+
+def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Finding]:
+    item, resource = change.item, snapshot.discovery.named(change.item.ref.name)
+    grave: Severity = "error" if change.is_applied else "warning"
+    live = crds_by_name(snapshot).get(item.ref.name)
+    gone = change.old.versions.keys() - change.new.versions.keys()
+    # The server refuses that, which has a finding of its own with the same cure.
+    is_refused = bool(live and gone.intersection(live.status.stored_versions))
+    for version in change.unserved:
+        says = f"would stop serving {version}"
+        if resource and (used := _in_use(snapshot, change, resource, version, "unserved", grave)):
+            yield used
+        elif resource and not is_refused:
+            yield item.finding(
+                "manifest-crd-narrows", "info", f"{says}; nobody is known to use it", part=version
+            )
+        elif not resource:
+            yield item.finding("manifest-version-unserved", "warning", says, part=version)
+    if resource is None:
+        return
+    deprecated = (
+        name for name, each in change.new.versions.items() if each.deprecated and each.served
+    )
+    found = (
+        _in_use(snapshot, change, resource, each, "deprecated", "warning") for each in deprecated
+    )
+    yield from filter(None, found)
+    if gone and not is_refused:
+        yield from _stale_managed_fields(snapshot, change, resource, gone, grave)
+
+
+def _in_use(
+    snapshot: Snapshot,
+    change: CrdChange,
+    resource: Resource,
+    version: str,
+    fate: str,
+    severity: Severity,
+) -> Finding | None:
+    if not (users := users_of(snapshot, resource, version)):
+        return None
+    verb = "would stop serving" if fate == "unserved" else "deprecates"
+    code = f"manifest-version-{fate}"
+    return change.item.finding(
+        code,
+        severity,
+        f"{verb} {version}, which is used by {some(each.who for each in users)}",
+        *map(str, users),
+        part=version,
+        details={
+            "apiVersion": join_api_version(resource.group, version),
+            "users": [each.who for each in users],
+        },
+        fix=CODES[code].fix,
+    )
+
+
+def _stale_managed_fields(
+    snapshot: Snapshot, change: CrdChange, resource: Resource, gone: set[str], severity: Severity
+) -> Iterator[Finding]:
+    names = {join_api_version(resource.group, each) for each in gone}
+    stale = [
+        each.ref(resource.group, resource.kind)
+        for each in snapshot.objects(listing(snapshot, resource, None))
+        if any(writer.api_version in names for writer in each.metadata.managed_fields)
+    ]
+    if stale:
+        migrate = snapshot.options.command(
+            "kdoctor", "fix", "upgrade", "--only", change.item.ref.argument
+        )
+        yield change.item.finding(
+            "manifest-stale-managed-fields",
+            severity,
+            f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
+            "still name; server-side apply to them would fail",
+            some(stale),
+            fix=Fix(safety="manual", summary="Migrate the objects first", command=migrate),
+        )
