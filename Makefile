@@ -5,10 +5,13 @@ BIN := $(VENV)/bin
 WORKERS ?= 4
 ARGS ?=
 
-.PHONY: demo test lint playground bench bench-upgrade docs incidents
+.PHONY: demo rehearse test lint playground bench bench-upgrade docs incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
+
+rehearse: $(VENV)/rehearse
+	@$(BIN)/kdoctor check --offline --rehearse --target-version 1.29 -f examples/rehearsal.yaml; test $$? -eq 1
 
 test: lint
 	$(BIN)/pytest -n $(WORKERS) $(ARGS)
@@ -37,6 +40,10 @@ incidents: $(VENV)/tools
 $(VENV)/product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/rehearse: $(VENV)/product
+	$(BIN)/pip install --quiet --editable '.[rehearse]'
 	@touch $@
 
 $(VENV)/tools: $(VENV)/product

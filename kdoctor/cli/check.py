@@ -11,12 +11,13 @@ from typer import Exit, Option
 from kdoctor.analysis.installations.manifests import is_a_path
 from kdoctor.cli.flags import duration, listed
 from kdoctor.cli.groups import Connection, Scope
-from kdoctor.cli.terminal import emit, tell, write
+from kdoctor.cli.terminal import emit, progress, tell, write
 from kdoctor.commands import check as command
 from kdoctor.engine.registry import load_registry
 from kdoctor.files.manifests import ManifestInput, read_manifests
 from kdoctor.files.no_cluster import NoCluster
 from kdoctor.files.snapshot_file import SavedCluster
+from kdoctor.kube.rehearsal import Rehearsing
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change, Options, Tool
 from kdoctor.model.refs import minor_of, split_requirement
@@ -55,6 +56,14 @@ class ChangeFlags:
     ] = None
     offline: Annotated[
         bool, Option("--offline", help="Judge the manifests with no cluster and no kubeconfig.")
+    ] = False
+    rehearse: Annotated[
+        bool,
+        Option(
+            "--rehearse",
+            help="Replay the change on a throwaway API server of the target's version, or else "
+            "of the cluster's. May download it.",
+        ),
     ] = False
     target_version: Annotated[
         str | None, Option(metavar="1.35", help="The Kubernetes version that you will upgrade to.")
@@ -107,8 +116,9 @@ class ChangeFlags:
         """A flag that no named check would look at adds its check, unless that is skipped."""
         names = listed(scope.checks)
         implied = {
-            "manifests": self.files and not (self.target_version and "upgrade" in names),
-            "upgrade": self.target_version,
+            "manifests": self.files
+            and (self.rehearse or not (self.target_version and "upgrade" in names)),
+            "upgrade": self.target_version or (self.rehearse and not self.files),
             "uninstall": self.uninstall,
             "requirements": self.require_crd or self.require_api,
         }
@@ -129,6 +139,7 @@ class ChangeFlags:
             replaced=tuple(self.replaced.manifests),
             applier=self.applier,
             offline=self.offline,
+            rehearse=self.rehearse,
             target_minor=minor_of(self.target_version or ""),
             uninstall=self.uninstall,
             uninstalled=tuple(self.uninstalled.manifests),
@@ -147,13 +158,22 @@ def _manifests_of(installation: str | None) -> ManifestInput:
     return read_manifests([installation] if installation and is_a_path(installation) else ())
 
 
-def _source(connection: Connection, snapshot: Path | None, offline: bool, waits: bool) -> Source:
-    if offline and snapshot:
-        raise KdoctorError("--offline reads no cluster, so it cannot be used with --snapshot.")
-    if waits and (snapshot or offline):
+def _source(
+    connection: Connection, snapshot: Path | None, change: ChangeFlags, waits: bool
+) -> Source:
+    if snapshot and (change.offline or change.rehearse):
+        flag = "--offline reads no cluster" if change.offline else "--rehearse reads whole objects"
+        raise KdoctorError(f"{flag}, so it cannot be used with --snapshot.")
+    if waits and (snapshot or change.offline):
         flag = "--snapshot" if snapshot else "--offline"
         raise KdoctorError(f"--wait has no use with {flag}, which never changes.")
-    return NoCluster() if offline else SavedCluster(snapshot) if snapshot else connection.open()
+    if snapshot:
+        return SavedCluster(snapshot)
+    live = None if change.offline else connection.open()
+    source: Source = live or NoCluster()
+    return (
+        Rehearsing(source, live.client if live else None, progress) if change.rehearse else source
+    )
 
 
 def check(
@@ -183,7 +203,7 @@ def check(
     options = change.added_to(scope.options(registry, connection))
     gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
     seconds = duration("--wait", wait).total_seconds()
-    source = _source(connection, snapshot, change.offline, bool(seconds))
+    source = _source(connection, snapshot, change, bool(seconds))
     names = listed(scope.checks)
     unrendered = {
         "-f": change.input.unrendered,

@@ -10,7 +10,7 @@ from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, LinkedFinding, Unread, Untested
+from kdoctor.model.findings import Finding, LinkedFinding, Passed, Unread, Untested
 from kdoctor.model.grouping import reach
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.rules import Ignore
@@ -28,6 +28,7 @@ class Examination:
     gaps: tuple[Unread, ...]  # checks that failed, and what checks said that they could not judge
     untested: tuple[Untested, ...]
     examined: tuple[str, ...]
+    passed: tuple[str, ...]
 
     @cached_property
     def ignored(self) -> dict[str, Ignore]:
@@ -92,4 +93,5 @@ def examine(
     broken = (gap for name, gap in registry.broken.items() if name not in skip)
     gaps = (*broken, *(each for each in said if isinstance(each, Unread)))
     untested = tuple(each for each in said if isinstance(each, Untested))
-    return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined))
+    passed = tuple(each.sentence for each in said if isinstance(each, Passed))
+    return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined), passed)

@@ -7,6 +7,7 @@ from kdoctor.engine.guard import Attempt, attempt, crashed
 from kdoctor.model.check import Check
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
+from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.source import Source
 from kdoctor.resources.crds import CRDS, custom_resources
@@ -68,7 +69,7 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
 
 
 def _foregone(snapshot: Snapshot, query: Fetch) -> Answer | None:
-    if isinstance(query, DryRun):
+    if isinstance(query, DryRun | Rehearsal):
         return None
     if is_excluded(snapshot, query.resource):
         return Answer(reason="excluded")

@@ -7,7 +7,7 @@ from msgspec import convert, json
 from msgspec.structs import replace
 
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix, Result, Unread, Untested
+from kdoctor.model.findings import Finding, Fix, Passed, Result, Unread, Untested
 from kdoctor.model.operations import Operation
 from kdoctor.model.queries import DryRun, Objects, Probe, Query, Sweep
 from kdoctor.model.shapes import KubeObject
@@ -50,7 +50,7 @@ def valid_query(query: object) -> Query:
 
 
 def valid_result(result: object) -> Result:
-    if isinstance(result, Unread | Untested):
+    if isinstance(result, Unread | Untested | Passed):
         return _checked(result)
     if not isinstance(result, Finding):
         raise TypeError(f"it returned a {type(result).__name__}, which is not a Finding")

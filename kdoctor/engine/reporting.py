@@ -26,12 +26,13 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         cluster=snapshot.cluster,
         findings=findings,
         ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
-        unread=(*(() if options.change.offline else unread_in(snapshot)), *exam.gaps),
+        unread=(*(each for each in unread_in(snapshot) if _counts(snapshot, each)), *exam.gaps),
         untested=(*_untested(snapshot), *exam.untested),
         checks=tuple(exam.checks.values()),
         skipped=options.skip,
         excluded=options.exclude,
         examined=(*_swept(snapshot), *exam.examined),
+        passed=exam.passed,
         notes=tuple(_notes(exam, shown)),
         next_command=next_command(options, findings),
     )
@@ -54,6 +55,11 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
             gap = unanswered(snapshot, query)
             unread.setdefault(gap.resource, gap)
     return [unread[resource] for resource in sorted(unread)]
+
+
+def _counts(snapshot: Snapshot, gap: Unread) -> bool:
+    """--offline leaves the cluster out on purpose."""
+    return not (snapshot.options.change.offline and gap.reason == "offline")
 
 
 def _swept(snapshot: Snapshot) -> Iterator[str]:
@@ -83,7 +89,8 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
         q for q in snapshot.queries if not snapshot.has(q) and q.key not in snapshot.required
     ]
     if snapshot.options.change.offline:
-        yield "Not tested: the server's validation, and all that is in a cluster (--offline)."
+        also = "" if snapshot.options.change.rehearse else "the server's validation, and "
+        yield f"Not tested: {also}all that is in a cluster (--offline)."
         lacking = []
     for purpose, queries in grouped(lacking, is_optional).items():
         reason = snapshot.answer(queries[0])

@@ -95,6 +95,18 @@ def decode_release(record: Json, kind: str) -> Release:
     )
 
 
+def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
+    """The release's name and namespace, and its whole objects, which must not be kept."""
+    revision = _unpack(record, kind)
+    try:
+        documents = parse(revision.manifest, "manifest")
+    except KdoctorError as error:
+        raise ValueError(f"its manifest cannot be read ({error})") from None
+    found = (body for each in documents for _, body in objects_in(each.value))
+    typed = (each for each in found if _text(each, "apiVersion") and _text(each, "kind"))
+    return revision.name, revision.namespace, [e for e in typed if _text(e, "metadata", "name")]
+
+
 def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     """The whole CRDs in the crds/ folder of the record's chart."""
     found = []

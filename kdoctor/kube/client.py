@@ -72,6 +72,12 @@ class Client:
 
         return self._retrying(attempt, _RETRY_READ, self.timeout)
 
+    def get_text(self, path: str, accept: str = "text/plain") -> str:
+        def attempt() -> Reply:
+            return self._exchange("GET", path, {}, {"Accept": accept}, None, self.timeout)
+
+        return self._retrying(attempt, _RETRY_READ, self.timeout).body.decode(errors="replace")
+
     def send(
         self,
         method: str,
@@ -140,6 +146,8 @@ class Client:
 
 def _patience(error: ApiError, transient: set[str]) -> tuple[int, int]:
     """How many attempts a failure is worth, and within how many timeouts."""
+    if error.refuses_eviction:
+        return 1, 1
     if "storage is (re)initializing" in error.message:  # for good, if a converter is dead
         return _PATIENT_ATTEMPTS, 1
     if error.reason == "throttled" or (error.reason in transient and error.retry_after):

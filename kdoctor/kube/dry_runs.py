@@ -41,7 +41,9 @@ def try_change(
         warnings: list[str] = []
         if write:
             send = partial(send_write, client, resource, write, dry_run=True, current=current)
-            waits.wait_for(resource, part, lambda timeout: warnings.extend(send(timeout=timeout)))
+            waits.wait_for(
+                resource, part, lambda timeout: warnings.extend(send(timeout=timeout).warnings)
+            )
         heard = tuple(warnings) if isinstance(change, Submission) else ()
         return Answer(DryRunResult("accepted", warnings=heard))
     except NotWaitedFor:
@@ -88,7 +90,9 @@ def judge(error: ApiError) -> DryRunResult:
     says_no = 400 <= error.status < 500 and error.status not in (401, 405, 415, 429)
     if "does not support dry run" in error.message:
         says_no = False
-    elif error.status >= 500 and _REFUSED_WITH_5XX.search(error.message):
+    elif error.refuses_eviction or (
+        error.status >= 500 and _REFUSED_WITH_5XX.search(error.message)
+    ):
         says_no = True
     refusal = DryRunResult("refused", error.message, error.status)
     return refusal if says_no or refusal.has_bad_patch else replace(refusal, outcome="untested")

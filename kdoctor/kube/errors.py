@@ -1,5 +1,6 @@
 """Requests that fail, and whether the failure is the API server's own answer."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -40,6 +41,12 @@ class ApiError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+    @property
+    def refuses_eviction(self) -> bool:
+        """A budget or a webhook says no with 429, as if the server were busy."""
+        is_a_no = re.search(r"(?i)disruption ?budget|denied the request", self.message)
+        return self.status in (429, 500) and bool(is_a_no)
 
     def redacted(self) -> "ApiError":
         """Put the message on one line, without secrets. Repeat it once more of them are known."""

@@ -1,12 +1,13 @@
 """Read and write single objects."""
 
+import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
-from kdoctor.kube.client import JSON, Client
+from kdoctor.kube.client import JSON, Client, Reply
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.errors import ApiError, damaged
@@ -16,6 +17,8 @@ from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import KubeObject, Shape
 
+# Kubernetes 1.34 says this of nearly every CRD, by mistake.
+_NOISE = re.compile(r'unrecognized format "(int32|int64|float|double)"')
 _METHODS = {
     "create": ("POST", JSON),
     "update": ("PUT", JSON),
@@ -95,8 +98,8 @@ def send_write(
     dry_run: bool,
     current: Json | None = None,
     timeout: float | None = None,
-) -> tuple[str, ...]:
-    """The server's warnings. They, and any ApiError, lack the secrets in the body and `current`.
+) -> Reply:
+    """The reply's warnings, and any ApiError, lack the secrets in the body and `current`.
 
     If its status is 0, the server has not answered, and may or may not have made the write.
     """
@@ -118,7 +121,7 @@ def send_write(
     if not _is_receipt(answer.body, resource, write):
         raise damaged(f"it is not {write.target}")
     with hiding(SecretValues([body, current], even_short=True)):
-        return tuple(map(redact, answer.warnings))
+        return Reply(answer.body, [redact(w) for w in answer.warnings if not _NOISE.match(w)])
 
 
 def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict[str, str], Any]:
@@ -131,7 +134,7 @@ def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict
         body = {**body, "dryRun": ["All"]} if dry_run else body
     else:
         params["fieldManager"] = sender.manager
-    if write.verb == "create":
+    if write.verb == "create" and not write.subresource:
         path = collection_path(resource, write.target.namespace, write.version)
     if write.verb == "apply" and sender.force:
         params["force"] = "true"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kdoctor.files.helm_release import decode_chart_crds, decode_release
+from kdoctor.files.helm_release import decode_chart_crds, decode_manifests, decode_release
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.decoding import decoder
@@ -13,6 +13,7 @@ from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
 from kdoctor.kube.lists import list_objects
+from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.objects import get_object
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.discovery import Discovery
@@ -20,19 +21,21 @@ from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
     Answer,
-    ChartCrds,
     Digest,
     DryRun,
     DryRunResult,
     Fetch,
     HelmRevision,
+    Metric,
     Objects,
     Probe,
+    RecordDigest,
 )
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
+from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import Shape, to_shape
+from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
 
@@ -41,7 +44,7 @@ class _Version(Shape, frozen=True):
     git_version: str
 
 
-def _secrets_in(options: Options) -> SecretValues:
+def secrets_in(options: Options) -> SecretValues:
     return SecretValues([manifest.body for manifest in options.change.manifests])
 
 
@@ -57,7 +60,7 @@ class LiveCluster:
         self._progress("Connecting", 0, 1)
         try:
             version = self.client.get("/version", decoder(_Version)).git_version
-            with hiding(_secrets_in(options)):
+            with hiding(secrets_in(options)):
                 discovery = discover(self.client)
         except ApiError as error:
             for_good = error.reason == "login" or error.http_status in (401, 403)
@@ -73,7 +76,7 @@ class LiveCluster:
         due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
-        with hiding(_secrets_in(snapshot.options)):
+        with hiding(secrets_in(snapshot.options)):
             answers = side_by_side(
                 lambda query: self._answer(snapshot.discovery, query),
                 queries,
@@ -87,6 +90,10 @@ class LiveCluster:
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change, self._waits)
+        if isinstance(query, Metric):
+            return read_metric(self.client, query)
+        if isinstance(query, Rehearsal):
+            return Answer(reason="unknown", message="it takes --rehearse")
         if isinstance(query, Probe):
             return try_serving(self.client, query)
         resource = discovery.named(query.resource)
@@ -103,7 +110,7 @@ class LiveCluster:
             return Answer(reason=error.reason, message=error.message)
 
     def _read(
-        self, resource: Resource, query: Objects[Any] | Digest | HelmRevision | ChartCrds
+        self, resource: Resource, query: Objects[Any] | Digest | HelmRevision | RecordDigest
     ) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query)
@@ -112,13 +119,15 @@ class LiveCluster:
                 resource.name, dict, query.namespace, version=query.version
             )
             return query.of(list_objects(self.client, resource, whole))
-        ref = (query.revision if isinstance(query, ChartCrds) else query).record
+        ref = (query.revision if isinstance(query, RecordDigest) else query).record
         record = get_object(self.client, resource, ref)
         if record is None:  # deleted since it was listed
             return None
         try:
-            if isinstance(query, ChartCrds):
-                return [to_shape(each, query.shape) for each in decode_chart_crds(record, ref.kind)]
+            if isinstance(query, RecordDigest):
+                if query.part == "crds":
+                    return query.of(decode_chart_crds(record, ref.kind))
+                return query.of(decode_manifests(record, ref.kind)[2])
             return decode_release(record, ref.kind)
         except ValueError as error:
             why = f"{ref} holds no Helm release: {error}"

@@ -104,4 +104,10 @@ class Untested(Struct, frozen=True):
     message: str
 
 
-Result = Finding | Unread | Untested
+class Passed(Struct, frozen=True):
+    """Something that was checked in full and is in order, for a change ticket."""
+
+    sentence: str
+
+
+Result = Finding | Unread | Untested | Passed

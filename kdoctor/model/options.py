@@ -21,6 +21,7 @@ class Change(Struct, frozen=True, kw_only=True):
     replaces: str | None = None  # an installation, or "none"; by default it is inferred
     replaced: tuple[Manifest, ...] = ()  # what `replaces` holds, if it is a path
     applier: Tool | None = None
+    rehearse: bool = False  # replay the change on a throwaway API server
     offline: bool = False  # there is no cluster
     target_minor: int | None = None
     uninstall: str | None = None

@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
 
@@ -102,12 +103,13 @@ class HelmRevision:
 
 
 @dataclass(frozen=True)
-class ChartCrds:
-    """The CRDs in the crds/ folder of the chart in one Helm record."""
+class RecordDigest:
+    """Like a `Digest`, of a release's manifests or of the CRDs in its chart's crds/ folder."""
 
     revision: HelmRevision
-    shape: type[KubeObject]
     optional: str
+    part: ClassVar[Literal["manifests", "crds"]]
+    answer_type: ClassVar[Any]
 
     @property
     def resource(self) -> str:
@@ -115,11 +117,10 @@ class ChartCrds:
 
     @property
     def key(self) -> str:
-        return f"crds|{self.revision.key}"
+        return f"{self.part}|{self.revision.key}"
 
-    @property
-    def answer_type(self) -> Any:
-        return list[self.shape]  # type: ignore[name-defined]
+    def of(self, objects: list[Json]) -> Any:
+        raise NotImplementedError
 
 
 LONGEST_WRITE_SECONDS = 34  # the API server ends every write by then, whatever its timeout
@@ -182,12 +183,26 @@ class Probe:
         return f"probe|{self.api_version}|{self.plural or ''}{only}"
 
 
-Fetch = Objects[Any] | Digest | HelmRevision | ChartCrds | DryRun | Probe
+@dataclass(frozen=True)
+class Metric:
+    """The labels of each series of one of the API server's metrics."""
+
+    name: str
+    optional: str
+    answer_type = list[dict[str, str]]
+    resource = "/metrics"
+
+    @property
+    def key(self) -> str:
+        return f"metric|{self.name}"
+
+
+Fetch = Metric | Rehearsal | Objects[Any] | Digest | HelmRevision | RecordDigest | DryRun | Probe
 Query = Fetch | Sweep
 
 
 def is_optional(query: Fetch) -> str:
-    return query.optional if isinstance(query, Objects | Digest | ChartCrds) else ""
+    return query.optional if isinstance(query, Objects | Digest | RecordDigest | Metric) else ""
 
 
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no

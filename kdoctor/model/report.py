@@ -24,6 +24,7 @@ class Report:
     skipped: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     examined: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     next_command: str | None = None
     not_done: tuple[str, ...] = ()  # by `fix`; sentences, which are among the notes too

@@ -83,6 +83,7 @@ class Report(_Public):
     excluded: tuple[str, ...]
     examined: tuple[str, ...]
     notes: tuple[str, ...]
+    passed: tuple[str, ...]
     steps: list[Step] | msgspec.UnsetType = msgspec.UNSET
     run: str | msgspec.UnsetType | None = msgspec.UNSET
 
@@ -106,6 +107,7 @@ def document(
         excluded=source.excluded,
         examined=source.examined,
         notes=source.notes,
+        passed=source.passed,
     )
     if steps is not None:
         public.steps = [

@@ -115,6 +115,7 @@ def gap_sentences(report: Report) -> Iterator[tuple[str, str]]:
         yield "No dry run", f"{some(dict.fromkeys(each.object for each in trials))} ({why})"
     for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
         yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
+    yield from (("Passed", each) for each in report.passed)
     lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": report.examined}
     yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
     yield from (("Note", note) for note in report.notes if note not in report.not_done)

@@ -1,7 +1,7 @@
 """PodDisruptionBudgets."""
 
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, LabelSelector, Shape
+from kdoctor.model.shapes import Conditions, KubeObject, LabelSelector, Shape
 
 
 class BudgetSpec(Shape, frozen=True):
@@ -21,3 +21,26 @@ class Budget(KubeObject, frozen=True):
 
 
 BUDGETS = Objects("poddisruptionbudgets.policy", Budget)
+
+
+class BudgetCounts(Conditions, frozen=True):
+    observed_generation: int = 0
+    expected_pods: int = 0
+    current_healthy: int = 0
+    desired_healthy: int = 0
+    disruptions_allowed: int = 0
+
+
+class BudgetPolicy(Shape, frozen=True):
+    unhealthy_pod_eviction_policy: str = ""
+
+
+class BudgetHealth(KubeObject, frozen=True):
+    stored_as = "BudgetHealth"
+    spec: BudgetPolicy = BudgetPolicy()
+    status: BudgetCounts = BudgetCounts()
+
+
+BUDGET_HEALTH = Objects(
+    BUDGETS.resource, BudgetHealth, optional="what disruption budgets allow now"
+)

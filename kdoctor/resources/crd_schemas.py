@@ -5,7 +5,9 @@ from typing import Any
 
 from msgspec import field
 
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.operations import Json
+from kdoctor.model.queries import RecordDigest
+from kdoctor.model.shapes import KubeObject, Shape, to_shape
 
 
 class FieldSchema(Shape, frozen=True):
@@ -33,6 +35,14 @@ class _Spec(Shape, frozen=True):
 class CrdFields(KubeObject, frozen=True):
     stored_as = "CrdFields"
     spec: _Spec = _Spec()
+
+
+class ChartCrds(RecordDigest):
+    part = "crds"
+    answer_type = list[CrdFields]
+
+    def of(self, objects: list[Json]) -> list[CrdFields]:
+        return [to_shape(each, CrdFields) for each in objects]
 
 
 class Rule(Shape, frozen=True):

@@ -109,3 +109,21 @@ def resource_of(crd: Crd) -> Resource:
         aliases=(names.singular, *names.short_names),
         custom=True,
     )
+
+
+class _Lifecycle(Shape, frozen=True):
+    name: str = ""
+    served: bool = False
+    deprecated: bool = False
+
+
+class _Lifecycles(Shape, frozen=True):
+    versions: tuple[_Lifecycle, ...] = ()
+
+
+class CrdDeprecations(KubeObject, frozen=True):
+    stored_as = "CrdDeprecations"
+    spec: _Lifecycles = _Lifecycles()
+
+
+DEPRECATIONS = Objects(CRDS.resource, CrdDeprecations, optional="deprecated versions of CRDs")

@@ -261,3 +261,15 @@ encrypted with SOPS:
   manifests:
     ConfigMap shop/settings: {sops: {mac: "ENC[x]"}}
   expect: {manifest-encrypted: info}
+
+the target's own server objects:
+  cluster:
+    Namespace shop:
+  flags: {target-version: "1.35"}
+  manifests:
+    Deployment shop/web:
+    Service shop/web:
+  rehearsed:
+    Deployment shop/web: {origin: manifest, says: {refusal: it is invalid}}
+    Service shop/web: {origin: manifest, says: {warnings: [spec.x is deprecated]}}
+  expect: {manifest-rehearsal-refused: error, manifest-rehearsal-warning: warning}

@@ -92,8 +92,8 @@ def _healthy(kind, path, fields):
             config = lab.client_config(more.pop("service"))
             webhook = lab.webhook(more.pop("name", "check.acme.io"), config, **more)
             return lab.manifest(lab.ADMISSION, kind, path, webhooks=[webhook])
-        case "Deployment":
-            return lab.deployment(path) | {"status": {"readyReplicas": 1}}
+        case "Deployment" | "DaemonSet":
+            return lab.deployment(path, kind=kind) | {"status": {"readyReplicas": 1}}
         case "Namespace":
             return lab.namespace(path, spec={"finalizers": ["kubernetes"]})
         case "Node":

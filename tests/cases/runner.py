@@ -9,16 +9,17 @@ from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import (
     Answer,
-    ChartCrds,
     DryRun,
     DryRunResult,
     HelmRevision,
+    Metric,
     Objects,
     Probe,
+    RecordDigest,
 )
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
+from kdoctor.model.rehearsal import Rehearsal, Rehearsed, Replayed
 from kdoctor.model.release import Release, ReleaseObject
-from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster
 from tests.cases.objects import NOW, manifests
 from tests.lab import fake_cluster
@@ -57,6 +58,7 @@ def _options(case, source):
         require_crds=tuple(flags.pop("require-crd", ())),
         require_apis=tuple(flags.pop("require-api", ())),
         replaces=flags.pop("replaces", None),
+        rehearse="rehearsed" in case,
         applier=flags.pop("applier", None),
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
@@ -99,9 +101,18 @@ class _CaseCluster(fake_cluster.FakeCluster):
     def _answer(self, query):
         if isinstance(query, HelmRevision):
             return Answer(self._release(query.record))
-        if isinstance(query, ChartCrds):
+        if isinstance(query, Metric):
+            return Answer(self._case.get("called", []))
+        if isinstance(query, Rehearsal):
+            said = self._case["rehearsed"].items()
+            objects = [
+                Replayed(each["origin"], self._refs(name), "v1", **each["says"])
+                for name, each in said
+            ]
+            return Answer(Rehearsed(query.minor, objects))
+        if isinstance(query, RecordDigest):
             shipped = manifests(self._fields(query.revision.record).get("crds", {}))
-            return Answer([to_shape(each, query.shape) for each in shipped])
+            return Answer(query.of(shipped))
         if isinstance(query, DryRun):
             return Answer(self._trial(str(query.change.target)))
         if isinstance(query, Probe):
@@ -120,6 +131,9 @@ class _CaseCluster(fake_cluster.FakeCluster):
         status, message = self._case["refused"][subject]
         lacks_the_right = "is forbidden: User" in message
         return DryRunResult("forbidden" if lacks_the_right else "refused", message, status)
+
+    def _refs(self, name):
+        return _ref(manifests({name: None})[0])
 
     def _fields(self, record):
         return self._case["cluster"][f"Release {record.namespace}/{record.name.split('.')[4]}"]

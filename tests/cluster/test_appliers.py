@@ -4,6 +4,7 @@ import pytest
 
 from tests.lab import charts, objects, scenes
 from tests.lab.charts import OF_THE_RELEASE, chart
+from tests.lab.waiting import until
 
 SETTINGS = objects.config_map("settings", metadata=OF_THE_RELEASE)
 RESTRICTED = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
@@ -177,3 +178,67 @@ def test_one_missing_namespace_is_one_cause(preflight):
     found = preflight(*(objects.config_map(f"nowhere/{name}") for name in "abc"))
     root, *symptoms = found.findings()
     assert [found.causes(each) for each in symptoms] == [[root], [root]]
+
+
+def stateful_set(**more):
+    made = objects.deployment("db", kind="StatefulSet")
+    return made | {"spec": made["spec"] | more}
+
+
+def test_an_immutable_field_is_left_out(each_helm):
+    each_helm.upgrade(chart(SETTINGS, stateful_set(volumeClaimTemplates=[objects.claim("data")])))
+    assert each_helm.preflight(new := chart(SETTINGS, stateful_set())).code == 1
+    assert "Forbidden" in each_helm.upgrade(new, check=False).stderr
+
+
+@pytest.mark.parametrize("was_given", [True, False])
+def test_kubectl_removes_only_what_it_has_applied(cluster, api, preflight, was_given):
+    claim, fast = objects.claim("default/data"), {"storageClassName": "fast"}
+    preflight(claim | {"spec": claim["spec"] | (fast if was_given else {})})
+    apply(cluster)
+    api.patch(claim, {"spec": fast})
+    assert preflight(claim).code == apply(cluster).returncode == was_given
+
+
+def test_a_write_to_the_status_hides_no_refusal(api, proxy, proxied):
+    live, changed = (
+        api.create(objects.deployment("default/app")),
+        objects.deployment("default/other"),
+    )
+    changed["metadata"]["name"] = "app"
+
+    def after_a_write(request):
+        api.set_status(live, replicas=1)
+        return request.forward()
+
+    proxy.inject(after_a_write, lambda request: request.method == "PATCH")
+    found = proxied.json("check", "manifests", "-f", "-", stdin=charts.as_yaml(changed))
+    assert "immutable" in found.finding(severity="error")["evidence"][0]
+
+
+@pytest.mark.parametrize("in_crds_folder", [True, False])
+def test_an_upgrade_cannot_bring_a_crd_with_its_object(each_helm, in_crds_folder):
+    each_helm.upgrade(chart(SETTINGS))
+    crd, widget = [objects.crd()], objects.widget("a")
+    new = chart(SETTINGS, widget, crds=crd) if in_crds_folder else chart(SETTINGS, widget, *crd)
+    assert each_helm.preflight(new).finding(severity="error")["code"] == "manifest-kind-not-served"
+    assert "no matches for kind" in each_helm.upgrade(new, check=False).stderr
+
+
+def test_a_claim_that_is_a_hook(api, helm):
+    helm.upgrade(
+        new := chart(
+            SETTINGS, objects.claim("data", metadata=charts.hook("pre-install,pre-upgrade"))
+        )
+    )
+    before = api.get(objects.claim("ops/data"))["metadata"]["uid"]
+    assert helm.preflight(new).finding(severity="error")["code"] == "manifest-destroys-data"
+    helm.upgrade(new)
+    assert api.get(objects.claim("ops/data"))["metadata"]["uid"] != before
+
+
+def test_the_manifests_relax_their_namespace(cluster, api, preflight):
+    api.create(objects.namespace("ops", metadata=RESTRICTED))
+    relaxed = {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}
+    assert preflight(objects.namespace("ops", metadata=relaxed), objects.pod("ops/a")).alarms == []
+    until(lambda: apply(cluster).returncode == 0, "the new level")

@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.test_installations import FLUX
 from tests.conftest import AT_ONCE
 from tests.lab import charts, objects, scenes
-from tests.lab.api import ApiError
+from tests.lab.api import MERGE, ApiError
 from tests.lab.charts import OF_THE_RELEASE, as_yaml, chart
 from tests.lab.objects import schema
 from tests.lab.waiting import until
@@ -259,3 +259,24 @@ def test_offline_agrees_with_the_cluster(api, offline, preflight):
     online = preflight(new).finding(code="manifest-crd-narrows")
     found = offline.json("check", "--offline", "-f", "new.yaml", "--replaces", "old.yaml")
     assert found.finding()["evidence"] == online["evidence"] == ["v1: spec.size must now be string"]
+
+
+def test_a_field_that_someone_else_set_on_an_object_of_the_manifests(api, preflight):
+    scenes.install_crd(api, schema=schema(size=NUMBER, backup=TEXT, tier=TEXT))
+    live = api.create(objects.widget("default/a", spec={"size": 1, "tier": "gold"}), manager="helm")
+    new = objects.crd(schema=schema(size=NUMBER)), objects.widget("default/a", spec={"size": 1})
+    assert preflight(*new).alarms == []
+    api.request(
+        "PATCH", f"{api.path(live)}?fieldManager=kubectl-edit", {"spec": {"backup": "daily"}}, MERGE
+    )
+    assert "spec.backup" in preflight(*new).finding(severity="error")["message"]
+
+
+def test_a_new_field_does_not_hide_the_refusal_of_another(cluster, api, preflight):
+    fixed = NUMBER | {"x-kubernetes-validations": [{"rule": "self == oldSelf"}]}
+    scenes.install_crd(api, schema=schema(size=fixed))
+    api.create(objects.widget("default/a", spec={"size": 1}))
+    changed = objects.widget("default/a", spec={"size": 2})
+    assert preflight(objects.crd(schema=schema(size=NUMBER)), changed).alarms == []
+    assert preflight(objects.crd(schema=schema(size=fixed, more=TEXT)), changed).code == 1
+    assert "oldSelf" in cluster.run("kubectl", "apply", "-f", "new.yaml", check=False).stderr

@@ -34,7 +34,7 @@ def test_a_dropped_stored_version_passes_after_the_migration(cluster, api, kdoct
     Path("new.yaml").write_text(charts.as_yaml(objects.crd()))
 
     found = kdoctor.json("check", "-f", "new.yaml")
-    assert found.finding(severity="error")["code"] == "manifest-drops-stored-version"
+    assert found.finding(code="manifest-drops-stored-version", severity="error")
     assert found.finding(code="stale-stored-versions")["severity"] == "info"
     kdoctor("fix", "--yes", *AT_ONCE)
     assert stored_versions(api) == list(BOTH), "only when the check is named"

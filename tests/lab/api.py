@@ -29,7 +29,7 @@ class Api:
         self._token = token
         self._plurals = {}
 
-    def request(self, method, path, body=None, content="application/json", accept=None):
+    def request(self, method, path, body=None, content="application/json", accept=None, **more):
         headers = {
             "Authorization": f"Bearer {self._token}",
             "Content-Type": content,
@@ -37,7 +37,7 @@ class Api:
         }
         data = None if body is None else json.dumps(body)
         reply = self._pool.request(
-            method, self.server + path, body=data, headers=headers, timeout=90
+            method, self.server + path, body=data, headers=headers, timeout=90, **more
         )
         if reply.status >= 400:
             raise ApiError(reply.status, reply.data.decode())

@@ -9,7 +9,7 @@ from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, Digest, DryRunResult, Objects
+from kdoctor.model.queries import Answer, Digest, DryRunResult, Metric, Objects
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster, Snapshot
@@ -82,6 +82,8 @@ class FakeCluster:
     def _answer(self, query):
         if isinstance(query, Digest):
             return Answer(query.of([o for name, o in self._objects if name == query.resource]))
+        if isinstance(query, Metric):
+            return Answer([])
         if not isinstance(query, Objects):
             return Answer(DryRunResult("untested", "there is no server"))
         if query.resource in self._forbidden:

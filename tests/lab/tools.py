@@ -1,13 +1,12 @@
 """Install etcd, Kubernetes and Helm from conda-forge into the user's cache."""
 
-import asyncio
 import fcntl
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import platformdirs
+
+from kdoctor.kube.rehearsal.binaries import install
 
 
 def tools_dir(kubernetes=None, helm=None):
@@ -19,7 +18,7 @@ def tools_dir(kubernetes=None, helm=None):
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "installed").exists():
+        if not prefix.exists():
             versions = {
                 "etcd": "",
                 "kubernetes-server": kubernetes,
@@ -29,20 +28,5 @@ def tools_dir(kubernetes=None, helm=None):
             specs = [
                 f"{name} {version}.*" if version else name for name, version in versions.items()
             ]
-            # In a process of its own, since rattler's threads do not mix with forking.
-            subprocess.run([sys.executable, __file__, prefix, *specs], check=False)
-            if not (prefix / "installed").exists():
-                raise RuntimeError(f"could not install {', '.join(specs)} from conda-forge")
+            install(prefix, specs)
     return prefix / "bin"
-
-
-async def _install(prefix, specs):
-    from rattler import VirtualPackage, install, solve
-
-    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
-    await install(records, prefix, show_progress=False)
-    (prefix / "installed").touch()
-
-
-if __name__ == "__main__":
-    asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))

@@ -17,6 +17,7 @@ from kdoctor.model.options import Tool
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.outlines import LAST_APPLIED
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 _BY_PARENT: dict[str, Tool] = {flux.KUSTOMIZATIONS: "flux", argocd.APPLICATIONS: "argocd"}
@@ -67,11 +68,7 @@ def _inferred_tool(snapshot: Snapshot) -> Tool | None:
 def _kubectl_way(meta: Metadata) -> Tool | None:
     if any((each.manager, each.operation) == ("kubectl", "Apply") for each in meta.managed_fields):
         return "server-side"
-    return (
-        "kubectl"
-        if "kubectl.kubernetes.io/last-applied-configuration" in meta.annotations
-        else None
-    )
+    return "kubectl" if LAST_APPLIED in meta.annotations else None
 
 
 @derived
@@ -92,6 +89,7 @@ def incoming_by_key(snapshot: Snapshot) -> dict[Key, Incoming]:
 
 def is_left_out(snapshot: Snapshot, item: Incoming) -> bool:
     applier, exists = applier_of(snapshot), live_metadata(snapshot, item) is not None
-    if item.manifest.from_crds_folder and exists and not applier.upgrades_crds:
-        return True
-    return applier.ignores(item.marks, exists, is_upgrade=replaced(snapshot) is not None)
+    installation = replaced(snapshot)
+    if item.manifest.from_crds_folder and not applier.upgrades_crds:
+        return exists or bool(installation and installation.record and not applier.adds_crds)
+    return applier.ignores(item.marks, exists, is_upgrade=installation is not None)

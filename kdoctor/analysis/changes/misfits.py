@@ -1,12 +1,14 @@
 """The live objects that a CRD's new schema would prune or refuse."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
 
 from kdoctor.analysis.changes.schema_fields import schema_at, show_path
 from kdoctor.analysis.changes.validation import Validator
+from kdoctor.analysis.controllers.field_managers import is_by_hand, is_tool
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema
@@ -19,6 +21,7 @@ class Misfit(Struct, frozen=True):
     name: str
     path: str
     says: str  # completes the path
+    by_others: bool = False  # dropped, and set by someone other than a tool that applies manifests
 
 
 class Trial(Struct, frozen=True):
@@ -54,11 +57,15 @@ class Misfits(Digest):
                 old = old or Validator(self.old)
                 known = set(old.judge(obj).faults)
                 faults = [each for each in faults if each not in known]
-            lost = [(path, DROPPED) for path, value in dropped if self._is_a_loss(path, value)]
+            lost = [
+                (path, DROPPED, _is_by_others(obj, path))
+                for path, value in dropped
+                if self._is_a_loss(path, value)
+            ]
             meta = obj["metadata"]
             misfits += [
-                Misfit(meta.get("namespace"), meta["name"], show_path(path), says)
-                for path, says in (*lost, *faults)
+                Misfit(meta.get("namespace"), meta["name"], show_path(path), says, by_others)
+                for path, says, by_others in (*lost, *((*each, False) for each in faults))
             ]
         return Trial(len(objects), misfits)
 
@@ -68,3 +75,13 @@ class Misfits(Digest):
         if isinstance(value, dict):
             return any(self._is_a_loss((*path, name), each) for name, each in value.items())
         return value != [] and (schema.default is None or value != schema.default)
+
+
+def _is_by_others(obj: Json, path: tuple[str | int, ...]) -> bool:
+    for entry in obj["metadata"].get("managedFields") or ():
+        manager, owned = entry.get("manager", ""), entry.get("fieldsV1")
+        for step in takewhile(lambda each: isinstance(each, str), path):
+            owned = owned.get(f"f:{step}") if owned else None
+        if owned is not None and (is_by_hand(manager) or not is_tool(manager)):
+            return True
+    return False

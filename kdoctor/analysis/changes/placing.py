@@ -45,6 +45,11 @@ class Incoming:
         return self.manifest.shaped(WholeCrd) if is_v1 else None
 
     @property
+    def is_encrypted(self) -> bool:
+        sops = self.manifest.body.get("sops")
+        return isinstance(sops, dict) and "mac" in sops
+
+    @property
     def marks(self) -> dict[str, str]:
         return self.manifest.marks("labels") | self.manifest.marks("annotations")
 

@@ -1,4 +1,7 @@
-"""API versions that Kubernetes has removed, or will."""
+"""API versions that Kubernetes has removed, or will.
+
+An alpha version ends with the release that k8s.io/api declares for it, or that lacks its type.
+"""
 
 from functools import cache
 from importlib.resources import files

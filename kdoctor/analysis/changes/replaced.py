@@ -44,6 +44,8 @@ class Owner(NamedTuple):
 @derived
 def replaced(snapshot: Snapshot) -> Installation | None:
     written = snapshot.options.change.replaces
+    if not snapshot.options.change.manifests:
+        return None
     if written is None:
         fitting = list(
             filter(None, (_if_fitting(snapshot, each) for each in _candidates(snapshot)))

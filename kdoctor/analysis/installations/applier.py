@@ -26,6 +26,7 @@ class Applier:
     recreates: bool = False  # what cannot be changed in place
     adopts: bool = True  # objects that it did not create
     upgrades_crds: bool = True  # those from a chart's crds/ folder
+    adds_crds: bool = False  # even so, an upgrade creates those that are missing
     prunes: bool | None = True  # None: it depends on how it is run
     to_keep: str = ""  # completes "To keep it, ..."
 

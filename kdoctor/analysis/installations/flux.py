@@ -64,6 +64,7 @@ def release(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
         forces=True,
         adopts=not parent.spec.upgrade.disable_take_ownership,
         upgrades_crds=parent.spec.upgrade.crds == "CreateReplace",
+        adds_crds=parent.spec.upgrade.crds == "Create",
     )
     by_helm = replace(by_helm, applier=applier)
     if parent.spec.suspend:

@@ -119,6 +119,7 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         applier=replace(
             APPLIERS["helm"], server_side=release.server_side, strict=release.server_side
         ),
+        record=record_of(snapshot, base),
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
         to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",

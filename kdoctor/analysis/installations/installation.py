@@ -19,6 +19,7 @@ class Installation:
     kept: frozenset[Key] = frozenset()  # what its tool installed, and leaves
     members: frozenset[Key] = frozenset()  # what an upgrade compares the new manifests with
     applier: Applier = APPLIERS[None]
+    record: ObjectRef | None = None  # the Helm record that holds their manifests
     records: frozenset[Key] = frozenset()  # where its tool keeps its own state
     removal: str = ""  # the command that removes it
     to_keep: str = ""  # completes "To keep it, ..."

@@ -6,11 +6,11 @@ from datetime import timedelta
 from kdoctor.analysis.installations.helm import record_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
-from kdoctor.model.queries import ChartCrds, HelmRevision, Objects
+from kdoctor.model.queries import HelmRevision, Objects
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.crd_schemas import CrdFields, fields_of
+from kdoctor.resources.crd_schemas import ChartCrds, CrdFields, fields_of
 from kdoctor.resources.crds import CRDS, crds_by_name
 
 CODES = {
@@ -35,7 +35,7 @@ def run(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
     ]
     if not older:
         return
-    of_chart = ChartCrds(HelmRevision(record_of(snapshot, release)), CrdFields, _PURPOSE)
+    of_chart = ChartCrds(HelmRevision(record_of(snapshot, release)), _PURPOSE)
     queries = [Objects(CRDS.resource, CrdFields, name=crd.name, optional=_PURPOSE) for crd in older]
     snapshot.need(of_chart, *queries)
     wanted = {each.name: each for each in snapshot.answer(of_chart).value or ()}

@@ -16,6 +16,7 @@ from kdoctor.checks.manifests import (
     obstacles,
     ownership,
     registrations,
+    rehearsal,
     removals,
     versions,
 )
@@ -35,6 +36,7 @@ _PARTS = (
     dry_runs,
     appliers,
     ownership,
+    rehearsal,
     removals,
     narrowing,
     versions,

@@ -7,7 +7,7 @@ from kdoctor.analysis.changes.crd_changes import crd_changes
 from kdoctor.analysis.changes.incoming import applier_of, incoming, is_left_out
 from kdoctor.analysis.changes.placing import Incoming, given, live_metadata
 from kdoctor.analysis.changes.submissions import ANNOTATIONS_LIMIT, size_when_annotated
-from kdoctor.analysis.installations.applier import ARGO_OPTIONS, HELM_HOOK
+from kdoctor.analysis.installations.applier import ARGO_HOOK, ARGO_OPTIONS, HELM_HOOK
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import DryRunResult
@@ -26,8 +26,8 @@ CODES = {
         "Use server-side apply for it.",
     ),
     "manifest-crd-not-upgraded": Code(
-        "The CRD has changed, but lies in the chart's crds/ folder. Helm installs those and never "
-        "upgrades them, so the new controller meets the old schema.",
+        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
+        "and never upgrades them, so the new controller meets the old schema.",
         "Apply the chart's CRDs yourself, before `helm upgrade`.",
     ),
     "manifest-hook-exists": Code(
@@ -50,8 +50,17 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         yield from filter(None, (_too_large(snapshot, item), _hook_in_the_way(snapshot, item)))
     changes = crd_changes(snapshot).values()
     yield from (
-        _not_upgraded(snapshot, c.item) for c in changes if not (c.is_applied or c.is_the_same)
+        _not_upgraded(snapshot, c.item, "has changed", "changes")
+        for c in changes
+        if not (c.is_applied or c.is_the_same)
     )
+    for item in given(snapshot):
+        if (
+            item.manifest.from_crds_folder
+            and is_left_out(snapshot, item)
+            and not live_metadata(snapshot, item)
+        ):
+            yield _not_upgraded(snapshot, item, "is new", "installs")
     passed_over = [
         i for i in given(snapshot) if is_left_out(snapshot, i) and not i.manifest.from_crds_folder
     ]
@@ -107,10 +116,22 @@ def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    applier, policy = applier_of(snapshot), item.marks.get(f"{HELM_HOOK}-delete-policy")
-    if applier.tool != "helm" or applier.server_side or HELM_HOOK not in item.marks:
+    if not (item.always_created and live_metadata(snapshot, item)):
         return None
-    if not policy or "before-hook-creation" in policy or not live_metadata(snapshot, item):
+    applier = applier_of(snapshot)
+    policy = item.marks.get(f"{HELM_HOOK}-delete-policy") or item.marks.get(
+        f"{ARGO_HOOK}-delete-policy"
+    )
+    if not policy or "beforehookcreation" in policy.replace("-", "").lower():
+        says = "is a hook, so it would be deleted with its data and created anew"
+        cure = Fix(safety="manual", summary="Make it a hook of the install only, or no hook at all")
+        loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
+        return (
+            loss
+            if item.ref.kind in ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
+            else None
+        )
+    if applier.tool != "helm" or applier.server_side:
         return None
     delete = snapshot.options.kubectl("delete", item.ref)
     fix = Fix(safety="manual", summary="Delete it first", command=delete)
@@ -119,7 +140,7 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
 
 
-def _not_upgraded(snapshot: Snapshot, item: Incoming) -> Finding:
+def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> Finding:
     applier = applier_of(snapshot)
     apply = snapshot.options.command(
         "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
@@ -133,6 +154,6 @@ def _not_upgraded(snapshot: Snapshot, item: Incoming) -> Finding:
         fix = Fix(
             safety="manual", summary="Set spec.upgrade.crds to CreateReplace in the HelmRelease"
         )
-    says = f"has changed, but {applier.title} never upgrades a CRD from the chart's crds/ folder"
-    judged = "the other manifests were judged by the CRD that is in the cluster"
+    says = f"{state}, but an upgrade by {applier.title} never {verb} a CRD from crds/"
+    judged = "the other manifests were judged by the CRDs that are in the cluster"
     return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.analysis.admission.matching import admission_webhooks
-from kdoctor.analysis.admission.refusals import Refuser, refuser, timed_out
-from kdoctor.analysis.changes.crd_changes import crd_changes
+from kdoctor.analysis.admission.refusals import Refuser, refuser
 from kdoctor.analysis.changes.cures import HOLDS_DATA, IMMUTABLE, cure_for
 from kdoctor.analysis.changes.incoming import applier_of, incoming, incoming_by_key
-from kdoctor.analysis.changes.placing import Incoming
-from kdoctor.analysis.changes.submissions import submission, submissions
+from kdoctor.analysis.changes.placing import Incoming, live_metadata
+from kdoctor.analysis.changes.rehearsal import rehearsed
+from kdoctor.analysis.changes.submissions import submissions
+from kdoctor.analysis.changes.trials import is_taken, trials_of
 from kdoctor.checks.manifests.appliers import conflict, is_conflict
 from kdoctor.checks.manifests.crd_schemas import static_errors
 from kdoctor.checks.manifests.obstacles import worth_a_dry_run
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.queries import DryRunResult
-from kdoctor.model.refs import Resource, namespace_ref
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.refs import Key, namespace_ref
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
-from kdoctor.resources.namespaces import is_missing
+from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 
 CODES = {
     "manifest-rejected": Code(
@@ -36,84 +37,77 @@ CODES = {
     "manifest-untested": Code(
         "The server could not be asked, because the dry run is forbidden or a snapshot is read. "
         "Only static checks were made.",
-        "Run the check against the cluster, with the rights of whoever applies the manifests.",
+        "Run the check against the cluster, with the rights to apply them, or add --rehearse.",
     ),
     "manifest-not-tried": Code(
         "The object needs something that the manifests create or change, such as its CRD, so the "
         "server cannot judge it yet.",
-        "Nothing. To have it judged, apply CRDs and namespaces first and check again.",
+        "Nothing. To have it judged, add --rehearse, or apply CRDs and namespaces first.",
     ),
 }
+_Gap = tuple[str, Severity, str]  # a code, and what to say
 _LACKS = re.compile(r'([\w.]+) (?:"|with name )([^"\s]+)(?:" not found| was found)')
 _PREAMBLE = re.compile(r"failed to create typed patch object( \(.*?\))?: ")
-_EXISTS = 409
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    untested: dict[str, list[Incoming]] = {}
-    too_early = []
-    tried = for_each(lambda item: (item, _trials(snapshot, item)), worth_a_dry_run(snapshot))
+    unjudged: dict[_Gap, list[Incoming]] = {}
+    tried = for_each(lambda item: (item, trials_of(snapshot, item)), worth_a_dry_run(snapshot))
     for item, trials in tried:
-        # A name is found to be taken only after all else has passed.
-        if trials and (trials[-1].outcome == "accepted" or _is_taken(trials[-1])):
-            yield from _warnings(snapshot, item, trials[-1])
-            continue
         is_refused = trials and trials[0].outcome == "refused"
-        if is_refused and (rejection := _rejection(snapshot, item, trials)):
+        if trials and (trials[-1].outcome == "accepted" or is_taken(trials[-1])):
+            yield from _warnings(snapshot, item, trials[-1])
+        elif is_refused and (rejection := _rejection(snapshot, item, trials)):
             yield rejection
         elif errors := list(static_errors(snapshot, item)):
             fix = cure_for(snapshot, item, errors[0])
             yield item.finding("manifest-rejected", "error", "would be rejected", *errors, fix=fix)
-        elif trials and not is_refused:
-            why = (
-                "you may not apply them" if trials[0].outcome == "forbidden" else trials[0].message
-            )
-            untested.setdefault(why, []).append(item)
-        elif not snapshot.options.change.offline:
-            too_early.append(item)
-    for why, those in untested.items():
-        says = f"got static checks only, and no dry run: {why}"
-        yield _summary("manifest-untested", "warning", those, says)
-    if too_early:
-        says = "cannot get a dry run until other manifests, such as CRDs, are applied"
-        yield _summary("manifest-not-tried", "info", too_early, says)
+        elif gap := _gap(snapshot, item, None if is_refused else next(iter(trials), None)):
+            unjudged.setdefault(gap, []).append(item)
+    yield from (
+        _summary(code, severity, those, says) for (code, severity, says), those in unjudged.items()
+    )
 
 
-def _is_taken(trial: DryRunResult) -> bool:
-    return trial.status == _EXISTS and not is_conflict(trial)
+def _gap(snapshot: Snapshot, item: Incoming, unanswered: DryRunResult | None) -> _Gap | None:
+    """What is to be said of a manifest that the cluster has not judged."""
+    change = snapshot.options.change
+    if item.ref.key in _rehearsed_keys(snapshot):
+        says = "could be rehearsed only as new, so changes to immutable fields are untested"
+        is_an_update = live_metadata(snapshot, item) and not item.always_created
+        return ("manifest-untested", "info", says) if is_an_update else None
+    if unanswered:
+        why = "you may not apply them" if unanswered.outcome == "forbidden" else unanswered.message
+        return "manifest-untested", "warning", f"got static checks only, and no dry run: {why}"
+    says = "cannot get a dry run until other manifests, such as CRDs, are applied"
+    return None if change.offline and not change.rehearse else ("manifest-not-tried", "info", says)
+
+
+def is_judged(snapshot: Snapshot, item: Incoming) -> bool:
+    """Whether the cluster has answered for it, or it has a finding even without that."""
+    if item.ref.key not in _keys_worth_a_dry_run(snapshot):
+        return True
+    answered = any(each.outcome in ("accepted", "refused") for each in trials_of(snapshot, item))
+    return answered or any(static_errors(snapshot, item))
+
+
+@derived
+def _keys_worth_a_dry_run(snapshot: Snapshot) -> set[Key]:
+    return {each.ref.key for each in worth_a_dry_run(snapshot)}
+
+
+@derived
+def _rehearsed_keys(snapshot: Snapshot) -> set[Key]:
+    rehearsal = rehearsed(snapshot)
+    return {each.ref.key for each in rehearsal.objects if each.is_tried} if rehearsal else set()
 
 
 def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterator[Finding]:
-    is_stand_in = is_missing(snapshot, item.ref.namespace)
     for number, said in enumerate(trial.warnings):
-        if not (is_stand_in and "PodSecurity" in said):
+        if not _is_moot(snapshot, item, said):
             says = f"gets a warning from the server: {quoted(said)}"
             more = {"part": f"warning:{number}", "details": {"cause": said}}
             yield item.finding("manifest-server-warning", "warning", says, **more)
-
-
-def _trials(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
-    """None while the server knows the object's type by another schema, or not at all."""
-    if snapshot.options.change.offline:
-        return []
-    if item.brings_its_api and not _keeps_its_schema(snapshot, item.resource):
-        return []
-    trials = []
-    for query in submissions(snapshot, item):
-        trials.append(trial := snapshot.trial(query))
-        if trial.outcome != "refused" or timed_out(trial):
-            break
-    recreates = applier_of(snapshot).for_object(item.marks).recreates
-    if recreates and trials[-1].outcome == "refused" and IMMUTABLE.search(trials[0].message):
-        anew = snapshot.trial(submission(snapshot, item, "create"))
-        return trials if item.ref.kind in HOLDS_DATA else [anew]
-    return trials
-
-
-def _keeps_its_schema(snapshot: Snapshot, resource: Resource | None) -> bool:
-    """Whether the type's CRD exists already, and is applied again with the same schemas."""
-    change = crd_changes(snapshot).get(resource.name if resource else "")
-    return bool(change and change.is_the_same)
 
 
 def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -> Finding | None:
@@ -131,7 +125,9 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
             "manifest-destroys-data", "error", says, first.message, fix=fix, comes_first=True
         )
     who = refuser(snapshot, submissions(snapshot, item)[0], item.resource)
-    if not who.dead and _lacks_another_manifest(snapshot, first):
+    if not who.dead and (
+        _lacks_another_manifest(snapshot, first) or _is_moot(snapshot, item, first.message)
+    ):
         return None
     if is_missing(snapshot, item.ref.namespace) and not _holds_there(snapshot, item, first, who):
         return None
@@ -149,6 +145,17 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
     said = first.message.rpartition(" denied ")[2]
     details = {"cause": f"{who.name} denied {said}"} if who.blocker else {}
     return replace(finding, details=details, fix=cure_for(snapshot, item, " ".join(reasons), who))
+
+
+def _is_moot(snapshot: Snapshot, item: Incoming, said: str) -> bool:
+    """Whether it is about a Pod Security level that the manifests set or change."""
+    name, level = item.ref.namespace, "pod-security.kubernetes.io/enforce"
+    new = incoming_by_key(snapshot).get(namespace_ref(name or "").key)
+    old = namespaces_by_name(snapshot).get(name)
+    changes = new and (
+        not old or new.marks.get(level) not in (None, old.metadata.labels.get(level))
+    )
+    return "PodSecurity" in said and bool(changes)
 
 
 def _lacks_another_manifest(snapshot: Snapshot, trial: DryRunResult) -> bool:

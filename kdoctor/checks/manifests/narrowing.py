@@ -7,6 +7,7 @@ from kdoctor.analysis.changes.crd_changes import CrdChange, SchemaChange, crd_ch
 from kdoctor.analysis.changes.dropped import is_doomed
 from kdoctor.analysis.changes.incoming import incoming_by_key
 from kdoctor.analysis.changes.misfits import DROPPED, Misfit, Misfits, Trial
+from kdoctor.analysis.changes.rehearsal import rehearsed
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Result, Severity, Untested
 from kdoctor.model.grouping import grouped
@@ -55,8 +56,11 @@ def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Result]:
         yield _harm(change, is_dropped, [(ref, *found) for (ref, _), found in those])
     if not hurt and change.is_applied:
         yield _narrows(change, [t for _, t in trials], len(trials) == len(queries))
-    if any(d.kind == "rule" for each in change.schema_changes for d in each.differences):
-        why = "new or changed CEL rules are untested on live objects"
+    is_rehearsed = change.is_applied and rehearsed(snapshot) and not snapshot.options.change.offline
+    if not is_rehearsed and any(
+        d.kind == "rule" for each in change.schema_changes for d in each.differences
+    ):
+        why = "new or changed CEL rules are untested on live objects; --rehearse tests them"
         yield Untested(change.item.ref, "untested", why)
 
 
@@ -70,14 +74,12 @@ def _query(change: CrdChange, schema: SchemaChange) -> Misfits:
 
 
 def _if_it_stays(snapshot: Snapshot, change: CrdChange, misfit: Misfit) -> ObjectRef | None:
-    """One that is among the manifests is judged in its new form."""
-    spec = change.item.crd.spec if change.item.crd else None
-    ref = spec and ObjectRef(spec.group, spec.names.kind, misfit.namespace, misfit.name)
-    return (
-        None
-        if not ref or ref.key in incoming_by_key(snapshot) or is_doomed(snapshot, ref.key)
-        else ref
-    )
+    """One that is among the manifests is judged in its new form, but for what others have set."""
+    if not (crd := change.item.crd):
+        return None
+    ref = ObjectRef(crd.spec.group, crd.spec.names.kind, misfit.namespace, misfit.name)
+    is_replaced = ref.key in incoming_by_key(snapshot) and not misfit.by_others
+    return None if is_replaced or is_doomed(snapshot, ref.key) else ref
 
 
 def _harm(

@@ -13,7 +13,7 @@ from kdoctor.checks import crds, namespaces
 from kdoctor.model.check import Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, namespace_ref
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.apiservices import aggregated
@@ -91,7 +91,7 @@ def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
 def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     manifest, resource = item.manifest, item.resource
     if manifest.version in resource.versions if resource else item.brings_its_api:
-        return None
+        return _served_too_late(snapshot, item)
     if snapshot.options.change.offline and not resource:
         return None
     failure = snapshot.discovery.failed.get(manifest.api_version)
@@ -114,9 +114,32 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     return item.finding(code, "error", says, why, blocked_by=causes, details=details, fix=fix)
 
 
+def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    """Helm looks up every kind before it applies any template."""
+    manifest, is_helms = item.manifest, applier_of(snapshot).tool == "helm"
+    if (
+        not (is_helms and item.brings_its_api)
+        or item.always_created
+        or snapshot.options.change.offline
+    ):
+        return None
+    crd = incoming_by_key(snapshot).get(crd_ref(item.resource.name).key) if item.resource else None
+    if snapshot.discovery.serves(manifest.api_version, manifest.kind) or (
+        crd and crd.manifest.from_crds_folder
+    ):
+        return None
+    says = f"needs {manifest.api_version} {manifest.kind} to be served before Helm starts"
+    fix = Fix(
+        safety="manual", summary="Install its CRD first, in a release of its own or from crds/"
+    )
+    why = "the chart's templates provide it, which is too late for Helm"
+    return item.finding(
+        "manifest-kind-not-served", "error", says, why, details={"cause": says}, fix=fix
+    )
+
+
 def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    sops = item.manifest.body.get("sops")
-    if not (isinstance(sops, dict) and "mac" in sops):
+    if not item.is_encrypted:
         return None
     fix = Fix(safety="manual", summary="Pipe in `sops --decrypt FILE`")
     if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):

@@ -6,7 +6,7 @@ from kdoctor.analysis.changes.crd_changes import CrdChange, crd_changes
 from kdoctor.analysis.changes.version_users import users_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.refs import Resource, join_api_version
+from kdoctor.model.refs import Resource, is_older, join_api_version
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import crds_by_name
@@ -103,11 +103,20 @@ def _stale_managed_fields(
         migrate = snapshot.options.command(
             "kdoctor", "fix", "upgrade", "--only", change.item.ref.argument
         )
+        stored = next((name for name, each in change.old.versions.items() if each.storage), "")
+        newer = [
+            each
+            for each in sorted(gone)
+            if change.old.versions[each].served and not is_older(each, stored)
+        ]
+        summary = "Migrate the objects first"
+        if newer:
+            summary = f"First apply a CRD that has {some(newer)} with served: false; then migrate"
         yield change.item.finding(
             "manifest-stale-managed-fields",
             severity,
             f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
             "still name; server-side apply to them would fail",
             some(stale),
-            fix=Fix(safety="manual", summary="Migrate the objects first", command=migrate),
+            fix=Fix(safety="manual", summary=summary, command=migrate),
         )

@@ -1,7 +1,7 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.upgrade import nodes, removals, stored_versions
+from kdoctor.checks.upgrade import api_usage, drains, nodes, rehearsal, removals, stored_versions
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -11,8 +11,11 @@ def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
     if snapshot.options.change.offline:
         return list(removals.run(snapshot, target)) if target else []
-    targeted = (removals.run(snapshot, target), nodes.run(snapshot, target)) if target else ()
-    return all_of([stored_versions.run(snapshot), *targeted])
+    targeted = (
+        [part.run(snapshot, target) for part in (removals, api_usage, nodes)] if target else []
+    )
+    targeted += [drains.run(snapshot)] * bool(target)
+    return all_of([stored_versions.run(snapshot), *targeted, rehearsal.run(snapshot)])
 
 
 def examined(snapshot: Snapshot) -> str:
@@ -22,9 +25,14 @@ def examined(snapshot: Snapshot) -> str:
 
 CHECK = Check(
     name="upgrade",
-    summary="Stale stored versions; with --target-version, removed APIs in use, kubelet skew "
-    "and disruption budgets that block a drain.",
-    codes=stored_versions.CODES | removals.CODES | nodes.CODES,
+    summary="Stale stored versions; with --target-version, removed APIs in use, version skew, "
+    "what blocks a drain, and with --rehearse what the target's API server refuses.",
+    codes=stored_versions.CODES
+    | removals.CODES
+    | api_usage.CODES
+    | nodes.CODES
+    | drains.CODES
+    | rehearsal.CODES,
     run=run,
     upstream=(webhooks.CHECK.name,),
     examined=examined,

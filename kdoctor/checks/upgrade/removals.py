@@ -7,14 +7,21 @@ from msgspec.structs import replace
 from kdoctor.analysis.changes.placing import given
 from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
 from kdoctor.analysis.changes.version_users import RECENT, is_superseded
-from kdoctor.analysis.installations.helm import RELEASE_NAME, names_by_type, release_ref, releases
+from kdoctor.analysis.installations.helm import (
+    RELEASE_NAME,
+    names_by_type,
+    record_queries,
+    release_ref,
+    releases,
+)
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import Finding, Unread
+from kdoctor.model.findings import Finding, Passed, Result, Unread
 from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import show_duration, some
+from kdoctor.resources.sweep import unswept
 
 CODES = {
     "removed-api-in-release": Code(
@@ -49,7 +56,7 @@ _UPGRADED_WITH_THE_CLUSTER = (
 _CLUSTER = ObjectRef("", "Cluster", None, "version")
 
 
-def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:
+def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     current = minor_of(snapshot.cluster.version) or 0
     if target < current:
         raise KdoctorError(
@@ -66,13 +73,22 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Finding | Unread]:
         yield Finding(
             code="target-skips-versions", severity="info", object=_CLUSTER, message=message
         )
-    yield from _in_releases(snapshot, target)
+    found = [*_in_releases(snapshot, target), *_in_manifests(snapshot, target)]
+    places = ["manifest"] * bool(snapshot.options.change.manifests)
+    if not snapshot.options.change.offline:
+        found += _in_writers(snapshot, current, target)
+        places += ["Helm release"] * snapshot.has(*(query for _, query in record_queries(snapshot)))
+        places += ["recent write"] * (not unswept(snapshot))
+    yield from found
+    if places and not found and target <= max(table().through, current):
+        yield Passed(f"No {' or '.join(places)} uses an API that 1.{target} removes.")
+
+
+def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for item in given(snapshot):
         if removal := _removed(item.manifest.api_version, item.ref.kind, target):
             says = f"uses {removal.api_version}, which 1.{target} does not serve"
             yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
-    if not snapshot.options.change.offline:
-        yield from _in_writers(snapshot, current, target)
 
 
 def _removed(api_version: str, kind: str, target: int) -> Removal | None:

@@ -9,6 +9,7 @@ from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webh
 from kdoctor.analysis.admission.probes import is_hollow, probes
 from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.analysis.admission.returning_services import signs_of_return
+from kdoctor.analysis.drains.lockouts import locked_in, way_out
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.model.check import Code
@@ -140,7 +141,8 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         more, first = backend_advice(
             snapshot, fault, webhook.client_config.service, hook.configuration, CODES[code].cure
         )
-        advice = (first,)
+        is_locked_out = fault.state == "down" and locked_in(snapshot, hook)
+        advice = (way_out(snapshot, hook), first) if is_locked_out else (first,)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,

@@ -116,7 +116,7 @@ def test_each_removal_is_listed_once_and_points_at_an_api_that_remains():
     for row in REMOVED["removals"]:
         assert set(row) == {"apiVersion", "kind", "removedIn", "replacement"}
         assert 16 <= row["removedIn"] <= REMOVED["through"]
-        assert re.fullmatch(r"[a-z0-9.]+/v\d(beta\d)?", row["apiVersion"])
+        assert re.fullmatch(r"[a-z0-9.]+/v\d((alpha|beta)\d)?", row["apiVersion"])
         assert (row["replacement"], row["kind"]) not in removed
 
 

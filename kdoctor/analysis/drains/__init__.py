@@ -1,0 +1,1 @@
+"""What keeps a node from being drained, or its pods from coming back."""

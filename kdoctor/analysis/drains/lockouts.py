@@ -1,0 +1,33 @@
+"""Webhooks that must admit their own pods."""
+
+import json
+
+from kdoctor.analysis.admission.matching import AdmissionWebhook, fail_closed_webhooks
+from kdoctor.analysis.controllers.workloads import Workload, pod_sets
+from kdoctor.model.findings import Advice
+from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.services import SERVICES
+
+
+def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
+    """The workloads behind it, if none of them can start a pod while it is down."""
+    pods, ref = snapshot.discovery.named("pods"), hook.webhook.client_config.service
+    if not (pods and ref and hook.webhook.fails_closed and hook.webhook.covers(pods, "CREATE")):
+        return []
+    selector = next(
+        (each.spec.selector for each in snapshot.objects(SERVICES) if ref.is_(each)), {}
+    )
+    neighbours = (each for each in pod_sets(snapshot) if each.ref.namespace == ref.namespace)
+    behind = [each for each in neighbours if selector and selector.items() <= each.labels.items()]
+    new = (Entry(pods, Metadata(namespace=ref.namespace, labels=each.labels)) for each in behind)
+    return behind * all(hook in fail_closed_webhooks(snapshot, pod, "CREATE") for pod in new)
+
+
+def way_out(snapshot: Snapshot, hook: AdmissionWebhook) -> Advice:
+    patch = json.dumps({"webhooks": [{"name": hook.webhook.name, "failurePolicy": "Ignore"}]})
+    return Advice(
+        "It must admit its own pods, so none can be created. Let it fail open until its backend "
+        "is ready, and then set failurePolicy back to Fail",
+        snapshot.options.kubectl("patch", hook.configuration, "-p", patch),
+    )

@@ -1,0 +1,128 @@
+"""Uses of an outgoing API that no manifest shows: calls, stored objects, and CRD versions."""
+
+from collections.abc import Iterator
+
+from kdoctor.analysis.changes.placing import given
+from kdoctor.analysis.changes.removed_apis import removal_of
+from kdoctor.analysis.changes.version_users import users_of
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Passed, Result
+from kdoctor.model.queries import SWEEP, Metric
+from kdoctor.model.refs import ObjectRef, crd_ref, join_api_version, minor_of
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count, some
+from kdoctor.resources.crds import DEPRECATIONS
+from kdoctor.resources.sweep import by_resource
+
+CODES = {
+    "removed-api-called": Code(
+        "Since this API server started, some client has called an API that the target does not "
+        "serve. The server's metric does not say which client.",
+        "Find the client in the audit log, by the annotation k8s.io/deprecated, and upgrade it.",
+    ),
+    "removed-api-has-objects": Code(
+        "The type is served only as an alpha version that the target removes, or has no "
+        "successor. The target may not be able to read its objects.",
+        "Save what you need of them, and delete them before the upgrade.",
+    ),
+    "deprecated-crd-version-in-use": Code(
+        "A version that its CRD marks as deprecated is used by a Helm release, a GitOps inventory "
+        "or a client of the last 30 days.",
+        "Move those users to another version, before an upgrade of the operator drops it.",
+    ),
+}
+_CALLS = Metric(
+    "apiserver_requested_deprecated_apis", "calls to removed APIs, by the server's metrics"
+)
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
+    snapshot.need(SWEEP, _CALLS, DEPRECATIONS)
+    calls, versions = list(_calls(snapshot, target)), list(_deprecated_versions(snapshot))
+    yield from (*calls, *_stored_objects(snapshot, target), *versions)
+    if not calls and snapshot.has(_CALLS):
+        yield Passed(
+            f"The API server has counted no client's call to an API that 1.{target} removes."
+        )
+    if not versions and snapshot.has(DEPRECATIONS):
+        yield Passed("No deprecated version of a CRD is in use.")
+
+
+def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    tried = {(each.manifest.api_version, each.ref.kind) for each in given(snapshot)}
+    series = {
+        (
+            e.get("group", ""),
+            e.get("version", ""),
+            e.get("resource", ""),
+            e.get("removed_release", ""),
+        )
+        for e in snapshot.answer(_CALLS).value or ()
+    }
+    for group, version, plural, release in sorted(series):
+        resource, api_version = (
+            snapshot.discovery.named(f"{plural}.{group}".rstrip(".")),
+            join_api_version(group, version),
+        )
+        # kdoctor and the garbage collector list the first version, and `-f` is dry-run as it is.
+        is_ours = resource and (
+            version == resource.versions[0] or (api_version, resource.kind) in tried
+        )
+        if resource and not is_ours and (minor_of(release) or target + 1) <= target:
+            removal = removal_of(api_version, resource.kind)
+            yield Finding(
+                code="removed-api-called",
+                severity="warning",
+                object=ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip(".")),
+                message=f"A client calls {api_version} {plural}, which 1.{target} does not serve.",
+                evidence=(
+                    f"the metric {_CALLS.name} has counted it since this API server started",
+                    *[str(removal)] * bool(removal),
+                ),
+                details={"apiVersion": api_version},
+                fix=CODES["removed-api-called"].fix,
+            )
+
+
+def _stored_objects(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    for name, entries in by_resource(snapshot).items():
+        resource = entries[0].resource
+        api_version = join_api_version(resource.group, resource.versions[0])
+        removal = removal_of(api_version, resource.kind)
+        is_last = removal and ("alpha" in api_version or "/" not in removal.replacement)
+        if removal and is_last and removal.removed_in <= target:
+            yield Finding(
+                code="removed-api-has-objects",
+                severity="error" if "alpha" in api_version else "warning",
+                object=ObjectRef("", "API", None, name),
+                message=f"The cluster has {count(len(entries), 'object')} of {api_version} "
+                f"{resource.kind}, which 1.{target} does not serve.",
+                evidence=(some(each.ref for each in entries), str(removal)),
+                details={"apiVersion": api_version},
+                fix=CODES["removed-api-has-objects"].fix,
+            )
+
+
+def _deprecated_versions(snapshot: Snapshot) -> list[Finding]:
+    crds = snapshot.objects(DEPRECATIONS)
+    return all_of(
+        _in_use(snapshot, c.name, v.name)
+        for c in crds
+        for v in c.spec.versions
+        if v.deprecated and v.served
+    )
+
+
+def _in_use(snapshot: Snapshot, crd: str, version: str) -> Iterator[Finding]:
+    resource = snapshot.discovery.named(crd)
+    if resource and (users := users_of(snapshot, resource, version)):
+        yield Finding(
+            code="deprecated-crd-version-in-use",
+            severity="warning",
+            object=crd_ref(crd),
+            part=f"deprecated:{version}",
+            message=f"CRD {crd} deprecates {version}, which is used by "
+            f"{some(each.who for each in users)}.",
+            evidence=tuple(map(str, users)),
+            fix=CODES["deprecated-crd-version-in-use"].fix,
+        )

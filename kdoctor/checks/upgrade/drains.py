@@ -1,0 +1,148 @@
+"""What would make the drain of a node hang, or keep its pods from coming back."""
+
+from collections.abc import Iterator
+
+from kdoctor.analysis.admission.matching import admission_webhooks
+from kdoctor.analysis.drains.budgets import Guarded, budgets_by_pod, eviction_of, guarded
+from kdoctor.analysis.drains.lockouts import locked_in
+from kdoctor.analysis.drains.reasons import Reason, by_design, by_health, expected_pods
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Fix, Passed, Result, Severity, Untested
+from kdoctor.model.queries import DryRunResult
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count, quoted, some
+from kdoctor.resources.budgets import BUDGETS
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import PODS, Pod
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
+
+CODES = {
+    "budget-blocks-drain": Code(
+        "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
+        "draining their nodes never ends. If an operator manages it, it is a warning: the operator "
+        "may make way by itself.",
+        "Correct the budget as the finding says, unless an operator manages it.",
+    ),
+    "budget-unhealthy-workload": Code(
+        "The PodDisruptionBudget is sound, but too few of its pods are healthy to allow an "
+        "eviction now.",
+        "Cure the workload, and leave the budget as it is.",
+    ),
+    "eviction-refused": Code(
+        "A webhook refuses the eviction of this pod. Some operators do, and then move it.",
+        "Find out from the webhook's operator how its pods are to be drained.",
+    ),
+    "webhook-locks-itself-out": Code(
+        "The webhook fails closed and intercepts the creation of its own pods. If a drain or a "
+        "failure takes them all, no new one is admitted, nor any other pod that it intercepts.",
+        "Leave its own namespace or pods out, with a namespaceSelector or an objectSelector.",
+    ),
+}
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    snapshot.need(BUDGETS, *POD_SETS.values(), *ADMISSION_INPUTS)
+    budgets = guarded(snapshot)
+    of_budgets, of_webhooks = (
+        all_of(_judged(snapshot, each) for each in budgets),
+        list(_lockouts(snapshot)),
+    )
+    yield from (*of_budgets, *of_webhooks)
+    if not of_budgets and snapshot.has(BUDGETS, *[PODS] * bool(budgets)):
+        yield Passed(f"No disruption budget blocks a drain ({count(len(budgets), 'budget')}).")
+    if not of_webhooks and snapshot.has(*ADMISSION_INPUTS, *POD_SETS.values()):
+        hooks = count(len(admission_webhooks(snapshot)), "webhook")
+        yield Passed(f"No webhook must admit its own pods ({hooks}).")
+
+
+def _judged(snapshot: Snapshot, each: Guarded) -> Iterator[Result]:
+    shared = [pod for pod in each.evictable if len(budgets_by_pod(snapshot)[pod.metadata.uid]) > 1]
+    pod = next(iter(shared or each.evictable), None)
+    trial = eviction_of(snapshot, pod) if pod else DryRunResult("untested")
+    if trial.outcome == "accepted":
+        return
+    if pod and trial.outcome == "refused" and "webhook" in trial.message:
+        yield _by_webhook(pod, trial)
+    elif pod and shared:
+        yield from _overlap(snapshot, each, pod, trial)
+    elif reason := by_design(snapshot, each):
+        is_idle = not expected_pods(snapshot, each) or (each.pods and all(map(_stays, each.pods)))
+        yield _finding(snapshot, each, reason, trial, "warning" if is_idle else "error")
+    elif (
+        pod and each.counts and (trial.outcome == "refused" or not each.counts.disruptions_allowed)
+    ):
+        yield _finding(snapshot, each, by_health(snapshot, each), trial, "error")
+    elif pod and not each.counts:
+        yield Untested(each.ref, "untested", "the budget's status is not known")
+
+
+def _stays(pod: Pod) -> bool:
+    return any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
+
+
+def _overlap(snapshot: Snapshot, each: Guarded, pod: Pod, trial: DryRunResult) -> Iterator[Finding]:
+    """One finding for them all, on a budget that no operator would put back."""
+    first, *others = sorted(
+        budgets_by_pod(snapshot)[pod.metadata.uid], key=lambda g: bool(g.operator)
+    )
+    if each is first:
+        shares = f"it shares {pod.object} with {some(g.ref for g in others)}"
+        says = f"{shares}, and a pod with more than one budget cannot be evicted"
+        cure = Advice(
+            "Narrow its selector, or delete it", snapshot.options.kubectl("edit", each.ref)
+        )
+        yield _finding(snapshot, each, Reason("budget", says, cure), trial, "error")
+
+
+def _finding(
+    snapshot: Snapshot, each: Guarded, reason: Reason, trial: DryRunResult, severity: Severity
+) -> Finding:
+    evidence = [f"a dry run of an eviction gives: {trial.message}"] * (trial.outcome == "refused")
+    cure, is_wrong = reason.cure, reason.lies_with == "budget"
+    says = "can never allow a drain" if is_wrong else "allows no eviction now"
+    if is_wrong and each.operator:
+        severity, says = (
+            "warning",
+            f"is a guard that {each.operator} manages, and allows no eviction",
+        )
+        evidence.append("its operator may make way by itself once the node is cordoned")
+        summary = f"Leave the budget alone, and find out what {each.operator} is protecting"
+        cure = Advice(summary, snapshot.options.kubectl("describe", each.ref))
+    return Finding(
+        code="budget-blocks-drain" if is_wrong else "budget-unhealthy-workload",
+        severity=severity,
+        object=each.ref,
+        message=f"{each.ref} {says}: {reason.says}.",
+        evidence=tuple(evidence),
+        details={"cause": reason.says},
+        fix=Fix(safety="manual", summary=cure.summary, command=cure.command),
+    )
+
+
+def _by_webhook(pod: Pod, trial: DryRunResult) -> Finding:
+    return Finding(
+        code="eviction-refused",
+        severity="error" if "failed calling webhook" in trial.message else "warning",
+        object=pod.object,
+        message=f"{pod.object} cannot be evicted: {quoted(trial.message)}.",
+        fix=CODES["eviction-refused"].fix,
+    )
+
+
+def _lockouts(snapshot: Snapshot) -> Iterator[Finding]:
+    for hook in admission_webhooks(snapshot):
+        if behind := locked_in(snapshot, hook):
+            yield Finding(
+                code="webhook-locks-itself-out",
+                severity="warning",
+                object=hook.configuration,
+                part=f"lockout:{hook.webhook.name}",
+                message=f"The webhook {hook.webhook.name} in {hook.configuration} must admit its "
+                "own pods, so a drain that takes them all locks it out.",
+                evidence=tuple(
+                    f"{each.ref} is behind it, with {count(each.replicas, 'replica')}"
+                    for each in behind
+                ),
+                details={"webhook": hook.webhook.name},
+                fix=CODES["webhook-locks-itself-out"].fix,
+            )

@@ -1,0 +1,84 @@
+"""Where etcd and kube-apiserver come from: KUBEBUILDER_ASSETS, or conda-forge."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import platformdirs
+
+from kdoctor.kube.rehearsal.server import minor_in
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.source import Progress
+
+_ASSETS = "KUBEBUILDER_ASSETS"
+_INSTALL = """
+import asyncio, sys, rattler
+async def main(prefix, *specs):
+    virtual = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=virtual)
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
+def binaries_for(minor: int | None, progress: Progress) -> Path:
+    """The folder that holds both programs."""
+    assets = Path(os.environ[_ASSETS]).resolve() if os.environ.get(_ASSETS) else None
+    if assets and minor in (None, minor_in(assets)):
+        return assets
+    if minor is None:
+        raise KdoctorError("With no cluster, --rehearse needs --target-version.")
+    prefix = _cached(minor)
+    if prefix.exists():
+        return prefix / "bin"
+    try:
+        if not find_spec("rattler"):
+            raise KdoctorError(
+                "the extra kdoctor-cli[rehearse], which fetches them, is not installed"
+            )
+        progress(f"Downloading Kubernetes 1.{minor} from conda-forge", 0, 1)
+        install(prefix, ["etcd", f"kubernetes-server 1.{minor}.*"])
+    except KdoctorError as error:
+        other = f", which now has 1.{minor_in(assets)}," if assets else ""
+        raise KdoctorError(
+            f"--rehearse needs etcd and kube-apiserver 1.{minor}, but {error}. Point {_ASSETS}"
+            f"{other} at a folder that has them, as `setup-envtest use 1.{minor} -p path` prints."
+        ) from None
+    return prefix / "bin"
+
+
+def at_hand(minor: int, progress: Progress) -> Path | None:
+    """For a comparison, which is not worth a download to someone who brings their own binaries."""
+    with suppress(KdoctorError):
+        assets = os.environ.get(_ASSETS)
+        if not assets or _cached(minor).exists() or minor_in(Path(assets)) == minor:
+            return binaries_for(minor, progress)
+    return None
+
+
+def install(prefix: Path, specs: Sequence[str]) -> None:
+    """The prefix appears whole or not at all."""
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=prefix.parent) as folder:
+            draft = Path(folder, "prefix")
+            # In a process of its own, which Ctrl-C can end.
+            command = [sys.executable, "-c", _INSTALL, str(draft), *specs]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if not draft.exists() or done.returncode:
+                is_unknown = "No candidates" in done.stderr
+                why = "does not have them" if is_unknown else "could not be reached"
+                raise KdoctorError(f"conda-forge {why}")
+            if not prefix.exists():  # another run may have been faster
+                draft.rename(prefix)
+    except OSError as error:
+        raise KdoctorError(f"{prefix.parent} cannot be written: {error.strerror}") from None
+
+
+def _cached(minor: int) -> Path:
+    return platformdirs.user_cache_path("kdoctor") / f"kubernetes-1.{minor}"

@@ -1,0 +1,173 @@
+"""etcd and kube-apiserver on loopback, which end with whoever started them."""
+
+import json
+import re
+import secrets
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kdoctor.kube.client import Client
+from kdoctor.kube.errors import ApiError
+from kdoctor.kube.login import log_in
+from kdoctor.model.errors import KdoctorError
+
+_BOOT_SECONDS = 180
+_REQUEST_SECONDS = 60
+# Its input ends only if kdoctor is killed outright, since a clean exit kills it first.
+_WATCHDOG = 'pids=$(cat); kill -9 $pids; sleep 1; [ -z "$1" ] || rm -rf "$1"'
+# They call out, or look for objects that a dry run does not create.
+_ADMISSION_OFF = (
+    "ServiceAccount,Priority,RuntimeClass,MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
+)
+
+
+def minor_in(binaries: Path) -> int:
+    program = binaries / "kube-apiserver"
+    try:
+        done = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise KdoctorError(f"Cannot run {program}: {error.strerror}.") from None
+    if not (found := re.search(r"v1\.(\d+)", done.stdout)):
+        raise KdoctorError(f"{program} does not say which version it is.")
+    return int(found[1])
+
+
+class Servers(ExitStack):
+    """A context manager. `folder` holds their state and logs, and is the caller's to remove."""
+
+    def __init__(self, binaries: Path, folder: Path, is_temporary: bool = False) -> None:
+        super().__init__()
+        self.binaries, self.folder, self.minor = binaries, folder, minor_in(binaries)
+        self._etcd_port, self._peer_port, port = _free_ports(3)
+        self.port, self.url = port, f"https://127.0.0.1:{port}"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "sh", str(folder) * is_temporary],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        self.enter_context(self._watchdog)
+        self.callback(self._watchdog.kill)
+
+    def boot(self, signing_key: Path, tokens: Path, *flags: str) -> None:
+        client, peer = (f"http://127.0.0.1:{port}" for port in (self._etcd_port, self._peer_port))
+        self.start(
+            "etcd",
+            f"--data-dir={self.folder / 'etcd'}",
+            f"--listen-client-urls={client}",
+            f"--advertise-client-urls={client}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+        )
+        self.start(
+            "kube-apiserver",
+            f"--etcd-servers={client}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.port}",
+            "--endpoint-reconciler-type=none",
+            # Every Service gets a loopback address, so whatever the server dials stays here.
+            "--service-cluster-ip-range=127.77.0.0/16",
+            "--authorization-mode=RBAC",
+            "--allow-privileged=true",
+            f"--token-auth-file={tokens}",
+            f"--service-account-key-file={signing_key}",
+            f"--service-account-signing-key-file={signing_key}",
+            "--service-account-issuer=https://127.0.0.1",
+            *["--insecure-port=0"] * (self.minor < 20),
+            *flags,
+        )
+
+    def start(self, program: str, *flags: str) -> None:
+        log = self.enter_context((self.folder / f"{program}.log").open("a"))
+        try:
+            process = subprocess.Popen(
+                [self.binaries / program, *flags],
+                stdout=log,
+                stderr=log,
+                env={},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise KdoctorError(f"Cannot run {self.binaries / program}: {error.strerror}.") from None
+        self.processes[program] = process
+        self.callback(process.wait)
+        self.callback(process.kill)
+        if self._watchdog.stdin:
+            self._watchdog.stdin.write(b"%d\n" % process.pid)
+
+    def wait_for(self, condition: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + _BOOT_SECONDS
+        while not condition():
+            for program, process in self.processes.items():
+                if process.poll() is not None:
+                    log = (self.folder / f"{program}.log").read_text(errors="replace").strip()
+                    last = log.rpartition("\n")[2][-500:]
+                    raise KdoctorError(f"The throwaway {program} has ended: {last}")
+            if time.monotonic() > deadline:
+                raise KdoctorError(f"The throwaway {what} was not ready within {_BOOT_SECONDS}s.")
+            time.sleep(0.1)
+
+
+@contextmanager
+def throwaway(binaries: Path) -> Iterator[tuple[Servers, Client]]:
+    with (
+        TemporaryDirectory(prefix="kdoctor-rehearsal-") as name,
+        Servers(binaries, folder := Path(name), is_temporary=True) as servers,
+    ):
+        token = secrets.token_hex(16)
+        (folder / "tokens.csv").write_text(f"{token},kdoctor,1,system:masters\n")
+        servers.boot(
+            folder / "apiserver.key",  # which the server makes for itself, before it reads it
+            folder / "tokens.csv",
+            f"--cert-dir={folder}",
+            f"--disable-admission-plugins={_ADMISSION_OFF}",
+            "--service-node-port-range=1-65535",
+        )
+        servers.wait_for((folder / "apiserver.key").exists, "API server")
+        client = Client(log_in(_kubeconfig(servers, token), None, None), _REQUEST_SECONDS)
+        for path in ("/readyz", "/api/v1/namespaces/default"):
+            servers.wait_for(partial(answers, client, path), "API server")
+        yield servers, client
+
+
+def answers(client: Client, path: str) -> bool:
+    try:
+        client.get_text(path, "*/*")
+    except ApiError:
+        return False
+    return True
+
+
+def _kubeconfig(servers: Servers, token: str) -> Path:
+    entry = {
+        "name": "rehearsal",
+        "cluster": {"server": servers.url, "certificate-authority": "apiserver.crt"},
+        "user": {"token": token},
+        "context": {"cluster": "rehearsal", "user": "rehearsal"},
+    }
+    config = {"current-context": "rehearsal"} | {
+        k: [entry] for k in ("clusters", "users", "contexts")
+    }
+    (file := servers.folder / "kubeconfig").write_text(json.dumps(config))
+    return file
+
+
+def _free_ports(how_many: int) -> set[int]:
+    """Ports below the ephemeral range, so that no outgoing connection takes one first."""
+    ports: set[int] = set()
+    while len(ports) < how_many:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := 12000 + secrets.randbelow(20000)))
+            ports.add(port)
+    return ports
