@@ -130,4 +130,5 @@ def test_the_server_agrees_with_the_removals(cluster):
             assert not served(row["apiVersion"], row["kind"]), row
             # Until 1.29, flow control had only other betas to move to.
             if "/" in row["replacement"] and cluster.minor >= 29:
-                assert served(row["replacement"], row["kind"]), row
+                is_off_by_default = re.search("alpha|beta", row["replacement"])
+                assert is_off_by_default or served(row["replacement"], row["kind"]), row
