@@ -1,4 +1,5 @@
-# Checks the cluster every hour. A failed Job means findings, or a run that was incomplete.
+# Checks the cluster every hour, and pushes the result to Prometheus for alerts.yaml.
+# A failed Job means findings, a run that was incomplete, or a push that failed.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -24,7 +25,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
-  - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version]
+  - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version, /metrics]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -65,7 +66,27 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: kdoctor
-              image: registry.example.com/kdoctor:0.1.0
+              image: registry.example.com/kdoctor:0.2.0
+              env:
+                # The last part names this cluster, since the context is always "in-cluster".
+                - name: PUSH_URL
+                  value: http://pushgateway.monitoring:9091/metrics/job/kdoctor/cluster/production
+              command:
+                - sh
+                - -c
+                - |
+                  metrics=`kdoctor "$@" -o prometheus`; code=$?
+                  # With no report, nothing is pushed, and the alert KdoctorNotRunning follows.
+                  [ -n "$metrics" ] || exit $code
+                  # For the log.
+                  [ $code = 0 ] || kdoctor "$@"
+                  # PUT replaces the last push, so that findings which have gone stop alerting.
+                  printf '%s\n' "$metrics" | python -c '
+                  import os, sys, urllib.request as http
+                  push = http.Request(os.environ["PUSH_URL"], sys.stdin.buffer.read(), method="PUT")
+                  http.urlopen(push, timeout=30)' || exit
+                  exit $code
+                - kdoctor
               args: [check]
               resources:
                 requests: {cpu: 100m, memory: 256Mi}

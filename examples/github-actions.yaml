@@ -15,7 +15,10 @@ jobs:
       - name: Install kdoctor
         run: pipx install git+https://example.com/kdoctor.git
       # Log in to the cluster here, as you would for kubectl.
+      - name: Annotate the manifests
+        run: kdoctor check manifests -f manifests/ -o github
       - name: Check the cluster and the manifests
+        if: ${{ !cancelled() }}
         run: kdoctor check -f manifests/ -o markdown >> "$GITHUB_STEP_SUMMARY"
       - name: Point at the lines
         if: ${{ !cancelled() }}

@@ -101,12 +101,12 @@ class Result:
 class Cli:
     """Runs the installed command in a process of its own."""
 
-    def __init__(self, environment):
-        self.environment = environment
+    def __init__(self, environment, command=(KDOCTOR,)):
+        self.environment, self._command = environment, command
 
     def __call__(self, *arguments, stdin="", **environment):
         done = subprocess.run(
-            [KDOCTOR, *map(str, arguments)],
+            [*map(str, (*self._command, *arguments))],
             env={**self.environment, **environment},
             input=stdin,
             capture_output=True,

@@ -1,7 +1,7 @@
 image: registry.example.com/acme-operator:1.0.0
 
 kdoctor:
-  image: registry.example.com/kdoctor:0.1.0
+  image: registry.example.com/kdoctor:0.2.0
 
 gate:
   # --set gate.enabled=false installs whatever the state of the cluster.

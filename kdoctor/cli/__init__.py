@@ -52,8 +52,19 @@ def _kdoctor(
 ) -> None:
     """Find what operators left behind in a Kubernetes cluster, and repair it safely.
 
-    Exit codes: 0 clean, 1 findings, 2 bad input or no connection, 3 nothing found but something
-    could not be read.
+    \b
+    Examples:
+      kdoctor check                        What is broken, root causes first
+      kdoctor why ns/shop                  What blocks one deletion
+      kdoctor fix finalizers               Clean up after an uninstall
+      kdoctor check --target-version 1.35  What a cluster upgrade will break
+
+    \b
+    Exit codes:
+      0  No problems
+      1  Findings
+      2  Bad input, or no connection
+      3  Nothing was found, but something could not be read
     """
 
 

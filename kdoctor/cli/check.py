@@ -1,191 +1,74 @@
 """`kdoctor check`."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import structs
 from typer import Exit, Option
 
-from kdoctor.analysis.installations.manifests import is_a_path
+from kdoctor.cli.change import ChangeFlags
 from kdoctor.cli.flags import duration, listed
 from kdoctor.cli.groups import Connection, Scope
-from kdoctor.cli.terminal import emit, progress, tell, write
+from kdoctor.cli.reports import Format, print_fleet, print_report
+from kdoctor.cli.terminal import progress, tell
 from kdoctor.commands import check as command
+from kdoctor.commands.fleet import check_fleet
 from kdoctor.engine.registry import load_registry
-from kdoctor.files.manifests import ManifestInput, read_manifests
+from kdoctor.files.baseline import read_baseline
 from kdoctor.files.no_cluster import NoCluster
 from kdoctor.files.snapshot_file import SavedCluster
+from kdoctor.kube.login import context_names
 from kdoctor.kube.rehearsal import Rehearsing
+from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Change, Options, Tool
-from kdoctor.model.refs import minor_of, split_requirement
-from kdoctor.model.report import FailOn, Gate
+from kdoctor.model.report import FailOn, Gate, Report
 from kdoctor.model.source import Source
-from kdoctor.render.document import as_json, document
-from kdoctor.render.junit import as_junit
-from kdoctor.render.markdown import as_markdown
-from kdoctor.render.sarif import sarif_log
-from kdoctor.render.text import report_lines
 
-
-@dataclass(frozen=True)
-class ChangeFlags:
-    """What is about to happen. A new flag needs a field, an implied check and a `Change` field."""
-
-    files: Annotated[
-        list[str] | None,
-        Option(
-            "--filename",
-            "-f",
-            metavar="FILE|DIR|-",
-            help="Manifests about to be applied; -n then says where to. Repeatable.",
-        ),
-    ] = None
-    replaces: Annotated[
-        str | None,
-        Option(
-            metavar="INSTALLATION",
-            help="What the manifests replace, written as for --uninstall, or none. "
-            "Default: inferred from the live objects.",
-        ),
-    ] = None
-    applier: Annotated[
-        Tool | None, Option(help="The tool that will apply the manifests. Default: inferred.")
-    ] = None
-    offline: Annotated[
-        bool, Option("--offline", help="Judge the manifests with no cluster and no kubeconfig.")
-    ] = False
-    rehearse: Annotated[
-        bool,
-        Option(
-            "--rehearse",
-            help="Replay the change on a throwaway API server of the target's version, or else "
-            "of the cluster's. May download it.",
-        ),
-    ] = False
-    target_version: Annotated[
-        str | None, Option(metavar="1.35", help="The Kubernetes version that you will upgrade to.")
-    ] = None
-    uninstall: Annotated[
-        str | None,
-        Option(
-            metavar="INSTALLATION",
-            help="What is about to be removed: a Helm release, helmrelease/NAME, "
-            "kustomization/NAME, application/NAME, or a path to manifests.",
-        ),
-    ] = None
-    require_crd: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A CRD that must be in service. Repeatable.")
-    ] = None
-    require_api: Annotated[
-        list[str] | None,
-        Option(metavar="GROUP/VERSION[/KIND]", help="An API that must be served. Repeatable."),
-    ] = None
-
-    @cached_property
-    def input(self) -> ManifestInput:
-        return read_manifests(self.files or ())
-
-    @cached_property
-    def uninstalled(self) -> ManifestInput:
-        return _manifests_of(self.uninstall)
-
-    @cached_property
-    def replaced(self) -> ManifestInput:
-        return _manifests_of(self.replaces)
-
-    def __post_init__(self) -> None:
-        if [self.uninstall, self.replaces, *{*(self.files or ())}].count("-") > 1:
-            raise KdoctorError(
-                "Only one of -f, --replaces and --uninstall can read standard input."
-            )
-        for flag, value in {"--uninstall": self.uninstall, "--replaces": self.replaces}.items():
-            if value == "":
-                raise KdoctorError(f"{flag} needs a Helm release, another installation or a path.")
-        about = {"--replaces": self.replaces, "--applier": self.applier, "--offline": self.offline}
-        if not self.files and (flag := next(filter(about.get, about), "")):
-            raise KdoctorError(f"{flag} is about manifests, so give some with -f.")
-        if self.offline and (self.uninstall or self.require_crd or self.require_api):
-            raise KdoctorError("--uninstall, --require-crd and --require-api need a cluster.")
-        if self.offline and self.replaces not in (None, "none") and not self.replaced.manifests:
-            raise KdoctorError("With --offline, --replaces needs a path to manifests, as in ./old.")
-
-    def with_implied_checks(self, scope: Scope) -> Scope:
-        """A flag that no named check would look at adds its check, unless that is skipped."""
-        names = listed(scope.checks)
-        implied = {
-            "manifests": self.files
-            and (self.rehearse or not (self.target_version and "upgrade" in names)),
-            "upgrade": self.target_version or (self.rehearse and not self.files),
-            "uninstall": self.uninstall,
-            "requirements": self.require_crd or self.require_api,
-        }
-        added = [name for name, flag in implied.items() if flag and name not in listed(scope.skip)]
-        if self.offline and (online := set(names) - {"manifests", "upgrade"}):
-            raise KdoctorError(f"The check {min(online)} needs a cluster, so drop --offline.")
-        if self.offline and not (names or added):
-            raise KdoctorError("With --offline and the check manifests skipped, nothing is left.")
-        return replace(scope, checks=[*names, *added]) if names or self.offline else scope
-
-    def added_to(self, options: Options) -> Options:
-        # With these, -n says where the change happens, and no longer narrows the checks.
-        placed = self.files or self.target_version or self.uninstall
-        change = Change(
-            home=(options.namespace if placed else None) or self.input.namespace,
-            manifests=tuple(self.input.manifests),
-            replaces=self.replaces,
-            replaced=tuple(self.replaced.manifests),
-            applier=self.applier,
-            offline=self.offline,
-            rehearse=self.rehearse,
-            target_minor=minor_of(self.target_version or ""),
-            uninstall=self.uninstall,
-            uninstalled=tuple(self.uninstalled.manifests),
-            require_crds=listed(options.change.require_crds, self.require_crd),
-            require_apis=listed(options.change.require_apis, self.require_api),
-        )
-        for requirement in change.require_apis:
-            split_requirement(requirement)
-        if (version := self.target_version) is not None and not change.target_minor:
-            raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
-        namespace = None if placed else options.namespace
-        return structs.replace(options, namespace=namespace, change=change)
-
-
-def _manifests_of(installation: str | None) -> ManifestInput:
-    return read_manifests([installation] if installation and is_a_path(installation) else ())
-
-
-def _source(
-    connection: Connection, snapshot: Path | None, change: ChangeFlags, waits: bool
-) -> Source:
-    if snapshot and (change.offline or change.rehearse):
-        flag = "--offline reads no cluster" if change.offline else "--rehearse reads whole objects"
-        raise KdoctorError(f"{flag}, so it cannot be used with --snapshot.")
-    if waits and (snapshot or change.offline):
-        flag = "--snapshot" if snapshot else "--offline"
-        raise KdoctorError(f"--wait has no use with {flag}, which never changes.")
-    if snapshot:
-        return SavedCluster(snapshot)
-    live = None if change.offline else connection.open()
-    source: Source = live or NoCluster()
-    return (
-        Rehearsing(source, live.client if live else None, progress) if change.rehearse else source
-    )
+_NO_CHANGE = ChangeFlags()
+_CONFLICTS = {
+    (
+        "--offline",
+        "--snapshot",
+    ): "--offline reads no cluster, so it cannot be used with --snapshot.",
+    (
+        "--rehearse",
+        "--snapshot",
+    ): "--rehearse reads whole objects, so it cannot be used with --snapshot.",
+    ("--wait", "--snapshot"): "--wait has no use with --snapshot, which never changes.",
+    ("--wait", "--offline"): "--wait has no use with --offline, which never changes.",
+    ("--contexts", "--context"): "Pass either --context or --contexts, which is repeatable.",
+    (
+        "--contexts",
+        "--snapshot",
+    ): "--contexts reads clusters, so it cannot be used with --snapshot.",
+    ("--contexts", "--offline"): "--contexts reads clusters, so it cannot be used with --offline.",
+}
 
 
 def check(
     scope: Scope,
     connection: Connection,
     output: Annotated[
-        Literal["text", "json", "yaml", "junit", "sarif", "markdown"],
-        Option("--output", "-o", help="Format of the report."),
+        Format,
+        Option(
+            "--output",
+            "-o",
+            metavar="FORMAT",
+            help="text, json, yaml, junit, sarif, markdown, github or prometheus.",
+        ),
     ] = "text",
-    change: ChangeFlags = ChangeFlags(),
+    change: ChangeFlags = _NO_CHANGE,
     fail_on: Annotated[
-        FailOn | None, Option(help="Least severity that exits 1. Default: error.")
+        FailOn | None,
+        Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Ignore the findings of this earlier JSON report, unless they have grown worse.",
+        ),
     ] = None,
     allow_incomplete: Annotated[
         bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
@@ -197,26 +80,62 @@ def check(
     snapshot: Annotated[
         Path | None, Option(metavar="FILE", help="Check a snapshot instead of a cluster.")
     ] = None,
+    contexts: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Check every matching context, side by side. Repeatable."),
+    ] = None,
 ) -> None:
-    """Report what is broken, root causes first. Changes nothing."""
+    """Report what is broken, root causes first. Changes nothing.
+
+    Name some checks to run only those; `kdoctor explain` lists them.
+
+    \b
+    Examples:
+      kdoctor check
+      kdoctor check finalizers -n shop
+      helm template shop ./chart | kdoctor check manifests -f - -n shop
+      kdoctor check --target-version 1.35 --rehearse
+      kdoctor check --uninstall keda -n keda
+      kdoctor check --contexts 'prod-*' --baseline baseline.json
+    """
     registry, scope = load_registry(), change.with_implied_checks(scope)
     options = change.added_to(scope.options(registry, connection))
+    options = structs.replace(options, baseline=read_baseline(baseline) if baseline else None)
     gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
     seconds = duration("--wait", wait).total_seconds()
-    source = _source(connection, snapshot, change, bool(seconds))
-    names = listed(scope.checks)
-    unrendered = {
-        "-f": change.input.unrendered,
-        "--uninstall": change.uninstalled.unrendered,
-        "--replaces": change.replaced.unrendered,
+    given = {"--offline": change.offline, "--rehearse": change.rehearse, "--snapshot": snapshot}
+    given |= {
+        "--wait": bool(seconds),
+        "--contexts": bool(contexts),
+        "--context": bool(connection.context),
     }
-    report = command.check(source, registry, options, names, unrendered, gate, seconds, tell)
-    if output == "junit":
-        write(as_junit(report, gate))
-    elif output == "sarif":
-        write(as_json(sarif_log(report, gate)))
-    elif output == "markdown":
-        write(as_markdown(report))
-    else:
-        emit(output, report_lines(report), lambda: document(report))
+    if conflicts := [why for pair, why in _CONFLICTS.items() if all(map(given.get, pair))]:
+        raise KdoctorError(conflicts[0])
+    job = command.Job(registry, listed(scope.checks), change.unrendered, gate, seconds)
+
+    def source_of(live: LiveCluster | None) -> Source:
+        source = live or NoCluster()
+        return (
+            Rehearsing(source, live.client if live else None, progress)
+            if change.rehearse
+            else source
+        )
+
+    def check_context(name: str) -> Report:
+        live = replace(connection, context=name).open(progress=lambda *_: None)
+        own = structs.replace(options, flags=(*options.flags, ("--context", name)))
+        return command.check(source_of(live), own, job, lambda news: tell(f"{name}: {news}"))
+
+    if contexts:
+        known = context_names(connection.kubeconfig)
+        fleet = check_fleet(contexts, known, check_context, progress, in_turn=change.rehearse)
+        print_fleet(output, fleet, gate, connection.flags)
+        raise Exit(gate.fleet_exit_code(fleet))
+    source = (
+        SavedCluster(snapshot)
+        if snapshot
+        else source_of(None if change.offline else connection.open())
+    )
+    report = command.check(source, options, job, tell)
+    print_report(output, report, gate)
     raise Exit(gate.exit_code(report))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from kdoctor.cli import terminal
@@ -12,7 +12,7 @@ from kdoctor.model.plan import Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count
 from kdoctor.render.lines import Line
-from kdoctor.render.steps import plan_lines, risky_lines
+from kdoctor.render.steps import Transcript
 from kdoctor.render.text import heading
 
 
@@ -21,6 +21,7 @@ class TerminalUser:
     yes: bool
     dry_run: bool
     text_output: bool
+    transcript: Transcript = field(default_factory=Transcript)
     _headed: bool = False
 
     tell = staticmethod(terminal.tell)
@@ -45,35 +46,50 @@ class TerminalUser:
 
     def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
         # A plan is part of the question, wherever stdout leads.
-        lines = chain(self.heading_once(cluster), plan_lines(cluster.context, steps))
+        lines = chain(
+            self.heading_once(cluster), self.transcript.plan_lines(cluster.context, steps)
+        )
         terminal.show(lines, on_stderr=self.at_prompt or not self.text_output)
         if self.yes:
             return list(steps)
         routine = [step for step in steps if step.fix.safety == "routine"]
         if routine:
-            answer = terminal.ask(
-                f"Apply {count(len(routine), 'routine change')} to {cluster.context}? [y/N] "
-            )
+            question = f"Apply {count(len(routine), 'routine change')} to {cluster.context}?"
+            answer = terminal.ask(f"{self.transcript.name(routine)}: {question} [y/N] ")
             if (answer or "").lower() not in ("y", "yes"):
                 return []
-        return routine + _typed_out([step for step in steps if step.fix.safety != "routine"])
+        declined = self._not_typed_out(steps)
+        return [step for step in steps if step.finding not in declined]
 
+    def see(self, outcomes: Sequence[Step]) -> None:
+        terminal.progress.close()
+        terminal.show(self.transcript.outcome_lines(outcomes), on_stderr=not self.text_output)
 
-def _typed_out(risky: list[Step]) -> list[Step]:
-    agreed = []
-    groups = grouped(risky, lambda step: step.likeness).values()
-    for alike in groups:
-        terminal.show(risky_lines(alike, with_notes=len(groups) > 1), on_stderr=True)
-        what, word = _confirmation(alike)
+    def _not_typed_out(self, steps: Sequence[Step]) -> set[str]:
+        """Ask for each group of risky steps. One that needs a declined step is not asked for."""
+        declined: set[str] = set()
+        answer: str | None = ""
+        groups = grouped(steps, lambda step: (step.stage, step.likeness)).values()
+        for group in groups:
+            declined |= {step.finding for step in group if not declined.isdisjoint(step.after)}
+            alike = [s for s in group if s.fix.safety == "risky" and s.finding not in declined]
+            if not alike:
+                continue
+            what, word = _confirmation(alike)
+            if answer is not None:  # the end of input declines all the rest
+                answer = self._ask_for(alike, f"{what} ({word})", with_notes=len(groups) > 1)
+            if answer != word:
+                declined |= {step.finding for step in alike}
+            if answer and answer != word:
+                terminal.tell(f"That is not {what}, so the step is skipped.")
+        return declined
+
+    def _ask_for(self, alike: list[Step], what: str, with_notes: bool) -> str | None:
+        terminal.show(self.transcript.risky_lines(alike, with_notes), on_stderr=True)
         to_all = f" to all {len(alike):,}" if len(alike) > 1 else ""
-        answer = terminal.ask(f"Type {what} ({word}) to apply{to_all}; Enter skips: ")
-        if answer is None:
-            break
-        if answer == word:
-            agreed += alike
-        elif answer:
-            terminal.tell(f"That is not {what}, so the step is skipped.")
-    return agreed
+        return terminal.ask(
+            f"{self.transcript.name(alike)}: Type {what} to apply{to_all}; Enter skips: "
+        )
 
 
 def _confirmation(alike: list[Step]) -> tuple[str, str]:

@@ -22,12 +22,21 @@ def explain(
         str | None,
         Argument(
             metavar="CHECK|CODE|FINALIZER",
-            help="Default: list the checks.",
+            hidden=True,
             autocompletion=_topics,
         ),
     ] = None,
     config_file: flags.ConfigFile = None,
 ) -> None:
-    """Say what a check, a code or a finalizer means. Needs no cluster."""
+    """Say what a check, a code or a finalizer means.
+
+    With no argument, list the checks. Needs no cluster.
+
+    \b
+    Examples:
+      kdoctor explain
+      kdoctor explain finalizers
+      kdoctor explain kubernetes.io/pvc-protection
+    """
     checks = list(load_registry().checks.values())
     show(explanation.explain(topic, checks, read_config(config_file).finalizers))

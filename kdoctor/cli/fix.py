@@ -1,6 +1,7 @@
 """`kdoctor fix`."""
 
 from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
@@ -13,8 +14,9 @@ from kdoctor.commands import fix as command
 from kdoctor.engine.registry import load_registry
 from kdoctor.model.errors import KdoctorError
 from kdoctor.render.document import document
-from kdoctor.render.runs import fix_lines
-from kdoctor.repair.planning import Request
+from kdoctor.render.runs import closing_lines, fix_lines
+from kdoctor.repair.plan import Plan
+from kdoctor.repair.request import Request
 
 
 def fix(
@@ -42,15 +44,39 @@ def fix(
         bool,
         Option("--force", help="With --yes, apply the risky steps that a selector matches."),
     ] = False,
+    save_plan: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Write down the steps that --yes would apply, and change nothing."
+        ),
+    ] = None,
+    plan: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Apply a saved plan's steps and no others, without asking."),
+    ] = None,
 ) -> None:
-    """Show a plan, ask, back up, repair and verify."""
+    """Show a plan, ask, back up, repair and verify.
+
+    Name some checks to repair only what they find.
+
+    \b
+    Examples:
+      kdoctor fix
+      kdoctor fix finalizers -n shop --dry-run
+      kdoctor fix finalizers --finalizer acme.io/cleanup --yes
+      kdoctor fix --only ns/shop
+      kdoctor fix --save-plan plan.json
+      kdoctor fix --plan plan.json
+    """
     if force and not (finalizer or webhook or only):
         raise KdoctorError(
             "--force needs a selector that says what to force: --finalizer, --webhook or --only."
         )
+    if plan and save_plan:
+        raise KdoctorError("--save-plan writes a plan and --plan applies one; pass only one.")
     registry = load_registry()
     options = scope.options(registry, connection)
-    user = TerminalUser(yes, dry_run, output == "text")
+    user = TerminalUser(yes or bool(plan), dry_run or bool(save_plan), output == "text")
     request = Request(
         names=listed(scope.checks),
         finalizers=tuple(finalizer or ()),
@@ -59,9 +85,20 @@ def fix(
         force=force,
         at_prompt=user.at_prompt,
     )
-    source = connection.open()
-    report, steps, run, code = command.fix(source, registry, options, request, only or (), user)
-    summary = fix_lines(report, steps, run, connection.flags, dry_run)
-    lines = chain(user.heading_once(report.cluster), summary)
+    if plan:
+        saved = Plan.load(plan)
+        saved.require_same(request, only or (), scope.namespace)
+        outcome = command.apply_plan(connection.open(), registry, options, saved, user)
+    else:
+        source = connection.open()
+        request = command.with_objects(source, options, request, only or ())
+        if save_plan:
+            outcome = command.save_plan(source, registry, options, request, user, save_plan)
+        else:
+            outcome = command.fix(source, registry, options, request, user)
+    report, steps, run, code = outcome
+    summary = fix_lines(report, steps, run, connection.flags, user.transcript)
+    ending = closing_lines(steps, connection.flags, save_plan) if user.dry_run else ()
+    lines = chain(user.heading_once(report.cluster), summary, ending)
     emit(output, lines, lambda: document(report, steps, run.id if run else None))
     raise Exit(code)

@@ -1,5 +1,6 @@
 """How flags are declared and read, and the single flags that several commands share."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import is_dataclass
 from datetime import timedelta
@@ -14,7 +15,8 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.words import parse_duration
 
 Output = Annotated[
-    Literal["text", "json", "yaml"], Option("--output", "-o", help="Format of the result.")
+    Literal["text", "json", "yaml"],
+    Option("--output", "-o", metavar="FORMAT", help="text, json or yaml."),
 ]
 Exclude = Annotated[
     list[str] | None,
@@ -53,6 +55,11 @@ def duration(flag: str, text: str) -> timedelta:
         return parse_duration(text)
     except ValueError as error:
         raise KdoctorError(f"{flag}: {error}.") from None
+
+
+def require_namespace_name(name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", name):
+        raise KdoctorError(f"-n: {name!r} is not a namespace's name.")
 
 
 def listed(*groups: Iterable[str] | None) -> tuple[str, ...]:

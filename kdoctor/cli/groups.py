@@ -1,6 +1,5 @@
 """The groups of flags that several commands share: which cluster, and what to look at in it."""
 
-import re
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kdoctor.cli.flags import ConfigFile, Exclude, duration, listed
-from kdoctor.cli.terminal import progress
+from kdoctor.cli import terminal
+from kdoctor.cli.flags import ConfigFile, Exclude, duration, listed, require_namespace_name
 from kdoctor.engine.registry import Registry, load_registry
 from kdoctor.files.config import Config, read_config
 from kdoctor.kube.client import Client
@@ -19,14 +18,17 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change, Options
 from kdoctor.model.refs import split_requirement
 from kdoctor.model.shell import Flags
-
-_NAMESPACE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?")
+from kdoctor.model.source import Progress
 
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
-    kubeconfig: Annotated[Path | None, Option(metavar="FILE", help="As in kubectl.")] = None
-    context: Annotated[str | None, Option(metavar="NAME", help="As in kubectl.")] = None
+    kubeconfig: Annotated[
+        Path | None, Option(metavar="FILE", help="The kubeconfig, as in kubectl.")
+    ] = None
+    context: Annotated[str | None, Option(metavar="NAME", help="The context, as in kubectl.")] = (
+        None
+    )
     as_user: Annotated[str | None, Option("--as", metavar="USER", help="Impersonate a user.")] = (
         None
     )
@@ -34,10 +36,15 @@ class Connection:
         list[str] | None, Option(metavar="GROUP", help="Impersonate a group. Repeatable.")
     ] = None
     request_timeout: Annotated[
-        str, Option(metavar="DURATION", help="Limit for each request; 0 for none.")
+        str,
+        Option(
+            metavar="DURATION",
+            help="Limit for each request; 0 for none. Default: 30s.",
+            show_default=False,
+        ),
     ] = "30s"
 
-    def open(self) -> LiveCluster:
+    def open(self, progress: Progress = terminal.progress) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
         login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or ())
         return LiveCluster(Client(login, timeout or None), progress)
@@ -62,7 +69,7 @@ class Scope:
         list[str] | None,
         Argument(
             metavar="CHECK",
-            help="Default: all. `kdoctor explain` lists them.",
+            hidden=True,
             autocompletion=_check_names,
         ),
     ] = None
@@ -98,8 +105,7 @@ class Scope:
         registry.require(*names, *skip)
         if both := set(names) & set(listed(self.skip)):
             raise KdoctorError(f"The check {min(both)} is both named and skipped.")
-        if self.namespace is not None and not _NAMESPACE_NAME.fullmatch(self.namespace):
-            raise KdoctorError(f"-n: {self.namespace!r} is not a namespace's name.")
+        require_namespace_name(self.namespace)
         for requirement in config.require.apis:
             split_requirement(requirement)
         stuck_after = Options().stuck_after if config.stuck_after is None else config.stuck_after

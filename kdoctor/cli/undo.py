@@ -18,20 +18,32 @@ from kdoctor.render.runs import run_lines, run_table
 def undo(
     connection: Connection,
     run_id: Annotated[
-        str | None, Argument(metavar="RUN", help="Default: the last on this cluster.")
+        str | None,
+        Argument(metavar="RUN", hidden=True),
     ] = None,
-    list_runs: Annotated[bool, Option("--list", help="List the runs. Needs no cluster.")] = False,
+    list_runs: Annotated[
+        bool, Option("--list", help="List the runs and what each changed. Needs no cluster.")
+    ] = False,
     output: Output = "text",
     dry_run: DryRun = False,
     yes: Yes = False,
 ) -> None:
-    """Revert what can be reverted of a `fix`."""
+    """Revert what can be reverted of a `fix`.
+
+    RUN is an id from --list. By default it is the last run on this cluster.
+
+    \b
+    Examples:
+      kdoctor undo --list
+      kdoctor undo --dry-run
+      kdoctor undo 20260301-021500-4f2a
+    """
     if list_runs:
         runs = list(command.run_summaries(complain))
         emit(output, run_table(runs), lambda: msgspec.to_builtins(runs))
         return
     user = TerminalUser(yes, dry_run, output == "text")
     report, steps, run, code = command.undo(connection.open(), run_id, user)
-    lines = chain(user.heading_once(report.cluster), run_lines(report, steps, run))
+    lines = chain(user.heading_once(report.cluster), run_lines(report, steps, run, user.transcript))
     emit(output, lines, lambda: document(report, steps, run.id if run else None))
     raise Exit(code)

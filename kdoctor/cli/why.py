@@ -30,17 +30,22 @@ class ObjectScope(Scope):
 
 
 def why(
-    subject: Annotated[
-        str, Argument(metavar="TYPE/NAME", help="As in kubectl: ns/shop, or ns shop.")
-    ],
+    subject: Annotated[str, Argument(metavar="TYPE/NAME", hidden=True)],
     scope: ObjectScope,
     connection: Connection,
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="If only TYPE comes before it.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", hidden=True)] = None,
     output: Output = "text",
 ) -> None:
-    """Show what blocks one object's deletion; for a live object, also what goes with it."""
+    """Show what blocks one object's deletion.
+
+    For a live object, also show what would go with it. Name the object as you would for kubectl.
+
+    \b
+    Examples:
+      kdoctor why ns/shop
+      kdoctor why pvc data -n shop
+      kdoctor why crd/widgets.acme.io
+    """
     registry = load_registry()
     options = scope.options(registry, connection)
     if name and "/" in subject:

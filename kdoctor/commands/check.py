@@ -3,9 +3,11 @@
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from kdoctor.checks import manifests
 from kdoctor.commands.subjects import require_namespace
+from kdoctor.engine.confinement import FallingBack, namespaces_of_change, without_needless_gaps
 from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -20,25 +22,24 @@ from kdoctor.render.text import verdict
 _PAUSE_SECONDS = 2.0
 
 
-def check(
-    source: Source,
-    registry: Registry,
-    options: Options,
-    names: Sequence[str],
-    unrendered: Mapping[str, Sequence[Unrendered]],  # by flag
-    gate: Gate,
-    wait_seconds: float,
-    tell: Callable[[str], None],
-) -> Report:
+@dataclass(frozen=True)
+class Job:
+    """The arguments of `check` that are the same for every cluster."""
+
+    registry: Registry
+    names: Sequence[str]
+    unrendered: Mapping[str, Sequence[Unrendered]]  # by flag
+    gate: Gate
+    wait_seconds: float
+
+
+def check(source: Source, options: Options, job: Job, tell: Callable[[str], None]) -> Report:
     """The first report that passes the gate, or the last one when the wait is over."""
-    deadline, told = time.monotonic() + wait_seconds, None
+    deadline, told = time.monotonic() + job.wait_seconds, None
     while True:
         try:
-            exam = examine(source, source.open(options), registry, names)
-            if not wait_seconds:  # the wait may be for the namespace to go
-                require_namespace(exam)
-            report = _with_unrendered(report_on(exam, exam.own(names)), unrendered, options)
-            if gate.exit_code(report) == CLEAN or time.monotonic() >= deadline:
+            report = _with_unrendered(_report(source, options, job), job.unrendered, options)
+            if job.gate.exit_code(report) == CLEAN or time.monotonic() >= deadline:
                 return report
             news = verdict(report)
         except UnreachableError as error:
@@ -49,6 +50,18 @@ def check(
             tell(f"{news} Waiting for that to change.")
             told = news
         time.sleep(max(0, min(_PAUSE_SECONDS, deadline - time.monotonic())))
+
+
+def _report(source: Source, options: Options, job: Job) -> Report:
+    snapshot = source.open(options)
+    homes = namespaces_of_change(snapshot) if set(job.names) == {manifests.CHECK.name} else ()
+    exam = examine(
+        FallingBack(source, homes) if homes else source, snapshot, job.registry, job.names
+    )
+    if not job.wait_seconds:  # the wait may be for the namespace to go
+        require_namespace(exam)
+    report = report_on(exam, exam.own(job.names))
+    return without_needless_gaps(report, exam.snapshot, homes) if homes else report
 
 
 def _with_unrendered(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
@@ -9,6 +10,7 @@ from msgspec import structs
 from kdoctor.commands.subjects import locate, require_namespace
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
+from kdoctor.kube.objects import cluster_uid
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Inquiry, Options
@@ -16,8 +18,8 @@ from kdoctor.model.plan import Step
 from kdoctor.model.report import Report
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.outcome import final_report
-from kdoctor.repair.planning import Request, make_plan
-from kdoctor.repair.progress import RepairProgress
+from kdoctor.repair.plan import Plan, SavedStep, Settings
+from kdoctor.repair.request import Request
 from kdoctor.repair.runs import Run
 from kdoctor.repair.session import Session, User
 
@@ -30,40 +32,96 @@ class Outcome(NamedTuple):
 
 
 def fix(
+    source: LiveCluster, registry: Registry, options: Options, request: Request, user: User
+) -> Outcome:
+    session = _session(source, registry, options, request, user)
+    require_namespace(session.exam)
+    return _outcome(session, _carry_out(session, user))
+
+
+def save_plan(
     source: LiveCluster,
     registry: Registry,
     options: Options,
     request: Request,
-    only: Sequence[str],
     user: User,
+    file: Path,
 ) -> Outcome:
-    """`only` narrows the request to some objects, each written as TYPE/NAME."""
+    """Write down the steps that `--yes` would apply."""
+    session = _session(source, registry, options, request, user)
+    require_namespace(session.exam)
+    steps, snapshot = session.plan(), session.exam.snapshot
+    tried = session.applier.rehearse(snapshot.discovery, steps)
+    # Whoever applies the plan may have rights that its author lacks.
+    steps = [step if trial.forbidden else trial for step, trial in zip(steps, tried, strict=True)]
+    Plan(
+        made_at=snapshot.now,
+        cluster=snapshot.cluster,
+        cluster_uid=cluster_uid(source.client),
+        request=request,
+        settings=Settings.of(options),
+        steps=[SavedStep.of(step) for step in steps if step.status == "planned"],
+    ).save(file)
+    return _outcome(session, steps)
+
+
+def apply_plan(
+    source: LiveCluster, registry: Registry, options: Options, plan: Plan, user: User
+) -> Outcome:
+    """Apply those of its steps that are still diagnosed, and no others."""
+    here = source.open(options).cluster
+    if not plan.is_for(here.server, cluster_uid(source.client)):
+        raise KdoctorError(
+            f"The plan was made for another cluster, in the context {plan.cluster.context} "
+            f"({plan.cluster.server}). This is the context {here.context} ({here.server})."
+        )
+    registry.require(*plan.request.names)
+    session = _session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
+    steps = _carry_out(session, user)
+    return _outcome(session, [*steps, *plan.no_longer_among(steps)])
+
+
+def with_objects(
+    source: LiveCluster, options: Options, request: Request, only: Sequence[str]
+) -> Request:
+    """The request, narrowed to some objects, each written as TYPE/NAME."""
+    objects = (locate(source, source.open(options), each, options.namespace) for each in only)
+    return structs.replace(request, only=tuple(objects))
+
+
+def _session(
+    source: LiveCluster,
+    registry: Registry,
+    options: Options,
+    request: Request,
+    user: User,
+    saved: Plan | None = None,
+) -> Session:
     inquiry = Inquiry(try_repairs=True, include_live=request.include_live)
     options = structs.replace(options, inquiry=inquiry)
-    objects = (locate(source, source.open(options), each, options.namespace) for each in only)
-    request = replace(request, only=tuple(objects))
     # Downstream checks show whether the symptoms go.
     names = (*request.names, *registry.downstream_of(request.names))
 
     def look(earlier: Mapping[str, str]) -> Examination:
         return examine(source, replace(source.open(options), earlier=earlier), registry, names)
 
-    applier = Applier(source.client, "fix", user.progress)
+    return Session(look, request, Applier(source.client, "fix", user.progress), user, saved)
+
+
+def _carry_out(session: Session, user: User) -> list[Step]:
     if user.dry_run:
-        exam, watch = look({}), RepairProgress()
-        require_namespace(exam)
-        steps = applier.rehearse(exam.snapshot.discovery, make_plan(exam, request).steps)
-    else:
-        session = Session(look, request, applier, user)
-        require_namespace(session.exam)
-        try:
-            steps = session.run()
-        except (KeyboardInterrupt, KdoctorError):
-            user.warn(_stopped_early(applier.run))
-            raise
-        exam, watch = session.exam, session.watch
-    report, code = final_report(exam, request, steps, watch)
-    return Outcome(report, steps, applier.run if any(s.backup for s in steps) else None, code)
+        return session.applier.rehearse(session.exam.snapshot.discovery, session.steps)
+    try:
+        return session.run()
+    except (KeyboardInterrupt, KdoctorError):
+        user.warn(_stopped_early(session.applier.run))
+        raise
+
+
+def _outcome(session: Session, steps: list[Step]) -> Outcome:
+    report, code = final_report(session.exam, session.request, steps, session.watch)
+    run = session.applier.run if any(step.backup for step in steps) else None
+    return Outcome(report, steps, run, code)
 
 
 def _stopped_early(run: Run | None) -> str:

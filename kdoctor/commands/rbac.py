@@ -1,8 +1,8 @@
-"""The ClusterRole that kdoctor needs, as a manifest."""
+"""The role that kdoctor needs, as a manifest."""
 
 from dataclasses import replace
 
-from kdoctor.engine.rbac import cluster_role
+from kdoctor.engine.rbac import cluster_role, namespaced_role
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.options import Options
@@ -19,12 +19,16 @@ _NARROWED = """\
 # This role names the API groups that the cluster has today; print it again after adding one.
 # Pass the same --exclude to `check` and `fix`.
 """
+_TEAM = """\
+# This is enough for `kdoctor check manifests -f FILE -n {}`.
+# For dry runs, bind it to an account that may also apply the manifests.
+"""
 _FIX = (
     "# Whoever may patch every type can take over the cluster. Bind this role only while needed.\n"
 )
 
 
-def rbac(fix: bool, source: Source | None = None, exclude: tuple[str, ...] = ()) -> str:
+def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple[str, ...]) -> str:
     """With a source, the role names that cluster's types, less the excluded ones."""
     snapshot = source.open(Options(exclude=exclude)) if source else None
     for word in exclude:
@@ -32,8 +36,10 @@ def rbac(fix: bool, source: Source | None = None, exclude: tuple[str, ...] = ())
         if not (snapshot and _matches_a_type(snapshot, word)):
             raise KdoctorError(f"--exclude: the server has no type {word!r}.")
     secrets = not (snapshot and is_excluded(snapshot, "secrets"))
-    comments = [_SECRETS * secrets, _NARROWED * bool(snapshot), _FIX * fix]
-    return "".join(comments) + as_yaml(cluster_role(fix, snapshot))
+    comments, role = _SECRETS * secrets + _NARROWED * bool(snapshot), cluster_role(fix, snapshot)
+    if namespace:
+        return comments + _TEAM.format(namespace) + as_yaml(namespaced_role(role, namespace))
+    return comments + _FIX * fix + as_yaml(role)
 
 
 def _matches_a_type(snapshot: Snapshot, word: str) -> bool:

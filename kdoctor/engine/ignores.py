@@ -1,15 +1,51 @@
-"""Which findings the configuration silences."""
+"""Which findings the configuration and the baseline silence."""
 
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from kdoctor.model.findings import LinkedFinding
+from kdoctor.model.baseline import ClusterBaseline, InBaseline, Known
+from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.rules import Ignore
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
 
 
 def rule_for(snapshot: Snapshot, finding: LinkedFinding) -> Ignore | None:
     rules = (rule for rule in snapshot.options.ignore if not is_expired(snapshot, rule))
-    return next((rule for rule in rules if _matches(rule, finding)), None)
+    rule = next((rule for rule in rules if _matches(rule, finding)), None)
+    baseline, known = snapshot.options.baseline, _known(snapshot, finding)
+    if baseline and known and not rule and RANK[finding.severity] <= known.rank:
+        return InBaseline(reason=f"in the baseline {baseline.file}")
+    return rule
+
+
+def baseline_notes(snapshot: Snapshot, reported: Sequence[LinkedFinding]) -> Iterator[str]:
+    """Why the baseline does not silence what one would expect it to."""
+    if grown := [each.object for each in reported if _known(snapshot, each)]:
+        yield f"More severe than in the baseline: {some(dict.fromkeys(grown))}."
+    baseline = snapshot.options.baseline
+    if baseline and reported and not _own_baseline(snapshot):
+        contexts = some(each.context or "--offline" for each in baseline.clusters) or "none"
+        yield f"The baseline {baseline.file} has no report of this context. It has: {contexts}."
+
+
+def _known(snapshot: Snapshot, finding: LinkedFinding) -> Known | None:
+    if not (baseline := snapshot.options.baseline):
+        return None
+    if own := _own_baseline(snapshot):
+        return own.findings.get(finding.id)
+    # A pod and a laptop know one cluster by different names, but its objects by the same uids.
+    namesakes = filter(None, (each.findings.get(finding.id) for each in baseline.clusters))
+    return next((each for each in namesakes if each.uid and each.uid == finding.object.uid), None)
+
+
+@derived
+def _own_baseline(snapshot: Snapshot) -> ClusterBaseline | None:
+    baseline, cluster = snapshot.options.baseline, snapshot.cluster
+    clusters = baseline.clusters if baseline else ()
+    by_context = (each for each in clusters if each.context == cluster.context)
+    by_server = (each for each in clusters if each.server == cluster.server)
+    return next(by_context, None) or next(by_server, None)
 
 
 def is_expired(snapshot: Snapshot, rule: Ignore) -> bool:

@@ -1,4 +1,4 @@
-"""The ClusterRole that kdoctor needs."""
+"""The roles that kdoctor needs."""
 
 from typing import get_args
 
@@ -11,6 +11,7 @@ from kdoctor.operations import AnyOperation
 
 _RIGHTS = dict.fromkeys(right for each in get_args(AnyOperation) for right in each.rights)
 _HELM_RECORDS = ("configmaps", "secrets")
+_CLUSTER_SCOPED = ("clusterroles", "namespaces/finalize")
 
 
 def cluster_role(fix: bool, narrowed_to: Snapshot | None = None) -> Json:
@@ -33,6 +34,19 @@ def cluster_role(fix: bool, narrowed_to: Snapshot | None = None) -> Json:
         "metadata": {"name": "kdoctor"},
         "rules": [*rules, {"nonResourceURLs": discovery, "verbs": ["get"]}],
     }
+
+
+def namespaced_role(role: Json, namespace: str) -> Json:
+    """The part of a ClusterRole that a Role can grant."""
+    rules = [
+        rule | {"resources": resources}
+        for rule in role["rules"]
+        if (
+            resources := [each for each in rule.get("resources", ()) if each not in _CLUSTER_SCOPED]
+        )
+    ]
+    metadata = role["metadata"] | {"namespace": namespace}
+    return role | {"kind": "Role", "metadata": metadata, "rules": rules}
 
 
 def _types(snapshot: Snapshot) -> list[tuple[list[str], list[str]]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
-from kdoctor.engine.ignores import is_expired
+from kdoctor.engine.ignores import baseline_notes, is_expired
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
@@ -24,6 +24,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
     return Report(
         cluster=snapshot.cluster,
+        seen_at=None if options.change.offline else snapshot.now,
         findings=findings,
         ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
         unread=(*(each for each in unread_in(snapshot) if _counts(snapshot, each)), *exam.gaps),
@@ -33,7 +34,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         excluded=options.exclude,
         examined=(*_swept(snapshot), *exam.examined),
         passed=exam.passed,
-        notes=tuple(_notes(exam, shown)),
+        notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings)),
         next_command=next_command(options, findings),
     )
 

@@ -97,9 +97,9 @@ class Unread(Struct, frozen=True):
 
 
 class Untested(Struct, frozen=True):
-    """A dry run that could not be made. It leaves the run complete."""
+    """A dry run that could not be made, or a read that is not needed. The run stays complete."""
 
-    object: ObjectRef
+    object: ObjectRef  # named `*` for a whole type
     reason: str
     message: str
 

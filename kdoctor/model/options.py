@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from kdoctor.model.baseline import Baseline
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Ignore, KnownFinalizer
@@ -46,6 +47,7 @@ class Options(Struct, frozen=True, kw_only=True):
     skip: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     ignore: tuple[Ignore, ...] = ()
+    baseline: Baseline | None = None
     finalizers: tuple[KnownFinalizer, ...] = ()
     change: Change = Change()
     inquiry: Inquiry = Inquiry()

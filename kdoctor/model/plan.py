@@ -32,11 +32,22 @@ class Step(Struct, frozen=True, kw_only=True):
     fix: Fix
     status: Status = "planned"
     reason: str = ""  # the fault, or why the step has its status
+    forbidden: bool = False  # it was refused for the lack of a right, which another user may have
     backup: str | None = None
-    waits: bool = False  # for an earlier step of the same plan
+    after: tuple[str, ...] = ()  # the findings of the plan's steps that it waits for
+    stage: int = 0  # how many rounds of those must pass
     finalizer: str | None = None  # that the finding is about
     product: str | None = None  # that the object is left over from
     command_for_all: str | None = None  # for this step and those like it
+
+    @property
+    def waits(self) -> bool:
+        return self.stage > 0
+
+    @property
+    def wave(self) -> Hashable:
+        """Steps that share this are applied side by side."""
+        return self.stage, self.product or self.code
 
     @property
     def likeness(self) -> Hashable:
@@ -60,9 +71,15 @@ class Step(Struct, frozen=True, kw_only=True):
         return self.finding, self.code, self.object.uid, grade
 
 
+class RunChange(Struct, frozen=True):
+    summary: str
+    objects: list[ObjectRef]
+
+
 class RunSummary(Struct, frozen=True):
     id: str
     started: datetime
     command: str
     context: str
     changes: int
+    changed: list[RunChange]

@@ -1,6 +1,7 @@
 """The result of a run of checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from typing import Literal
 
 from kdoctor.model.check import Check
@@ -13,9 +14,15 @@ FailOn = Literal["error", "warning", "never"]
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
 
 
+def _now() -> datetime:
+    return datetime.now(timezone.utc).replace(microsecond=0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     cluster: Cluster
+    seen_at: datetime | None = None  # by the server's clock; for a snapshot, when it was taken
+    generated_at: datetime = field(default_factory=_now)
     findings: tuple[LinkedFinding, ...] = ()  # root causes first
     ignored: tuple[tuple[LinkedFinding, Ignore], ...] = ()
     unread: tuple[Unread, ...] = ()
@@ -36,6 +43,15 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Fleet:
+    """The result of checking several contexts."""
+
+    reports: tuple[Report, ...]
+    unreachable: dict[str, str]  # why, by context
+    generated_at: datetime = field(default_factory=_now)
+
+
+@dataclass(frozen=True)
 class Gate:
     """What makes a report fail."""
 
@@ -49,3 +65,10 @@ class Gate:
         if any(map(self.fails, report.findings)):
             return FINDINGS
         return CLEAN if report.complete or self.allow_incomplete else INCOMPLETE
+
+    def fleet_exit_code(self, fleet: Fleet) -> int:
+        """A cluster that was not checked at all is more than `allow_incomplete` allows."""
+        codes = set(map(self.exit_code, fleet.reports))
+        if FINDINGS in codes:
+            return FINDINGS
+        return INCOMPLETE if fleet.unreachable or INCOMPLETE in codes else CLEAN

@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal, TypeVar
 
 import msgspec
 import yaml
 
 from kdoctor.model import findings, plan, report
+from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import Advice, Safety, Severity, Unread, Untested
 from kdoctor.model.refs import Location, ObjectRef
+from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
+from kdoctor.model.version import VERSION
 from kdoctor.render.lines import without_ci_commands
 
 
@@ -51,10 +54,11 @@ class Finding(_Public):
 
 
 class IgnoredFinding(Finding):
-    """A finding that a rule of the configuration silences."""
+    """A finding that a rule of the configuration, or the baseline, silences."""
 
     reason: str
     until: date | None
+    baseline: bool
 
 
 class Step(Fix):
@@ -72,6 +76,8 @@ class Report(_Public):
     """What kdoctor check, why, fix and undo print as JSON or YAML."""
 
     schema_version: Literal[1]
+    generated_at: datetime
+    kdoctor_version: str
     cluster: Cluster
     complete: bool
     findings: list[Finding]
@@ -93,15 +99,14 @@ def document(
 ) -> Any:
     public = Report(
         schema_version=1,
+        generated_at=source.generated_at,
+        kdoctor_version=VERSION,
         cluster=source.cluster,
         complete=source.complete,
         findings=[_copy(Finding, each, fix=_fix(each.fix)) for each in source.findings],
         unread=source.unread,
         untested=source.untested,
-        ignored=[
-            _copy(IgnoredFinding, each, fix=_fix(each.fix), reason=rule.reason, until=rule.until)
-            for each, rule in source.ignored
-        ],
+        ignored=[_ignored(each, rule) for each, rule in source.ignored],
         checks=[check.name for check in source.checks],
         skipped=source.skipped,
         excluded=source.excluded,
@@ -115,6 +120,15 @@ def document(
         ]
         public.run = run
     return msgspec.json.decode(msgspec.json.encode(public))
+
+
+def fleet_document(fleet: report.Fleet) -> Any:
+    failures = fleet.unreachable.items()
+    return {
+        "schemaVersion": 1,
+        "reports": list(map(document, fleet.reports)),
+        "unreachable": [{"context": context, "message": why} for context, why in failures],
+    }
 
 
 def as_json(data: Any) -> str:
@@ -136,6 +150,11 @@ _Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[yYnN]$|[-+.]?\d[\w.+-]
 
 def as_yaml(data: Any) -> str:
     return without_ci_commands(yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=1000))
+
+
+def _ignored(finding: findings.Finding, rule: Ignore) -> IgnoredFinding:
+    why = {"reason": rule.reason, "until": rule.until, "baseline": isinstance(rule, InBaseline)}
+    return _copy(IgnoredFinding, finding, fix=_fix(finding.fix), **why)
 
 
 def _fix(fix: findings.Fix | None) -> Fix | None:

@@ -4,13 +4,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.report import Gate, Report
+from kdoctor.model.version import VERSION
+from kdoctor.render.findings import detail_lines
 from kdoctor.render.lines import printable, without_ci_commands
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def as_junit(report: Report, gate: Gate) -> str:
-    root = Element("testsuites", name="kdoctor")
+    root = Element("testsuites", name="kdoctor", timestamp=report.generated_at.isoformat())
     root.extend([_suite(check.name, report, gate) for check in report.checks])
     root.append(_coverage(report, gate))
     for element in (root, *root):
@@ -42,6 +44,7 @@ def _suite(check: str, report: Report, gate: Gate) -> Element:
 
 def _coverage(report: Report, gate: Gate) -> Element:
     suite = Element("testsuite", name="coverage")
+    SubElement(SubElement(suite, "properties"), "property", name="kdoctorVersion", value=VERSION)
     for unread in report.unread:
         case = SubElement(
             suite, "testcase", classname="kdoctor.unread", name=printable(unread.resource)
@@ -70,9 +73,5 @@ def _case(suite: Element, finding: LinkedFinding) -> Element:
 
 
 def _details(finding: LinkedFinding) -> str:
-    lines = [f"{finding.severity}: {finding.message}", *finding.evidence]
-    lines += [f"Caused by {cause}" for cause in finding.caused_by[:10]]
-    lines += [f"Try: {each.summary}. {each.command or ''}".strip() for each in finding.advice]
-    if fix := finding.fix:
-        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes, fix.command or ""]
+    lines = [f"{finding.severity}: {finding.message}", *detail_lines(finding)]
     return "\n".join(map(printable, lines))

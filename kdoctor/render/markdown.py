@@ -3,22 +3,32 @@
 import re
 
 from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.report import Report
+from kdoctor.model.report import Fleet, Report
 from kdoctor.model.words import some
+from kdoctor.render.fleet import fleet_verdict, needs_attention, overview
+from kdoctor.render.footnotes import footnotes
 from kdoctor.render.lines import printable, without_ci_commands
-from kdoctor.render.text import gap_sentences, verdict, where
+from kdoctor.render.text import verdict, when, where
 from kdoctor.render.tree import folded
 
 _MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
 
 
-def as_markdown(report: Report) -> str:
-    cluster = report.cluster
+def fleet_as_markdown(fleet: Fleet) -> str:
     lines = [
-        f"## kdoctor: {verdict(report)}",
+        f"# kdoctor: {fleet_verdict(fleet)}",
         "",
-        where(cluster, _code),
+        "| state | context | result |",
+        "|---|---|---|",
     ]
+    lines += [f"| {' | '.join(map(_plain, row))} |" for row in overview(fleet)]
+    table = without_ci_commands("\n".join(lines) + "\n")
+    return "\n".join([table, *map(as_markdown, filter(needs_attention, fleet.reports))])
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"## kdoctor: {verdict(report)}", "", where(report.cluster, _code), ""]
+    lines.append(when(report))
     groups = folded(report.findings)
     for title, symptoms in (("Root causes", False), ("Symptoms", True)):
         section = [group for group in groups[:_MOST_GROUPS] if bool(group[0].caused_by) == symptoms]
@@ -30,7 +40,7 @@ def as_markdown(report: Report) -> str:
         "",
         "### Coverage",
         "",
-        *(f"- {label}: {_plain(text)}" for label, text in gap_sentences(report)),
+        *(f"- {label}: {_plain(text)}" for label, text in footnotes(report)),
     ]
     if report.next_command:
         lines += ["", f"Next: {_code(report.next_command)}"]

@@ -10,6 +10,7 @@ from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.report import Gate, Report
 from kdoctor.model.version import VERSION
+from kdoctor.render.findings import checkout_path
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 # GitHub's limits.
@@ -39,7 +40,11 @@ def sarif_log(report: Report, gate: Gate) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "kdoctor", "version": VERSION, "rules": rules}},
         "invocations": [
-            {"executionSuccessful": successful, "toolExecutionNotifications": notifications}
+            {
+                "executionSuccessful": successful,
+                "endTimeUtc": f"{report.generated_at:%Y-%m-%dT%H:%M:%SZ}",
+                "toolExecutionNotifications": notifications,
+            }
         ],
         "results": results,
     }
@@ -99,8 +104,5 @@ def _stand_in(ref: ObjectRef) -> str:
 
 
 def _uri(location: Location) -> str:
-    """Relative to the working folder where possible, since pages match it against the checkout."""
-    path = Path(location.template or location.file)
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
+    path = checkout_path(location)
     return path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")

@@ -1,6 +1,7 @@
 """Plans, and what became of them."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Status, Step
@@ -25,57 +26,74 @@ _MOST_NOTES = 8
 _MOST_COMMANDS = 3
 
 
-def plan_lines(context: str, steps: Sequence[Step]) -> Iterator[Line]:
-    yield Line(f"Plan for the context {context}:", style="bold")
-    for number, alike in enumerate(_folded(steps), start=1):
-        fix = alike[0].fix
-        undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
-        undo = undo if alike[0].leaves_a_trace else "harmless"
-        style = "bold" if fix.safety == "routine" else "bold red"
-        yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
-        yield from _body(alike)
-    yield Line()
+class Transcript:
+    """Numbers steps as they are first shown, and shows no outcome twice."""
 
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}  # by finding
+        self._counter = itertools.count(1)
+        self._shown: set[tuple[str, Status]] = set()
 
-def risky_lines(alike: list[Step], with_notes: bool) -> Iterator[Line]:
-    """What a prompt is about."""
-    what = some((step.what for step in alike), _MOST_OBJECTS)
-    yield Line(f"{alike[0].fix.summary}: {what}", label="Risky: ", style="bold red")
-    yield from _notes(alike) if with_notes else ()
+    def name(self, steps: Iterable[Step]) -> str:
+        """`Step 2`, or `Steps 1, 3 and 4`."""
+        *others, last = sorted({self._numbers[step.finding] for step in steps})
+        if len(others) > _MOST_OBJECTS:
+            return f"Steps {some([*others, last], _MOST_OBJECTS)}"
+        return f"Steps {', '.join(map(str, others))} and {last}" if others else f"Step {last}"
 
-
-def outcome_lines(steps: Sequence[Step]) -> Iterator[Line]:
-    order = list(_OUTCOMES)
-    for alike in _folded(sorted(steps, key=lambda step: order.index(step.status))):
-        first = alike[0]
-        word, style = _OUTCOMES[first.status]
-        grade = " (risky)" if first.status == "withheld" and first.fix.safety == "risky" else ""
-        yield Line(f"{first.fix.summary}{grade}", label=f"{word}: ", style=style)
-        if first.status in ("applied", "declined"):
-            yield _objects(alike)
-        else:
-            yield from _body(alike, with_notes=first.status in ("withheld", "manual"))
-        if first.status in ("withheld", "manual"):
-            each_one = (step.command_for_all or step.fix.command for step in alike)
-            commands = dict.fromkeys(filter(None, each_one))
-            yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
-            if len(commands) > _MOST_COMMANDS:
-                yield Line("And so on; -o json has every command.", 4)
-        if first.status == "irreversible":
-            backups = [step.backup for step in alike[:_MOST_COMMANDS] if step.backup]
-            yield from (Line(each, 4, "Backup: ", whole=True) for each in backups)
-    if steps:
+    def plan_lines(self, context: str, steps: Sequence[Step]) -> Iterator[Line]:
+        yield Line(f"Plan for the context {context}:", style="bold")
+        for alike in grouped(steps, lambda step: (step.stage, step.likeness)).values():
+            number, fix = next(self._counter), alike[0].fix
+            self._numbers |= {step.finding: number for step in alike}
+            undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
+            undo = undo if alike[0].leaves_a_trace else "harmless"
+            style = "bold" if fix.safety == "routine" else "bold red"
+            yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
+            yield from _body(alike)
         yield Line()
 
+    def risky_lines(self, alike: list[Step], with_notes: bool) -> Iterator[Line]:
+        """What a prompt is about."""
+        yield Line(alike[0].fix.summary, label=f"{self.name(alike)} (risky): ", style="bold red")
+        yield _objects(alike)
+        yield from _notes(alike) if with_notes else ()
 
-def _folded(steps: Sequence[Step]) -> list[list[Step]]:
-    def likeness(step: Step) -> object:
-        obstacle = step.status in (*WENT_WRONG, "blocked", "unneeded") and step.reason
-        # An answer that differs only by the object's name is the same answer.
-        obstacle = obstacle and obstacle.replace(f'"{step.object.name}"', "")
-        return step.status, step.likeness, obstacle
+    def outcome_lines(self, steps: Sequence[Step]) -> list[Line]:
+        new = [step for step in steps if (step.finding, step.status) not in self._shown]
+        self._shown |= {(step.finding, step.status) for step in new}
+        order = list(_OUTCOMES)
+        new.sort(key=lambda step: (order.index(step.status), self._numbers.get(step.finding, 0)))
+        groups = grouped(new, lambda step: (self._numbers.get(step.finding), _outcome(step)))
+        return [line for (n, _), alike in groups.items() for line in _outcome_lines(n, alike)]
 
-    return list(grouped(steps, likeness).values())
+
+def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
+    first = alike[0]
+    word, style = _OUTCOMES[first.status]
+    grade = " (risky)" if first.status == "withheld" and first.fix.safety == "risky" else ""
+    place = f" (step {number})" if number else grade
+    yield Line(f"{first.fix.summary}{place}", label=f"{word}: ", style=style)
+    if first.status in ("applied", "declined"):
+        yield _objects(alike)
+    else:
+        yield from _body(alike, with_notes=first.status in ("withheld", "manual"))
+    if first.status in ("withheld", "manual"):
+        each_one = (step.command_for_all or step.fix.command for step in alike)
+        commands = dict.fromkeys(filter(None, each_one))
+        yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
+        if len(commands) > _MOST_COMMANDS:
+            yield Line("And so on; -o json has every command.", 4)
+    if first.status == "irreversible":
+        backups = [step.backup for step in alike[:_MOST_COMMANDS] if step.backup]
+        yield from (Line(each, 4, "Backup: ", whole=True) for each in backups)
+
+
+def _outcome(step: Step) -> Hashable:
+    obstacle = step.status in (*WENT_WRONG, "blocked", "unneeded") and step.reason
+    # An answer that differs only by the object's name is the same answer.
+    obstacle = obstacle and obstacle.replace(f'"{step.object.name}"', "")
+    return step.status, step.likeness, obstacle
 
 
 def _objects(alike: list[Step]) -> Line:

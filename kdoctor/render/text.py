@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from kdoctor.engine.link import symptoms_by_cause
+from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import RANK, Finding
-from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Cluster
+from kdoctor.model.version import VERSION
 from kdoctor.model.words import count, some
+from kdoctor.render.footnotes import footnotes
 from kdoctor.render.lines import Line
 from kdoctor.render.tree import Tree
 
-_MOST_UNREAD = 8
 _ALL_CLEAR = "No problems found."
 _NO_ALL_CLEAR = "Nothing found, but this is no all-clear: the run is incomplete."
 
@@ -25,17 +26,23 @@ def where(cluster: Cluster, show: Callable[[str], str] = str) -> str:
     return named if cluster.server else "Offline, with no cluster"
 
 
-def heading(cluster: Cluster) -> Iterator[Line]:
+def when(report: Report) -> str:
+    seen_at = f" as of {report.seen_at:%Y-%m-%d %H:%M} UTC" if report.seen_at else ""
+    return f"Checked by kdoctor {VERSION}{seen_at}"
+
+
+def heading(cluster: Cluster, *more: str) -> Iterator[Line]:
     yield Line(where(cluster), style="bold")
+    yield from (Line(each, style="dim") for each in more)
     yield Line()
 
 
 def report_lines(report: Report) -> Iterator[Line]:
-    yield from heading(report.cluster)
-    yield from findings_and_summary(report)
+    yield from heading(report.cluster, when(report))
+    yield from findings_and_summary(report, with_coverage=True)
 
 
-def findings_and_summary(report: Report) -> Iterator[Line]:
+def findings_and_summary(report: Report, with_coverage: bool) -> Iterator[Line]:
     """Root causes, with their symptoms beneath."""
     symptoms = symptoms_by_cause(report.findings)
     # An error whose only cause is mere news must not hide beneath it.
@@ -51,7 +58,7 @@ def findings_and_summary(report: Report) -> Iterator[Line]:
         lambda f: [each for each in symptoms.get(f.id, ()) if each.id not in tops], "Blocks: "
     )
     yield from tree.lines(roots)
-    yield from _gaps(report)
+    yield from _gaps(report, with_coverage)
     if not report.not_done or verdict(report) != _ALL_CLEAR:
         yield Line(verdict(report), style="bold")
     if report.not_done:
@@ -66,12 +73,12 @@ def _place(finding: Finding) -> tuple[bool, int, bool]:
 
 def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
     """The subject, with what holds it beneath."""
-    yield from heading(report.cluster)
+    yield from heading(report.cluster, when(report))
     by_id = {finding.id: finding for finding in report.findings}
     causes = {cause for finding in report.findings for cause in finding.caused_by}
     tree = Tree(lambda f: [by_id[cause] for cause in f.caused_by if cause in by_id], "Because: ")
     yield from tree.lines(sorted((f for f in report.findings if f.id not in causes), key=_place))
-    yield from _gaps(report)
+    yield from _gaps(report, with_coverage=not report.findings)
     yield Line(_why_verdict(subject, report), style="bold")
     yield from _next(report)
 
@@ -98,31 +105,16 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
 def verdict(report: Report) -> str:
     tally = Counter(finding.severity for finding in report.findings)
     counts = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
+    is_old = any(isinstance(r, InBaseline) and f.severity != "info" for f, r in report.ignored)
+    if not counts and report.complete and is_old:
+        return "No new problems found."
     if not counts:
         return _ALL_CLEAR if report.complete else _NO_ALL_CLEAR
     return f"Found {' and '.join(counts)}{'' if report.complete else '; the run is incomplete'}."
 
 
-def gap_sentences(report: Report) -> Iterator[tuple[str, str]]:
-    """What the report leaves out, and what it covers, as (label, sentence)."""
-    for reason, entries in grouped(report.unread, lambda each: each.reason).items():
-        named = [f"{each.resource} ({each.message or reason})" for each in entries]
-        if len(entries) > _MOST_UNREAD or reason == "forbidden":
-            named = [f"{some((each.resource for each in entries), _MOST_UNREAD)} ({reason})"]
-        yield from (("Not read", each) for each in named)
-    for reason, trials in grouped(report.untested, lambda each: each.reason).items():
-        why = trials[0].message if reason == "untested" else reason
-        yield "No dry run", f"{some(dict.fromkeys(each.object for each in trials))} ({why})"
-    for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
-        yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
-    yield from (("Passed", each) for each in report.passed)
-    lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": report.examined}
-    yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
-    yield from (("Note", note) for note in report.notes if note not in report.not_done)
-
-
-def _gaps(report: Report) -> Iterator[Line]:
-    for label, sentence in gap_sentences(report):
+def _gaps(report: Report, with_coverage: bool) -> Iterator[Line]:
+    for label, sentence in footnotes(report, with_coverage):
         yield Line(sentence, label=f"{label}: ", style="yellow" if label == "Not read" else "dim")
 
 

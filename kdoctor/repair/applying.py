@@ -14,7 +14,7 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import cluster_uid, read_object, send_write
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.operations import Json, Operation, Write
-from kdoctor.model.plan import Step
+from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
 from kdoctor.repair.bulk import read_many
@@ -216,5 +216,6 @@ def _why_unneeded(current: Json | None) -> str:
 def _failure(step: Step, error: ApiError) -> Step:
     if changed_meanwhile(error):
         return replace(step, status="failed", reason=f"it changed meanwhile: {error.message}")
-    refused = judge(error).outcome in ("refused", "forbidden")
-    return replace(step, status="refused" if refused else "failed", reason=error.message)
+    outcome = judge(error).outcome
+    status: Status = "refused" if outcome in ("refused", "forbidden") else "failed"
+    return replace(step, status=status, reason=error.message, forbidden=outcome == "forbidden")

@@ -19,6 +19,8 @@ class Ledger:
         self._agreed: dict[str, Step] = {}
         self._outcomes: dict[str, Step] = {}
         self._attempts: Counter[str] = Counter()
+        self.places: dict[str, int] = {}  # in the plans as they were shown
+        self.given_up: set[str] = set()  # declined, or in need of a step that was
 
     @property
     def agreed_findings(self) -> Collection[str]:
@@ -54,7 +56,16 @@ class Ledger:
 
     def record_consent(self, asked: Sequence[Step], agreed: Sequence[Step]) -> None:
         self._agreed |= {step.finding: step for step in agreed}
-        self.record(replace(step, status="declined") for step in asked if not self._is_agreed(step))
+        for step in asked:
+            self.places.setdefault(step.finding, len(self.places))
+        left = (step for step in asked if not self._is_agreed(step))
+        self.record(replace(step, status="declined") for step in left)
+        self.given_up |= {step.finding for step in asked if not self._is_agreed(step)}
+        for step in asked if agreed else ():  # in order, so that a whole chain is blocked
+            if not self.given_up.isdisjoint(step.after):
+                self.given_up.add(step.finding)
+                reason = "it needs a step that was declined"
+                self.record([replace(step, status="blocked", reason=reason)])
 
     def record(self, outcomes: Iterable[Step]) -> None:
         for step in outcomes:

@@ -11,8 +11,9 @@ from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.report import FINDINGS, Gate, Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
-from kdoctor.repair.planning import Request, in_scope
+from kdoctor.repair.planning import in_scope
 from kdoctor.repair.progress import RepairProgress
+from kdoctor.repair.request import Request
 from kdoctor.resources.namespaces import CONTENT_FINALIZER
 
 _LEFT: dict[Status, str] = {

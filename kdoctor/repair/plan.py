@@ -1,41 +1,177 @@
-"""A plan, as a value that can be stored and read again."""
+"""A plan as a file, which one person saves and another approves and applies.
 
-from datetime import datetime
+It only ever permits. The cluster is diagnosed again, and no write is taken from the file.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
 
 from msgspec import DecodeError, Struct, convert, json
 from msgspec.structs import replace
 
+from kdoctor.files.durable import write_durably
+from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.findings import Fix, Safety
 from kdoctor.model.operations import Json
+from kdoctor.model.options import Options
 from kdoctor.model.plan import Step
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.model.snapshot import Cluster
-from kdoctor.operations import AnyOperation
+from kdoctor.model.version import VERSION
+from kdoctor.repair.applying import REPLACED
+from kdoctor.repair.request import Request
 
 FORMAT_VERSION = 1
 
 
-class Plan(Struct, frozen=True, kw_only=True, rename="camel"):
-    """The steps in order, and the look at the cluster that they were made from."""
-
-    format_version: int = FORMAT_VERSION
-    cluster: Cluster
-    made_at: datetime
-    steps: list[Step]
-
-    def to_json(self) -> bytes:
-        return json.encode(self)
+class SavedStep(Struct, frozen=True, kw_only=True):
+    summary: str
+    object: ObjectRef
+    safety: Safety
+    reversible: bool
+    reason: str
+    notes: tuple[str, ...]
+    finding: str
+    code: str
+    operation: Json
 
     @classmethod
-    def from_json(cls, data: bytes) -> "Plan":
+    def of(cls, step: Step) -> "SavedStep":
+        operation = json.decode(json.encode(step.fix.operation), type=Json)
+        operation.pop("resource_version", None)  # it moves with every write to a status
+        fix = step.fix
+        return cls(
+            summary=fix.summary,
+            object=step.object,
+            safety=fix.safety,
+            reversible=fix.reversible,
+            reason=step.reason,
+            notes=fix.notes,
+            finding=step.finding,
+            code=step.code,
+            operation=operation,
+        )
+
+    def covers(self, step: Step) -> bool:
+        """Whether it is the same change, for the same fault, at no greater risk."""
+        now = SavedStep.of(step)
+        is_the_same = all(now.operation.get(key) == value for key, value in self.operation.items())
+        warnings = set(now.notes if now.safety == "risky" else ())
+        return (
+            (is_the_same and now.code == self.code)
+            and now.safety in ("routine", self.safety)
+            and now.reversible >= self.reversible
+            and warnings <= set(self.notes)
+        )
+
+
+class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
+    """The flags and the configuration that the diagnosis was made with."""
+
+    namespace: str | None
+    stuck_after: timedelta
+    skip: tuple[str, ...]
+    exclude: tuple[str, ...]
+    ignore: tuple[Ignore, ...]
+    finalizers: tuple[KnownFinalizer, ...]
+
+    @classmethod
+    def of(cls, options: Options) -> "Settings":
+        return cls(**{name: getattr(options, name) for name in cls.__struct_fields__})
+
+    def added_to(self, options: Options) -> Options:
+        """What is given now comes first, so that a new rule can still hold a step back."""
+        is_default = options.stuck_after == Options().stuck_after
+        lists = ("skip", "exclude", "ignore", "finalizers")
+        return replace(
+            options,
+            namespace=self.namespace,
+            stuck_after=self.stuck_after if is_default else options.stuck_after,
+            **{n: tuple(dict.fromkeys(getattr(options, n) + getattr(self, n))) for n in lists},
+        )
+
+
+class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
+    """The steps in order, and the look at the cluster that they were made from."""
+
+    kdoctor_plan: int = FORMAT_VERSION
+    kdoctor_version: str = VERSION
+    made_at: datetime
+    cluster: Cluster
+    cluster_uid: str | None
+    request: Request
+    settings: Settings
+    steps: list[SavedStep]
+
+    @cached_property
+    def _by_finding(self) -> dict[str, SavedStep]:
+        return {step.finding: step for step in self.steps}
+
+    def is_for(self, server: str, cluster_uid: str | None) -> bool:
+        if self.cluster_uid and cluster_uid:
+            return self.cluster_uid == cluster_uid
+        return self.cluster.server == server
+
+    def require_same(self, request: Request, only: Sequence[str], namespace: str | None) -> None:
+        """A command line may repeat what the plan was saved with, but cannot change it."""
+        own = self.request
+        pairs: dict[str, tuple[object, object]] = {
+            "its checks": (set(request.names), set(own.names)),
+            "-n": (namespace, self.settings.namespace),
+            "--finalizer": (set(request.finalizers), set(own.finalizers)),
+            "--webhook": (set(request.webhooks), set(own.webhooks)),
+            "--only": ({e.partition("/")[2] for e in only}, {e.name for e in own.only}),
+            "--include-live": (request.include_live, own.include_live),
+            "--force": (request.force, own.force),
+        }
+        if other := [flag for flag, (now, then) in pairs.items() if now and now != then]:
+            raise KdoctorError(
+                f"The command differs from the saved plan in {other[0]}. The plan says what to "
+                "repair, so leave that out, or save another plan."
+            )
+
+    def vet(self, step: Step) -> Step:
+        """The step, withheld unless this plan has it."""
+        saved = self._by_finding.get(step.finding)
+        if step.status != "planned":
+            return step
+        if saved is None:
+            reason = "it is not in the saved plan"
+        elif saved.object != step.object:
+            reason = REPLACED
+        elif not saved.covers(step):
+            reason = "the fault or the risk has changed since the plan was saved"
+        else:
+            return step
+        return replace(step, status="withheld", reason=reason)
+
+    def no_longer_among(self, steps: Sequence[Step]) -> Iterator[Step]:
+        present = {step.finding for step in steps}
+        for each in (saved for saved in self.steps if saved.finding not in present):
+            fix = Fix(safety=each.safety, summary=each.summary, reversible=each.reversible)
+            step = Step(finding=each.finding, code=each.code, object=each.object, fix=fix)
+            yield replace(step, status="unneeded", reason="it is no longer diagnosed")
+
+    def save(self, path: Path) -> None:
         try:
-            stored = json.decode(data, type=Json)
-            if (version := stored.get("formatVersion")) != FORMAT_VERSION:
-                raise KdoctorError(f"The plan has format version {version}; upgrade kdoctor.")
-            # `Fix` lies below the operations, and so cannot name their types.
-            operations = [step["fix"].pop("operation") for step in stored["steps"]]
-            plan = convert(stored, cls)
-            typed = zip(plan.steps, convert(operations, list[AnyOperation | None]), strict=True)
-        except (DecodeError, LookupError, TypeError, AttributeError) as error:
-            raise KdoctorError(f"The plan is damaged: {error}.") from None
-        steps = [replace(step, fix=replace(step.fix, operation=each)) for step, each in typed]
-        return replace(plan, steps=steps)
+            write_durably(path, json.format(json.encode(self)) + b"\n")
+        except OSError as error:
+            raise KdoctorError(f"Cannot write the plan {path}: {error.strerror}.") from None
+
+    @classmethod
+    def load(cls, path: Path) -> "Plan":
+        try:
+            stored = json.decode(read_text(path), type=Json)
+            if "kdoctorPlan" not in stored:
+                raise KdoctorError(f"{path} is not a plan from `kdoctor fix --save-plan`.")
+            if (version := stored["kdoctorPlan"]) != FORMAT_VERSION:
+                raise KdoctorError(
+                    f"The plan {path} has format version {version}; upgrade kdoctor."
+                )
+            return convert(stored, cls)
+        except (DecodeError, RecursionError) as error:
+            raise KdoctorError(f"The plan {path} is damaged: {error}.") from None

@@ -1,7 +1,6 @@
 """Decide which findings `fix` takes on, and which of their steps may be applied."""
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,35 +9,8 @@ from kdoctor.engine.examination import Examination
 from kdoctor.model.findings import Fix, LinkedFinding
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.plan import Status, Step
-from kdoctor.model.refs import ObjectRef
 from kdoctor.repair.plan import Plan
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The arguments of `fix`."""
-
-    names: tuple[str, ...] = ()
-    finalizers: tuple[str, ...] = ()
-    webhooks: tuple[str, ...] = ()
-    only: tuple[ObjectRef, ...] = ()
-    include_live: bool = False
-    force: bool = False
-    at_prompt: bool = False  # someone is there to type a risky step's name
-
-    @property
-    def has_selector(self) -> bool:
-        return bool(self.finalizers or self.webhooks or self.only)
-
-    def forces(self, finding: LinkedFinding) -> bool:
-        return self.force and self.has_selector and self.selects(finding)
-
-    def selects(self, finding: LinkedFinding) -> bool:
-        return (
-            (not self.finalizers or finding.details.get("finalizer") in self.finalizers)
-            and (not self.webhooks or finding.details.get("webhook") in self.webhooks)
-            and (not self.only or any(finding.object.key == ref.key for ref in self.only))
-        )
+from kdoctor.repair.request import Request
 
 
 def in_scope(exam: Examination, request: Request) -> list[LinkedFinding]:
@@ -47,10 +19,16 @@ def in_scope(exam: Examination, request: Request) -> list[LinkedFinding]:
     return list(filter(request.selects, exam.with_causes(own))) if request.has_selector else own
 
 
-def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) -> Plan:
-    """The symptoms in `nudged` keep their nudge once their causes are gone."""
+def make_plan(
+    exam: Examination, request: Request, nudged: Container[str] = (), saved: Plan | None = None
+) -> list[Step]:
+    """The steps in the order that they run.
+
+    The symptoms in `nudged` keep their nudge once their causes are gone. With a `saved` plan, only
+    its steps are planned.
+    """
     wanted = _wanted(exam, request)
-    curable: set[str] = set()
+    curable: dict[str, Sequence[Step]] = {}  # by finding, the steps that it goes with
     steps = []
     # A prerequisite is always a root cause, so this puts it before the live object that needs it.
     for finding in sorted(
@@ -58,24 +36,32 @@ def make_plan(exam: Examination, request: Request, nudged: Container[str] = ()) 
     ):
         if finding.id in exam.ignored:
             continue
-        before = [exam.findings[name] for name in (*finding.caused_by, *finding.prerequisites)]
-        before = [each for each in before if each.severity != "info"]
-        if finding.fix and finding.fix.bypasses_causes and request.forces(finding):
-            before = [
-                each for each in before if each.id in curable or each.id in finding.prerequisites
-            ]
+        before = _to_cure_first(exam, request, finding, curable)
         uncured = next((each for each in before if each.id not in curable), None)
-        if finding.fix and finding.id in wanted:
-            steps.append(_step(exam, request, finding, finding.fix, uncured, waits=bool(before)))
-            if steps[-1].status == "planned":
-                curable.add(finding.id)
-        elif not uncured and (before or finding.id in nudged):
-            if not finding.fix:
-                curable.add(finding.id)
-            if finding.nudge:
-                steps.append(_step(exam, request, finding, finding.nudge, None, waits=bool(before)))
-    cluster, now = exam.snapshot.cluster, exam.snapshot.now
-    return Plan(cluster=cluster, made_at=now, steps=_with_commands_for_all(exam, steps))
+        earlier = {s.finding: s for each in before for s in curable.get(each.id, ())}.values()
+        fix = finding.fix if finding.id in wanted else None
+        is_relieved = not (fix or uncured) and bool(before or finding.id in nudged)
+        if is_relieved and not finding.fix:
+            curable[finding.id] = list(earlier)
+        if cure := finding.nudge if is_relieved else fix:
+            stage = max((each.stage + 1 for each in earlier), default=int(bool(before)))
+            step = _step(exam, request, finding, cure, uncured)
+            step = replace(step, stage=stage, after=tuple(each.finding for each in earlier))
+            steps.append(saved.vet(step) if saved else step)
+            if fix and steps[-1].status == "planned":
+                curable[finding.id] = steps[-1:]
+    waves = grouped(sorted(steps, key=lambda step: step.stage), lambda step: step.wave).values()
+    return _with_commands_for_all(exam, [step for wave in waves for step in wave])
+
+
+def _to_cure_first(
+    exam: Examination, request: Request, finding: LinkedFinding, curable: Container[str]
+) -> list[LinkedFinding]:
+    before = [exam.findings[name] for name in (*finding.caused_by, *finding.prerequisites)]
+    before = [each for each in before if each.severity != "info"]
+    if finding.fix and finding.fix.bypasses_causes and request.forces(finding):
+        return [each for each in before if each.id in curable or each.id in finding.prerequisites]
+    return before
 
 
 def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
@@ -115,7 +101,6 @@ def _step(
     finding: LinkedFinding,
     fix: Fix,
     uncured: LinkedFinding | None,
-    waits: bool,
 ) -> Step:
     status: Status = "planned"
     reason = finding.message
@@ -139,7 +124,6 @@ def _step(
         fix=fix,
         status=status,
         reason=reason,
-        waits=waits,
         finalizer=str(finding.details.get("finalizer") or "") or None,
         product=str(finding.details.get("product") or "") or None,
     )

@@ -9,15 +9,18 @@ from msgspec.structs import replace
 from kdoctor.analysis.controllers.activity import marks
 from kdoctor.engine.examination import Examination
 from kdoctor.model.findings import Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
 from kdoctor.operations import ToggleAnnotation
 from kdoctor.repair.applying import Applier
 from kdoctor.repair.ledger import Ledger
-from kdoctor.repair.planning import Request, in_scope, make_plan
+from kdoctor.repair.plan import Plan
+from kdoctor.repair.planning import in_scope, make_plan
 from kdoctor.repair.preparation import apply_prepared
 from kdoctor.repair.progress import RepairProgress
+from kdoctor.repair.request import Request
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90
@@ -35,6 +38,9 @@ class User(Protocol):
     def agree(self, cluster: Cluster, steps: Sequence[Step]) -> list[Step]:
         """Show the steps, and return those that may be applied."""
 
+    def see(self, outcomes: Sequence[Step]) -> None:
+        """Show what has just become of some steps."""
+
     def tell(self, news: str) -> None: ...
 
     def warn(self, sentence: str) -> None: ...
@@ -47,11 +53,13 @@ class Session:
         request: Request,
         applier: Applier,
         user: User,
+        saved: Plan | None = None,
     ) -> None:
         self._take_a_look = look
-        self._request = request
-        self._applier = applier
+        self.request = request
+        self.applier = applier
         self._user = user
+        self._saved = saved
         self._ledger = Ledger()
         self._last_write = 0.0
         self._earlier: Mapping[str, str] = {}
@@ -59,13 +67,18 @@ class Session:
         self.watch = RepairProgress()
         self._look()
 
+    def plan(self) -> list[Step]:
+        """The steps that `run` would first ask about."""
+        self._wait_for_news()
+        return self.steps
+
     def run(self) -> list[Step]:
         """Every step with its outcome. `exam` is then the final state."""
         for _ in range(_MOST_ROUNDS):
             self._wait_for_news()
             was_at_prompt = self._ask()
-            due = self._ledger.due(self._plan)
-            if not due or self._applier.halted:
+            due = self._ledger.due(self.steps)
+            if not due or self.applier.halted:
                 break
             ripe = [step for step in due if not self.watch.time_to_stand(step)]
             stale = [step for step in ripe if step.fix.recheck and step.key not in self._rechecked]
@@ -77,7 +90,7 @@ class Session:
                 self._apply(ripe)
             self._look()
         self._confirm()
-        return self._ledger.conclude(self._plan, self.exam.findings, self.watch.lost_sight)
+        return self._ledger.conclude(self.steps, self.exam.findings, self.watch.lost_sight)
 
     def _look(self) -> None:
         started = time.monotonic()
@@ -86,15 +99,15 @@ class Session:
         leaving = {each.details.get("finalizer") for each in findings if each.settles_by}
         self._earlier = marks(self.exam.snapshot, leaving)
         self._look_seconds = time.monotonic() - started
-        self._plan = make_plan(self.exam, self._request, self._ledger.agreed_findings).steps
-        self.watch.note(self.exam, self._plan, started)
+        self.steps = make_plan(self.exam, self.request, self._ledger.agreed_findings, self._saved)
+        self.watch.note(self.exam, self.steps, started)
 
     def _ask(self) -> bool:
         """Whether time may have passed at a prompt."""
-        new = self._ledger.to_ask_about(self._plan)
+        new = self._ledger.to_ask_about(self.steps)
         if new:
             self._ledger.record_consent(new, self._user.agree(self.exam.snapshot.cluster, new))
-        return bool(new) and self._request.at_prompt
+        return bool(new) and self.request.at_prompt
 
     def _pause(self, seconds: float) -> None:
         if seconds > 1:
@@ -107,7 +120,7 @@ class Session:
         failed: dict[str, Step] = {}
         for on in (True, False):
             toggles = [replace(s, fix=Fix.routine(ToggleAnnotation(s.object, on))) for s in steps]
-            outcomes = self._applier.apply(self.exam.snapshot.discovery, toggles)
+            outcomes = self.applier.apply(self.exam.snapshot.discovery, toggles)
             failed |= {each.finding: each for each in outcomes if each.status in WENT_WRONG}
             time.sleep(_RECHECK_SECONDS)
         for step in steps:
@@ -118,25 +131,34 @@ class Session:
                 self._rechecked.add(step.key)
 
     def _apply(self, steps: list[Step]) -> None:
-        discovery = self.exam.snapshot.discovery
-        firsts = [(step, step.fix.operation and step.fix.operation.preparation) for step in steps]
-        outcomes = self._applier.apply(discovery, [step for step, first in firsts if not first])
-        outcomes += [
-            apply_prepared(self._applier, discovery, s, first) for s, first in firsts if first
-        ]
+        in_order = sorted(steps, key=lambda step: self._ledger.places[step.finding])
+        waves = grouped(in_order, lambda step: step.wave).values()
+        outcomes = [each for wave in waves for each in self._apply_wave(wave)]
         self._ledger.record(outcomes)
         self.watch.expect_relief(self.exam, [step for step in outcomes if step.status == "applied"])
         self._last_write = time.monotonic()
         if any(step.status in ("failed", "refused") for step in outcomes):
             time.sleep(1)  # admission takes a moment to forget a webhook
 
+    def _apply_wave(self, steps: list[Step]) -> list[Step]:
+        discovery = self.exam.snapshot.discovery
+        firsts = [(step, step.fix.operation and step.fix.operation.preparation) for step in steps]
+        outcomes = self.applier.apply(discovery, [step for step, first in firsts if not first])
+        self._user.see(outcomes)
+        for step, first in firsts:
+            if first:
+                outcomes.append(apply_prepared(self.applier, discovery, step, first))
+                self._user.see(outcomes[-1:])
+        return outcomes
+
     def _wait_for_news(self) -> None:
         """Until there is a step to take, or nothing more is expected to change."""
         deadline = time.monotonic() + _VERIFY_SECONDS
         told = None
         while time.monotonic() < deadline:
-            has_work = any(not step.waits for step in self._ledger.open(self._plan))
-            scope = self.exam.with_causes(in_scope(self.exam, self._request))
+            has_work = any(not step.waits for step in self._ledger.open(self.steps))
+            scope = self.exam.with_causes(in_scope(self.exam, self.request))
+            scope = [each for each in scope if each.id not in self._ledger.given_up]
             awaited = self.watch.awaited(self.exam, scope)
             # The first plan waits for all the news, so that one question covers it.
             if not awaited or (has_work and self._ledger.agreed_findings):
@@ -159,4 +181,4 @@ class Session:
             for step in applied
             if step.fix.reversible or step.finding in self.exam.findings or self.watch.lost_sight
         ]
-        self._ledger.record(self._applier.confirm(self.exam.snapshot.discovery, doubtful))
+        self._ledger.record(self.applier.confirm(self.exam.snapshot.discovery, doubtful))

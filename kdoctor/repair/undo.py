@@ -22,7 +22,9 @@ def choose_run(client: Client, name: str | None) -> Run:
         if damaged := [run for run in runs if isinstance(run, KdoctorError)]:
             raise KdoctorError(f"{damaged[0]} It may be the last one, so name the run to undo.")
         ours = (run for run in reversed(readable) if run.header.is_for(server, uid))
-        run = next((run for run in ours if run.header.command == "fix" and _undoable(run)), None)
+        run = next(
+            (run for run in ours if run.header.command == "fix" and lasting_changes(run)), None
+        )
         if run is None:
             raise KdoctorError(f"No run under {runs_folder()} has changed this cluster.")
         return run
@@ -39,7 +41,7 @@ def choose_run(client: Client, name: str | None) -> Run:
     return run
 
 
-def _undoable(run: Run) -> list[Intent]:
+def lasting_changes(run: Run) -> list[Intent]:
     """All but mere signals, which changed nothing that matters."""
     known = ((each, each.known_operation()) for each in run.changes())
     return [each for each, operation in known if operation is None or operation.leaves_a_trace]
@@ -49,7 +51,7 @@ def plan_undo(run: Run) -> list[Step]:
     """A step for every change, the last change first."""
     steps: list[Step] = []
     latest: dict[ObjectRef, int] = {}
-    for step in (_step(run, intent) for intent in _undoable(run)):
+    for step in (_step(run, intent) for intent in lasting_changes(run)):
         at = latest.get(step.object)
         earlier = None if at is None else steps[at].fix.operation
         both = earlier and step.fix.operation and earlier.joined(step.fix.operation)

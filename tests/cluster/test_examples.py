@@ -1,7 +1,10 @@
 import json
+import re
 import subprocess
+import threading
 from contextlib import contextmanager
 from datetime import datetime, timezone
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +13,8 @@ import yaml
 
 from tests.conftest import KDOCTOR, ROOT, Cli
 from tests.lab import objects, scenes
+from tests.lab.formats import metrics
+from tests.lab.pod import in_pod, service_account
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
 
@@ -28,9 +33,9 @@ def of_kind(kind, manifests):
 
 @pytest.fixture
 def run_pod(cluster, api, offline):
-    """Does a kubelet's work: runs a pod template's arguments with its service account's token."""
+    """Does a kubelet's work: runs a pod template's command with its service account mounted."""
 
-    def run(template, owner):
+    def run(template, owner, **variables):
         home, labels = owner["metadata"]["namespace"], {"labels": template["metadata"]["labels"]}
         pod = objects.pod(f"{home}/run", template["spec"], metadata=labels, owners=[owner])
         ready = [{"type": "Ready", "status": "True"}]
@@ -41,7 +46,10 @@ def run_pod(cluster, api, offline):
         can_list = ("kubectl", "--kubeconfig", kubeconfig, "auth", "can-i", "list", "pods")
         until(lambda: cluster.run(*can_list, check=False).returncode == 0, "the pod's role")
         (container,) = template["spec"]["containers"]
-        result = Cli(offline.environment | {"KUBECONFIG": str(kubeconfig)})(*container["args"])
+        pod_like = in_pod(cluster, service_account(cluster, token, home))
+        variables["PATH"] = f"{Path(KDOCTOR).parent}:{offline.environment['PATH']}"
+        command = [*pod_like, *container.get("command", ["kdoctor"])]
+        result = Cli(offline.environment | variables, command)(*container["args"])
         api.delete(pod, gracePeriodSeconds=0)
         return result
 
@@ -164,7 +172,24 @@ def test_the_label_keeps_the_hook_from_being_taken_for_the_operator(
     assert kdoctor.json("check").finding(kind="Widget")["details"]["controller"] == verdict
 
 
-def test_the_cron_job(cluster, api, kdoctor, run_pod):
+@pytest.fixture
+def pushgateway():
+    """Its URL, and the samples of each push."""
+    pushes = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            pushes.append(metrics(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/metrics/job/kdoctor", pushes
+        server.shutdown()
+
+
+def test_the_cron_job(cluster, api, kdoctor, run_pod, pushgateway):
     file = EXAMPLES / "cronjob.yaml"
     namespace, *_, cron_job = manifests = documents(file.read_text())
     assert of_kind("ClusterRole", manifests) == documents(kdoctor("rbac").out)
@@ -176,11 +201,17 @@ def test_the_cron_job(cluster, api, kdoctor, run_pod):
     cluster.run("kubectl", "apply", "-f", file)
     template = cron_job["spec"]["jobTemplate"]["spec"]["template"]
 
-    assert run_pod(template, api.get(cron_job)).code == 0
+    url, pushes = pushgateway
+    assert run_pod(template, api.get(cron_job), PUSH_URL=url).code == 0
     scenes.stuck_widget(api)
-    found = run_pod(template, api.get(cron_job))
+    found = run_pod(template, api.get(cron_job), PUSH_URL=url)
     assert found.code == 1
     assert "whose controller is gone" in found.text
+    healthy, broken = pushes
+    assert healthy["kdoctor_complete", "in-cluster"] == 1
+    assert [key[0] for key in broken.keys() - healthy.keys()] == ["kdoctor_findings"]
+    alerted_on = set(re.findall(r"kdoctor_\w+", (EXAMPLES / "alerts.yaml").read_text()))
+    assert alerted_on == {key[0] for key in broken}
 
 
 @pytest.fixture(params=["healthy", "broken"])
@@ -207,7 +238,7 @@ def test_github_actions(pipeline):
         "steps"
     ]
     scripts = [step["run"] for step in steps if step.get("run", "").startswith("kdoctor ")]
-    assert list(map(run, scripts)) == [code, 0]
+    assert list(map(run, scripts)) == [code, code, 0]
     assert ("Root causes" in Path("summary.md").read_text()) == bool(code)
     log = Path(steps[-1]["with"]["sarif_file"]).read_text()
     assert json.loads(log)["runs"]

@@ -1,8 +1,11 @@
 """Reports in each format, and names that try to be markup."""
 
+import re
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import jsonschema
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.lab.generated_docs import SCHEMA
 
@@ -23,3 +26,22 @@ def junit(result):
 def sarif(result):
     (run,) = result.report["runs"]
     return run
+
+
+def metrics(text):
+    """Each value, by the metric's name and the values of its labels."""
+    order = ("context", "check", "code", "severity")
+    return {
+        (sample.name, *(sample.labels[key] for key in order if key in sample.labels)): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+def annotations(text):
+    """As GitHub's runner reads them: (level, properties, message)."""
+    commands = [re.fullmatch(r"::(\w+) (.*?)::(.*)", line).groups() for line in text.splitlines()]
+    return [
+        (level, {k: unquote(v) for k, v in re.findall(r"(\w+)=([^,]*)", properties)}, unquote(said))
+        for level, properties, said in commands
+    ]

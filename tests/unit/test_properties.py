@@ -11,7 +11,8 @@ from kdoctor.commands.snapshot import save
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.render.document import document
-from kdoctor.repair.planning import Request, make_plan
+from kdoctor.repair.planning import make_plan
+from kdoctor.repair.request import Request
 from tests.lab import fake_cluster, objects
 
 seeded = settings(
@@ -91,7 +92,7 @@ def test_yes_plans_nothing_risky_or_manual(cluster, include_live, names, selecte
     exam = fake_cluster.examined(fake_cluster.FakeCluster(*manifests, forbidden=forbidden))
     request = Request(names=names, include_live=include_live, finalizers=tuple(selected))
 
-    for step in (each for each in make_plan(exam, request).steps if each.status == "planned"):
+    for step in (each for each in make_plan(exam, request) if each.status == "planned"):
         assert step.fix.safety == "routine"
         operation, target = step.fix.operation, by_uid[step.object.uid]
         if isinstance(operation, RemoveFinalizer):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kdoctor.kube.login.session import Login
 
-__all__ = ["Login", "log_in"]
+__all__ = ["Login", "context_names", "log_in"]
 
 
 def log_in(
@@ -20,3 +20,9 @@ def log_in(
     loader.user.as_user = as_user or loader.user.as_user
     loader.user.as_groups = list(as_groups) or loader.user.as_groups
     return Login(loader)
+
+
+def context_names(kubeconfig: Path | None) -> list[str]:
+    from kdoctor.kube.login.kubeconfig import find_config
+
+    return [each["name"] for each in find_config(kubeconfig, None)["contexts"]]

@@ -5,7 +5,8 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from shutil import which
@@ -21,6 +22,7 @@ TIMEOUT_SECONDS = 60
 
 _GROUP = "client.authentication.k8s.io"
 _STDIN, _STDERR = 0, 2
+_TERMINAL = threading.Lock()  # the plugins of several contexts must not all ask at once
 
 
 class Status(msgspec.Struct, rename="camel"):
@@ -68,7 +70,10 @@ class ExecPlugin(ExecProvider):
         interactive = self._is_interactive()
         # In a session of its own it can be ended with its children, but loses the terminal.
         detached = os.name == "posix" and not (os.isatty(_STDIN) or os.isatty(_STDERR))
-        with self._start(interactive, detached) as process:
+        with (
+            _TERMINAL if interactive else nullcontext(),
+            self._start(interactive, detached) as process,
+        ):
             try:
                 output, _ = process.communicate(timeout=None if interactive else TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:

@@ -9,7 +9,8 @@ from kdoctor.model.report import Gate
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.render.lines import laid_out
 from kdoctor.render.text import report_lines, why_lines
-from kdoctor.repair.planning import Request, make_plan
+from kdoctor.repair.planning import make_plan
+from kdoctor.repair.request import Request
 from tests.lab import objects
 from tests.lab.fake_cluster import (
     REGISTRY,
@@ -86,7 +87,7 @@ def test_ignoring_a_cause_neither_hides_its_symptom_nor_lets_it_be_fixed():
     assert (severities(found), Gate().exit_code(found)) == ([("Namespace", "error")], 1)
     assert found.findings[0].caused_by == (found.ignored[0][0].id,)
     assert "Namespace shop" in " ".join(page(report_lines(found)))
-    assert make_plan(examined(stuck_namespace(), ignore=rules), Request()).steps == []
+    assert make_plan(examined(stuck_namespace(), ignore=rules), Request()) == []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from kdoctor.model.errors import KdoctorError
 from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.repair.plan import Plan
-from kdoctor.repair.planning import Request, make_plan
+from kdoctor.repair.planning import make_plan
+from kdoctor.repair.request import Request
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, deleted, examined, operator
 from tests.lab.scenes import CLEANUP
@@ -45,7 +46,5 @@ def test_the_one_command_names_its_objects_while_a_like_deletion_is_young():
         for name, age in (("a", 900), ("b", 900), ("young", 1))
     ]
     exam = examined(FakeCluster(*widgets, *running))
-    (command,) = {
-        step.command_for_all for step in make_plan(exam, Request(names=("finalizers",))).steps
-    }
+    (command,) = {step.command_for_all for step in make_plan(exam, Request(names=("finalizers",)))}
     assert re.findall(r"--only \S+/(\w+)", command) == ["a", "b"]

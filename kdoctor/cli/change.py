@@ -1,0 +1,159 @@
+"""The flags of `check` that say what is about to happen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import structs
+from typer import Option
+
+from kdoctor.analysis.installations.manifests import is_a_path
+from kdoctor.cli.flags import listed
+from kdoctor.cli.groups import Scope
+from kdoctor.files.manifests import ManifestInput, read_manifests
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.manifest import Unrendered
+from kdoctor.model.options import Change, Options, Tool
+from kdoctor.model.refs import minor_of, split_requirement
+
+
+@dataclass(frozen=True)
+class ChangeFlags:
+    """What is about to happen. A new flag needs a field, an implied check and a `Change` field."""
+
+    files: Annotated[
+        list[str] | None,
+        Option(
+            "--filename",
+            "-f",
+            metavar="FILE|DIR|-",
+            help="Manifests about to be applied; -n then says where to. Repeatable.",
+        ),
+    ] = None
+    replaces: Annotated[
+        str | None,
+        Option(
+            metavar="INSTALLATION",
+            help="What the manifests replace, written as for --uninstall, or none. "
+            "Default: inferred from the live objects.",
+        ),
+    ] = None
+    applier: Annotated[
+        Tool | None,
+        Option(
+            metavar="TOOL",
+            help="What will apply the manifests: helm, kubectl, server-side, argocd or flux. "
+            "Default: inferred.",
+        ),
+    ] = None
+    offline: Annotated[
+        bool, Option("--offline", help="Judge the manifests with no cluster and no kubeconfig.")
+    ] = False
+    rehearse: Annotated[
+        bool,
+        Option(
+            "--rehearse",
+            help="Replay the change on a throwaway API server of the target's version, or else "
+            "of the cluster's. May download it.",
+        ),
+    ] = False
+    target_version: Annotated[
+        str | None,
+        Option(
+            metavar="VERSION", help="The Kubernetes version that you will upgrade to, such as 1.35."
+        ),
+    ] = None
+    uninstall: Annotated[
+        str | None,
+        Option(
+            metavar="INSTALLATION",
+            help="What is about to be removed: a Helm release, helmrelease/NAME, "
+            "kustomization/NAME, application/NAME, or a path to manifests.",
+        ),
+    ] = None
+    require_crd: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A CRD that must be in service. Repeatable.")
+    ] = None
+    require_api: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP/VERSION[/KIND]", help="An API that must be served. Repeatable."),
+    ] = None
+
+    @cached_property
+    def input(self) -> ManifestInput:
+        return read_manifests(self.files or ())
+
+    @cached_property
+    def uninstalled(self) -> ManifestInput:
+        return _manifests_of(self.uninstall)
+
+    @cached_property
+    def replaced(self) -> ManifestInput:
+        return _manifests_of(self.replaces)
+
+    @property
+    def unrendered(self) -> dict[str, Sequence[Unrendered]]:
+        inputs = {"-f": self.input, "--uninstall": self.uninstalled, "--replaces": self.replaced}
+        return {flag: each.unrendered for flag, each in inputs.items()}
+
+    def __post_init__(self) -> None:
+        if [self.uninstall, self.replaces, *{*(self.files or ())}].count("-") > 1:
+            raise KdoctorError(
+                "Only one of -f, --replaces and --uninstall can read standard input."
+            )
+        for flag, value in {"--uninstall": self.uninstall, "--replaces": self.replaces}.items():
+            if value == "":
+                raise KdoctorError(f"{flag} needs a Helm release, another installation or a path.")
+        about = {"--replaces": self.replaces, "--applier": self.applier, "--offline": self.offline}
+        if not self.files and (flag := next(filter(about.get, about), "")):
+            raise KdoctorError(f"{flag} is about manifests, so give some with -f.")
+        if self.offline and (self.uninstall or self.require_crd or self.require_api):
+            raise KdoctorError("--uninstall, --require-crd and --require-api need a cluster.")
+        if self.offline and self.replaces not in (None, "none") and not self.replaced.manifests:
+            raise KdoctorError("With --offline, --replaces needs a path to manifests, as in ./old.")
+
+    def with_implied_checks(self, scope: Scope) -> Scope:
+        """A flag that no named check would look at adds its check, unless that is skipped."""
+        names = listed(scope.checks)
+        implied = {
+            "manifests": self.files
+            and (self.rehearse or not (self.target_version and "upgrade" in names)),
+            "upgrade": self.target_version or (self.rehearse and not self.files),
+            "uninstall": self.uninstall,
+            "requirements": self.require_crd or self.require_api,
+        }
+        added = [name for name, flag in implied.items() if flag and name not in listed(scope.skip)]
+        if self.offline and (online := set(names) - {"manifests", "upgrade"}):
+            raise KdoctorError(f"The check {min(online)} needs a cluster, so drop --offline.")
+        if self.offline and not (names or added):
+            raise KdoctorError("With --offline and the check manifests skipped, nothing is left.")
+        return replace(scope, checks=[*names, *added]) if names or self.offline else scope
+
+    def added_to(self, options: Options) -> Options:
+        # With these, -n says where the change happens, and no longer narrows the checks.
+        placed = self.files or self.target_version or self.uninstall
+        change = Change(
+            home=(options.namespace if placed else None) or self.input.namespace,
+            manifests=tuple(self.input.manifests),
+            replaces=self.replaces,
+            replaced=tuple(self.replaced.manifests),
+            applier=self.applier,
+            offline=self.offline,
+            rehearse=self.rehearse,
+            target_minor=minor_of(self.target_version or ""),
+            uninstall=self.uninstall,
+            uninstalled=tuple(self.uninstalled.manifests),
+            require_crds=listed(options.change.require_crds, self.require_crd),
+            require_apis=listed(options.change.require_apis, self.require_api),
+        )
+        for requirement in change.require_apis:
+            split_requirement(requirement)
+        if (version := self.target_version) is not None and not change.target_minor:
+            raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
+        namespace = None if placed else options.namespace
+        return structs.replace(options, namespace=namespace, change=change)
+
+
+def _manifests_of(installation: str | None) -> ManifestInput:
+    return read_manifests([installation] if installation and is_a_path(installation) else ())

@@ -1,0 +1,79 @@
+"""What a report leaves out and what it covers, with what to do about each gap."""
+
+from collections.abc import Iterator, Sequence
+
+from kdoctor.model.findings import Unread, Untested
+from kdoctor.model.grouping import grouped
+from kdoctor.model.report import Report
+from kdoctor.model.words import some
+
+_MOST_UNREAD = 8
+_NOT_TESTED = "Not tested: "
+_SLOW = "Try again, or raise --request-timeout."
+_CURES = {
+    "forbidden": "`kdoctor rbac` prints the role that you need, or --exclude leaves a type out.",
+    "discovery": "`kdoctor check apiservices` says why, or --exclude leaves the API out.",
+    "timeout": _SLOW,
+    "throttled": _SLOW,
+    "unavailable": "Try again.",
+    "connection": "Try again.",
+    "unauthorized": "Log in again.",
+    "crashed": "Please report this. Until it is mended, --skip leaves the check out.",
+    "plugin-failed": "Repair or uninstall the plugin, or leave it out with --skip.",
+}
+
+
+def footnotes(report: Report, with_coverage: bool = True) -> Iterator[tuple[str, str]]:
+    """As (label, sentence)."""
+    for reason, gaps in grouped(report.unread, lambda each: each.reason).items():
+        *others, last = _unread(gaps)
+        yield from (("Not read", each) for each in others)
+        yield "Not read", f"{last}. {cure}" if (cure := _cure(report, reason)) else last
+    untested = grouped(report.untested, lambda each: each.object.name == "*" or each.reason)
+    yield from (("Not tested", _untested(alike)) for alike in untested.values())
+    notes = [note for note in report.notes if note not in report.not_done]
+    yield from (
+        ("Not tested", n.removeprefix(_NOT_TESTED)) for n in notes if n.startswith(_NOT_TESTED)
+    )
+    for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
+        yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
+    yield from (("Passed", each) for each in report.passed)
+    examined = report.examined if with_coverage else ()
+    lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": examined}
+    yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
+    yield from (("Note", note) for note in notes if not note.startswith(_NOT_TESTED))
+
+
+def _unread(gaps: Sequence[Unread]) -> list[str]:
+    reason = gaps[0].reason
+    if len(gaps) > _MOST_UNREAD or reason == "forbidden":
+        return [f"{some((each.resource for each in gaps), _MOST_UNREAD)} ({reason})"]
+    return [f"{each.resource} ({each.message or reason})" for each in gaps]
+
+
+def _cure(report: Report, reason: str) -> str:
+    shown = [*report.findings, *(finding for finding, _ in report.ignored)]
+    if reason == "discovery" and any(each.check == "apiservices" for each in shown):
+        return "Repair the API, or leave it out with --exclude."
+    checks = [check.name for check in report.checks]
+    is_a_gate = any("manifest" in each for each in report.examined) and "helm" in checks
+    if reason == "forbidden" and is_a_gate:
+        return f"{_CURES[reason]} `kdoctor check manifests` reads only what -f needs."
+    return _CURES.get(reason, "")
+
+
+def _untested(alike: Sequence[Untested]) -> str:
+    first, objects = alike[0], some(dict.fromkeys(each.object for each in alike))
+    if first.object.name == "*":
+        kinds = some(each.object.kind for each in alike if each.object.kind != "*")
+        return (
+            f"the rest of the cluster, which you may not read ({kinds}). For that, someone with "
+            "the role of `kdoctor rbac` must run the check."
+        )
+    if first.reason == "forbidden":
+        return f"{objects}. No dry run was allowed; it takes the right to make the change."
+    if first.reason == "fails-open":
+        return (
+            f"{objects}. No dry run shows whether a webhook that fails open answers; its logs do."
+        )
+    return f"{objects} ({first.message or first.reason})."
