@@ -29,7 +29,7 @@ bench: $(VENV)/tools
 	$(BIN)/python -m tests.bench $(ARGS)
 
 bench-upgrade: $(VENV)/tools
-	$(BIN)/python -m tests.bench_upgrade $(ARGS)
+	$(BIN)/python -m tests.bench upgrade $(ARGS)
 
 docs: $(VENV)/tools
 	$(BIN)/python -m tests.lab.generated_docs

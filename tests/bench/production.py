@@ -1,0 +1,52 @@
+"""Time `check` on a cluster of production's proportions: healthy, and in two harder states."""
+
+from tests.bench import production_cluster as shape
+from tests.bench.measuring import await_calm, measure, median, say
+from tests.bench.reading import CHECK, await_health, time_reading
+from tests.bench.tables import at_most, print_costs, print_targets
+
+# Each with the exit code that it gives.
+_VARIANTS = {
+    "`check`, 30 distinct finalizers for each 1,000 pods": (shape.many_finalizers, 0),
+    "`check`, every operator gone": (shape.operators_gone, 1),
+}
+
+
+def run(cluster, cleanup, options):
+    readings, variants, loaded = [], [], 0
+    for blocks in sorted(max(1, pods // shape.PODS) for pods in options.pods):
+        say(f"Loading {blocks * shape.PODS:,} pods...")
+        for block in range(loaded, blocks):
+            shape.load_block(cluster, cleanup, block)
+        loaded = blocks
+        await_health(cluster)
+        if not options.load_only:
+            readings.append(time_reading(cluster, blocks * shape.PODS, options.runs))
+            variants.append(dict(_time_variants(cluster, blocks, options.runs)))
+    if readings:
+        print_costs("measurement", "pods", _rows(readings, variants))
+        print_targets(_targets(readings, variants))
+
+
+def _time_variants(cluster, blocks, runs):
+    for name, (variant, exit_code) in _VARIANTS.items():
+        say(f"{name}...")
+        with variant(cluster.api, blocks):
+            await_calm(cluster)
+            yield name, median([measure(cluster, *CHECK, exit_code=exit_code) for _ in range(runs)])
+
+
+def _rows(readings, variants):
+    for reading, costs in zip(readings, variants, strict=True):
+        yield from reading.rows()
+        yield from ((name, reading.size, cost) for name, cost in costs.items())
+
+
+def _targets(readings, variants):
+    yield from readings[-1].targets(over_floor=3, under_sweep=20, megabytes=250)
+    small, large = ({"`check`": readings[end].check} | variants[end] for end in (0, -1))
+    for name in large:
+        growth = large[name].cpu_seconds / small[name].cpu_seconds
+        yield at_most(
+            f"{name}: CPU time grows {{}} times", readings[-1].size / readings[0].size, growth
+        )
