@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
+from kdoctor.files.quick_yaml import load, load_heads
 from kdoctor.files.text import MAX_MIB, decode
-from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.operations import Json
 from kdoctor.model.release import Release, ReleaseObject
@@ -99,10 +99,10 @@ def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
     """The release's name and namespace, and its whole objects, which must not be kept."""
     revision = _unpack(record, kind)
     try:
-        documents = parse(revision.manifest, "manifest")
+        documents = load(revision.manifest, "manifest")
     except KdoctorError as error:
         raise ValueError(f"its manifest cannot be read ({error})") from None
-    found = (body for each in documents for _, body in objects_in(each.value))
+    found = (body for each in documents for _, body in objects_in(each))
     typed = (each for each in found if _text(each, "apiVersion") and _text(each, "kind"))
     return revision.name, revision.namespace, [e for e in typed if _text(e, "metadata", "name")]
 
@@ -112,8 +112,8 @@ def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     found = []
     for file in _crd_files(_unpack(record, kind).chart or _Chart()):
         with suppress(KdoctorError, ValueError):
-            documents = parse(decode(base64.b64decode(file)), "crds")
-            found += [body for each in documents for _, body in objects_in(each.value)]
+            documents = load(decode(base64.b64decode(file)), "crds")
+            found += [body for each in documents for _, body in objects_in(each)]
     return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 
 
@@ -170,11 +170,11 @@ def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
 
 def _objects(manifest: str) -> Iterator[ReleaseObject]:
     # Nearly all of a large release is the schemas in its CRDs' specs.
-    for document in parse(manifest, "manifest", skipped_key="spec"):
+    for document in load_heads(manifest, "manifest"):
         # Helm looks at the document, not at the items of a List, and any value keeps it.
-        marks = _at(document.value, "metadata", "annotations")
+        marks = _at(document, "metadata", "annotations")
         kept = isinstance(marks, dict) and "helm.sh/resource-policy" in marks
-        for _, body in objects_in(document.value):
+        for _, body in objects_in(document):
             api_version, kind = _text(body, "apiVersion"), _text(body, "kind")
             name, namespace = _text(body, "metadata", "name"), _text(body, "metadata", "namespace")
             if api_version and kind and name:

@@ -1,0 +1,73 @@
+"""Reads the YAML that nearly all charts render, several times faster than `yaml_text`.
+
+It keeps no line numbers, and hands whatever is unusual or wrong over to `yaml_text`.
+"""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from kdoctor.files.composer import MAX_DEPTH, MAX_VALUES
+from kdoctor.files.yaml_scalars import as_key, resolve
+from kdoctor.files.yaml_text import parse
+
+_BEFORE_A_TOP_LEVEL_LINE = re.compile(r"\n(?![\s#]|-\s)")
+_BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
+
+
+def load(text: str, file: str) -> list[Any]:
+    """The values of the documents that are not empty."""
+    with suppress(ValueError, yaml.YAMLError):
+        return _load_plain(text)
+    return [each.value for each in parse(text, file)]
+
+
+def load_heads(text: str, file: str) -> list[Any]:
+    """Like `load`, but only what identifies an object is sure to be there.
+
+    A cut through a quoted string that runs on without indentation leaves a syntax error or a
+    repeated key behind, so such a text is parsed whole.
+    """
+    blocks = _BEFORE_A_TOP_LEVEL_LINE.split(text)
+    with suppress(ValueError, yaml.YAMLError):
+        return _load_plain("\n".join(each for each in blocks if not _BULK.match(each)))
+    return [each.value for each in parse(text, file, skipped_key="spec")]
+
+
+def _load_plain(text: str) -> list[Any]:
+    if "\ufeff" in text:
+        raise ValueError("a byte order mark")
+    values: list[Any] = []  # of the collection that is being read; in a map, keys and values
+    outer: list[list[Any]] = []
+    event: Any
+    for count, event in enumerate(iter(yaml.CBaseLoader(text).get_event, None)):
+        kind = type(event)
+        if kind is yaml.ScalarEvent and not event.tag:
+            values.append(event.value if event.style else resolve(event.value))
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            outer.append(values)
+            values = []
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            outer[-1].append(_as_map(values) if kind is yaml.MappingEndEvent else values)
+            values = outer.pop()
+        elif isinstance(event, yaml.NodeEvent):
+            raise ValueError("an alias or a tag")
+        if count > MAX_VALUES or len(outer) >= MAX_DEPTH:
+            raise ValueError("near a limit")
+    return [each for each in values if each is not None]
+
+
+def _as_map(values: list[Any]) -> dict[str, Any]:
+    keys = [key if type(key) is str else _spelled(key) for key in values[::2]]
+    built = dict(zip(keys, values[1::2], strict=True))
+    if len(built) < len(keys) or "<<" in built:
+        raise ValueError("a repeated key, or a merge")
+    return built
+
+
+def _spelled(key: object) -> str:
+    if not isinstance(key, int | float):
+        raise ValueError("a key that is null or a collection")
+    return as_key(key)
