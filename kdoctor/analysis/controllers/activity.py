@@ -51,6 +51,7 @@ def seen_at_work(snapshot: Snapshot, finalizer: str, resource: Resource, decisiv
     return ""
 
 
+@derived
 def second_look_failed(snapshot: Snapshot) -> bool:
     """A snapshot file that has none is another matter: nothing can be repaired from it."""
     again = (each for each in snapshot.queries if isinstance(each, Objects) and each.not_before)

@@ -15,6 +15,7 @@ from kdoctor.analysis.controllers.identity import (
     other_products,
 )
 from kdoctor.analysis.controllers.names import POD_SUFFIX, phrases, product_of, whole
+from kdoctor.analysis.controllers.roster import Roster
 from kdoctor.analysis.controllers.workloads import Workload, custom_ancestors
 from kdoctor.analysis.installations.helm import RELEASE_NAME
 from kdoctor.model.rules import KnownFinalizer
@@ -46,12 +47,13 @@ def candidates(
     snapshot: Snapshot,
     identity: FinalizerIdentity,
     rivals: tuple[FinalizerIdentity, ...],
-    workloads: Iterable[Workload],
+    roster: Roster,
 ) -> list[Candidate]:
+    """Each has rights that bear on the finalizer, or a firm tie by name. `Roster` relies on it."""
     known = look_up(identity.finalizer, snapshot.options.finalizers)
     found = (
         _Evidence(snapshot, identity, known, workload).candidate(rivals)
-        for workload in workloads
+        for workload in roster.near(identity, known.runs_as if known else ())
         if not workload.is_kdoctor and not is_sibling(known, workload.ref.name)
     )
     return [candidate for candidate in found if candidate]

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from kdoctor.model.refs import Key, Resource
 from kdoctor.model.snapshot import Snapshot, derived
@@ -13,14 +15,13 @@ _ACCOUNT = "system:serviceaccount"
 _WRITING = frozenset(["*", "update", "patch"])
 
 
-@dataclass(frozen=True)
-class Grant:
+class Grant(Struct, frozen=True, gc=False):
     """A rule that allows update or patch, unless other verbs were asked for."""
 
     role: str
     rule: PolicyRule
     namespace: str | None = None  # of the RoleBinding
-    sources: tuple[Key, ...] = field(default=(), compare=False)  # its role and its binding
+    sources: tuple[Key, ...] = ()  # its role and its binding
 
     def allows(self, resource: Resource, subresource: str | None = None) -> bool:
         """By default, rights on the object, on its status or on its finalizers will do."""
@@ -62,11 +63,16 @@ def of_accounts(snapshot: Snapshot) -> Iterator[tuple[str, list[Grant]]]:
             yield subject.partition(" ")[2], grants
 
 
-def of_outsiders(snapshot: Snapshot) -> Iterator[tuple[str, Grant]]:
-    """Grants to users and groups, behind which no workload can be found."""
-    for subject, grants in by_subject(snapshot, _WRITING).items():
-        if not subject.startswith(("ServiceAccount ", f"Group {_ACCOUNT}s")):
-            yield from ((subject, grant) for grant in grants)
+@derived
+def of_outside_controllers(snapshot: Snapshot) -> list[tuple[str, Grant]]:
+    """A controller's rights, held by users and groups, behind which no workload can be found."""
+    return [
+        (subject, grant)
+        for subject, grants in by_subject(snapshot, _WRITING).items()
+        if not subject.startswith(("ServiceAccount ", f"Group {_ACCOUNT}s"))
+        for grant in grants
+        if grant.is_a_controllers
+    ]
 
 
 @derived

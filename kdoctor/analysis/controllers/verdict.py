@@ -12,6 +12,7 @@ from kdoctor.analysis.controllers.candidates import Candidate, candidates, is_si
 from kdoctor.analysis.controllers.catalogue import look_up
 from kdoctor.analysis.controllers.identity import FinalizerIdentity, identity_of
 from kdoctor.analysis.controllers.leases import held_leases, holder_of
+from kdoctor.analysis.controllers.roster import Roster
 from kdoctor.analysis.controllers.workloads import pod_sets, running_pods
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
@@ -53,7 +54,7 @@ def _verdict(
     found: list[Candidate] = []
     # Pods are many, so they are read only if the controller is not plainly running.
     for among in ("sets", "pods"):
-        found += _candidates(snapshot, identity, rivals, among, None)
+        found += _candidates(snapshot, identity, rivals, among)
         likeliest = _likeliest(snapshot, found, namespace)
         if ready := [each for each in likeliest if each.workload.ready]:
             return _seen("running", ready)
@@ -67,16 +68,21 @@ def _verdict(
         return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
-    doubt = doubt or next(_hiding_places(snapshot, identity, rivals, namespace), None)
+    doubt = doubt or _hiding_place(snapshot, identity, rivals, namespace)
     return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
 
 
 @derived
 def _candidates(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, among: str, inside: str | None
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, among: str
 ) -> list[Candidate]:
+    return candidates(snapshot, identity, rivals, _roster(snapshot, among))
+
+
+@derived
+def _roster(snapshot: Snapshot, among: str, *inside: str) -> Roster:
     workloads = pod_sets if among == "sets" else running_pods
-    return candidates(snapshot, identity, rivals, workloads(snapshot, inside))
+    return Roster(snapshot, workloads(snapshot, *inside))
 
 
 def _likeliest(
@@ -149,29 +155,37 @@ def _doubts(
             yield f"{writer} added the finalizer, and runs out of sight"
         if field_managers.is_framework(writer):
             yield f"an operator built on {writer} added the finalizer, and may run anywhere"
-    for subject, grant in grants.of_outsiders(snapshot):
-        if grant.is_a_controllers and speaks_for(grant, identity):
+    for subject, grant in grants.of_outside_controllers(snapshot):
+        if speaks_for(grant, identity):
             yield f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
     for each in doubtful:
         where = f" in {some(sorted(each.only_in))}" if each.only_in else ""
         yield f"no controller was found, unless it is {each.workload.ref}: {each.reason}{where}"
 
 
-def _hiding_places(
+def _hiding_place(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
-) -> Iterator[str]:
+) -> str | None:
     if second_look_failed(snapshot):
-        yield "no controller was found, but the second look for its writes failed"
-    homes = namespaces_to_search(snapshot, identity, namespace)
+        return "no controller was found, but the second look for its writes failed"
+    return _search(snapshot, identity, rivals, namespaces_to_search(snapshot, identity, namespace))
+
+
+@derived
+def _search(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, homes: tuple[str, ...]
+) -> str | None:
     snapshot.need(*(query for home in homes for query in lists_inside(home)))
     for home in homes:
         if not snapshot.has(*lists_inside(home)):
-            yield f"no controller was found, but it may run in {home}, which could not be read"
+            return f"no controller was found, but it may run in {home}, which could not be read"
         for among in ("sets", "pods"):
-            for each in _candidates(snapshot, identity, rivals, among, home):
-                yield f"{each.workload.ref} may be it, though the cluster-wide list left it out"
+            for each in candidates(snapshot, identity, rivals, _roster(snapshot, among, home)):
+                return f"{each.workload.ref} may be it, though the cluster-wide list left it out"
+    return None
 
 
+@derived
 def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
     leftovers = [
