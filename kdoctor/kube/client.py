@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from urllib3.exceptions import HTTPError
 
 from kdoctor.kube.errors import ApiError, damaged, no_answer, refusal
 from kdoctor.kube.login import Login
-from kdoctor.kube.transfer import transfer
+from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.version import VERSION
 
@@ -60,23 +60,38 @@ class Client:
         params: Mapping[str, Any] | None = None,
         accept: str = JSON,
     ) -> T:
-        def attempt() -> T:
-            headers = {"Accept": accept}
-            body = self._exchange("GET", path, params or {}, headers, None, self.timeout).body
+        return self.get_split(path, lambda chunks: [b"".join(chunks)], decode, params, accept)[0]
+
+    def get_split(
+        self,
+        path: str,
+        split: Callable[[Iterator[bytes]], Iterable[bytes]],
+        decode: Callable[[bytes], T],
+        params: Mapping[str, Any] | None,
+        accept: str,
+    ) -> list[T]:
+        """`split` makes documents of the body's chunks, and each is decoded as it is made."""
+
+        def decoded(document: bytes) -> T:
             try:
-                if not _API_ANSWER.match(body):
+                if not _API_ANSWER.match(document):
                     raise ValueError("it is not an API object")
-                return decode(body)
+                return decode(document)
             except (msgspec.DecodeError, ValueError) as error:
                 raise damaged(error) from None
+
+        def attempt() -> list[T]:
+            headers = {"Accept": accept}
+            received = self._exchange("GET", path, params or {}, headers, None, self.timeout)
+            return list(map(decoded, split(received.chunks())))
 
         return self._retrying(attempt, _RETRY_READ, self.timeout)
 
     def get_text(self, path: str, accept: str = "text/plain") -> str:
-        def attempt() -> Reply:
-            return self._exchange("GET", path, {}, {"Accept": accept}, None, self.timeout)
+        def attempt() -> bytes:
+            return self._exchange("GET", path, {}, {"Accept": accept}, None, self.timeout).body()
 
-        return self._retrying(attempt, _RETRY_READ, self.timeout).body.decode(errors="replace")
+        return self._retrying(attempt, _RETRY_READ, self.timeout).decode(errors="replace")
 
     def send(
         self,
@@ -95,9 +110,14 @@ class Client:
         headers = {"Accept": JSON, "Content-Type": content_type}
         data = msgspec.json.encode(body)
         transient = _RETRY_DRY_RUN if "dryRun" in params else set()
-        return self._retrying(
-            lambda: self._exchange(method, path, params, headers, data, timeout), transient, timeout
-        )
+
+        def attempt() -> Reply:
+            received = self._exchange(method, path, params, headers, data, timeout)
+            quoted = map(_WARNING.findall, received.response.headers.getlist("Warning"))
+            warnings = [re.sub(r"\\(.)", r"\1", text) for each in quoted for text in each]
+            return Reply(received.body(), warnings)
+
+        return self._retrying(attempt, transient, timeout)
 
     def _retrying(self, attempt: Callable[[], T], transient: set[str], timeout: float | None) -> T:
         started = time.monotonic()
@@ -123,14 +143,15 @@ class Client:
         body: bytes | None,
         timeout: float | None,
         may_renew: bool = True,
-    ) -> Reply:
+    ) -> Received:
         limit = {"timeout": f"{timeout:.3f}s"} if timeout else {}
         url = f"{self.login.server}{path}?{urlencode({**params, **limit})}"
         try:
             pool, credential = self.login.session()
             sent = self.login.headers(credential)
             sent.update({"User-Agent": f"kdoctor/{VERSION}", "Accept-Encoding": "gzip", **headers})
-            response, data = transfer(pool, method, url, sent, body, timeout)
+            received = transfer(pool, method, url, sent, body, timeout)
+            response = received.response
             if response.status == 401 and may_renew and self.login.renew(credential):
                 return self._exchange(method, path, params, headers, body, timeout, may_renew=False)
         except KdoctorError as error:
@@ -139,9 +160,8 @@ class Client:
             raise no_answer(error, timeout) from None
         self._date = response.headers.get("Date", self._date)
         if response.status >= 300:
-            raise refusal(response, data)
-        warnings = (_WARNING.findall(each) for each in response.headers.getlist("Warning"))
-        return Reply(data, [re.sub(r"\\(.)", r"\1", text) for each in warnings for text in each])
+            raise refusal(response, received.body())
+        return received
 
 
 def _patience(error: ApiError, transient: set[str]) -> tuple[int, int]:

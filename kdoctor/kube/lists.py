@@ -1,6 +1,6 @@
 """List the objects of one type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Generic
 
 import msgspec
@@ -8,15 +8,18 @@ import msgspec
 from kdoctor.kube.client import JSON, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.errors import ApiError
+from kdoctor.kube.long_lists import short_lists
 from kdoctor.kube.objects import collection_path
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.resources.crds import CRDS
 
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
+_CRD_PAGE = 50  # their schemas run to 1 MB
 _MOST_EXPIRIES = 3
 _MOST_PAGES = 20_000
 
@@ -78,42 +81,59 @@ def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[
     if query.shape is KubeObject:
         how = {"limit": _METADATA_PAGE} if query.fresh else {"resourceVersion": "0"}
         try:
-            return _all_pages(client, path, decode, params | how, METADATA_ONLY)
+            return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
         except ApiError as error:
             if error.http_status != 406:
                 raise
-    return _all_pages(client, path, decode, params | {"limit": _WHOLE_PAGE}, JSON)
+    limit = _CRD_PAGE if resource.name == CRDS.resource else _WHOLE_PAGE
+    return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))
 
 
-def _all_pages(
+def whole_pages(
+    client: Client, resource: Resource, namespace: str | None, params: dict[str, Any]
+) -> Iterator[list[Json]]:
+    """For objects too large to hold all at once. If the list expires, some may come twice."""
+    path = collection_path(resource, namespace)
+    return filter(None, _pages(client, path, _page_decoder(resource, dict), params, JSON))
+
+
+def _joined(pages: Iterator[list[S] | None]) -> list[S]:
+    items: list[S] = []
+    for page in pages:
+        if page is None:
+            items.clear()
+        items += page or ()
+    return items
+
+
+def _pages(
     client: Client,
     path: str,
-    decode: Callable[[bytes], _Page[S]],
+    decode: Callable[[bytes], _Page[Any]],
     params: dict[str, Any],
     accept: str,
-) -> list[S]:
+) -> Iterator[list[Any] | None]:
+    """None says that the list has expired, and starts again."""
     later = {key: value for key, value in params.items() if key != "resourceVersion"}
-    items: list[S] = []
     token = ""
     expiries = 0
     for _ in range(_MOST_PAGES):
         try:
-            page = client.get(
-                path, decode, later | {"continue": token} if token else params, accept
-            )
+            asked = later | {"continue": token} if token else params
+            parts = client.get_split(path, short_lists, decode, asked, accept)
         except ApiError as error:
             expiries += 1
             if error.http_status != 410 or expiries > _MOST_EXPIRIES:
                 raise
-            token = error.resume or ""
-            items = items if token else []
+            if not (token := error.resume or ""):
+                yield None
             continue
-        items += page.items or ()
-        if not page.metadata.token:
-            return items
-        if page.metadata.token == token:
+        yield [item for part in parts for item in part.items or ()]
+        previous, token = token, parts[-1].metadata.token
+        if not token:
+            return
+        if token == previous:
             break
-        token = page.metadata.token
     raise ApiError("damaged", "the pages of the list never end")
 
 

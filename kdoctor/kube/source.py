@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kdoctor.files.helm_release import decode_chart_crds, decode_manifests, decode_release
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.decoding import decoder
@@ -12,9 +11,9 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
+from kdoctor.kube.helm_records import list_releases, read_record
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.metrics import read_metric
-from kdoctor.kube.objects import get_object
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
@@ -77,12 +76,14 @@ class LiveCluster:
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
         with hiding(secrets_in(snapshot.options)):
+            listed = list_releases(self.client, snapshot, queries)
+            rest = [query for query in queries if query.key not in listed]
             answers = side_by_side(
                 lambda query: self._answer(snapshot.discovery, query),
-                queries,
-                lambda done: self._progress("Reading the cluster", done, len(queries)),
+                rest,
+                lambda done: self._progress("Reading the cluster", done, len(rest)),
             )
-        return {query.key: answer for query, answer in zip(queries, answers, strict=True)}
+        return listed | {query.key: answer for query, answer in zip(rest, answers, strict=True)}
 
     def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
         if isinstance(query, DryRun):
@@ -119,19 +120,7 @@ class LiveCluster:
                 resource.name, dict, query.namespace, version=query.version
             )
             return query.of(list_objects(self.client, resource, whole))
-        ref = (query.revision if isinstance(query, RecordDigest) else query).record
-        record = get_object(self.client, resource, ref)
-        if record is None:  # deleted since it was listed
-            return None
-        try:
-            if isinstance(query, RecordDigest):
-                if query.part == "crds":
-                    return query.of(decode_chart_crds(record, ref.kind))
-                return query.of(decode_manifests(record, ref.kind)[2])
-            return decode_release(record, ref.kind)
-        except ValueError as error:
-            why = f"{ref} holds no Helm release: {error}"
-            raise ApiError("damaged", why).redacted() from None
+        return read_record(self.client, resource, query)
 
     def _why_not(self, error: ApiError) -> str:
         login = self.client.login

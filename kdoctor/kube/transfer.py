@@ -3,11 +3,37 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from io import BytesIO
 from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 import urllib3
 
-Received = tuple[urllib3.BaseHTTPResponse, bytes]
+from kdoctor.kube.errors import damaged
+
+_CHUNK = 1 << 20
+
+
+class Received(NamedTuple):
+    """The body is kept as it was sent, since a large list unpacks to twenty times as much."""
+
+    response: urllib3.BaseHTTPResponse
+    packed: bytes
+
+    def chunks(self) -> Iterator[bytes]:
+        if not (encoding := self.response.headers.get("Content-Encoding")):
+            yield from (self.packed[at : at + _CHUNK] for at in range(0, len(self.packed), _CHUNK))
+            return
+        headers = {"Content-Encoding": encoding}
+        replay = urllib3.HTTPResponse(BytesIO(self.packed), headers, preload_content=False)
+        try:
+            yield from replay.stream(_CHUNK, decode_content=True)
+        except urllib3.exceptions.DecodeError:
+            raise damaged("it cannot be unpacked") from None
+
+    def body(self) -> bytes:
+        return b"".join(self.chunks())
 
 
 def transfer(
@@ -36,14 +62,13 @@ def transfer(
             redirect=False,
             preload_content=False,
         )
-        chunks = []
-        while chunk := response.read1(1 << 20, decode_content=True):
-            chunks.append(chunk)
+        packed = BytesIO()
+        while packed.write(response.read1(_CHUNK, decode_content=False)):
             if time.monotonic() > deadline:
                 response.close()
                 raise TimeoutError
         response.release_conn()
-        return response, b"".join(chunks)
+        return Received(response, packed.getvalue())
 
     def report() -> None:
         try:

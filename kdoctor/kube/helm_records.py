@@ -1,0 +1,64 @@
+"""Read the records of Helm releases: a few by name, and many with a list."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from kdoctor.files.helm_release import decode_chart_crds, decode_manifests, decode_release
+from kdoctor.kube.client import Client
+from kdoctor.kube.errors import ApiError
+from kdoctor.kube.lists import whole_pages
+from kdoctor.kube.objects import get_object
+from kdoctor.model.grouping import grouped
+from kdoctor.model.operations import Json
+from kdoctor.model.queries import Answer, Fetch, HelmRevision, RecordDigest
+from kdoctor.model.refs import Resource
+from kdoctor.model.snapshot import Snapshot
+
+WORTH_A_LIST = 20
+_DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "limit": 25}  # of up to 1 MB each
+_HELMS_SECRETS = {"fieldSelector": "type=helm.sh/release.v1"}
+
+
+def read_record(client: Client, resource: Resource, query: HelmRevision | RecordDigest) -> Any:
+    ref = (query.revision if isinstance(query, RecordDigest) else query).record
+    record = get_object(client, resource, ref)
+    if record is None:  # deleted since it was listed
+        return None
+    try:
+        if isinstance(query, RecordDigest):
+            if query.part == "crds":
+                return query.of(decode_chart_crds(record, ref.kind))
+            return query.of(decode_manifests(record, ref.kind)[2])
+        return decode_release(record, ref.kind)
+    except ValueError as error:
+        raise ApiError("damaged", f"{ref} holds no Helm release: {error}").redacted() from None
+
+
+def list_releases(
+    client: Client, snapshot: Snapshot, queries: Sequence[Fetch]
+) -> dict[str, Answer]:
+    """Answers to some of the queries. What a list lacks or garbles must be read by name."""
+    revisions = (query for query in queries if isinstance(query, HelmRevision))
+    lists = grouped(
+        revisions, lambda q: (q.resource, snapshot.options.namespace and q.record.namespace)
+    )
+    answers = {}
+    for (name, home), alike in lists.items():
+        resource = snapshot.discovery.named(name)
+        if resource is None or len(alike) < WORTH_A_LIST:
+            continue
+        wanted = {(query.record.namespace, query.record.name): query for query in alike}
+        for record in _deployed(client, resource, home):
+            meta = record.get("metadata") or {}
+            if query := wanted.get((meta.get("namespace"), meta.get("name", ""))):
+                with suppress(ValueError):
+                    answers[query.key] = Answer(decode_release(record, resource.kind))
+    return answers
+
+
+def _deployed(client: Client, resource: Resource, namespace: str | None) -> Iterator[Json]:
+    params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
+    with suppress(ApiError):
+        for page in whole_pages(client, resource, namespace, params):
+            yield from page

@@ -1,0 +1,116 @@
+"""What is read in another way once there is much of it."""
+
+import gzip
+import json
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from kdoctor.kube.helm_records import WORTH_A_LIST
+from tests.bench.helm_records import records
+from tests.compat.frozen import RELEASED
+from tests.lab import fault_proxy as faults
+from tests.lab import objects, scenes
+from tests.lab.waiting import until
+
+RELEASES = WORTH_A_LIST + 10  # which is more than a page
+LOST = "release-api-not-served"
+
+
+def store(api, name, home="default"):
+    """A release of two revisions, whose only object has an API that is not served."""
+    return [api.create(each) for each in records(name, home, [objects.widget(name)], [], 2)]
+
+
+@pytest.fixture
+def releases(api):
+    return [store(api, f"shop-{number}")[-1] for number in range(RELEASES)]
+
+
+def is_list_of_records(request):
+    return request.path.endswith("/secrets") and "PartialObject" not in request.headers["accept"]
+
+
+def read_by_name(proxy):
+    return [each.path.rpartition("/")[2] for each in proxy.log if "/secrets/" in each.path]
+
+
+def test_many_releases_are_listed_and_no_other_secret_is_read(api, releases, proxy, proxied):
+    labels = {"owner": "helm", "status": "deployed"}
+    api.create(objects.secret("default/password", metadata={"labels": labels}))
+    failed = store(api, "failed")[-1]
+    api.patch(failed, {"metadata": {"labels": {"status": "failed"}}})
+    lists = proxy.inject(faults.Request.forward, is_list_of_records)
+
+    assert len(proxied.json("check", "helm").findings(code=LOST)) == RELEASES + 1
+    assert read_by_name(proxy) == [failed["metadata"]["name"]]
+    sent = (item for each in lists for item in json.loads(each.forward().body)["items"])
+    assert {each["metadata"]["uid"] for each in sent} == {e["metadata"]["uid"] for e in releases}
+
+    proxy.heal()
+    assert proxied("check", "helm", "--exclude", "secrets").code == 0
+    assert not [each for each in proxy.log if "secrets" in each.path]
+
+
+def test_the_list_of_releases_stays_inside_the_namespace(api, releases, proxy, proxied):
+    scenes.ensure_namespace(api, "other")
+    store(api, "shop", "other")
+
+    assert len(proxied.json("check", "helm", "-n", "default").findings(code=LOST)) == RELEASES
+    paths = {each.path for each in proxy.log if "secrets" in each.path}
+    assert paths == {"/api/v1/namespaces/default/secrets"}
+
+    proxy.heal()
+    assert len(proxied.json("check", "helm", "-n", "other").findings(code=LOST)) == 1
+    assert not any(map(is_list_of_records, proxy.log))
+
+
+def without_items(request):
+    reply = request.forward()
+    return replace(reply, body=json.dumps(json.loads(reply.body) | {"items": []}).encode())
+
+
+def test_what_the_list_does_not_give_is_read_by_name(releases, proxy, proxied):
+    for fault in (faults.status(403), faults.cut_json, without_items):
+        proxy.heal()
+        proxy.inject(fault, is_list_of_records)
+        found = proxied.json("check", "helm")
+        assert (len(found.findings(code=LOST)), found.report["complete"]) == (RELEASES, True)
+        assert len(read_by_name(proxy)) == RELEASES
+
+
+def test_a_damaged_record_among_many_is_unread(api, releases, kdoctor):
+    api.patch(releases[0], {"stringData": {"release": "hunter2"}})
+    found = kdoctor.json("check", "helm")
+    assert len(found.findings(code=LOST)) == RELEASES - 1
+    assert [(e["resource"], e["reason"]) for e in found.report["unread"]] == [
+        ("secrets", "damaged")
+    ]
+
+
+def test_many_releases_with_the_released_role_and_from_a_snapshot(api, releases, kdoctor):
+    api.create(yaml.safe_load((RELEASED / "roles/read-only.yaml").read_text()))
+    api.create(objects.binding("kdoctor", "limited"))
+    until(lambda: scenes.may(api, "list", "secrets"), "the role")
+    assert kdoctor("snapshot", "saved.json", "--as", "limited").code == 0
+    found = kdoctor.json("check", "helm", "--snapshot", "saved.json")
+    assert (len(found.findings(code=LOST)), found.report["complete"]) == (RELEASES, True)
+
+
+def packed(request):
+    return faults.Reply(200, gzip.compress(request.forward().body), {"Content-Encoding": "gzip"})
+
+
+def test_a_list_of_several_megabytes_is_read_whole_or_not_at_all(api, proxy, proxied):
+    bulk = {"annotations": {"bulk": "x" * 200_000}}
+    for number in range(20):
+        api.create(objects.config_map(f"default/{number}", metadata=bulk, finalizers=["a.io/b"]))
+
+    for fault in (faults.Request.forward, packed):
+        proxy.inject(fault, "/api/v1/configmaps")
+        assert "20 finalizers" in proxied.json("check", "finalizers").report["examined"]
+    for fault in (faults.cut_json, faults.cut_gzip):
+        proxy.inject(fault, "/api/v1/configmaps")
+        [gap] = proxied.json("check", "finalizers").report["unread"]
+        assert (gap["resource"], gap["reason"]) == ("configmaps", "damaged")
