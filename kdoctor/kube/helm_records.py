@@ -1,5 +1,6 @@
 """Read the records of Helm releases: a few by name, and many with a list."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,6 +19,8 @@ from kdoctor.model.snapshot import Snapshot
 WORTH_A_LIST = 20
 _DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "limit": 25}  # of up to 1 MB each
 _HELMS_SECRETS = {"fieldSelector": "type=helm.sh/release.v1"}
+# Side by side it is no faster, and a record unpacks to many megabytes.
+_UNPACKING = threading.Lock()
 
 
 def read_record(client: Client, resource: Resource, query: HelmRevision | RecordDigest) -> Any:
@@ -26,11 +29,12 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
     if record is None:  # deleted since it was listed
         return None
     try:
-        if isinstance(query, RecordDigest):
+        with _UNPACKING:
+            if isinstance(query, HelmRevision):
+                return decode_release(record, ref.kind)
             if query.part == "crds":
                 return query.of(decode_chart_crds(record, ref.kind))
             return query.of(decode_manifests(record, ref.kind)[2])
-        return decode_release(record, ref.kind)
     except ValueError as error:
         raise ApiError("damaged", f"{ref} holds no Helm release: {error}").redacted() from None
 

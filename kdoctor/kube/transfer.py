@@ -12,7 +12,7 @@ import urllib3
 
 from kdoctor.kube.errors import damaged
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 17
 
 
 class Received(NamedTuple):

@@ -6,6 +6,8 @@ report or a snapshot.
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
+from sys import intern
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from msgspec import Struct, ValidationError, convert, field
@@ -59,6 +61,13 @@ class Writer(Shape, frozen=True):
     subresource: str = ""
     fields_v1: _OwnedFields | None = None
 
+    def __post_init__(self) -> None:
+        # A cluster has a hundred thousand of these, and they differ in little but their time.
+        for name in ("manager", "operation", "api_version", "subresource"):
+            force_setattr(self, name, intern(getattr(self, name)))
+        if not (self.fields_v1 and self.fields_v1.metadata and self.fields_v1.metadata.finalizers):
+            force_setattr(self, "fields_v1", None)
+
     def added(self, finalizer: str) -> bool:
         owned = self.fields_v1 and self.fields_v1.metadata and self.fields_v1.metadata.finalizers
         return f'v:"{finalizer}"' in (owned or ())
@@ -82,6 +91,21 @@ class Metadata(Shape, frozen=True):
         for key, value in self.annotations.items():
             if key not in _HARMLESS_ANNOTATIONS and value.lower() not in _SWITCHES:
                 self.annotations[key] = REDACTED
+        # Neighbours in a list have most of these in common, so one copy serves them all.
+        force_setattr(self, "labels", _shared_map(*self.labels.items()))
+        force_setattr(self, "annotations", _shared_map(*self.annotations.items()))
+        force_setattr(self, "owner_references", _shared_owners(*self.owner_references))
+        force_setattr(self, "namespace", self.namespace and intern(self.namespace))
+
+
+@lru_cache
+def _shared_map(*items: tuple[str, str]) -> dict[str, str]:
+    return {intern(key): intern(value) for key, value in items}
+
+
+@lru_cache
+def _shared_owners(*owners: OwnerReference) -> tuple[OwnerReference, ...]:
+    return owners
 
 
 class KubeObject(Shape, frozen=True):

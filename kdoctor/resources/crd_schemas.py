@@ -18,6 +18,14 @@ class FieldSchema(Shape, frozen=True):
     additional_properties: "FieldSchema | bool" = False
     open: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")
 
+    def __post_init__(self) -> None:
+        for name, inner in self.properties.items():
+            if inner == _PLAIN:  # as nearly all are, so they share one copy
+                self.properties[name] = _PLAIN
+
+
+_PLAIN = FieldSchema()
+
 
 class _Validation(Shape, frozen=True):
     root: FieldSchema = field(default=FieldSchema(open=True), name="openAPIV3Schema")
