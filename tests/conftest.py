@@ -12,14 +12,14 @@ import pexpect
 import pytest
 
 from kdoctor.checks import BUILT_IN
-from tests.lab import objects
+from tests.lab import launcher, objects
 from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
 from tests.lab.reset import reset
 from tests.lab.scenes import may
 from tests.lab.waiting import until
 
-KDOCTOR = str(Path(sys.executable).with_name("kdoctor"))
+KDOCTOR = launcher.KDOCTOR
 # Makes every deletion overdue, and spares `fix` its 15 s between two looks.
 AT_ONCE = ("--stuck-after", "0s")
 ROOT = Path(__file__).parent.parent
@@ -105,14 +105,8 @@ class Cli:
         self.environment, self._command = environment, command
 
     def __call__(self, *arguments, stdin="", **environment):
-        done = subprocess.run(
-            [*map(str, (*self._command, *arguments))],
-            env={**self.environment, **environment},
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        words = [*map(str, (*self._command, *arguments))]
+        done = launcher.run(words, {**self.environment, **environment}, stdin)
         assert not re.search("Traceback|Internal error", done.stderr), done.stderr
         crashed = re.findall(r"the check (\w+) crashed", done.stdout + done.stderr)
         assert not {check.name for check in BUILT_IN} & set(crashed), done.stdout

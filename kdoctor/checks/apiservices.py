@@ -42,7 +42,7 @@ CODES = {
     ),
     "apiservice-bad-certificate": Code(
         "The API server does not trust the backend's certificate, or it has expired.",
-        "Renew the backend's certificate, or put its authority in spec.caBundle.",
+        "Renew the backend's certificate, or put its CA certificate in spec.caBundle.",
     ),
     "apiservice-unreachable": Code(
         "The API server gets no good answer from the backend.",
@@ -127,7 +127,7 @@ def _objections(
 ) -> Iterator[str]:
     """What keeps its deletion from being routine."""
     if code not in _ROUTINE:
-        yield "Its backend may only need a repair, and its API goes with it."
+        yield "Its backend may only need a repair. Deleting the APIService removes its API."
     elif backend_of(snapshot, service).state == "unknown":
         yield f"The Service {service} could not be read, so this rests on the condition alone."
     elif code == "apiservice-service-gone":

@@ -119,7 +119,7 @@ def _finding(snapshot: Snapshot, workload: ObjectRef, crash: Crash) -> Iterator[
         message=f"{workload} {says}.",
         evidence=(f"the container {crash.container} of Pod {crash.pod.name} ended with {words}",),
         details={"apis": named or watched, "cause": says},
-        fix=Fix(safety="manual", summary=summary, command=crash_logs(snapshot, crash)),
+        fix=Fix.manual(summary, crash_logs(snapshot, crash)),
     )
 
 

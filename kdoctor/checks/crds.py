@@ -70,7 +70,9 @@ def _half_deleted(
     if not holders:
         evidence.append("no object of it that could be read has a finalizer")
         if queue:
-            evidence.append(f"the server cleans five CRDs at a time, and {some(queue)} are held")
+            evidence.append(
+                f"the server deletes only five CRDs at a time, and {some(queue)} are stuck"
+            )
         if not crd.served_versions:
             evidence.append("it serves no version, so its objects cannot be read")
         if progress := crd.status.condition("Terminating").message:
@@ -97,9 +99,7 @@ def _way_out(snapshot: Snapshot, crd: Crd, holders: list[ObjectRef]) -> Fix:
     summary = "Find out what keeps the API server from deleting its objects"
     if not crd.served_versions:
         summary = "Serve one of its versions again, so that its objects can be read and freed"
-    return Fix(
-        safety="manual", summary=summary, command=snapshot.options.kubectl("describe", crd.object)
-    )
+    return Fix.manual(summary, snapshot.options.kubectl("describe", crd.object))
 
 
 def _names_conflict(snapshot: Snapshot, crd: Crd, condition: Condition) -> Finding:
@@ -111,18 +111,13 @@ def _names_conflict(snapshot: Snapshot, crd: Crd, condition: Condition) -> Findi
     ]
     is_own = {names.plural, names.singular} & set(names.short_names) & set(taken)
     whose = "itself, as its singular or plural" if is_own else some(users) or "another CRD"
-    fix = Fix(safety="manual", summary="Give one of the two CRDs another name")
+    fix = Fix.manual("Give one of the two CRDs another name")
     if condition.reason == "ShortNamesConflict":
         kept = [each for each in names.short_names if each not in taken]
         patch = json.dumps({"spec": {"names": {"shortNames": kept}}})
         command = snapshot.options.kubectl("patch", crd.object, "--type=merge", "-p", patch)
         notes = comeback_notes(crd.metadata)
-        fix = Fix(
-            safety="manual",
-            summary=f"Drop the short name {some(taken)}",
-            command=command,
-            notes=notes,
-        )
+        fix = Fix.manual(f"Drop the short name {some(taken)}", command, notes=notes)
     return Finding(
         code=NAMES_CONFLICT,
         severity="error",

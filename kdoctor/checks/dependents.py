@@ -25,13 +25,13 @@ from kdoctor.resources.sweep import by_uid, swept_types
 CODES = {
     "dependent-ownerless": Code(
         "Every owner of the object is gone, and the garbage collector has not deleted it.",
-        "Cure what stalls the collector. Before Kubernetes 1.32, one dead conversion webhook is "
+        "Fix what stalls the collector. Before Kubernetes 1.32, one dead conversion webhook is "
         "enough, once kube-controller-manager has restarted.",
     ),
     "dependent-not-deleted": Code(
         "The object's owner is being deleted in the foreground and waits for it, but the garbage "
         "collector has not deleted it.",
-        "Cure what refuses its deletion, or stalls the collector.",
+        "Fix what refuses its deletion, or stalls the collector.",
     ),
     "dependent-deletion-refused": Code(
         "A webhook or an admission policy refuses a deletion that the garbage collector must make.",
@@ -60,11 +60,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             message=f"{entry.ref} has not been deleted by the garbage collector, though {why}.",
             blocked_by=(*blockers, *collector.blocked_by),
             advice=collector.advice,
-            fix=Fix(
-                safety="manual",
-                summary="Delete it yourself",
-                command=snapshot.options.kubectl("delete", entry.ref),
-            ),
+            fix=Fix.manual("Delete it yourself", snapshot.options.kubectl("delete", entry.ref)),
         )
     denials = [
         replace(denial, entry=entry)
@@ -87,7 +83,9 @@ def _awaited(snapshot: Snapshot) -> Iterator[tuple[Entry, str]]:
         dependents = blocking_dependents(snapshot, owner) if deletion and deletion.overdue else []
         if not any(is_newer(each, owner) for each in dependents):  # which `finalizers` reports
             live = (each for each in dependents if not each.metadata.deletion_timestamp)
-            yield from ((each, f"its owner {owner.ref} waits for that") for each in live)
+            yield from (
+                (each, f"its owner {owner.ref} is waiting for its deletion") for each in live
+            )
 
 
 def _ownerless(snapshot: Snapshot) -> list[Entry]:

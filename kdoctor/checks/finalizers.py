@@ -40,12 +40,13 @@ CODES = {
         "Start the controller.",
     ),
     "finalizer-controller-running": Code(
-        "The object is being deleted, and its controller is running but has not let go yet.",
-        "Cure what the finding quotes. If it quotes nothing, read the controller's logs. Drains "
+        "The object is being deleted, and its controller is running but has not removed the "
+        "finalizer yet.",
+        "Fix what the finding quotes. If it quotes nothing, read the controller's logs. Drains "
         "and databases take time.",
     ),
     "finalizer-controller-unknown": Code(
-        "The object is being deleted. No controller is in sight, but one may run elsewhere.",
+        "The object is being deleted. No controller was found, but one may run elsewhere.",
         "Find out whether the controller runs, for example in your provider's control plane.",
     ),
     "finalizer-abandoned": Code(
@@ -55,7 +56,7 @@ CODES = {
     ),
     "finalizer-kubernetes": Code(
         "A finalizer of Kubernetes itself waits for something, such as a pod that uses a volume.",
-        "Cure what it waits for. Strip it only if kdoctor finds that it guards nothing.",
+        "Fix what it waits for. Strip it only if kdoctor finds that it guards nothing.",
     ),
     "update-refused": Code(
         "A webhook, an admission policy or the object's schema refuses the update that would "
@@ -67,7 +68,7 @@ _CONTROLLER = {
     "gone": "whose controller is gone",
     "down": "whose controller is down",
     "running": "whose controller is running",
-    "unknown": "whose controller is not in sight",
+    "unknown": "whose controller was not found and may run elsewhere",
 }
 _TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for up to a minute
 
@@ -176,7 +177,7 @@ def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Findin
         evidence=(*cause.evidence, *verdict.evidence),
         details=finding.details | ({"cause": cause.says} if cause.says else {}),
         blocked_by=cause.blocked_by,
-        fix=cure and Fix(safety="manual", summary=cure.summary, command=cure.command),
+        fix=cure and Fix.manual(cure.summary, cure.command),
     ), cause
 
 

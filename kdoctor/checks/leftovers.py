@@ -41,7 +41,8 @@ CODES = {
         "Delete it.",
     ),
     "leftover-operator-version": Code(
-        "No Subscription claims this ClusterServiceVersion, so OLM does not upgrade it, and a new "
+        "No Subscription refers to this ClusterServiceVersion, so OLM does not upgrade "
+        "it, and a new "
         "Subscription to the same operator cannot resolve.",
         "Delete it. That stops the operator until its Subscription installs it again, and leaves "
         "its CRDs and their objects.",
@@ -94,7 +95,7 @@ def _fix(snapshot: Snapshot, leftover: Leftover) -> Fix:
     dependents = collected_with(snapshot, [entry])
     if stake := _at_stake(snapshot, entry, dependents):
         delete = snapshot.options.kubectl("delete", entry.ref)
-        return Fix(safety="manual", summary=f"Delete it yourself, if {stake}", command=delete)
+        return Fix.manual(f"Delete it yourself, if {stake}", delete)
     notes = ["Something that kdoctor cannot see may still use it."]
     if dependents:
         notes.append(
@@ -113,26 +114,26 @@ def _fix(snapshot: Snapshot, leftover: Leftover) -> Fix:
 def _at_stake(snapshot: Snapshot, entry: Entry, dependents: list[Entry]) -> str:
     """Completes "if ...". Empty if its deletion destroys no data."""
     if entry.resource.name in _HOLDS_DATA:
-        return "what it holds may go"
+        return "you no longer need its data"
     if entry.ref.is_crd:
         if objects := contents(snapshot, entry):
             held = any(each.metadata.finalizers for each in objects)
-            first = ", and after `kdoctor fix finalizers --include-live`" if held else ""
-            return f"its {count(len(objects), 'object')} may go{first}"
+            first = ", and have run `kdoctor fix finalizers --include-live`" if held else ""
+            return f"you no longer need its {count(len(objects), 'object')}{first}"
         if snapshot.options.namespace or snapshot.discovery.named(
             entry.metadata.name
         ) not in swept_types(snapshot):
-            return "its objects, which could not be read, may go"
+            return "you no longer need its objects, which could not be read"
     if data := [
         each.ref for each in dependents if each.resource.name in _HOLDS_DATA or each.ref.is_crd
     ]:
-        return f"{some(data)} may go with it"
+        return f"you no longer need {some(data)}, which would be deleted too"
     if hidden := [each.name for each in unswept(snapshot) if each.name in _HOLDS_DISKS]:
-        return f"nothing that it owns among the {some(hidden)}, which could not be read, must stay"
+        return f"it owns no {some(hidden)} that you need; those could not be read"
     cleanups = [
         each for each in entry.metadata.finalizers if not each.startswith("operators.coreos.com/")
     ]
-    return f"the cleanup of its finalizer {some(cleanups)} may run" if cleanups else ""
+    return f"it is safe to run the cleanup of its finalizer {some(cleanups)}" if cleanups else ""
 
 
 CHECK = Check(

@@ -24,7 +24,7 @@ CODES = {
     TERMINATING: Code(
         "The namespace is being deleted and has not gone yet. It waits for every API to answer, "
         "for its content to go, and for its own finalizers.",
-        "Cure its causes. Do not empty spec.finalizers through /finalize: the content stays in "
+        "Fix its causes. Do not empty spec.finalizers through /finalize: the content stays in "
         "etcd, Secrets and RoleBindings too, and returns when the name is used again.",
     ),
 }
@@ -45,7 +45,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         conditions = (each for each in namespace.status.conditions if each.status == "True")
         evidence = [f"{each.reason}: {each.message}" for each in conditions]
         if later := len(content_of(snapshot, namespace.name)) - len(_due(snapshot, namespace)):
-            evidence.append(f"its pods must go before its {count(later, 'other object')} can")
+            evidence.append(f"its pods must be deleted before its {count(later, 'other object')}")
         if deletion.overdue and not holders:
             evidence.append("ruled out: failing APIs, content that could be read, own finalizers")
         requeue = Fix.routine(Requeue(namespace.object))

@@ -17,7 +17,7 @@ from kdoctor.resources.sweep import by_namespace, content_of
 CODES = {
     "orphaned-object": Code(
         "The object's namespace no longer exists, usually because it was forced away through "
-        "/finalize. The object comes back to life, with any access that it grants, when a "
+        "/finalize. The object becomes active again, with any access that it grants, when a "
         "namespace of that name is created.",
         "Delete the object. If it has finalizers, create the namespace again and delete that.",
     ),
@@ -57,7 +57,7 @@ def _fix(snapshot: Snapshot, entry: Entry) -> Fix:
     reach = [f"The garbage collector will then delete {some(dependents)}."] if dependents else []
     return Fix(
         safety="risky",
-        summary="Delete the orphan",
+        summary="Delete the object, whose namespace is gone",
         operation=DeleteObject(entry.ref, meta.resource_version),
         notes=("Afterwards the backup is its only copy.", *reach),
     )

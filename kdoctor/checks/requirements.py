@@ -101,7 +101,7 @@ def _not_served(ref: ObjectRef, requirement: str, why: str) -> Finding:
         part=requirement,
         message=f"The required {requirement} is not served: {why}.",
         blocked_by=tuple(Blocker(ref, part) for part in causes),
-        fix=Fix(safety="manual", summary=f"Install or repair whatever provides {requirement}"),
+        fix=Fix.manual(f"Install or repair whatever provides {requirement}"),
     )
 
 

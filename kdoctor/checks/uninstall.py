@@ -14,7 +14,7 @@ from kdoctor.analysis.removals.order import safe_order
 from kdoctor.analysis.removals.simulation import Removal, contents, simulate
 from kdoctor.analysis.removals.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Result, Unread
+from kdoctor.model.findings import Finding, Result
 from kdoctor.model.queries import SWEEP, Sweep
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
@@ -58,11 +58,11 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Result]:
     if installation.unread:
-        yield _gap(installation)
+        yield installation.gap
         return
     removal = simulate(snapshot, installation)
     found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
-    yield from (_gap(each) for each in removal.nested.values() if each.unread)
+    yield from (each.gap for each in removal.nested.values() if each.unread)
     for each in found:
         is_doubtful = each.severity == "error" and not installation.is_certain
         yield replace(each, severity="warning") if is_doubtful else each
@@ -93,7 +93,7 @@ def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
         # The `finalizers` check speaks for what has no controller already.
         losing = (f for f in stranded(snapshot, removal) if f.details["controller"] != "gone")
         found += all_of([losing, stale(snapshot, removal)])
-    yield from (_gap(each) for each in removal.nested.values() if each.unread)
+    yield from (each.gap for each in removal.nested.values() if each.unread)
     awaited = _awaited(snapshot, removal, subject)
     for each in found:
         blocks = each.severity == "error" and _blocks(snapshot, each, subject, awaited)
@@ -158,10 +158,6 @@ def _kept(removal: Removal) -> list[str]:
         str(ObjectRef(*key)) for each in tools for key in each.kept - removal.doomed.keys()
     )
     return [f"it leaves {some(kept)}"] if kept else []
-
-
-def _gap(installation: Installation) -> Unread:
-    return Unread(installation.ref.argument, "unknown", installation.why_unread)
 
 
 CHECK = Check(

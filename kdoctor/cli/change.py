@@ -127,7 +127,9 @@ class ChangeFlags:
         if self.offline and (online := set(names) - {"manifests", "upgrade"}):
             raise KdoctorError(f"The check {min(online)} needs a cluster, so drop --offline.")
         if self.offline and not (names or added):
-            raise KdoctorError("With --offline and the check manifests skipped, nothing is left.")
+            raise KdoctorError(
+                "No check is left to run: --offline needs the check `manifests`, which is skipped."
+            )
         return replace(scope, checks=[*names, *added]) if names or self.offline else scope
 
     def added_to(self, options: Options) -> Options:

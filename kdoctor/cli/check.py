@@ -27,22 +27,10 @@ from kdoctor.model.source import Source
 
 _NO_CHANGE = ChangeFlags()
 _CONFLICTS = {
-    (
-        "--offline",
-        "--snapshot",
-    ): "--offline reads no cluster, so it cannot be used with --snapshot.",
-    (
-        "--rehearse",
-        "--snapshot",
-    ): "--rehearse reads whole objects, so it cannot be used with --snapshot.",
-    ("--wait", "--snapshot"): "--wait has no use with --snapshot, which never changes.",
-    ("--wait", "--offline"): "--wait has no use with --offline, which never changes.",
-    ("--contexts", "--context"): "Pass either --context or --contexts, which is repeatable.",
-    (
-        "--contexts",
-        "--snapshot",
-    ): "--contexts reads clusters, so it cannot be used with --snapshot.",
-    ("--contexts", "--offline"): "--contexts reads clusters, so it cannot be used with --offline.",
+    "--offline": ("--snapshot",),
+    "--rehearse": ("--snapshot",),
+    "--wait": ("--snapshot", "--offline"),
+    "--contexts": ("--context", "--snapshot", "--offline"),
 }
 
 
@@ -103,14 +91,17 @@ def check(
     options = structs.replace(options, baseline=read_baseline(baseline) if baseline else None)
     gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
     seconds = duration("--wait", wait).total_seconds()
-    given = {"--offline": change.offline, "--rehearse": change.rehearse, "--snapshot": snapshot}
-    given |= {
-        "--wait": bool(seconds),
-        "--contexts": bool(contexts),
-        "--context": bool(connection.context),
+    given = {
+        "--offline": change.offline,
+        "--rehearse": change.rehearse,
+        "--snapshot": snapshot,
+        "--wait": seconds,
+        "--contexts": contexts,
+        "--context": connection.context,
     }
-    if conflicts := [why for pair, why in _CONFLICTS.items() if all(map(given.get, pair))]:
-        raise KdoctorError(conflicts[0])
+    for flag, others in _CONFLICTS.items():
+        if given[flag] and (other := next(filter(given.get, others), "")):
+            raise KdoctorError(f"{flag} cannot be used with {other}.")
     job = command.Job(registry, listed(scope.checks), change.unrendered, gate, seconds)
 
     def source_of(live: LiveCluster | None) -> Source:

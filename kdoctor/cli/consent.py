@@ -81,7 +81,7 @@ class TerminalUser:
             if answer != word:
                 declined |= {step.finding for step in alike}
             if answer and answer != word:
-                terminal.tell(f"That is not {what}, so the step is skipped.")
+                terminal.tell("What you typed does not match, so the step is skipped.")
         return declined
 
     def _ask_for(self, alike: list[Step], what: str, with_notes: bool) -> str | None:

@@ -46,9 +46,7 @@ def fix(
     ] = False,
     save_plan: Annotated[
         Path | None,
-        Option(
-            metavar="FILE", help="Write down the steps that --yes would apply, and change nothing."
-        ),
+        Option(metavar="FILE", help="Save the steps that --yes would apply, and change nothing."),
     ] = None,
     plan: Annotated[
         Path | None,

@@ -44,6 +44,9 @@ class Connection:
         ),
     ] = "30s"
 
+    def __post_init__(self) -> None:
+        duration("--request-timeout", self.request_timeout)  # a typo is not each context's fault
+
     def open(self, progress: Progress = terminal.progress) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
         login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or ())

@@ -61,7 +61,13 @@ def _report(source: Source, options: Options, job: Job) -> Report:
     if not job.wait_seconds:  # the wait may be for the namespace to go
         require_namespace(exam)
     report = report_on(exam, exam.own(job.names))
-    return without_needless_gaps(report, exam.snapshot, homes) if homes else report
+    if homes:
+        return without_needless_gaps(report, exam.snapshot, homes)
+    is_refused = any(gap.reason == "forbidden" for gap in report.unread)
+    if is_refused and not job.names and namespaces_of_change(snapshot):
+        hint = "`kdoctor check manifests` reads only what -f needs."
+        return replace(report, notes=(*report.notes, hint))
+    return report
 
 
 def _with_unrendered(

@@ -16,11 +16,11 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.plan import Step
 from kdoctor.model.report import Report
-from kdoctor.repair.applying import Applier
+from kdoctor.repair.applying import StepRunner
 from kdoctor.repair.outcome import final_report
 from kdoctor.repair.plan import Plan, SavedStep, Settings
 from kdoctor.repair.request import Request
-from kdoctor.repair.runs import Run
+from kdoctor.repair.runs import Run, is_same_cluster
 from kdoctor.repair.session import Session, User
 
 
@@ -51,7 +51,7 @@ def save_plan(
     session = _session(source, registry, options, request, user)
     require_namespace(session.exam)
     steps, snapshot = session.plan(), session.exam.snapshot
-    tried = session.applier.rehearse(snapshot.discovery, steps)
+    tried = session.runner.dry_run(snapshot.discovery, steps)
     # Whoever applies the plan may have rights that its author lacks.
     steps = [step if trial.forbidden else trial for step, trial in zip(steps, tried, strict=True)]
     Plan(
@@ -70,7 +70,8 @@ def apply_plan(
 ) -> Outcome:
     """Apply those of its steps that are still diagnosed, and no others."""
     here = source.open(options).cluster
-    if not plan.is_for(here.server, cluster_uid(source.client)):
+    made_for = plan.cluster.server, plan.cluster_uid
+    if not is_same_cluster(made_for, (here.server, cluster_uid(source.client))):
         raise KdoctorError(
             f"The plan was made for another cluster, in the context {plan.cluster.context} "
             f"({plan.cluster.server}). This is the context {here.context} ({here.server})."
@@ -78,7 +79,7 @@ def apply_plan(
     registry.require(*plan.request.names)
     session = _session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
     steps = _carry_out(session, user)
-    return _outcome(session, [*steps, *plan.no_longer_among(steps)])
+    return _outcome(session, [*steps, *plan.no_longer_among(steps, session.exam)])
 
 
 def with_objects(
@@ -105,25 +106,25 @@ def _session(
     def look(earlier: Mapping[str, str]) -> Examination:
         return examine(source, replace(source.open(options), earlier=earlier), registry, names)
 
-    return Session(look, request, Applier(source.client, "fix", user.progress), user, saved)
+    return Session(look, request, StepRunner(source.client, "fix", user.progress), user, saved)
 
 
 def _carry_out(session: Session, user: User) -> list[Step]:
     if user.dry_run:
-        return session.applier.rehearse(session.exam.snapshot.discovery, session.steps)
+        return session.runner.dry_run(session.exam.snapshot.discovery, session.steps)
     try:
         return session.run()
     except (KeyboardInterrupt, KdoctorError):
-        user.warn(_stopped_early(session.applier.run))
+        user.warn(_stopped_early(session.runner.run))
         raise
 
 
 def _outcome(session: Session, steps: list[Step]) -> Outcome:
-    report, code = final_report(session.exam, session.request, steps, session.watch)
-    run = session.applier.run if any(step.backup for step in steps) else None
+    report, code = final_report(session.exam, session.request, steps, session.recovery)
+    run = session.runner.run if any(step.backup for step in steps) else None
     return Outcome(report, steps, run, code)
 
 
 def _stopped_early(run: Run | None) -> str:
     changed = f"Backups of what was changed are in {run.folder}" if run else "Nothing was changed"
-    return f"Stopped early. {changed}; the same command finishes the job."
+    return f"Stopped early. {changed}; run the same command again to finish."

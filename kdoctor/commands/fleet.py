@@ -35,6 +35,8 @@ def check_fleet(
             return check(context)
         except KdoctorError as error:
             return str(error)
+        except Exception as error:  # it must not cost the other contexts their reports
+            return f"Internal error, {type(error).__name__}: {error}"
 
     def count(done: int) -> None:
         progress("Checking contexts", done, len(contexts))

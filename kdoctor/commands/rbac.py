@@ -23,9 +23,7 @@ _TEAM = """\
 # This is enough for `kdoctor check manifests -f FILE -n {}`.
 # For dry runs, bind it to an account that may also apply the manifests.
 """
-_FIX = (
-    "# Whoever may patch every type can take over the cluster. Bind this role only while needed.\n"
-)
+_FIX = "# Whoever may patch every type can take over the {}. Bind this role only while needed.\n"
 
 
 def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple[str, ...]) -> str:
@@ -38,8 +36,9 @@ def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple
     secrets = not (snapshot and is_excluded(snapshot, "secrets"))
     comments, role = _SECRETS * secrets + _NARROWED * bool(snapshot), cluster_role(fix, snapshot)
     if namespace:
-        return comments + _TEAM.format(namespace) + as_yaml(namespaced_role(role, namespace))
-    return comments + _FIX * fix + as_yaml(role)
+        comments += _FIX.format("namespace") if fix else _TEAM.format(namespace)
+        return comments + as_yaml(namespaced_role(role, namespace))
+    return comments + _FIX.format("cluster") * fix + as_yaml(role)
 
 
 def _matches_a_type(snapshot: Snapshot, word: str) -> bool:

@@ -13,7 +13,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
 from kdoctor.model.plan import WENT_WRONG, RunChange, RunSummary, Step
 from kdoctor.model.report import CLEAN, FINDINGS, Report
-from kdoctor.repair.applying import Applier
+from kdoctor.repair.applying import StepRunner
 from kdoctor.repair.runs import all_runs
 from kdoctor.repair.session import User
 from kdoctor.repair.undo import choose_run, lasting_changes, plan_undo
@@ -23,8 +23,11 @@ from kdoctor.resources.crds import CRDS
 def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
     """With no id, the last run on this cluster."""
     snapshot = fetch(source, source.open(Options()), [CRDS])
-    run, applier = choose_run(source.client, run_id), Applier(source.client, "undo", user.progress)
-    steps = applier.rehearse(snapshot.discovery, sorted(plan_undo(run), key=_goes_last))
+    run, runner = (
+        choose_run(source.client, run_id),
+        StepRunner(source.client, "undo", user.progress),
+    )
+    steps = runner.dry_run(snapshot.discovery, sorted(plan_undo(run), key=_goes_last))
     planned = [step for step in steps if step.status == "planned"]
     steps = [step for step in steps if step.status != "planned"]
     if user.dry_run or not planned:
@@ -32,8 +35,8 @@ def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
     else:
         agreed = user.agree(snapshot.cluster, planned)
         for _, wave in groupby(agreed, _goes_last):
-            steps += applier.apply(snapshot.discovery, list(wave))
-        steps = applier.confirm(snapshot.discovery, steps)
+            steps += runner.apply(snapshot.discovery, list(wave))
+        steps = runner.confirm(snapshot.discovery, steps)
         steps += [] if agreed else [replace(step, status="declined") for step in planned]
     code = FINDINGS if any(step.status in WENT_WRONG for step in steps) else CLEAN
     return Outcome(Report(cluster=snapshot.cluster), steps, run, code)

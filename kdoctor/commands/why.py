@@ -87,7 +87,7 @@ def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterato
     probes = (snapshot.trial(each) for each in snapshot.dry_runs if isinstance(each.change, Write))
     untried |= any(each.outcome in ("forbidden", "untested") for each in probes)
     if "webhooks" in exam.checks and not untried:
-        yield "webhooks that cannot be answered"
+        yield "webhooks that do not answer"
     deletion = DryRun(DeleteObject(entry.ref)) if entry else None
     if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":
         yield "a refusal of the delete request"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from kdoctor.analysis.changes.dropped import dropped
 from kdoctor.analysis.changes.placing import given
 from kdoctor.analysis.changes.replaced import owners, replaced
 from kdoctor.model.discovery import Discovery
@@ -28,6 +29,7 @@ _VERBS_OF_A_CRD = (
     "update",
     "watch",
 )
+_HOLDS_DATA = {"persistentvolumeclaims", "volumesnapshots.snapshot.storage.k8s.io"}
 
 
 def namespaces_of_change(snapshot: Snapshot) -> list[str]:
@@ -86,6 +88,7 @@ def without_needless_gaps(report: Report, snapshot: Snapshot, homes: Collection[
         gap
         for gap in report.unread
         if gap.reason in ("forbidden", "discovery") and gap.resource not in needed
+        if gap.reason == "discovery" or snapshot.discovery.named(gap.resource)
     ]
     return replace(
         report,
@@ -107,6 +110,8 @@ def _needed_yet_unread(snapshot: Snapshot, homes: Collection[str]) -> Iterator[s
             yield f"*.{group}"
         elif namespace not in homes or resource.name in unread_at_home:
             yield resource.name
+    if dropped(snapshot).deleted:  # the garbage collector may take more
+        yield from _HOLDS_DATA & unread_at_home
 
 
 def _objects_at_stake(snapshot: Snapshot) -> Iterator[Key]:

@@ -9,22 +9,38 @@ from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 
+# One such finding stands for all that is wrong with a manifest, so its id does not tell them apart.
+_COLLECTIVE = {
+    *("manifest-rejected", "manifest-server-warning"),
+    *("manifest-crd-drops-fields", "manifest-crd-rejects-objects"),
+}
+
 
 def rule_for(snapshot: Snapshot, finding: LinkedFinding) -> Ignore | None:
     rules = (rule for rule in snapshot.options.ignore if not is_expired(snapshot, rule))
     rule = next((rule for rule in rules if _matches(rule, finding)), None)
     baseline, known = snapshot.options.baseline, _known(snapshot, finding)
-    if baseline and known and not rule and RANK[finding.severity] <= known.rank:
+    if baseline and known and not rule and _is_no_worse(finding, known):
         return InBaseline(reason=f"in the baseline {baseline.file}")
     return rule
+
+
+def _is_no_worse(finding: LinkedFinding, known: Known) -> bool:
+    if RANK[finding.severity] != known.rank:
+        return RANK[finding.severity] < known.rank
+    says_more = finding.code in _COLLECTIVE and {finding.message, *finding.evidence} - known.said
+    return finding.code == known.code and not says_more
 
 
 def baseline_notes(snapshot: Snapshot, reported: Sequence[LinkedFinding]) -> Iterator[str]:
     """Why the baseline does not silence what one would expect it to."""
     if grown := [each.object for each in reported if _known(snapshot, each)]:
-        yield f"More severe than in the baseline: {some(dict.fromkeys(grown))}."
+        yield f"Worse than in the baseline, or a different problem: {some(dict.fromkeys(grown))}."
     baseline = snapshot.options.baseline
-    if baseline and reported and not _own_baseline(snapshot):
+    own = _own_baseline(snapshot)
+    if own and own.server != snapshot.cluster.server:
+        yield f"The baseline was made at another address, {own.server}. Is it this cluster's?"
+    if baseline and reported and not own:
         contexts = some(each.context or "--offline" for each in baseline.clusters) or "none"
         yield f"The baseline {baseline.file} has no report of this context. It has: {contexts}."
 

@@ -1,11 +1,13 @@
 """Turn an examination into a report that owns up to its gaps."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import baseline_notes, is_expired
+from kdoctor.model.baseline import InBaseline
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
@@ -13,7 +15,7 @@ from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count
+from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
 
 
@@ -22,6 +24,8 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     snapshot, options = exam.snapshot, exam.snapshot.options
     shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
     findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
+    old = [each for each in shown if isinstance(exam.ignored.get(each.id), InBaseline)]
+    old_causes = _old_causes(findings, old)
     return Report(
         cluster=snapshot.cluster,
         seen_at=None if options.change.offline else snapshot.now,
@@ -34,9 +38,19 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         excluded=options.exclude,
         examined=(*_swept(snapshot), *exam.examined),
         passed=exam.passed,
-        notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings)),
+        notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
+        not_tested=tuple(_not_tested(snapshot)),
         next_command=next_command(options, findings),
     )
+
+
+def _old_causes(new: Sequence[LinkedFinding], old: Sequence[LinkedFinding]) -> Iterator[str]:
+    """A new symptom cannot be fixed without its cause, which the baseline hides."""
+    symptoms = grouped(((c, each.object) for each in new for c in each.caused_by), itemgetter(0))
+    for cause in (each for each in old if each.id in symptoms):
+        objects = some(dict.fromkeys(ref for _, ref in symptoms[cause.id]))
+        fix = f" To fix it: {cause.fix.command}" if cause.fix and cause.fix.command else ""
+        yield f"The cause for {objects} is in the baseline: {cause.message}{fix}"
 
 
 def unread_in(snapshot: Snapshot) -> list[Unread]:
@@ -86,16 +100,19 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
         ]
         if outside:
             yield f"Left out by -n {namespace}: {count(len(outside), 'error')} outside it."
+    for rule in snapshot.options.ignore:
+        if is_expired(snapshot, rule):
+            yield f"An ignore rule ended on {rule.until}: {rule.reason}"
+
+
+def _not_tested(snapshot: Snapshot) -> Iterator[str]:
     lacking = [
         q for q in snapshot.queries if not snapshot.has(q) and q.key not in snapshot.required
     ]
     if snapshot.options.change.offline:
         also = "" if snapshot.options.change.rehearse else "the server's validation, and "
-        yield f"Not tested: {also}all that is in a cluster (--offline)."
+        yield f"{also}anything that needs a cluster (--offline)."
         lacking = []
     for purpose, queries in grouped(lacking, is_optional).items():
         reason = snapshot.answer(queries[0])
-        yield f"Not tested: {purpose} ({reason.message or reason.reason})."
-    for rule in snapshot.options.ignore:
-        if is_expired(snapshot, rule):
-            yield f"An ignore rule ended on {rule.until}: {rule.reason}"
+        yield f"{purpose} ({reason.message or reason.reason})."

@@ -17,6 +17,9 @@ class _Finding(Struct):
     id: str
     severity: Severity
     object: ObjectRef
+    code: str
+    message: str
+    evidence: tuple[str, ...] = ()
     baseline: bool = False
 
 
@@ -29,7 +32,10 @@ class _Report(Struct):
 def read_baseline(path: Path) -> Baseline:
     text = read_text(path)
     if not text.strip():
-        raise KdoctorError(f"The baseline {path} is empty. Does `>` write to the same file?")
+        raise KdoctorError(
+            f"The baseline {path} is empty. If you redirect the output to this file, the shell "
+            "empties it first. Write to another file."
+        )
     try:
         stored = json.decode(text, type=Json)
         if (version := stored.get("schemaVersion", 1)) != 1:
@@ -45,5 +51,8 @@ def read_baseline(path: Path) -> Baseline:
 def _known_in(report: _Report) -> ClusterBaseline:
     # What a rule ignored stays out, or the baseline would outlast the rule's `until`.
     accepted = (*report.findings, *(each for each in report.ignored if each.baseline))
-    known = {each.id: Known(RANK[each.severity], each.object.uid) for each in accepted}
+    known = {
+        e.id: Known(RANK[e.severity], e.object.uid, e.code, frozenset((e.message, *e.evidence)))
+        for e in accepted
+    }
     return ClusterBaseline(report.cluster.context, report.cluster.server, known)

@@ -82,12 +82,19 @@ def read_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | No
         raise
 
 
+class _List(Shape, frozen=True):
+    items: list[KubeObject]
+
+
 def cluster_uid(client: Client) -> str | None:
     """The uid of kube-system, which identifies a cluster; None if it cannot be read."""
-    try:
+    with suppress(ApiError):
         return client.get("/api/v1/namespaces/kube-system", decoder(KubeObject)).metadata.uid
-    except ApiError:
-        return None
+    with suppress(ApiError):  # the read-only role may only list
+        named = {"fieldSelector": "metadata.name=kube-system"}
+        found = client.get("/api/v1/namespaces", decoder(_List), params=named).items
+        return next((each.metadata.uid for each in found if each.name == "kube-system"), None)
+    return None
 
 
 def send_write(

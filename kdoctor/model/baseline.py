@@ -14,6 +14,8 @@ class InBaseline(Ignore, frozen=True):
 class Known(NamedTuple):
     rank: int  # of its severity
     uid: str | None
+    code: str
+    said: frozenset[str]  # its message and evidence
 
 
 class ClusterBaseline(Struct, frozen=True):

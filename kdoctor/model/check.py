@@ -17,7 +17,7 @@ class Code:
 
     @property
     def fix(self) -> Fix:
-        return Fix(safety="manual", summary=self.cure.removesuffix("."))
+        return Fix.manual(self.cure.removesuffix("."))
 
 
 @dataclass(frozen=True, kw_only=True)

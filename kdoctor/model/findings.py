@@ -52,6 +52,10 @@ class Fix(Struct, frozen=True, kw_only=True):
     def routine(cls, operation: Operation) -> "Fix":
         return cls(safety="routine", operation=operation, reversible=True)
 
+    @classmethod
+    def manual(cls, summary: str, command: str | None = None, notes: tuple[str, ...] = ()) -> "Fix":
+        return cls(safety="manual", summary=summary, command=command, notes=notes)
+
 
 class Finding(Struct, frozen=True, kw_only=True):
     """What a check says about one fault on one object."""

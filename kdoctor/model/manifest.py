@@ -1,7 +1,6 @@
 """An object that is about to be applied."""
 
 import re
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -70,11 +69,11 @@ class Manifest(Struct, frozen=True, dict=True):
     def shaped(self, shape: type[T]) -> T | None:
         """None if it does not fit, which a dry run then explains."""
         if shape not in self._shapes:
-            self._shapes[shape] = None
-            with suppress(ValidationError):
-                self._shapes[shape] = to_shape(
-                    {**self.body, "metadata": {"name": self.name}}, shape
-                )
+            try:
+                value = to_shape({**self.body, "metadata": {"name": self.name}}, shape)
+            except ValidationError:
+                value = None
+            self._shapes[shape] = value  # in one go, since several contexts share a manifest
         return cast("T | None", self._shapes[shape])
 
     @cached_property

@@ -33,8 +33,9 @@ class Report:
     examined: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    not_tested: tuple[str, ...] = ()  # whole questions; each completes "Not tested: "
     next_command: str | None = None
-    not_done: tuple[str, ...] = ()  # by `fix`; sentences, which are among the notes too
+    not_done: tuple[str, ...] = ()  # by `fix`, as sentences
     waits_for: tuple[str, ...] = ()  # `why`: what a deletion that is under way needs to finish
 
     @property

@@ -111,7 +111,7 @@ def document(
         skipped=source.skipped,
         excluded=source.excluded,
         examined=source.examined,
-        notes=source.notes,
+        notes=(*source.notes, *(f"Not tested: {e}" for e in source.not_tested), *source.not_done),
         passed=source.passed,
     )
     if steps is not None:

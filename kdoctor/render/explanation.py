@@ -13,7 +13,7 @@ _GRADES = {
     "leaks-in-cluster": "routine once its controller is gone",
     "leaks-external": "always risky",
     "data-loss": "always risky",
-    "kubernetes": "never done by kdoctor: cure what it waits for",
+    "kubernetes": "never done by kdoctor: fix what it waits for",
 }
 
 

@@ -1,5 +1,6 @@
 """What the formats for CI systems all say about a finding."""
 
+import os
 from pathlib import Path
 
 from kdoctor.model.findings import LinkedFinding
@@ -16,6 +17,8 @@ def detail_lines(finding: LinkedFinding) -> list[str]:
 
 
 def checkout_path(location: Location) -> Path:
-    """Relative to the working folder where possible, since pages match it against the checkout."""
+    """Relative to the checkout where possible, since pages match it against that."""
     path = Path(location.template or location.file)
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    root = Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())
+    whole = Path(os.path.normpath(path.absolute()))
+    return whole.relative_to(root) if whole.is_relative_to(root) else path

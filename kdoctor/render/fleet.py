@@ -11,7 +11,7 @@ from kdoctor.model.report import Fleet, Report
 from kdoctor.model.shell import Flags, command_line
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count
-from kdoctor.render.footnotes import footnotes
+from kdoctor.render.footnotes import not_tested
 from kdoctor.render.lines import Line
 from kdoctor.render.text import report_lines
 
@@ -83,7 +83,7 @@ def _asides(report: Report) -> list[str]:
     numbers = {
         "info": sum(each.severity == "info" for each in report.findings),
         "ignored": len(report.ignored),
-        "not tested": sum(label == "Not tested" for label, _ in footnotes(report)),
+        "not tested": len(not_tested(report)),
     }
     return [f"{number:,} {what}" for what, number in numbers.items() if number]
 
@@ -98,11 +98,10 @@ def merged(fleet: Fleet) -> Report:
         findings=tuple(_in(c, each) for c, r in reports for each in r.findings),
         ignored=tuple((_in(c, each), rule) for c, r in reports for each, rule in r.ignored),
         unread=tuple(unread),
-        untested=tuple(each for _, r in reports for each in r.untested),
+        not_tested=tuple(f"in {c}, {each}" for c, r in reports for each in not_tested(r)),
         checks=tuple({each.name: each for _, r in reports for each in r.checks}.values()),
         skipped=tuple({each: None for _, r in reports for each in r.skipped}),
         excluded=tuple({each: None for _, r in reports for each in r.excluded}),
-        notes=tuple({each: None for _, r in reports for each in r.notes}),
     )
 
 

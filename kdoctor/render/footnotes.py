@@ -8,17 +8,17 @@ from kdoctor.model.report import Report
 from kdoctor.model.words import some
 
 _MOST_UNREAD = 8
-_NOT_TESTED = "Not tested: "
 _SLOW = "Try again, or raise --request-timeout."
 _CURES = {
-    "forbidden": "`kdoctor rbac` prints the role that you need, or --exclude leaves a type out.",
+    "forbidden": "`kdoctor rbac` prints the role that you need (with -n, for one namespace), "
+    "or --exclude leaves a type out.",
     "discovery": "`kdoctor check apiservices` says why, or --exclude leaves the API out.",
     "timeout": _SLOW,
     "throttled": _SLOW,
     "unavailable": "Try again.",
     "connection": "Try again.",
     "unauthorized": "Log in again.",
-    "crashed": "Please report this. Until it is mended, --skip leaves the check out.",
+    "crashed": "Please report this. Until it is fixed, leave the check out with --skip.",
     "plugin-failed": "Repair or uninstall the plugin, or leave it out with --skip.",
 }
 
@@ -29,19 +29,19 @@ def footnotes(report: Report, with_coverage: bool = True) -> Iterator[tuple[str,
         *others, last = _unread(gaps)
         yield from (("Not read", each) for each in others)
         yield "Not read", f"{last}. {cure}" if (cure := _cure(report, reason)) else last
-    untested = grouped(report.untested, lambda each: each.object.name == "*" or each.reason)
-    yield from (("Not tested", _untested(alike)) for alike in untested.values())
-    notes = [note for note in report.notes if note not in report.not_done]
-    yield from (
-        ("Not tested", n.removeprefix(_NOT_TESTED)) for n in notes if n.startswith(_NOT_TESTED)
-    )
+    yield from (("Not tested", each) for each in not_tested(report))
     for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
         yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
     yield from (("Passed", each) for each in report.passed)
     examined = report.examined if with_coverage else ()
     lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": examined}
     yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
-    yield from (("Note", note) for note in notes if not note.startswith(_NOT_TESTED))
+    yield from (("Note", note) for note in report.notes)
+
+
+def not_tested(report: Report) -> list[str]:
+    untested = grouped(report.untested, lambda each: each.object.name == "*" or each.reason)
+    return [*map(_untested, untested.values()), *report.not_tested]
 
 
 def _unread(gaps: Sequence[Unread]) -> list[str]:
@@ -55,10 +55,6 @@ def _cure(report: Report, reason: str) -> str:
     shown = [*report.findings, *(finding for finding, _ in report.ignored)]
     if reason == "discovery" and any(each.check == "apiservices" for each in shown):
         return "Repair the API, or leave it out with --exclude."
-    checks = [check.name for check in report.checks]
-    is_a_gate = any("manifest" in each for each in report.examined) and "helm" in checks
-    if reason == "forbidden" and is_a_gate:
-        return f"{_CURES[reason]} `kdoctor check manifests` reads only what -f needs."
     return _CURES.get(reason, "")
 
 
@@ -67,13 +63,13 @@ def _untested(alike: Sequence[Untested]) -> str:
     if first.object.name == "*":
         kinds = some(each.object.kind for each in alike if each.object.kind != "*")
         return (
-            f"the rest of the cluster, which you may not read ({kinds}). For that, someone with "
-            "the role of `kdoctor rbac` must run the check."
+            f"the rest of the cluster, which you lack the right to read ({kinds}). To test that "
+            "too, use the ClusterRole that `kdoctor rbac` prints."
         )
     if first.reason == "forbidden":
-        return f"{objects}. No dry run was allowed; it takes the right to make the change."
+        return f"{objects}. A dry run needs the same rights as the real change, and you lack them."
     if first.reason == "fails-open":
         return (
-            f"{objects}. No dry run shows whether a webhook that fails open answers; its logs do."
+            f"{objects}. A dry run cannot test a webhook with failurePolicy Ignore. Read its logs."
         )
     return f"{objects} ({first.message or first.reason})."

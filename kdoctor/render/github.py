@@ -1,6 +1,7 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.report import Gate, Report
@@ -21,7 +22,7 @@ def as_github(report: Report, gate: Gate) -> str:
 
 def _annotation(finding: LinkedFinding) -> str:
     properties = {}
-    if (where := finding.location) and (where.template or checkout_path(where).is_file()):
+    if (where := finding.location) and (where.template or Path(where.file).is_file()):
         properties["file"] = checkout_path(where).as_posix()
         properties |= {} if where.template else {"line": str(where.line)}
     lines = [finding.message, *detail_lines(finding)]

@@ -6,6 +6,7 @@ from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.report import Gate, Report
 from kdoctor.model.version import VERSION
 from kdoctor.render.findings import detail_lines
+from kdoctor.render.footnotes import not_tested
 from kdoctor.render.lines import printable, without_ci_commands
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -54,6 +55,9 @@ def _coverage(report: Report, gate: Gate) -> Element:
     for name in (*report.skipped, *report.excluded):
         case = SubElement(suite, "testcase", classname="kdoctor.left-out", name=printable(name))
         SubElement(case, "skipped", message="left out on purpose")
+    for sentence in map(printable, not_tested(report)):
+        case = SubElement(suite, "testcase", classname="kdoctor.untested", name=sentence)
+        SubElement(case, "skipped", message="not tested")
     if report.complete:
         SubElement(suite, "testcase", classname="kdoctor.unread", name="everything was read")
     return suite

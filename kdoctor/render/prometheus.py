@@ -13,7 +13,7 @@ def as_prometheus(fleet: Fleet) -> str:
         return Gauge(name, meaning, ("context", *labels), "kdoctor", registry=registry)
 
     findings = gauge("findings", "Findings that are not ignored.", "check", "code", "severity")
-    complete = gauge("complete", "1 if the cluster could be read in full, and else 0.")
+    complete = gauge("complete", "1 if all that the checks need could be read, and else 0.")
     last_run = gauge("last_run_timestamp_seconds", "When the report was made.")
     for report in fleet.reports:
         context = printable(report.cluster.context)

@@ -68,8 +68,10 @@ def run_table(runs: Sequence[RunSummary]) -> Iterator[Line]:
         for change in run.changed[:_MOST_CHANGES]:
             yield Line(f"{change.summary}: {some(change.objects)}", 2, "- ")
         if rest := run.changed[_MOST_CHANGES:]:
-            yield Line(f"And {count(len(rest), 'other kind')} of change; -o json has all.", 2, "- ")
+            yield Line(
+                f"And {count(len(rest), 'other kind')} of change. -o json shows them all.", 2, "- "
+            )
         if not run.changed:
-            yield Line("It changed nothing that lasts.", 2, "- ")
+            yield Line("It made no lasting change.", 2, "- ")
     if not runs:
         yield Line(f"There are no runs under {runs_folder()}.")

@@ -11,6 +11,7 @@ from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.report import Gate, Report
 from kdoctor.model.version import VERSION
 from kdoctor.render.findings import checkout_path
+from kdoctor.render.footnotes import not_tested
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 # GitHub's limits.
@@ -29,6 +30,9 @@ def sarif_log(report: Report, gate: Gate) -> dict[str, Any]:
             "message": _text(f"{each.resource} was not read ({each.reason}). {each.message}"),
         }
         for each in report.unread
+    ]
+    notifications += [
+        {"level": "note", "message": _text(f"Not tested: {each}")} for each in not_tested(report)
     ]
     if len(findings) > _MOST_RESULTS:
         cut = f"Only the {_MOST_RESULTS:,} most severe of {len(findings):,} findings are listed."

@@ -83,7 +83,7 @@ def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
         commands = dict.fromkeys(filter(None, each_one))
         yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
         if len(commands) > _MOST_COMMANDS:
-            yield Line("And so on; -o json has every command.", 4)
+            yield Line("There are more commands. -o json shows them all.", 4)
     if first.status == "irreversible":
         backups = [step.backup for step in alike[:_MOST_COMMANDS] if step.backup]
         yield from (Line(each, 4, "Backup: ", whole=True) for each in backups)
@@ -114,5 +114,7 @@ def _notes(alike: list[Step]) -> Iterator[Line]:
         yield Line(about + note, 4, "- ")
     if len(notes) > _MOST_NOTES:
         yield Line(
-            f"{count(len(notes) - _MOST_NOTES, 'more note')}; --dry-run -o json has all.", 4, "- "
+            f"{count(len(notes) - _MOST_NOTES, 'more note')}. --dry-run -o json shows them all.",
+            4,
+            "- ",
         )

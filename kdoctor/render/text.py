@@ -16,7 +16,7 @@ from kdoctor.render.lines import Line
 from kdoctor.render.tree import Tree
 
 _ALL_CLEAR = "No problems found."
-_NO_ALL_CLEAR = "Nothing found, but this is no all-clear: the run is incomplete."
+_NO_ALL_CLEAR = "Nothing was found, but the run is incomplete, so there may be problems."
 
 
 def where(cluster: Cluster, show: Callable[[str], str] = str) -> str:
@@ -94,7 +94,10 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
     if not report.complete:
         return f"Nothing that could be read blocks the deletion of {subject}."
     if any(finding.check == "uninstall" for finding in report.findings):
-        return f"Nothing is known to block the deletion of {subject}, but mind what it does."
+        return (
+            f"Nothing is known to block the deletion of {subject}, but read above what it would "
+            "delete or break."
+        )
     if needed := [f.details["finalizer"] for f in report.findings if "finalizer" in f.details]:
         waits = f"would wait for the removal of {some(dict.fromkeys(needed))}"
         return f"Nothing is known to block the deletion of {subject}, which {waits}."

@@ -38,7 +38,7 @@ class _Ready(Struct, frozen=True):
     backup: str = ""
 
 
-class Applier:
+class StepRunner:
     """Applies steps within one run, which is begun on disk with the first backup."""
 
     def __init__(self, client: Client, command: str, progress: Progress) -> None:
@@ -66,7 +66,7 @@ class Applier:
         self._progress("Repairing", len(steps), len(steps))
         return outcomes
 
-    def rehearse(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
+    def dry_run(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
         """The steps, with those that are unneeded or would be refused marked so. Writes nothing."""
         tried = side_by_side(lambda step: self._try(discovery, step), steps, concurrency=_WRITERS)
         return [each.step if isinstance(each, _Ready) else each for each in tried]
@@ -91,7 +91,7 @@ class Applier:
             if holds is None:
                 reason = "it was written, but cannot be read back"
                 return replace(step, status="failed", reason=reason)
-            reason = "it was written, but something undoes it or holds the object"
+            reason = "the change was made, but something reverted it or still blocks the deletion"
             return step if holds else replace(step, status="reverted", reason=reason)
 
         return side_by_side(confirmed, steps, concurrency=_WRITERS)

@@ -92,9 +92,9 @@ class Ledger:
         if planned:
             return replace(planned, status="blocked", reason="the run ended first; run it again")
         if lost_sight:
-            reason = "the second look could not read all that the first did"
+            reason = "kdoctor checked again, and could not read everything that it read before"
             return replace(self._agreed[name], status="failed", reason=reason)
-        reason = "the fault had gone at the second look"
+        reason = "the problem was gone when kdoctor checked again"
         return replace(self._agreed[name], status="unneeded", reason=reason)
 
     def _is_agreed(self, step: Step) -> bool:

@@ -28,11 +28,11 @@ _LEFT: dict[Status, str] = {
 
 
 def final_report(
-    exam: Examination, request: Request, steps: Sequence[Step], watch: RepairProgress
+    exam: Examination, request: Request, steps: Sequence[Step], recovery: RepairProgress
 ) -> tuple[Report, int]:
     """The report shows symptoms that other faults keep alive; the exit code leaves them out."""
-    scope = in_scope(exam, request) + watch.lingering(exam)
-    symptoms = [finding for name, finding in exam.findings.items() if name in watch.symptoms]
+    scope = in_scope(exam, request) + recovery.lingering(exam)
+    symptoms = [finding for name, finding in exam.findings.items() if name in recovery.symptoms]
     went_wrong = any(s.status in WENT_WRONG and s.leaves_a_trace for s in steps)
     code = FINDINGS if went_wrong else Gate().exit_code(report_on(exam, scope))
     report = report_on(exam, scope + symptoms)
@@ -44,7 +44,7 @@ def final_report(
         *(f"Kubernetes owns the finalizer {name}, and kdoctor never removes it." for name in never),
         *(_selector_notes(exam, request, steps, report) if request.has_selector else ()),
     )
-    return replace(report, notes=(*report.notes, *not_done), not_done=not_done), code
+    return replace(report, not_done=not_done), code
 
 
 def _steps_left(steps: Sequence[Step]) -> Iterator[str]:

@@ -11,9 +11,12 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, convert, json
 from msgspec.structs import replace
 
+from kdoctor.engine.examination import Examination
+from kdoctor.engine.reporting import unread_in
 from kdoctor.files.durable import write_durably
 from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import Fix, Safety
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
@@ -26,6 +29,7 @@ from kdoctor.repair.applying import REPLACED
 from kdoctor.repair.request import Request
 
 FORMAT_VERSION = 1
+_DEFAULT_WAIT = Options().stuck_after
 
 
 class SavedStep(Struct, frozen=True, kw_only=True):
@@ -85,12 +89,12 @@ class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
 
     def added_to(self, options: Options) -> Options:
         """What is given now comes first, so that a new rule can still hold a step back."""
-        is_default = options.stuck_after == Options().stuck_after
+        is_given = "--stuck-after" in dict(options.flags) or options.stuck_after != _DEFAULT_WAIT
         lists = ("skip", "exclude", "ignore", "finalizers")
         return replace(
             options,
             namespace=self.namespace,
-            stuck_after=self.stuck_after if is_default else options.stuck_after,
+            stuck_after=options.stuck_after if is_given else self.stuck_after,
             **{n: tuple(dict.fromkeys(getattr(options, n) + getattr(self, n))) for n in lists},
         )
 
@@ -111,11 +115,6 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
     def _by_finding(self) -> dict[str, SavedStep]:
         return {step.finding: step for step in self.steps}
 
-    def is_for(self, server: str, cluster_uid: str | None) -> bool:
-        if self.cluster_uid and cluster_uid:
-            return self.cluster_uid == cluster_uid
-        return self.cluster.server == server
-
     def require_same(self, request: Request, only: Sequence[str], namespace: str | None) -> None:
         """A command line may repeat what the plan was saved with, but cannot change it."""
         own = self.request
@@ -130,8 +129,8 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
         }
         if other := [flag for flag, (now, then) in pairs.items() if now and now != then]:
             raise KdoctorError(
-                f"The command differs from the saved plan in {other[0]}. The plan says what to "
-                "repair, so leave that out, or save another plan."
+                f"The command differs from the saved plan in {other[0]}. Remove that from "
+                "the command, or save a new plan."
             )
 
     def vet(self, step: Step) -> Step:
@@ -149,12 +148,17 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
             return step
         return replace(step, status="withheld", reason=reason)
 
-    def no_longer_among(self, steps: Sequence[Step]) -> Iterator[Step]:
+    def no_longer_among(self, steps: Sequence[Step], exam: Examination) -> Iterator[Step]:
         present = {step.finding for step in steps}
         for each in (saved for saved in self.steps if saved.finding not in present):
             fix = Fix(safety=each.safety, summary=each.summary, reversible=each.reversible)
             step = Step(finding=each.finding, code=each.code, object=each.object, fix=fix)
-            yield replace(step, status="unneeded", reason="it is no longer diagnosed")
+            if why := _why_not_judged(each, exam):
+                yield replace(step, status="withheld", reason=why)
+            else:
+                yield replace(
+                    step, status="unneeded", reason="kdoctor no longer finds this problem"
+                )
 
     def save(self, path: Path) -> None:
         try:
@@ -175,3 +179,19 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
             return convert(stored, cls)
         except (DecodeError, RecursionError) as error:
             raise KdoctorError(f"The plan {path} is damaged: {error}.") from None
+
+
+def _why_not_judged(step: SavedStep, exam: Examination) -> str:
+    """A problem that was not looked for must not pass for one that has gone."""
+    check, resource = step.finding.partition(":")[0], exam.snapshot.discovery.of(step.object)
+    if step.finding in exam.ignored:
+        return "an ignore rule now covers it"
+    if step.finding in exam.findings:
+        return "the problem remains, but this is no longer its fix"
+    if check not in exam.checks:
+        return f"the check {check} did not run"
+    if resource and is_excluded(exam.snapshot, resource.name):
+        return f"{resource.name} is excluded"
+    name = resource.name if resource else f"*.{step.object.group}"
+    is_unread = any(gap.resource == name for gap in unread_in(exam.snapshot))
+    return f"{name} could not be read" if is_unread else ""

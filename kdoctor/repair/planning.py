@@ -109,7 +109,7 @@ def _step(
     elif fix.live and not request.include_live:
         status, reason = "withheld", "it is not being deleted, so it needs --include-live"
     elif uncured:
-        status, reason = "blocked", f"first cure this: {uncured.message}"
+        status, reason = "blocked", f"fix this first: {uncured.message}"
     elif fix.not_yet:
         status, reason = "blocked", fix.not_yet
     elif fix.safety == "risky" and not (request.forces(finding) or request.at_prompt):

@@ -21,6 +21,11 @@ from kdoctor.operations import AnyOperation
 FORMAT_VERSION = 2
 
 
+def is_same_cluster(then: tuple[str, str | None], now: tuple[str, str | None]) -> bool:
+    """Each is an address and a uid. The address decides only where a uid is not known."""
+    return then[1] == now[1] if then[1] and now[1] else then[0] == now[0]
+
+
 class Header(msgspec.Struct, frozen=True, rename="camel"):
     format_version: int
     command: str
@@ -30,9 +35,7 @@ class Header(msgspec.Struct, frozen=True, rename="camel"):
     cluster_uid: str | None  # of kube-system: an address may come to mean another cluster
 
     def is_for(self, server: str, cluster_uid: str | None) -> bool:
-        if self.cluster_uid and cluster_uid:
-            return self.cluster_uid == cluster_uid
-        return self.server == server
+        return is_same_cluster((self.server, self.cluster_uid), (server, cluster_uid))
 
 
 class Intent(msgspec.Struct, frozen=True, tag="intent"):

@@ -14,7 +14,7 @@ from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
 from kdoctor.operations import ToggleAnnotation
-from kdoctor.repair.applying import Applier
+from kdoctor.repair.applying import StepRunner
 from kdoctor.repair.ledger import Ledger
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.planning import in_scope, make_plan
@@ -51,20 +51,20 @@ class Session:
         self,
         look: Callable[[Mapping[str, str]], Examination],
         request: Request,
-        applier: Applier,
+        runner: StepRunner,
         user: User,
         saved: Plan | None = None,
     ) -> None:
         self._take_a_look = look
         self.request = request
-        self.applier = applier
+        self.runner = runner
         self._user = user
         self._saved = saved
         self._ledger = Ledger()
         self._last_write = 0.0
         self._earlier: Mapping[str, str] = {}
         self._rechecked: set[object] = set()
-        self.watch = RepairProgress()
+        self.recovery = RepairProgress()
         self._look()
 
     def plan(self) -> list[Step]:
@@ -78,19 +78,19 @@ class Session:
             self._wait_for_news()
             was_at_prompt = self._ask()
             due = self._ledger.due(self.steps)
-            if not due or self.applier.halted:
+            if not due or self.runner.halted:
                 break
-            ripe = [step for step in due if not self.watch.time_to_stand(step)]
+            ripe = [step for step in due if not self.recovery.time_to_stand(step)]
             stale = [step for step in ripe if step.fix.recheck and step.key not in self._rechecked]
             if not ripe or was_at_prompt:
-                self._pause(min(map(self.watch.time_to_stand, due)))
+                self._pause(min(map(self.recovery.time_to_stand, due)))
             elif stale:
                 self._recheck(stale)
             else:
                 self._apply(ripe)
             self._look()
         self._confirm()
-        return self._ledger.conclude(self.steps, self.exam.findings, self.watch.lost_sight)
+        return self._ledger.conclude(self.steps, self.exam.findings, self.recovery.lost_sight)
 
     def _look(self) -> None:
         started = time.monotonic()
@@ -100,7 +100,7 @@ class Session:
         self._earlier = marks(self.exam.snapshot, leaving)
         self._look_seconds = time.monotonic() - started
         self.steps = make_plan(self.exam, self.request, self._ledger.agreed_findings, self._saved)
-        self.watch.note(self.exam, self.steps, started)
+        self.recovery.note(self.exam, self.steps, started)
 
     def _ask(self) -> bool:
         """Whether time may have passed at a prompt."""
@@ -116,11 +116,11 @@ class Session:
 
     def _recheck(self, steps: list[Step]) -> None:
         """Have each object's condition worked out anew, just before it is relied on."""
-        self._user.tell(f"Having the server check {some(step.object for step in steps)} again.")
+        self._user.tell(f"Asking the server to check {some(step.object for step in steps)} again.")
         failed: dict[str, Step] = {}
         for on in (True, False):
             toggles = [replace(s, fix=Fix.routine(ToggleAnnotation(s.object, on))) for s in steps]
-            outcomes = self.applier.apply(self.exam.snapshot.discovery, toggles)
+            outcomes = self.runner.apply(self.exam.snapshot.discovery, toggles)
             failed |= {each.finding: each for each in outcomes if each.status in WENT_WRONG}
             time.sleep(_RECHECK_SECONDS)
         for step in steps:
@@ -135,7 +135,9 @@ class Session:
         waves = grouped(in_order, lambda step: step.wave).values()
         outcomes = [each for wave in waves for each in self._apply_wave(wave)]
         self._ledger.record(outcomes)
-        self.watch.expect_relief(self.exam, [step for step in outcomes if step.status == "applied"])
+        self.recovery.expect_relief(
+            self.exam, [step for step in outcomes if step.status == "applied"]
+        )
         self._last_write = time.monotonic()
         if any(step.status in ("failed", "refused") for step in outcomes):
             time.sleep(1)  # admission takes a moment to forget a webhook
@@ -143,11 +145,11 @@ class Session:
     def _apply_wave(self, steps: list[Step]) -> list[Step]:
         discovery = self.exam.snapshot.discovery
         firsts = [(step, step.fix.operation and step.fix.operation.preparation) for step in steps]
-        outcomes = self.applier.apply(discovery, [step for step, first in firsts if not first])
+        outcomes = self.runner.apply(discovery, [step for step, first in firsts if not first])
         self._user.see(outcomes)
         for step, first in firsts:
             if first:
-                outcomes.append(apply_prepared(self.applier, discovery, step, first))
+                outcomes.append(apply_prepared(self.runner, discovery, step, first))
                 self._user.see(outcomes[-1:])
         return outcomes
 
@@ -159,7 +161,7 @@ class Session:
             has_work = any(not step.waits for step in self._ledger.open(self.steps))
             scope = self.exam.with_causes(in_scope(self.exam, self.request))
             scope = [each for each in scope if each.id not in self._ledger.given_up]
-            awaited = self.watch.awaited(self.exam, scope)
+            awaited = self.recovery.awaited(self.exam, scope)
             # The first plan waits for all the news, so that one question covers it.
             if not awaited or (has_work and self._ledger.agreed_findings):
                 return
@@ -179,6 +181,6 @@ class Session:
         doubtful = [
             step
             for step in applied
-            if step.fix.reversible or step.finding in self.exam.findings or self.watch.lost_sight
+            if step.fix.reversible or step.finding in self.exam.findings or self.recovery.lost_sight
         ]
-        self._ledger.record(self.applier.confirm(self.exam.snapshot.discovery, doubtful))
+        self._ledger.record(self.runner.confirm(self.exam.snapshot.discovery, doubtful))

@@ -65,7 +65,7 @@ def plan_undo(run: Run) -> list[Step]:
 
 def _step(run: Run, intent: Intent) -> Step:
     path, operation = run.folder / intent.backup, intent.known_operation()
-    by_hand = Fix(safety="manual", summary=intent.summary)
+    by_hand = Fix.manual(intent.summary)
     step = Step(finding=intent.backup, object=intent.object, fix=by_hand, backup=str(path))
     inverse = None
     if operation and intent.reversible:

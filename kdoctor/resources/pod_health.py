@@ -25,7 +25,6 @@ class State(Shape, frozen=True):
 class ContainerStatus(Shape, frozen=True):
     name: str = ""
     ready: bool = False
-    restart_count: int = 0
     state: State = State()
     last_state: State = State()
 

@@ -84,6 +84,7 @@ def test_a_cluster_that_hangs_does_not_hold_up_the_next(fleet, proxy):
         (["--contexts", "bad-token", "--allow-incomplete"], 3),
         (["--contexts", "prod-eu", "--contexts", "prd-*"], 3),
         (["--contexts", "prd-*"], 2),
+        (["--contexts", "*", "--request-timeout", "soon"], 2),
         (["--contexts", "*", "--context", "team"], 2),
         (["--contexts", "*", "--snapshot", "cluster.json"], 2),
         (["--contexts", "*", "-f", "missing.yaml"], 2),

@@ -130,7 +130,7 @@ def test_controller_that_writes_from_elsewhere_is_running_until_it_stops(api, kd
         api.patch(widget, {"metadata": {"managedFields": [{}]}})
     with writing(api, widget):
         assert (
-            "between two looks"
+            "while kdoctor was running"
             in kdoctor.json("check").finding(controller="running")["evidence"][0]
         )
         kdoctor("fix", "finalizers", "--yes", *AT_ONCE)

@@ -49,7 +49,8 @@ def test_the_printed_role_is_enough(team):
     assert (found.code, valid(found.report)["unread"]) == (0, [])
     untested = {each["object"]["kind"] for each in found.report["untested"]}
     assert {"CustomResourceDefinition", "ValidatingWebhookConfiguration"} <= untested
-    assert "Not tested: the rest of the cluster" in reader(*GATE, stdin=text).text
+    for output in ("text", "markdown", "junit", "sarif", "github"):
+        assert "the rest of the cluster" in reader(*GATE, "-o", output, stdin=text).text
 
 
 def test_dry_runs_judge_built_in_and_custom_objects(api, team):
@@ -86,6 +87,22 @@ def test_what_is_needed_to_tell_that_stays_unread(cluster, team, readable, neede
     assert (found.code, [each["resource"] for each in found.report["unread"]]) == (3, [needed])
 
 
+def test_what_a_dropped_object_may_own_stays_unread(cluster, api, team):
+    owner = objects.config_map("owner")
+    charts.install(cluster, charts.chart(SETTINGS, owner))
+    api.create(objects.claim("ops/data", owners=[api.get(objects.config_map("ops/owner"))]))
+    text = charts.rendered(cluster, charts.chart(SETTINGS))
+    found = team(may_all("configmaps", "secrets")).json(*GATE, stdin=text)
+    unread = [each["resource"] for each in found.report["unread"]]
+    assert (found.code, unread) == (3, ["persistentvolumeclaims"])
+
+
+def test_a_rehearsal_stands_in_for_dry_runs(cluster, team):
+    text = charts.as_yaml(objects.deployment("shop", replicas=-1))
+    found = team().json(*GATE, "--rehearse", stdin=text, KUBEBUILDER_ASSETS=str(cluster.bin))
+    assert (found.code, found.finding(severity="error")["object"]["name"]) == (1, "shop")
+
+
 def test_no_all_clear_for_what_lies_beyond_the_namespace(team):
     reader = team()
     for beyond in (objects.cluster_role("shop"), objects.config_map("default/settings")):
@@ -99,6 +116,7 @@ def test_no_all_clear_for_what_lies_beyond_the_namespace(team):
 
 def test_the_server_accepts_the_role_for_fix(cluster, api, kdoctor):
     role = kdoctor("rbac", "--fix", "-n", "default").out
+    assert "can take over the namespace" in role
     cluster.run("kubectl", "create", "-f", "-", stdin=role)
     assert (
         "patch"

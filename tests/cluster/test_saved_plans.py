@@ -96,8 +96,18 @@ def test_a_reader_can_save_a_plan_with_its_configuration(api, kdoctor, with_role
     widget = scenes.stuck_widget(api, finalizers=["acme.io/delete-bucket"])
     Path("own.yaml").write_text("finalizers: [{name: acme.io/*, risk: bookkeeping}]")
     with_role()(*SAVE, "--config", "own.yaml")
+    assert plan()["clusterUid"] == api.get(objects.namespace("kube-system"))["metadata"]["uid"]
     assert kdoctor(*APPLY).code == 0
     assert not api.get(widget)
+
+
+def test_a_step_that_was_not_looked_at_does_not_pass_for_done(api, kdoctor):
+    widget = scenes.stuck_widget(api)
+    kdoctor(*SAVE)
+    Path("own.yaml").write_text("ignore: [{check: finalizers, reason: not now}]")
+    for flag in ("--skip=finalizers", "--exclude=widgets", "--config=own.yaml"):
+        assert statuses(kdoctor.json(*APPLY, flag)) == {"a": "withheld"}
+    assert api.get(widget)
 
 
 def test_no_write_is_taken_from_the_file(api, kdoctor):

@@ -28,22 +28,21 @@ def parameters(command):
     """Every spelling of a flag is an entry, and arguments go by their position."""
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     flags = [each for each in command.params if each.param_type_name == "option"]
-    return {f"argument {n}": described(command, each) for n, each in enumerate(arguments, 1)} | {
-        spelling: described(command, each)
-        | ({"sameAs": each.opts[0]} if spelling != each.opts[0] else {})
+    return {f"argument {n}": described(each) for n, each in enumerate(arguments, 1)} | {
+        spelling: described(each) | ({"sameAs": each.opts[0]} if spelling != each.opts[0] else {})
         for each in flags
         for spelling in each.opts
     }
 
 
-def described(command, parameter):
-    usage, _ = parameter.get_help_record(command.context_class(command))
-    choices = re.search(r"[a-z-]+(\|[a-z-]+)+", usage)
+def described(parameter):
     facts = {
         "switch": getattr(parameter, "is_flag", False),
         "repeatable": parameter.multiple or parameter.nargs == -1,
         "required": parameter.required,
-        "choices": choices and choices[0].split("|"),
+        "choices": [
+            getattr(each, "value", each) for each in getattr(parameter.type, "choices", ())
+        ],
         "default": getattr(parameter.default, "value", parameter.default),
     }
     return {fact: value for fact, value in facts.items() if value}

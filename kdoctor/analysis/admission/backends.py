@@ -5,7 +5,7 @@ import ssl
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kdoctor.analysis.controllers.workloads import pod_sets
+from kdoctor.analysis.controllers.workloads import selected
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
@@ -71,13 +71,7 @@ def _down(snapshot: Snapshot, ref: ServiceRef, selector: dict[str, str]) -> Back
     problem = f"its Service {ref} has no ready endpoint"
     if not snapshot.has(*POD_SETS.values()):
         return Backend("down", problem)
-    behind = [
-        workload
-        for workload in pod_sets(snapshot)
-        if workload.ref.namespace == ref.namespace
-        and selector
-        and selector.items() <= workload.labels.items()
-    ]
+    behind = selected(snapshot, ref.namespace, selector)
     evidence = [f"{workload.ref}, behind the Service, {workload.state}" for workload in behind]
     evidence = evidence or ["no workload matches the Service's selector"]
     return Backend("down", problem, tuple(evidence), tuple(each.ref for each in behind))

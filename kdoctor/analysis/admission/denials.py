@@ -13,7 +13,7 @@ from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, minor_of
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted, some
 from kdoctor.operations import Exempt
@@ -161,12 +161,8 @@ def _exemption(snapshot: Snapshot, alike: list[Denial]) -> Fix | None:
     else:
         return None
     weakens = "It may be a security control, so take the exemption back with `kdoctor undo`."
-    notes = (f"Only {passes} will skip it.", weakens, *_reverters(marks))
+    notes = (f"Only {passes} will skip it.", weakens, *comeback_notes(marks, "revert this"))
     return Fix(safety="risky", operation=operation, notes=notes)
-
-
-def _reverters(meta: Metadata) -> list[str]:
-    return [note.replace("put it back", "revert this") for note in comeback_notes(meta)]
 
 
 def _match_condition(denial: Denial, homes: list[str], names: list[str]) -> dict[str, str]:

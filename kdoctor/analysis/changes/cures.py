@@ -15,10 +15,12 @@ IMMUTABLE = re.compile(
 )
 HOLDS_DATA = ("PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition", "Namespace")
 _BY_MESSAGE = {
-    r"unknown field|field not declared|would be dropped": "Remove or respell that field",
+    r"unknown field|field not "
+    r"declared|would be dropped": "Remove that field, or correct its spelling",
     r"(exceeded|failed) quota": "Raise the ResourceQuota, or change what the object requests",
     r"violates PodSecurity": "Meet the namespace's Pod Security level, or relax its label",
-    r"port is already allocated|already allocated": "Choose another, or free the one that is taken",
+    r"port is already allocated|already allocated": "Choose another port or IP address, or free "
+    "the one that is in use",
     r"invalid group/version": "Run `kdoctor fix upgrade`, which clears its managedFields",
     r"Required value|is missing": "Add the field that it names",
     r"not found": "Create what it names first, or add that to the manifests",
@@ -34,11 +36,11 @@ def cure_for(snapshot: Snapshot, item: Incoming, reason: str, who: Refuser | Non
     if who and who.blocker:
         look = snapshot.options.kubectl("get", who.blocker.object, "-o", "yaml")
         summary = f"Change the manifest as {who.name} asks, or have its owner exempt it"
-        return Fix(safety="manual", summary=summary, command=look)
+        return Fix.manual(summary, look)
     if IMMUTABLE.search(reason):
         return _for_immutable(snapshot, item)
     cures = (cure for pattern, cure in _BY_MESSAGE.items() if re.search(pattern, reason))
-    return Fix(safety="manual", summary=next(cures, "Correct the field that it names"))
+    return Fix.manual(next(cures, "Correct the field that it names"))
 
 
 def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
@@ -46,7 +48,7 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     if ref.kind in HOLDS_DATA or not (item.resource and item.resource.built_in):
         look = snapshot.options.kubectl("get", ref, "-o", "yaml")
         summary = f"{keep}; deleting the object may destroy data"
-        return Fix(safety="manual", summary=summary, command=look)
+        return Fix.manual(summary, look)
     is_stateful = ref.kind == "StatefulSet"
     delete = snapshot.options.kubectl("delete", ref, *["--cascade=orphan"] * is_stateful)
     costs = {
@@ -60,4 +62,4 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     if way := _RECREATING.get(applier_of(snapshot).tool or ""):
         notes.append(f"To have it recreated whenever that is needed, {way}.")
     summary = f"{keep}, or delete the object just before you apply it"
-    return Fix(safety="manual", summary=summary, command=delete, notes=tuple(notes))
+    return Fix.manual(summary, delete, notes=tuple(notes))

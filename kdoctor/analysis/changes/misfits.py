@@ -24,7 +24,7 @@ class Misfit(Struct, frozen=True):
     by_others: bool = False  # dropped, and set by someone other than a tool that applies manifests
 
 
-class Trial(Struct, frozen=True):
+class Validation(Struct, frozen=True):
     tested: int
     misfits: list[Misfit]
 
@@ -36,19 +36,19 @@ class Misfits(Digest):
     new_version: str
     old: Schema = field(compare=False)
     new: Schema = field(compare=False)
-    answer_type = Trial
+    answer_type = Validation
 
     @property
     def key(self) -> str:
         return f"misfits|{self.resource}|{self.version}|{self.new_version}"
 
-    def of(self, objects: list[Json]) -> Trial | None:
+    def of(self, objects: list[Json]) -> Validation | None:
         try:
-            return self._tested(objects) if objects else Trial(0, [])
+            return self._tested(objects) if objects else Validation(0, [])
         except ValueError:  # the schema is invalid, which the CRD's own dry run explains
             return None
 
-    def _tested(self, objects: list[Json]) -> Trial:
+    def _tested(self, objects: list[Json]) -> Validation:
         new, old = Validator(self.new), None
         misfits = []
         for obj in objects:
@@ -67,7 +67,7 @@ class Misfits(Digest):
                 Misfit(meta.get("namespace"), meta["name"], show_path(path), says, by_others)
                 for path, says, by_others in (*lost, *((*each, False) for each in faults))
             ]
-        return Trial(len(objects), misfits)
+        return Validation(len(objects), misfits)
 
     def _is_a_loss(self, path: tuple[str | int, ...], value: Any) -> bool:
         """Nobody chose a default or an empty value."""

@@ -78,5 +78,7 @@ def comparison(snapshot: Snapshot, rehearsal: Rehearsed, is_new: bool) -> tuple[
     if own in (None, rehearsal.minor):
         return ()
     if rehearsal.at_own_version is None:
-        return (f"this was not compared with 1.{own}, whose binaries are not at hand",)
-    return (f"1.{own}, which the cluster runs, {'does not object' if is_new else 'says so too'}",)
+        return (f"this was not compared with 1.{own}, whose binaries are not available",)
+    return (
+        f"1.{own}, which the cluster runs, {'accepts it' if is_new else 'gives the same answer'}",
+    )

@@ -11,7 +11,7 @@ import msgspec
 from kdoctor.model.shapes import Shape
 
 
-class Removal(Shape, frozen=True):
+class RemovedApi(Shape, frozen=True):
     api_version: str
     kind: str
     removed_in: int
@@ -26,7 +26,7 @@ class Removal(Shape, frozen=True):
 
 class _Table(Shape, frozen=True):
     through: int
-    removals: tuple[Removal, ...]
+    removals: tuple[RemovedApi, ...]
 
 
 @cache
@@ -37,6 +37,6 @@ def table() -> _Table:
 
 
 @cache
-def removal_of(api_version: str, kind: str) -> Removal | None:
+def removal_of(api_version: str, kind: str) -> RemovedApi | None:
     matches = (r for r in table().removals if (r.api_version, r.kind) == (api_version, kind))
     return next(matches, None)

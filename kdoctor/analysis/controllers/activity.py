@@ -25,7 +25,7 @@ class _LastWrite(NamedTuple):
 
 @derived
 def seen_at_work(snapshot: Snapshot, finalizer: str, resource: Resource, decisive: bool) -> str:
-    """A clause, if an object with this finalizer was written between two looks.
+    """A clause, if an object with this finalizer was written between two reads.
 
     Looking again takes time, which live objects are worth only if the answer is `decisive`.
     """
@@ -101,4 +101,4 @@ def _is_fresh(snapshot: Snapshot, write: _LastWrite) -> bool:
 
 
 def _wrote(write: _LastWrite, entry: Entry) -> str:
-    return f"{write.writer} wrote {entry.ref} between two looks"
+    return f"{write.writer} wrote {entry.ref} while kdoctor was running"

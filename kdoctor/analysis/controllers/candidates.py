@@ -101,7 +101,7 @@ class _Evidence:
 
     def _with_named_rights(self, rights: list[grants.Grant]) -> Candidate | None:
         identity, role = self.identity, rights[0].role
-        what = identity.resource.name if identity.on_own_type else f"what {identity.domain} names"
+        what = identity.resource.name if identity.on_own_type else f"the types in {identity.domain}"
         reason = f"{role} lets it update {what}"
         if self._firm_tie or not identity.on_own_type:
             return self._likely(reason, rights)

@@ -5,11 +5,19 @@ import re
 from kdoctor.model.shapes import Metadata
 
 CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "cloud-controller-manager", "k3s"}
+GITOPS = {
+    "argocd-controller": "Argo CD",
+    "argocd-application-controller": "Argo CD",
+    "kustomize-controller": "Flux",
+    "helm-controller": "Flux",
+    "fleetagent": "Fleet",
+    "configsync.gke.io": "Config Sync",
+}
 
 _BY_HAND = re.compile(r"kubectl-(patch|edit)|Mozilla|curl|k9s|dashboard|headlamp|node-fetch")
 _APPLIERS = re.compile(
-    r"kubectl|oc$|helm$|before-first-apply|kdoctor|argocd-controller|kustomize-controller"
-    r"|helm-controller|fleetagent|Terraform|HashiCorp|pulumi-kubernetes(-\w{8})?$|kapp$"
+    r"kubectl|oc$|helm$|before-first-apply|kdoctor|Terraform|HashiCorp|kapp$"
+    r"|pulumi-kubernetes(-\w{8})?$"
 )
 # A script may use these, and so may a controller.
 _LIBRARIES = re.compile(r"OpenAPI-Generator|[Pp]ython|unknown")
@@ -26,7 +34,9 @@ def is_by_hand(manager: str) -> bool:
 
 def is_tool(manager: str) -> bool:
     """It writes for a person or from Git, and never removes a finalizer by itself."""
-    return is_by_hand(manager) or bool(_APPLIERS.match(manager))
+    return (
+        is_by_hand(manager) or manager.startswith(tuple(GITOPS)) or bool(_APPLIERS.match(manager))
+    )
 
 
 def is_client(manager: str) -> bool:

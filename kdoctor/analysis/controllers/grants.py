@@ -82,9 +82,9 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
         (role.metadata.namespace, role.name): _grants(role, verbs)
         for query in ROLES
         for role in snapshot.objects(replace(query, optional=_purpose(verbs)))
+        # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
+        if role.name != "kdoctor"
     }
-    # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
-    roles.pop((None, "kdoctor"), None)
     grants: dict[str, list[Grant]] = defaultdict(list)
     for binding in (
         each

@@ -36,4 +36,7 @@ def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
     )
     if not (holds_data or _HINTS.search(finalizer)):
         return ""
-    return f"{adders[0] if adders else 'no known controller'} added it, and no CRD accounts for it"
+    return (
+        f"{adders[0] if adders else 'no known controller'} added it, and no CRD belongs "
+        "to its domain"
+    )

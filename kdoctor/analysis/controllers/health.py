@@ -67,7 +67,7 @@ def trouble_of(snapshot: Snapshot, ref: ObjectRef) -> Trouble:
         return Trouble("", Advice(start, kubectl("scale", ref, "--replicas=1")))
     pods = pods_of(snapshot, ref, own)
     if crash := next((each for pod in pods for each in crashes(pod)), None):
-        advice = Advice(f"Cure the crash of {ref}", crash_logs(snapshot, crash))
+        advice = Advice(f"Fix the crash of {ref}", crash_logs(snapshot, crash))
         return Trouble(f"crashes with {last_words(crash)}", advice)
     for pod in pods:
         if why := _why_not_started(pod):

@@ -74,7 +74,9 @@ def _if_held(snapshot: Snapshot, lease: Lease) -> Iterator[HeldLease]:
             for each in snapshot.objects(again)
         )
     if moved and written + lease.lasts > snapshot.now:
-        yield HeldLease(lease, f"{ref} was renewed between two looks", written + lease.lasts)
+        yield HeldLease(
+            lease, f"{ref} was renewed while kdoctor was running", written + lease.lasts
+        )
 
 
 def _mark(lease: Lease) -> str:

@@ -149,10 +149,13 @@ def _doubts(
         yield f"no controller was found, but {some(unread)} could not be read"
     known = look_up(identity.finalizer, snapshot.options.finalizers)
     if known and known.out_of_sight:
-        yield "no controller was found, but this one is known to run out of sight at times"
+        yield "no controller was found, but this one sometimes runs outside the cluster"
     for writer in identity.added_by:
         if writer in field_managers.CONTROL_PLANE:
-            yield f"{writer} added the finalizer, and runs out of sight"
+            yield (
+                f"{writer} added the finalizer, and runs in the control plane, where kdoctor "
+                "cannot see it"
+            )
         if field_managers.is_framework(writer):
             yield f"an operator built on {writer} added the finalizer, and may run anywhere"
     for subject, grant in grants.of_outside_controllers(snapshot):
@@ -167,7 +170,7 @@ def _hiding_place(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
 ) -> str | None:
     if second_look_failed(snapshot):
-        return "no controller was found, but the second look for its writes failed"
+        return "no controller was found, but the second read, which looks for its writes, failed"
     return _search(snapshot, identity, rivals, namespaces_to_search(snapshot, identity, namespace))
 
 
@@ -181,7 +184,10 @@ def _search(
             return f"no controller was found, but it may run in {home}, which could not be read"
         for among in ("sets", "pods"):
             for each in candidates(snapshot, identity, rivals, _roster(snapshot, among, home)):
-                return f"{each.workload.ref} may be it, though the cluster-wide list left it out"
+                return (
+                    f"{each.workload.ref} may be the controller, though it was missing from the "
+                    "cluster-wide list"
+                )
     return None
 
 

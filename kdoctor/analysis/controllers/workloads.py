@@ -67,6 +67,14 @@ def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") 
     ]
 
 
+def selected(
+    snapshot: Snapshot, namespace: str | None, selector: dict[str, str] | None, optional: str = ""
+) -> list[Workload]:
+    """The workloads behind a Service."""
+    neighbours = (e for e in pod_sets(snapshot, None, optional) if e.ref.namespace == namespace)
+    return [each for each in neighbours if selector and selector.items() <= each.labels.items()]
+
+
 @derived
 def running_pods(
     snapshot: Snapshot, inside: str | None = None, optional: str = ""

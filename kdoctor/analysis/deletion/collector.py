@@ -69,7 +69,7 @@ def foreground_cause(snapshot: Snapshot, hold: Hold) -> Cause:
     return Cause(
         says=f"{some(refs)} must be deleted first",
         blocked_by=tuple(map(Blocker, refs)),
-        advice=(Advice(f"Cure what holds {refs[0]}", why),),
+        advice=(Advice(f"Fix what holds {refs[0]}", why),),
     )
 
 
@@ -98,13 +98,13 @@ def _none_left(snapshot: Snapshot, hold: Hold) -> Cause:
     ref, collector = hold.entry.ref, stalled(snapshot)
     unread = [each.name for each in unswept(snapshot) if each.namespaced or not ref.namespace]
     if hidden := [*unread, *snapshot.discovery.failed]:
-        says = f"no dependent is in sight, but {some(hidden)} could not be read"
+        says = f"no dependent was found, but {some(hidden)} could not be read"
         return Cause(says=says, blocked_by=collector.blocked_by, advice=collector.advice)
     path = f"/metadata/finalizers/{hold.entry.metadata.finalizers.index(FOREGROUND)}"
     patch = [{"op": "test", "path": path, "value": FOREGROUND}, {"op": "remove", "path": path}]
     command = snapshot.options.kubectl("patch", ref, "--type=json", "-p", json.dumps(patch))
     return Cause(
-        says="no dependent is left, yet the garbage collector has not let go",
+        says="no dependent is left, but the garbage collector has not removed the finalizer",
         blocked_by=collector.blocked_by,
         evidence=(
             "the collector may have stalled; kube-controller-manager's logs would show that",

@@ -62,10 +62,12 @@ def what_it_reports(
     if entry.resource.name in _RUN_ON:
         remarks = [each for each in remarks if not each.source.startswith(("condition", "status"))]
     failures = [each for each in remarks if each.failing]
-    summary = "Cure what it reports; the deletion then goes on by itself"
+    summary = "Fix what it reports; the deletion then goes on by itself"
     if any(_DELIBERATE.search(told(each)) for each in failures):
         failures.sort(key=lambda each: not _DELIBERATE.search(told(each)))
-        summary = "This hold is deliberate. Lift it only if what it protects should really go"
+        summary = (
+            "This protection is deliberate. Turn it off only if what it protects should be deleted"
+        )
     others = [each for each in remarks if not each.failing]
     return _quoting(failures, Advice(summary, look)), _quoting(others[:1])
 

@@ -39,7 +39,7 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
         return Cause(
             says=f"it waits for {some(going)} to go",
             blocked_by=tuple(map(Blocker, going)),
-            advice=(Advice(f"Cure what holds {going[0]}", command),),
+            advice=(Advice(f"Fix what holds {going[0]}", command),),
         )
     guarded = [each for each in parent.status.resources if each.requires_deletion_confirmation]
     if guarded and _APPROVAL not in meta.annotations:
@@ -50,9 +50,11 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
         return Cause(
             says=f"it waits for someone to confirm the deletion of {names}",
             is_fault=True,
-            advice=(Advice("This hold is deliberate. Confirm only if they should go", approve),),
+            advice=(
+                Advice(
+                    "This protection is deliberate. Confirm only if they should be deleted", approve
+                ),
+            ),
         )
-    still = (
-        f"{some(each.ref for each in left)} has not been deleted" if left else "none is in sight"
-    )
+    still = f"{some(each.ref for each in left)} has not been deleted" if left else "none was found"
     return Cause(evidence=(f"of its resources, {still}",))

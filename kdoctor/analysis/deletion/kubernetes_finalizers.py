@@ -58,7 +58,7 @@ def _claim_in_use(snapshot: Snapshot, hold: Hold) -> Cause:
         owners = [
             f", through its {each.kind} {each.name}" for each in first.metadata.owner_references
         ]
-        summary = f"If the data may go, stop {first.object}{''.join(owners[:1])}"
+        summary = f"If you no longer need the data, stop {first.object}{''.join(owners[:1])}"
         says = f"{some(pod.object for pod in active)} still mounts it"
         advice = Advice(summary, snapshot.options.kubectl("describe", first.object))
     else:
@@ -80,7 +80,7 @@ def _volume_is_bound(snapshot: Snapshot, hold: Hold) -> Cause:
     )
     if snapshot.has(exists) and not any(each.name == ref.name for each in snapshot.objects(exists)):
         return _read_the_logs(snapshot, hold, f"its claim {ref.namespace}/{ref.name} is gone")
-    summary = f"If the data may go, delete {ref}"
+    summary = f"If you no longer need the data, delete {ref}"
     evidence: tuple[str, ...] = ()
     disk = next((each.spec for each in snapshot.objects(DISKS) if each.name == meta.name), None)
     deletes = disk and disk.persistent_volume_reclaim_policy == "Delete"

@@ -83,7 +83,7 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
     ]
     first = failures[0][0] if failures else refs[0]
     says = f"{first if failures else some(refs)} {protection.relation}"
-    summary = f"Cure what fails in {first}" if failures else f"See whether {first} is still needed"
+    summary = f"Fix what fails in {first}" if failures else f"See whether {first} is still needed"
     return Cause(
         says=f"{says}, and {told(failures[0][1])}" if failures else says,
         is_fault=bool(failures),

@@ -39,8 +39,8 @@ class Pause(NamedTuple):
     lift: Advice
 
 
-def told(remark: Remark, whose: str = "its") -> str:
-    return f"{whose} {remark.source} says {quoted(remark.text)}"
+def told(remark: Remark) -> str:
+    return f"its {remark.source} says {quoted(remark.text)}"
 
 
 def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
@@ -72,7 +72,10 @@ def _pauses(snapshot: Snapshot, entry: Entry) -> Iterator[Pause]:
     ref, meta = entry.ref, entry.metadata
 
     def pause(mark: str, verb: str, *words: str) -> Pause:
-        summary = f"Find out why {ref} was paused. If its controller may clean up, lift the mark"
+        summary = (
+            f"Find out why {ref} was paused. If it is safe for its controller to clean "
+            "up, unpause it"
+        )
         return Pause(ref, mark, Advice(summary, snapshot.options.kubectl(verb, ref, *words)))
 
     for noun, verb, marks in (

@@ -18,7 +18,7 @@ from kdoctor.resources.sweep import content_of, unswept
 
 _CONTROLLER_NOTES = {
     "running": "Its controller is running, and may be at work.",
-    "down": "Its controller is installed but not ready; starting it is the better cure.",
+    "down": "Its controller is installed but not ready; starting it is the better fix.",
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }
 _BEHIND = {
@@ -56,17 +56,19 @@ def _dangers(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
         if hold.deletion:
             yield "A deletion cannot be taken back, so first save the data that you need."
     elif behind := _BEHIND.get(entry.resource.name):
-        yield f"On this {entry.resource.kind}, it may stand for {behind} outside the cluster."
+        yield (
+            f"On this {entry.resource.kind}, it may be there to clean up {behind} outside "
+            "the cluster."
+        )
     elif signs := outside_signs(snapshot, entry, hold.finalizer):
         yield f"Its operator may manage something outside the cluster: {'; '.join(signs)}."
 
 
 def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
     namespace = orphan.metadata.namespace or ""
-    return Fix(
-        safety="manual",
-        summary="Create the namespace again: until then its objects cannot be patched",
-        command=snapshot.options.command("kubectl", "create", "namespace", namespace),
+    return Fix.manual(
+        "Create the namespace again: until then its objects cannot be patched",
+        snapshot.options.command("kubectl", "create", "namespace", namespace),
     )
 
 
@@ -91,21 +93,19 @@ def _loss_notes(hold: Hold, verdict: Verdict, dangers: tuple[str, ...]) -> Itera
         yield _CONTROLLER_NOTES[verdict.state]
     yield from dangers
     if not hold.entry.resource.honours_dry_run:
-        yield "There will be no dry run, which an aggregated API might take for real."
+        yield "There will be no dry run, because an aggregated API might really apply it."
     if known is None:
-        yield (
-            "The catalogue does not know this finalizer: whatever cleanup it stands for is skipped."
-        )
+        yield ("The catalogue does not know this finalizer: any cleanup behind it is skipped.")
     elif not applies_to(known, hold.entry.metadata):
         yield f"Nothing is lost: it matters only on objects annotated {known.only_if}."
     else:
-        cleanup = f"Its controller {known.cleanup}. " if known.cleanup else ""
+        cleanup = f"Normally its controller {known.cleanup}. " if known.cleanup else ""
         yield f"{cleanup}Without that, {known.if_stripped or f'the risk is {known.risk}'}."
         if verdict.state == "gone" and known.risk != "bookkeeping" and hold.deletion:
             yield (
                 f"Reinstalling {known.owner} would run that cleanup, which is destructive."
                 if known.destructive
-                else f"Reinstalling {known.owner} is the better cure."
+                else f"Reinstalling {known.owner} is the better fix."
             )
 
 

@@ -3,7 +3,7 @@
 import json
 
 from kdoctor.analysis.admission.matching import AdmissionWebhook, fail_closed_webhooks
-from kdoctor.analysis.controllers.workloads import Workload, pod_sets
+from kdoctor.analysis.controllers.workloads import Workload, selected
 from kdoctor.model.findings import Advice
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
@@ -18,8 +18,7 @@ def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
     selector = next(
         (each.spec.selector for each in snapshot.objects(SERVICES) if ref.is_(each)), {}
     )
-    neighbours = (each for each in pod_sets(snapshot) if each.ref.namespace == ref.namespace)
-    behind = [each for each in neighbours if selector and selector.items() <= each.labels.items()]
+    behind = selected(snapshot, ref.namespace, selector)
     new = (Entry(pods, Metadata(namespace=ref.namespace, labels=each.labels)) for each in behind)
     return behind * all(hook in fail_closed_webhooks(snapshot, pod, "CREATE") for pod in new)
 
@@ -27,7 +26,8 @@ def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
 def way_out(snapshot: Snapshot, hook: AdmissionWebhook) -> Advice:
     patch = json.dumps({"webhooks": [{"name": hook.webhook.name, "failurePolicy": "Ignore"}]})
     return Advice(
-        "It must admit its own pods, so none can be created. Let it fail open until its backend "
+        "It intercepts its own pods, so none can be created. Set failurePolicy to Ignore until "
+        "its backend "
         "is ready, and then set failurePolicy back to Fail",
         snapshot.options.kubectl("patch", hook.configuration, "-p", patch),
     )

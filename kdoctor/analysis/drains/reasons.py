@@ -76,7 +76,7 @@ def _leftover(snapshot: Snapshot, finished: list[Pod], effect: str) -> Reason:
     )
     which = some(pod.object for pod in finished)
     says = f"it also matches the {first.status.phase} {which}, and {effect}"
-    return Reason("workload", says, Advice("Delete what has finished", delete))
+    return Reason("workload", says, Advice("Delete the finished pods", delete))
 
 
 def _uncountable(snapshot: Snapshot, each: Guarded, edit: str) -> Reason | None:

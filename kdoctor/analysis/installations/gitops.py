@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
+from kdoctor.analysis.controllers.field_managers import GITOPS
 from kdoctor.analysis.installations.installation import the_one
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import Entry, Metadata
@@ -14,14 +15,6 @@ _GITOPS_LABELS = {
     "kustomize.toolkit.fluxcd.io/name": "The Flux Kustomization",
     "helm.toolkit.fluxcd.io/name": "The Flux HelmRelease",
     "argocd.argoproj.io/instance": "The Argo CD Application",
-}
-_GITOPS_MANAGERS = {
-    "argocd-controller": "Argo CD",
-    "argocd-application-controller": "Argo CD",
-    "kustomize-controller": "Flux",
-    "helm-controller": "Flux",
-    "fleetagent": "Fleet",
-    "configsync.gke.io": "Config Sync",
 }
 _LONGEST_RESTORE = timedelta(days=1)  # its label stays for good
 
@@ -53,7 +46,7 @@ def recreators(meta: Metadata) -> tuple[str, ...]:
     return tuple(f"{each} would create it again, so remove it from Git" for each in owners[:1])
 
 
-def comeback_notes(meta: Metadata) -> tuple[str, ...]:
+def comeback_notes(meta: Metadata, undo: str = "put it back") -> tuple[str, ...]:
     owners = list(_gitops_owners(meta))
     if operator := meta.labels.get("olm.owner"):
         owners.append(f"The OLM operator {operator}")
@@ -61,7 +54,7 @@ def comeback_notes(meta: Metadata) -> tuple[str, ...]:
         owners.append("The cluster's add-on manager")
     if release := meta.annotations.get("meta.helm.sh/release-name"):
         owners.append(f"An upgrade of the Helm release {release}")
-    return tuple(f"{owner} may put it back; change it there too." for owner in owners[:1])
+    return tuple(f"{owner} may {undo}; change it there too." for owner in owners[:1])
 
 
 def tool_at_work(snapshot: Snapshot, meta: Metadata) -> str | None:
@@ -79,5 +72,5 @@ def _gitops_owners(meta: Metadata) -> Iterator[str]:
     if tracking := meta.annotations.get("argocd.argoproj.io/tracking-id"):
         yield f"The Argo CD Application {tracking.partition(':')[0]}"
     for writer in meta.managed_fields:
-        if writer.manager in _GITOPS_MANAGERS:
-            yield _GITOPS_MANAGERS[writer.manager]
+        if writer.manager in GITOPS:
+            yield GITOPS[writer.manager]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kdoctor.analysis.installations.applier import APPLIERS, Applier
 from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.model.findings import Unread
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -29,8 +30,9 @@ class Installation:
     unread: str = ""  # why its objects are not known
 
     @property
-    def why_unread(self) -> str:
-        return f"the objects of {self.title} are not known: {self.unread}"
+    def gap(self) -> Unread:
+        why = f"the objects of {self.title} are not known: {self.unread}"
+        return Unread(self.ref.argument, "unknown", why)
 
 
 def the_one(

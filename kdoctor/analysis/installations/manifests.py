@@ -45,6 +45,8 @@ def applied(snapshot: Snapshot, path: str) -> Installation:
         objects=frozenset(keys),
         removal=removal,
         to_keep="leave it out of the manifests that you delete",
-        caveats=(f"the cluster lacks {count(absent, 'object')} of them; is -n right?",)
+        caveats=(
+            f"{count(absent, 'object')} of the manifests cannot be found in the cluster; check -n",
+        )
         * bool(absent),
     )

@@ -40,7 +40,7 @@ def unclaimed_versions(snapshot: Snapshot) -> Iterator[Leftover]:
                 is_unattended(snapshot, entry) or blocked_by(snapshot, entry)
             ):
                 yield Leftover(
-                    entry, entry.metadata.name.partition(".v")[0], "no Subscription claims it"
+                    entry, entry.metadata.name.partition(".v")[0], "no Subscription refers to it"
                 )
 
 

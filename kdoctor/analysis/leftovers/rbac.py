@@ -77,7 +77,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
         if binders and not any("aggregate" in key for key in entry.metadata.labels):
             product = binders[0]
         if product and all(binders) and _is_an_add_ons(snapshot, entry):
-            yield Leftover(entry, product, "nothing that stays is bound to it")
+            yield Leftover(entry, product, "only leftover bindings, or none, refer to it")
 
 
 def _is_an_add_ons(snapshot: Snapshot, entry: Entry) -> bool:

@@ -35,7 +35,10 @@ def _finding(
     tools = (removal.installation, *removal.nested.values())
     to_keep = [each.to_keep for each in tools if ref.key in each.objects and each.to_keep]
     if ref.namespace and namespace_ref(ref.namespace).key in removal.doomed:
-        to_keep = [f"keep its namespace {ref.namespace}, which would go too; no mark on it will do"]
+        to_keep = [
+            f"keep its namespace {ref.namespace}, which would go too; an annotation on this "
+            "object is not enough"
+        ]
     return Finding(
         code=DESTROYS,
         severity=severity,

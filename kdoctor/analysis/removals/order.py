@@ -39,7 +39,7 @@ def safe_order(snapshot: Snapshot, installation: Installation, found: list[Findi
     steps += _deregistrations(snapshot, stale)
     steps += [installation.removal, snapshot.options.command("kdoctor", "check")]
     notes = tuple(f"{number}. {step}" for number, step in enumerate(steps, start=1))
-    return Fix(safety="manual", summary="The safe order", notes=notes)
+    return Fix.manual("The safe order", notes=notes)
 
 
 def _deletions(snapshot: Snapshot, refs: list[ObjectRef]) -> list[str]:

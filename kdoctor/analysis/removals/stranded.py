@@ -6,7 +6,7 @@ from dataclasses import replace
 from kdoctor.analysis.admission.registrations import Registration, registrations
 from kdoctor.analysis.controllers import grants
 from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
-from kdoctor.analysis.controllers.workloads import pod_sets
+from kdoctor.analysis.controllers.workloads import pod_sets, selected
 from kdoctor.analysis.deletion.holds import Hold, holds
 from kdoctor.analysis.removals.simulation import Removal
 from kdoctor.model.findings import Finding, Severity
@@ -38,7 +38,9 @@ def stranded(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
                 evidence.append(f"{some(disarmed)} would lose the right to update it")
             elif severity == "warning":
                 noun = removal.installation.noun
-                evidence.append(f"but the {noun} ships its CRD and a workload, which may be it")
+                evidence.append(
+                    f"the {noun} contains its CRD and a workload, which may be its controller"
+                )
             yield Finding(
                 code=STRANDS,
                 severity=severity,
@@ -79,9 +81,13 @@ def _danger(snapshot: Snapshot, removal: Removal, hold: Hold, verdict: Verdict) 
     return "warning" if ships_crd and any(key[:2] in POD_SETS for key in own.objects) else None
 
 
-def stale(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
-    for each in registrations(snapshot):
-        if not removal.takes(each.object) and (lost := _lost_backend(snapshot, removal, each)):
+def stale(snapshot: Snapshot, removal: Removal, backends_stay: bool = False) -> Iterator[Finding]:
+    for each in (each for each in registrations(snapshot) if not removal.takes(each.object)):
+        if removal.takes(ObjectRef(*each.service.key)):
+            lost = f"its Service {each.service}"
+        else:
+            lost = "" if backends_stay else _lost_backend(snapshot, removal, each)
+        if lost:
             yield Finding(
                 code=LEAVES,
                 severity="error" if each.blocks else "warning",
@@ -94,17 +100,9 @@ def stale(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
 
 def _lost_backend(snapshot: Snapshot, removal: Removal, registration: Registration) -> str:
     ref = registration.service
-    if removal.takes(ObjectRef(*ref.key)):
-        return f"its Service {ref}"
     if not any(key[:2] in POD_SETS and key[2] == ref.namespace for key in removal.doomed):
         return ""
     services = filter(ref.is_, snapshot.objects(replace(SERVICES, optional=_PURPOSE)))
     selector = next((each.spec.selector for each in services), None)
-    behind = [
-        each.ref
-        for each in pod_sets(snapshot, None, _PURPOSE)
-        if selector
-        and each.ref.namespace == ref.namespace
-        and selector.items() <= each.labels.items()
-    ]
+    behind = [each.ref for each in selected(snapshot, ref.namespace, selector, _PURPOSE)]
     return f"its backend {some(behind)}" if behind and all(map(removal.takes, behind)) else ""

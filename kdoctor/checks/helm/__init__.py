@@ -77,7 +77,7 @@ def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterato
             evidence=(f"revision {release.revision} has it in {source} of {release.chart}",),
             details={"release": str(release)},
             blocked_by=(Blocker(crd_ref(name), crds.TERMINATING),),
-            fix=Fix(safety="manual", summary=f"{when}, {cure}"),
+            fix=Fix.manual(f"{when}, {cure}"),
         )
 
 
@@ -110,7 +110,7 @@ def _lost_apis(snapshot: Snapshot, release: Release, deployed: Release | None) -
                 *([str(removal)] if removal else []),
             ),
             details={"release": str(release), "apiVersion": api_version},
-            fix=Fix(safety="manual", summary=cure, command=command),
+            fix=Fix.manual(cure, command),
         )
 
 

@@ -54,11 +54,7 @@ def run(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
                 f"of the Helm release {release}.",
                 evidence=(f"it lacks {some(lacking)}",),
                 details={"release": str(release)},
-                fix=Fix(
-                    safety="manual",
-                    summary="Apply the chart's CRDs",
-                    command=f"helm show crds CHART | {apply}",
-                ),
+                fix=Fix.manual("Apply the chart's CRDs", f"helm show crds CHART | {apply}"),
             )
 
 

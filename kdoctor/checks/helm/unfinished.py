@@ -17,7 +17,7 @@ CODES = {
     "release-pending": Code(
         "Helm began an install, upgrade, rollback or uninstall and has not finished. If it was "
         "interrupted, every later operation on the release is refused.",
-        "Cure the hook that failed, if one did. Make sure that no Helm is still at work, then roll "
+        "Fix the hook that failed, if one did. Make sure that no Helm is still at work, then roll "
         "back to the last deployed revision, or uninstall a release that never was deployed.",
     ),
     "release-failed": Code(
@@ -26,7 +26,7 @@ CODES = {
         "Read why in `helm history`. Then upgrade again, or roll back.",
     ),
 }
-_IF_NO_HELM_RUNS = ", once you are sure that no Helm is still at work on it"
+_IF_NO_HELM_RUNS = ", once you are sure that no Helm command is still running for it"
 
 
 def pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
@@ -91,7 +91,7 @@ def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]
     if not (hook and hook.exists):
         return ()
     logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
-    return (Advice("Cure the hook, and run Helm again", logs),)
+    return (Advice("Fix the hook, and run Helm again", logs),)
 
 
 def _way_out(
@@ -113,9 +113,7 @@ def _way_out(
             "removed stays behind, inside the cluster or outside it."
         )
     command = helm_command(snapshot, latest, *words)
-    return Fix(
-        safety="manual", summary=summary + _IF_NO_HELM_RUNS, command=command, notes=tuple(notes)
-    )
+    return Fix.manual(summary + _IF_NO_HELM_RUNS, command, notes=tuple(notes))
 
 
 def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
@@ -125,9 +123,9 @@ def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
     words = "reconcile", "helmrelease", manager.name, "--reset"
     command = snapshot.options.command("flux", *words, namespace=manager.metadata.namespace)
     summary = f"Have Flux try its HelmRelease {manager.metadata.namespace}/{manager.name} again"
-    return Fix(safety="manual", summary=summary, command=command)
+    return Fix.manual(summary, command)
 
 
 def _roll_back(snapshot: Snapshot, release: Release, revision: int, when: str) -> Fix:
     command = helm_command(snapshot, release, "rollback", release.name, str(revision))
-    return Fix(safety="manual", summary=f"Roll back to revision {revision}{when}", command=command)
+    return Fix.manual(f"Roll back to revision {revision}{when}", command)

@@ -27,7 +27,7 @@ CODES = {
     ),
     "manifest-crd-not-upgraded": Code(
         "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
-        "and never upgrades them, so the new controller meets the old schema.",
+        "and never upgrades them, so the new controller runs with the old schema.",
         "Apply the chart's CRDs yourself, before `helm upgrade`.",
     ),
     "manifest-hook-exists": Code(
@@ -36,7 +36,7 @@ CODES = {
         "Delete it, and add before-hook-creation to its helm.sh/hook-delete-policy.",
     ),
     "manifest-not-applied": Code(
-        "The tool passes over this manifest now: it is a test or a hook for another event, or is "
+        "The tool skips this manifest now: it is a test or a hook for another event, or is "
         "marked to be ignored. It was not judged.",
         "Nothing.",
     ),
@@ -66,7 +66,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     ]
     if passed_over:
         message = (
-            f"{count(len(passed_over), 'manifest')} will not be applied now, and went unjudged."
+            f"{count(len(passed_over), 'manifest')} will not be applied now, so kdoctor did not "
+            "check that part."
         )
         which = some(each.ref for each in passed_over)
         yield passed_over[0].finding("manifest-not-applied", "info", "", which, message=message)
@@ -92,7 +93,7 @@ def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding
         trial.message,
         details={"managers": [each.strip('"') for each in managers], "fields": fields},
         advice=(Advice("If that manager is meant to set it, leave it out of the manifest"),),
-        fix=Fix(safety="manual", summary=f"Take it over with `{command} --force-conflicts`"),
+        fix=Fix.manual(f"Take it over with `{command} --force-conflicts`"),
     )
 
 
@@ -111,7 +112,7 @@ def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
         "error" if applier.tool else "info",
         f"is too large for client-side apply, which {who} uses",
         f"its last-applied-configuration annotation takes {size // 1024} KiB, and 256 are allowed",
-        fix=Fix(safety="manual", summary=cure),
+        fix=Fix.manual(cure),
     )
 
 
@@ -124,7 +125,7 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     )
     if not policy or "beforehookcreation" in policy.replace("-", "").lower():
         says = "is a hook, so it would be deleted with its data and created anew"
-        cure = Fix(safety="manual", summary="Make it a hook of the install only, or no hook at all")
+        cure = Fix.manual("Make it a hook of the install only, or no hook at all")
         loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
         return (
             loss
@@ -134,7 +135,7 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if applier.tool != "helm" or applier.server_side:
         return None
     delete = snapshot.options.kubectl("delete", item.ref)
-    fix = Fix(safety="manual", summary="Delete it first", command=delete)
+    fix = Fix.manual("Delete it first", delete)
     says = "is a hook that is left from an earlier run, so Helm cannot create it"
     why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
     return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
@@ -145,15 +146,9 @@ def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> 
     apply = snapshot.options.command(
         "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
     )
-    fix = Fix(
-        safety="manual",
-        summary="Apply the chart's CRDs before the upgrade",
-        command=f"helm show crds CHART | {apply}",
-    )
+    fix = Fix.manual("Apply the chart's CRDs before the upgrade", f"helm show crds CHART | {apply}")
     if applier.title == "Flux":
-        fix = Fix(
-            safety="manual", summary="Set spec.upgrade.crds to CreateReplace in the HelmRelease"
-        )
+        fix = Fix.manual("Set spec.upgrade.crds to CreateReplace in the HelmRelease")
     says = f"{state}, but an upgrade by {applier.title} never {verb} a CRD from crds/"
     judged = "the other manifests were judged by the CRDs that are in the cluster"
     return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

@@ -77,7 +77,11 @@ def _gap(snapshot: Snapshot, item: Incoming, unanswered: DryRunResult | None) ->
         is_an_update = live_metadata(snapshot, item) and not item.always_created
         return ("manifest-untested", "info", says) if is_an_update else None
     if unanswered:
-        why = "you may not apply them" if unanswered.outcome == "forbidden" else unanswered.message
+        why = (
+            "you lack the right to apply them"
+            if unanswered.outcome == "forbidden"
+            else unanswered.message
+        )
         return "manifest-untested", "warning", f"got static checks only, and no dry run: {why}"
     says = "cannot get a dry run until other manifests, such as CRDs, are applied"
     return None if change.offline and not change.rehearse else ("manifest-not-tried", "info", says)

@@ -6,7 +6,7 @@ from operator import itemgetter
 from kdoctor.analysis.changes.crd_changes import CrdChange, SchemaChange, crd_changes
 from kdoctor.analysis.changes.dropped import is_doomed
 from kdoctor.analysis.changes.incoming import incoming_by_key
-from kdoctor.analysis.changes.misfits import DROPPED, Misfit, Misfits, Trial
+from kdoctor.analysis.changes.misfits import DROPPED, Misfit, Misfits, Validation
 from kdoctor.analysis.changes.rehearsal import rehearsed
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Result, Severity, Untested
@@ -19,7 +19,7 @@ CODES = {
     "manifest-crd-drops-fields": Code(
         "Live objects have a field that the new schema lacks. The server hides it at once, and "
         "the next write to the object loses it for good.",
-        "Keep the field in the CRD, or back the objects up and move them off it first.",
+        "Keep the field in the CRD, or back the objects up and remove the field from them first.",
     ),
     "manifest-crd-rejects-objects": Code(
         "Live objects are invalid by the new schema. They cannot be created again, as in a "
@@ -45,17 +45,17 @@ def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Result]:
         return
     queries = [(each, _query(change, each)) for each in change.schema_changes if each.narrows]
     snapshot.need(*(query for _, query in queries))
-    trials = [(each, t) for each, query in queries if (t := snapshot.answer(query).value)]
+    validations = [(each, t) for each, query in queries if (t := snapshot.answer(query).value)]
     hurt: dict[tuple[ObjectRef, str], tuple[Misfit, bool]] = {}
-    for schema, trial in trials:
-        for misfit in trial.misfits:
+    for schema, validation in validations:
+        for misfit in validation.misfits:
             if ref := _if_it_stays(snapshot, change, misfit):
                 hurt.setdefault((ref, misfit.path), (misfit, schema.is_stored))
     by_fate = grouped(hurt.items(), lambda each: each[1][0].says == DROPPED)
     for is_dropped, those in by_fate.items():
         yield _harm(change, is_dropped, [(ref, *found) for (ref, _), found in those])
     if not hurt and change.is_applied:
-        yield _narrows(change, [t for _, t in trials], len(trials) == len(queries))
+        yield _narrows(change, [t for _, t in validations], len(validations) == len(queries))
     is_rehearsed = change.is_applied and rehearsed(snapshot) and not snapshot.options.change.offline
     if not is_rehearsed and any(
         d.kind == "rule" for each in change.schema_changes for d in each.differences
@@ -93,7 +93,7 @@ def _harm(
     lines = [f"{what} in {some(ref for ref, _, _ in those)}" for what, those in by_field.items()]
     code = "manifest-crd-drops-fields" if is_dropped else "manifest-crd-rejects-objects"
     paths = some(dict.fromkeys(each.path or "the root" for _, each, _ in found), 2)
-    says = f"would drop {paths} from {objects}, for good at the next write"
+    says = f"would drop {paths} from {objects}, permanently at the next write"
     if not is_dropped:
         says = f"would make {objects} invalid, at {paths}"
     return change.item.finding(
@@ -109,7 +109,7 @@ def _harm(
     )
 
 
-def _narrows(change: CrdChange, trials: list[Trial], all_read: bool) -> Finding:
+def _narrows(change: CrdChange, validations: list[Validation], all_read: bool) -> Finding:
     changes = change.schema_changes
     alike = grouped(
         ((str(d), c.new_version) for c in changes for d in c.differences), itemgetter(0)
@@ -117,7 +117,7 @@ def _narrows(change: CrdChange, trials: list[Trial], all_read: bool) -> Finding:
     lines = [
         f"{', '.join(dict.fromkeys(v for _, v in those))}: {line}" for line, those in alike.items()
     ]
-    tested = max((each.tested for each in trials), default=0)
+    tested = max((each.tested for each in validations), default=0)
     says = "has new defaults or CEL rules in its schema"
     if any(each.narrows for each in changes):
         outcome = (
@@ -125,7 +125,10 @@ def _narrows(change: CrdChange, trials: list[Trial], all_read: bool) -> Finding:
             if tested
             else "it has no objects"
         )
-        says = f"accepts less than before; {outcome if all_read else 'no live object was tested'}"
+        says = (
+            "has a stricter schema than before; "
+            f"{outcome if all_read else 'no live object was tested'}"
+        )
     severity: Severity = "info" if all_read else "warning"
     return change.item.finding("manifest-crd-narrows", severity, says, *_first(lines))
 

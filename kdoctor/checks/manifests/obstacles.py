@@ -54,11 +54,11 @@ CODES = {
         "To have it judged, pipe in `sops --decrypt FILE`.",
     ),
     "manifest-dead-webhook": Code(
-        "A webhook that fails closed intercepts this object and cannot be answered.",
-        "Cure or remove the webhook first.",
+        "A webhook that fails closed intercepts this object and does not answer.",
+        "Fix or remove the webhook first.",
     ),
 }
-_OVERRIDE = "if you mean to apply it regardless, pass --skip manifests"
+_OVERRIDE = "to apply it anyway, pass --skip manifests, which turns off every test of the manifests"
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -129,9 +129,7 @@ def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
     ):
         return None
     says = f"needs {manifest.api_version} {manifest.kind} to be served before Helm starts"
-    fix = Fix(
-        safety="manual", summary="Install its CRD first, in a release of its own or from crds/"
-    )
+    fix = Fix.manual("Install its CRD first, in a release of its own or from crds/")
     why = "the chart's templates provide it, which is too late for Helm"
     return item.finding(
         "manifest-kind-not-served", "error", says, why, details={"cause": says}, fix=fix
@@ -141,7 +139,7 @@ def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
 def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if not item.is_encrypted:
         return None
-    fix = Fix(safety="manual", summary="Pipe in `sops --decrypt FILE`")
+    fix = Fix.manual("Pipe in `sops --decrypt FILE`")
     if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):
         says = f"is encrypted with SOPS, which {applier_of(snapshot).title} does not decrypt"
         return item.finding("manifest-encrypted", "error", says, fix=fix)
@@ -165,7 +163,7 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
     ):
         return None
     create = snapshot.options.command("kubectl", "create", "namespace", name)
-    fix = Fix(safety="manual", summary="Create the namespace", command=create)
+    fix = Fix.manual("Create the namespace", create)
     says = f"needs the namespace {name}, which does not exist"
     return item.finding(
         "manifest-namespace-missing", "error", says, fix=fix, details={"cause": says}
@@ -179,7 +177,7 @@ def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:
     why = snapshot.options.command(
         "kdoctor", "why", item.ref.argument, namespace=item.ref.namespace
     )
-    fix = Fix(safety="manual", summary="Finish the deletion first", command=why)
+    fix = Fix.manual("Finish the deletion first", why)
     says = "is terminating in the cluster; what is applied now is lost"
     return item.finding("manifest-object-terminating", "error", says, _OVERRIDE, fix=fix)
 
@@ -193,10 +191,9 @@ def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> F
         object=dying,
         part=f"needed-by:{item.ref.namespace or ''}:{item.ref.argument}",
         blocked_by=(Blocker(dying, cause),),
-        fix=Fix(
-            safety="manual",
-            summary="Finish the deletion first",
-            command=snapshot.options.command("kdoctor", "fix", "--only", dying.argument),
+        fix=Fix.manual(
+            "Finish the deletion first",
+            snapshot.options.command("kdoctor", "fix", "--only", dying.argument),
         ),
     )
 
@@ -216,7 +213,7 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
             "version; then migrate"
         )
     migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", old.object.argument)
-    fix = Fix(safety="manual", summary=summary, command=migrate)
+    fix = Fix.manual(summary, migrate)
     says = f"would be rejected: it drops {some(dropped)}, which status.storedVersions still lists"
     return item.finding("manifest-drops-stored-version", "error", says, fix=fix)
 

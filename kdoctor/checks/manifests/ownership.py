@@ -75,7 +75,7 @@ def _owner(live: Metadata) -> str:
 
 def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
     says = f"belongs to the Helm release {owner}, so the release {newcomer} cannot have it"
-    fix = Fix(safety="manual", summary=f"Rename it, or leave it to {owner}")
+    fix = Fix.manual(f"Rename it, or remove it from these manifests, since {owner} owns it")
     details = {"release": newcomer, "owner": owner}
     return item.finding("manifest-owned-elsewhere", "error", says, fix=fix, details=details)
 
@@ -99,9 +99,7 @@ def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterato
         says,
         f"it lacks {some(lacks)}",
         details={"cause": says},
-        fix=Fix(
-            safety="manual", summary="If the release is to own it, pass --take-ownership to Helm"
-        ),
+        fix=Fix.manual("If the release is to own it, pass --take-ownership to Helm"),
     )
 
 

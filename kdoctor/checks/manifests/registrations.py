@@ -24,7 +24,8 @@ CODES = {
         "Delete it as part of the upgrade, unless the new version registers it by itself.",
     ),
     "manifest-service-missing": Code(
-        "A CRD's converter, a webhook or an APIService in the manifests points at a Service that "
+        "A conversion webhook, a webhook or an APIService in the manifests points at a "
+        "Service that "
         "neither exists nor is among them.",
         "Correct the Service's name or namespace, or install what provides it first.",
     ),
@@ -59,7 +60,7 @@ def _left_behind(registration: Registration, service: Incoming) -> Finding:
         message=f"{registration} may go stale: the manifests redefine its {service.ref}, "
         "but leave it out.",
         evidence=(f"once it is stale, {registration.effect}",),
-        fix=Fix(safety="manual", summary=summary),
+        fix=Fix.manual(summary),
     )
 
 

@@ -14,7 +14,7 @@ from kdoctor.analysis.removals.data import DESTROYS, destroyed
 from kdoctor.analysis.removals.simulation import Removal
 from kdoctor.analysis.removals.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Result, Unread
+from kdoctor.model.findings import Finding, Result
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
@@ -63,7 +63,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
                 "manifest-replaces-unknown", "info", "", message=message, fix=fix
             )
     elif installation.unread:
-        yield Unread(installation.ref.argument, "unknown", installation.why_unread)
+        yield installation.gap
     elif not any(each.draft for each in change.manifests):
         removal = removal_of_dropped(snapshot)
         harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot)
@@ -79,17 +79,14 @@ def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
         if not (each.always_created or live_metadata(snapshot, each))
     )
     has_a_successor = any(each.ref.key[:2] in POD_SETS for each in new)
-    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    found = all_of(each(snapshot, removal) for each in (destroyed, stranded))
+    found += stale(snapshot, removal, backends_stay=has_a_successor)
     return [
         each
         for each in found
         if each.code == DESTROYS
         or (each.code == STRANDS and not has_a_successor)
-        or (
-            each.code == LEAVES
-            and each.object.key not in incoming_by_key(snapshot)
-            and not (has_a_successor and "its backend" in each.message)
-        )
+        or (each.code == LEAVES and each.object.key not in incoming_by_key(snapshot))
     ]
 
 
@@ -119,7 +116,7 @@ def _in_context(snapshot: Snapshot, installation: Installation, harm: Finding) -
     severity = "error" if is_a_claim else harm.severity
     lacking = _refs(dropped(snapshot).deleted)
     what = "it" if harm.object.key in dropped(snapshot).deleted else some(lacking)
-    cause = f"the manifests no longer have {what}, which {installation.title} has"
+    cause = f"{what} is in {installation.title}, but not in the new manifests"
     return replace(
         harm,
         code=_CODE[harm.code],

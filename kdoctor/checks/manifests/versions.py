@@ -118,5 +118,5 @@ def _stale_managed_fields(
             f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
             "still name; server-side apply to them would fail",
             some(stale),
-            fix=Fix(safety="manual", summary=summary, command=migrate),
+            fix=Fix.manual(summary, migrate),
         )

@@ -20,13 +20,13 @@ CODES = {
     "budget-blocks-drain": Code(
         "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
         "draining their nodes never ends. If an operator manages it, it is a warning: the operator "
-        "may make way by itself.",
+        "may allow the eviction by itself.",
         "Correct the budget as the finding says, unless an operator manages it.",
     ),
     "budget-unhealthy-workload": Code(
         "The PodDisruptionBudget is sound, but too few of its pods are healthy to allow an "
         "eviction now.",
-        "Cure the workload, and leave the budget as it is.",
+        "Fix the workload, and leave the budget as it is.",
     ),
     "eviction-refused": Code(
         "A webhook refuses the eviction of this pod. Some operators do, and then move it.",
@@ -52,7 +52,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         yield Passed(f"No disruption budget blocks a drain ({count(len(budgets), 'budget')}).")
     if not of_webhooks and snapshot.has(*ADMISSION_INPUTS, *POD_SETS.values()):
         hooks = count(len(admission_webhooks(snapshot)), "webhook")
-        yield Passed(f"No webhook must admit its own pods ({hooks}).")
+        yield Passed(f"No webhook intercepts the creation of its own pods ({hooks} checked).")
 
 
 def _judged(snapshot: Snapshot, each: Guarded) -> Iterator[Result]:
@@ -103,9 +103,9 @@ def _finding(
     if is_wrong and each.operator:
         severity, says = (
             "warning",
-            f"is a guard that {each.operator} manages, and allows no eviction",
+            f"is managed by {each.operator}, and allows no eviction",
         )
-        evidence.append("its operator may make way by itself once the node is cordoned")
+        evidence.append("its operator may allow the eviction once the node is cordoned")
         summary = f"Leave the budget alone, and find out what {each.operator} is protecting"
         cure = Advice(summary, snapshot.options.kubectl("describe", each.ref))
     return Finding(
@@ -115,7 +115,7 @@ def _finding(
         message=f"{each.ref} {says}: {reason.says}.",
         evidence=tuple(evidence),
         details={"cause": reason.says},
-        fix=Fix(safety="manual", summary=cure.summary, command=cure.command),
+        fix=Fix.manual(cure.summary, cure.command),
     )
 
 
@@ -137,8 +137,8 @@ def _lockouts(snapshot: Snapshot) -> Iterator[Finding]:
                 severity="warning",
                 object=hook.configuration,
                 part=f"lockout:{hook.webhook.name}",
-                message=f"The webhook {hook.webhook.name} in {hook.configuration} must admit its "
-                "own pods, so a drain that takes them all locks it out.",
+                message=f"The webhook {hook.webhook.name} in {hook.configuration} intercepts the "
+                "creation of its own pods. If a drain evicts them all, none can start again.",
                 evidence=tuple(
                     f"{each.ref} is behind it, with {count(each.replicas, 'replica')}"
                     for each in behind

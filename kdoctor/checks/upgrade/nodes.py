@@ -48,10 +48,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
                 severity="error",
                 object=ref,
                 message=f"{ref} runs {name} {version}, too old for 1.{target}.",
-                fix=Fix(
-                    safety="manual",
-                    summary=f"Upgrade {'the node' if query is NODES else name} first",
-                ),
+                fix=Fix.manual(f"Upgrade {'the node' if query is NODES else name} first"),
             )
         if found and not old and snapshot.has(query):
             where = f" on {count(len(found), 'node')}" * (query is NODES)

@@ -37,7 +37,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         crds = sum(each.origin == "live CRD" for each in own)
         others = count(sum(each.is_tried for each in own) - crds, "object")
         yield Passed(
-            f"A real 1.{rehearsal.minor} API server has no new objection to {count(crds, 'CRD')} "
+            f"A real 1.{rehearsal.minor} API server finds no new problem in {count(crds, 'CRD')} "
             f"and {others} of Helm releases."
         )
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.analysis.changes.placing import given
-from kdoctor.analysis.changes.removed_apis import Removal, removal_of, table
-from kdoctor.analysis.changes.version_users import RECENT, is_superseded
+from kdoctor.analysis.changes.removed_apis import RemovedApi, removal_of, table
+from kdoctor.analysis.changes.version_users import RECENT, is_superseded, is_told_by_release
 from kdoctor.analysis.installations.helm import (
-    RELEASE_NAME,
     names_by_type,
     record_queries,
     release_ref,
@@ -91,12 +90,12 @@ def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:
             yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
 
 
-def _removed(api_version: str, kind: str, target: int) -> Removal | None:
+def _removed(api_version: str, kind: str, target: int) -> RemovedApi | None:
     removal = removal_of(api_version, kind)
     return removal if removal and removal.removed_in <= target else None
 
 
-def _with(removal: Removal, finding: Finding) -> Finding:
+def _with(removal: RemovedApi, finding: Finding) -> Finding:
     details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
     fix = CODES[finding.code].fix
     return replace(finding, evidence=(*finding.evidence, str(removal)), details=details, fix=fix)
@@ -141,9 +140,8 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
 
 
 def _is_no_concern(writer: Writer, meta: Metadata) -> bool:
-    told_by_release = writer.manager == "helm" and RELEASE_NAME in meta.annotations
     return (
         is_superseded(writer, meta)
-        or told_by_release
+        or is_told_by_release(writer, meta)
         or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
     )

@@ -1,4 +1,4 @@
-"""Admission and conversion webhooks that cannot be answered."""
+"""Admission and conversion webhooks that do not answer."""
 
 from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.checks.webhooks import admission, conversion, deletes
@@ -17,7 +17,7 @@ def run(snapshot: Snapshot) -> list[Result]:
 
 CHECK = Check(
     name="webhooks",
-    summary="Admission and conversion webhooks that cannot be answered, and what each blocks.",
+    summary="Admission and conversion webhooks that do not answer, and what each blocks.",
     codes=admission.CODES | conversion.CODES | deletes.CODES,
     inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
     shown_by_why=deletes.CODES,

@@ -41,7 +41,7 @@ CODES = {
     ),
     "webhook-bad-certificate": Code(
         "The webhook's caBundle is unusable, or the API server rejects the backend's certificate.",
-        "Renew the backend's certificate, or put its authority in clientConfig.caBundle.",
+        "Renew the backend's certificate, or put its CA certificate in clientConfig.caBundle.",
     ),
     "webhook-unreachable": Code(
         "A dry run shows that the API server gets no good answer from the webhook.",
@@ -132,7 +132,9 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     service = str(webhook.client_config.service or "") or None
     blocks = webhook.fails_closed and _has_something_to_block(snapshot, hook)
     effect = (
-        "refuses all that it intercepts" if blocks else "will refuse what it comes to intercept"
+        "refuses all that it intercepts"
+        if blocks
+        else "will refuse any future request that matches its rules"
     )
     objections = tuple(_objections(snapshot, hook, fault))
     more: tuple[str, ...] = ()
@@ -178,9 +180,11 @@ def _objections(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> I
         groups = [group for rule in webhook.rules for group in rule.api_groups]
         yield from signs_of_return(snapshot, service, hook.metadata, groups)
     else:
-        yield "Its backend may only need a repair, and what it does will no longer be done."
+        yield (
+            "Its backend may only need a repair. Without the webhook, its checks and changes stop."
+        )
     if webhook.fails_closed and not webhook.only_custom_groups:
-        yield "It may be a security control: what it would deny will be let through."
+        yield "It may be a security control. Without it, requests that it would deny are allowed."
 
 
 def _intercepts_in_namespace(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:

@@ -23,7 +23,7 @@ from kdoctor.resources.sweep import listing
 
 CODES = {
     "conversion-webhook-dead": Code(
-        "The CRD's conversion webhook cannot be answered, or fails on an object. Objects stored in "
+        "The CRD's conversion webhook does not answer, or fails on an object. Objects stored in "
         "another version than the one asked for cannot be listed, which stalls the deletion of "
         "namespaces and, before Kubernetes 1.32, garbage collection.",
         "Correct the object, or bring the webhook back until every object is migrated. Setting the "
@@ -57,7 +57,7 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
         )
         fault = fault or silent
         says, (evidence, advice) = (
-            f"cannot be answered: {fault.problem}",
+            f"does not answer: {fault.problem}",
             _revival(snapshot, crd, fault),
         )
     else:
@@ -77,7 +77,7 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
             *([f"listing them gives: {failure}"] if failure else []),
         ),
         details={"service": str(config.service or "") or None, "cause": says},
-        fix=Fix(safety="manual", summary=advice.summary, command=advice.command, notes=_notes(crd)),
+        fix=Fix.manual(advice.summary, advice.command, notes=_notes(crd)),
     )
 
 
@@ -123,7 +123,7 @@ def _refused_objects(
             "patch", crd.object, "--type=json", "-p", json.dumps(stored)
         )
         advice = Advice(
-            f"Store {readable} again for a moment, so that `{edit}` can correct it", patch
+            f"Make {readable} the storage version for now, so that `{edit}` can correct it", patch
         )
     return f"is alive, but fails on {some(bad)} with {reason}", advice
 

@@ -36,4 +36,4 @@ def _why_not(snapshot: Snapshot, hook: AdmissionWebhook) -> str | None:
         return f"the webhook {others[0].webhook.name} fails first"
     if any(snapshot.trial(probe).outcome == "accepted" for probe in tried):
         return "its matchConditions may have skipped it"
-    return f"the dry run of {last.change.target} was turned away"
+    return f"the dry run of {last.change.target} was refused before it reached the webhook"

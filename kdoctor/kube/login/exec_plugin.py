@@ -19,6 +19,7 @@ from kdoctor.kube.login.schema import Cluster
 from kdoctor.model.errors import KdoctorError
 
 TIMEOUT_SECONDS = 60
+_PERSON_SECONDS = 300  # time to log in; other contexts may be waiting for the terminal
 
 _GROUP = "client.authentication.k8s.io"
 _STDIN, _STDERR = 0, 2
@@ -74,10 +75,11 @@ class ExecPlugin(ExecProvider):
             _TERMINAL if interactive else nullcontext(),
             self._start(interactive, detached) as process,
         ):
+            seconds = _PERSON_SECONDS if interactive else TIMEOUT_SECONDS
             try:
-                output, _ = process.communicate(timeout=None if interactive else TIMEOUT_SECONDS)
+                output, _ = process.communicate(timeout=seconds)
             except subprocess.TimeoutExpired:
-                raise self._error(f"did not answer within {TIMEOUT_SECONDS} s") from None
+                raise self._error(f"did not answer within {seconds} s") from None
             finally:
                 if detached and process.returncode is None:
                     with suppress(OSError):

@@ -38,7 +38,8 @@ def items_of(
     if client is None:
         return items, []
     given = {each.ref.key for each in items}
-    crds = list(_live(client, snapshot, "live CRD", CRDS.resource))
+    read = _live if query.with_live_crds else _live_if_allowed
+    crds = list(read(client, snapshot, "live CRD", CRDS.resource))
     live = [
         *crds * query.with_live_crds,
         *(
@@ -53,7 +54,7 @@ def items_of(
             if not i.ref.is_crd
         ),
     ]
-    namespaces = _live(client, snapshot, "live object", "namespaces")
+    namespaces = read(client, snapshot, "live object", "namespaces")
     return [*items, *(each for each in live if each.ref.key not in given)], [*crds, *namespaces]
 
 
@@ -66,6 +67,17 @@ def _live(
         query: Objects[Any] = Objects(name, dict, version=version)
         for each in list_objects(client, resource, query):
             yield _item(origin, each | {"apiVersion": api_version, "kind": resource.kind}, None)
+
+
+def _live_if_allowed(
+    client: Client, snapshot: Snapshot, origin: Origin, name: str, version: str = ""
+) -> Iterator[Item]:
+    """A team with only its namespace can do without: what needs them is then not tried."""
+    try:
+        yield from _live(client, snapshot, origin, name, version)
+    except ApiError as error:
+        if error.reason != "forbidden":
+            raise
 
 
 def _of_release(client: Client, snapshot: Snapshot, record: ObjectRef) -> Iterator[Item]:

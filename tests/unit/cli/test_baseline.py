@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT
+from tests.lab import charts, objects
 from tests.lab.formats import valid
 
 SAVED = ("check", "--snapshot", ROOT / "examples" / "incidents.json", "--exclude", "*.antrea.io")
@@ -39,8 +40,41 @@ def test_a_new_finding_and_a_more_severe_one_fail(offline, report):
     found = offline.json(*AGAINST)
     assert (found.code, ids(found.report["findings"])) == (1, ids([new, grown]))
     assert found.report["notes"] == [
-        "More severe than in the baseline: MachineInventory fleet-default/edge-2."
+        "Worse than in the baseline, or a different problem: MachineInventory fleet-default/edge-2."
     ]
+
+
+def test_another_problem_of_the_same_object_fails(offline, report):
+    other = report["findings"][0]
+    other["code"] = "apiservice-backend-down"
+    save(report)
+    assert ids(offline.json(*AGAINST).report["findings"]) == ids([other])
+
+
+def test_a_manifest_that_is_wrong_in_a_new_way_fails(offline):
+    crd = objects.crd(schema=objects.schema(a={"type": "integer"}, b={"type": "integer"}))
+
+    def check(spec, *flags):
+        text = charts.as_yaml(crd, objects.widget("shop/a", spec=spec))
+        return offline.json("check", "--offline", "-f", "-", *flags, stdin=text)
+
+    save(check({"a": "x"}).report)
+    assert check({"a": "x"}, *AGAINST[-2:]).code == 0
+    assert check({"b": "x"}, *AGAINST[-2:]).code == 1
+
+
+def test_a_new_symptom_names_its_old_cause(offline, report):
+    cause = report["findings"][0]
+    save(report | {"findings": [f for f in report["findings"] if cause["id"] not in f["causedBy"]]})
+    found = offline(*AGAINST)
+    assert found.code == 1
+    assert f"is in the baseline: {cause['message']}" in found.text
+
+
+def test_a_namesake_context_at_another_address_is_pointed_out(offline, report):
+    report["cluster"]["server"] = "https://staging.example.com"
+    save(report)
+    assert "made at another address, https://staging.example.com" in offline(*AGAINST).out
 
 
 def test_it_does_not_excuse_what_is_unread(offline, report):

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import pytest
@@ -40,7 +41,7 @@ def test_no_format_holds_a_command(check, output):
 def test_data_formats_decode_to_the_same_strings(check):
     report = check("json").report
     assert report["cluster"]["context"] == TEXT
-    assert yaml.safe_load(check("yaml").out) == report
+    assert yaml.safe_load(check("yaml").out) == report | {"generatedAt": ANY}
     failures = ElementTree.fromstring(check("junit").out).iter("failure")
     assert any(TEXT in failure.text for failure in failures)
 

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest.mock import ANY
 from urllib.parse import unquote
 
 import jsonschema
@@ -53,7 +54,7 @@ def test_every_format_names_the_fault_and_keeps_the_exit_code(offline, output):
 def test_yaml_is_the_json(offline, ignoring):
     report = valid(offline.json(*SAVED).report)
     assert report["ignored"][0]["until"] == "2999-01-31"
-    assert yaml.safe_load(offline(*SAVED, "-o", "yaml").out) == report
+    assert yaml.safe_load(offline(*SAVED, "-o", "yaml").out) == report | {"generatedAt": ANY}
 
 
 @pytest.mark.parametrize("name", ["y", "n", "no", "1e3", "0o17", "1.30", "null"])
@@ -160,7 +161,7 @@ def test_hostile_text_stays_text_on_a_terminal(offline, hostile):
 
 def test_hostile_text_survives_as_data(offline, hostile):
     report = yaml.safe_load(offline(*hostile, "-o", "yaml").out)
-    assert report == offline.json(*hostile).report
+    assert report == offline.json(*hostile).report | {"generatedAt": ANY}
     assert HOSTILE in [finding["object"]["name"] for finding in report["findings"]]
 
     root = junit(offline(*hostile, "-o", "junit"))

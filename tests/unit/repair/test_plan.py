@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -7,36 +9,54 @@ from kdoctor.operations import RemoveFinalizer, RemoveWebhook
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.planning import make_plan
 from kdoctor.repair.request import Request
+from tests.conftest import ROOT
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, deleted, examined, operator
 from tests.lab.scenes import CLEANUP
 
+SAMPLE = ROOT / "tests/samples/plan-format-1.json"
 
-@pytest.fixture
-def plan():
+
+def diagnosed():
+    """The cluster that the sample was saved from."""
     hook = objects.webhook("guard.acme.io", objects.client_config("ops/guard"))
     widget = deleted(objects.widget("shop/a", finalizers=[CLEANUP]))
-    cluster = FakeCluster(widget, objects.webhook_configuration("acme", hook))
-    return make_plan(examined(cluster), Request())
+    manifests = objects.webhook_configuration("acme", hook), widget
+    for manifest, step in zip(manifests, Plan.load(SAMPLE).steps, strict=True):
+        manifest["metadata"]["uid"] = step.object.uid
+    return examined(FakeCluster(*manifests))
 
 
-def test_a_plan_is_the_same_after_json(plan):
-    assert [type(step.fix.operation) for step in plan.steps] == [RemoveWebhook, RemoveFinalizer]
-    assert Plan.from_json(plan.to_json()) == plan
+def test_a_plan_of_format_1_opens_whole():
+    Plan.load(SAMPLE).save(Path("again.json"))
+    assert json.loads(Path("again.json").read_text()) == json.loads(SAMPLE.read_text())
+
+
+def test_a_plan_of_format_1_still_permits_its_steps():
+    steps = make_plan(diagnosed(), Request())
+    assert [type(step.fix.operation) for step in steps] == [RemoveWebhook, RemoveFinalizer]
+    assert [Plan.load(SAMPLE).vet(step).status for step in steps] == ["planned", "planned"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_plan_as_windows_saves_it(encoding):
+    Path("plan.json").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
+    assert Plan.load(Path("plan.json")) == Plan.load(SAMPLE)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b'"formatVersion":1', b'"formatVersion":2', "format version 2"),
-        (b'"remove-webhook"', b'"drain"', "drain"),
-        (b'"steps":[', b'"steps":[4,', "damaged"),
-        (b'"steps"', b"", "damaged"),
+        ('"kdoctorPlan": 1', '"kdoctorPlan": 2', "format version 2"),
+        ('"kdoctorPlan"', '"schemaVersion"', "not a plan"),
+        ('"steps": [', '"steps": [4,', "damaged"),
+        ('"steps"', "", "damaged"),
     ],
 )
-def test_a_plan_that_cannot_be_read_is_refused(plan, old, new, cause):
+def test_a_plan_that_cannot_be_read_is_refused(old, new, cause):
+    Path("plan.json").write_text(SAMPLE.read_text().replace(old, new))
     with pytest.raises(KdoctorError, match=cause):
-        Plan.from_json(plan.to_json().replace(old, new))
+        Plan.load(Path("plan.json"))
 
 
 def test_the_one_command_names_its_objects_while_a_like_deletion_is_young():
