@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= 4
 ARGS ?=
 
-.PHONY: demo rehearse test lint playground bench bench-upgrade docs incidents
+.PHONY: demo rehearse test lint playground bench bench-upgrade docs picture incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -33,6 +33,9 @@ bench-upgrade: $(VENV)/tools
 
 docs: $(VENV)/tools
 	$(BIN)/python -m tests.lab.generated_docs
+
+picture: $(VENV)/tools
+	$(BIN)/python -m tests.lab.picture
 
 incidents: $(VENV)/tools
 	$(BIN)/python -m examples.record_incidents

@@ -16,7 +16,7 @@ def checks_page():
     lines += ["`make docs` generates this page from the code; `kdoctor explain` prints the same."]
     for check in BUILT_IN:
         lines += ["", f"## {check.name}", "", check.summary, ""]
-        lines += ["| code | meaning | cure by hand |", "|---|---|---|"]
+        lines += ["| code | meaning | fix by hand |", "|---|---|---|"]
         lines += [
             f"| `{name}` | {code.meaning} | {code.cure} |" for name, code in check.codes.items()
         ]

@@ -1,6 +1,7 @@
 """The docs name only what exists, and leave out no command or flag."""
 
 import re
+from xml.etree import ElementTree
 
 import pytest
 import typer
@@ -9,6 +10,7 @@ from kdoctor.checks import BUILT_IN
 from kdoctor.cli import app
 from tests.conftest import ROOT
 from tests.lab.generated_docs import pages
+from tests.lab.picture import DEMO, PICTURE
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 CLI = typer.main.get_command(app)
@@ -65,10 +67,8 @@ def test_generated_pages_are_current():
     )
 
 
-def test_readme_shows_the_demos_real_output(offline):
-    shown = re.search(
-        r"(?s)```console\n\$ kdoctor check\n(.*?)```", (ROOT / "README.md").read_text()
-    )[1]
-    assert (
-        shown == offline("check", "--snapshot", ROOT / "examples/incidents.json", COLUMNS="80").out
-    )
+def test_the_readmes_picture_shows_the_demos_real_output(offline):
+    drawn = ElementTree.parse(PICTURE).iterfind(".//{*}text")
+    shown = "".join(each.text or "" for each in drawn)
+    real = f"$ kdoctor check {offline(*DEMO).out}"
+    assert "".join(shown.split()) == "".join(real.split()), "run `make picture`"
