@@ -92,6 +92,12 @@ def examine(
     examined = filter(None, (attempts[name].examined for name in ran))
     broken = (gap for name, gap in registry.broken.items() if name not in skip)
     gaps = (*broken, *(each for each in said if isinstance(each, Unread)))
-    untested = tuple(each for each in said if isinstance(each, Untested))
+    untested = tuple(
+        each
+        for name, result in results.items()
+        for each in result
+        # A webhook that fails open causes nothing, so it matters only if webhooks were asked for.
+        if isinstance(each, Untested) and (each.reason != "fails-open" or name in (names or ran))
+    )
     passed = tuple(each.sentence for each in said if isinstance(each, Passed))
     return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined), passed)

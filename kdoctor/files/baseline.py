@@ -39,7 +39,9 @@ def read_baseline(path: Path) -> Baseline:
     try:
         stored = json.decode(text, type=Json)
         if (version := stored.get("schemaVersion", 1)) != 1:
-            raise KdoctorError(f"The baseline {path} has schemaVersion {version}; upgrade kdoctor.")
+            raise KdoctorError(
+                f"The baseline {path} has schemaVersion {version!r}; upgrade kdoctor."
+            )
         reports = convert(stored.get("reports", [stored]), list[_Report])
     except (DecodeError, RecursionError) as error:
         raise KdoctorError(

@@ -174,7 +174,7 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
                 raise KdoctorError(f"{path} is not a plan from `kdoctor fix --save-plan`.")
             if (version := stored["kdoctorPlan"]) != FORMAT_VERSION:
                 raise KdoctorError(
-                    f"The plan {path} has format version {version}; upgrade kdoctor."
+                    f"The plan {path} has format version {version!r}; upgrade kdoctor."
                 )
             return convert(stored, cls)
         except (DecodeError, RecursionError) as error:

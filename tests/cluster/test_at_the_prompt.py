@@ -70,3 +70,13 @@ def test_the_list_of_runs_says_what_each_changed(api, kdoctor):
     assert "Remove the finalizer acme.io/cleanup: Widget shop/a" in kdoctor("undo", "--list").out
     (run,) = kdoctor.json("undo", "--list").report
     assert (run["changes"], run["changed"][0]["objects"][0]["name"]) == (1, "a")
+
+
+def test_a_webhook_that_fails_open_is_a_footnote_only_where_webhooks_are_the_question(api, kdoctor):
+    scenes.stuck_widget(api)
+    hook = objects.webhook("audit.acme.io", {"url": "https://127.0.0.1:1"})
+    api.create(objects.webhook_configuration("acme", hook | {"failurePolicy": "Ignore"}))
+    footnote = "cannot test a webhook with failurePolicy Ignore"
+    assert footnote in kdoctor("check", *AT_ONCE).text
+    assert footnote not in kdoctor("why", "widget/a", "-n", "shop", *AT_ONCE).text
+    assert footnote not in kdoctor("fix", "finalizers", "--dry-run", *AT_ONCE).text

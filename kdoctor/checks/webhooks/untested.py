@@ -12,12 +12,19 @@ from kdoctor.model.snapshot import Snapshot
 
 def untested(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Untested]:
     name = hook.webhook.name
+    if snapshot.options.inquiry.subject and not _can_block_a_deletion(hook):
+        return
     if not hook.webhook.fails_closed:
         message = f"the webhook {name} fails open, so no dry run shows whether it answers"
         yield Untested(hook.configuration, "fails-open", message)
     elif not is_proven(snapshot, hook) and (why := _why_not(snapshot, hook)):
         message = f"no dry run is known to have reached the webhook {name}: {why}"
         yield Untested(hook.configuration, "untested", message)
+
+
+def _can_block_a_deletion(hook: AdmissionWebhook) -> bool:
+    verbs = {verb for rule in hook.webhook.rules for verb in rule.operations}
+    return hook.webhook.fails_closed and bool(verbs & {"*", "UPDATE", "DELETE"})
 
 
 def _why_not(snapshot: Snapshot, hook: AdmissionWebhook) -> str | None:
