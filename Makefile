@@ -26,10 +26,10 @@ playground: $(VENV)/tools
 	@$(BIN)/python -m tests.lab.playground
 
 bench: $(VENV)/tools
-	$(BIN)/python -m tests.bench $(ARGS)
+	@$(BIN)/python -m tests.bench $(ARGS)
 
 bench-upgrade: $(VENV)/tools
-	$(BIN)/python -m tests.bench upgrade $(ARGS)
+	@$(BIN)/python -m tests.bench upgrade $(ARGS)
 
 docs: $(VENV)/tools
 	$(BIN)/python -m tests.lab.generated_docs

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -59,7 +60,9 @@ def main():
             ControlPlane(Path(folder), flags=["--event-ttl=24h"]) as cluster,
             ExitStack() as cleanup,
         ):
+            started = time.monotonic()
             run(cluster, cleanup, options)
+            say(f"That took {(time.monotonic() - started) / 60:.1f} minutes.")
             print_setting(cluster)
             if options.keep or options.load_only:
                 keep_up(cluster)

@@ -1,7 +1,7 @@
 """Time `fix` on stuck objects, beside a loop of `kubectl patch`."""
 
 from tests.bench.measuring import KDOCTOR, await_calm, in_parallel, measure, say
-from tests.bench.tables import at_least, print_costs, print_targets
+from tests.bench.tables import at_least, print_costs, print_ratios
 from tests.lab import objects, scenes
 
 FIX = "fix finalizers --yes --stuck-after 0s"
@@ -30,7 +30,7 @@ def run(cluster, options):
         (f"`kubectl patch` loop, timed on {sample} objects and scaled", stuck, loop),
     ]
     print_costs("measurement", "stuck objects", rows)
-    print_targets([at_least("The loop takes {} times as long", 20, loop.seconds / fix.seconds)])
+    print_ratios([at_least("time of the loop ÷ `fix`", 20, loop.seconds / fix.seconds)])
 
 
 def make_stuck(api, names):

@@ -3,7 +3,7 @@
 from tests.bench import production_cluster as shape
 from tests.bench.measuring import await_calm, measure, median, say
 from tests.bench.reading import CHECK, await_health, time_reading
-from tests.bench.tables import at_most, print_costs, print_targets
+from tests.bench.tables import at_most, print_costs, print_ratios
 
 # Each with the exit code that it gives.
 _VARIANTS = {
@@ -25,7 +25,7 @@ def run(cluster, cleanup, options):
             variants.append(dict(_time_variants(cluster, blocks, options.runs)))
     if readings:
         print_costs("measurement", "pods", _rows(readings, variants))
-        print_targets(_targets(readings, variants))
+        print_ratios(_targets(readings, variants))
 
 
 def _time_variants(cluster, blocks, runs):
@@ -45,8 +45,7 @@ def _rows(readings, variants):
 def _targets(readings, variants):
     yield from readings[-1].targets(over_floor=3, under_sweep=20, megabytes=250)
     small, large = ({"`check`": readings[end].check} | variants[end] for end in (0, -1))
+    least, most = readings[0].size, readings[-1].size
     for name in large:
         growth = large[name].cpu_seconds / small[name].cpu_seconds
-        yield at_most(
-            f"{name}: CPU time grows {{}} times", readings[-1].size / readings[0].size, growth
-        )
+        yield at_most(f"CPU time at {most:,} ÷ at {least:,}: {name}", most / least, growth)

@@ -42,11 +42,12 @@ class Reading(NamedTuple):
 
     def targets(self, over_floor, under_sweep, megabytes):
         seconds, least = self.check.seconds, self.floor.seconds + self.start_up.seconds
-        yield at_most("`check` takes {} times (floor + start-up)", over_floor, seconds / least)
+        at = f"at {self.size:,}"
+        yield at_most(f"time of `check` ÷ (floor + start-up), {at}", over_floor, seconds / least)
         yield at_least(
-            "The sweep takes {} times as long", under_sweep, self.sweep.seconds / seconds
+            f"time of the sweep ÷ `check`, {at}", under_sweep, self.sweep.seconds / seconds
         )
-        yield at_most("`check` needs {} MB", megabytes, self.check.megabytes)
+        yield at_most(f"peak MB of `check`, {at}", megabytes, round(self.check.megabytes))
 
 
 def await_health(cluster):

@@ -5,7 +5,7 @@ import re
 from tests.bench import freeing
 from tests.bench.measuring import in_parallel, requests_of, say
 from tests.bench.reading import await_health, time_reading
-from tests.bench.tables import at_most, print_costs, print_targets
+from tests.bench.tables import at_most, print_costs, print_ratios
 from tests.lab import objects, scenes
 
 CRDS = 200
@@ -26,7 +26,7 @@ def run(cluster, _cleanup, options):
             readings.append(time_reading(cluster, size, options.runs))
     if readings:
         print_costs("measurement", "objects", (row for each in readings for row in each.rows()))
-        print_targets(targets(cluster, readings[0], readings[-1]))
+        print_ratios(targets(cluster, readings[0], readings[-1]))
     if "fix" in options.benchmarks and not options.load_only:
         freeing.run(cluster, options)
 
@@ -69,9 +69,10 @@ def nth_object(number):
 def targets(cluster, small, large):
     yield from large.targets(over_floor=2, under_sweep=25, megabytes=200)
     growth = large.check.seconds / small.check.seconds
-    yield at_most("The time of `check` grows {} times", large.size / small.size, growth)
+    wording = f"time of `check` at {large.size:,} ÷ at {small.size:,}"
+    yield at_most(wording, large.size / small.size, growth)
     # These have no need to sweep.
     for check, *flags in (["apiservices"], ["requirements", f"--require-crd=kind0s.{group_of(0)}"]):
         paths = {each.path for each in requests_of(cluster, "check", check, *flags)}
         listed = sum(bool(re.match("/(api|apis/.+)/v.+/.", path)) for path in paths)
-        yield at_most(f"`check {check}` lists {{}} types", 2, listed)
+        yield at_most(f"types that `check {check}` lists", 2, listed)

@@ -5,31 +5,34 @@ import platform
 import re
 from pathlib import Path
 
-from tests.bench.measuring import KDOCTOR
+from tests.bench.measuring import KDOCTOR, say
 
 
 def print_costs(what, unit, rows):
     """Each row is a name, a size in `unit`, and a cost."""
     print(f"\n| {what} | {unit} | seconds | CPU seconds | peak MB |\n|---|--:|--:|--:|--:|")
     for name, size, (seconds, cpu_seconds, megabytes) in rows:
-        used = f"{cpu_seconds:.2f} | {megabytes:,.0f}" if megabytes else "|"
+        used = f"{cpu_seconds:.2f} | {megabytes:,.0f}" if megabytes else " | "
         print(f"| {name} | {size:,} | {seconds:.2f} | {used} |")
 
 
-def print_targets(rows):
-    """Each row is a wording, the figure, and whether it is met."""
-    print("\n| target | measured | met |\n|---|--:|---|")
-    for wording, figure, met in rows:
-        print(f"| {wording} | {figure} | {'yes' if met else 'NO'} |")
+def print_ratios(rows):
+    """Each row is a wording, the figure, and the target that it misses, if any."""
+    rows = list(rows)
+    print("\n| comparison | measured |\n|---|--:|")
+    for wording, figure, _ in rows:
+        print(f"| {wording} | {figure} |")
+    for wording, figure, missed in rows:
+        if missed:  # beside the tables, since the manual gives no targets
+            say(f"MISSED: {wording} is {figure}, and should be {missed}.")
 
 
 def at_most(wording, limit, figure):
-    """`wording` has a {} for the limit."""
-    return wording.format(f"at most {limit:g}"), f"{figure:,.2f}", figure <= limit
+    return wording, f"{round(figure, 1):g}", f"at most {limit:g}" * (figure > limit)
 
 
 def at_least(wording, limit, figure):
-    return wording.format(f"at least {limit:g}"), f"{figure:,.2f}", figure >= limit
+    return wording, f"{round(figure, 1):g}", f"at least {limit:g}" * (figure < limit)
 
 
 def print_setting(cluster):
