@@ -15,6 +15,7 @@ from kdoctor.files.yaml_text import parse
 
 _BEFORE_A_TOP_LEVEL_LINE = re.compile(r"\n(?![\s#]|-\s)")
 _BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
+_PLAIN_LABELS = re.compile(r'\n  labels:(?:\n    [\w./-]+: (?:[\w.+-]+|"[\w.+-]*")(?=\n))+')
 
 
 def load(text: str, file: str) -> list[Any]:
@@ -31,8 +32,9 @@ def load_heads(text: str, file: str) -> list[Any]:
     repeated key behind, so such a text is parsed whole.
     """
     blocks = _BEFORE_A_TOP_LEVEL_LINE.split(text)
+    heads = "\n".join(each for each in blocks if not _BULK.match(each))
     with suppress(ValueError, yaml.YAMLError):
-        return _load_plain("\n".join(each for each in blocks if not _BULK.match(each)))
+        return _load_plain(_PLAIN_LABELS.sub("\n  labels:", heads))
     return [each.value for each in parse(text, file, skipped_key="spec")]
 
 

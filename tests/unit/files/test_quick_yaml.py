@@ -88,6 +88,23 @@ def test_nothing_of_a_cut_block_joins_the_metadata(rest):
     assert found["metadata"] == {"name": "a"}
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        '    a: b\n    c: "1.0"\n',
+        "    a: b\n\n# note\n    helm.sh/resource-policy: keep\n",
+        "    a: b\n      c\n    d: e\n",
+        '    a: b\n    c: "d\n  namespace: e"\n',
+        "    a: b\n    c: |\n      d\n",
+    ],
+)
+def test_cutting_labels_leaves_the_rest_of_the_metadata(labels):
+    text = f"kind: Pod\nmetadata:\n  annotations:\n    a: b\n  labels:\n{labels}  name: a\n"
+    [found] = load_heads(text, "file")
+    del found["metadata"]["labels"]
+    assert found["metadata"] == {"annotations": {"a": "b"}, "name": "a"}
+
+
 def test_what_charts_usually_render_is_read_quickly(mocker):
     careful_reader = mocker.spy(quick_yaml, "parse")
     text = (
