@@ -39,26 +39,32 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
         raise ApiError("damaged", f"{ref} holds no Helm release: {error}").redacted() from None
 
 
-def list_releases(
-    client: Client, snapshot: Snapshot, queries: Sequence[Fetch]
-) -> dict[str, Answer]:
-    """Answers to some of the queries. What a list lacks or garbles must be read by name."""
+def worth_listing(snapshot: Snapshot, queries: Sequence[Fetch]) -> list[list[HelmRevision]]:
+    """The revisions that are many, grouped by the list that should hold them."""
     revisions = (query for query in queries if isinstance(query, HelmRevision))
-    lists = grouped(
-        revisions, lambda q: (q.resource, snapshot.options.namespace and q.record.namespace)
-    )
+    lists = grouped(revisions, lambda query: (query.resource, _home(snapshot, query)))
+    return [alike for alike in lists.values() if len(alike) >= WORTH_A_LIST]
+
+
+def list_releases(
+    client: Client, snapshot: Snapshot, alike: Sequence[HelmRevision]
+) -> dict[str, Answer]:
+    """Answers to some of the queries. What the list lacks or garbles must be read by name."""
+    resource = snapshot.discovery.named(alike[0].resource)
+    if resource is None:
+        return {}
+    wanted = {(query.record.namespace, query.record.name): query for query in alike}
     answers = {}
-    for (name, home), alike in lists.items():
-        resource = snapshot.discovery.named(name)
-        if resource is None or len(alike) < WORTH_A_LIST:
-            continue
-        wanted = {(query.record.namespace, query.record.name): query for query in alike}
-        for record in _deployed(client, resource, home):
-            meta = record.get("metadata") or {}
-            if query := wanted.get((meta.get("namespace"), meta.get("name", ""))):
-                with suppress(ValueError):
-                    answers[query.key] = Answer(decode_release(record, resource.kind))
+    for record in _deployed(client, resource, _home(snapshot, alike[0])):
+        meta = record.get("metadata") or {}
+        if query := wanted.get((meta.get("namespace"), meta.get("name", ""))):
+            with suppress(ValueError):
+                answers[query.key] = Answer(decode_release(record, resource.kind))
     return answers
+
+
+def _home(snapshot: Snapshot, query: HelmRevision) -> str | None:
+    return snapshot.options.namespace and query.record.namespace
 
 
 def _deployed(client: Client, resource: Resource, namespace: str | None) -> Iterator[Json]:

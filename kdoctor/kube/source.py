@@ -1,7 +1,8 @@
 """Answer queries from a live cluster."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from kdoctor.kube.client import Client
@@ -11,7 +12,7 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
-from kdoctor.kube.helm_records import list_releases, read_record
+from kdoctor.kube.helm_records import list_releases, read_record, worth_listing
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -75,15 +76,28 @@ class LiveCluster:
         due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
+        lists = worth_listing(snapshot, queries)
+        listed = {query.key for alike in lists for query in alike}
+
+        def alone(query: Fetch) -> dict[str, Answer]:
+            return {query.key: self._answer(snapshot.discovery, query)}
+
         with hiding(secrets_in(snapshot.options)):
-            listed = list_releases(self.client, snapshot, queries)
-            rest = [query for query in queries if query.key not in listed]
-            answers = side_by_side(
-                lambda query: self._answer(snapshot.discovery, query),
-                rest,
-                lambda done: self._progress("Reading the cluster", done, len(rest)),
+            answers = self._run(
+                [partial(list_releases, self.client, snapshot, alike) for alike in lists]
+                + [partial(alone, query) for query in queries if query.key not in listed]
             )
-        return listed | {query.key: answer for query, answer in zip(rest, answers, strict=True)}
+            if rest := [partial(alone, query) for query in queries if query.key not in answers]:
+                answers |= self._run(rest)
+        return answers
+
+    def _run(self, reads: Sequence[Callable[[], dict[str, Answer]]]) -> dict[str, Answer]:
+        parts = side_by_side(
+            lambda read: read(),
+            reads,
+            lambda done: self._progress("Reading the cluster", done, len(reads)),
+        )
+        return {key: answer for part in parts for key, answer in part.items()}
 
     def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
         if isinstance(query, DryRun):
