@@ -77,9 +77,9 @@ def _type_and_home(entry: Entry) -> tuple[Resource, str | None]:
 
 def _awaited(snapshot: Snapshot) -> Iterator[tuple[Entry, str]]:
     for owner in snapshot.entries:
-        deletion = FOREGROUND in owner.metadata.finalizers and own_deletion(
-            snapshot, owner.metadata
-        )
+        if FOREGROUND not in owner.metadata.finalizers:
+            continue
+        deletion = own_deletion(snapshot, owner.metadata)
         dependents = blocking_dependents(snapshot, owner) if deletion and deletion.overdue else []
         if not any(is_newer(each, owner) for each in dependents):  # which `finalizers` reports
             live = (each for each in dependents if not each.metadata.deletion_timestamp)

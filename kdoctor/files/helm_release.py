@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
-from kdoctor.files.quick_yaml import load, load_heads
+from kdoctor.files.quick_yaml import load, load_heads, load_outlines
 from kdoctor.files.text import MAX_MIB, decode
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.operations import Json
@@ -108,11 +108,11 @@ def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
 
 
 def decode_chart_crds(record: Json, kind: str) -> list[Json]:
-    """The whole CRDs in the crds/ folder of the record's chart."""
+    """The CRDs in the crds/ folder of the record's chart, with the names of all their fields."""
     found = []
     for file in _crd_files(_unpack(record, kind).chart or _Chart()):
         with suppress(KdoctorError, ValueError):
-            documents = load(decode(_from_base64(file)), "crds")
+            documents = load_outlines(decode(_from_base64(file)), "crds")
             found += [body for each in documents for _, body in objects_in(each)]
     return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 

@@ -16,6 +16,8 @@ from kdoctor.files.yaml_text import parse
 _BEFORE_A_TOP_LEVEL_LINE = re.compile(r"\n(?![\s#]|-\s)")
 _BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
 _PLAIN_LABELS = re.compile(r'\n  labels:(?:\n    [\w./-]+: (?:[\w.+-]+|"[\w.+-]*")(?=\n))+')
+_DESCRIPTION = re.compile(r"\n( +)description: [^\s{\[&*!#].*(?:\n+\1 .*)*(?=\n\1[a-z])")
+_ONLY_A_TYPE = re.compile(r":\n( +)type: \w+(?=\n(?!\1))")
 
 
 def load(text: str, file: str) -> list[Any]:
@@ -36,6 +38,13 @@ def load_heads(text: str, file: str) -> list[Any]:
     with suppress(ValueError, yaml.YAMLError):
         return _load_plain(_PLAIN_LABELS.sub("\n  labels:", heads))
     return [each.value for each in parse(text, file, skipped_key="spec")]
+
+
+def load_outlines(text: str, file: str) -> list[Any]:
+    """Like `load`, but a schema may lack its descriptions and types, which are most of a CRD."""
+    with suppress(ValueError, yaml.YAMLError):
+        return _load_plain(_ONLY_A_TYPE.sub(": {}", _DESCRIPTION.sub("", text)))
+    return load(text, file)
 
 
 def _load_plain(text: str) -> list[Any]:

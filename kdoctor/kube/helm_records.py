@@ -1,14 +1,14 @@
 """Read the records of Helm releases: a few by name, and many with a list."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from kdoctor.files.helm_release import decode_chart_crds, decode_manifests, decode_release
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.lists import whole_pages
+from kdoctor.kube.lists import visit_each
 from kdoctor.kube.objects import get_object
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
@@ -17,7 +17,8 @@ from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
 
 WORTH_A_LIST = 20
-_DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "limit": 25}  # of up to 1 MB each
+# From the watch cache, like their names. etcd would decode every older revision to pick these.
+_DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "resourceVersion": "0", "limit": 25}
 _HELMS_SECRETS = {"fieldSelector": "type=helm.sh/release.v1"}
 # Side by side it is no faster, and a record unpacks to many megabytes.
 _UNPACKING = threading.Lock()
@@ -55,20 +56,18 @@ def list_releases(
         return {}
     wanted = {(query.record.namespace, query.record.name): query for query in alike}
     answers = {}
-    for record in _deployed(client, resource, _home(snapshot, alike[0])):
+
+    def decode(record: Json) -> None:
         meta = record.get("metadata") or {}
         if query := wanted.get((meta.get("namespace"), meta.get("name", ""))):
             with suppress(ValueError):
                 answers[query.key] = Answer(decode_release(record, resource.kind))
+
+    params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
+    with suppress(ApiError):
+        visit_each(client, resource, _home(snapshot, alike[0]), params, decode)
     return answers
 
 
 def _home(snapshot: Snapshot, query: HelmRevision) -> str | None:
     return snapshot.options.namespace and query.record.namespace
-
-
-def _deployed(client: Client, resource: Resource, namespace: str | None) -> Iterator[Json]:
-    params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
-    with suppress(ApiError):
-        for page in whole_pages(client, resource, namespace, params):
-            yield from page

@@ -89,12 +89,23 @@ def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[
     return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))
 
 
-def whole_pages(
-    client: Client, resource: Resource, namespace: str | None, params: dict[str, Any]
-) -> Iterator[list[Json]]:
-    """For objects too large to hold all at once. If the list expires, some may come twice."""
-    path = collection_path(resource, namespace)
-    return filter(None, _pages(client, path, _page_decoder(resource, dict), params, JSON))
+def visit_each(
+    client: Client,
+    resource: Resource,
+    namespace: str | None,
+    params: dict[str, Any],
+    visit: Callable[[Json], None],
+) -> None:
+    """For objects too large to hold all at once. After a retry, some are visited twice."""
+    decode = _page_decoder(resource, dict)
+
+    def visited(body: bytes) -> _Page[Any]:
+        page = decode(body)
+        for item in page.items or ():
+            visit(item)
+        return _Page(metadata=page.metadata)
+
+    _joined(_pages(client, collection_path(resource, namespace), visited, params, JSON))
 
 
 def _joined(pages: Iterator[list[S] | None]) -> list[S]:

@@ -1,26 +1,29 @@
-"""Cut a long list of metadata into short ones, so that its text is never in memory all at once.
+"""Cut a long list into short ones, so that its text is never in memory all at once.
 
-The watch cache does not page, and sends 6 kB for each pod.
+The watch cache does not page. It sends 6 kB of metadata for each pod, and up to 1 MB for a Secret.
 """
 
 import re
 from collections.abc import Iterator
 
-_HEAD = re.compile(
-    rb'\{"kind":"PartialObjectMetadataList","apiVersion":"[^"]*","metadata":\{[^{}]*\},"items":\['
-)
-# A string cannot hold this, since its quotes would be escaped.
-_NEXT_ITEM = b',{"kind":"PartialObjectMetadata",'
+_HEAD = re.compile(rb'\{"kind":"(\w+)List","apiVersion":"[^"]*","metadata":\{[^{}]*\},"items":\[')
+# Nothing inside an item of that kind looks like this: in a string, the quotes would be escaped.
+_NEXT_ITEM = {
+    b"PartialObjectMetadata": b',{"kind":"PartialObjectMetadata",',
+    b"Secret": b',{"metadata":{"name":',
+    b"ConfigMap": b',{"metadata":{"name":',
+}
 
 
 def short_lists(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Each is a whole list. What is not written as the API server writes it stays in one piece."""
     pending = next(chunks, b"")
-    if not (head := _HEAD.match(pending)):
+    head = _HEAD.match(pending)
+    if not head or head[1] not in _NEXT_ITEM:
         yield b"".join([pending, *chunks])
         return
     for chunk in chunks:
-        items, separator, rest = chunk.partition(_NEXT_ITEM)
+        items, separator, rest = chunk.partition(_NEXT_ITEM[head[1]])
         if separator:
             yield b"".join([pending, items, b"]}"])
             pending = b"".join([head[0], separator[1:], rest])

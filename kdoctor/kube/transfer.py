@@ -63,7 +63,7 @@ def transfer(
             preload_content=False,
         )
         packed = BytesIO()
-        while packed.write(response.read1(_CHUNK, decode_content=False)):
+        while packed.write(response.read(_CHUNK, decode_content=False)):
             if time.monotonic() > deadline:
                 response.close()
                 raise TimeoutError

@@ -41,5 +41,5 @@ def is_terminating(snapshot: Snapshot, name: str | None) -> bool:
 
 
 def is_missing(snapshot: Snapshot, namespace: str | None) -> bool:
-    was_read = bool(namespace) and snapshot.has(NAMESPACES)
-    return was_read and namespace not in namespaces_by_name(snapshot)
+    is_unlisted = bool(namespace) and namespace not in namespaces_by_name(snapshot)
+    return is_unlisted and snapshot.has(NAMESPACES)

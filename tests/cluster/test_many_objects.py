@@ -3,6 +3,7 @@
 import gzip
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
@@ -14,7 +15,7 @@ from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.waiting import until
 
-RELEASES = WORTH_A_LIST + 10  # which is more than a page
+RELEASES = WORTH_A_LIST + 10
 LOST = "release-api-not-served"
 
 
@@ -114,3 +115,21 @@ def test_a_list_of_several_megabytes_is_read_whole_or_not_at_all(api, proxy, pro
         proxy.inject(fault, "/api/v1/configmaps")
         [gap] = proxied.json("check", "finalizers").report["unread"]
         assert (gap["resource"], gap["reason"]) == ("configmaps", "damaged")
+
+
+def test_a_team_with_only_its_namespace_gates_one_of_many_releases(api, releases, proxy, proxied):
+    settings = objects.config_map("default/settings")
+    dropped = objects.claim("default/data")
+    marks = {"meta.helm.sh/release-name": "web", "meta.helm.sh/release-namespace": "default"}
+    for each in (settings, dropped):
+        api.create(each | {"metadata": each["metadata"] | {"annotations": marks}})
+    for each in records("web", "default", [settings, dropped], [], 1):
+        api.create(each)
+    api.create(objects.binding("cluster-admin", "limited", "default/team"))
+    until(lambda: scenes.may(api, "list", "secrets", namespace="default"), "the role")
+    Path("new.yaml").write_text(yaml.safe_dump(settings))
+
+    arguments = "check", "manifests", "-f", "new.yaml", "--replaces", "web", "--as", "limited"
+    for where in ([], ["-n", "default"]):
+        found = proxied.json(*arguments, *where)
+        assert "data" in [each["object"]["name"] for each in found.report["findings"]]

@@ -32,6 +32,11 @@ def test_a_bare_and_uncompressed_revision():
     assert (release.revision, release.chart, release.changed, release.objects) == (2, "", None, ())
 
 
+def test_base64_may_have_line_breaks():
+    wrapped = base64.encodebytes(base64.encodebytes(revision())).decode()
+    assert decode_release({"data": {"release": wrapped}}, "Secret").revision == 2
+
+
 @pytest.mark.parametrize("never", ["", None, "0001-01-01T00:00:00Z"])
 def test_times_as_helm_3_and_4_write_them(never):
     info = {"status": "x", "last_deployed": "2026-01-02T05:00:00.000001001+02:00", "deleted": never}

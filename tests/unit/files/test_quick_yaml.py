@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kdoctor.files import quick_yaml
-from kdoctor.files.quick_yaml import load, load_heads
+from kdoctor.files.quick_yaml import load, load_heads, load_outlines
 from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.shapes import to_shape
+from kdoctor.resources.crd_schemas import FieldSchema
 from tests.unit.test_properties import seeded
 
 HEAD = ("apiVersion", "kind", "metadata", "items")
@@ -103,6 +105,31 @@ def test_cutting_labels_leaves_the_rest_of_the_metadata(labels):
     [found] = load_heads(text, "file")
     del found["metadata"]["labels"]
     assert found["metadata"] == {"annotations": {"a": "b"}, "name": "a"}
+
+
+ABOUT = st.sampled_from(["a", "a: b " * 40, "a\n\nb:\n  type: c\nd", "'a' " * 40, "{a}", ""])
+SCHEMAS = st.recursive(
+    st.fixed_dictionaries({}, optional={"description": ABOUT, "type": st.just("string")}),
+    lambda inner: st.fixed_dictionaries(
+        {},
+        optional={
+            "description": ABOUT,
+            "type": st.just("object"),
+            "items": inner,
+            "additionalProperties": inner | st.booleans(),
+            "x-kubernetes-preserve-unknown-fields": st.booleans(),
+            "properties": st.dictionaries(st.sampled_from(["description", "type", "a"]), inner),
+        },
+    ),
+)
+
+
+@seeded
+@given(SCHEMAS, st.sampled_from([None, False]), st.booleans())
+def test_an_outline_has_every_field_of_the_schema(schema, flow, sort):
+    text = yaml.safe_dump({"schema": schema}, default_flow_style=flow, sort_keys=sort)
+    [outline] = load_outlines(text, "file")
+    assert to_shape(outline["schema"], FieldSchema) == to_shape(schema, FieldSchema)
 
 
 def test_what_charts_usually_render_is_read_quickly(mocker):

@@ -30,6 +30,15 @@ def test_each_part_is_a_list_with_the_same_head():
     assert len(cut(HEAD | {"items": ITEMS}, 400)) > 2
 
 
+@pytest.mark.parametrize("kind", ["SecretList", "ConfigMapList"])
+def test_lists_of_helm_records_are_cut_too(kind):
+    decoy = {"release": ',{"metadata":{"name":'}
+    items = [{"metadata": {"name": str(number)}, "data": decoy} for number in range(20)]
+    parts = cut(HEAD | {"kind": kind, "items": items}, 200)
+    assert len(parts) > 2
+    assert [item for part in parts for item in part["items"]] == items
+
+
 @pytest.mark.parametrize(
     "document",
     [
