@@ -73,7 +73,7 @@ def test_a_pruning_kustomization_with_a_claim(api, kdoctor):
     api.create(objects.claim("default/data"))
     kustomization(api, [objects.claim("default/data")])
     said = kdoctor("why", "kustomization", "acme", "-n", "ops")
-    assert said.out.splitlines()[2].startswith("info  PersistentVolumeClaim default/data would be")
+    assert said.out.split("\n\n")[1].startswith("info  PersistentVolumeClaim default/data would be")
     assert (said.code, "prune=disabled" in said.text) == (0, True)
 
 

@@ -151,7 +151,7 @@ def test_why_lists_what_it_ruled_out(api, kdoctor):
     api.create(objects.config_map("default/a"))
     free = kdoctor("why", "cm/a")
     assert free.code == 0
-    assert "Ruled out: finalizers; webhooks that cannot be answered; a refusal" in free.text
+    assert "Ruled out: finalizers; webhooks that do not answer; a refusal" in free.text
 
 
 def test_why_points_at_a_namesake_in_another_namespace(api, kdoctor):

@@ -177,7 +177,7 @@ def test_kube_proxy_and_a_deprecated_version_of_a_crd(cluster, api, kdoctor, tar
     api.create(proxy)
     crd = objects.crd(versions=("v1", "v2"))
     crd["spec"]["versions"][0]["deprecated"] = True
-    api.create(crd)
+    scenes.await_condition(api, api.create(crd), "Established", "True")
     api.create(objects.widget("default/a", spec={"size": 1}))
     assert {each["code"] for each in kdoctor.json(*target).alarms} == {
         "kube-proxy-too-old",

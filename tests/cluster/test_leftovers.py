@@ -75,7 +75,7 @@ def test_a_crd_that_has_objects_is_left_to_a_person(api, kdoctor):
     fixed = kdoctor.json(
         "fix", "leftovers", "--yes", "--force", "--only", "crd/widgets.acme.io", *AT_ONCE
     )
-    assert "its 1 object may go" in fixed.steps("manual")[0]["summary"]
+    assert "no longer need its 1 object" in fixed.steps("manual")[0]["summary"]
     assert api.get(widget)
 
 

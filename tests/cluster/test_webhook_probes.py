@@ -366,4 +366,4 @@ def test_why_rules_out_no_webhook_that_it_may_not_probe(api, backend, with_role)
     api.create(SETTINGS)
     install(api, hook(backend))
     said = reader("why", "cm/settings").text
-    assert "Ruled out" in said and "webhooks that cannot be answered" not in said
+    assert "Ruled out" in said and "webhooks that do not answer" not in said

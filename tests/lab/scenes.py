@@ -137,9 +137,9 @@ def half_remove_an_operator(api):
     return HalfRemoved(crd, machines)
 
 
-def may(api, verb, resource, group="", subresource=""):
+def may(api, verb, resource, group="", subresource="", namespace=""):
     attributes = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
-    spec = {"user": "limited", "resourceAttributes": attributes}
+    spec = {"user": "limited", "resourceAttributes": attributes | {"namespace": namespace}}
     review = objects.manifest("authorization.k8s.io/v1", "SubjectAccessReview", "", spec=spec)
     return api.create(review)["status"]["allowed"]
 

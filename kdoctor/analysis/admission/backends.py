@@ -27,7 +27,7 @@ class Backend:
 
 
 def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
-    """What shows, without calling it, that a webhook cannot be answered."""
+    """What shows, without calling it, that a webhook cannot answer."""
     backend = backend_of(snapshot, config.service) if config.service else Backend("unknown")
     if backend.problem:
         return backend

@@ -56,7 +56,7 @@ def admission_webhooks(snapshot: Snapshot) -> list[AdmissionWebhook]:
 def fail_closed_webhooks(
     snapshot: Snapshot, entry: Entry, verb: Verb, subresource: str = ""
 ) -> list[AdmissionWebhook]:
-    """The webhooks that certainly refuse this request if they cannot be answered.
+    """The webhooks that certainly refuse this request if they do not answer.
 
     Those with `matchConditions` are left out: only the server can evaluate them, in a dry run.
     """

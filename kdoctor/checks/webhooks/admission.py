@@ -1,4 +1,4 @@
-"""Admission webhooks that cannot be answered."""
+"""Admission webhooks that do not answer."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Conversion webhooks that cannot be answered. Each one hides a whole type."""
+"""Conversion webhooks that do not answer. Each one hides a whole type."""
 
 import json
 import re
