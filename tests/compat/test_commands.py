@@ -21,7 +21,7 @@ def commands():
     module = sys.modules[script.load().__module__]
     (app,) = (each for each in vars(module).values() if isinstance(each, typer.Typer))
     root = typer.main.get_command(app)
-    return {name: parameters(each) for name, each in {"kdoctor": root, **root.commands}.items()}
+    return {"kdoctor": root, **root.commands}
 
 
 def parameters(command):
@@ -40,17 +40,27 @@ def described(parameter):
         "switch": getattr(parameter, "is_flag", False),
         "repeatable": parameter.multiple or parameter.nargs == -1,
         "required": parameter.required,
-        "choices": [
-            getattr(each, "value", each) for each in getattr(parameter.type, "choices", ())
-        ],
         "default": getattr(parameter.default, "value", parameter.default),
     }
     return {fact: value for fact, value in facts.items() if value}
 
 
+def accepts(command, flag, value):
+    try:
+        required = ["a" for each in command.params if each.required]
+        command.make_context(command.name, [flag, value, *required])
+    except typer.BadParameter:
+        return False
+    return True
+
+
 @pytest.mark.parametrize(("name", "then"), released("commands").items(), ids=released("commands"))
 def test_flags_and_arguments(name, then):
-    now = commands()[name]
+    command = commands()[name]
+    now = parameters(command)
+    for spelling in then.keys() & now.keys():
+        choices = then[spelling].get("choices", ())
+        now[spelling]["choices"] = [each for each in choices if accepts(command, spelling, each)]
     assert lost(then, now) == []
     for spelling, facts in now.items():
         before = then.get(spelling)

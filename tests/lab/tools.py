@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from kdoctor.kube.rehearsal.binaries import install
+from kdoctor.model.errors import KdoctorError
 
 
 def tools_dir(kubernetes=None, helm=None):
@@ -28,5 +29,8 @@ def tools_dir(kubernetes=None, helm=None):
             specs = [
                 f"{name} {version}.*" if version else name for name, version in versions.items()
             ]
-            install(prefix, specs)
+            try:
+                install(prefix, specs)
+            except KdoctorError:  # one broken download should not fail a whole run
+                install(prefix, specs)
     return prefix / "bin"
