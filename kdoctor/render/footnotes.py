@@ -72,4 +72,6 @@ def _untested(alike: Sequence[Untested]) -> str:
         return (
             f"{objects}. A dry run cannot test a webhook with failurePolicy Ignore. Read its logs."
         )
-    return f"{objects} ({first.message or first.reason})."
+    others = len({each.message for each in alike}) - 1
+    more = f" There {'is' if others == 1 else 'are'} {others} more like it; see -o json."
+    return f"{objects} ({first.message or first.reason})." + more * bool(others)

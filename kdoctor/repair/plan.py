@@ -60,6 +60,10 @@ class SavedStep(Struct, frozen=True, kw_only=True):
             operation=operation,
         )
 
+    @property
+    def check(self) -> str:
+        return self.finding.partition(":")[0]
+
     def covers(self, step: Step) -> bool:
         """Whether it is the same change, for the same fault, at no greater risk."""
         now = SavedStep.of(step)
@@ -153,12 +157,19 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
         for each in (saved for saved in self.steps if saved.finding not in present):
             fix = Fix(safety=each.safety, summary=each.summary, reversible=each.reversible)
             step = Step(finding=each.finding, code=each.code, object=each.object, fix=fix)
-            if why := _why_not_judged(each, exam):
+            if self._was_only_a_cause(each, exam):
+                yield replace(step, status="unneeded", reason="it no longer blocks anything here")
+            elif why := _why_not_judged(each, exam):
                 yield replace(step, status="withheld", reason=why)
             else:
                 yield replace(
                     step, status="unneeded", reason="kdoctor no longer finds this problem"
                 )
+
+    def _was_only_a_cause(self, step: SavedStep, exam: Examination) -> bool:
+        """A check that was not asked for runs only while it may explain a symptom."""
+        asked_for = self.request.names or (step.check,)
+        return step.check not in (*asked_for, *exam.checks, *exam.snapshot.options.skip)
 
     def save(self, path: Path) -> None:
         try:
@@ -183,13 +194,13 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
 
 def _why_not_judged(step: SavedStep, exam: Examination) -> str:
     """A problem that was not looked for must not pass for one that has gone."""
-    check, resource = step.finding.partition(":")[0], exam.snapshot.discovery.of(step.object)
+    resource = exam.snapshot.discovery.of(step.object)
     if step.finding in exam.ignored:
         return "an ignore rule now covers it"
     if step.finding in exam.findings:
         return "the problem remains, but this is no longer its fix"
-    if check not in exam.checks:
-        return f"the check {check} did not run"
+    if step.check not in exam.checks:
+        return f"the check {step.check} did not run"
     if resource and is_excluded(exam.snapshot, resource.name):
         return f"{resource.name} is excluded"
     name = resource.name if resource else f"*.{step.object.group}"

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -43,8 +44,11 @@ def test_a_mutator_that_rewrites_an_immutable_field(api, kdoctor, backend):
 
     kdoctor("fix", "--yes", *AT_ONCE)
     assert api.get(configuration) == configuration
-    force(kdoctor, root)
-    until(lambda: not scenes.refusal(api, pod), "the exemption")
+    with ThreadPoolExecutor() as pool:
+        fixing = pool.submit(force, kdoctor, root)
+        until(lambda: fixing.done() or not scenes.refusal(api, pod), "the exemption")
+        api.patch(pod, {"metadata": {"finalizers": None}})  # as the Job controller would
+        fixing.result()
     assert scenes.refusal(api, live)
     assert kdoctor("undo", "--yes").code == 0
     assert api.get(configuration)["webhooks"] == configuration["webhooks"]

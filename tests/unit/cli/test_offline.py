@@ -90,7 +90,7 @@ def test_a_broken_schema_gives_no_traceback(offline, broken):
         ("--offline -f new --replaces acme", "needs a path"),
         ("--offline -f new --uninstall acme", "need a cluster"),
         ("--offline -f new finalizers", "needs a cluster"),
-        ("--offline -f new --wait 1m", "never changes"),
+        ("--offline -f new --wait 1m", "cannot be used with"),
         ("--offline -f new --replaces ./nowhere", "cannot read"),
         ("-f - --replaces -", "standard input"),
     ],

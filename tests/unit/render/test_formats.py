@@ -200,7 +200,9 @@ def test_allow_incomplete_hides_neither_findings_nor_gaps(offline):
     assert (found.code, found.report["complete"]) == (0, False)
 
 
-@pytest.mark.parametrize(("wait", "says"), [("1m", "no use with"), ("soon", "not a duration")])
+@pytest.mark.parametrize(
+    ("wait", "says"), [("1m", "cannot be used with"), ("soon", "not a duration")]
+)
 def test_wait_misused(offline, wait, says):
     found = offline(*SAVED, "--wait", wait)
     assert found.code == 2
