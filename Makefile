@@ -2,10 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Tests mostly wait for the control plane, so more workers than cores pay off.
-WORKERS ?= 4
+WORKERS ?= 6
 ARGS ?=
 
-.PHONY: demo rehearse test lint playground bench bench-upgrade docs picture incidents
+.PHONY: demo rehearse test lint playground bench docs picture incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -14,7 +14,7 @@ rehearse: $(VENV)/rehearse
 	@$(BIN)/kdoctor check --offline --rehearse --target-version 1.29 -f examples/rehearsal.yaml; test $$? -eq 1
 
 test: lint
-	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/tools
 	$(BIN)/ruff check
@@ -27,9 +27,6 @@ playground: $(VENV)/tools
 
 bench: $(VENV)/tools
 	@$(BIN)/python -m tests.bench $(ARGS)
-
-bench-upgrade: $(VENV)/tools
-	@$(BIN)/python -m tests.bench upgrade $(ARGS)
 
 docs: $(VENV)/tools
 	$(BIN)/python -m tests.lab.generated_docs

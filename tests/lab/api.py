@@ -105,22 +105,30 @@ class Api:
                 f"{self.path(obj)} to be deleted",
             )
 
-    def inventory(self):
-        """Every deletable object's metadata, by path. Types that fail are passed over."""
+    def types(self):
+        """The collection of every deletable type. APIs that fail are passed over."""
         versions = ["/api/v1"] + [
             f"/apis/{group['preferredVersion']['groupVersion']}"
             for group in self.request("GET", "/apis")["groups"]
         ]
+        return [each for base in versions for each in self._types_in(base)]
+
+    def _types_in(self, base):
+        return [
+            f"{base}/{each['name']}"
+            for each in self._read(base).get("resources") or []
+            if {"list", "delete"} <= set(each["verbs"]) and each["name"] != "events"
+        ]
+
+    def inventory(self, types=None):
+        """The metadata of every object of those types, by path."""
         found = {}
-        for base in versions:
-            for resource in self._read(base).get("resources") or []:
-                plural = resource["name"]
-                if not {"list", "delete"} <= set(resource["verbs"]) or plural == "events":
-                    continue
-                for item in self._read(f"{base}/{plural}", METADATA).get("items") or []:
-                    meta = item["metadata"]
-                    inside = f"/namespaces/{meta['namespace']}" if "namespace" in meta else ""
-                    found[f"{base}{inside}/{plural}/{meta['name']}"] = meta
+        for collection in self.types() if types is None else types:
+            base, _, plural = collection.rpartition("/")
+            for item in self._read(collection, METADATA).get("items") or []:
+                meta = item["metadata"]
+                inside = f"/namespaces/{meta['namespace']}" if "namespace" in meta else ""
+                found[f"{base}{inside}/{plural}/{meta['name']}"] = meta
         return found
 
     def _read(self, path, accept=None):

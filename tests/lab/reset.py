@@ -1,5 +1,6 @@
 """Bring a control plane back to how it booted, whatever a test has left in it."""
 
+import re
 from contextlib import suppress
 
 from tests.lab.api import MERGE, ApiError
@@ -17,21 +18,29 @@ CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 SELF_MANAGED = ("/apiservices/", "/ipaddresses/", "/kube-system/leases/apiserver", "/flowcontrol.")
 
 
-def debris(api, baseline):
+def debris(api, baseline, types=None):
     return {
         path: meta
-        for path, meta in api.inventory().items()
+        for path, meta in api.inventory(types).items()
         if path not in baseline and not any(word in path for word in SELF_MANAGED)
     }
 
 
 def reset(api, baseline):
-    until(lambda: _clear(api, baseline), "the cluster to be empty again")
+    types = None  # all at first, and then only those that had debris
+
+    def is_empty():
+        nonlocal types
+        custom = _open_the_way(api)
+        left = debris(api, baseline, types and {*types, *custom})
+        types = {re.sub(r"(/namespaces/[^/]+(?=/.+/))|/[^/]+$", "", path) for path in left}
+        _clear(api, left)
+        return not left
+
+    until(is_empty, "the cluster to be empty again")
 
 
-def _clear(api, baseline):
-    _open_the_way(api)
-    left = debris(api, baseline)
+def _clear(api, left):
     namespaces = [path for path in left if path.rpartition("/")[0] == "/api/v1/namespaces"]
     crds = [path for path in left if path.startswith(CRDS)]
     content = [path for path in left if path not in namespaces + crds]
@@ -43,17 +52,24 @@ def _clear(api, baseline):
         if path in namespaces:
             with suppress(ApiError):
                 api.request("PUT", f"{path}/finalize", {**api.request("GET", path), "spec": {}})
-    return not left
 
 
 def _open_the_way(api):
+    """Returns the collections of the CRDs, which may not have been readable so far."""
     for collection in OBSTACLES:
         for item in (api.find(collection) or {}).get("items") or []:
             if "apiservices" not in collection or item["spec"].get("service"):
                 with suppress(ApiError):
                     api.request("DELETE", f"{collection}/{item['metadata']['name']}")
-    for crd in api.request("GET", CRDS)["items"]:
+    crds = api.request("GET", CRDS)["items"]
+    for crd in crds:
         if crd["spec"]["conversion"]["strategy"] == "Webhook":
             no_webhook = {"spec": {"conversion": {"strategy": "None", "webhook": None}}}
             with suppress(ApiError):
                 api.request("PATCH", f"{CRDS}/{crd['metadata']['name']}", no_webhook, MERGE)
+    return [
+        f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}"
+        for spec in (crd["spec"] for crd in crds)
+        for version in spec["versions"]
+        if version["served"]
+    ]
