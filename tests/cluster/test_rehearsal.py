@@ -72,7 +72,7 @@ def test_a_crd_that_1_17_accepts_and_1_18_refuses(offline):
         old.api.create(crd)
         put_in_cache("1.17")
         live = cli.json(*words).finding(code="rehearsal-refused", severity="warning")
-        assert "1.17, which the cluster runs, does not object" in live["evidence"]
+        assert "1.17, which the cluster runs, accepts it" in live["evidence"]
     with cluster_at("1.18", offline) as (upgraded, _):
         assert (
             "must have a default"
