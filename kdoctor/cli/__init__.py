@@ -1,5 +1,6 @@
 """Typer commands: parse, call, exit."""
 
+import atexit
 import gc
 import io
 import os
@@ -80,6 +81,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # a sweep makes many objects and no cycles
+    atexit.register(gc.freeze)  # and none is worth collecting at the end
     signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)
     # Completion set up under the name `kubectl doctor` would replace kubectl's own.
     completing = any(word.endswith("-completion") for word in sys.argv[1:2])

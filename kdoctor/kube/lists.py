@@ -17,6 +17,7 @@ from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.crds import CRDS
 
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_CACHED: dict[str, Any] = {"resourceVersion": "0"}
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
 _CRD_PAGE = 50  # their schemas run to 1 MB
@@ -65,28 +66,39 @@ def read_first(client: Client, resource: Resource, namespace: str | None, limit:
     return [{"apiVersion": api_version, "kind": resource.kind, **item} for item in page.items or ()]
 
 
-def list_objects(client: Client, resource: Resource, query: Objects[S]) -> list[S]:
-    """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages."""
+def list_objects(
+    client: Client, resource: Resource, query: Objects[S], decides_a_write: bool = True
+) -> list[S]:
+    """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages.
+
+    CRDs are slow to take from etcd, so they too come from the cache for a run that only reports.
+    """
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
     if query.version:
         resource = msgspec.structs.replace(resource, versions=(query.version,))
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
-    params: dict[str, Any] = {}
-    if selectors := list(filter(None, [query.name and name_selector(query.name), query.fields])):
-        params["fieldSelector"] = ",".join(selectors)
-    if query.labels:
-        params["labelSelector"] = query.labels
-    if query.shape is KubeObject:
-        how = {"limit": _METADATA_PAGE} if query.fresh else {"resourceVersion": "0"}
-        try:
+    params = _selectors(query)
+    is_crds = resource.name == CRDS.resource
+    try:
+        if query.shape is KubeObject:
+            how = {"limit": _METADATA_PAGE} if query.fresh else _CACHED
             return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
-        except ApiError as error:
-            if error.http_status != 406:
-                raise
-    limit = _CRD_PAGE if resource.name == CRDS.resource else _WHOLE_PAGE
+        if is_crds and not (decides_a_write or query.fresh):
+            return _joined(_pages(client, path, decode, params | _CACHED, JSON))
+    except ApiError as error:
+        is_too_long = query.shape is not KubeObject and error.reason in ("timeout", "damaged")
+        if not (is_too_long or error.http_status == 406):
+            raise
+    limit = _CRD_PAGE if is_crds else _WHOLE_PAGE
     return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))
+
+
+def _selectors(query: Objects[Any]) -> dict[str, Any]:
+    fields = ",".join(filter(None, [query.name and name_selector(query.name), query.fields]))
+    selectors = {"fieldSelector": fields, "labelSelector": query.labels}
+    return {key: value for key, value in selectors.items() if value}
 
 
 def visit_each(
@@ -131,7 +143,10 @@ def _pages(
     for _ in range(_MOST_PAGES):
         try:
             asked = later | {"continue": token} if token else params
-            parts = client.get_split(path, short_lists, decode, asked, accept)
+            if "resourceVersion" in asked:
+                parts = client.get_split(path, short_lists, decode, asked, accept)
+            else:
+                parts = [client.get(path, decode, asked, accept)]
         except ApiError as error:
             expiries += 1
             if error.http_status != 410 or expiries > _MOST_EXPIRIES:

@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 
 _HEAD = re.compile(rb'\{"kind":"(\w+)List","apiVersion":"[^"]*","metadata":\{[^{}]*\},"items":\[')
-# Nothing inside an item of that kind looks like this: in a string, the quotes would be escaped.
+# In a string, the quotes would be escaped. Only a default in a CRD's schema can look like this, and
+# a cut there leaves no valid JSON, so that list is read again in pages.
 _NEXT_ITEM = {
     b"PartialObjectMetadata": b',{"kind":"PartialObjectMetadata",',
     b"Secret": b',{"metadata":{"name":',
+    b"CustomResourceDefinition": b',{"metadata":{"name":',
     b"ConfigMap": b',{"metadata":{"name":',
 }
 

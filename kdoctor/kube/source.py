@@ -16,7 +16,6 @@ from kdoctor.kube.helm_records import list_releases, read_record, worth_listing
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.webhook_waits import WebhookWaits
-from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError, UnreachableError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
@@ -80,7 +79,7 @@ class LiveCluster:
         listed = {query.key for alike in lists for query in alike}
 
         def alone(query: Fetch) -> dict[str, Answer]:
-            return {query.key: self._answer(snapshot.discovery, query)}
+            return {query.key: self._answer(snapshot, query)}
 
         with hiding(secrets_in(snapshot.options)):
             answers = self._run(
@@ -99,7 +98,8 @@ class LiveCluster:
         )
         return {key: answer for part in parts for key, answer in part.items()}
 
-    def _answer(self, discovery: Discovery, query: Fetch) -> Answer:
+    def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
+        discovery = snapshot.discovery
         if isinstance(query, DryRun):
             resource = discovery.of(query.change.target)
             if resource is None:
@@ -118,17 +118,20 @@ class LiveCluster:
         try:
             if isinstance(query, Objects) and (about := discovery.named(query.quoting)):
                 return Answer(list_events(self.client, resource, about, query))
-            return Answer(self._read(resource, query))
+            return Answer(self._read(resource, query, snapshot.options.inquiry.try_repairs))
         except ApiError as error:
             if error.http_status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
             return Answer(reason=error.reason, message=error.message)
 
     def _read(
-        self, resource: Resource, query: Objects[Any] | Digest | HelmRevision | RecordDigest
+        self,
+        resource: Resource,
+        query: Objects[Any] | Digest | HelmRevision | RecordDigest,
+        decides_a_write: bool,
     ) -> Any:
         if isinstance(query, Objects):
-            return list_objects(self.client, resource, query)
+            return list_objects(self.client, resource, query, decides_a_write)
         if isinstance(query, Digest):
             whole: Objects[Any] = Objects(
                 resource.name, dict, query.namespace, version=query.version

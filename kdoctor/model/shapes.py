@@ -63,9 +63,10 @@ class Writer(Shape, frozen=True):
 
     def __post_init__(self) -> None:
         # A cluster has a hundred thousand of these, and they differ in little but their time.
-        for name in ("manager", "operation", "api_version", "subresource"):
-            force_setattr(self, name, intern(getattr(self, name)))
-        if not (self.fields_v1 and self.fields_v1.metadata and self.fields_v1.metadata.finalizers):
+        force_setattr(self, "manager", intern(self.manager))
+        force_setattr(self, "operation", intern(self.operation))
+        force_setattr(self, "api_version", intern(self.api_version))
+        if (owned := self.fields_v1) and not (owned.metadata and owned.metadata.finalizers):
             force_setattr(self, "fields_v1", None)
 
     def added(self, finalizer: str) -> bool:
@@ -94,11 +95,12 @@ class Metadata(Shape, frozen=True):
         # Neighbours in a list have most of these in common, so one copy serves them all.
         force_setattr(self, "labels", _shared_map(*self.labels.items()))
         force_setattr(self, "annotations", _shared_map(*self.annotations.items()))
-        force_setattr(self, "owner_references", _shared_owners(*self.owner_references))
+        if self.owner_references:
+            force_setattr(self, "owner_references", _shared_owners(*self.owner_references))
         force_setattr(self, "namespace", self.namespace and intern(self.namespace))
 
 
-@lru_cache
+@lru_cache(1024)
 def _shared_map(*items: tuple[str, str]) -> dict[str, str]:
     return {intern(key): intern(value) for key, value in items}
 

@@ -1,4 +1,4 @@
-"""Time `check` on a cluster of production's proportions: healthy, and in two harder states."""
+"""Time `check` on a cluster of production's proportions: healthy, and in three harder states."""
 
 from tests.bench import production_cluster as shape
 from tests.bench.measuring import await_calm, measure, median, say
@@ -8,6 +8,7 @@ from tests.bench.tables import at_most, print_costs, print_ratios
 # Each with the exit code that it gives.
 _VARIANTS = {
     "`check`, 30 distinct finalizers for each 1,000 pods": (shape.many_finalizers, 0),
+    "`check`, 7 CRDs in crds/ folders for each 1,000 pods": (shape.crds_folders, 0),
     "`check`, every operator gone": (shape.operators_gone, 1),
 }
 

@@ -1,6 +1,7 @@
 """Load a healthy cluster of production's proportions, in blocks of 1,000 pods."""
 
 from contextlib import contextmanager
+from itertools import product
 
 from tests.bench import apps, helm_records
 from tests.bench.measuring import in_parallel
@@ -41,10 +42,16 @@ def _finalized(block, operator, finalizers=("cleanup",)):
     ]
 
 
-def _of_release(manifest, release):
-    marks = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": release}
+def _rendered(manifest, release):
     labels = apps.labels_of(f"{release}/{manifest['metadata']['name'].partition('.')[0]}")
-    return manifest | {"metadata": manifest["metadata"] | {"labels": labels, "annotations": marks}}
+    return manifest | {"metadata": manifest["metadata"] | {"labels": labels}}
+
+
+def _of_release(manifest, release):
+    """Helm adds its annotations as it applies an object, so they are not in its record."""
+    marks = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": release}
+    rendered = _rendered(manifest, release)
+    return rendered | {"metadata": rendered["metadata"] | {"annotations": marks}}
 
 
 def _run(api, path, replicas, nodes):
@@ -65,41 +72,53 @@ def _run(api, path, replicas, nodes):
     return pods
 
 
-def _install_app(api, path, replicas, nodes):
-    """Returns what its chart renders."""
-    home, _, name = path.partition("/")
+def _app_paths(block, number):
+    """The first namespaces hold the operators."""
+    home = _namespaces(block)[number]
+    paths = [f"{home}/{word(f'{home} {n}')}" for n in range(len(REPLICAS))]
+    return [_operators(block)[number].path, *paths[1:]] if number < len(CRDS) else paths
+
+
+def _beside_a_deployment(path):
     claim = objects.claim(path)
-    claim["spec"]["volumeName"] = f"pvc-{home}-{name}"
+    claim["spec"]["volumeName"] = f"pvc-{path.replace('/', '-')}"
     account = objects.manifest("v1", "ServiceAccount", path)
-    templated = [claim, account, objects.service(path), objects.binding("view", path, path)]
-    claim, *_ = [api.create(_of_release(each, home), "helm") for each in templated]
+    return [claim, account, objects.service(path), objects.binding("view", path, path)]
+
+
+def _install_app(api, path, replicas, nodes):
+    home = path.partition("/")[0]
+    claim, *_ = [api.create(_of_release(e, home), "helm") for e in _beside_a_deployment(path)]
     for each in (claim, api.create(apps.volume(claim), "csi-provisioner")):
         api.set_status(each, phase="Bound")
     pods = _run(api, path, replicas, nodes)
     for number in range(EVENTS_PER_APP):
         api.create(apps.event(pods[number % replicas], number), "kubelet")
-    return [_of_release(each, home) for each in (*templated, apps.deployment(path, replicas))]
+
+
+def _records(block, number, has_crds_folder=False):
+    home, chart, crds_folder = _namespaces(block)[number], [], []
+    if number < len(CRDS):
+        operator = _operators(block)[number]
+        chart += operator.rbac()
+        (crds_folder if has_crds_folder else chart).extend(operator.crds())
+    for path, replicas in zip(_app_paths(block, number), REPLICAS, strict=True):
+        chart += [*_beside_a_deployment(path), apps.deployment(path, replicas)]
+    templated = [_rendered(each, home) for each in chart]
+    return list(helm_records.records(home, home, templated, crds_folder, REVISIONS))
 
 
 def _install_release(api, block, number, nodes):
-    """The first namespaces hold the operators. Every other one has its CRDs in crds/."""
     home = _namespaces(block)[number]
     api.create(objects.namespace(home))
     for team in range(TEAMS):
         api.create(objects.binding("edit", f"person-{number}-{team}", f"{home}/team-{team}"))
-    paths = [f"{home}/{word(f'{home} {n}')}" for n in range(len(REPLICAS))]
-    templated, crds_folder = [], []
-    if number < len(CRDS):
-        operator = _operators(block)[number]
-        paths[0] = operator.path
-        crds_folder = operator.crds() if number % 2 else []
-        own = operator.rbac() + ([] if crds_folder else operator.crds())
-        templated = [_of_release(each, home) for each in own]
-        for each in (*templated, *crds_folder):
-            api.create(each, "helm")
-    for path, replicas in zip(paths, REPLICAS, strict=True):
-        templated += _install_app(api, path, replicas, nodes[number % (NODES - replicas) :])
-    for record in helm_records.records(home, home, templated, crds_folder, REVISIONS):
+    for operator in _operators(block)[number : number + 1]:
+        for each in (*operator.rbac(), *operator.crds()):
+            api.create(_of_release(each, home), "helm")
+    for path, replicas in zip(_app_paths(block, number), REPLICAS, strict=True):
+        _install_app(api, path, replicas, nodes[number % (NODES - replicas) :])
+    for record in _records(block, number):
         api.create(record, "Helm")
 
 
@@ -136,6 +155,20 @@ def many_finalizers(api, blocks):
     spread([word(f"finalizer {number}") for number in range(FINALIZERS)])
     yield
     spread(["cleanup"])
+
+
+@contextmanager
+def crds_folders(api, blocks):
+    """Two charts in five ship their CRDs in crds/, so each is compared with the live one."""
+
+    def store(has_crds_folder):
+        for block, number in product(range(blocks), (1, 3)):
+            deployed = _records(block, number, has_crds_folder)[-1]
+            api.patch(deployed, {"stringData": deployed["stringData"]})
+
+    store(True)
+    yield
+    store(False)
 
 
 @contextmanager

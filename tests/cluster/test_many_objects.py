@@ -11,6 +11,7 @@ import yaml
 from kdoctor.kube.helm_records import WORTH_A_LIST
 from tests.bench.helm_records import records
 from tests.compat.frozen import RELEASED
+from tests.conftest import AT_ONCE
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.waiting import until
@@ -133,3 +134,34 @@ def test_a_team_with_only_its_namespace_gates_one_of_many_releases(api, releases
     for where in ([], ["-n", "default"]):
         found = proxied.json(*arguments, *where)
         assert "data" in [each["object"]["name"] for each in found.report["findings"]]
+
+
+def is_cached_list_of_whole_crds(request):
+    is_whole = "PartialObject" not in request.headers["accept"]
+    is_cached = request.query.get("resourceVersion") == "0"
+    return request.path.endswith("/customresourcedefinitions") and is_whole and is_cached
+
+
+def test_only_a_report_takes_crds_from_the_cache(api, proxy, proxied):
+    scenes.stuck_widget(api)
+    assert proxied("check", *AT_ONCE).code == 1
+    assert any(map(is_cached_list_of_whole_crds, proxy.log))
+    proxy.heal()
+    assert proxied("fix", "--yes", *AT_ONCE).code == 0
+    assert not any(map(is_cached_list_of_whole_crds, proxy.log))
+
+
+def test_crds_are_read_in_pages_if_their_list_is_too_long(api, proxy, proxied):
+    scenes.install_crd(api)
+    proxy.inject(faults.hang, is_cached_list_of_whole_crds)
+    found = proxied.json("check", "crds", "--request-timeout", "5s")
+    assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)
+
+
+def test_a_default_that_looks_like_the_next_crd(api, kdoctor):
+    items = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    default = [{"metadata": {"name": f"claim-{number}"}} for number in range(8000)]
+    claims = {"type": "array", "items": items, "default": default}
+    scenes.install_crd(api, schema=objects.schema(claims=claims))
+    found = kdoctor.json("check", "crds")
+    assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)

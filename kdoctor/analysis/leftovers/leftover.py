@@ -51,10 +51,13 @@ def release_of(meta: Metadata) -> tuple[str, str] | None:
 
 def is_unattended(snapshot: Snapshot, entry: Entry) -> bool:
     """Whether nothing is known to own it, to manage it, or to be deleting it."""
+    release = release_of(entry.metadata)
+    return stands_alone(snapshot, entry) and (release is None or helm.is_gone(snapshot, *release))
+
+
+def stands_alone(snapshot: Snapshot, entry: Entry) -> bool:
+    """Like `is_unattended`, but whatever has become of its Helm release."""
     meta = entry.metadata
     if meta.owner_references or is_managed(meta) or "kubernetes.io/bootstrapping" in meta.labels:
         return False
-    if deletion_of(snapshot, entry) or is_missing(snapshot, meta.namespace):
-        return False
-    release = release_of(meta)
-    return release is None or helm.is_gone(snapshot, *release)
+    return not (deletion_of(snapshot, entry) or is_missing(snapshot, meta.namespace))

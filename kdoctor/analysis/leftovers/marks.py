@@ -2,29 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
+from kdoctor.analysis.installations.helm import is_gone
 from kdoctor.analysis.leftovers.crds import is_served
-from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, release_of
+from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, release_of, stands_alone
 from kdoctor.analysis.leftovers.users import is_used_by_others
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.resources.subscriptions import SUBSCRIPTIONS, VERSIONS, Subscription
 from kdoctor.resources.sweep import by_resource
 
 
 def of_releases(snapshot: Snapshot) -> Iterator[Leftover]:
-    marked = (each for each in snapshot.entries if release_of(each.metadata))
-    yield from filter(None, for_each(lambda entry: _if_left(snapshot, entry), marked))
+    marked = grouped(snapshot.entries, lambda each: release_of(each.metadata))
+    yield from all_of(_left_of(snapshot, key, those) for key, those in marked.items() if key)
 
 
-def _if_left(snapshot: Snapshot, entry: Entry) -> Leftover | None:
-    release = release_of(entry.metadata)
-    if not (release and is_unattended(snapshot, entry)):
-        return None
-    if is_served(snapshot, entry) if entry.ref.is_crd else is_used_by_others(snapshot, entry):
-        return None  # as by a later release
-    return Leftover(entry, release[1], f"its Helm release {'/'.join(release)} is gone")
+def _left_of(
+    snapshot: Snapshot, release: tuple[str, str], entries: list[Entry]
+) -> Iterator[Leftover]:
+    def is_left(entry: Entry) -> bool:
+        is_used = is_served if entry.ref.is_crd else is_used_by_others  # as by a later release
+        return stands_alone(snapshot, entry) and not is_used(snapshot, entry)
+
+    if any(stands_alone(snapshot, each) for each in entries) and is_gone(snapshot, *release):
+        why = f"its Helm release {'/'.join(release)} is gone"
+        for entry in compress(entries, for_each(is_left, entries)):
+            yield Leftover(entry, release[1], why)
 
 
 def unclaimed_versions(snapshot: Snapshot) -> Iterator[Leftover]:

@@ -60,6 +60,8 @@ def run(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
 
 def _lacking(wanted: CrdFields, live: CrdFields) -> list[str]:
     """Nothing if the live one has as much that the chart lacks, since it may be the newer."""
+    if wanted.spec == live.spec:
+        return []
     new, old = (
         {(version, path) for version, path, _ in fields_of(each)} for each in (wanted, live)
     )
