@@ -15,12 +15,16 @@ from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.crds import CRDS
+from kdoctor.resources.rbac import BINDINGS
 
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _CACHED: dict[str, Any] = {"resourceVersion": "0"}
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
-_CRD_PAGE = 50  # their schemas run to 1 MB
+_OTHER_PAGES = {
+    CRDS.resource: 50,  # their schemas run to 1 MB
+    **dict.fromkeys(["namespaces", "services", *(each.resource for each in BINDINGS)], 2500),
+}
 _MOST_EXPIRIES = 3
 _MOST_PAGES = 20_000
 
@@ -80,18 +84,17 @@ def list_objects(
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
     params = _selectors(query)
-    is_crds = resource.name == CRDS.resource
     try:
         if query.shape is KubeObject:
             how = {"limit": _METADATA_PAGE} if query.fresh else _CACHED
             return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
-        if is_crds and not (decides_a_write or query.fresh):
+        if resource.name == CRDS.resource and not (decides_a_write or query.fresh):
             return _joined(_pages(client, path, decode, params | _CACHED, JSON))
     except ApiError as error:
         is_too_long = query.shape is not KubeObject and error.reason in ("timeout", "damaged")
         if not (is_too_long or error.http_status == 406):
             raise
-    limit = _CRD_PAGE if is_crds else _WHOLE_PAGE
+    limit = _OTHER_PAGES.get(resource.name, _WHOLE_PAGE)
     return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))
 
 

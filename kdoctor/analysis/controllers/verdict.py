@@ -40,6 +40,7 @@ class Verdict:
 
 
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
+    _need_inputs(snapshot)
     identity = identity_of(snapshot, entry, finalizer)
     others = (identity_of(snapshot, entry, f) for f in entry.metadata.finalizers if f != finalizer)
     rivals = tuple(filter(identity.rivals, others))
@@ -47,10 +48,14 @@ def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
 
 
 @derived
+def _need_inputs(snapshot: Snapshot) -> None:
+    snapshot.need(*_INPUTS)
+
+
+@derived
 def _verdict(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
 ) -> Verdict:
-    snapshot.need(*_INPUTS)
     found: list[Candidate] = []
     # Pods are many, so they are read only if the controller is not plainly running.
     for among in ("sets", "pods"):
