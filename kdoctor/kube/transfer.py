@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
@@ -13,6 +13,8 @@ import urllib3
 from kdoctor.kube.errors import damaged
 
 _CHUNK = 1 << 17
+_Jobs = SimpleQueue[Callable[[], None]]
+_IDLE: SimpleQueue[_Jobs] = SimpleQueue()
 
 
 class Received(NamedTuple):
@@ -76,7 +78,7 @@ def transfer(
         except Exception as error:
             outcome.put(error)
 
-    threading.Thread(target=report, daemon=True).start()
+    _run_aside(report)
     try:
         received = outcome.get(timeout=timeout)
     except Empty:
@@ -84,3 +86,19 @@ def transfer(
     if isinstance(received, Exception):
         raise received
     return received
+
+
+def _run_aside(job: Callable[[], None]) -> None:
+    """An executor would also reuse its threads, but wait at exit for one that hangs."""
+
+    def serve(jobs: _Jobs) -> None:
+        while True:
+            jobs.get()()
+            _IDLE.put(jobs)
+
+    try:
+        jobs = _IDLE.get_nowait()
+    except Empty:
+        jobs = _Jobs()
+        threading.Thread(target=serve, args=[jobs], daemon=True).start()
+    jobs.put(job)
