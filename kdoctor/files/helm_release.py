@@ -112,7 +112,7 @@ def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     found = []
     for file in _crd_files(_unpack(record, kind).chart or _Chart()):
         with suppress(KdoctorError, ValueError):
-            documents = load_outlines(decode(_from_base64(file)), "crds")
+            documents = load_outlines(decode(base64.b64decode(file)), "crds")
             found += [body for each in documents for _, body in objects_in(each)]
     return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 
@@ -121,7 +121,7 @@ def _unpack(record: Json, kind: str) -> _Revision:
     if not (stored := _text(record, "data", "release")):
         raise ValueError("it has no data.release")
     try:
-        packed = _from_base64(_from_base64(stored) if kind == "Secret" else stored)
+        packed = base64.b64decode(base64.b64decode(stored) if kind == "Secret" else stored)
     except ValueError:
         raise ValueError("its data is not base64") from None
     unpacked = _gunzip(packed) if packed.startswith(_GZIP_MAGIC) else packed
@@ -129,14 +129,6 @@ def _unpack(record: Json, kind: str) -> _Revision:
         return msgspec.json.decode(unpacked, type=_Revision)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise ValueError("its data is not a Helm release") from None
-
-
-def _from_base64(text: str | bytes) -> bytes:
-    """msgspec is several times faster, but takes no line breaks."""
-    try:
-        return msgspec.convert(text if isinstance(text, str) else text.decode("latin-1"), bytes)
-    except (ValueError, msgspec.ValidationError):
-        return base64.b64decode(text)
 
 
 def _gunzip(packed: bytes) -> bytes:
@@ -171,7 +163,7 @@ def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
     for file in _crd_files(chart):
         # Helm cannot have installed a file that does not parse, and upgrades never read it.
         with suppress(KdoctorError, ValueError):
-            for found in _objects(decode(_from_base64(file))):
+            for found in _objects(decode(base64.b64decode(file))):
                 if found.kind == "CustomResourceDefinition":
                     yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
 

@@ -12,7 +12,6 @@ import msgspec
 from urllib3.exceptions import HTTPError
 
 from kdoctor.kube.errors import ApiError, damaged, no_answer, refusal
-from kdoctor.kube.heap import share_one_heap
 from kdoctor.kube.login import Login
 from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
@@ -45,7 +44,6 @@ class Client:
         self.login = login
         self.timeout = timeout
         self._date: str | None = None
-        share_one_heap()
 
     @property
     def now(self) -> datetime:

@@ -11,9 +11,9 @@ _HEAD = re.compile(rb'\{"kind":"(\w+)List","apiVersion":"[^"]*","metadata":\{[^{
 # a cut there leaves no valid JSON, so that list is read again in pages.
 _NEXT_ITEM = {
     b"PartialObjectMetadata": b',{"kind":"PartialObjectMetadata",',
-    b"Secret": b',{"metadata":{"name":',
-    b"CustomResourceDefinition": b',{"metadata":{"name":',
-    b"ConfigMap": b',{"metadata":{"name":',
+    **dict.fromkeys(
+        [b"Secret", b"ConfigMap", b"CustomResourceDefinition"], b',{"metadata":{"name":'
+    ),
 }
 
 

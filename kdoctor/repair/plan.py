@@ -168,8 +168,8 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
 
     def _was_only_a_cause(self, step: SavedStep, exam: Examination) -> bool:
         """A check that was not asked for runs only while it may explain a symptom."""
-        asked_for = self.request.names or (step.check,)
-        return step.check not in (*asked_for, *exam.checks, *exam.snapshot.options.skip)
+        names, skipped = self.request.names, exam.snapshot.options.skip
+        return bool(names) and step.check not in (*names, *exam.checks, *skipped)
 
     def save(self, path: Path) -> None:
         try:

@@ -209,7 +209,7 @@ def test_the_cron_job(cluster, api, kdoctor, run_pod, pushgateway):
     assert "whose controller is gone" in found.text
     healthy, broken = pushes
     assert healthy["kdoctor_complete", "in-cluster"] == 1
-    assert {key[0] for key in broken.keys() - healthy.keys()} == {"kdoctor_findings"}
+    assert [key[0] for key in broken.keys() - healthy.keys()] == ["kdoctor_findings"] * 2
     alerted_on = set(re.findall(r"kdoctor_\w+", (EXAMPLES / "alerts.yaml").read_text()))
     assert alerted_on == {key[0] for key in broken}
 

@@ -79,7 +79,10 @@ def test_what_the_list_does_not_give_is_read_by_name(releases, proxy, proxied):
         proxy.inject(fault, is_list_of_records)
         found = proxied.json("check", "helm")
         assert (len(found.findings(code=LOST)), found.report["complete"]) == (RELEASES, True)
-        assert len(read_by_name(proxy)) > RELEASES / 3  # a cut list gives its first half
+        if fault is faults.cut_json:  # the records before the cut need no second read
+            assert RELEASES / 3 < len(read_by_name(proxy)) <= RELEASES
+        else:
+            assert len(read_by_name(proxy)) == RELEASES
 
 
 def test_a_damaged_record_among_many_is_unread(api, releases, kdoctor):
