@@ -53,18 +53,19 @@ def run(snapshot: Snapshot) -> list[Finding]:
     return all_of(_finding(snapshot, *each) for each in crashed.items())
 
 
-@derived
-def _pod_sets(snapshot: Snapshot) -> list[tuple[ObjectRef, PodSet]]:
-    home = snapshot.options.namespace
-    queries = {
-        kind: replace(query, namespace=home, optional=_PURPOSE)
+def _pod_set_queries(snapshot: Snapshot) -> dict[tuple[str, str], Objects[PodSet]]:
+    return {
+        kind: replace(query, namespace=snapshot.options.namespace, optional=_PURPOSE)
         for kind, query in POD_SETS.items()
         if kind[0] == "apps"
     }
-    snapshot.need(*queries.values())
+
+
+@derived
+def _pod_sets(snapshot: Snapshot) -> list[tuple[ObjectRef, PodSet]]:
     return [
         (each.ref(*kind), each)
-        for kind, query in queries.items()
+        for kind, query in _pod_set_queries(snapshot).items()
         for each in snapshot.objects(query)
     ]
 
@@ -77,10 +78,11 @@ def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
     query: Objects[KubeObject] = replace(
         listing(snapshot, resource, snapshot.options.namespace), optional=_PURPOSE
     )
+    snapshot.need(query, *_pod_set_queries(snapshot).values())
     unready = Counter(
         pod.metadata.namespace for pod in snapshot.objects(query) if _should_run(pod.metadata)
     )
-    for ref, each in _pod_sets(snapshot) if unready else ():
+    for ref, each in _pod_sets(snapshot):
         unready[ref.namespace] -= each.status.ready_replicas + each.status.number_ready
     return list(+unready)
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.analysis.admission.refusals import refuser
-from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
+from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
+from kdoctor.analysis.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
 from kdoctor.analysis.deletion.cause import Cause
 from kdoctor.analysis.deletion.controller_causes import controller_cause
 from kdoctor.analysis.deletion.holds import (
@@ -74,6 +75,9 @@ _TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
+    finalizers = (name for entry in snapshot.entries for name in entry.metadata.finalizers)
+    if not all(map(is_kubernetes_own, finalizers)):
+        need_verdict_inputs(snapshot)  # now, or every hold would be examined twice
     going = (hold.entry.ref for hold in holds(snapshot) if hold.deletion)
     if any(ref.is_namespace and ref.name == snapshot.options.namespace for ref in going):
         snapshot.need(Sweep(whole_cluster=True))  # a namespace can own objects anywhere

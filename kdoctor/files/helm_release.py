@@ -3,14 +3,14 @@
 The structs name all that is decoded, which leaves out the values. No error quotes the record.
 """
 
-import base64
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
 import msgspec
 from msgspec import Struct
+from pybase64 import b64decode
+from zlib_ng import zlib_ng
 
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
@@ -112,7 +112,7 @@ def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     found = []
     for file in _crd_files(_unpack(record, kind).chart or _Chart()):
         with suppress(KdoctorError, ValueError):
-            documents = load_outlines(decode(base64.b64decode(file)), "crds")
+            documents = load_outlines(decode(b64decode(file)), "crds")
             found += [body for each in documents for _, body in objects_in(each)]
     return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 
@@ -121,7 +121,7 @@ def _unpack(record: Json, kind: str) -> _Revision:
     if not (stored := _text(record, "data", "release")):
         raise ValueError("it has no data.release")
     try:
-        packed = base64.b64decode(base64.b64decode(stored) if kind == "Secret" else stored)
+        packed = b64decode(b64decode(stored) if kind == "Secret" else stored)
     except ValueError:
         raise ValueError("its data is not base64") from None
     unpacked = _gunzip(packed) if packed.startswith(_GZIP_MAGIC) else packed
@@ -132,10 +132,10 @@ def _unpack(record: Json, kind: str) -> _Revision:
 
 
 def _gunzip(packed: bytes) -> bytes:
-    stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+    stream = zlib_ng.decompressobj(wbits=zlib_ng.MAX_WBITS | 16)
     try:
-        unpacked = stream.decompress(packed, MAX_MIB * 2**20)
-    except zlib.error:
+        unpacked: bytes = stream.decompress(packed, MAX_MIB * 2**20)
+    except zlib_ng.error:
         raise ValueError("its compressed data is corrupt") from None
     if stream.eof:
         return unpacked
@@ -163,7 +163,7 @@ def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:
     for file in _crd_files(chart):
         # Helm cannot have installed a file that does not parse, and upgrades never read it.
         with suppress(KdoctorError, ValueError):
-            for found in _objects(decode(base64.b64decode(file))):
+            for found in _objects(decode(b64decode(file))):
                 if found.kind == "CustomResourceDefinition":
                     yield msgspec.structs.replace(found, kept=True, from_crds_folder=True)
 

@@ -10,11 +10,10 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import visit_each
 from kdoctor.kube.objects import get_object
-from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import Answer, Fetch, HelmRevision, RecordDigest
+from kdoctor.model.queries import HELM_RECORDS, Answer, HelmRevision, Objects, RecordDigest
 from kdoctor.model.refs import Resource
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.shapes import KubeObject
 
 WORTH_A_LIST = 20
 # From the watch cache, like their names. etcd would decode every older revision to pick these.
@@ -40,34 +39,31 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
         raise ApiError("damaged", f"{ref} holds no Helm release: {error}").redacted() from None
 
 
-def worth_listing(snapshot: Snapshot, queries: Sequence[Fetch]) -> list[list[HelmRevision]]:
-    """The revisions that are many, grouped by the list that should hold them."""
-    revisions = (query for query in queries if isinstance(query, HelmRevision))
-    lists = grouped(revisions, lambda query: (query.resource, _home(snapshot, query)))
-    return [alike for alike in lists.values() if len(alike) >= WORTH_A_LIST]
-
-
 def list_releases(
-    client: Client, snapshot: Snapshot, alike: Sequence[HelmRevision]
+    client: Client, resource: Resource, query: Objects[Any], records: Sequence[KubeObject]
 ) -> dict[str, Answer]:
-    """Answers to some of the queries. What the list lacks or garbles must be read by name."""
-    resource = snapshot.discovery.named(alike[0].resource)
-    if resource is None:
+    """If the query is for Helm's records and found many, the answers for the deployed ones.
+
+    They are asked for next, and unpacking them is work for the time that other lists take to come.
+    What this list lacks or garbles is left to be read by name.
+    """
+    if query.labels != HELM_RECORDS:
         return {}
-    wanted = {(query.record.namespace, query.record.name): query for query in alike}
+    wanted = {
+        (each.metadata.namespace, each.name): HelmRevision(each.ref("", resource.kind))
+        for each in records
+        if each.metadata.labels.get("status") == "deployed"
+    }
     answers = {}
 
     def decode(record: Json) -> None:
         meta = record.get("metadata") or {}
-        if query := wanted.get((meta.get("namespace"), meta.get("name", ""))):
+        if revision := wanted.get((meta.get("namespace"), meta.get("name", ""))):
             with suppress(ValueError):
-                answers[query.key] = Answer(decode_release(record, resource.kind))
+                answers[revision.key] = Answer(decode_release(record, resource.kind))
 
-    params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
-    with suppress(ApiError):
-        visit_each(client, resource, _home(snapshot, alike[0]), params, decode)
+    if len(wanted) >= WORTH_A_LIST:
+        params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
+        with suppress(ApiError):
+            visit_each(client, resource, query.namespace, params, decode)
     return answers
-
-
-def _home(snapshot: Snapshot, query: HelmRevision) -> str | None:
-    return snapshot.options.namespace and query.record.namespace

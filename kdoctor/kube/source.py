@@ -1,7 +1,7 @@
 """Answer queries from a live cluster."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
-from kdoctor.kube.helm_records import list_releases, read_record, worth_listing
+from kdoctor.kube.helm_records import list_releases, read_record
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -75,28 +75,21 @@ class LiveCluster:
         due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
-        lists = worth_listing(snapshot, queries)
-        listed = {query.key for alike in lists for query in alike}
-
-        def alone(query: Fetch) -> dict[str, Answer]:
-            return {query.key: self._answer(snapshot, query)}
-
         with hiding(secrets_in(snapshot.options)):
-            answers = self._run(
-                [partial(list_releases, self.client, snapshot, alike) for alike in lists]
-                + [partial(alone, query) for query in queries if query.key not in listed]
+            parts = side_by_side(
+                partial(self._answers, snapshot),
+                queries,
+                lambda done: self._progress("Reading the cluster", done, len(queries)),
             )
-            if rest := [partial(alone, query) for query in queries if query.key not in answers]:
-                answers |= self._run(rest)
-        return answers
-
-    def _run(self, reads: Sequence[Callable[[], dict[str, Answer]]]) -> dict[str, Answer]:
-        parts = side_by_side(
-            lambda read: read(),
-            reads,
-            lambda done: self._progress("Reading the cluster", done, len(reads)),
-        )
         return {key: answer for part in parts for key, answer in part.items()}
+
+    def _answers(self, snapshot: Snapshot, query: Fetch) -> dict[str, Answer]:
+        """To the query, and to those that are sure to follow from it."""
+        answer = self._answer(snapshot, query)
+        if isinstance(query, Objects) and (resource := snapshot.discovery.named(query.resource)):
+            releases = list_releases(self.client, resource, query, answer.value or ())
+            return {query.key: answer, **releases}
+        return {query.key: answer}
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
         discovery = snapshot.discovery

@@ -1,16 +1,16 @@
 """One HTTP exchange, bounded as a whole."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from io import BytesIO
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import urllib3
+from urllib3.exceptions import HTTPError
+from zlib_ng import zlib_ng
 
-from kdoctor.kube.errors import damaged
+from kdoctor.kube.errors import damaged, no_answer
 
 _CHUNK = 1 << 17
 _Jobs = SimpleQueue[Callable[[], None]]
@@ -18,21 +18,14 @@ _IDLE: SimpleQueue[_Jobs] = SimpleQueue()
 
 
 class Received(NamedTuple):
-    """The body is kept as it was sent, since a large list unpacks to twenty times as much."""
+    """The body can be read once, while the rest of it is still coming."""
 
     response: urllib3.BaseHTTPResponse
-    packed: bytes
+    as_sent: Iterator[bytes]
 
     def chunks(self) -> Iterator[bytes]:
-        if not (encoding := self.response.headers.get("Content-Encoding")):
-            yield from (self.packed[at : at + _CHUNK] for at in range(0, len(self.packed), _CHUNK))
-            return
-        headers = {"Content-Encoding": encoding}
-        replay = urllib3.HTTPResponse(BytesIO(self.packed), headers, preload_content=False)
-        try:
-            yield from replay.stream(_CHUNK, decode_content=True)
-        except urllib3.exceptions.DecodeError:
-            raise damaged("it cannot be unpacked") from None
+        is_packed = self.response.headers.get("Content-Encoding", "").lower() == "gzip"
+        return _unpacked(self.as_sent) if is_packed else self.as_sent
 
     def body(self) -> bytes:
         return b"".join(self.chunks())
@@ -46,46 +39,65 @@ def transfer(
     body: bytes | None,
     timeout: float | None,
 ) -> Received:
-    """Raises TimeoutError after `timeout`, whatever the exchange is waiting for.
+    """It, or reading the body, raises ApiError after `timeout`, whatever it is waiting for.
 
     A socket's timeout starts anew with each byte, and does not cover the look-up of a name. So the
     exchange has a thread of its own, which is left behind if it is late.
     """
-    deadline = time.monotonic() + (timeout or math.inf)
-    outcome: SimpleQueue[Received | Exception] = SimpleQueue()
+    started = time.monotonic()
+    parts: SimpleQueue[Any] = SimpleQueue()  # the response, its chunks and b"", or an error
 
-    def exchange() -> Received:
-        response = pool.urlopen(
-            method,
-            url,
-            headers=headers,
-            body=body,
-            timeout=urllib3.Timeout(total=timeout),
-            redirect=False,
-            preload_content=False,
-        )
-        packed = BytesIO()
-        while packed.write(response.read(_CHUNK, decode_content=False)):
-            if time.monotonic() > deadline:
-                response.close()
-                raise TimeoutError
-        response.release_conn()
-        return Received(response, packed.getvalue())
+    def time_left() -> float | None:
+        return timeout and max(0, started + timeout - time.monotonic())
 
-    def report() -> None:
+    def exchange() -> None:
         try:
-            outcome.put(exchange())
+            response = pool.urlopen(
+                method,
+                url,
+                headers=headers,
+                body=body,
+                timeout=urllib3.Timeout(total=timeout),
+                redirect=False,
+                preload_content=False,
+            )
+            parts.put(response)
+            while chunk := response.read(_CHUNK, decode_content=False):
+                if time_left() == 0:
+                    response.close()
+                    raise TimeoutError
+                parts.put(chunk)
+            response.release_conn()
+            parts.put(b"")
         except Exception as error:
-            outcome.put(error)
+            parts.put(error)
 
-    _run_aside(report)
+    def next_part() -> Any:
+        try:
+            part = parts.get(timeout=time_left())
+        except Empty:
+            part = TimeoutError()
+        if isinstance(part, Exception):
+            raise no_answer(part, timeout) if isinstance(part, HTTPError | OSError) else part
+        return part
+
+    _run_aside(exchange)
+    return Received(next_part(), iter(next_part, b""))
+
+
+def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Bit by bit, since a large list unpacks to twenty times as much."""
+    stream = zlib_ng.decompressobj(zlib_ng.MAX_WBITS | 16)
     try:
-        received = outcome.get(timeout=timeout)
-    except Empty:
-        raise TimeoutError from None
-    if isinstance(received, Exception):
-        raise received
-    return received
+        for chunk in chunks:
+            yield stream.decompress(chunk, _CHUNK)
+            while stream.unconsumed_tail and not stream.eof:
+                yield stream.decompress(stream.unconsumed_tail, _CHUNK)
+        yield stream.flush()
+    except zlib_ng.error:
+        raise damaged("it cannot be unpacked") from None
+    if not stream.eof:
+        raise damaged("it is cut short")
 
 
 def _run_aside(job: Callable[[], None]) -> None:

@@ -86,6 +86,9 @@ class Digest:
         raise NotImplementedError
 
 
+HELM_RECORDS = "owner=helm"  # their label
+
+
 @dataclass(frozen=True)
 class HelmRevision:
     """The release stored in one Secret or ConfigMap."""

@@ -3,6 +3,7 @@
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot, derived
 
 
 class Port(Shape, frozen=True):
@@ -21,6 +22,11 @@ class Service(KubeObject, frozen=True):
 
 
 SERVICES = Objects("services", Service)
+
+
+@derived
+def services_by_key(snapshot: Snapshot) -> dict[Key, Service]:
+    return {each.ref("", "Service").key: each for each in snapshot.objects(SERVICES)}
 
 
 class ServiceRef(Shape, frozen=True):

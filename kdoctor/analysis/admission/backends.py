@@ -11,7 +11,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.endpoints import endpoint_queries
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef
+from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef, services_by_key
 
 State = Literal[
     "gone", "moved", "wrong-port", "down", "bad-certificate", "unreachable", "up", "unknown"
@@ -41,14 +41,14 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
     snapshot.need(SERVICES, *queries)
     if not snapshot.has(SERVICES):
         return Backend("unknown", evidence=("Services could not be read",))
-    services = snapshot.objects(SERVICES)
-    service = next(filter(ref.is_, services), None)
+    service = services_by_key(snapshot).get(ref.key)
     if service is None:  # a gateway may drop items from a cluster-wide list
         inside = replace(SERVICES, namespace=ref.namespace, name=ref.name)
         if not snapshot.has(inside):
             return Backend("unknown", evidence=(f"Services in {ref.namespace} could not be read",))
         service = next(filter(ref.is_, snapshot.objects(inside)), None)
     if service is None:
+        services = snapshot.objects(SERVICES)
         if lookalikes := [each.ref("", "Service") for each in services if ref.resembles(each)]:
             hint = f"it may have moved: there is {some(lookalikes)}"
             return Backend("moved", f"its Service {ref} is gone", (hint,))

@@ -40,7 +40,7 @@ class Verdict:
 
 
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
-    _need_inputs(snapshot)
+    need_verdict_inputs(snapshot)
     identity = identity_of(snapshot, entry, finalizer)
     others = (identity_of(snapshot, entry, f) for f in entry.metadata.finalizers if f != finalizer)
     rivals = tuple(filter(identity.rivals, others))
@@ -48,7 +48,7 @@ def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
 
 
 @derived
-def _need_inputs(snapshot: Snapshot) -> None:
+def need_verdict_inputs(snapshot: Snapshot) -> None:
     snapshot.need(*_INPUTS)
 
 

@@ -8,7 +8,7 @@ from itertools import chain
 from kdoctor.analysis.installations.applier import APPLIERS
 from kdoctor.analysis.installations.installation import Installation, NoSuchInstallation, the_one
 from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import Fetch, HelmRevision, Objects
+from kdoctor.model.queries import HELM_RECORDS, Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
@@ -46,7 +46,7 @@ def records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[
     return [
         (
             kind,
-            Objects(f"{kind.lower()}s", KubeObject, home, labels="owner=helm", optional=optional),
+            Objects(f"{kind.lower()}s", KubeObject, home, labels=HELM_RECORDS, optional=optional),
         )
         for kind in ("Secret", "ConfigMap")
     ]
@@ -88,12 +88,7 @@ def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
         queries = [query for _, query in records_in(namespace, "releases in other namespaces")]
         records = (each.metadata.labels for query in queries for each in snapshot.objects(query))
         return snapshot.has(*queries) and not any(each.get("name") == name for each in records)
-    stored = (
-        home
-        for (home, each), records in _history(snapshot).items()
-        if each == name and max(records, key=lambda r: r[0])[1] != "uninstalled"
-    )
-    if namespace in (homes := set(stored)):
+    if namespace in (homes := _homes_by_name(snapshot).get(name, ())):
         return False
     if any(not snapshot.has(query) for _, query in record_queries(snapshot)):
         return False
@@ -102,6 +97,16 @@ def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
         or any((each.namespace, each.name) == (namespace, name) for each, _ in releases(snapshot))
     )
     return not elsewhere
+
+
+@derived
+def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
+    """The namespaces that hold the records of an installed release of each name."""
+    homes: dict[str, set[str | None]] = {}
+    for (home, name), records in _history(snapshot).items():
+        if max(records, key=lambda record: record[0])[1] != "uninstalled":
+            homes.setdefault(name, set()).add(home)
+    return homes
 
 
 def installation(snapshot: Snapshot, release: Release) -> Installation:

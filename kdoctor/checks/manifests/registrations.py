@@ -12,7 +12,7 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.apiservices import ApiService
 from kdoctor.resources.crds import CONVERSION
-from kdoctor.resources.services import SERVICES, ServiceRef
+from kdoctor.resources.services import SERVICES, ServiceRef, services_by_key
 from kdoctor.resources.sweep import listing
 from kdoctor.resources.webhooks import WEBHOOK_CONFIGURATIONS, WebhookConfiguration
 
@@ -74,7 +74,7 @@ def _new_registrations(item: Incoming) -> Iterator[Registration]:
 def _will_be_missing(snapshot: Snapshot, service: ServiceRef) -> bool:
     if service.key in incoming_by_key(snapshot) or not snapshot.has(SERVICES):
         return False
-    return not any(map(service.is_, snapshot.objects(SERVICES))) or is_doomed(snapshot, service.key)
+    return service.key not in services_by_key(snapshot) or is_doomed(snapshot, service.key)
 
 
 def _without_service(snapshot: Snapshot, item: Incoming, registration: Registration) -> Finding:
