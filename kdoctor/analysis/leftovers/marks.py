@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.analysis.installations.helm import is_gone
+from kdoctor.analysis.installations.helm import RELEASE_NAME, is_gone
 from kdoctor.analysis.leftovers.crds import is_served
 from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, release_of, stands_alone
 from kdoctor.analysis.leftovers.users import is_used_by_others
@@ -17,7 +17,8 @@ from kdoctor.resources.sweep import by_resource
 
 
 def of_releases(snapshot: Snapshot) -> Iterator[Leftover]:
-    marked = grouped(snapshot.entries, lambda each: release_of(each.metadata))
+    by_helm = (each for each in snapshot.entries if RELEASE_NAME in each.metadata.annotations)
+    marked = grouped(by_helm, lambda each: release_of(each.metadata))
     yield from all_of(_left_of(snapshot, key, those) for key, those in marked.items() if key)
 
 
