@@ -27,9 +27,9 @@ class Rule(Shape, frozen=True):
 
     def covers(self, resource: Resource, versions: tuple[str, ...], subresource: str) -> bool:
         return (
-            not (resource.group == GROUP and resource.kind in _EXEMPT_KINDS)
+            _among(self.api_groups, resource.group)
+            and not (resource.group == GROUP and resource.kind in _EXEMPT_KINDS)
             and self.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
-            and _among(self.api_groups, resource.group)
             and _among(self.api_versions, *versions)
             and any(
                 plural in ("*", resource.plural) and sub in ("*", subresource)
@@ -96,4 +96,4 @@ ADMISSION_INPUTS = tuple(WEBHOOK_CONFIGURATIONS.values())
 
 
 def _among(allowed: tuple[str, ...], *wanted: str) -> bool:
-    return "*" in allowed or any(each in allowed for each in wanted)
+    return not {"*", *wanted}.isdisjoint(allowed)

@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 from functools import cache
+from glob import has_magic
 from importlib.resources import files
 
 import msgspec
@@ -21,10 +22,15 @@ def built_in() -> tuple[KnownFinalizer, ...]:
 def look_up(finalizer: str, own: tuple[KnownFinalizer, ...] = ()) -> KnownFinalizer | None:
     """The first entry that matches. The user's `own` win, except over Kubernetes' finalizers."""
     theirs, ours = (
-        next((known for known in entries if fnmatchcase(finalizer, known.name)), None)
+        next((known for known in entries if _is_named(known, finalizer)), None)
         for entries in (own, built_in())
     )
     return ours if ours and ours.risk == "kubernetes" else theirs or ours
+
+
+def _is_named(known: KnownFinalizer, finalizer: str) -> bool:
+    """Most of the hundreds of entries are plain names, and not worth compiling."""
+    return fnmatchcase(finalizer, known.name) if has_magic(known.name) else finalizer == known.name
 
 
 def is_kubernetes_own(finalizer: str) -> bool:

@@ -65,10 +65,10 @@ def deletion_of(snapshot: Snapshot, entry: Entry) -> Deletion | None:
         return deletion
     namespaces, crds = _containers_going(snapshot)
     with_namespace = namespaces.get(entry.metadata.namespace)
-    if with_namespace and waits_for_pods(snapshot, entry):
-        with_namespace = None
-    found = filter(None, (with_namespace, crds.get(entry.resource.name)))
-    return min(found, key=lambda deletion: deletion.since, default=None)
+    with_crd = crds.get(entry.resource.name)
+    if not with_namespace or waits_for_pods(snapshot, entry):
+        return with_crd
+    return with_crd if with_crd and with_crd.since < with_namespace.since else with_namespace
 
 
 def waits_for_pods(snapshot: Snapshot, entry: Entry) -> bool:

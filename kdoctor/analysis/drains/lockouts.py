@@ -7,7 +7,7 @@ from kdoctor.analysis.controllers.workloads import Workload, selected
 from kdoctor.model.findings import Advice
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.services import SERVICES
+from kdoctor.resources.services import services_by_key
 
 
 def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
@@ -15,10 +15,8 @@ def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
     pods, ref = snapshot.discovery.named("pods"), hook.webhook.client_config.service
     if not (pods and ref and hook.webhook.fails_closed and hook.webhook.covers(pods, "CREATE")):
         return []
-    selector = next(
-        (each.spec.selector for each in snapshot.objects(SERVICES) if ref.is_(each)), {}
-    )
-    behind = selected(snapshot, ref.namespace, selector)
+    service = services_by_key(snapshot).get(ref.key)
+    behind = selected(snapshot, ref.namespace, service.spec.selector if service else None)
     new = (Entry(pods, Metadata(namespace=ref.namespace, labels=each.labels)) for each in behind)
     return behind * all(hook in fail_closed_webhooks(snapshot, pod, "CREATE") for pod in new)
 
