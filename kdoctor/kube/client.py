@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
-from urllib3.exceptions import HTTPError
 
-from kdoctor.kube.errors import ApiError, damaged, no_answer, refusal
+from kdoctor.kube.errors import ApiError, damaged, refusal
 from kdoctor.kube.login import Login
 from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
@@ -156,8 +155,6 @@ class Client:
                 return self._exchange(method, path, params, headers, body, timeout, may_renew=False)
         except KdoctorError as error:
             raise ApiError("login", str(error)) from None
-        except (HTTPError, OSError) as error:
-            raise no_answer(error, timeout) from None
         self._date = response.headers.get("Date", self._date)
         if response.status >= 300:
             raise refusal(response, received.body())

@@ -11,9 +11,10 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import visit_each
 from kdoctor.kube.objects import get_object
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import HELM_RECORDS, Answer, HelmRevision, Objects, RecordDigest
+from kdoctor.model.queries import Answer, HelmRevision, Objects, RecordDigest
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot
 
 WORTH_A_LIST = 20
 # From the watch cache, like their names. etcd would decode every older revision to pick these.
@@ -40,14 +41,14 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
 
 
 def list_releases(
-    client: Client, resource: Resource, query: Objects[Any], records: Sequence[KubeObject]
+    client: Client, snapshot: Snapshot, query: Objects[Any], records: Sequence[KubeObject]
 ) -> dict[str, Answer]:
-    """If the query is for Helm's records and found many, the answers for the deployed ones.
+    """The answers for the deployed ones among `records`, if they are many.
 
-    They are asked for next, and unpacking them is work for the time that other lists take to come.
-    What this list lacks or garbles is left to be read by name.
+    What the list lacks or garbles is left to be read by name.
     """
-    if query.labels != HELM_RECORDS:
+    resource = snapshot.discovery.named(query.resource)
+    if resource is None:
         return {}
     wanted = {
         (each.metadata.namespace, each.name): HelmRevision(each.ref("", resource.kind))

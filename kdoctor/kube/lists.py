@@ -21,10 +21,13 @@ METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _CACHED: dict[str, Any] = {"resourceVersion": "0"}
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
+_SMALL_AND_MANY = ("services", *(each.resource for each in BINDINGS))
 _OTHER_PAGES = {
     CRDS.resource: 50,  # their schemas run to 1 MB
-    **dict.fromkeys(["namespaces", "services", *(each.resource for each in BINDINGS)], 2500),
+    **dict.fromkeys(["namespaces", *_SMALL_AND_MANY], 2500),
 }
+# Every full check reads all of these, and from etcd they cost the server three times as much.
+_WHOLE_FROM_CACHE = {CRDS.resource, "deployments.apps", *_SMALL_AND_MANY}
 _MOST_EXPIRIES = 3
 _MOST_PAGES = 20_000
 
@@ -75,7 +78,8 @@ def list_objects(
 ) -> list[S]:
     """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages.
 
-    CRDs are slow to take from etcd, so they too come from the cache for a run that only reports.
+    A run that only reports takes the costliest whole lists from the cache too. It never does
+    for one namespace or name, which is how an absence is confirmed.
     """
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
@@ -84,11 +88,12 @@ def list_objects(
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
     params = _selectors(query)
+    is_consistent = decides_a_write or query.fresh or query.namespace or query.name
     try:
         if query.shape is KubeObject:
             how = {"limit": _METADATA_PAGE} if query.fresh else _CACHED
             return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
-        if resource.name == CRDS.resource and not (decides_a_write or query.fresh):
+        if resource.name in _WHOLE_FROM_CACHE and not is_consistent:
             return _joined(_pages(client, path, decode, params | _CACHED, JSON))
     except ApiError as error:
         is_too_long = query.shape is not KubeObject and error.reason in ("timeout", "damaged")

@@ -84,12 +84,11 @@ class LiveCluster:
         return {key: answer for part in parts for key, answer in part.items()}
 
     def _answers(self, snapshot: Snapshot, query: Fetch) -> dict[str, Answer]:
-        """To the query, and to those that are sure to follow from it."""
-        answer = self._answer(snapshot, query)
-        if isinstance(query, Objects) and (resource := snapshot.discovery.named(query.resource)):
-            releases = list_releases(self.client, resource, query, answer.value or ())
-            return {query.key: answer, **releases}
-        return {query.key: answer}
+        """Releases follow at once, so that they are unpacked while other lists are on their way."""
+        answers = {query.key: (answer := self._answer(snapshot, query))}
+        if isinstance(query, Objects) and query.with_releases:
+            answers |= list_releases(self.client, snapshot, query, answer.value or ())
+        return answers
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
         discovery = snapshot.discovery

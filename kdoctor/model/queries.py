@@ -34,6 +34,7 @@ class Objects(Generic[S]):
     fields: str = ""  # a field selector, which only saves work: the answer may hold more
     version: str = ""  # instead of the one that needs no conversion
     quoting: str = ""  # for Events: the type that they are about, whose secret values they lose
+    with_releases: bool = False  # for Helm's records: the deployed ones will be asked for next
 
     @cached_property
     def key(self) -> str:
@@ -84,9 +85,6 @@ class Digest:
 
     def of(self, objects: list[Json]) -> Any:
         raise NotImplementedError
-
-
-HELM_RECORDS = "owner=helm"  # their label
 
 
 @dataclass(frozen=True)

@@ -15,4 +15,4 @@ class Source(Protocol):
         """A snapshot with the cluster's identity, clock and types, and no answers yet."""
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
-        """An answer for every query, by its key. A failure is an answer too."""
+        """An answer for every query, and maybe for more, by key. A failure is an answer too."""

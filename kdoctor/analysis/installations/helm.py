@@ -8,7 +8,7 @@ from itertools import chain
 from kdoctor.analysis.installations.applier import APPLIERS
 from kdoctor.analysis.installations.installation import Installation, NoSuchInstallation, the_one
 from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import HELM_RECORDS, Fetch, HelmRevision, Objects
+from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
@@ -46,15 +46,20 @@ def records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[
     return [
         (
             kind,
-            Objects(f"{kind.lower()}s", KubeObject, home, labels=HELM_RECORDS, optional=optional),
+            Objects(f"{kind.lower()}s", KubeObject, home, labels="owner=helm", optional=optional),
         )
         for kind in ("Secret", "ConfigMap")
     ]
 
 
+def release_inputs(snapshot: Snapshot) -> list[Objects[KubeObject]]:
+    return [replace(query, with_releases=True) for _, query in record_queries(snapshot)]
+
+
 @derived
 def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     """For each release, its latest revision and the one that is deployed, if any."""
+    snapshot.need(*release_inputs(snapshot))
     snapshot.need(*chain.from_iterable(_revisions(snapshot)))
     found = []
     for queries in _revisions(snapshot):

@@ -6,7 +6,7 @@ from kdoctor.analysis.changes.removed_apis import removal_of
 from kdoctor.analysis.installations.helm import (
     helm_command,
     names_by_type,
-    record_queries,
+    release_inputs,
     release_ref,
     releases,
 )
@@ -40,7 +40,7 @@ CODES = {
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    snapshot.need(CRDS, *(query for _, query in record_queries(snapshot)))
+    snapshot.need(CRDS, *release_inputs(snapshot))
     yield from all_of(lagging_crds.run(snapshot, each) for _, each in releases(snapshot) if each)
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
