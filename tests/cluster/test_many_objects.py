@@ -68,6 +68,24 @@ def test_the_list_of_releases_stays_inside_the_namespace(api, releases, proxy, p
     assert not any(map(is_list_of_records, proxy.log))
 
 
+def test_releases_do_not_wait_for_a_list_that_is_slow(releases, proxy, proxied):
+    def after_the_records(request):
+        until(lambda: any(map(is_list_of_records, proxy.log)), "the list of Helm's records")
+        return request.forward()
+
+    proxy.inject(after_the_records, "/api/v1/pods")
+    found = proxied.json("check")
+    assert (len(found.findings(code=LOST)), found.report["complete"]) == (RELEASES, True)
+
+
+def test_a_check_that_needs_only_their_names_unpacks_no_release(api, releases, proxy, proxied):
+    marks = {"meta.helm.sh/release-name": "gone", "meta.helm.sh/release-namespace": "default"}
+    api.create(objects.config_map("default/left", metadata={"annotations": marks}))
+    assert proxied.json("check", "leftovers").findings(code="leftover-of-release")
+    assert not any(map(is_list_of_records, proxy.log))
+    assert not read_by_name(proxy)
+
+
 def without_items(request):
     reply = request.forward()
     return replace(reply, body=json.dumps(json.loads(reply.body) | {"items": []}).encode())
@@ -139,26 +157,35 @@ def test_a_team_with_only_its_namespace_gates_one_of_many_releases(api, releases
         assert "data" in [each["object"]["name"] for each in found.report["findings"]]
 
 
-def is_cached_list_of_whole_crds(request):
+def is_cached_list_of_whole_objects(request):
     is_whole = "PartialObject" not in request.headers["accept"]
-    is_cached = request.query.get("resourceVersion") == "0"
-    return request.path.endswith("/customresourcedefinitions") and is_whole and is_cached
+    return is_whole and request.query.get("resourceVersion") == "0"
 
 
-def test_only_a_report_takes_crds_from_the_cache(api, proxy, proxied):
+def whole_from_the_cache(proxy):
+    return {each.path for each in proxy.log if is_cached_list_of_whole_objects(each)}
+
+
+def test_only_a_report_takes_whole_objects_from_the_cache(api, proxy, proxied):
     scenes.stuck_widget(api)
     assert proxied("check", *AT_ONCE).code == 1
-    assert any(map(is_cached_list_of_whole_crds, proxy.log))
+    plurals = {path.rpartition("/")[2] for path in whole_from_the_cache(proxy)}
+    assert {"customresourcedefinitions", "deployments", "rolebindings"} <= plurals
+    assert "pods" not in plurals
+    # The controller's absence is confirmed in its likely homes, and by a consistent read.
+    assert any("/namespaces/" in each.path and "deployments" in each.path for each in proxy.log)
+    assert not any("/namespaces/" in path for path in whole_from_the_cache(proxy))
     proxy.heal()
     assert proxied("fix", "--yes", *AT_ONCE).code == 0
-    assert not any(map(is_cached_list_of_whole_crds, proxy.log))
+    assert not whole_from_the_cache(proxy)
 
 
-def test_crds_are_read_in_pages_if_their_list_is_too_long(api, proxy, proxied):
+def test_whole_objects_are_read_in_pages_if_their_list_is_too_long(api, proxy, proxied):
     scenes.install_crd(api)
-    proxy.inject(faults.hang, is_cached_list_of_whole_crds)
-    found = proxied.json("check", "crds", "--request-timeout", "5s")
+    proxy.inject(faults.hang, is_cached_list_of_whole_objects)
+    found = proxied.json("check", "crds", "controllers", "--request-timeout", "5s")
     assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)
+    assert (found.report["complete"], found.report["notes"]) == (True, [])
 
 
 def test_a_default_that_looks_like_the_next_crd(api, kdoctor):

@@ -30,8 +30,8 @@ def test_each_part_is_a_list_with_the_same_head():
     assert len(cut(HEAD | {"items": ITEMS}, 400)) > 2
 
 
-@pytest.mark.parametrize("kind", ["SecretList", "ConfigMapList"])
-def test_lists_of_helm_records_are_cut_too(kind):
+@pytest.mark.parametrize("kind", ["SecretList", "ConfigMapList", "DeploymentList", "ServiceList"])
+def test_whole_lists_from_the_cache_are_cut_too(kind):
     decoy = {"release": ',{"metadata":{"name":'}
     items = [{"metadata": {"name": str(number)}, "data": decoy} for number in range(20)]
     parts = cut(HEAD | {"kind": kind, "items": items}, 200)
