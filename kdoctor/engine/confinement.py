@@ -67,7 +67,8 @@ class FallingBack:
             parts = [fetched[query.key] for query in those]
             seen = structs.replace(answers[key], value=[o for p in parts for o in p.value or ()])
             answers[key] = next((part for part in parts if part.reason), seen)
-        return answers
+        asked = {query.key for query in wanted}
+        return {key: each for key, each in fetched.items() if key not in asked} | answers
 
 
 def _with_crds_recognised(discovery: Discovery) -> Discovery:

@@ -10,8 +10,9 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import visit_each
 from kdoctor.kube.objects import get_object
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import Answer, HelmRevision, Objects, RecordDigest
+from kdoctor.model.queries import Answer, Fetch, HelmRevision, Objects, RecordDigest
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
@@ -40,21 +41,40 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
         raise ApiError("damaged", f"{ref} holds no Helm release: {error}").redacted() from None
 
 
-def list_releases(
+def deployed_releases(
     client: Client, snapshot: Snapshot, query: Objects[Any], records: Sequence[KubeObject]
 ) -> dict[str, Answer]:
-    """The answers for the deployed ones among `records`, if they are many.
-
-    What the list lacks or garbles is left to be read by name.
-    """
+    """For the `records` that a query `with_releases` has found, ahead of being asked."""
     resource = snapshot.discovery.named(query.resource)
     if resource is None:
         return {}
-    wanted = {
-        (each.metadata.namespace, each.name): HelmRevision(each.ref("", resource.kind))
-        for each in records
-        if each.metadata.labels.get("status") == "deployed"
-    }
+    deployed = (each for each in records if each.metadata.labels.get("status") == "deployed")
+    revisions = [HelmRevision(each.ref("", resource.kind)) for each in deployed]
+    return _listed(client, resource, query.namespace, revisions)
+
+
+def wanted_releases(
+    client: Client, snapshot: Snapshot, queries: Sequence[Fetch]
+) -> dict[str, Answer]:
+    """For a run that has read only the names of the records so far."""
+    if any(isinstance(each, Objects) and each.with_releases for each in snapshot.queries):
+        return {}
+    lists = grouped(
+        (query for query in queries if isinstance(query, HelmRevision)),
+        lambda query: (query.resource, snapshot.options.namespace and query.record.namespace),
+    )
+    answers: dict[str, Answer] = {}
+    for (name, home), revisions in lists.items():
+        if resource := snapshot.discovery.named(name):
+            answers |= _listed(client, resource, home, revisions)
+    return answers
+
+
+def _listed(
+    client: Client, resource: Resource, namespace: str | None, revisions: Sequence[HelmRevision]
+) -> dict[str, Answer]:
+    """Nothing if they are few. What the list lacks or garbles is left to be read by name too."""
+    wanted = {(each.record.namespace, each.record.name): each for each in revisions}
     answers = {}
 
     def decode(record: Json) -> None:
@@ -66,5 +86,5 @@ def list_releases(
     if len(wanted) >= WORTH_A_LIST:
         params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
         with suppress(ApiError):
-            visit_each(client, resource, query.namespace, params, decode)
+            visit_each(client, resource, namespace, params, decode)
     return answers

@@ -28,6 +28,8 @@ _OTHER_PAGES = {
 }
 # Every full check reads all of these, and from etcd they cost the server three times as much.
 _WHOLE_FROM_CACHE = {CRDS.resource, "deployments.apps", *_SMALL_AND_MANY}
+# How a list fails that is too long for the timeout, or for a gateway.
+_SIGNS_OF_A_LIMIT = {"timeout", "damaged", "connection", "server-error", "unavailable"}
 _MOST_EXPIRIES = 3
 _MOST_PAGES = 20_000
 
@@ -78,8 +80,8 @@ def list_objects(
 ) -> list[S]:
     """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages.
 
-    A run that only reports takes the costliest whole lists from the cache too. It never does
-    for one namespace or name, which is how an absence is confirmed.
+    A run that only reports takes the costliest whole lists from the cache too. Whole objects of
+    one namespace or name are always read consistently, since they confirm an absence.
     """
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
@@ -96,8 +98,8 @@ def list_objects(
         if resource.name in _WHOLE_FROM_CACHE and not is_consistent:
             return _joined(_pages(client, path, decode, params | _CACHED, JSON))
     except ApiError as error:
-        is_too_long = query.shape is not KubeObject and error.reason in ("timeout", "damaged")
-        if not (is_too_long or error.http_status == 406):
+        may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
+        if not ((may_be_too_long and query.shape is not KubeObject) or error.http_status == 406):
             raise
     limit = _OTHER_PAGES.get(resource.name, _WHOLE_PAGE)
     return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))

@@ -12,7 +12,7 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
-from kdoctor.kube.helm_records import list_releases, read_record
+from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -76,18 +76,20 @@ class LiveCluster:
         now = self.client.now
         time.sleep((max([now, *due]) - now).total_seconds())
         with hiding(secrets_in(snapshot.options)):
+            listed = wanted_releases(self.client, snapshot, queries)
+            rest = [query for query in queries if query.key not in listed]
             parts = side_by_side(
                 partial(self._answers, snapshot),
-                queries,
-                lambda done: self._progress("Reading the cluster", done, len(queries)),
+                rest,
+                lambda done: self._progress("Reading the cluster", done, len(rest)),
             )
-        return {key: answer for part in parts for key, answer in part.items()}
+        return listed | {key: answer for part in parts for key, answer in part.items()}
 
     def _answers(self, snapshot: Snapshot, query: Fetch) -> dict[str, Answer]:
         """Releases follow at once, so that they are unpacked while other lists are on their way."""
         answers = {query.key: (answer := self._answer(snapshot, query))}
         if isinstance(query, Objects) and query.with_releases:
-            answers |= list_releases(self.client, snapshot, query, answer.value or ())
+            answers |= deployed_releases(self.client, snapshot, query, answer.value or ())
         return answers
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:

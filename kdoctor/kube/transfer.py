@@ -1,14 +1,16 @@
 """One HTTP exchange, bounded as a whole."""
 
+import io
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import urllib3
 from urllib3.exceptions import HTTPError
-from zlib_ng import zlib_ng
+from zlib_ng import gzip_ng, zlib_ng
 
 from kdoctor.kube.errors import damaged, no_answer
 
@@ -24,7 +26,7 @@ class Received(NamedTuple):
     as_sent: Iterator[bytes]
 
     def chunks(self) -> Iterator[bytes]:
-        is_packed = self.response.headers.get("Content-Encoding", "").lower() == "gzip"
+        is_packed = "gzip" in self.response.headers.get("Content-Encoding", "").lower()
         return _unpacked(self.as_sent) if is_packed else self.as_sent
 
     def body(self) -> bytes:
@@ -46,6 +48,7 @@ def transfer(
     """
     started = time.monotonic()
     parts: SimpleQueue[Any] = SimpleQueue()  # the response, its chunks and b"", or an error
+    abandoned = threading.Event()
 
     def time_left() -> float | None:
         return timeout and max(0, started + timeout - time.monotonic())
@@ -63,7 +66,7 @@ def transfer(
             )
             parts.put(response)
             while chunk := response.read(_CHUNK, decode_content=False):
-                if time_left() == 0:
+                if time_left() == 0 or abandoned.is_set():
                     response.close()
                     raise TimeoutError
                 parts.put(chunk)
@@ -81,23 +84,34 @@ def transfer(
             raise no_answer(part, timeout) if isinstance(part, HTTPError | OSError) else part
         return part
 
+    def chunks() -> Iterator[bytes]:
+        try:
+            yield from iter(next_part, b"")
+        finally:
+            abandoned.set()  # or a retry would have the server send a long list twice at once
+
     _run_aside(exchange)
-    return Received(next_part(), iter(next_part, b""))
+    return Received(next_part(), chunks())
+
+
+class _AsFile(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._current = chunks, io.BytesIO()
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._current.readinto(buffer):
+            return size
+        self._current = io.BytesIO(next(self._chunks, b""))
+        return self._current.readinto(buffer)
 
 
 def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Bit by bit, since a large list unpacks to twenty times as much."""
-    stream = zlib_ng.decompressobj(zlib_ng.MAX_WBITS | 16)
     try:
-        for chunk in chunks:
-            yield stream.decompress(chunk, _CHUNK)
-            while stream.unconsumed_tail and not stream.eof:
-                yield stream.decompress(stream.unconsumed_tail, _CHUNK)
-        yield stream.flush()
-    except zlib_ng.error:
+        with gzip_ng.open(_AsFile(chunks)) as body:
+            yield from iter(partial(body.read, _CHUNK), b"")
+    except (OSError, EOFError, zlib_ng.error):
         raise damaged("it cannot be unpacked") from None
-    if not stream.eof:
-        raise damaged("it is cut short")
 
 
 def _run_aside(job: Callable[[], None]) -> None:

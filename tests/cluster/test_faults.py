@@ -44,6 +44,7 @@ NOT_RETRIED = {
     "stalled body": (faults.stall, "timeout"),
     "429 for an hour": (faults.status(429, {"Retry-After": "3600"}), "throttled"),
     "401": (faults.status(401), "unauthorized"),
+    "empty 403, marked as gzip": (faults.page(403, b"", {"Content-Encoding": "gzip"}), "forbidden"),
     "404 page": (NOT_FOUND_PAGE, "not-found"),
 }
 

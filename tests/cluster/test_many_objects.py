@@ -85,6 +85,11 @@ def test_a_check_that_needs_only_their_names_unpacks_no_release(api, releases, p
     assert not any(map(is_list_of_records, proxy.log))
     assert not read_by_name(proxy)
 
+    scenes.install_crd(api)  # which one of them may have shipped
+    assert proxied.json("check", "leftovers").findings(code="leftover-crd")
+    assert any(map(is_list_of_records, proxy.log))
+    assert not read_by_name(proxy)
+
 
 def without_items(request):
     reply = request.forward()
@@ -125,12 +130,18 @@ def packed(request):
     return faults.Reply(200, gzip.compress(request.forward().body), {"Content-Encoding": "gzip"})
 
 
+def packed_in_two(request):
+    body = request.forward().body
+    halves = gzip.compress(body[:1000]) + gzip.compress(body[1000:])
+    return faults.Reply(200, halves, {"Content-Encoding": "x-gzip"})
+
+
 def test_a_list_of_several_megabytes_is_read_whole_or_not_at_all(api, proxy, proxied):
     bulk = {"annotations": {"bulk": "x" * 200_000}}
     for number in range(20):
         api.create(objects.config_map(f"default/{number}", metadata=bulk, finalizers=["a.io/b"]))
 
-    for fault in (faults.Request.forward, packed):
+    for fault in (faults.Request.forward, packed, packed_in_two):
         proxy.inject(fault, "/api/v1/configmaps")
         assert "20 finalizers" in proxied.json("check", "finalizers").report["examined"]
     for fault in (faults.cut_json, faults.cut_gzip):
@@ -155,6 +166,7 @@ def test_a_team_with_only_its_namespace_gates_one_of_many_releases(api, releases
     for where in ([], ["-n", "default"]):
         found = proxied.json(*arguments, *where)
         assert "data" in [each["object"]["name"] for each in found.report["findings"]]
+        assert len(read_by_name(proxy)) < WORTH_A_LIST
 
 
 def is_cached_list_of_whole_objects(request):
@@ -182,10 +194,12 @@ def test_only_a_report_takes_whole_objects_from_the_cache(api, proxy, proxied):
 
 def test_whole_objects_are_read_in_pages_if_their_list_is_too_long(api, proxy, proxied):
     scenes.install_crd(api)
-    proxy.inject(faults.hang, is_cached_list_of_whole_objects)
-    found = proxied.json("check", "crds", "controllers", "--request-timeout", "5s")
-    assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)
-    assert (found.report["complete"], found.report["notes"]) == (True, [])
+    for fault in (faults.hang, faults.break_off, faults.page(502, b""), faults.page(413, b"")):
+        proxy.heal()
+        proxy.inject(fault, is_cached_list_of_whole_objects)
+        found = proxied.json("check", "crds", "controllers", "--request-timeout", "5s")
+        assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)
+        assert (found.report["complete"], found.report["notes"]) == (True, [])
 
 
 def test_a_default_that_looks_like_the_next_crd(api, kdoctor):

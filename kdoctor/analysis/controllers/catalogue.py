@@ -2,7 +2,6 @@
 
 from fnmatch import fnmatchcase
 from functools import cache
-from glob import has_magic
 from importlib.resources import files
 
 import msgspec
@@ -30,7 +29,8 @@ def look_up(finalizer: str, own: tuple[KnownFinalizer, ...] = ()) -> KnownFinali
 
 def _is_named(known: KnownFinalizer, finalizer: str) -> bool:
     """Most of the hundreds of entries are plain names, and not worth compiling."""
-    return fnmatchcase(finalizer, known.name) if has_magic(known.name) else finalizer == known.name
+    is_plain = set("*?[").isdisjoint(known.name)
+    return finalizer == known.name if is_plain else fnmatchcase(finalizer, known.name)
 
 
 def is_kubernetes_own(finalizer: str) -> bool:
