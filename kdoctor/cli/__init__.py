@@ -81,7 +81,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(200_000)  # a sweep makes many objects and no cycles
+    gc.set_threshold(600_000)  # a sweep makes many objects and no cycles
     atexit.register(gc.freeze)  # and none is worth collecting at the end
     share_one_heap()
     signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)

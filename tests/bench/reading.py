@@ -63,10 +63,12 @@ def time_reading(cluster, size, runs):
         return check, measure(cluster, KDOCTOR, "--version"), _floor(cluster, lists)
 
     # In turns, and on both sides of the sweep, so that a busy spell on the machine hits all alike.
-    turns = [turn() for _ in range(runs // 2)]
+    turns = [turn() for _ in range(runs)]
     say("Sweeping with kubectl...")
     sweep = measure(cluster, "sh", "-c", SWEEP)
-    turns += [turn() for _ in range(runs - runs // 2)]
+    await_calm(cluster)
+    turns += [turn() for _ in range(runs)]
+    say("The runs of `check` took " + " ".join(f"{each[0].seconds:.2f}" for each in turns))
     return Reading(size, *map(median, zip(*turns, strict=True)), sweep)
 
 
