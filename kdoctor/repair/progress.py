@@ -11,6 +11,7 @@ from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import reach
 from kdoctor.model.plan import Step
 from kdoctor.model.words import some
+from kdoctor.resources.crds import CRDS
 
 # A gap can be a reinstall in progress, so a fault must be seen twice, this far apart.
 _STANDING_TIME = timedelta(seconds=15)
@@ -23,6 +24,8 @@ class RepairProgress:
         self.lost_sight = False  # of something read before, so a missing finding proves nothing
         self._never_read: set[str] | None = None
         self._deleted_apis: set[str] = set()
+        self._crd_groups: set[str] = set()  # of all looks
+        self._fading: set[str] = set()  # groups that are unread, and whose last CRD has gone
         self._ripe_at: dict[object, float] = {}
         self._looked_at = 0.0
         self._settles_by: dict[tuple[str, str], datetime] = {}
@@ -40,6 +43,10 @@ class RepairProgress:
         unread = {gap.resource for gap in (*unread_in(snapshot), *exam.gaps)}
         self._never_read = unread if self._never_read is None else self._never_read & unread
         self.lost_sight = unread != self._never_read
+        if (crds := snapshot.answers.get(CRDS.key)) and not crds.reason:
+            groups = {_group_in(crd.name) for crd in crds.value or ()}
+            self._fading = (self._crd_groups - groups) & set(map(_group_in, unread))
+            self._crd_groups |= groups
         for finding in exam.findings.values():
             if finding.settles_by and finding.settles_by - snapshot.now <= _LONGEST_SETTLING:
                 # Only the first date counts: a Lease that is renewed keeps moving it.
@@ -77,4 +84,9 @@ class RepairProgress:
         stale = self._deleted_apis & snapshot.discovery.failed.keys()
         if stale and not any(finding.check == "apiservices" for finding in exam.findings.values()):
             return f"discovery to drop {some(sorted(stale))}"
-        return ""
+        # Without aggregated discovery, such a group is listed for a while and answers 404.
+        return f"discovery to drop {some(sorted(self._fading))}" if self._fading else ""
+
+
+def _group_in(resource: str) -> str:
+    return resource.partition(".")[2]

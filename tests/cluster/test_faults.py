@@ -101,6 +101,24 @@ def test_fault_is_overcome_or_owned_up_to(proxy, proxied, widget, name):
     assert proxy.server in no_discovery.err
 
 
+def test_fix_waits_for_discovery_to_drop_a_group_whose_last_crd_has_gone(api, proxy, proxied):
+    scene = scenes.half_remove_an_operator(api)
+    first, stale = [], []
+
+    def lagging(request):
+        reply = faults.plain_json(request)
+        first.append(reply)
+        if api.get(scene.crd) or len(stale) == 6:
+            return reply
+        stale.append(request)
+        return first[0]
+
+    proxy.inject(lagging, "/apis")
+    fixed = proxied.json("fix", "finalizers", "--yes", *AT_ONCE)
+    assert len(stale) == 6
+    assert (fixed.code, statuses(fixed), unread(fixed)) == (0, ["applied"] * 3, {})
+
+
 def test_retry_after_is_honoured(proxy, proxied):
     too_early = threading.Event()
 
