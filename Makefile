@@ -46,6 +46,6 @@ $(VENV)/rehearse: $(VENV)/product
 	$(BIN)/pip install --quiet --editable '.[rehearse]'
 	@touch $@
 
-$(VENV)/tools: $(VENV)/product
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(VENV)/tools: $(VENV)/product tests/constraints.txt
+	$(BIN)/pip install --quiet --constraint tests/constraints.txt --editable '.[dev]'
 	@touch $@

@@ -65,7 +65,7 @@ class LimitedComposer(Composer, yaml.CBaseLoader):
         return node
 
     def _count_alias(self, event: yaml.AliasEvent) -> None:
-        size = self._sizes.get(self.anchors.get(event.anchor))
+        size = self._sizes.get(self.anchors.get(event.anchor or ""))
         if size is None:
             raise Fault("an alias has no anchor before it; quote a value that starts with *", event)
         self._size += size

@@ -11,11 +11,11 @@ from kdoctor.model.errors import KdoctorError
 
 
 def tools_dir(kubernetes=None, helm=None):
-    """The bin folder for $KUBERNETES_VERSION and $HELM_VERSION; by default the newest."""
-    kubernetes = kubernetes or os.environ.get("KUBERNETES_VERSION", "")
-    helm = helm or os.environ.get("HELM_VERSION", "")
+    """The bin folder for $KUBERNETES_VERSION and $HELM_VERSION."""
+    kubernetes = kubernetes or os.environ.get("KUBERNETES_VERSION") or "1.34"
+    helm = helm or os.environ.get("HELM_VERSION") or "4"
     cache = Path(os.environ.get("KDOCTOR_LAB_TOOLS") or platformdirs.user_cache_dir("kdoctor-lab"))
-    prefix = cache / f"kubernetes-{kubernetes or 'newest'}-helm-{helm or 'newest'}"
+    prefix = cache / f"kubernetes-{kubernetes}-helm-{helm}"
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
