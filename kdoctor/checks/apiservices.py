@@ -8,7 +8,8 @@ from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Advice, Finding, Fix
-from kdoctor.model.queries import DryRunResult, Probe
+from kdoctor.model.queries import Probe
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 from kdoctor.operations import DeleteObject

@@ -12,8 +12,9 @@ from kdoctor.kube.lists import METADATA_ONLY, name_selector
 from kdoctor.kube.objects import read_object, send_write
 from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
 from kdoctor.model.operations import Operation, Submission, Write
-from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, DryRunResult, Probe
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, Probe
 from kdoctor.model.refs import Resource
+from kdoctor.model.refusal import DryRunResult
 
 _RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
 _REFUSED_WITH_5XX = re.compile(

@@ -22,7 +22,6 @@ from kdoctor.model.queries import (
     Answer,
     Digest,
     DryRun,
-    DryRunResult,
     Fetch,
     HelmRevision,
     Metric,
@@ -32,6 +31,7 @@ from kdoctor.model.queries import (
 )
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Shape

@@ -1,7 +1,6 @@
 """What a check can ask about a cluster. The engine fetches; the snapshot holds the answers."""
 
 import hashlib
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +11,7 @@ from msgspec.structs import asdict
 
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
@@ -125,29 +125,6 @@ class RecordDigest:
 
 
 LONGEST_WRITE_SECONDS = 34  # the API server ends every write by then, whatever its timeout
-_BAD_PATCH = re.compile(
-    r"Internal error occurred: ((jsonpatch )?\w+ operation does not apply|error in \w+ for path"
-    r"|Unexpected kind: |[Tt]esting value .* failed|json: cannot unmarshal |v\d\w*\.\w+\.)"
-)
-
-
-class DryRunResult(Struct, frozen=True, omit_defaults=True):
-    """The server's answer to a dry run or a probe."""
-
-    outcome: Literal["accepted", "refused", "forbidden", "untested"]
-    message: str = ""
-    status: int = 0
-    warnings: tuple[str, ...] = ()  # about a manifest that the server accepts
-
-    @property
-    def overran(self) -> bool:
-        """Whether the server itself ran out of time. It does not say on what."""
-        return self.status == 504 and "request did not complete within" in self.message
-
-    @property
-    def has_bad_patch(self) -> bool:
-        """Whether a mutating webhook's patch did not fit. The server does not say whose."""
-        return self.status == 500 and bool(_BAD_PATCH.match(self.message))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from kdoctor.model.queries import (
     SWEEP,
     Answer,
     DryRun,
-    DryRunResult,
     Fetch,
     HelmRevision,
     Objects,
@@ -25,6 +24,7 @@ from kdoctor.model.queries import (
     is_optional,
 )
 from kdoctor.model.refs import Resource
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, KubeObject
 

@@ -7,17 +7,9 @@ from kdoctor.checks import BUILT_IN
 from kdoctor.engine.examination import examine
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.queries import (
-    Answer,
-    DryRun,
-    DryRunResult,
-    HelmRevision,
-    Metric,
-    Objects,
-    Probe,
-    RecordDigest,
-)
+from kdoctor.model.queries import Answer, DryRun, HelmRevision, Metric, Objects, Probe, RecordDigest
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal, Rehearsed, Replayed
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.snapshot import Cluster

@@ -9,8 +9,9 @@ from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, Digest, DryRunResult, Metric, Objects
+from kdoctor.model.queries import Answer, Digest, Metric, Objects
 from kdoctor.model.refs import Resource, split_api_version
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from tests.lab import objects

@@ -6,7 +6,8 @@ from kdoctor.analysis.admission.matching import AdmissionWebhook
 from kdoctor.analysis.admission.probes import is_hollow, probes
 from kdoctor.analysis.admission.refusals import blamed_webhooks, has_answered, is_failed_call
 from kdoctor.model.findings import Blocker
-from kdoctor.model.queries import DryRun, DryRunResult
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived
 
 

@@ -11,8 +11,9 @@ from kdoctor.analysis.admission.matching import (
 from kdoctor.analysis.admission.probe_objects import NAME
 from kdoctor.model.findings import Blocker, Unread
 from kdoctor.model.operations import Write
-from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, DryRun, DryRunResult
+from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, DryRun
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import CONVERSION

@@ -9,7 +9,8 @@ from kdoctor.analysis.changes.placing import Incoming, live_metadata
 from kdoctor.analysis.changes.replaced import old_manifests, replaced
 from kdoctor.analysis.changes.submissions import submission
 from kdoctor.model.operations import Json, Write
-from kdoctor.model.queries import DryRun, DryRunResult, HelmRevision
+from kdoctor.model.queries import DryRun, HelmRevision
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.outlines import HAS_IMMUTABLE_FIELDS, LastApplied, ReleaseOutlines, outline
 

@@ -12,7 +12,7 @@ from kdoctor.analysis.changes.left_out_fields import refusal_to_leave_out
 from kdoctor.analysis.changes.placing import Incoming
 from kdoctor.analysis.changes.schema_fields import ANYTHING, schema_at
 from kdoctor.analysis.changes.submissions import submission, submissions
-from kdoctor.model.queries import DryRunResult
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 
 FIELD_ERROR = re.compile(

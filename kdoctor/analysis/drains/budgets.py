@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from kdoctor.analysis.controllers.field_managers import CONTROL_PLANE, is_client
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Write
-from kdoctor.model.queries import DryRun, DryRunResult
+from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.budgets import BUDGET_HEALTH, BUDGETS, Budget, BudgetCounts
 from kdoctor.resources.pods import PODS, Pod

@@ -10,7 +10,7 @@ from kdoctor.analysis.changes.submissions import ANNOTATIONS_LIMIT, size_when_an
 from kdoctor.analysis.installations.applier import ARGO_HOOK, ARGO_OPTIONS, HELM_HOOK
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
-from kdoctor.model.queries import DryRunResult
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 

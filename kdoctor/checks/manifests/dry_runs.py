@@ -18,8 +18,8 @@ from kdoctor.checks.manifests.crd_schemas import static_errors
 from kdoctor.checks.manifests.obstacles import worth_a_dry_run
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
-from kdoctor.model.queries import DryRunResult
 from kdoctor.model.refs import Key, namespace_ref
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name

@@ -8,7 +8,7 @@ from kdoctor.analysis.drains.lockouts import locked_in
 from kdoctor.analysis.drains.reasons import Reason, by_design, by_health, expected_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix, Passed, Result, Severity, Untested
-from kdoctor.model.queries import DryRunResult
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.budgets import BUDGETS
