@@ -30,8 +30,12 @@ _BY_MARK: dict[str, Tool] = {"argocd.argoproj.io": "argocd", FLUX: "flux"}
 _FEW = 2  # so few may have been made by hand, before the chart was first installed
 
 
+def applier_of(snapshot: Snapshot, item: Incoming | None = None) -> Applier:
+    return _applier(snapshot)
+
+
 @derived
-def applier_of(snapshot: Snapshot) -> Applier:
+def _applier(snapshot: Snapshot) -> Applier:
     flag, installation = snapshot.options.change.applier, replaced(snapshot)
     known = installation.applier if installation else APPLIERS[None]
     if known.tool and (flag in (None, known.tool) or APPLIERS[flag].title == known.title):

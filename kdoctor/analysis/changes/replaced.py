@@ -41,6 +41,10 @@ class Owner(NamedTuple):
         return f"the {titles.get(self.resource, 'Helm release')} {name}"
 
 
+def replaced_by(snapshot: Snapshot, item: Incoming) -> Installation | None:
+    return replaced(snapshot)
+
+
 @derived
 def replaced(snapshot: Snapshot) -> Installation | None:
     written = snapshot.options.change.replaces
