@@ -1,0 +1,40 @@
+"""The kinds that hold data."""
+
+from typing import Literal, NamedTuple
+
+from kdoctor.model.refs import ObjectRef
+
+Holding = Literal[
+    "storage",  # it stands for a disk or a snapshot, which no backup of the object holds
+    "objects",  # other objects go with it
+    "credentials",  # a backup holds them, but nothing else may
+]
+
+
+class DataKind(NamedTuple):
+    resource: str
+    kind: str
+    holds: Holding
+
+
+DATA_KINDS = (
+    DataKind("persistentvolumeclaims", "PersistentVolumeClaim", "storage"),
+    DataKind("persistentvolumes", "PersistentVolume", "storage"),
+    DataKind("volumesnapshots.snapshot.storage.k8s.io", "VolumeSnapshot", "storage"),
+    DataKind("volumesnapshotcontents.snapshot.storage.k8s.io", "VolumeSnapshotContent", "storage"),
+    DataKind("namespaces", "Namespace", "objects"),
+    DataKind(
+        "customresourcedefinitions.apiextensions.k8s.io", "CustomResourceDefinition", "objects"
+    ),
+    DataKind("secrets", "Secret", "credentials"),
+)
+_BY_KIND = {(each.resource.partition(".")[2], each.kind): each.holds for each in DATA_KINDS}
+
+
+def data_in(ref: ObjectRef) -> Holding | None:
+    return _BY_KIND.get((ref.group, ref.kind))
+
+
+def types_holding(*holdings: Holding) -> set[str]:
+    """Each as `plural.group`."""
+    return {each.resource for each in DATA_KINDS if each.holds in holdings}
