@@ -43,6 +43,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     not_yet: str = ""  # why it must wait, where no finding says so
     live: bool = False  # the object is not being deleted, so `--include-live` is needed
     recheck: bool = False  # the evidence is a condition, which its controller must work out anew
+    until: tuple[ObjectRef, ...] = ()  # a stopgap is needed until these objects have gone
 
     def __post_init__(self) -> None:
         if not self.summary and self.operation:

@@ -81,6 +81,11 @@ class Operation(Struct, frozen=True, tag=_tag):
     def preparation(self) -> Preparation | None:
         return None
 
+    @property
+    def ending(self) -> "Operation | None":
+        """For a stopgap: what takes it back if it does not help, or once `Fix.until` have gone."""
+        return None
+
     def write(self, current: Json) -> Write | None:
         """The request, given the object as it is now; None if there is nothing to change."""
         raise NotImplementedError
