@@ -6,7 +6,7 @@ A merge on the client removes them, while an apply by another manager keeps them
 from kdoctor.analysis.changes.cures import IMMUTABLE
 from kdoctor.analysis.changes.incoming import applier_of
 from kdoctor.analysis.changes.placing import Incoming, live_metadata
-from kdoctor.analysis.changes.replaced import old_manifests, replaced
+from kdoctor.analysis.changes.replaced import old_manifests, replaced_by
 from kdoctor.analysis.changes.submissions import submission
 from kdoctor.model.operations import Json, Write
 from kdoctor.model.queries import DryRun, HelmRevision
@@ -18,7 +18,9 @@ _PURPOSE = "immutable fields that the manifests leave out"
 
 
 def refusal_to_leave_out(snapshot: Snapshot, item: Incoming) -> DryRunResult | None:
-    is_merged = not (applier_of(snapshot).for_object(item.marks).server_side or item.always_created)
+    is_merged = not (
+        applier_of(snapshot, item).for_object(item.marks).server_side or item.always_created
+    )
     if not (item.ref.kind in HAS_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)):
         return None
     # A replacement also drops what the server has filled in, so its refusal is only a hint.
@@ -34,7 +36,7 @@ def refusal_to_leave_out(snapshot: Snapshot, item: Incoming) -> DryRunResult | N
 
 
 def _last_outline(snapshot: Snapshot, item: Incoming) -> Json:
-    installation, ref = replaced(snapshot), item.ref
+    installation, ref = replaced_by(snapshot, item), item.ref
     if old := [each for each in old_manifests(snapshot) if each.ref.key == ref.key]:
         return outline(old[0].manifest.body)
     query: LastApplied | ReleaseOutlines = LastApplied(

@@ -25,7 +25,7 @@ def submissions(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
     apply, which keeps fields that the merge would drop, and a replacement, which drops defaults
     that the merge would keep. Either can be refused wrongly, but rarely both.
     """
-    applier, live = applier_of(snapshot).for_object(item.marks), live_metadata(snapshot, item)
+    applier, live = applier_of(snapshot, item).for_object(item.marks), live_metadata(snapshot, item)
     if is_missing(snapshot, item.ref.namespace) or item.always_created or not live:
         verb: Verb = "apply" if applier.strict and not is_a_creation(snapshot, item) else "create"
         return [submission(snapshot, item, verb)]
@@ -42,7 +42,7 @@ def is_a_creation(snapshot: Snapshot, item: Incoming) -> bool:
 
 
 def submission(snapshot: Snapshot, item: Incoming, verb: Verb, **more: str) -> DryRun:
-    applier = applier_of(snapshot).for_object(item.marks)
+    applier = applier_of(snapshot, item).for_object(item.marks)
     is_elsewhere = is_missing(snapshot, item.ref.namespace)
     target = replace(item.ref, namespace=_STAND_IN) if is_elsewhere else item.ref
     own = {k: v for k, v in item.manifest.body["metadata"].items() if k not in _SERVER_SET}

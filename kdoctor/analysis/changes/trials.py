@@ -51,7 +51,7 @@ def _tried(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
             break
     if trials[0].outcome == "accepted" and (refusal := refusal_to_leave_out(snapshot, item)):
         trials = [refusal]
-    recreates = applier_of(snapshot).for_object(item.marks).recreates
+    recreates = applier_of(snapshot, item).for_object(item.marks).recreates
     is_stuck = trials[-1].outcome == "refused" and IMMUTABLE.search(trials[0].message)
     if recreates and is_stuck and item.ref.kind not in HOLDS_DATA:
         return [snapshot.trial(submission(snapshot, item, "create"))]

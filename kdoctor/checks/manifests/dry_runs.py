@@ -121,7 +121,7 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
         return None
     if is_conflict(first):
         return conflict(snapshot, item, first)
-    applier = applier_of(snapshot).for_object(item.marks)
+    applier = applier_of(snapshot, item).for_object(item.marks)
     if applier.recreates and item.ref.kind in HOLDS_DATA and IMMUTABLE.search(first.message):
         says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
         fix = cure_for(snapshot, item, first.message)
