@@ -162,7 +162,7 @@ def _diagnose(
         return "apiservice-service-gone", f"its Service {service} is gone"
     if condition.message.endswith(": 404") or probe.status == 404:
         return "apiservice-version-dropped", f"its backend no longer serves {api.api_version}"
-    if blames_certificate(condition.message + probe.message):
+    if blames_certificate(condition.message) or probe.refusal.has("bad-certificate"):
         return "apiservice-bad-certificate", "its backend's certificate is not accepted"
     if condition.status == "False" or probe.outcome == "refused":
         return "apiservice-unreachable", f"its backend {service} gives no good answer"

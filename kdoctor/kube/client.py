@@ -14,6 +14,7 @@ from kdoctor.kube.errors import ApiError, damaged, refusal
 from kdoctor.kube.login import Login
 from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.refusal import Refusal
 from kdoctor.model.version import VERSION
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ _PATIENT_BUDGETS = 4
 class Reply(NamedTuple):
     body: bytes
     warnings: list[str]
+    warned_of: tuple[Refusal, ...] = ()  # one for each warning, once those are redacted
 
 
 class Client:
@@ -165,7 +167,7 @@ def _patience(error: ApiError, transient: set[str]) -> tuple[int, int]:
     """How many attempts a failure is worth, and within how many timeouts."""
     if error.refuses_eviction:
         return 1, 1
-    if "storage is (re)initializing" in error.message:  # for good, if a converter is dead
+    if error.refusal.has("initializing"):  # for good, if a converter is dead
         return _PATIENT_ATTEMPTS, 1
     if error.reason == "throttled" or (error.reason in transient and error.retry_after):
         return _PATIENT_ATTEMPTS, _PATIENT_BUDGETS

@@ -1,12 +1,9 @@
 """Server-side dry runs and probes, and what their failures mean."""
 
-import re
 from functools import partial
 from urllib.parse import quote
 
-from msgspec.structs import replace
-
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import METADATA_ONLY, name_selector
 from kdoctor.kube.objects import read_object, send_write
@@ -14,13 +11,8 @@ from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
 from kdoctor.model.operations import Operation, Submission, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, Probe
 from kdoctor.model.refs import Resource
-from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.refusal import DryRunResult, Outcome
 
-_RBAC = re.compile(r'is forbidden: User ".*" cannot |attempting to grant RBAC|requires all verbs')
-_REFUSED_WITH_5XX = re.compile(
-    r"webhook|typed (patch|live) object|failed to convert new object|invalid group/version"
-)
-_FAILED_PATCH_TEST = "the server rejected our request due to an error in our request"
 _PROBED_OBJECTS = 250  # a conversion webhook may fail on just one
 _NO_VERDICT = {
     *("connection", "damaged", "login", "server-error"),
@@ -39,14 +31,14 @@ def try_change(
         else:
             current = read_object(client, resource, change.target)
             write = change.write(current) if current else None
-        warnings: list[str] = []
+        replies: list[Reply] = []
         if write:
             send = partial(send_write, client, resource, write, dry_run=True, current=current)
-            waits.wait_for(
-                resource, part, lambda timeout: warnings.extend(send(timeout=timeout).warnings)
-            )
-        heard = tuple(warnings) if isinstance(change, Submission) else ()
-        return Answer(DryRunResult("accepted", warnings=heard))
+            waits.wait_for(resource, part, lambda timeout: replies.append(send(timeout=timeout)))
+        if not (replies and isinstance(change, Submission)):
+            return Answer(DryRunResult("accepted"))
+        _, warnings, warned_of = replies[-1]
+        return Answer(DryRunResult("accepted", warnings=tuple(warnings), warned_of=warned_of))
     except NotWaitedFor:
         return Answer(DryRunResult("untested", "it was not waited for, since a webhook hangs"))
     except ApiError as error:
@@ -54,7 +46,7 @@ def try_change(
             return Answer(DryRunResult("untested", "the object changed meanwhile"))
         trial = judge(error)
         if trial.overran and waits.longest(resource, part) == LONGEST_WRITE_SECONDS:
-            return Answer(DryRunResult("refused", error.message, error.status))
+            return Answer(_result("refused", error))
         if trial.outcome == "untested" and error.reason in _NO_VERDICT:
             return Answer(reason=UNANSWERED, message=error.message)
         return Answer(trial)
@@ -71,29 +63,29 @@ def try_serving(client: Client, probe: Probe) -> Answer:
             client.get(path, len)
     except ApiError as error:
         if error.status == 403:  # the backend is there, and that is all we asked
-            return Answer(DryRunResult("forbidden", error.message, error.status))
+            return Answer(_result("forbidden", error))
         if error.status == 404 or error.status >= 500 or error.reason == "timeout":
-            return Answer(DryRunResult("refused", error.message, error.status))
+            return Answer(_result("refused", error))
         return Answer(reason=error.reason, message=error.message)
     return Answer(DryRunResult("accepted"))
 
 
 def changed_meanwhile(error: ApiError) -> bool:
     """Whether a precondition failed. For a JSON patch the server does not say which."""
-    return error.status in (404, 409) or (
-        error.status == 422 and _FAILED_PATCH_TEST in error.message
-    )
+    return error.status in (404, 409) or error.refusal.has("failed-test")
 
 
 def judge(error: ApiError) -> DryRunResult:
-    if error.status == 403 and _RBAC.search(error.message):
-        return DryRunResult("forbidden", error.message, error.status)
-    says_no = 400 <= error.status < 500 and error.status not in (401, 405, 415, 429)
-    if "does not support dry run" in error.message:
-        says_no = False
-    elif error.refuses_eviction or (
-        error.status >= 500 and _REFUSED_WITH_5XX.search(error.message)
-    ):
-        says_no = True
-    refusal = DryRunResult("refused", error.message, error.status)
-    return refusal if says_no or refusal.has_bad_patch else replace(refusal, outcome="untested")
+    refusal = error.refusal
+    if refusal.has("no-right"):
+        return _result("forbidden", error)
+    if error.status >= 500:
+        says_no = refusal.by != "server" or refusal.has("unfit", "bad-patch")
+    else:
+        says_no = error.status >= 400 and error.status not in (401, 405, 415, 429)
+    is_refused = (says_no or error.refuses_eviction) and not refusal.has("no-dry-run")
+    return _result("refused" if is_refused else "untested", error)
+
+
+def _result(outcome: Outcome, error: ApiError) -> DryRunResult:
+    return DryRunResult(outcome, error.message, error.status, refusal=error.refusal)

@@ -1,6 +1,7 @@
 """Requests that fail, and whether the failure is the API server's own answer."""
 
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from urllib3.exceptions import NewConnectionError, ProxyError, SSLError
 from urllib3.exceptions import TimeoutError as RequestTimeout
 
 from kdoctor.model.redaction import redact
+from kdoctor.model.refusal import Cause, Refusal, classify
 
 _LONGEST = 700
 _REASONS = {
@@ -28,7 +30,9 @@ _AGGREGATOR_SAYS = (b"error trying to reach service", b"service unavailable\n")
 class ApiError(Exception):
     """A request that failed. `status` is 0 unless the API server itself answered."""
 
-    def __init__(self, reason: str, message: str, status: int = 0) -> None:
+    def __init__(
+        self, reason: str, message: str, status: int = 0, causes: Sequence[Cause] = ()
+    ) -> None:
         self.reason = reason
         self.message = message
         self.status = status
@@ -36,7 +40,8 @@ class ApiError(Exception):
         self.about: str | None = None  # the name of the object that the server's Status is about
         self.retry_after: float | None = None
         self.resume: str | None = None  # the token with which an expired list can go on
-        self._verbatim = message
+        self.refusal = classify(message, status, causes) if status else Refusal()
+        self._verbatim = message, self.refusal
         super().__init__(reason)
 
     def __str__(self) -> str:
@@ -45,12 +50,14 @@ class ApiError(Exception):
     @property
     def refuses_eviction(self) -> bool:
         """A budget or a webhook says no with 429, as if the server were busy."""
-        is_a_no = re.search(r"(?i)disruption ?budget|denied the request", self.message)
-        return self.status in (429, 500) and bool(is_a_no)
+        is_a_no = self.refusal.by == "webhook" or self.refusal.has("budget")
+        return self.status in (429, 500) and is_a_no
 
     def redacted(self) -> "ApiError":
         """Put the message on one line, without secrets. Repeat it once more of them are known."""
-        line = " ".join(redact(self._verbatim).split())
+        message, refusal = self._verbatim
+        self.refusal = refusal.without_secrets()
+        line = " ".join(redact(message).split())
         self.message = line if len(line) <= _LONGEST else line[:_LONGEST] + "..."
         return self
 
@@ -58,8 +65,17 @@ class ApiError(Exception):
 class _Status(msgspec.Struct):
     kind: str = ""
     message: str = ""
+    reason: str | None = None
     metadata: dict[str, Any] | None = None
     details: dict[str, Any] | None = None
+
+    @property
+    def causes(self) -> list[Cause]:
+        """Its own reason, and those of its details, which a webhook may have filled as it likes."""
+        causes = [Cause(self.reason or "")]
+        with suppress(msgspec.ValidationError):
+            causes += msgspec.convert((self.details or {}).get("causes", ()), list[Cause])
+        return causes
 
 
 def refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
@@ -74,7 +90,7 @@ def refusal(response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
     headline = f"HTTP {code} {response.reason}"
     # The server also marks what it passes on from an aggregated API, which may be any page.
     if status.kind == "Status" or from_aggregator or "Audit-Id" in response.headers:
-        error = ApiError(reason, text or headline, code)
+        error = ApiError(reason, text or headline, code, status.causes)
         error.about = (status.details or {}).get("name")
         error.resume = (status.metadata or {}).get("continue")
     else:

@@ -14,6 +14,7 @@ from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.model.operations import Json, Submission, Write
 from kdoctor.model.redaction import hiding, redact
 from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.refusal import Refusal, classify
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import KubeObject, Shape
 
@@ -118,7 +119,8 @@ def send_write(
         answer = client.send(method, path, params, body, content_type, timeout)
     except ApiError as error:
         # A webhook or a policy is shown the stored object too, and may quote that.
-        if current is None and write.verb != "create" and " denied " in error.message:
+        is_denied = error.refusal.by in ("webhook", "policy")
+        if current is None and write.verb != "create" and is_denied:
             with suppress(ApiError):
                 current = get_object(client, resource, write.target)
         if _is_refusal_by_gateway(error):
@@ -127,8 +129,10 @@ def send_write(
             raise (error.redacted() if error.http_status else error) from None
     if not _is_receipt(answer.body, resource, write):
         raise damaged(f"it is not {write.target}")
+    warnings = [each for each in answer.warnings if not _NOISE.match(each)]
+    warned_of = tuple(Refusal(faults=classify(each).faults) for each in warnings)
     with hiding(SecretValues([body, current], even_short=True)):
-        return Reply(answer.body, [redact(w) for w in answer.warnings if not _NOISE.match(w)])
+        return Reply(answer.body, list(map(redact, warnings)), warned_of)
 
 
 def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict[str, str], Any]:

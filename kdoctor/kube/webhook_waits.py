@@ -4,7 +4,6 @@ The server names a webhook that hangs only once that webhook's own timeout has p
 that ends sooner gets a bare timeout, so a dry run outwaits the webhooks on its way.
 """
 
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -21,10 +20,6 @@ from kdoctor.resources.webhooks import ADMISSION_INPUTS, Webhook
 
 _MARGIN_SECONDS = 5
 _BRIEF_SECONDS = 5
-_HUNG = re.compile(
-    r"failed calling webhook .*(deadline exceeded|(handshake|i/o) timeout|Timeout exceeded)"
-    r"|request did not complete within"
-)
 
 
 class NotWaitedFor(Exception):
@@ -62,7 +57,7 @@ class WebhookWaits:
             return None
         except ApiError as error:
             # When its time is up, the server may also just close the connection.
-            if error.reason not in ("timeout", "connection") and not _HUNG.search(error.message):
+            if error.reason not in ("timeout", "connection") and not _has_hung(error):
                 raise
         turn = self._turns[resource.name]
         if not turn.acquire(blocking=False):
@@ -77,9 +72,14 @@ class WebhookWaits:
         try:
             send(max(needed, self._usual) if longest and self._usual else None)
         except ApiError as error:
-            if longest and _HUNG.search(error.message):
+            if longest and _has_hung(error):
                 self._has_hung = True
             raise
+
+
+def _has_hung(error: ApiError) -> bool:
+    refusal = error.refusal
+    return refusal.has("overran") or (refusal.by == "failed-call" and refusal.has("timed-out"))
 
 
 def _read_webhooks(client: Client, snapshot: Snapshot) -> list[Webhook] | None:

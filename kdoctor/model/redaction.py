@@ -103,11 +103,26 @@ def redact(text: str) -> str:
     return _redact(text, _known.get())
 
 
-@lru_cache(maxsize=1024)  # the conditions of many objects say the same
-def _redact(text: str, known: tuple[SecretValues, ...]) -> str:
+def is_known_name(word: str) -> bool:
+    """Whether the objects that are `hiding` have it as a name."""
+    return any(word in each.names for each in _known.get())
+
+
+def without_values(text: str) -> str:
+    """Without what the server has copied from the request: objects, diffs and rejected strings."""
+    return _QUOTED_VALUE.sub(lambda found: found[0].replace(found[1], '""'), _without_dumps(text))
+
+
+def _without_dumps(text: str) -> str:
     text = _DIFF.sub(_changed_fields, text)
     for pattern, replacement in _DUMPS:
         text = pattern.sub(replacement, text)
+    return text
+
+
+@lru_cache(maxsize=1024)  # the conditions of many objects say the same
+def _redact(text: str, known: tuple[SecretValues, ...]) -> str:
+    text = _without_dumps(text)
     text = _blank_out(text, _secret_spans(text, known))
     for pattern in _CREDENTIALS:
         text = pattern.sub(rf"\1{REDACTED}", text)

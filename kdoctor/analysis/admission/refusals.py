@@ -1,6 +1,5 @@
-"""Who refused a dry run, read from the server's answer."""
+"""Who refused a dry run, by the server's answer."""
 
-import re
 from dataclasses import dataclass
 
 from kdoctor.analysis.admission.matching import (
@@ -19,15 +18,6 @@ from kdoctor.model.words import some
 from kdoctor.resources.crds import CONVERSION
 from kdoctor.resources.webhooks import GROUP, Verb
 
-# The first match counts: a denial may quote anything.
-_NAMED = re.compile(
-    r'admission webhook "(?P<denied>[^"]+)" denied'
-    r'|(?:failed calling webhook|admission webhook(?= "[^"]+" attempted)) "(?P<failed>[^"]+)"'
-)
-_ADDRESS = re.compile(r'Post "?https://([^/:"?\s]+)')
-_POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'(?: with binding '([^']+)')?")
-_TIMED_OUT = re.compile(r"deadline exceeded|(handshake|i/o) timeout|Timeout exceeded")
-_QUOTA = re.compile(r"is forbidden: (exceeded|failed) quota")
 _VERBS: dict[str, tuple[Verb, ...]] = {
     "create": ("CREATE",),
     "apply": ("CREATE", "UPDATE"),
@@ -44,19 +34,19 @@ class Refuser:
 
 
 def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
-    trial = snapshot.trial(query)
-    if "conversion webhook for" in trial.message:
+    refusal = snapshot.trial(query).refusal
+    if refusal.by == "converter":
         return Refuser(Blocker(crd_ref(resource.name), CONVERSION), "its conversion webhook", True)
-    if policy := _POLICY.search(trial.message):
-        ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, policy[1])
-        binding = ObjectRef(GROUP, f"{ref.kind}Binding", None, policy[2]) if policy[2] else ref
+    if refusal.by == "policy":
+        binding = ref = ObjectRef(GROUP, "ValidatingAdmissionPolicy", None, refusal.name)
+        if refusal.binding:
+            binding = ObjectRef(GROUP, f"{ref.kind}Binding", None, refusal.binding)
         return Refuser(Blocker(binding), str(ref), policy=ref.name)
     if failed := blamed_webhooks(snapshot, query):
         names = list(dict.fromkeys(hook.webhook.name for hook in failed))
         name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
         return Refuser(failed[0].blocker, name, dead=True)
-    if named := _NAMED.search(trial.message):
-        name = named["denied"] or named["failed"]
+    if name := refusal.webhook:
         namesakes = [hook for hook in admission_webhooks(snapshot) if hook.webhook.name == name]
         namesakes.sort(key=lambda hook: not hook.webhook.covers(resource))
         return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {name}")
@@ -72,12 +62,11 @@ def unanswered(snapshot: Snapshot, query: DryRun) -> Unread:
 
 def is_failed_call(trial: DryRunResult) -> bool:
     """Whether it was refused for a fault on the way, and not for what it asks."""
-    named = _NAMED.search(trial.message)
-    return bool(named["failed"] if named else trial.overran or trial.has_bad_patch)
+    return trial.refusal.by == "failed-call" or trial.refusal.has("overran", "bad-patch")
 
 
 def timed_out(trial: DryRunResult) -> bool:
-    return trial.overran or bool(_TIMED_OUT.search(trial.message))
+    return trial.refusal.has("overran", "timed-out")
 
 
 def blamed_webhooks(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]:
@@ -85,15 +74,15 @@ def blamed_webhooks(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]
     trial = snapshot.trial(query)
     if not is_failed_call(trial):
         return []
-    if named := _NAMED.search(trial.message):
+    if name := trial.refusal.webhook:
         # Two configurations may use one name; the address and the rules tell them apart.
         namesakes = [
             hook
             for hook in admission_webhooks(snapshot)
-            if hook.webhook.name == named["failed"] and hook.webhook.fails_closed
+            if hook.webhook.name == name and hook.webhook.fails_closed
         ]
-        if address := _ADDRESS.search(trial.message):
-            namesakes = [hook for hook in namesakes if _host(hook) == address[1]] or [
+        if host := trial.refusal.host:
+            namesakes = [hook for hook in namesakes if _host(hook) == host] or [
                 hook for hook in namesakes if not _host(hook)
             ]
         return [hook for hook in namesakes if may_call(snapshot, hook, query)] or namesakes
@@ -130,21 +119,20 @@ def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> b
     The order is: mutating webhooks in turn, validation, policies, validating webhooks, quotas.
     """
     trial = snapshot.trial(query)
-    named = _NAMED.search(trial.message)
-    name = named and (named["denied"] or named["failed"])
+    name, is_denied = trial.refusal.webhook, trial.refusal.by == "webhook"
     everyone = admission_webhooks(snapshot)
     refusers = [index for index, each in enumerate(everyone) if each.webhook.name == name]
-    if named and named["denied"] and [everyone[index] for index in refusers] == [hook]:
+    if is_denied and [everyone[index] for index in refusers] == [hook]:
         return True
     if hook.webhook.match_conditions:  # only the server knows whether they were met
         return False
-    if named:
+    if name:
         own = everyone.index(hook)
-        passed = all(own < index or (own == index and named["denied"]) for index in refusers)
+        passed = all(own < index or (own == index and is_denied) for index in refusers)
         return hook.mutates and bool(refusers) and passed
-    if trial.outcome == "accepted" or _QUOTA.search(trial.message):
+    if trial.outcome == "accepted" or trial.refusal.has("quota"):
         return True
-    return hook.mutates and " is invalid: " in trial.message
+    return hook.mutates and trial.refusal.has("invalid")
 
 
 def _host(hook: AdmissionWebhook) -> str | None:

@@ -7,6 +7,7 @@ from kdoctor.analysis.changes.incoming import applier_of
 from kdoctor.analysis.changes.placing import Incoming
 from kdoctor.analysis.installations.applier import ARGO_OPTIONS, FLUX
 from kdoctor.model.findings import Fix
+from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
 
 IMMUTABLE = re.compile(
@@ -14,17 +15,15 @@ IMMUTABLE = re.compile(
     r"|pod updates may not change|can not be less than (previous|status)"
 )
 HOLDS_DATA = ("PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition", "Namespace")
-_BY_MESSAGE = {
-    r"unknown field|field not "
-    r"declared|would be dropped": "Remove that field, or correct its spelling",
-    r"(exceeded|failed) quota": "Raise the ResourceQuota, or change what the object requests",
-    r"violates PodSecurity": "Meet the namespace's Pod Security level, or relax its label",
-    r"port is already allocated|already allocated": "Choose another port or IP address, or free "
-    "the one that is in use",
-    r"invalid group/version": "Run `kdoctor fix upgrade`, which clears its managedFields",
-    r"Required value|is missing": "Add the field that it names",
-    r"not found": "Create what it names first, or add that to the manifests",
-    r"may not be specified when": "Set that field to null, so that the merge removes it",
+_BY_FAULT: dict[Fault, str] = {
+    "unknown-field": "Remove that field, or correct its spelling",
+    "quota": "Raise the ResourceQuota, or change what the object requests",
+    "pod-security": "Meet the namespace's Pod Security level, or relax its label",
+    "allocated": "Choose another port or IP address, or free the one that is in use",
+    "bad-managed-fields": "Run `kdoctor fix upgrade`, which clears its managedFields",
+    "required": "Add the field that it names",
+    "not-found": "Create what it names first, or add that to the manifests",
+    "exclusive-fields": "Set that field to null, so that the merge removes it",
 }
 _RECREATING = {
     "argocd": f"annotate it with {ARGO_OPTIONS}=Force=true,Replace=true",
@@ -32,14 +31,18 @@ _RECREATING = {
 }
 
 
-def cure_for(snapshot: Snapshot, item: Incoming, reason: str, who: Refuser | None = None) -> Fix:
+def cure_for(
+    snapshot: Snapshot, item: Incoming, reason: Refusal | str, who: Refuser | None = None
+) -> Fix:
+    """A reason that is a string is one of kdoctor's own static errors, and never redacted text."""
     if who and who.blocker:
         look = snapshot.options.kubectl("get", who.blocker.object, "-o", "yaml")
         summary = f"Change the manifest as {who.name} asks, or have its owner exempt it"
         return Fix.manual(summary, look)
-    if IMMUTABLE.search(reason):
+    faults = (classify(reason) if isinstance(reason, str) else reason).faults
+    if "immutable" in faults:
         return _for_immutable(snapshot, item)
-    cures = (cure for pattern, cure in _BY_MESSAGE.items() if re.search(pattern, reason))
+    cures = (cure for fault, cure in _BY_FAULT.items() if fault in faults)
     return Fix.manual(next(cures, "Correct the field that it names"))
 
 

@@ -61,7 +61,7 @@ def _judged(snapshot: Snapshot, each: Guarded) -> Iterator[Result]:
     trial = eviction_of(snapshot, pod) if pod else DryRunResult("untested")
     if trial.outcome == "accepted":
         return
-    if pod and trial.outcome == "refused" and "webhook" in trial.message:
+    if pod and trial.outcome == "refused" and trial.refusal.webhook:
         yield _by_webhook(pod, trial)
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
@@ -122,7 +122,7 @@ def _finding(
 def _by_webhook(pod: Pod, trial: DryRunResult) -> Finding:
     return Finding(
         code="eviction-refused",
-        severity="error" if "failed calling webhook" in trial.message else "warning",
+        severity="error" if trial.refusal.by == "failed-call" else "warning",
         object=pod.object,
         message=f"{pod.object} cannot be evicted: {quoted(trial.message)}.",
         fix=CODES["eviction-refused"].fix,

@@ -1,13 +1,12 @@
 """Conversion webhooks that do not answer. Each one hides a whole type."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
 from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
+from kdoctor.analysis.admission.backends import Backend, webhook_fault
 from kdoctor.analysis.controllers.health import logs_command
 from kdoctor.analysis.deletion.collector import stalls_on_converters
 from kdoctor.analysis.installations.gitops import comeback_notes
@@ -15,6 +14,7 @@ from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Objects, Probe
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import Refusal, classify
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted, some
@@ -30,9 +30,6 @@ CODES = {
         "strategy to None is the last resort: it drops the fields that differ between versions.",
     ),
 }
-_NO_ANSWER = re.compile(
-    r'failed: (Post "|the server |an error on|.*(deadline|x509|tls:|EOF|response))'
-)
 _MOST_PROBES = 250
 _PURPOSE = "which object a conversion webhook fails on"
 
@@ -45,14 +42,14 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     config = crd.spec.conversion.webhook.client_config
     fault = webhook_fault(snapshot, config)
-    version, failure = _failure(snapshot, crd, probe=fault is None)
+    version, failure, refusal = _failure(snapshot, crd, probe=fault is None)
     if not (fault or failure):
         return
-    if fault or _NO_ANSWER.search(failure):
+    if fault or refusal.has("no-answer"):
         bad_certificate = Backend("bad-certificate", "its certificate is not accepted")
         silent = (
             bad_certificate
-            if blames_certificate(failure)
+            if refusal.has("bad-certificate")
             else Backend("unreachable", "it gives no good answer")
         )
         fault = fault or silent
@@ -144,7 +141,7 @@ def _objects_at_another_version(
 def _failing(snapshot: Snapshot, crd: Crd, version: str, refs: list[ObjectRef]) -> list[ObjectRef]:
     def fails(place: tuple[str | None, str | None]) -> bool:
         probe = Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural, *place)
-        return "conversion webhook" in snapshot.trial(probe).message
+        return snapshot.trial(probe).refusal.by == "converter"
 
     if len(refs) > _MOST_PROBES:
         homes = list(dict.fromkeys((ref.namespace, None) for ref in refs))[:_MOST_PROBES]
@@ -157,13 +154,19 @@ def _stored(snapshot: Snapshot, crd: Crd) -> Objects[KubeObject]:
     return listing(snapshot, resource_of(crd), snapshot.options.namespace)
 
 
-def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> tuple[str, str]:
+def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> tuple[str, str, Refusal]:
     """A version at which the objects cannot be listed, and what the server says of the webhook."""
     if not crd.served_versions:
-        return "", ""
+        return "", "", Refusal()
     stored, others = _stored(snapshot, crd), crd.served_versions[1:] if probe else ()
     probes = [Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural) for version in others]
     snapshot.need(stored, *probes)
-    said = [snapshot.answer(stored).message, *(snapshot.trial(each).message for each in probes)]
-    failures = zip(crd.served_versions, said, strict=False)
-    return next((each for each in failures if "conversion webhook" in each[1]), ("", ""))
+    listed = snapshot.answer(stored).message
+    said = [
+        (listed, classify(listed)),
+        *((t.message, t.refusal) for t in map(snapshot.trial, probes)),
+    ]
+    for version, (message, refusal) in zip(crd.served_versions, said, strict=False):
+        if refusal.by == "converter":
+            return version, message, refusal
+    return "", "", Refusal()
