@@ -187,8 +187,8 @@ def test_what_another_workload_uses_is_no_leftover(api, kdoctor):
         objects.deployment("default/web", serviceAccountName="shared", volumes=volumes)
     )
     assert listed(kdoctor.json("check")) == set()
-    api.patch(web, {"metadata": OF_A_GONE_RELEASE})
-    assert len(listed(kdoctor.json("check"))) == 3
+    api.delete(web)
+    assert len(listed(kdoctor.json("check"))) == 2
 
 
 def test_a_leftover_may_own_a_claim_that_cannot_be_read(api, kdoctor):

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from kdoctor.analysis.controllers import grants
+from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.analysis.controllers.field_managers import is_client, names_a_product
 from kdoctor.analysis.controllers.names import product_of, stems_of, within
+from kdoctor.analysis.controllers.verdict import verdict_on
 from kdoctor.analysis.installations import helm
 from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, product_in
 from kdoctor.analysis.leftovers.users import can_tell, is_in_use, workloads
@@ -68,7 +70,15 @@ def is_served(snapshot: Snapshot, crd: Entry) -> bool:
         if not (each.subresource or is_client(each.manager))
     ]
     by_its_maker = not stems_of(filter(names_a_product, makers)).isdisjoint(_names_in_use(snapshot))
-    return by_its_maker or _is_group_served(snapshot, crd.metadata.name.partition(".")[2])
+    if by_its_maker or _is_group_served(snapshot, crd.metadata.name.partition(".")[2]):
+        return True
+    # A controller outside the cluster shows only in what it does to its objects.
+    return any(
+        verdict_on(snapshot, each, finalizer).state in ("running", "unknown")
+        for each in by_resource(snapshot).get(crd.metadata.name, ())
+        for finalizer in each.metadata.finalizers
+        if not is_kubernetes_own(finalizer)
+    )
 
 
 @derived

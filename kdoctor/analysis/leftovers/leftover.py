@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kdoctor.analysis.deletion.state import deletion_of
-from kdoctor.analysis.installations import helm
 from kdoctor.analysis.installations.gitops import is_managed
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.analysis.leftovers.running import has_ended, release_of
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.namespaces import is_missing
 
-PURPOSE = "what is left of removed installations"
 _PRODUCT_LABELS = [f"app.kubernetes.io/{key}" for key in ("instance", "part-of", "name")]
 
 
@@ -40,19 +39,10 @@ def installation_names(leftovers: Iterable[Leftover]) -> dict[str, str]:
     }
 
 
-def release_of(meta: Metadata) -> tuple[str, str] | None:
-    """Its label says nothing: `helm template` writes that too."""
-    home, name = (
-        meta.annotations.get(helm.RELEASE_NAMESPACE),
-        meta.annotations.get(helm.RELEASE_NAME),
-    )
-    return (home, name) if home and name else None
-
-
 def is_unattended(snapshot: Snapshot, entry: Entry) -> bool:
     """Whether nothing is known to own it, to manage it, or to be deleting it."""
     release = release_of(entry.metadata)
-    return stands_alone(snapshot, entry) and (release is None or helm.is_gone(snapshot, *release))
+    return stands_alone(snapshot, entry) and (release is None or has_ended(snapshot, release))
 
 
 def stands_alone(snapshot: Snapshot, entry: Entry) -> bool:

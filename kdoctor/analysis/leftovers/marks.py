@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.analysis.installations.helm import RELEASE_NAME, is_gone
-from kdoctor.analysis.leftovers.crds import is_served
-from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, release_of, stands_alone
-from kdoctor.analysis.leftovers.users import is_used_by_others
-from kdoctor.model.grouping import grouped
+from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, stands_alone
+from kdoctor.analysis.leftovers.running import by_release, has_ended
+from kdoctor.analysis.leftovers.usage import is_used
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
@@ -17,8 +15,7 @@ from kdoctor.resources.sweep import by_resource
 
 
 def of_releases(snapshot: Snapshot) -> Iterator[Leftover]:
-    by_helm = (each for each in snapshot.entries if RELEASE_NAME in each.metadata.annotations)
-    marked = grouped(by_helm, lambda each: release_of(each.metadata))
+    marked = by_release(snapshot)
     yield from all_of(_left_of(snapshot, key, those) for key, those in marked.items() if key)
 
 
@@ -26,10 +23,9 @@ def _left_of(
     snapshot: Snapshot, release: tuple[str, str], entries: list[Entry]
 ) -> Iterator[Leftover]:
     def is_left(entry: Entry) -> bool:
-        is_used = is_served if entry.ref.is_crd else is_used_by_others  # as by a later release
         return stands_alone(snapshot, entry) and not is_used(snapshot, entry)
 
-    if any(stands_alone(snapshot, each) for each in entries) and is_gone(snapshot, *release):
+    if any(stands_alone(snapshot, each) for each in entries) and has_ended(snapshot, release):
         why = f"its Helm release {'/'.join(release)} is gone"
         for entry in compress(entries, for_each(is_left, entries)):
             yield Leftover(entry, release[1], why)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kdoctor.analysis.leftovers.leftover import (
-    PURPOSE,
     Leftover,
     is_unattended,
     product_in,
     product_labels,
 )
+from kdoctor.analysis.leftovers.running import PURPOSE, WORKLOADS, named_in, release_of
 from kdoctor.analysis.leftovers.users import can_tell, is_in_use, running_products
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
@@ -23,6 +23,8 @@ from kdoctor.resources.rbac import BINDINGS, ROLES, Binding
 from kdoctor.resources.sweep import by_resource
 
 _GROUP = "rbac.authorization.k8s.io"
+_AS_A_USER = "system:serviceaccount:"
+_ALL_ACCOUNTS = "system:serviceaccounts"
 _PLACEHOLDER = "system"  # the namespace in Kubebuilder's templates, which some releases forget
 _ACCOUNTS = Objects("serviceaccounts", KubeObject, optional=PURPOSE)
 _OF_THE_PLATFORM = re.compile(r"(system|kubeadm|eks|aks|gce|k3s|rke2)[:-]")
@@ -67,7 +69,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
             yield Leftover(
                 entry, product, f"it is labelled as part of {product}, which has no workload"
             )
-    bound_by = grouped(_bindings(snapshot), lambda each: _role_of(each[1]))
+    bound_by = _by_role(snapshot)
     for entry in (
         each for query in ROLES for each in by_resource(snapshot).get(query.resource, ())
     ):
@@ -78,6 +80,34 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
             product = binders[0]
         if product and all(binders) and _is_an_add_ons(snapshot, entry):
             yield Leftover(entry, product, "only leftover bindings, or none, refer to it")
+
+
+def is_rbac_in_use(snapshot: Snapshot, entry: Entry) -> bool:
+    """Whether it is a binding for an account that is in use, or a role that someone holds."""
+    if entry.resource.group != _GROUP:
+        return False
+    if not can_tell(snapshot):
+        return True
+    if binding := _bindings_by_key(snapshot).get(entry.ref.key):
+        return _serves_a_workload(snapshot, binding)
+    return any(
+        _serves_a_workload(snapshot, binding)
+        or not (is_unattended(snapshot, each) and _would_go(snapshot, each, binding))
+        for each, binding in _by_role(snapshot).get(entry.ref.key, ())
+    )
+
+
+def _would_go(snapshot: Snapshot, entry: Entry, binding: Binding) -> bool:
+    return bool(release_of(entry.metadata) or _if_all_gone(snapshot, binding))
+
+
+def _serves_a_workload(snapshot: Snapshot, binding: Binding) -> bool:
+    for subject in binding.subjects:
+        if subject.kind == "Group" and subject.name.startswith(_ALL_ACCOUNTS):
+            home = subject.name.removeprefix(_ALL_ACCOUNTS).removeprefix(":")
+            if not home or named_in(snapshot, WORKLOADS, home) != set():
+                return True
+    return any(is_in_use(snapshot, each) for each in _accounts(binding))
 
 
 def _is_an_add_ons(snapshot: Snapshot, entry: Entry) -> bool:
@@ -97,9 +127,24 @@ def _bindings(snapshot: Snapshot) -> list[tuple[Entry, Binding]]:
     ]
 
 
+@derived
+def _bindings_by_key(snapshot: Snapshot) -> dict[Key, Binding]:
+    return {entry.ref.key: binding for entry, binding in _bindings(snapshot)}
+
+
+@derived
+def _by_role(snapshot: Snapshot) -> dict[Key, list[tuple[Entry, Binding]]]:
+    return grouped(_bindings(snapshot), lambda each: _role_of(each[1]))
+
+
 def _accounts(binding: Binding) -> list[str]:
-    accounts = (each for each in binding.subjects if each.kind == "ServiceAccount")
-    return [f"{each.namespace or binding.metadata.namespace}/{each.name}" for each in accounts]
+    accounts = []
+    for each in binding.subjects:
+        if each.kind == "ServiceAccount":
+            accounts.append(f"{each.namespace or binding.metadata.namespace}/{each.name}")
+        elif each.kind == "User" and each.name.startswith(_AS_A_USER):
+            accounts.append(each.name.removeprefix(_AS_A_USER).replace(":", "/"))
+    return accounts
 
 
 def _if_all_gone(snapshot: Snapshot, binding: Binding) -> list[str]:
