@@ -1,4 +1,4 @@
-"""etcd and kube-apiserver on loopback, which end with whoever started them."""
+"""etcd and kube-apiserver, which serve only whoever started them, and end with them."""
 
 import json
 import re
@@ -10,17 +10,23 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
 
+from kdoctor.files.durable import write_durably
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.login import log_in
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.redaction import redact
 
 _BOOT_SECONDS = 180
 _REQUEST_SECONDS = 60
 # Its input ends only if kdoctor is killed outright, since a clean exit kills it first.
 _WATCHDOG = 'pids=$(cat); kill -9 $pids; sleep 1; [ -z "$1" ] || rm -rf "$1"'
+# etcd asks for no password, so it listens on sockets in the private folder. Their paths are
+# relative, since a socket's may have only about 100 bytes, and etcd 3.4 wants them as host:port.
+_ETCD_CLIENTS, _ETCD_PEERS = "unix://localhost:1", "unix://localhost:2"
 # They call out, or look for objects that a dry run does not create.
 _ADMISSION_OFF = (
     "ServiceAccount,Priority,RuntimeClass,MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
@@ -43,12 +49,14 @@ class Servers(ExitStack):
 
     def __init__(self, binaries: Path, folder: Path, is_temporary: bool = False) -> None:
         super().__init__()
-        self.binaries, self.folder, self.minor = binaries, folder, minor_in(binaries)
-        self._etcd_port, self._peer_port, port = _free_ports(3)
-        self.port, self.url = port, f"https://127.0.0.1:{port}"
+        self.binaries, self.folder = binaries.absolute(), folder.absolute()
+        self.minor, self.port = minor_in(binaries), _free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self._is_temporary = is_temporary
+        self._logs: dict[str, IO[bytes]] = {}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "sh", str(folder) * is_temporary],
+            ["/bin/sh", "-c", _WATCHDOG, "sh", self.folder if is_temporary else ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -59,19 +67,18 @@ class Servers(ExitStack):
         self.callback(self._watchdog.kill)
 
     def boot(self, signing_key: Path, tokens: Path, *flags: str) -> None:
-        client, peer = (f"http://127.0.0.1:{port}" for port in (self._etcd_port, self._peer_port))
         self.start(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={client}",
-            f"--advertise-client-urls={client}",
-            f"--listen-peer-urls={peer}",
-            f"--initial-advertise-peer-urls={peer}",
-            f"--initial-cluster=default={peer}",
+            f"--listen-client-urls={_ETCD_CLIENTS}",
+            f"--advertise-client-urls={_ETCD_CLIENTS}",
+            f"--listen-peer-urls={_ETCD_PEERS}",
+            f"--initial-advertise-peer-urls={_ETCD_PEERS}",
+            f"--initial-cluster=default={_ETCD_PEERS}",
         )
         self.start(
             "kube-apiserver",
-            f"--etcd-servers={client}",
+            f"--etcd-servers={_ETCD_CLIENTS}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",
@@ -84,18 +91,21 @@ class Servers(ExitStack):
             f"--service-account-key-file={signing_key}",
             f"--service-account-signing-key-file={signing_key}",
             "--service-account-issuer=https://127.0.0.1",
-            *["--insecure-port=0"] * (self.minor < 20),
+            *(["--insecure-port=0"] if self.minor < 20 else []),
             *flags,
         )
 
     def start(self, program: str, *flags: str) -> None:
-        log = self.enter_context((self.folder / f"{program}.log").open("a"))
+        log = self._logs[program] = self.enter_context(self._open_log(program))
         try:
             process = subprocess.Popen(
                 [self.binaries / program, *flags],
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                cwd=self.folder,
                 env={},
+                umask=0o077,
                 start_new_session=True,
             )
         except OSError as error:
@@ -111,12 +121,20 @@ class Servers(ExitStack):
         while not condition():
             for program, process in self.processes.items():
                 if process.poll() is not None:
-                    log = (self.folder / f"{program}.log").read_text(errors="replace").strip()
-                    last = log.rpartition("\n")[2][-500:]
+                    last = self._last_words(program)
                     raise KdoctorError(f"The throwaway {program} has ended: {last}")
             if time.monotonic() > deadline:
                 raise KdoctorError(f"The throwaway {what} was not ready within {_BOOT_SECONDS}s.")
             time.sleep(0.1)
+
+    def _open_log(self, program: str) -> IO[bytes]:
+        if self._is_temporary:  # It may quote a request. With no name, it outlasts no crash.
+            return TemporaryFile(dir=self.folder)
+        return (self.folder / f"{program}.log").open("a+b")
+
+    def _last_words(self, program: str) -> str:
+        (log := self._logs[program]).seek(0)
+        return redact(log.read().decode(errors="replace").strip().rpartition("\n")[2])[-500:]
 
 
 @contextmanager
@@ -126,11 +144,12 @@ def throwaway(binaries: Path) -> Iterator[tuple[Servers, Client]]:
         Servers(binaries, folder := Path(name), is_temporary=True) as servers,
     ):
         token = secrets.token_hex(16)
-        (folder / "tokens.csv").write_text(f"{token},kdoctor,1,system:masters\n")
+        write_durably(folder / "tokens.csv", f"{token},kdoctor,1,system:masters\n".encode())
         servers.boot(
             folder / "apiserver.key",  # which the server makes for itself, before it reads it
             folder / "tokens.csv",
             f"--cert-dir={folder}",
+            "--anonymous-auth=false",
             f"--disable-admission-plugins={_ADMISSION_OFF}",
             "--service-node-port-range=1-65535",
         )
@@ -159,15 +178,13 @@ def _kubeconfig(servers: Servers, token: str) -> Path:
     config = {"current-context": "rehearsal"} | {
         k: [entry] for k in ("clusters", "users", "contexts")
     }
-    (file := servers.folder / "kubeconfig").write_text(json.dumps(config))
+    write_durably(file := servers.folder / "kubeconfig", json.dumps(config).encode())
     return file
 
 
-def _free_ports(how_many: int) -> set[int]:
-    """Ports below the ephemeral range, so that no outgoing connection takes one first."""
-    ports: set[int] = set()
-    while len(ports) < how_many:
+def _free_port() -> int:
+    """Below the ephemeral range, so that no outgoing connection takes it first."""
+    while True:
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port := 12000 + secrets.randbelow(20000)))
-            ports.add(port)
-    return ports
+            return port
