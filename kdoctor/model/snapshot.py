@@ -37,6 +37,7 @@ class Cluster(Struct, frozen=True):
     context: str
     server: str
     version: str
+    uid: str | None = None  # of kube-system: a name or an address may come to mean another cluster
 
 
 class NotFetched(BaseException):
