@@ -49,6 +49,7 @@ class Options(Struct, frozen=True, kw_only=True):
     ignore: tuple[Ignore, ...] = ()
     baseline: Baseline | None = None
     finalizers: tuple[KnownFinalizer, ...] = ()
+    harmless: tuple[str, ...] = ()  # finalizers that `fix --harmless` vouches for
     change: Change = Change()
     inquiry: Inquiry = Inquiry()
     flags: Flags = ()  # given flags that a suggested command must repeat
