@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.lists import METADATA_ONLY, name_selector
-from kdoctor.kube.objects import read_object, send_write
+from kdoctor.kube.lists import METADATA_ONLY
+from kdoctor.kube.objects import name_selector, read_object, send_write
 from kdoctor.kube.webhook_waits import NotWaitedFor, WebhookWaits
 from kdoctor.model.operations import Operation, Submission, Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, Answer, Probe

@@ -17,6 +17,7 @@ from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.refusal import Refusal, classify
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.operations.delete_collection import CollectionDelete
 
 # Kubernetes 1.34 says this of nearly every CRD, by mistake.
 _NOISE = re.compile(r'unrecognized format "(int32|int64|float|double)"')
@@ -54,6 +55,10 @@ def object_path(resource: Resource, ref: ObjectRef, version: str | None = None) 
     return f"{collection_path(resource, ref.namespace, version)}/{quote(ref.name, safe='')}"
 
 
+def name_selector(name: str) -> str:
+    return "metadata.name=" + name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+
+
 def get_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | None:
     """The whole object as it is now, or None if the server itself says that there is none."""
 
@@ -89,12 +94,12 @@ class _List(Shape, frozen=True):
 
 def cluster_uid(client: Client) -> str | None:
     """The uid of kube-system, which identifies a cluster; None if it cannot be read."""
-    with suppress(ApiError):
-        return client.get("/api/v1/namespaces/kube-system", decoder(KubeObject)).metadata.uid
     with suppress(ApiError):  # the read-only role may only list
         named = {"fieldSelector": "metadata.name=kube-system"}
         found = client.get("/api/v1/namespaces", decoder(_List), params=named).items
         return next((each.metadata.uid for each in found if each.name == "kube-system"), None)
+    with suppress(ApiError):
+        return client.get("/api/v1/namespaces/kube-system", decoder(KubeObject)).metadata.uid
     return None
 
 
@@ -151,6 +156,9 @@ def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict
         params["force"] = "true"
     if write.verb in ("create", "update", "apply"):
         params["fieldValidation"] = "Strict" if sender.strict else "Warn"
+    if isinstance(write, CollectionDelete):
+        path = collection_path(resource, write.target.namespace, write.version)
+        params["fieldSelector"] = name_selector(write.target.name)
     if write.subresource:
         path += f"/{write.subresource}"
     return path, params, body
@@ -169,6 +177,8 @@ def _is_receipt(answer: bytes, resource: Resource, write: Write) -> bool:
         return False
     if receipt.kind == "Status" and resource.kind != "Status":
         return receipt.status == "Success"
+    if isinstance(write, CollectionDelete):  # a list, which a CRD may call what it likes
+        return bool(receipt.kind)
     meta = receipt.metadata
     # Whatever the server stores has a uid, which an echo of the request lacks.
     is_stored = resource.honours_dry_run and "list" in resource.verbs

@@ -25,6 +25,7 @@ _DUMPS = [
         r"\1{...}",
     ),
     (re.compile(r"(, got )&.*"), r"\1another type"),
+    (re.compile(r"(?s), error found in #\d+ byte of .*"), ""),  # raw slices, up to Kubernetes 1.22
 ]
 _DIFF = re.compile(r"(?s)\n(@@ -|[^\S\n]+&?core\.\w+\{).*")  # of the old and new spec
 _CHANGED_FIELD = re.compile(r'(?m)^[-+]\s+"?([A-Z][A-Za-z]*[a-z][A-Za-z]*)"?:')

@@ -38,6 +38,7 @@ Fault = Literal[
     "no-answer",
     "no-dry-run",
     "no-params",
+    "misconfigured",  # a policy's binding
     "no-right",
     "no-version",  # an update must carry a resourceVersion
     "not-found",
@@ -99,7 +100,11 @@ _WORDS: dict[Actor, dict[Fault, str]] = {
         "unknown-field": r"unknown field|field not declared|would be dropped",
     },
     "webhook": {"immutable": _IMMUTABLE},
-    "policy": {"immutable": _IMMUTABLE, "no-params": r"no params found"},
+    "policy": {
+        "immutable": _IMMUTABLE,
+        "no-params": r"no params found",
+        "misconfigured": r"failed to configure (binding|policy)",
+    },
     "failed-call": _OF_A_CALL,
     "converter": {
         **_OF_A_CALL,

@@ -62,7 +62,7 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
         "Job": "The new Job then runs. Giving it a new name does the same.",
     }
     notes = [costs[ref.kind]] if ref.kind in costs else []
-    if way := _RECREATING.get(applier_of(snapshot).tool or ""):
+    if way := _RECREATING.get(applier_of(snapshot, item).tool or ""):
         notes.append(f"To have it recreated whenever that is needed, {way}.")
     summary = f"{keep}, or delete the object just before you apply it"
     return Fix.manual(summary, delete, notes=tuple(notes))
