@@ -16,12 +16,14 @@ from tests.lab import launcher, objects
 from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
 from tests.lab.reset import reset
-from tests.lab.scenes import may
+from tests.lab.scenes import CLEANUP, may
 from tests.lab.waiting import until
 
 KDOCTOR = launcher.KDOCTOR
 # Makes every deletion overdue, and spares `fix` its 15 s between two looks.
 AT_ONCE = ("--stuck-after", "0s")
+# Makes it routine to strip the scenes' finalizer, which the catalogue does not know.
+HARMLESS = ("--harmless", CLEANUP)
 ROOT = Path(__file__).parent.parent
 
 

@@ -12,7 +12,8 @@ gate:
 
 cleanup:
   enabled: true
-  # This operator's own, and no others.
+  # This operator's own, and no others. The hook passes them to --harmless, so list only those
+  # whose cleanup can be skipped: it removes nothing outside the cluster, and protects no data.
   finalizers: [acme.io/cleanup]
   # The API groups of the objects that carry them. The hook may change nothing else.
   apiGroups: [acme.io]

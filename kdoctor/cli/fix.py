@@ -4,12 +4,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Exit, Option
 
+from kdoctor.analysis.controllers.catalogue import is_glob, is_kubernetes_own
 from kdoctor.cli.consent import TerminalUser
 from kdoctor.cli.flags import DryRun, Output, Yes, listed
 from kdoctor.cli.groups import Connection, Scope
-from kdoctor.cli.terminal import emit
+from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import fix as command
 from kdoctor.engine.registry import load_registry
 from kdoctor.model.errors import KdoctorError
@@ -40,6 +42,14 @@ def fix(
             "--include-live", help="Also take finalizers off objects that are not being deleted."
         ),
     ] = False,
+    harmless: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FINALIZER",
+            help="This finalizer's cleanup can be skipped, so removing it is routine once its "
+            "controller is gone. Repeatable.",
+        ),
+    ] = None,
     force: Annotated[
         bool,
         Option("--force", help="With --yes, apply the risky steps that a selector matches."),
@@ -61,7 +71,7 @@ def fix(
     Examples:
       kdoctor fix
       kdoctor fix finalizers -n shop --dry-run
-      kdoctor fix finalizers --finalizer acme.io/cleanup --yes
+      kdoctor fix finalizers --harmless acme.io/cleanup --yes
       kdoctor fix --only ns/shop
       kdoctor fix --save-plan plan.json
       kdoctor fix --plan plan.json
@@ -73,7 +83,7 @@ def fix(
     if plan and save_plan:
         raise KdoctorError("--save-plan writes a plan and --plan applies one; pass only one.")
     registry = load_registry()
-    options = scope.options(registry, connection)
+    options = replace(scope.options(registry, connection), harmless=_harmless(harmless or []))
     user = TerminalUser(yes or bool(plan), dry_run or bool(save_plan), output == "text")
     request = Request(
         names=listed(scope.checks),
@@ -100,3 +110,16 @@ def fix(
     lines = chain(user.heading_once(report.cluster), summary, ending)
     emit(output, lines, lambda: document(report, steps, run.id if run else None))
     raise Exit(code)
+
+
+def _harmless(given: list[str]) -> tuple[str, ...]:
+    for name in given:
+        if is_glob(name) or not name.strip():
+            raise KdoctorError(
+                f"--harmless needs a finalizer's exact name, and {name!r} is not one. "
+                "Repeat the flag for each finalizer."
+            )
+    names = listed(given)
+    for name in filter(is_kubernetes_own, names):
+        complain(f"--harmless does not apply to {name}: Kubernetes owns that finalizer.")
+    return names

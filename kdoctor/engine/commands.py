@@ -5,6 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.deletion.stripping import lacks_only_harmless, without_harmless_hint
 from kdoctor.model.findings import RANK, LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
@@ -22,7 +23,9 @@ def fix_command(
     """The command that repairs just these. Without `only`, their finalizer alone selects them."""
     first = alike[0]
     words = [first.check, *more]
-    if first.fix and first.fix.safety == "risky":
+    if all(lacks_only_harmless(each.fix) for each in alike):
+        words += ["--harmless", str(first.details["finalizer"])]
+    elif first.fix and first.fix.safety == "risky":
         words.append("--force")
     if first.fix and first.fix.live:
         words.append("--include-live")
@@ -36,7 +39,13 @@ def fix_command(
     words += chain.from_iterable(dict.fromkeys(selectors))
     homes = {each.object.namespace for each in alike}
     namespace = homes.pop() if len(homes) == 1 else options.namespace
-    return options.command("kdoctor", "fix", *words, namespace=namespace)
+    return _fix(options, words, namespace)
+
+
+def _fix(options: Options, words: Iterable[str], namespace: str | None) -> str:
+    """What was harmless in this run stays so, since a step may wait for such a finalizer."""
+    harmless = chain.from_iterable(("--harmless", name) for name in options.harmless)
+    return options.command("kdoctor", "fix", *words, *harmless, namespace=namespace)
 
 
 def commands_for_all(
@@ -46,12 +55,14 @@ def commands_for_all(
     finalizer, ids = alike[0].details.get("finalizer"), {each.id for each in alike}
     homes = {each.object.namespace for each in alike}
     live = any(each.fix and each.fix.live for each in alike)
+    is_forced = not lacks_only_harmless(alike[0].fix)
     others = (
         each
         for each in everything
         if each.id not in ids and each.details.get("finalizer") == finalizer
         # One with no fix is a young deletion, which may be stuck by the time the command is run.
         if not each.fix or (each.fix.safety == "risky" and (live or not each.fix.live))
+        if is_forced or not each.fix or lacks_only_harmless(each.fix)
         if len(homes) > 1 or homes & {None, each.object.namespace}
     )
     if finalizer and not any(others):
@@ -77,11 +88,14 @@ def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | N
         return first_command([*roots, *urgent]) or f"kdoctor explain {urgent[0].code}"
     checks = dict.fromkeys(each.check for each in repairable)
     if any(each.check in checks and each.advice and each.fix for each in findings):
-        return fix_command(options, repairable[:1], only="finalizer" not in repairable[0].details)
+        first = repairable[0]
+        # The prompt will ask, and this line has no room to say when `--harmless` is right.
+        first = replace(first, fix=first.fix and without_harmless_hint(first.fix))
+        return fix_command(options, [first], only="finalizer" not in first.details)
     live = ["--include-live"] if any(each.fix and each.fix.live for each in repairable) else []
     subject = options.inquiry.subject
     scope = ["--only", subject.argument] if subject else checks
-    return options.command("kdoctor", "fix", *scope, *live, namespace=options.namespace)
+    return _fix(options, (*scope, *live), options.namespace)
 
 
 def first_command(findings: Iterable[LinkedFinding]) -> str | None:

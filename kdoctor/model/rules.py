@@ -21,6 +21,7 @@ class KnownFinalizer(Struct, frozen=True, rename="camel", forbid_unknown_fields=
     out_of_sight: bool = False  # managed control planes run this controller outside the cluster
     runs_as: tuple[str, ...] = ()  # globs for the controller's workload name
     siblings: tuple[str, ...] = ()  # globs for workloads that have its rights, but are not it
+    kinds: tuple[str, ...] = ()  # globs for `Kind` or `Kind.group`; on other kinds it is unknown
 
 
 class Ignore(Struct, frozen=True, forbid_unknown_fields=True):

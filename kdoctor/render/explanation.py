@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.analysis.controllers.catalogue import built_in, look_up
+from kdoctor.analysis.controllers.catalogue import built_in, entries_for
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.rules import KnownFinalizer
@@ -32,8 +32,8 @@ def explain(
             yield from (Line(), *_code(name, code))
     elif topic in codes:
         yield from _code(topic, codes[topic])
-    elif known := look_up(topic, own):
-        yield from _finalizer(topic, known)
+    elif entries := entries_for(topic, own):
+        yield from _finalizer(topic, entries)
     else:
         topics = [*(each.name for each in checks), *codes, *(each.name for each in built_in())]
         hint = did_you_mean(topic, topics)
@@ -46,8 +46,19 @@ def _code(name: str, code: Code) -> Iterator[Line]:
     yield Line(code.cure, 2, "By hand: ")
 
 
-def _finalizer(name: str, known: KnownFinalizer) -> Iterator[Line]:
+def _finalizer(name: str, entries: list[KnownFinalizer]) -> Iterator[Line]:
     yield Line(name, style="bold")
+    for number, known in enumerate(entries):
+        if known.kinds:
+            yield from (Line(", ".join(known.kinds), 2, f"{'On:':13}"), *_facts(known), Line())
+        else:
+            yield from [Line("any other kind", 2, f"{'On:':13}")] if number else ()
+            yield from _facts(known)
+            return
+    yield Line("On any other kind it is unknown, so stripping it is risky.", 2)
+
+
+def _facts(known: KnownFinalizer) -> Iterator[Line]:
     facts = {
         "Owner": known.owner,
         "Cleanup": known.cleanup + (" (destructive)" if known.destructive else ""),

@@ -86,6 +86,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
     exclude: tuple[str, ...]
     ignore: tuple[Ignore, ...]
     finalizers: tuple[KnownFinalizer, ...]
+    harmless: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Options) -> "Settings":
@@ -94,7 +95,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
     def added_to(self, options: Options) -> Options:
         """What is given now comes first, so that a new rule can still hold a step back."""
         is_given = "--stuck-after" in dict(options.flags) or options.stuck_after != _DEFAULT_WAIT
-        lists = ("skip", "exclude", "ignore", "finalizers")
+        lists = ("skip", "exclude", "ignore", "finalizers", "harmless")
         return replace(
             options,
             namespace=self.namespace,

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from kdoctor.analysis.deletion.stripping import lacks_only_harmless, without_harmless_hint
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
 from kdoctor.model.findings import Fix, LinkedFinding
@@ -69,8 +70,9 @@ def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
     withheld = (step for step in steps if step.status == "withheld")
     for alike in grouped(withheld, lambda step: step.likeness).values():
         if len(alike) > 1:
-            findings = [exam.findings[step.finding] for step in alike]
-            commands |= commands_for_all(exam.snapshot.options, findings, exam.findings.values())
+            findings = (exam.findings[step.finding] for step in alike)
+            for part in grouped(findings, lambda each: lacks_only_harmless(each.fix)).values():
+                commands |= commands_for_all(exam.snapshot.options, part, exam.findings.values())
     return [replace(step, command_for_all=commands.get(step.finding)) for step in steps]
 
 
@@ -114,6 +116,8 @@ def _step(
         status, reason = "blocked", fix.not_yet
     elif fix.safety == "risky" and not (request.forces(finding) or request.at_prompt):
         status = "withheld"
+    if status == "planned":
+        fix = without_harmless_hint(fix)
     if fix.operation:
         fix = replace(fix, command=fix_command(exam.snapshot.options, [finding], "--yes"))
     target = fix.operation.target if fix.operation else finding.object

@@ -4,7 +4,8 @@ from tests.bench.measuring import KDOCTOR, await_calm, in_parallel, measure, say
 from tests.bench.tables import at_least, print_costs, print_ratios
 from tests.lab import objects, scenes
 
-FIX = "fix finalizers --yes --stuck-after 0s"
+FINALIZER = "gone.example.org/cleanup"
+FIX = f"fix finalizers --yes --harmless {FINALIZER} --stuck-after 0s"
 PATCH_LOOP = """for name; do
   kubectl patch relics.gone.example.org "$name" -n default --type=merge \
     -p '{"metadata":{"finalizers":null}}' || exit
@@ -37,7 +38,7 @@ def make_stuck(api, names):
     """Deleted objects whose finalizer has no controller."""
     if not api.get(objects.crd("Relic", "gone.example.org")):
         scenes.install_crd(api, "Relic", "gone.example.org")
-    held = {"finalizers": ["gone.example.org/cleanup"]}
+    held = {"finalizers": [FINALIZER]}
     relics = [objects.widget(f"default/{n}", "Relic", "gone.example.org/v1", **held) for n in names]
     in_parallel(lambda relic: api.delete(api.create(relic)), relics)
     return api.collection(relics[0])

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.conftest import AT_ONCE, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, exit_code
 from tests.lab import fault_proxy, objects, scenes
 
 CROSSPLANE = "finalizer.managedresource.crossplane.io"
@@ -18,7 +18,7 @@ def test_steps_run_in_the_order_of_their_numbers(api, proxy, proxied):
     behind_a_dead_webhook(api)
     # The same repair as for the widget, but this one has nothing to wait for.
     api.delete(api.create(objects.config_map("shop/free", finalizers=[scenes.CLEANUP])))
-    out = proxied("fix", "--yes", *AT_ONCE).out
+    out = proxied("fix", "--yes", *HARMLESS, *AT_ONCE).out
     planned = re.findall(r"(?m)^ (\d)\. .*\n +On: .*\b(\w+)$", out)
     written = [request.path.rpartition("/")[2] for request in proxy.writes]
     assert [name for _, name in planned] == written
@@ -28,7 +28,7 @@ def test_steps_run_in_the_order_of_their_numbers(api, proxy, proxied):
 def test_a_result_shows_before_the_next_step_is_made(api, proxy, proxied):
     widget, _ = behind_a_dead_webhook(api)
     proxy.inject(fault_proxy.hang, lambda request: request.persists and "widgets" in request.path)
-    terminal = proxied.at_terminal("fix", "--yes", *AT_ONCE, NO_COLOR="1")
+    terminal = proxied.at_terminal("fix", "--yes", *HARMLESS, *AT_ONCE, NO_COLOR="1")
     terminal.expect(r"Done: Remove the webhook.*\(step 1\)")
     assert api.get(widget)
     terminal.sendintr()
@@ -39,7 +39,7 @@ def test_a_prompt_names_its_step_and_a_declined_one_is_not_waited_for(api, kdoct
     bucket = scenes.stuck_widget(api, "shop/bucket", [CROSSPLANE])
     routine = scenes.stuck_widget(api)
     api.delete(objects.crd())
-    terminal = kdoctor.at_terminal("fix", *AT_ONCE, NO_COLOR="1")
+    terminal = kdoctor.at_terminal("fix", *HARMLESS, *AT_ONCE, NO_COLOR="1")
     terminal.expect_exact("Step 1: Apply 1 routine change to lab? [y/N] ")
     terminal.sendline("y")
     terminal.expect_exact("Step 2: Type its name (bucket) to apply; Enter skips: ")
@@ -55,7 +55,7 @@ def test_a_step_that_needs_a_declined_one_is_not_asked_about(api, kdoctor):
     widget = scenes.stuck_widget(api, finalizers=[CROSSPLANE])
     hook = objects.webhook("guard.acme.io", objects.client_config("default/guard"))
     scenes.install_webhooks(api, "acme", hook, refusing=widget)
-    terminal = kdoctor.at_terminal("fix", *AT_ONCE, NO_COLOR="1")
+    terminal = kdoctor.at_terminal("fix", *HARMLESS, *AT_ONCE, NO_COLOR="1")
     terminal.expect_exact("Step 1: Type its name (acme)")
     assert " 2. Remove the finalizer" in terminal.before
     terminal.sendline("")
@@ -66,7 +66,7 @@ def test_a_step_that_needs_a_declined_one_is_not_asked_about(api, kdoctor):
 
 def test_the_list_of_runs_says_what_each_changed(api, kdoctor):
     scenes.stuck_widget(api)
-    kdoctor("fix", "--yes", *AT_ONCE)
+    kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert "Remove the finalizer acme.io/cleanup: Widget shop/a" in kdoctor("undo", "--list").out
     (run,) = kdoctor.json("undo", "--list").report
     assert (run["changes"], run["changed"][0]["objects"][0]["name"]) == (1, "a")
@@ -79,4 +79,4 @@ def test_a_webhook_that_fails_open_is_a_footnote_only_where_webhooks_are_the_que
     footnote = "cannot test a webhook with failurePolicy Ignore"
     assert footnote in kdoctor("check", *AT_ONCE).text
     assert footnote not in kdoctor("why", "widget/a", "-n", "shop", *AT_ONCE).text
-    assert footnote not in kdoctor("fix", "finalizers", "--dry-run", *AT_ONCE).text
+    assert footnote not in kdoctor("fix", "finalizers", "--dry-run", *HARMLESS, *AT_ONCE).text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import charts, objects, scenes
 from tests.lab.scenes import CLEANUP
 
@@ -31,7 +31,7 @@ def test_a_failing_condition_is_the_headline(api, kdoctor, operator, with_role):
     assert kdoctor("check", *AT_ONCE).out.endswith(f"Next: {logs}\n")
     assert kdoctor("why", "widget/a", "-n", "shop", *AT_ONCE).out.endswith(f"Next: {logs}\n")
 
-    assert len(kdoctor.json("fix", "--yes", *AT_ONCE).steps("withheld")) == 1
+    assert len(kdoctor.json("fix", "--yes", *HARMLESS, *AT_ONCE).steps("withheld")) == 1
     assert api.finalizers(widget) == [CLEANUP]
 
 

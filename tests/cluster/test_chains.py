@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
@@ -21,14 +21,15 @@ def test_namespaces_own_finalizer_goes_once_it_is_empty(api, kdoctor, section):
     api.delete(namespace)
     api.wait_terminating(content)
 
-    early = kdoctor.json("fix", "--yes", *AT_ONCE)
+    fix = ("fix", "--yes", "--harmless", "tenants.io/quota,vault.dev/backup", *AT_ONCE)
+    early = kdoctor.json(*fix)
     assert [step["reason"] for step in early.steps("blocked")] == [
         "the namespace is not empty yet"
     ] * 2
     assert "tenants.io/quota" in api.get(namespace)[section]["finalizers"]
 
     api.patch(content, {"metadata": {"finalizers": None}})
-    kdoctor("fix", "--yes", "-n", "shop", *AT_ONCE)
+    kdoctor(*fix, "-n", "shop")
     assert api.get(namespace)[section]["finalizers"] == ["vault.dev/backup"]
     assert {each["status"] for each in api.get(namespace)["status"]["conditions"]} == {"False"}
     found = kdoctor.json("why", "ns/shop", *AT_ONCE)
@@ -42,7 +43,7 @@ def test_one_run_frees_content_and_then_the_namespace(api, kdoctor):
     namespace = api.create(objects.namespace("shop", finalizers=["tenants.io/quota"]))
     scenes.live_widget(api)
     api.delete(namespace)
-    assert kdoctor("fix", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert not api.get(namespace)
 
 
@@ -59,7 +60,7 @@ def test_foreground_chain(api, kdoctor):
         "dependent"
     ]
 
-    fixed = kdoctor.json("fix", "--yes", "--only", "cm/owner", *AT_ONCE)
+    fixed = kdoctor.json("fix", "--yes", "--only", "cm/owner", *HARMLESS, *AT_ONCE)
     assert [step["object"]["name"] for step in fixed.report["steps"]] == ["dependent"]
     assert (fixed.code, api.get(owner)) == (0, None)
 
@@ -70,7 +71,7 @@ def test_owner_of_live_data_is_risky(api, kdoctor):
     claim = api.create(objects.claim("default/data", owners=[middle]))
     api.delete(owner)
 
-    fixed = kdoctor("fix", "--yes", *AT_ONCE)
+    fixed = kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert fixed.code == 1
     assert (
         "delete 2 dependents: PersistentVolumeClaim default/data, ConfigMap default/middle"
@@ -82,7 +83,7 @@ def test_owner_of_live_data_is_risky(api, kdoctor):
 
 def test_owner_is_risky_when_volumes_cannot_be_seen(api, kdoctor):
     widget = scenes.stuck_widget(api)
-    assert kdoctor("fix", "--yes", "--exclude", "pvc", *AT_ONCE).code == 1
+    assert kdoctor("fix", "--yes", "--exclude", "pvc", *HARMLESS, *AT_ONCE).code == 1
     assert api.get(widget)
 
 
@@ -172,7 +173,7 @@ def test_ownership_cycle_gives_a_finite_tree(api, kdoctor):
     api.delete(a, b)
     tree = kdoctor("why", "cm/a")
     assert (tree.code, len(tree.out.splitlines()) < 40) == (1, True)
-    assert kdoctor("fix", "--yes", *AT_ONCE).code in (0, 1)
+    assert kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE).code in (0, 1)
     assert not any(CLEANUP in api.finalizers(each) for each in (a, b) if api.get(each))
 
 

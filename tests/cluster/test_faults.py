@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.conftest import AT_ONCE, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, exit_code
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.backend import Backend
@@ -346,7 +346,8 @@ def test_looking_sends_no_real_write(api, proxy, proxied, widget):
     proxied("check", "-f", "-", stdin=json.dumps(objects.config_map("default/a")))
     proxied("why", "widget/live", "-n", "default")
     proxied("why", "crd/widgets.acme.io")
-    assert proxied.json("fix", "--dry-run", "--yes", "--include-live", *AT_ONCE).steps("planned")
+    tried = proxied.json("fix", "--dry-run", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
+    assert tried.steps("planned")
     assert {each.method for each in proxy.log if faults.is_dry_run(each)} >= {"PATCH", "DELETE"}
     assert proxy.writes == []
 
@@ -366,7 +367,7 @@ def test_unread_controller_is_not_gone(api, proxy, proxied, widget, fault):
         proxy.heal()
         proxy.inject(faults.plain_json, ROOTS)
         proxy.inject(fault, where)
-        fixed = proxied.json("fix", "--yes", *AT_ONCE)
+        fixed = proxied.json("fix", "--yes", *HARMLESS, *AT_ONCE)
         assert (fixed.code != 0, fixed.findings(controller="gone"), proxy.writes) == (True, [], [])
 
 
@@ -385,19 +386,19 @@ def test_unread_service_is_not_gone(api, proxy, proxied, fault):
 @misleading
 def test_unread_object_is_not_gone(api, proxy, proxied, widget, fault):
     proxy.inject(fault, lambda request: request.path == WIDGET and request.method == "GET")
-    fixed = proxied.json("fix", "--yes", *AT_ONCE)
+    fixed = proxied.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert (fixed.code, statuses(fixed), proxy.writes) == (1, ["failed"], [])
 
 
 def test_fault_that_can_no_longer_be_seen_is_not_cured(api, proxy, proxied, widget):
     proxy.inject(faults.status(500), faults.is_write)
     proxy.inject(faults.status(500), lambda request: request.path == WIDGETS and proxy.writes)
-    fixed = proxied.json("fix", "--yes", *AT_ONCE)
+    fixed = proxied.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert (fixed.code, statuses(fixed)) == (1, ["failed"])
 
 
 def test_blind_second_look_does_not_make_a_repair_unneeded(api, proxy, proxied, widget):
-    terminal = proxied.at_terminal("fix", *AT_ONCE)
+    terminal = proxied.at_terminal("fix", *HARMLESS, *AT_ONCE)
     terminal.expect_exact("[y/N]")
     proxy.inject(faults.status(500), WIDGETS)
     terminal.sendline("y")
@@ -408,14 +409,14 @@ def test_blind_second_look_does_not_make_a_repair_unneeded(api, proxy, proxied, 
 def test_write_without_effect_is_not_done_because_the_last_look_failed(proxy, proxied, widget):
     proxy.inject(faults.page(200, json.dumps(widget).encode()), faults.is_write)
     proxy.inject(faults.status(500), lambda request: request.path == WIDGETS and proxy.writes)
-    fixed = proxied.json("fix", "--yes", *AT_ONCE)
+    fixed = proxied.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert (fixed.code, statuses(fixed)) == (1, ["reverted"])
 
 
 def test_undo_does_not_take_failed_discovery_for_a_removed_type(api, proxy, proxied):
     held = api.create(objects.deployment("default/a"))
     api.patch(held, {"metadata": {"finalizers": [CLEANUP]}})
-    assert proxied("fix", "--yes", "--include-live", *AT_ONCE).code == 0
+    assert proxied("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE).code == 0
 
     proxy.inject(faults.plain_json, ROOTS)
     proxy.inject(faults.status(500), "/apis/apps/v1")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, exit_code
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
@@ -38,7 +38,7 @@ def test_one_run_clears_eight_crds(api, kdoctor):
     api.delete(*crds)
 
     assert len(kdoctor.json("check").findings(code="crd-terminating", severity="error")) == 8
-    assert kdoctor("fix", "finalizers", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert not any(map(api.get, crds))
 
 
@@ -54,9 +54,9 @@ def test_live_objects_of_a_removed_operator(api, kdoctor):
     )
     assert kdoctor("check", "--fail-on", "warning").code == 1
 
-    assert kdoctor("fix", "finalizers", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert api.finalizers(widget) == [CLEANUP]
-    assert kdoctor("fix", "--yes", "--include-live", *AT_ONCE).code == 0
+    assert kdoctor("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE).code == 0
     assert api.finalizers(widget) == []
 
 
@@ -74,7 +74,7 @@ def test_slow_controller(api, kdoctor, ready, verdict, severity):
 
     overdue = kdoctor.json("check", *AT_ONCE).finding(controller=verdict, severity=severity)
     assert "Deployment ops/acme-operator" in overdue["evidence"][0]
-    assert kdoctor.json("fix", "finalizers", "--yes", *AT_ONCE).steps("withheld")
+    assert kdoctor.json("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE).steps("withheld")
     assert api.get(widget)
 
 
@@ -89,7 +89,7 @@ def test_two_finalizers_lose_only_the_abandoned_one(api, kdoctor, kind):
         held = api.create(objects.config_map("default/a", finalizers=both))
     api.delete(held)
 
-    kdoctor("fix", "--yes", *AT_ONCE)
+    kdoctor("fix", "--yes", "--harmless", ",".join(both), *AT_ONCE)
     assert api.finalizers(held) == ["vault.dev/backup"]
 
 
@@ -139,7 +139,7 @@ def test_managed_control_plane_is_clean(api, kdoctor):
 
 def test_reinstall_in_progress(api, kdoctor):
     widget = scenes.stuck_widget(api)
-    terminal = kdoctor.at_terminal("fix", "--yes")
+    terminal = kdoctor.at_terminal("fix", "--yes", *HARMLESS)
     terminal.expect("Looking again")
     scenes.install_operator(api)
     assert exit_code(terminal) == 0
@@ -154,7 +154,7 @@ def test_fix_straight_after_an_uninstall_waits_for_the_lease(api, kdoctor):
     api.create(
         objects.manifest("coordination.k8s.io/v1", "Lease", "default/1a2b.acme.io", spec=spec)
     )
-    fixed = kdoctor("fix", "finalizers", "--yes", "--stuck-after", "1s")
+    fixed = kdoctor("fix", "finalizers", "--yes", "--stuck-after", "1s", *HARMLESS)
     assert fixed.code == 0
     assert not api.get(widget)
 
@@ -175,7 +175,7 @@ def test_volume_in_use_names_the_pod_and_is_never_stripped(api, kdoctor):
 
 def test_object_replaced_at_the_prompt_is_untouched(api, kdoctor):
     old = scenes.stuck_widget(api)
-    terminal = kdoctor.at_terminal("fix", *AT_ONCE)
+    terminal = kdoctor.at_terminal("fix", *HARMLESS, *AT_ONCE)
     terminal.expect_exact("[y/N]")
     api.patch(old, {"metadata": {"finalizers": None}})
     new = scenes.stuck_widget(api)
@@ -210,7 +210,7 @@ def test_thin_rbac_reports_what_it_sees_and_is_never_clean(cluster, api, kdoctor
     unread = [(each["resource"], each["reason"]) for each in found.report["unread"]]
     assert ("secrets", "forbidden") in unread
     assert len(unread) == len(dict(unread))
-    assert kdoctor("fix", "--yes", *limited, *AT_ONCE).code == 1
+    assert kdoctor("fix", "--yes", *limited, *HARMLESS, *AT_ONCE).code == 1
     assert api.get(widget)
 
     assert kdoctor("check", *limited).code == 3

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.conftest import AT_ONCE, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, exit_code
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
@@ -14,7 +14,7 @@ CROSSPLANE = "finalizer.managedresource.crossplane.io"
 @pytest.mark.parametrize(("answer", "code"), [("y", 0), ("", 1), ("no", 1)])
 def test_prompt(api, kdoctor, answer, code):
     widget = scenes.stuck_widget(api)
-    terminal = kdoctor.at_terminal("fix", *AT_ONCE, NO_COLOR="1")
+    terminal = kdoctor.at_terminal("fix", *HARMLESS, *AT_ONCE, NO_COLOR="1")
     terminal.expect_exact("[y/N]")
     plan = " ".join(terminal.before.split())
     for fact in ("context lab", "CANNOT BE UNDONE", "Widget shop/a", "catalogue does not know"):
@@ -36,7 +36,7 @@ def test_risky_step_needs_its_name_typed(api, kdoctor, answer, code):
 
 def test_ctrl_c_at_the_prompt_changes_nothing(api, kdoctor):
     widget = scenes.stuck_widget(api)
-    terminal = kdoctor.at_terminal("fix")
+    terminal = kdoctor.at_terminal("fix", *HARMLESS)
     terminal.expect_exact("[y/N]")
     terminal.sendintr()
     assert exit_code(terminal) == 130
@@ -55,9 +55,9 @@ def test_check_why_and_dry_run_persist_nothing(api, kdoctor, tmp_path):
     live = scenes.live_widget(api, "shop/live")
     before = api.inventory()
 
-    planned = kdoctor.json("fix", "--dry-run", "--include-live")
+    planned = kdoctor.json("fix", "--dry-run", "--include-live", *HARMLESS)
     assert (planned.code, len(planned.steps("planned"))) == (1, 2)
-    assert "dry run" in kdoctor("fix", "--dry-run", "--yes").text
+    assert "dry run" in kdoctor("fix", "--dry-run", "--yes", *HARMLESS).text
     kdoctor("check")
     kdoctor("why", "widget/live", "-n", "shop")
     kdoctor("why", "ns/shop")
@@ -76,10 +76,11 @@ def test_selectors_narrow_the_plan_and_the_exit_code(api, kdoctor):
     b = scenes.stuck_widget(api, "shop/b")
     c = scenes.stuck_widget(api, "depot/c")
 
-    assert kdoctor("fix", "--yes", "--only", "widget/a", "--finalizer", CLEANUP, *AT_ONCE).code == 0
+    fix = ("fix", "--yes", "--harmless", "acme.io/audit", *HARMLESS, *AT_ONCE)
+    assert kdoctor(*fix, "--only", "widget/a", "--finalizer", CLEANUP).code == 0
     assert (api.finalizers(a), api.finalizers(b)) == (["acme.io/audit"], [CLEANUP])
 
-    assert kdoctor("fix", "--yes", "-n", "shop", *AT_ONCE).code == 0
+    assert kdoctor(*fix, "-n", "shop").code == 0
     assert [bool(api.get(each)) for each in (a, b, c)] == [False, False, True]
 
 
@@ -122,7 +123,7 @@ def test_plan_names_a_gitops_owner(api, kdoctor):
     scenes.live_widget(api, metadata={"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}})
     assert (
         "Flux Kustomization apps may put it back"
-        in kdoctor("fix", "--dry-run", "--include-live").text
+        in kdoctor("fix", "--dry-run", "--include-live", *HARMLESS).text
     )
 
 
@@ -135,7 +136,7 @@ def test_selector_may_pick_a_cause_of_the_named_check(api, kdoctor):
 
 def test_yes_to_a_reversible_step_does_not_cover_an_irreversible_one(api, kdoctor):
     widget = scenes.live_widget(api)
-    terminal = kdoctor.at_terminal("fix", "--include-live", *AT_ONCE)
+    terminal = kdoctor.at_terminal("fix", "--include-live", *HARMLESS, *AT_ONCE)
     terminal.expect_exact("[y/N]")
     api.delete(widget)
     terminal.sendline("y")
@@ -161,7 +162,7 @@ def test_many_built_in_objects_get_whole_backups(cluster, api, kdoctor):
         for n in range(30)
     ]
     api.delete(*map(api.create, maps))
-    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    fixed = kdoctor.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert not any(map(api.get, maps))
     cluster.run(
         "kubectl", "create", *(f"--filename={step['backup']}" for step in fixed.steps("applied"))
@@ -174,7 +175,7 @@ def test_refused_step_is_the_last_line(api, kdoctor):
     api.create(objects.cluster_role("reader", objects.rule(["*"], verbs=["get", "list"])))
     api.create(objects.binding("reader", "ada"))
     until(lambda: kdoctor("check", "--as", "ada").code == 0, "the role")
-    fixed = kdoctor("fix", "--yes", "--include-live", "--as", "ada", *AT_ONCE)
+    fixed = kdoctor("fix", "--yes", "--include-live", "--as", "ada", *HARMLESS, *AT_ONCE)
     assert (fixed.code, fixed.out.splitlines()[-1]) == (1, "Not done: 1 step refused.")
     assert api.finalizers(widget) == [CLEANUP]
 

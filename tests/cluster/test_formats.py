@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.conftest import AT_ONCE, KDOCTOR, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, KDOCTOR, exit_code
 from tests.lab import objects, scenes
 from tests.lab.formats import HOSTILE, MARKUP, junit, sarif, valid
 
@@ -25,8 +25,8 @@ def test_check_why_fix_and_undo_follow_the_schema(api, kdoctor, output):
 
     assert len(run("check")["findings"]) == 3
     assert run("why", "widget/a", "-n", "shop")["findings"]
-    assert statuses("fix", "finalizers", "--dry-run") == ["planned", "withheld"]
-    assert statuses("fix", "--yes", "--include-live", *AT_ONCE) == ["applied", "applied"]
+    assert statuses("fix", "finalizers", "--dry-run", *HARMLESS) == ["planned", "withheld"]
+    assert statuses("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE) == ["applied", "applied"]
     assert statuses("undo", "--yes") == ["applied", "irreversible"]
 
 

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.backend import Backend
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
 
-FIX = ("fix", "--yes", "--include-live", *AT_ONCE)
+FIX = ("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
 WIDGETS = "/apis/acme.io/v1/widgets"
 
 

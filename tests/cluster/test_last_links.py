@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import charts, objects, scenes
 from tests.lab.backend import Backend
 from tests.lab.waiting import until
@@ -129,7 +129,7 @@ def test_a_gitops_parent_waits_for_one_of_its_resources(api, kdoctor, tool):
     assert (f"Remove the finalizer {finalizer}" in kdoctor("check", *AT_ONCE).text) == (
         tool == "remote"
     )
-    kdoctor("fix", "--yes", *AT_ONCE)
+    kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert api.finalizers(parent) == [finalizer]
 
 

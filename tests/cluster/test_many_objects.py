@@ -11,7 +11,7 @@ import yaml
 from kdoctor.kube.helm_records import WORTH_A_LIST
 from tests.bench.helm_records import records
 from tests.compat.frozen import RELEASED
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.waiting import until
@@ -188,7 +188,7 @@ def test_only_a_report_takes_whole_objects_from_the_cache(api, proxy, proxied):
     assert any("/namespaces/" in each.path and "deployments" in each.path for each in proxy.log)
     assert not any("/namespaces/" in path for path in whole_from_the_cache(proxy))
     proxy.heal()
-    assert proxied("fix", "--yes", *AT_ONCE).code == 0
+    assert proxied("fix", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert not whole_from_the_cache(proxy)
 
 

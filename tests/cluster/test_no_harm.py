@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from itertools import count
-from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, ROOT, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, ROOT, exit_code
 from tests.lab import fault_proxy, objects, scenes
 from tests.lab.api import MERGE
 from tests.lab.backend import Backend
@@ -37,39 +36,6 @@ def repeating(action, seconds=2):
     finally:
         done.set()
         thread.join()
-
-
-def with_fields(*names):
-    fields = {name: {"type": "string"} for name in names}
-    return {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
-
-
-def test_sign_in_the_api_group_makes_it_risky_and_a_plain_type_stays_routine(api, kdoctor):
-    scenes.install_crd(api, schema=with_fields("size"))
-    scenes.install_crd(api, "Gadget", schema=with_fields("authSecretRef"))
-    scenes.install_crd(api, "Thing", "plain.io", schema=with_fields("size"))
-    widget = scenes.stuck_widget(api)
-    thing = api.create(objects.widget("shop/b", "Thing", "plain.io/v1", finalizers=["plain.io/x"]))
-    api.delete(thing)
-
-    fixed = kdoctor("fix", "finalizers", "--yes", *AT_ONCE)
-    assert "CRD gadgets.acme.io has spec.authSecretRef (a credential)" in fixed.text
-    assert (fixed.code, bool(api.get(widget)), api.get(thing)) == (1, True, None)
-
-    Path(".kdoctor.yaml").write_text(f"finalizers: [{{name: {CLEANUP}, risk: bookkeeping}}]")
-    assert kdoctor("fix", "finalizers", "--yes", *AT_ONCE).code == 0
-    assert not api.get(widget)
-
-
-def test_object_with_no_schema_is_judged_by_its_keys_and_gives_away_no_value(api, kdoctor):
-    remote = scenes.stuck_widget(api, status={"instanceId": "sesame-1234"})
-    plain = scenes.stuck_widget(api, "shop/b", spec={"size": 1})
-    kdoctor("snapshot", "saved.json")
-    assert "sesame" not in Path("saved.json").read_text()
-    assert "status.instanceId" in kdoctor("check", "--snapshot", "saved.json").text
-
-    assert "status.instanceId (a remote id)" in kdoctor("fix", "--yes", *AT_ONCE).text
-    assert (bool(api.get(remote)), api.get(plain)) == (True, None)
 
 
 def test_guards_that_a_person_added_hold(cluster, api, kdoctor):
@@ -100,7 +66,14 @@ def test_real_kopf_operator_outside_the_cluster_is_never_gone(cluster, api, kdoc
             finalizers = until(lambda: api.finalizers(widget), "kopf to add its finalizer")
             api.delete(widget)
             until(lambda: "does not answer" in json.dumps(api.get(widget)), "the cleanup to fail")
-            fixed = kdoctor.json("fix", "finalizers", "--yes", "--include-live", *AT_ONCE)
+            fixed = kdoctor.json(
+                "fix",
+                "finalizers",
+                "--yes",
+                "--include-live",
+                "--harmless=acme.io/finalizer",
+                *AT_ONCE,
+            )
         finally:
             operator.kill()
     assert finalizers == api.finalizers(widget) == ["acme.io/finalizer"]
@@ -133,16 +106,16 @@ def test_controller_that_writes_from_elsewhere_is_running_until_it_stops(api, kd
             "while kdoctor was running"
             in kdoctor.json("check").finding(controller="running")["evidence"][0]
         )
-        kdoctor("fix", "finalizers", "--yes", *AT_ONCE)
+        kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE)
     assert api.finalizers(widget) == [CLEANUP]
 
-    assert kdoctor("fix", "finalizers", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert not api.get(widget)
 
 
 def test_one_write_while_fix_waits_shows_the_controller(api, kdoctor):
     widget = held_by_a_controller(api)
-    terminal = kdoctor.at_terminal("fix", "--yes")
+    terminal = kdoctor.at_terminal("fix", "--yes", *HARMLESS)
     terminal.expect("Looking again")
     with writing(api, widget, seconds=600):
         assert exit_code(terminal) == 0
@@ -161,8 +134,8 @@ def test_lease_that_is_renewed_from_a_slow_clock(api, kdoctor):
         api.patch(lease, {"spec": {"renewTime": slow.strftime("%Y-%m-%dT%H:%M:%S.%fZ")}})
 
     with repeating(renew):
-        planned = kdoctor.json("fix", "finalizers", "--yes", "--dry-run", *AT_ONCE)
-        kdoctor("fix", "finalizers", "--yes", *AT_ONCE)
+        planned = kdoctor.json("fix", "finalizers", "--yes", "--dry-run", *HARMLESS, *AT_ONCE)
+        kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE)
     assert planned.finding(controller="running")["fix"]["safety"] == "risky"
     assert api.finalizers(widget) == [CLEANUP]
 
@@ -190,7 +163,7 @@ def test_gateway_that_hides_the_operators_namespace(cluster, api, proxy, proxied
     if inside == "refused":
         proxy.inject(fault_proxy.status(403), ".*/namespaces/ops(/.*)?")
 
-    fixed = proxied.json("fix", "--yes", "--include-live", *AT_ONCE)
+    fixed = proxied.json("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
     assert (proxy.writes, fixed.report["complete"]) == ([], inside == "allowed")
     assert fixed.finding(name="a")["details"]["controller"] == "unknown"
     assert api.get(hooks) and api.finalizers(stuck) == api.finalizers(live) == [CLEANUP]
@@ -272,48 +245,12 @@ def test_namespace_that_waits_for_a_pod_has_that_one_cause(cluster, api, kdoctor
     assert "deletionTimestamp" not in api.get(ingress)["metadata"]
 
 
-def many_risky(api):
-    return [scenes.stuck_widget(api, f"{home}/a", spec={"bucket": "b"}) for home in ("x", "y", "z")]
-
-
-def test_one_confirmation_covers_many_objects(api, kdoctor):
-    widgets = many_risky(api)
-    terminal = kdoctor.at_terminal("fix", *AT_ONCE)
-    terminal.expect_exact(f"Type the finalizer ({CLEANUP}) to apply to all 3")
-    terminal.sendline(CLEANUP)
-    assert exit_code(terminal) == 0
-    assert not any(map(api.get, widgets))
-
-
-def test_one_printed_command_covers_many_objects(cluster, api, kdoctor):
-    widgets = many_risky(api)
-    other = scenes.stuck_widget(api, "x/other", ["acme.io/audit"], spec={"bucket": "b"})
-    lines = kdoctor("fix", "--yes", *AT_ONCE).out.splitlines()
-    (command,) = [line for line in lines if "--force" in line and CLEANUP in line]
-    kdoctor(*command.split()[1:])
-    assert not any(map(api.get, widgets))
-    assert api.get(other)
-
-
-def test_a_gateway_that_drops_the_crds_does_not_make_a_step_routine(api, proxy, proxied):
-    def without_items(request):
-        reply = request.forward()
-        return replace(reply, body=json.dumps(json.loads(reply.body) | {"items": []}).encode())
-
-    scenes.install_crd(api, schema=with_fields("credentialsSecretRef"))
-    widget = scenes.stuck_widget(api)
-    until(lambda: api.find("/apis/apiregistration.k8s.io/v1/apiservices/v1.acme.io"))
-    proxy.inject(without_items, lambda request: request.path.endswith("customresourcedefinitions"))
-    assert len(proxied.json("fix", "--yes", *AT_ONCE).steps("withheld")) == 1
-    assert api.finalizers(widget) == [CLEANUP]
-
-
 def test_what_goes_after_the_pods_of_its_namespace_is_not_promised_back(api, kdoctor):
     scenes.live_widget(api)
     pod = api.create(objects.pod("shop/web", finalizers=["plain.io/x"]))
     api.delete(objects.namespace("shop"))
     api.wait_terminating(pod)
-    plan = kdoctor.json("fix", "--dry-run", "--include-live", *AT_ONCE).report["steps"]
+    plan = kdoctor.json("fix", "--dry-run", "--include-live", *HARMLESS, *AT_ONCE).report["steps"]
     assert [step["reversible"] for step in plan if step["object"]["kind"] == "Widget"] == [False]
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes
 from tests.lab.api import Api, ApiError
 from tests.lab.backend import Backend
@@ -65,7 +65,7 @@ def test_the_check_role_cannot_write_or_exec(cluster, api, with_role):
         limited = Api(cluster.server, cluster.ca_file, cluster.tokens["limited"])
         limited.request("GET", f"{api.path(pod)}/exec?command=true")
 
-    fixed = reader.json("fix", "--yes", *AT_ONCE)
+    fixed = reader.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert (fixed.code, fixed.steps("applied")) == (1, [])
     assert api.finalizers(widget) == [CLEANUP]
 
@@ -87,7 +87,7 @@ def test_the_fix_role_repairs_and_undoes(api, with_role, exclude):
     fixer = with_role("--fix", *exclude)
     registration = scenes.register_api(api, "stats.acme.dev", nowhere, "ServiceNotFound")
 
-    fixed = fixer.json("fix", "--yes", "--include-live", *exclude, *AT_ONCE)
+    fixed = fixer.json("fix", "--yes", "--include-live", *exclude, *HARMLESS, *AT_ONCE)
     assert (fixed.code, fixed.report["unread"], fixed.report["untested"]) == (0, [], []), fixed.out
     assert not any(map(api.get, [stuck, namespace, registration, *webhooks]))
     assert api.finalizers(live) == []

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import charts, objects, scenes
 from tests.lab import fault_proxy as faults
 from tests.lab.backend import Backend
@@ -102,7 +102,7 @@ def test_no_credential_reaches_a_snapshot(cluster, api, proxy, proxied, tmp_path
 def test_no_credential_reaches_a_step_or_a_journal(cluster, api, kdoctor, tmp_path):
     widget = scenes.live_widget(api)
     widget = api.patch(widget, {"metadata": {"labels": {"guarded": "true"}}})
-    assert kdoctor("fix", "--yes", "--include-live", "--stuck-after", "0s").code == 0
+    assert kdoctor("fix", "--yes", "--include-live", "--stuck-after", "0s", *HARMLESS).code == 0
     guard(cluster, api, f"cannot reach {LOGIN_URL}", refusing=widget)
     undone = kdoctor.json("undo", "--yes")
     assert undone.steps("refused")[0]["reason"].endswith("amqp://<redacted>@queue.example:5672/...")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
 
 CROSSPLANE = "finalizer.managedresource.crossplane.io"
-SAVE = ("fix", *AT_ONCE, "--save-plan", "plan.json")
+SAVE = ("fix", *AT_ONCE, "--save-plan", "plan.json", *HARMLESS)
 APPLY = ("fix", "--plan", "plan.json")
 
 

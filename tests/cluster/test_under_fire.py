@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, KDOCTOR, Result
+from tests.conftest import AT_ONCE, HARMLESS, KDOCTOR, Result
 from tests.lab import fault_proxy as faults
 from tests.lab import objects, scenes
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
 
-FIX = ("fix", "--yes", "--include-live", *AT_ONCE)
+FIX = ("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
 KEPT = "vault.dev/backup"
 GONE = objects.client_config("kube-system/stats")
 WRITERS = 32
@@ -349,5 +349,5 @@ def test_new_faults_do_not_put_off_those_that_have_stood(api, proxy, proxied):
             widgets.append(scenes.stuck_widget(api, f"default/later-{len(widgets)}"))
 
     proxy.inject(faults.first(one_more_at_each_look), lambda request: request.path == "/version")
-    assert proxied("fix", "--yes", "--stuck-after", "1s").code == 0
+    assert proxied("fix", "--yes", "--stuck-after", "1s", *HARMLESS).code == 0
     assert not any(map(api.get, widgets))

@@ -1,7 +1,7 @@
 import json
 import shutil
 
-from tests.conftest import AT_ONCE, ROOT, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, ROOT, exit_code
 from tests.lab import fault_proxy, objects, scenes
 from tests.lab.scenes import CLEANUP
 
@@ -38,7 +38,7 @@ def test_undo_never_overwrites_something_newer(api, kdoctor):
         api, "acme", objects.webhook("a.acme.io", GONE), refusing=widget
     )
     registration = scenes.register_api(api, "stats.acme.io", GONE, "ServiceNotFound")
-    assert kdoctor("fix", "--yes", "--include-live", *AT_ONCE).code == 0
+    assert kdoctor("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE).code == 0
 
     api.delete(widget)
     moved = objects.client_config("default/new")
@@ -57,7 +57,7 @@ def test_undo_never_overwrites_something_newer(api, kdoctor):
 
 def test_undo_keeps_finalizers_that_came_later(api, kdoctor):
     widget = scenes.live_widget(api, finalizers=[CLEANUP, "acme.io/audit"])
-    kdoctor("fix", "--yes", "--include-live", *AT_ONCE)
+    kdoctor("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
     api.patch(widget, {"metadata": {"finalizers": ["vault.dev/backup"]}})
     assert kdoctor("undo", "--yes").code == 0
     assert sorted(api.finalizers(widget)) == ["acme.io/audit", CLEANUP, "vault.dev/backup"]
@@ -65,7 +65,7 @@ def test_undo_keeps_finalizers_that_came_later(api, kdoctor):
 
 def test_undo_fails_if_a_reversible_step_is_refused(api, kdoctor):
     widget = scenes.live_widget(api)
-    kdoctor("fix", "--yes", "--include-live", *AT_ONCE)
+    kdoctor("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
     scenes.install_webhooks(api, "acme", objects.webhook("a.acme.io", GONE), refusing=widget)
     undone = kdoctor.json("undo", "--yes")
     assert (undone.code, "a.acme.io" in undone.steps("refused")[0]["reason"]) == (1, True)

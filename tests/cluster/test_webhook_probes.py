@@ -8,7 +8,7 @@ import pytest
 
 from kdoctor.analysis.admission.probe_objects import realistic_object
 from kdoctor.model.refs import Resource, split_api_version
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes
 from tests.lab.api import ApiError
 from tests.lab.backend import Backend
@@ -277,7 +277,7 @@ def test_webhook_that_hangs_is_named(api, kdoctor, serve):
         ("check", "webhooks", "--request-timeout", "8s"),
         ("check", "manifests", "-f", "-"),
         ("why", "cm/held", *AT_ONCE),
-        ("fix", "--yes", *AT_ONCE),
+        ("fix", "--yes", *HARMLESS, *AT_ONCE),
     ]
     with ThreadPoolExecutor(len(commands) + 1) as pool:
         really = pool.submit(failure, api.create, SETTINGS)

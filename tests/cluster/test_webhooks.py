@@ -1,6 +1,6 @@
 import pytest
 
-from tests.conftest import AT_ONCE
+from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes
 from tests.lab.backend import Backend
 from tests.lab.certificates import issue
@@ -31,7 +31,7 @@ def test_webhook_that_outlives_its_operator(cluster, api, kdoctor):
         "guard.acme.io",
     )
 
-    fixed = kdoctor.json("fix", "namespaces", "--yes", *AT_ONCE)
+    fixed = kdoctor.json("fix", "namespaces", "--yes", *HARMLESS, *AT_ONCE)
     assert fixed.code == 0
     assert [step["object"]["kind"] for step in fixed.steps("applied")][:2] == [
         "ValidatingWebhookConfiguration",
@@ -50,10 +50,10 @@ def test_webhook_that_outlives_its_operator(cluster, api, kdoctor):
 def test_dead_webhook_goes_before_a_live_objects_finalizer(api, kdoctor):
     widget = scenes.live_widget(api)
     configuration = scenes.install_webhooks(api, "acme", guard(), refusing=widget)
-    kdoctor("fix", "finalizers", "--yes", *AT_ONCE)
+    kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE)
     assert api.get(configuration)
 
-    assert kdoctor("fix", "finalizers", "--yes", "--include-live", *AT_ONCE).code == 0
+    assert kdoctor("fix", "finalizers", "--yes", "--include-live", *HARMLESS, *AT_ONCE).code == 0
     assert (api.get(configuration), api.finalizers(widget)) == (None, [])
 
     assert kdoctor("undo", "--yes").code == 0
@@ -71,7 +71,7 @@ def test_dead_policy_engine_is_left_with_what_it_blocks(api, kdoctor, groups, re
         api, "policy", guard(groups=groups, resources=resources), refusing=pod
     )
 
-    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    fixed = kdoctor.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     webhook = fixed.finding(code="webhook-service-gone", severity="error")
     assert (fixed.code, webhook["fix"]["safety"]) == (1, "risky")
     assert fixed.finding(kind="Pod")["causedBy"] == [webhook["id"]]
@@ -100,7 +100,7 @@ def test_harmless_dead_webhook_is_no_cause(api, kdoctor, harmless):
     assert found.finding(code="webhook-service-gone")
     assert found.finding(kind="Widget")["causedBy"] == []
 
-    assert kdoctor("fix", "finalizers", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "finalizers", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert (api.get(widget), api.get(configuration)) == (None, configuration)
 
 
@@ -121,7 +121,7 @@ def test_dead_webhook_on_delete_holds_a_namespace(api, kdoctor):
     assert would.causes(would.finding(code="delete-refused"))[0]["code"] == "webhook-service-gone"
 
     api.delete(objects.namespace("shop"))
-    assert kdoctor("fix", "namespaces", "--yes", *AT_ONCE).code == 0
+    assert kdoctor("fix", "namespaces", "--yes", *HARMLESS, *AT_ONCE).code == 0
     assert not api.get(objects.namespace("shop"))
 
 
@@ -158,7 +158,7 @@ def test_live_webhook_that_denies_is_named_and_quoted(cluster, api, kdoctor):
         backend.denial = "frozen until Monday"
         configuration = scenes.install_webhooks(api, "acme", guard(backend.config), refusing=widget)
         assert kdoctor.json("check", "webhooks").report["findings"] == []
-        for command in (("why", "widget/a", "-n", "shop"), ("fix", "--yes", *AT_ONCE)):
+        for command in (("why", "widget/a", "-n", "shop"), ("fix", "--yes", *HARMLESS, *AT_ONCE)):
             result = kdoctor(*command)
             assert result.code == 1
             assert "guard.acme.io" in result.text
@@ -186,7 +186,7 @@ def test_admission_policy_that_denies_is_named_and_quoted(api, kdoctor):
     )
     until(lambda: scenes.refusal(api, held), "the policy")
 
-    for command in (("why", "cm/a"), ("fix", "--yes", *AT_ONCE)):
+    for command in (("why", "cm/a"), ("fix", "--yes", *HARMLESS, *AT_ONCE)):
         result = kdoctor.json(*command)
         (cause,) = result.causes(result.finding(kind="ConfigMap"))
         assert (cause["object"]["kind"], cause["object"]["name"]) == (
@@ -205,7 +205,7 @@ def test_schema_that_refuses_the_update_is_quoted(cluster, api, kdoctor):
     )
     cluster.cleanup.callback(api.patch, objects.crd(), objects.crd())
     until(lambda: scenes.refusal(api, widget), "the schema")
-    result = kdoctor.json("fix", "--yes", *AT_ONCE)
+    result = kdoctor.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert "is invalid" in result.finding(code="update-refused")["evidence"][0]
     assert api.get(widget)
 
@@ -215,7 +215,7 @@ def test_rbac_that_refuses_the_update_is_quoted(api, kdoctor):
     api.create(objects.cluster_role("reader", objects.rule(["*"], verbs=["get", "list"])))
     api.create(objects.binding("reader", "limited"))
     until(lambda: kdoctor("check", "--as", "limited").code == 1, "the role")
-    for command in (("why", "widget/a", "-n", "shop"), ("fix", "--yes", *AT_ONCE)):
+    for command in (("why", "widget/a", "-n", "shop"), ("fix", "--yes", *HARMLESS, *AT_ONCE)):
         result = kdoctor(*command, "--as", "limited")
         assert (result.code, 'User "limited" cannot patch' in result.text) == (1, True), result.out
     assert api.get(widget)
@@ -234,7 +234,9 @@ def test_dead_conversion(cluster, api, kdoctor):
         assert kdoctor.json("check", "webhooks").report["findings"] == []
     api.delete(backend.service, objects.namespace("shop"))
 
-    fixed = kdoctor.json("fix", "--yes", "--force", "--only", "crd/widgets.acme.io", *AT_ONCE)
+    fixed = kdoctor.json(
+        "fix", "--yes", "--force", "--only", "crd/widgets.acme.io", *HARMLESS, *AT_ONCE
+    )
     dead = fixed.finding(code="conversion-webhook-dead", name="widgets.acme.io")
     assert (fixed.code, dead["details"]["service"], dead["fix"]["safety"]) == (
         1,
@@ -258,7 +260,7 @@ def test_refusal_to_delete_content_is_the_cause_before_and_after(cluster, api, k
     assert "widgets are for ever" in kdoctor("why", "ns/shop").text
 
     api.delete(objects.namespace("shop"))
-    fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
+    fixed = kdoctor.json("fix", "--yes", *HARMLESS, *AT_ONCE)
     assert fixed.causes(fixed.finding(kind="Namespace"))[0]["code"] == "delete-refused"
     assert [step["status"] for step in fixed.report["steps"]] == ["withheld"]
     assert (fixed.code, bool(api.get(widget))) == (1, True)

@@ -89,7 +89,9 @@ def clusters(draw):
 def test_yes_plans_nothing_risky_or_manual(cluster, include_live, names, selected):
     manifests, installed, forbidden = cluster
     by_uid = {each["metadata"].get("uid"): each for each in map(fake_cluster.with_uid, manifests)}
-    exam = fake_cluster.examined(fake_cluster.FakeCluster(*manifests, forbidden=forbidden))
+    source = fake_cluster.FakeCluster(*manifests, forbidden=forbidden)
+    # The flag must count for the first, and for none of those that the catalogue knows.
+    exam = fake_cluster.examined(source, harmless=tuple(FINALIZERS))
     request = Request(names=names, include_live=include_live, finalizers=tuple(selected))
 
     for step in (each for each in make_plan(exam, request) if each.status == "planned"):

@@ -5,7 +5,7 @@
 {{- end }}
 {{- $args := list "fix" "finalizers" "--yes" "--include-live" (print "--stuck-after=" .stuckAfter) }}
 {{- range .finalizers }}
-{{- $args = append $args (print "--finalizer=" .) }}
+{{- $args = concat $args (list (print "--finalizer=" .) (print "--harmless=" .)) }}
 {{- end }}
 {{- include "kdoctor.hook" (dict "root" $ "name" "cleanup" "event" "post-delete" "args" $args "patches" .apiGroups "claim" .backupClaim) }}
 {{- end }}

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from kdoctor.analysis.controllers import grants
-from kdoctor.analysis.controllers.catalogue import look_up
+from kdoctor.analysis.controllers.catalogue import known_on
 from kdoctor.analysis.controllers.identity import (
     FinalizerIdentity,
     add_on_groups,
@@ -50,7 +50,7 @@ def candidates(
     roster: Roster,
 ) -> list[Candidate]:
     """Each has rights that bear on the finalizer, or a firm tie by name. `Roster` relies on it."""
-    known = look_up(identity.finalizer, snapshot.options.finalizers)
+    known = known_on(snapshot, identity.resource, identity.finalizer)
     found = (
         _Evidence(snapshot, identity, known, workload).candidate(rivals)
         for workload in roster.near(identity, known.runs_as if known else ())

@@ -3,7 +3,6 @@
 import re
 
 from kdoctor.analysis.controllers import field_managers
-from kdoctor.analysis.controllers.catalogue import look_up
 from kdoctor.analysis.controllers.identity import groups_in_domain
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
@@ -20,9 +19,7 @@ _DEPLOYERS = re.compile(r"argocd|configsync|rancher|velero|Go-http-client")
 
 
 def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
-    """A clause, if the finalizer looks like a guard."""
-    if look_up(finalizer, snapshot.options.finalizers):
-        return ""
+    """A clause, if a finalizer that the catalogue does not know looks like a guard."""
     if _SAYS_SO.search(finalizer):
         return "its name says so"
     resource, meta = entry

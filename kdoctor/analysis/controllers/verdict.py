@@ -9,7 +9,7 @@ from kdoctor.analysis.controllers import field_managers, grants
 from kdoctor.analysis.controllers.absence import idle_accounts, lists_inside, namespaces_to_search
 from kdoctor.analysis.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.analysis.controllers.candidates import Candidate, candidates, is_sibling, speaks_for
-from kdoctor.analysis.controllers.catalogue import look_up
+from kdoctor.analysis.controllers.catalogue import known_on
 from kdoctor.analysis.controllers.identity import FinalizerIdentity, identity_of
 from kdoctor.analysis.controllers.leases import held_leases, holder_of
 from kdoctor.analysis.controllers.roster import Roster
@@ -134,7 +134,7 @@ def _is_someone_elses(
     snapshot: Snapshot, lease: Lease, identity: FinalizerIdentity, likeliest: list[Candidate]
 ) -> bool:
     """Whether a sibling holds the Lease, or a pod that could not remove the finalizer."""
-    known = look_up(identity.finalizer, snapshot.options.finalizers)
+    known = known_on(snapshot, identity.resource, identity.finalizer)
     if is_sibling(known, lease.spec.holder_identity):
         return True
     holder = holder_of(snapshot, lease)
@@ -152,7 +152,7 @@ def _doubts(
 ) -> Iterator[str]:
     if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
         yield f"no controller was found, but {some(unread)} could not be read"
-    known = look_up(identity.finalizer, snapshot.options.finalizers)
+    known = known_on(snapshot, identity.resource, identity.finalizer)
     if known and known.out_of_sight:
         yield "no controller was found, but this one sometimes runs outside the cluster"
     for writer in identity.added_by:

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 
-from kdoctor.analysis.controllers.catalogue import guards_something, look_up
-from kdoctor.analysis.controllers.guards import guard_sign
-from kdoctor.analysis.controllers.outside_signs import outside_signs
+from kdoctor.analysis.controllers.catalogue import guards_something, known_on
 from kdoctor.analysis.controllers.verdict import verdict_on
 from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.model.shapes import Entry
@@ -30,7 +28,9 @@ class Collateral:
 
 def collateral(snapshot: Snapshot, owner: Entry) -> Collateral:
     collected = collected_with(snapshot, [owner])
-    precious = list(compress(collected, for_each(partial(_is_precious, snapshot), collected)))
+    precious = list(
+        compress(collected, for_each(partial(_is_precious, snapshot, owner), collected))
+    )
     return Collateral(collected, precious, _blind_spots(snapshot, owner.metadata.namespace))
 
 
@@ -50,14 +50,14 @@ def _blind_spots(snapshot: Snapshot, namespace: str | None) -> list[str]:
     return failing + [r.name for r in unread if r.name not in _PLAIN or ("v1", r.kind) in owners]
 
 
-def _is_precious(snapshot: Snapshot, entry: Entry) -> bool:
+def _is_precious(snapshot: Snapshot, owner: Entry, entry: Entry) -> bool:
     return entry.resource.name in PRECIOUS or any(
-        _is_risky(snapshot, entry, finalizer) for finalizer in entry.metadata.finalizers
+        _is_risky(snapshot, owner, entry, finalizer) for finalizer in entry.metadata.finalizers
     )
 
 
-def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
-    known = look_up(finalizer, snapshot.options.finalizers)
+def _is_risky(snapshot: Snapshot, owner: Entry, entry: Entry, finalizer: str) -> bool:
+    known = known_on(snapshot, entry.resource, finalizer)
     if finalizer in ("foregroundDeletion", "orphan") or (known and known.risk == "bookkeeping"):
         return False
     if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
@@ -65,4 +65,6 @@ def _is_risky(snapshot: Snapshot, entry: Entry, finalizer: str) -> bool:
     cleanup_would_run = verdict_on(snapshot, entry, finalizer).state != "gone"
     if cleanup_would_run or known:
         return cleanup_would_run
-    return bool(guard_sign(snapshot, entry, finalizer) or outside_signs(snapshot, entry, finalizer))
+    # Where the owner has the same unknown finalizer, one `--harmless` answers for both.
+    is_shared = finalizer in owner.metadata.finalizers
+    return not is_shared or known_on(snapshot, owner.resource, finalizer) is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kdoctor.analysis.admission.matching import gates, may_be_gated
-from kdoctor.analysis.controllers.catalogue import look_up
+from kdoctor.analysis.controllers.catalogue import known_on
 from kdoctor.analysis.deletion.state import Deletion, deletion_of, waits_for_pods
 from kdoctor.model.findings import Blocker
 from kdoctor.model.queries import DryRun
@@ -51,13 +51,12 @@ class Hold(NamedTuple):
 @derived
 def holds(snapshot: Snapshot) -> list[Hold]:
     """All but the two finalizers that the `namespaces` and `crds` checks speak for."""
-    own = snapshot.options.finalizers
     return [
         Hold(
             entry,
             finalizer,
             section,
-            look_up(finalizer, own),
+            known_on(snapshot, entry.resource, finalizer),
             deletion_of(snapshot, entry),
             waits_for_pods(snapshot, entry),
         )

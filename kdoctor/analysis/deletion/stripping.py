@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.controllers.catalogue import applies_to, guards_something
+from msgspec.structs import replace
+
+from kdoctor.analysis.controllers.catalogue import applies_to, guards_something, look_up
 from kdoctor.analysis.controllers.guards import guard_sign
-from kdoctor.analysis.controllers.outside_signs import outside_signs
 from kdoctor.analysis.controllers.verdict import Verdict
 from kdoctor.analysis.deletion.collateral import Collateral, collateral
 from kdoctor.analysis.deletion.holds import Hold, removal_webhooks
@@ -21,47 +22,43 @@ _CONTROLLER_NOTES = {
     "down": "Its controller is installed but not ready; starting it is the better fix.",
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }
-_BEHIND = {
-    "persistentvolumes": "a disk",
-    "persistentvolumeclaims": "a disk",
-    "nodes": "a machine",
-    "services": "a load balancer or a DNS record",
-    "ingresses.networking.k8s.io": "a load balancer or a DNS record",
-    "ingresses.extensions": "a load balancer or a DNS record",
-}
+# A fix has this note only if `--harmless` alone would make it routine.
+_WHEN_HARMLESS = (
+    "Use --harmless only if you know that the cleanup can be skipped: it removes nothing outside "
+    "the cluster, and protects no data."
+)
 
 
 def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     meta = hold.entry.metadata
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
-    dangers = () if hold.known else tuple(_dangers(snapshot, hold))
     reach = Collateral([], [], []) if hold.stays else collateral(snapshot, hold.entry)
-    risky = verdict.state != "gone" or dangers or guards_something(hold.known, meta) or reach.risky
+    risky = verdict.state != "gone" or guards_something(hold.known, meta) or reach.risky
+    hint = () if risky or hold.known else (_WHEN_HARMLESS,)
     return Fix(
-        safety="risky" if risky else "routine",
+        safety="risky" if risky or not hold.known else "routine",
         operation=hold.removal,
-        notes=(*_loss_notes(hold, verdict, dangers), *_reach_notes(reach), *_live_notes(hold)),
+        notes=(
+            *_loss_notes(snapshot, hold, verdict),
+            *_reach_notes(reach),
+            *_live_notes(hold),
+            *hint,
+        ),
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
     )
 
 
-def _dangers(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
-    """What speaks against stripping a finalizer that the catalogue does not know."""
-    entry = hold.entry
-    if guard := guard_sign(snapshot, entry, hold.finalizer):
-        yield f"It looks like a guard that a person added against deletion: {guard}."
-        if hold.deletion:
-            yield "A deletion cannot be taken back, so first save the data that you need."
-    elif behind := _BEHIND.get(entry.resource.name):
-        yield (
-            f"On this {entry.resource.kind}, it may be there to clean up {behind} outside "
-            "the cluster."
-        )
-    elif signs := outside_signs(snapshot, entry, hold.finalizer):
-        yield f"Its operator may manage something outside the cluster: {'; '.join(signs)}."
+def lacks_only_harmless(fix: Fix | None) -> bool:
+    """Whether it is risky only because nothing says that the cleanup can be skipped."""
+    return fix is not None and _WHEN_HARMLESS in fix.notes
+
+
+def without_harmless_hint(fix: Fix) -> Fix:
+    """For a step that is going ahead, or that is risky for another reason too."""
+    return replace(fix, notes=tuple(note for note in fix.notes if note != _WHEN_HARMLESS))
 
 
 def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
@@ -87,15 +84,19 @@ def namespace_not_empty(snapshot: Snapshot, hold: Hold) -> str:
     return f"the namespace may still hold {some(unread)}" if unread else ""
 
 
-def _loss_notes(hold: Hold, verdict: Verdict, dangers: tuple[str, ...]) -> Iterator[str]:
+def _loss_notes(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Iterator[str]:
     known = hold.known
     if verdict.state != "gone":
         yield _CONTROLLER_NOTES[verdict.state]
-    yield from dangers
     if not hold.entry.resource.honours_dry_run:
         yield "There will be no dry run, because an aggregated API might really apply it."
+    if hold.finalizer in snapshot.options.harmless:
+        yield from _passed_over(hold, verdict)
     if known is None:
-        yield ("The catalogue does not know this finalizer: any cleanup behind it is skipped.")
+        yield from _guard_notes(snapshot, hold)
+        yield "The catalogue does not know this finalizer: any cleanup behind it is skipped."
+    elif not look_up(hold.finalizer, snapshot.options.finalizers, hold.entry.resource):
+        yield "The catalogue does not know this finalizer; --harmless lets its cleanup be skipped."
     elif not applies_to(known, hold.entry.metadata):
         yield f"Nothing is lost: it matters only on objects annotated {known.only_if}."
     else:
@@ -107,6 +108,21 @@ def _loss_notes(hold: Hold, verdict: Verdict, dangers: tuple[str, ...]) -> Itera
                 if known.destructive
                 else f"Reinstalling {known.owner} is the better fix."
             )
+
+
+def _passed_over(hold: Hold, verdict: Verdict) -> Iterator[str]:
+    if hold.known and guards_something(hold.known, hold.entry.metadata):
+        yield f"--harmless does not overrule the catalogue, which says: {hold.known.risk}."
+    elif verdict.state != "gone":
+        yield "--harmless makes this routine only once the controller is gone."
+
+
+def _guard_notes(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
+    """A guard has no cleanup, so without these it would pass for harmless."""
+    if guard := guard_sign(snapshot, hold.entry, hold.finalizer):
+        yield f"It looks like a guard that a person added against deletion: {guard}."
+        if hold.deletion:
+            yield "A deletion cannot be taken back, so first save the data that you need."
 
 
 def _reach_notes(reach: Collateral) -> Iterator[str]:

@@ -18,99 +18,69 @@ def grade(held, *surroundings, manager="manager", forbidden=(), **options):
     return finding.fix.safety, " ".join(finding.fix.notes)
 
 
-def crd(*fields, kind="Widget", group="acme.io"):
-    inner = {"type": "array", "items": {"properties": {name: {} for name in fields}}}
-    return objects.crd(
-        kind, group, schema={"properties": {"spec": {"properties": {"parts": inner}}}}
-    )
-
-
 def widget(finalizer=CLEANUP, **more):
     return objects.widget("shop/a", finalizers=[finalizer], **more)
 
 
 @pytest.mark.parametrize(
-    "field",
-    """authSecretRef credentials apiKey api_token password endpoint baseURL callbackURLs hostname
-    dnsNames accountName projectRef id instanceID roleArn externalName remote deletionPolicy
-    cleanupPolicy reclaimPolicy destroyOnFinalize keepData region bucketName""".split(),  # noqa: SIM905
-)
-def test_field_is_a_sign_and_is_named(field):
-    safety, notes = grade(widget(), crd("size", field))
-    assert (safety, f"spec.parts.{field} (" in notes) == ("risky", True)
-
-
-def test_plain_type_is_routine():
-    plain = """size replicas color image imagePullPolicy message reason observedGeneration valid
-    lastTransitionTime serviceAccountName selector description uid width grid author"""
-    neighbour = crd("secretRef", kind="Gadget", group="other.io")
-    assert grade(widget(), crd(*plain.split()), neighbour)[0] == "routine"
-
-
-@pytest.mark.parametrize("group", ["acme.io", "db.acme.io"])
-def test_sign_may_lie_in_the_group_or_in_the_finalizers_domain(group):
-    sibling = crd("secretRef", kind="Gadget", group=group)
-    assert grade(widget(), crd("size"), sibling)[0] == "risky"
-    assert grade(objects.config_map("shop/a", finalizers=[CLEANUP]), sibling)[0] == "risky"
-
-
-@pytest.mark.parametrize(
-    "finalizer", ["acme.io/delete-remote", "dns.acme.io", "acme.io/dropDatabase"]
-)
-def test_finalizers_own_words(finalizer):
-    safety, notes = grade(widget(finalizer), crd("size"))
-    assert (safety, "the finalizer has the word" in notes) == ("risky", True)
-
-
-def test_what_cannot_be_read_is_no_absence_of_signs():
-    unread = ["customresourcedefinitions.apiextensions.k8s.io"]
-    assert grade(widget(), crd("size"), forbidden=unread)[0] == "risky"
-
-
-@pytest.mark.parametrize(
-    ("api_version", "kind", "path"),
+    "held",
     [
-        ("v1", "PersistentVolume", "a"),
-        ("v1", "PersistentVolumeClaim", "shop/a"),
-        ("v1", "Node", "a"),
-        ("v1", "Service", "shop/a"),
-        ("networking.k8s.io/v1", "Ingress", "shop/a"),
+        widget,
+        lambda: objects.config_map("shop/a", finalizers=[CLEANUP]),
+        lambda: objects.manifest("v1", "Node", "a", finalizers=[CLEANUP]),
     ],
 )
-def test_kinds_that_stand_for_something_outside(api_version, kind, path):
-    held = objects.manifest(api_version, kind, path, finalizers=[CLEANUP])
-    assert grade(held)[0] == "risky"
-    assert grade(held, finalizers=(KnownFinalizer(CLEANUP, "bookkeeping"),))[0] == "routine"
+def test_only_a_known_cleanup_is_routine(held):
+    assert grade(held())[0] == "risky"
+    assert grade(held(), harmless=("acme.io/other",))[0] == "risky"
+    assert grade(held(), harmless=(CLEANUP,))[0] == "routine"
+    assert grade(held(), finalizers=(KnownFinalizer(CLEANUP, "bookkeeping"),))[0] == "routine"
+
+
+@pytest.mark.parametrize("finalizer", [CLEANUP, "finalizer.managedresource.crossplane.io"])
+def test_harmless_overrules_neither_the_catalogue_nor_the_configuration(finalizer):
+    own = (KnownFinalizer(CLEANUP, "data-loss"),)
+    safety, notes = grade(widget(finalizer), harmless=(finalizer,), finalizers=own)
+    assert (safety, "--harmless does not overrule the catalogue" in notes) == ("risky", True)
 
 
 @pytest.mark.parametrize(
-    ("make", "finalizer", "manager", "surroundings", "safety"),
+    ("kind", "safety"),
     [
-        (objects.secret, CLEANUP, "kubectl-patch", [], "risky"),
-        (objects.secret, CLEANUP, "helm", [], "risky"),
-        (objects.secret, CLEANUP, "manager", [], "routine"),
-        (objects.secret, CLEANUP, "kubectl-patch", [crd("size"), objects.widget("a/a")], "routine"),
-        (objects.config_map, CLEANUP, "kubectl-edit", [], "risky"),
-        (objects.config_map, CLEANUP, "helm", [], "routine"),
-        (objects.config_map, "acme.io/do-not-delete", "helm", [], "risky"),
+        *((each, "routine") for each in ("Widget", "widget.acme.io", "widgets", "*.acme.io")),
+        *((each, "risky") for each in ("Gadget", "Widget.other.io", "Widget.acme", "acme.io")),
     ],
 )
-def test_guards(make, finalizer, manager, surroundings, safety):
-    found, notes = grade(make("shop/a", finalizers=[finalizer]), *surroundings, manager=manager)
-    assert (found, "looks like a guard" in notes) == (safety, safety == "risky")
+def test_an_entry_is_only_about_the_kinds_that_it_names(kind, safety):
+    own = (KnownFinalizer(CLEANUP, "bookkeeping", kinds=("Thing", kind)),)
+    assert grade(widget(), finalizers=own)[0] == safety
 
 
-@pytest.mark.parametrize("manager", ["kubectl-patch", "argocd-server", "rancher", "manager"])
-def test_a_guard_that_says_so_holds_whoever_added_it_and_whatever_crds_there_are(manager):
-    secret = objects.secret("shop/a", finalizers=["acme.io/do-not-delete"])
-    assert grade(secret, crd("size"), manager=manager)[0] == "risky"
+def test_on_other_kinds_the_next_entry_counts_and_then_the_flag():
+    gadgets = KnownFinalizer(CLEANUP, "data-loss", kinds=("Gadget",))
+    rest = KnownFinalizer("acme.io/*", "bookkeeping")
+    assert grade(widget(), finalizers=(gadgets, rest))[0] == "routine"
+    assert grade(widget(), finalizers=(gadgets,), harmless=(CLEANUP,))[0] == "routine"
 
 
-@pytest.mark.parametrize("manager", ["argocd-application-controller", "velero-server"])
-def test_a_guard_on_data_may_come_from_git_or_from_a_backup(manager):
-    assert (
-        grade(objects.secret("shop/a", finalizers=["acme.com/hold"]), manager=manager)[0] == "risky"
-    )
+@pytest.mark.parametrize(
+    ("make", "finalizer", "manager", "surroundings", "is_guard"),
+    [
+        (objects.secret, CLEANUP, "kubectl-patch", [], True),
+        (objects.secret, CLEANUP, "helm", [], True),
+        (objects.secret, CLEANUP, "velero-server", [], True),
+        (objects.secret, CLEANUP, "argocd-application-controller", [], True),
+        (objects.secret, CLEANUP, "manager", [], False),
+        (objects.secret, CLEANUP, "kubectl-patch", [objects.widget("a/a")], False),
+        (objects.secret, "acme.io/do-not-delete", "manager", [objects.widget("a/a")], True),
+        (objects.config_map, CLEANUP, "kubectl-edit", [], True),
+        (objects.config_map, CLEANUP, "helm", [], False),
+        (objects.config_map, "acme.io/do-not-delete", "helm", [], True),
+    ],
+)
+def test_a_persons_guard_is_pointed_out(make, finalizer, manager, surroundings, is_guard):
+    safety, notes = grade(make("shop/a", finalizers=[finalizer]), *surroundings, manager=manager)
+    assert (safety, "looks like a guard" in notes) == ("risky", is_guard)
 
 
 def test_an_owner_is_as_risky_as_its_dependents():
@@ -118,8 +88,6 @@ def test_an_owner_is_as_risky_as_its_dependents():
     below = objects.widget(
         "shop/b", "Gadget", "other.io/v1", finalizers=["other.io/x"], owners=[owner]
     )
-    for field, safety in (("size", "routine"), ("secretRef", "risky")):
-        cluster = FakeCluster(
-            owner, below, crd("size"), crd(field, kind="Gadget", group="other.io")
-        )
-        assert report(cluster, "finalizers").findings[0].fix.safety == safety
+    for harmless, safety in (((CLEANUP,), "risky"), ((CLEANUP, "other.io/x"), "routine")):
+        found = report(FakeCluster(owner, below), "finalizers", harmless=harmless)
+        assert found.findings[0].fix.safety == safety

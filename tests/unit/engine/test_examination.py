@@ -180,7 +180,8 @@ def test_owner_is_risky_if_an_unread_type_may_lead_to_a_volume(middle, unread, s
         "secret": with_uid(objects.secret("shop/s", owners=[owner])),
     }
     claim = objects.claim("shop/data", owners=[links[middle]] if middle else [])
-    found = report(FakeCluster(owner, *links.values(), claim), "finalizers", exclude=(unread,))
+    cluster = FakeCluster(owner, *links.values(), claim)
+    found = report(cluster, "finalizers", exclude=(unread,), harmless=(CLEANUP,))
     assert found.findings[0].fix.safety == safety
 
 

@@ -24,12 +24,16 @@ def diagnosed():
     manifests = objects.webhook_configuration("acme", hook), widget
     for manifest, step in zip(manifests, Plan.load(SAMPLE).steps, strict=True):
         manifest["metadata"]["uid"] = step.object.uid
-    return examined(FakeCluster(*manifests))
+    return examined(FakeCluster(*manifests), finalizers=Plan.load(SAMPLE).settings.finalizers)
 
 
 def test_a_plan_of_format_1_opens_whole():
+    def filled(path):
+        """Without the empty keys, which a newer plan has more of."""
+        return json.loads(path.read_text(), object_hook=lambda o: {k: o[k] for k in o if o[k]})
+
     Plan.load(SAMPLE).save(Path("again.json"))
-    assert json.loads(Path("again.json").read_text()) == json.loads(SAMPLE.read_text())
+    assert filled(Path("again.json")) == filled(SAMPLE)
 
 
 def test_a_plan_of_format_1_still_permits_its_steps():
