@@ -1,5 +1,6 @@
 """The released data, and how to compare today's with it."""
 
+from functools import cache, reduce
 from pathlib import Path
 
 import yaml
@@ -8,10 +9,27 @@ RELEASED = Path(__file__).with_name("released")
 # From a real control plane, less the objects that one boots with. It holds every kind of query.
 SNAPSHOT = RELEASED / "snapshot.json"
 SAVED = ("check", "--snapshot", SNAPSHOT)
+VERSIONS = {"0.1.0": RELEASED, "0.2.0": RELEASED / "0.2.0"}
+SAMPLES = Path(__file__).parent.with_name("samples")
 
 
+@cache
 def released(name):
-    return yaml.safe_load((RELEASED / f"{name}.yaml").read_text())
+    """What all versions together have released."""
+    files = (folder / f"{name}.yaml" for folder in VERSIONS.values())
+    return reduce(_joined, (yaml.safe_load(file.read_text()) for file in files if file.exists()))
+
+
+def _joined(earlier, added):
+    if isinstance(earlier, list):
+        return earlier + added
+    both = {key: _joined(earlier[key], added[key]) for key in earlier.keys() & added.keys()}
+    return earlier | added | both
+
+
+def make_routine(finalizer):
+    """Only a finalizer that has an entry is stripped without `--force`."""
+    Path(".kdoctor.yaml").write_text(f"finalizers: [{{name: {finalizer}, risk: bookkeeping}}]")
 
 
 def lost(then, now, path=""):

@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from prometheus_client.parser import text_string_to_metric_families
 
-from tests.compat.frozen import RELEASED, SAVED, key_types, lost, released
+from tests.compat.frozen import RELEASED, SAVED, key_types, lost, make_routine, released
 from tests.conftest import AT_ONCE, ROOT
 from tests.lab import objects, scenes
 
@@ -80,12 +81,32 @@ def test_sarif(offline):
     assert lost({f["id"]: (f["code"], levels[f["severity"]]) for f in findings}, alerts) == []
 
 
+def test_prometheus(offline):
+    families = text_string_to_metric_families(offline(*FULL, "-o", "prometheus").out)
+    labels = {each.name: list(each.labels) for family in families for each in family.samples}
+    assert lost(KEYS["prometheus"], labels) == []
+
+
+def test_several_contexts(cluster, kdoctor):
+    config = yaml.safe_load(cluster.kubeconfig.read_text())
+    config["users"].append({"name": "expired", "user": {"token": "expired"}})
+    (lab,) = config["contexts"]
+    config["contexts"].append({"name": "old", "context": lab["context"] | {"user": "expired"}})
+    Path("both").write_text(json.dumps(config))
+    fleet = kdoctor.json("check", "crds", "--contexts", "*", "--kubeconfig", "both").report
+    keys = {"schemaVersion": "int", "unreachable[].context": "str", "unreachable[].message": "str"}
+    assert lost(keys, key_types(fleet)) == []
+    assert lost(KEYS["always"]["report"], list(*fleet["reports"])) == []
+
+
 def test_the_list_of_runs(offline, run_of_format_1):
     (run,) = offline.json("undo", "--list").report
     assert lost(KEYS["undo --list"], run) == []
+    assert lost(KEYS["changes of a run"], key_types(run)) == []
 
 
 def test_why_fix_and_undo(api, kdoctor):
+    make_routine(scenes.CLEANUP)
     widget = scenes.live_widget(api)
     why = kdoctor.json("why", "widget/a", "-n", "shop")
     assert why.code == 1

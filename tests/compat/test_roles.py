@@ -3,13 +3,18 @@
 import pytest
 import yaml
 
-from tests.compat.frozen import RELEASED
+from tests.compat.frozen import RELEASED, VERSIONS, make_routine
 from tests.conftest import AT_ONCE
 from tests.lab import charts, objects, scenes
 from tests.lab.backend import Backend
 from tests.lab.waiting import until
 
 ROLES = RELEASED / "roles"
+
+
+@pytest.fixture(autouse=True)
+def _known_finalizer():
+    make_routine(scenes.CLEANUP)
 
 
 @pytest.fixture
@@ -26,15 +31,16 @@ def as_user(cluster, kdoctor):
 
 @pytest.fixture
 def with_role(api, as_user):
-    def bind(name):
-        api.create(yaml.safe_load((ROLES / f"{name}.yaml").read_text()))
+    def bind(name, version="0.1.0"):
+        api.create(yaml.safe_load((VERSIONS[version] / f"roles/{name}.yaml").read_text()))
         api.create(objects.binding("kdoctor", name))
         return as_user(name)
 
     return bind
 
 
-def test_the_read_only_role_passes_a_healthy_cluster(cluster, api, with_role):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_read_only_role_passes_a_healthy_cluster(cluster, api, with_role, version):
     charts.install(cluster, charts.chart(*charts.operator()))
     scenes.make_ready(api, objects.deployment("ops/acme-operator"))
     scenes.live_widget(api)
@@ -42,7 +48,7 @@ def test_the_read_only_role_passes_a_healthy_cluster(cluster, api, with_role):
     scenes.register_api(api, "stats.acme.dev", backend.config, "Passed")
     scenes.install_webhooks(api, "acme", objects.webhook("live.acme.io", backend.config))
     until(lambda: "stats.acme.dev" in cluster.run("kubectl", "api-resources", check=False).stdout)
-    reader = with_role("read-only")
+    reader = with_role("read-only", version)
 
     found = reader("check")
     assert (found.code, found.report["complete"], found.alarms) == (0, True, [])
@@ -83,6 +89,18 @@ def test_the_fix_role_repairs_and_undoes(api, with_role):
     assert fixer("undo", "--yes").code == 0
     assert all(map(api.get, [configuration, registration]))
     assert api.finalizers(live) == [scenes.CLEANUP]
+
+
+def test_the_role_for_one_namespace_gates_its_manifests(api, kdoctor):
+    scenes.ensure_namespace(api, "ops")
+    api.create(yaml.safe_load((VERSIONS["0.2.0"] / "roles/namespace.yaml").read_text()))
+    binding = objects.binding("kdoctor", "limited", "ops/kdoctor")
+    api.create(binding | {"roleRef": binding["roleRef"] | {"kind": "Role"}})
+    until(lambda: scenes.may(api, "list", "pods", namespace="ops"), "the role")
+
+    gate = ("check", "manifests", "-f", "-", "-n", "ops", "--as", "limited")
+    found = kdoctor.json(*gate, stdin=charts.as_yaml(objects.config_map("settings")))
+    assert (found.code, found.report["complete"]) == (0, True), found.out
 
 
 def test_the_cleanup_hook_frees_plain_widgets(api, as_user):

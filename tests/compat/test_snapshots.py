@@ -6,12 +6,17 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
-from tests.compat.frozen import RELEASED, SAVED, SNAPSHOT, key_types, lost, lost_details, released
+from tests.compat.frozen import RELEASED, SAVED, SNAPSHOT, VERSIONS, key_types, lost, lost_details
 from tests.conftest import AT_ONCE, ROOT
 from tests.lab import scenes
 
-FINDINGS = released("snapshot-findings")
+FINDINGS = {
+    (version, flags): findings
+    for version, folder in VERSIONS.items()
+    for flags, findings in yaml.safe_load((folder / "snapshot-findings.yaml").read_text()).items()
+}
 
 
 def by_id(report):
@@ -21,18 +26,20 @@ def by_id(report):
     }
 
 
-@pytest.mark.parametrize("flags", FINDINGS)
-def test_a_released_snapshot_is_complete_and_gives_its_findings(offline, flags):
+@pytest.mark.parametrize(("version", "flags"), FINDINGS)
+def test_a_released_snapshot_is_complete_and_gives_its_findings(offline, version, flags):
     shutil.copy(RELEASED / "manifests.yaml", ".")
-    report = offline.json(*SAVED, *AT_ONCE, *shlex.split(flags)).report
+    saved = ("check", "--snapshot", VERSIONS[version] / "snapshot.json")
+    report = offline.json(*saved, *AT_ONCE, *shlex.split(flags)).report
     assert (report["complete"], report["unread"]) == (True, [])
-    assert lost(FINDINGS[flags], by_id(report)) == []
+    assert lost(FINDINGS[version, flags], by_id(report)) == []
     assert lost_details(report["findings"]) == []
 
 
-def test_a_released_snapshot_raises_no_alarm_about_what_is_healthy(offline):
+@pytest.mark.parametrize("folder", VERSIONS.values(), ids=VERSIONS)
+def test_a_released_snapshot_raises_no_alarm_about_what_is_healthy(offline, folder):
     """A stored field that is no longer read would make these look broken."""
-    alarms = offline.json(*SAVED, *AT_ONCE).alarms
+    alarms = offline.json("check", "--snapshot", folder / "snapshot.json", *AT_ONCE).alarms
     assert [each["id"] for each in alarms if "healthy" in each["id"]] == []
 
 
@@ -60,6 +67,7 @@ def test_a_new_snapshot_has_the_released_keys(api, kdoctor):
     assert kdoctor("snapshot", "saved.json").code == 0
     then, now = (json.loads(file.read_text()) for file in (SNAPSHOT, Path("saved.json")))
     assert now["kdoctorSnapshot"] == 1
+    assert "status.storedVersions" in now["fields"]["Crd"]
     assert now["answers"]["namespaces|Namespace"]["value"]
     del then["answers"]
     assert lost(key_types(then), key_types(now)) == []
