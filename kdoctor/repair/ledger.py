@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kdoctor.model.plan import Step
 from kdoctor.repair.applying import REPLACED
 
-_MOST_ATTEMPTS = 3
+MOST_ATTEMPTS = 3
 _WORTH_RETRYING = ("failed", "refused")
 
 
@@ -19,6 +19,7 @@ class Ledger:
         self._agreed: dict[str, Step] = {}
         self._outcomes: dict[str, Step] = {}
         self._attempts: Counter[str] = Counter()
+        self._closed: set[str] = set()
         self.places: dict[str, int] = {}  # in the plans as they were shown
         self.given_up: set[str] = set()  # declined, or in need of a step that was
 
@@ -28,14 +29,16 @@ class Ledger:
 
     @property
     def lasting_changes(self) -> list[Step]:
-        return [s for s in self._outcomes.values() if s.status == "applied" and s.leaves_a_trace]
+        lasting = (step for name, step in self._outcomes.items() if name not in self._closed)
+        return [s for s in lasting if s.status == "applied" and s.leaves_a_trace]
 
     def open(self, plan: Sequence[Step]) -> list[Step]:
         """Planned, and neither done with nor tried too often."""
         return [
             step
             for step in plan
-            if step.status == "planned" and self._attempts[step.finding] < _MOST_ATTEMPTS
+            if step.status == "planned" and self._attempts[step.finding] < MOST_ATTEMPTS
+            if step.finding not in self._closed
             if step.finding not in self._outcomes
             or self._outcomes[step.finding].status in _WORTH_RETRYING
         ]
@@ -72,6 +75,11 @@ class Ledger:
             self._outcomes[step.finding] = step
             self._attempts[step.finding] += 1
 
+    def close(self, *outcomes: Step) -> None:
+        """Their last word: they are neither tried again nor read back."""
+        self.record(outcomes)
+        self._closed |= {step.finding for step in outcomes}
+
     def conclude(
         self, plan: Sequence[Step], faults: Container[str], lost_sight: bool
     ) -> list[Step]:
@@ -82,7 +90,12 @@ class Ledger:
 
     def _final(self, name: str, planned: Step | None, faulty: bool, lost_sight: bool) -> Step:
         if outcome := self._outcomes.get(name):
-            if faulty or lost_sight or outcome.status not in _WORTH_RETRYING:
+            if (
+                faulty
+                or lost_sight
+                or name in self._closed
+                or outcome.status not in _WORTH_RETRYING
+            ):
                 return outcome
             return replace(outcome, status="unneeded", reason="the fault has gone")
         if planned and planned.status != "planned":

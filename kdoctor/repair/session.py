@@ -15,12 +15,13 @@ from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
 from kdoctor.operations import ToggleAnnotation
 from kdoctor.repair.applying import StepRunner
-from kdoctor.repair.ledger import Ledger
+from kdoctor.repair.ledger import MOST_ATTEMPTS, Ledger
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.planning import in_scope, make_plan
 from kdoctor.repair.preparation import apply_prepared
 from kdoctor.repair.progress import RepairProgress
 from kdoctor.repair.request import Request
+from kdoctor.repair.stopgaps import Stopgap, Stopgaps
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90
@@ -65,6 +66,7 @@ class Session:
         self._earlier: Mapping[str, str] = {}
         self._rechecked: set[object] = set()
         self.recovery = RepairProgress()
+        self._stopgaps = Stopgaps(runner.client)
         self._look()
 
     def plan(self) -> list[Step]:
@@ -76,6 +78,7 @@ class Session:
         """Every step with its outcome. `exam` is then the final state."""
         for _ in range(_MOST_ROUNDS):
             self._wait_for_news()
+            self._end_stopgaps()
             was_at_prompt = self._ask()
             due = self._ledger.due(self.steps)
             if not due or self.runner.halted:
@@ -89,7 +92,12 @@ class Session:
             else:
                 self._apply(ripe)
             self._look()
+            while self._stopgaps.are_on_trial:
+                time.sleep(1)
+                self._look()
         self._confirm()
+        self._end_stopgaps()
+        self._warn_of_stopgaps()
         return self._ledger.conclude(self.steps, self.exam.findings, self.recovery.lost_sight)
 
     def _look(self) -> None:
@@ -101,6 +109,7 @@ class Session:
         self._look_seconds = time.monotonic() - started
         self.steps = make_plan(self.exam, self.request, self._ledger.agreed_findings, self._saved)
         self.recovery.note(self.exam, self.steps, started)
+        self._stopgaps.note(self.exam, started, self.recovery.lost_sight)
 
     def _ask(self) -> bool:
         """Whether time may have passed at a prompt."""
@@ -118,11 +127,12 @@ class Session:
         """Have each object's condition worked out anew, just before it is relied on."""
         self._user.tell(f"Asking the server to check {some(step.object for step in steps)} again.")
         failed: dict[str, Step] = {}
-        for on in (True, False):
-            toggles = [replace(s, fix=Fix.routine(ToggleAnnotation(s.object, on))) for s in steps]
-            outcomes = self.runner.apply(self.exam.snapshot.discovery, toggles)
-            failed |= {each.finding: each for each in outcomes if each.status in WENT_WRONG}
+        try:
+            failed |= self._toggle(steps, on=True)
             time.sleep(_RECHECK_SECONDS)
+        finally:  # after Ctrl-C too
+            failed |= self._toggle(steps, on=False)
+        time.sleep(_RECHECK_SECONDS)
         for step in steps:
             if failure := failed.get(step.finding):
                 reason = f"it could not be checked again: {failure.reason}"
@@ -130,14 +140,20 @@ class Session:
             else:
                 self._rechecked.add(step.key)
 
+    def _toggle(self, steps: list[Step], on: bool) -> dict[str, Step]:
+        """Returns those that went wrong, by finding."""
+        toggles = [replace(s, fix=Fix.routine(ToggleAnnotation(s.object, on))) for s in steps]
+        outcomes = self.runner.apply(self.exam.snapshot.discovery, toggles)
+        return {each.finding: each for each in outcomes if each.status in WENT_WRONG}
+
     def _apply(self, steps: list[Step]) -> None:
         in_order = sorted(steps, key=lambda step: self._ledger.places[step.finding])
         waves = grouped(in_order, lambda step: step.wave).values()
         outcomes = [each for wave in waves for each in self._apply_wave(wave)]
         self._ledger.record(outcomes)
-        self.recovery.expect_relief(
-            self.exam, [step for step in outcomes if step.status == "applied"]
-        )
+        applied = [step for step in outcomes if step.status == "applied"]
+        self.recovery.expect_relief(self.exam, applied)
+        self._stopgaps.add(self.exam, applied)
         self._last_write = time.monotonic()
         if any(step.status in ("failed", "refused") for step in outcomes):
             time.sleep(1)  # admission takes a moment to forget a webhook
@@ -152,6 +168,38 @@ class Session:
                 outcomes.append(apply_prepared(self.runner, discovery, step, first))
                 self._user.see(outcomes[-1:])
         return outcomes
+
+    def _end_stopgaps(self) -> None:
+        """Take back each that has not helped, or has done its work. Its step said so."""
+        due = list(self._stopgaps.to_end(self.exam.snapshot.discovery))
+        for stopgap in due:
+            self._end(stopgap)
+        if due:
+            self._look()
+
+    def _end(self, stopgap: Stopgap) -> None:
+        step, ending = stopgap.step, stopgap.ending
+        self._user.tell(f"Taking back the change to {step.what}, since {ending.reason}.")
+        for _ in range(MOST_ATTEMPTS):
+            (outcome,) = self.runner.apply(self.exam.snapshot.discovery, [ending])
+            if outcome.status != "failed":
+                break
+        if outcome.status in WENT_WRONG:
+            step = replace(step, status="failed", reason="it could not be taken back")
+        elif not stopgap.has_helped and outcome.status == "applied":
+            step = replace(step, status="failed", reason="it did not help, and was taken back")
+        elif not stopgap.has_helped:
+            step = replace(step, status="reverted", reason="something else took it back at once")
+        self._ledger.close(step, outcome)
+        self._user.see([step, outcome])
+
+    def _warn_of_stopgaps(self) -> None:
+        in_effect = {step.finding for step in self._ledger.lasting_changes}
+        for each in (each for each in self._stopgaps.open if each.step.finding in in_effect):
+            self._user.warn(
+                f"The change to {each.step.what} stays, since {each.until[-1]} has not gone yet. "
+                "`kdoctor check` reports it until it is ended, and `kdoctor undo` ends it."
+            )
 
     def _wait_for_news(self) -> None:
         """Until there is a step to take, or nothing more is expected to change."""

@@ -1,34 +1,30 @@
 """A webhook or a policy that is alive, and keeps a deletion from finishing."""
 
-import hashlib
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kdoctor.analysis.admission.exemptions import (
+    binding_exemption,
+    policy_exemption,
+    webhook_exemption,
+)
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, selects
 from kdoctor.analysis.admission.refusals import refuser
-from kdoctor.analysis.installations.gitops import comeback_notes
+from kdoctor.model.exemption_marks import BINDING
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import DryRun
-from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import Refusal
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted, some
-from kdoctor.operations import Exempt
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.policies import Policy, policy_named
 from kdoctor.resources.webhooks import Verb
 
-# Removing a finalizer changes no such field, so something on the way did.
-_REWRITTEN = re.compile(
-    r"(?i)may not change|immutable|may not be (changed|updated)|updates to .* forbidden"
-)
-_CHANGED = re.compile(r"\(changed: ([^)]+)\)")
-_FIELD = re.compile(r"is invalid: \[?([\w.\[\]-]+):")
 _DENIED = re.compile(r"(?s).*denied (?:the )?request:? ?")
-_MATCH_CONDITIONS_SINCE = 28
 
 
 @dataclass(frozen=True)
@@ -36,6 +32,7 @@ class Denial:
     entry: Entry
     verb: Verb
     answer: str
+    refusal: Refusal
     culprit: Blocker  # the object itself, if the server refuses it for its own sake
     who: str
     policy: str = ""
@@ -50,16 +47,19 @@ class Denial:
 
 def denial_of(snapshot: Snapshot, query: DryRun, entry: Entry, verb: Verb) -> Denial:
     """For a dry run that was refused, and not by a dead webhook."""
-    who, answer = refuser(snapshot, query, entry.resource), snapshot.trial(query).message
+    who, trial = refuser(snapshot, query, entry.resource), snapshot.trial(query)
+    # Removing a finalizer changes no immutable field, so something on the way did.
     rewriters = tuple(
         hook
         for hook in admission_webhooks(snapshot)
-        if not who.blocker and verb == "UPDATE" and _REWRITTEN.search(answer)
+        if not who.blocker and verb == "UPDATE" and trial.refusal.has("unchangeable")
         if hook.mutates and hook.webhook.covers(entry.resource, verb)
         if selects(snapshot, hook.webhook, entry)
     )
     culprit = rewriters[0].blocker if rewriters else who.blocker or Blocker(entry.ref)
-    return Denial(entry, verb, answer, culprit, who.name, who.policy, rewriters)
+    return Denial(
+        entry, verb, trial.message, trial.refusal, culprit, who.name, who.policy, rewriters
+    )
 
 
 def denial_findings(snapshot: Snapshot, code: str, denials: Sequence[Denial]) -> list[Finding]:
@@ -81,7 +81,7 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
             _rewrite(first),
             Advice("Make the webhook leave existing objects alone", look),
         )
-    elif first.policy and "no params found" in first.answer:
+    elif first.refusal.has("no-params"):
         lacks, advice = _lost_parameter(snapshot, first, look)
         says = f"{culprit} refuses the {request} {target}, since {lacks}"
     elif culprit == target:
@@ -95,9 +95,7 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
         evidence=(f"a dry run, made as you, gives: {first.answer}",),
         details={"webhook": first.culprit.part} if first.culprit.part else {},
         advice=(advice,),
-        fix=_exemption(
-            snapshot, [each for each in alike if each.entry.resource == first.entry.resource]
-        ),
+        fix=_exemption(snapshot, alike),
     )
 
 
@@ -108,8 +106,9 @@ def _rewrite(denial: Denial) -> str:
         if len(names) == 1
         else f"One of the mutating webhooks {some(names)}"
     )
-    found = _CHANGED.search(denial.answer) or _FIELD.search(denial.answer)
-    field = f"the immutable field {found[1]}" if found else "an immutable field"
+    refusal = denial.refusal
+    paths = ", ".join(refusal.changed) or next((path for path, _ in refusal.fields), "")
+    field = f"the immutable field {paths}" if paths else "an immutable field"
     return f"{who} rewrites {field} of {denial.entry.ref}, so no finalizer can be removed from it"
 
 
@@ -141,41 +140,12 @@ def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:
 
 
 def _exemption(snapshot: Snapshot, alike: list[Denial]) -> Fix | None:
-    first = alike[0]
-    resource, culprit = first.entry.resource, first.culprit
-    names = sorted({each.entry.metadata.name for each in alike})
-    hook = next((each for each in admission_webhooks(snapshot) if each.blocker == culprit), None)
-    requests = "updates" if first.verb == "UPDATE" else "deletions"
-    if culprit.object.kind.endswith("PolicyBinding"):
-        rule = {"apiGroups": [resource.group], "apiVersions": ["*"], "resources": [resource.plural]}
-        rule |= {"operations": [first.verb], "resourceNames": names}
-        operation = Exempt(culprit.object, rule | {"scope": "*"})
-        passes = f"{requests} of {resource.plural} named {some(names)}"
-        marks = _policy_and_binding(snapshot, first)[1].metadata
-    elif hook and (minor_of(snapshot.cluster.version) or 0) >= _MATCH_CONDITIONS_SINCE:
-        homes = sorted({each.entry.metadata.namespace or "" for each in alike} - {""})
-        operation = Exempt(culprit.object, _match_condition(first, homes, names), hook.webhook.name)
-        which = " that are being deleted" if first.verb == "UPDATE" else ""
-        where = f"in {some(homes)}" if homes else f"named {some(names)}"
-        passes, marks = f"{requests} of {resource.plural} {where}{which}", hook.metadata
-    else:
-        return None
-    weakens = "It may be a security control, so take the exemption back with `kdoctor undo`."
-    notes = (f"Only {passes} will skip it.", weakens, *comeback_notes(marks, "revert this"))
-    return Fix(safety="risky", operation=operation, notes=notes)
-
-
-def _match_condition(denial: Denial, homes: list[str], names: list[str]) -> dict[str, str]:
-    resource = denial.entry.resource
-    tests = [
-        f'request.operation == "{denial.verb}"',
-        f"request.resource.group == {json.dumps(resource.group)}",
-        f"request.resource.resource == {json.dumps(resource.plural)}",
-        f"request.namespace in {json.dumps(homes)}"
-        if homes
-        else f"request.name in {json.dumps(names)}",
-        *(["has(oldObject.metadata.deletionTimestamp)"] if denial.verb == "UPDATE" else []),
-    ]
-    expression = f"!({' && '.join(tests)})"
-    digest = hashlib.sha256(expression.encode()).hexdigest()[:8]
-    return {"name": f"kdoctor.io/exempt-{digest}", "expression": expression}
+    first, refused = alike[0], [each.entry for each in alike]
+    if first.culprit.object.kind == BINDING:
+        policy, binding = _policy_and_binding(snapshot, first)
+        if first.refusal.has("no-params", "misconfigured"):
+            return binding_exemption(snapshot, first.culprit.object, binding, first.verb, refused)
+        return policy_exemption(snapshot, first.policy, policy, first.verb, refused)
+    hooks = (each for each in admission_webhooks(snapshot) if each.blocker == first.culprit)
+    hook = next(hooks, None)
+    return webhook_exemption(snapshot, hook, first.verb, refused) if hook else None

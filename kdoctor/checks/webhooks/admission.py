@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, blames_certificate, webhook_fault
+from kdoctor.analysis.admission.backends import Backend, webhook_fault
 from kdoctor.analysis.admission.failures import FailedCall, failed_calls
 from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
 from kdoctor.analysis.admission.probes import is_hollow, probes
@@ -95,7 +95,7 @@ def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) 
     if (fault := webhook_fault(snapshot, hook.webhook.client_config)) or call is None:
         return fault
     evidence = [f"a dry run gives: {call.trial.message}"]
-    if blames_certificate(call.trial.message):
+    if call.trial.refusal.has("bad-certificate"):
         return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))
     if is_hollow(snapshot, call.query):
         evidence.append(f"that dry run creates an empty {call.query.change.target.kind}")

@@ -1,7 +1,6 @@
 """For `why` and `fix`: whether a deletion is refused before it even begins."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from kdoctor.analysis.admission.denials import denial_findings, denial_of
 from kdoctor.analysis.admission.matching import gates
@@ -9,10 +8,12 @@ from kdoctor.analysis.admission.refusals import refuser
 from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import DryRun
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.operations import DeleteObject
+from kdoctor.operations.delete_collection import DeleteWithNamespace
 from kdoctor.resources.namespaces import NAMESPACES, is_terminating
 from kdoctor.resources.sweep import by_uid, content_of
 
@@ -41,22 +42,38 @@ def _namespaces_to_empty(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _undeleted(snapshot: Snapshot) -> list[Entry]:
-    """The subject of `why`, and one object of each type in a namespace that is to be emptied."""
-    subject = snapshot.options.inquiry.subject
-    itself = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
-    content = (
+def _requests(snapshot: Snapshot) -> list[tuple[Entry, DryRun]]:
+    """For each type in a namespace that is to be emptied, and for the subject of `why`."""
+    live = (
         entry
         for name in _namespaces_to_empty(snapshot)
         for entry in content_of(snapshot, name)
-        if not waits_for_pods(snapshot, entry)
+        if not (entry.metadata.deletion_timestamp or waits_for_pods(snapshot, entry))
     )
-    live = (each for each in (*content, itself) if each and not each.metadata.deletion_timestamp)
-    return list({(each.resource, each.metadata.namespace): each for each in live}.values())
+    by_type = grouped(live, lambda each: (each.resource, each.metadata.namespace))
+    subject = snapshot.options.inquiry.subject
+    itself = by_uid(snapshot).get(subject.uid) if subject and subject.uid else None
+    own = []
+    if itself and not itself.metadata.deletion_timestamp:
+        by_type.pop((itself.resource, itself.metadata.namespace), None)
+        own.append((itself, DryRun(DeleteObject(itself.ref))))
+    return for_each(lambda alike: _as_the_controller(snapshot, alike), by_type.values()) + own
+
+
+def _as_the_controller(snapshot: Snapshot, alike: list[Entry]) -> tuple[Entry, DryRun]:
+    """It deletes a collection in the order of the names, and stops at the first refusal."""
+    first = min(alike, key=lambda each: each.metadata.name)
+    if "deletecollection" in first.resource.verbs:
+        query = DryRun(DeleteWithNamespace(first.ref))
+        if snapshot.answer(query).reason == "offline":
+            first = alike[-1]  # which an older snapshot may have an answer for
+        elif snapshot.trial(query).outcome != "forbidden":
+            return first, query
+    return first, DryRun(DeleteObject(first.ref))
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    deletions = [(entry, DryRun(DeleteObject(entry.ref))) for entry in _undeleted(snapshot)]
+    deletions = _requests(snapshot)
     snapshot.need(*(query for _, query in deletions))
     denials = []
     for entry, query in deletions:
@@ -67,12 +84,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             blockers += [who.blocker] if who.blocker else []
             message = f"A request to delete {entry.ref} is refused by {who.name}."
             if who.blocker and not who.dead and is_terminating(snapshot, entry.metadata.namespace):
-                denial = denial_of(snapshot, query, entry, "DELETE")
-                content = content_of(snapshot, entry.metadata.namespace or "")
-                denials += [
-                    replace(denial, entry=e) for e in content if e.resource == entry.resource
-                ]
-                blockers.append(denial.blocker)
+                denials.append(denial_of(snapshot, query, entry, "DELETE"))
+                blockers.append(denials[-1].blocker)
         elif trial.outcome != "accepted" and blockers:
             message = f"A request to delete {entry.ref} must pass a webhook."
         else:

@@ -1,0 +1,33 @@
+a policy with conditions of its own:
+  cluster:
+    ValidatingAdmissionPolicy keep:
+      apiVersion: admissionregistration.k8s.io/v1
+      spec: {matchConditions: [{name: own, expression: "true"}]}
+  expect: {}
+
+an exclusion that kdoctor did not write:
+  cluster:
+    ValidatingAdmissionPolicyBinding keep:
+      apiVersion: admissionregistration.k8s.io/v1
+      spec:
+        matchResources:
+          excludeResourceRules:
+            - {apiGroups: [""], apiVersions: ["*"], resources: [pods], operations: [DELETE], resourceNames: [a], scope: "*"}
+  expect: {}
+
+an exemption that someone has edited:
+  cluster:
+    ValidatingAdmissionPolicy keep:
+      apiVersion: admissionregistration.k8s.io/v1
+      spec: {matchConditions: [{name: kdoctor.io/exempt-00000000, expression: "false"}]}
+  expect: {exemption-left: warning}
+
+an annotation on a live object:
+  cluster:
+    ConfigMap shop/a: {annotations: {kdoctor.io/recheck: "true"}}
+  expect: {annotation-left: info}
+
+an annotation that goes with its namespace:
+  cluster:
+    Namespace shop: {deleted: 5, annotations: {kdoctor.io/requeued-from: "7"}}
+  expect: {}
