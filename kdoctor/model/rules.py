@@ -22,6 +22,7 @@ class KnownFinalizer(Struct, frozen=True, rename="camel", forbid_unknown_fields=
     runs_as: tuple[str, ...] = ()  # globs for the controller's workload name
     siblings: tuple[str, ...] = ()  # globs for workloads that have its rights, but are not it
     kinds: tuple[str, ...] = ()  # globs for `Kind` or `Kind.group`; on other kinds it is unknown
+    source: str = ""  # where the cleanup can be read
 
 
 class Ignore(Struct, frozen=True, forbid_unknown_fields=True):

@@ -66,5 +66,6 @@ def _facts(known: KnownFinalizer) -> Iterator[Line]:
         "Risk": known.risk
         + (f", only on objects annotated {known.only_if}" if known.only_if else ""),
         "Stripping": _GRADES[known.risk],
+        "Source": known.source,
     }
     yield from (Line(fact, 2, f"{label + ':':13}") for label, fact in facts.items() if fact)

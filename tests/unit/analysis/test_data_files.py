@@ -8,13 +8,15 @@ from importlib.resources import files
 import msgspec
 import pytest
 
+from kdoctor.analysis.controllers.catalogue import is_glob, look_up
+from kdoctor.model.refs import Resource
 from kdoctor.model.rules import KnownFinalizer
 
 FOLDER = files("kdoctor.analysis")
 CATALOGUE = msgspec.json.decode(
     (FOLDER / "controllers/finalizers.json").read_bytes(), type=list[KnownFinalizer]
 )
-HARMLESS = {entry.name for entry in CATALOGUE if entry.risk in ("bookkeeping", "leaks-in-cluster")}
+HARMLESS = ("bookkeeping", "leaks-in-cluster")
 REMOVED = json.loads((FOLDER / "changes/removed_apis.json").read_bytes())
 
 
@@ -27,25 +29,29 @@ def test_no_entry_is_hidden_by_an_earlier_one():
         assert first_match(entry.name.replace("*", "x")) is entry
 
 
-def test_harmless_families_are_only_those_read_in_full():
-    """A harmless glob lets `fix --yes` strip every finalizer that matches it."""
-    assert {name for name in HARMLESS if set(name) & set("*?[")} == {
-        "externalsecrets.external-secrets.io/ces-*",
-        "finalizer.elasticsearch.k8s.elastic.co/*",
-        "gateway-exists-finalizer.gateway.networking.k8s.io*",
-        "operator.tigera.io/*",
-        "resources-finalizer.argocd.argoproj.io*",
-    }
+def test_a_harmless_glob_or_generic_name_says_which_kinds_it_is_about():
+    """An unrelated operator with a harmful cleanup may pick a name that matches."""
+    for entry in CATALOGUE:
+        has_domain = re.search(r"\.(io|com|dev|sh|do|ai|org|tools)(/|$)", entry.name)
+        if entry.risk in HARMLESS and (is_glob(entry.name) or not has_domain):
+            assert entry.kinds, entry.name
 
 
-def test_harmless_names_without_a_domain_belong_to_one_project():
-    """An unrelated operator with a harmful cleanup may pick the same generic name."""
-    assert {name for name in HARMLESS if "." not in name} == {
-        "cleanUpZookeeperPVC",
-        "foregroundDeleteNodeMaintenance",
-        "kubewarden",
-        "nfd-finalizer",
-    }
+@pytest.mark.parametrize(
+    ("finalizer", "kind", "group", "risk"),
+    [
+        ("sensor-controller", "Sensor", "argoproj.io", "bookkeeping"),
+        ("sensor-controller", "Sensor", "iot.example.com", None),
+        ("argoproj.io/finalizer", "ArgoCD", "argoproj.io", "leaks-in-cluster"),
+        ("argoproj.io/finalizer", "Application", "argoproj.io", None),
+        ("externalsecrets.external-secrets.io/ces-a", "Namespace", "", "bookkeeping"),
+        ("finalizers.fluxcd.io", "HelmRelease", "helm.toolkit.fluxcd.io", "leaks-in-cluster"),
+        ("finalizers.fluxcd.io", "Terraform", "infra.contrib.fluxcd.io", None),
+    ],
+)
+def test_a_shared_name_is_known_only_on_its_own_kinds(finalizer, kind, group, risk):
+    known = look_up(finalizer, (), Resource(group, f"{kind.lower()}s", kind, True, ("v1",)))
+    assert (known and known.risk) == risk
 
 
 def test_phrases_fit_into_a_sentence():

@@ -56,6 +56,11 @@ def test_an_entry_is_only_about_the_kinds_that_it_names(kind, safety):
     assert grade(widget(), finalizers=own)[0] == safety
 
 
+def test_explain_says_which_kinds_an_entry_is_about(offline):
+    said = offline("explain", "sensor-controller").text
+    assert "On: Sensor.argoproj.io" in said and "On any other kind it is unknown" in said
+
+
 def test_on_other_kinds_the_next_entry_counts_and_then_the_flag():
     gadgets = KnownFinalizer(CLEANUP, "data-loss", kinds=("Gadget",))
     rest = KnownFinalizer("acme.io/*", "bookkeeping")
