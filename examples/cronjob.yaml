@@ -25,7 +25,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
-  - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version, /metrics]
+  - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version, /metrics, /openapi/*]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

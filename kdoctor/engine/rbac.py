@@ -27,7 +27,7 @@ def cluster_role(fix: bool, narrowed_to: Snapshot | None = None) -> Json:
         rules += [_rule([r.group], list(r.resources), [r.verb]) for r in _RIGHTS if r.resources]
     elif records:
         rules.append(_rule([""], records, ["get"]))
-    discovery = ["/api", "/api/*", "/apis", "/apis/*", "/version", "/metrics"]
+    discovery = ["/api", "/api/*", "/apis", "/apis/*", "/version", "/metrics", "/openapi/*"]
     return {
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",

@@ -11,8 +11,9 @@ from kdoctor.model.baseline import InBaseline
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
+from kdoctor.model.operations import Submission
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
-from kdoctor.model.refs import split_api_version
+from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
@@ -40,6 +41,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         passed=exam.passed,
         notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
         not_tested=tuple(_not_tested(snapshot)),
+        caveat=_caveat(snapshot),
         next_command=next_command(options, findings),
     )
 
@@ -87,6 +89,22 @@ def _untested(snapshot: Snapshot) -> Iterator[Untested]:
         if (trial := snapshot.trial(query)).outcome in ("forbidden", "untested"):
             reason = snapshot.answer(query).reason or trial.outcome
             yield Untested(query.change.target, reason, trial.message)
+
+
+def _caveat(snapshot: Snapshot) -> str:
+    change = snapshot.options.change
+    untested = (
+        "admission is" if change.rehearse else "admission and the server's full validation are"
+    )
+    if change.offline and change.manifests:
+        return f"no cluster was asked, so {untested} untested"
+    answered: dict[Key, bool] = {}
+    for query in snapshot.dry_runs:
+        if isinstance(query.change, Submission):
+            key, outcome = query.change.target.key, snapshot.trial(query).outcome
+            answered[key] = answered.get(key, False) or outcome in ("accepted", "refused")
+    number = list(answered.values()).count(False)
+    return f"{count(number, 'manifest')} got no dry run, so {untested} untested" if number else ""
 
 
 def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:

@@ -15,6 +15,8 @@ from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Options
 from kdoctor.model.queries import Answer, DryRun, Fetch, Objects
+from kdoctor.model.redaction import redact
+from kdoctor.model.refusal import Refusal, classify
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.words import some
@@ -30,6 +32,7 @@ class _SavedAnswer(msgspec.Struct, omit_defaults=True):
     value: msgspec.Raw = msgspec.Raw(b"null")
     reason: str | None = None
     message: str = ""
+    refusal: Refusal | None = None
 
 
 class _File(_Header):
@@ -43,7 +46,9 @@ class _File(_Header):
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
     answers = {
-        key: _SavedAnswer(msgspec.Raw(msgspec.json.encode(each.value)), each.reason, each.message)
+        key: _SavedAnswer(
+            msgspec.Raw(msgspec.json.encode(each.value)), each.reason, each.message, each.refusal
+        )
         for key, each in sorted(snapshot.answers.items())
     }
     shapes: set[type[KubeObject]] = {q.shape for q in snapshot.queries if isinstance(q, Objects)}
@@ -114,7 +119,9 @@ class SavedCluster:
         if saved is None:
             return None
         value = self._decode(bytes(saved.value), query.answer_type | None)
-        return Answer(value, saved.reason, saved.message)
+        # An older snapshot has only the words, and hid less of them.
+        refusal = saved.refusal or (classify(saved.message) if saved.message else None)
+        return Answer(value, saved.reason, redact(saved.message), refusal)
 
     def _decode(self, data: bytes | str, shape: Any) -> Any:
         try:

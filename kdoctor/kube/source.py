@@ -1,9 +1,12 @@
 """Answer queries from a live cluster."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
@@ -13,10 +16,16 @@ from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
-from kdoctor.kube.lists import list_objects
+from kdoctor.kube.lists import list_objects, name_selector, visit_each
 from kdoctor.kube.metrics import read_metric
+from kdoctor.kube.objects import cluster_uid
+from kdoctor.kube.openapi import read_openapi
+from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.errors import KdoctorError, UnreachableError
+from kdoctor.model.exclusions import is_excluded
+from kdoctor.model.migration import Migration
+from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
     Answer,
@@ -26,6 +35,7 @@ from kdoctor.model.queries import (
     HelmRevision,
     Metric,
     Objects,
+    OpenApi,
     Probe,
     RecordDigest,
 )
@@ -68,6 +78,9 @@ class LiveCluster:
             self._progress("Connecting", 1, 1)
         cluster = Cluster(login.context, login.server, version)
         snapshot = Snapshot(cluster, self.client.now, discovery, options, login.namespace)
+        if not is_excluded(snapshot, "namespaces"):
+            cluster = replace(cluster, uid=cluster_uid(self.client))
+            snapshot = dataclasses.replace(snapshot, cluster=cluster)
         self._waits = WebhookWaits(self.client, snapshot)
         return snapshot
 
@@ -93,18 +106,25 @@ class LiveCluster:
         return answers
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
-        discovery = snapshot.discovery
         if isinstance(query, DryRun):
-            resource = discovery.of(query.change.target)
+            resource = snapshot.discovery.of(query.change.target)
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change, self._waits)
         if isinstance(query, Metric):
             return read_metric(self.client, query)
+        if isinstance(query, OpenApi):
+            return read_openapi(self.client, query)
         if isinstance(query, Rehearsal):
             return Answer(reason="unknown", message="it takes --rehearse")
         if isinstance(query, Probe):
             return try_serving(self.client, query)
+        return self._about_objects(snapshot, query)
+
+    def _about_objects(
+        self, snapshot: Snapshot, query: Objects[Any] | Digest | HelmRevision | RecordDigest
+    ) -> Answer:
+        discovery = snapshot.discovery
         resource = discovery.named(query.resource)
         if resource is None:
             failure = discovery.group_failure(query.resource.partition(".")[2])
@@ -116,7 +136,7 @@ class LiveCluster:
         except ApiError as error:
             if error.http_status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
-            return Answer(reason=error.reason, message=error.message)
+            return Answer(reason=error.reason, message=error.message, refusal=error.refusal)
 
     def _read(
         self,
@@ -126,12 +146,26 @@ class LiveCluster:
     ) -> Any:
         if isinstance(query, Objects):
             return list_objects(self.client, resource, query, decides_a_write)
+        if isinstance(query, Migration):
+            return losses_in(self.client, resource, query)
+        if isinstance(query, Digest) and query.only:
+            return query.of(self._named(resource, query))
         if isinstance(query, Digest):
             whole: Objects[Any] = Objects(
                 resource.name, dict, query.namespace, version=query.version
             )
             return query.of(list_objects(self.client, resource, whole))
         return read_record(self.client, resource, query)
+
+    def _named(self, resource: Resource, query: Digest) -> list[Json]:
+        """By a list, since the role for `check` may not `get`."""
+        if resource.name == "secrets" and not query.reads_secrets:
+            raise ApiError("refused", "checks may read only the metadata of Secrets")
+        found: list[Json] = []
+        at_version = replace(resource, versions=(query.version or resource.versions[0],))
+        params = {"fieldSelector": name_selector(query.only)}
+        visit_each(self.client, at_version, query.namespace, params, found.append)
+        return found
 
     def _why_not(self, error: ApiError) -> str:
         login = self.client.login

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.refusal import DryRunResult, Refusal
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
@@ -77,7 +77,9 @@ class Digest:
     namespace: str | None
     optional: str
     version: str = field(default="", kw_only=True)  # as in `Objects`
+    only: str = field(default="", kw_only=True)  # the name of the one object to read
     answer_type: ClassVar[Any]
+    reads_secrets: ClassVar[bool] = False  # one, by name; its answer must hold none of the data
 
     @property
     def key(self) -> str:
@@ -175,12 +177,32 @@ class Metric:
         return f"metric|{self.name}"
 
 
-Fetch = Metric | Rehearsal | Objects[Any] | Digest | HelmRevision | RecordDigest | DryRun | Probe
+class Definitions(Struct, frozen=True):
+    roots: dict[str, str]  # the name of each type's schema, by `apiVersion kind`
+    schemas: dict[str, Json]  # a `$ref` in them is one of these names
+
+
+@dataclass(frozen=True)
+class OpenApi:
+    """The server's schemas: from v3 for one API version, or else all that v2 has."""
+
+    api_version: str = ""
+    answer_type = Definitions
+    optional = "manifests against the server's schemas"
+    resource = "/openapi"
+
+    @property
+    def key(self) -> str:
+        return f"openapi|{self.api_version}"
+
+
+_Read = Objects[Any] | Digest | HelmRevision | RecordDigest | Metric | OpenApi
+Fetch = _Read | Rehearsal | DryRun | Probe
 Query = Fetch | Sweep
 
 
 def is_optional(query: Fetch) -> str:
-    return query.optional if isinstance(query, Objects | Digest | RecordDigest | Metric) else ""
+    return "" if isinstance(query, Rehearsal | HelmRevision | DryRun | Probe) else query.optional
 
 
 UNANSWERED = "unanswered"  # the reason for a dry run that got neither a yes nor a no
@@ -192,3 +214,4 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     value: Any = None
     reason: str | None = None  # forbidden, timeout, excluded, ...
     message: str = ""
+    refusal: Refusal | None = None  # if the server itself said no

@@ -34,6 +34,7 @@ class Report:
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     not_tested: tuple[str, ...] = ()  # whole questions; each completes "Not tested: "
+    caveat: str = ""  # what the verdict must not be read without, as a clause
     next_command: str | None = None
     not_done: tuple[str, ...] = ()  # by `fix`, as sentences
     waits_for: tuple[str, ...] = ()  # `why`: what a deletion that is under way needs to finish

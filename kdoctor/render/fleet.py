@@ -7,10 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kdoctor.model.findings import LinkedFinding, Unread
+from kdoctor.model.grouping import grouped
 from kdoctor.model.report import Fleet, Report
 from kdoctor.model.shell import Flags, command_line
 from kdoctor.model.snapshot import Cluster
-from kdoctor.model.words import count
+from kdoctor.model.words import count, some
 from kdoctor.render.footnotes import not_tested
 from kdoctor.render.lines import Line
 from kdoctor.render.text import report_lines
@@ -65,7 +66,16 @@ def fleet_verdict(fleet: Fleet) -> str:
         "ok": "with no problems",
     }
     parts = [f"{tally[state]} {words[state]}" for state in _STYLES if tally[state]]
-    return f"{count(tally.total(), 'context')}: {', '.join(parts)}."
+    found, caveat = f"{count(tally.total(), 'context')}: {', '.join(parts)}", _caveat(fleet)
+    return f"{found}; {caveat}." if caveat else f"{found}."
+
+
+def _caveat(fleet: Fleet) -> str:
+    contexts = grouped((each for each in fleet.reports if each.caveat), lambda each: each.caveat)
+    return "; ".join(
+        f"in {some(each.cluster.context for each in reports)}, {caveat}"
+        for caveat, reports in contexts.items()
+    )
 
 
 def _row(report: Report) -> Row:
@@ -99,6 +109,7 @@ def merged(fleet: Fleet) -> Report:
         ignored=tuple((_in(c, each), rule) for c, r in reports for each, rule in r.ignored),
         unread=tuple(unread),
         not_tested=tuple(f"in {c}, {each}" for c, r in reports for each in not_tested(r)),
+        caveat=_caveat(fleet),
         checks=tuple({each.name: each for _, r in reports for each in r.checks}.values()),
         skipped=tuple({each: None for _, r in reports for each in r.skipped}),
         excluded=tuple({each: None for _, r in reports for each in r.excluded}),

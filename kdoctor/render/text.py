@@ -106,6 +106,13 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
 
 
 def verdict(report: Report) -> str:
+    found, caveat = _found(report), report.caveat
+    if caveat and found.startswith("No "):
+        return f"{found.removesuffix('.')}, but {caveat}."
+    return f"{found} {caveat[0].upper()}{caveat[1:]}." if caveat else found
+
+
+def _found(report: Report) -> str:
     tally = Counter(finding.severity for finding in report.findings)
     counts = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
     is_old = any(isinstance(r, InBaseline) and f.severity != "info" for f, r in report.ignored)

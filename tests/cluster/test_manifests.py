@@ -252,7 +252,7 @@ def test_without_a_dry_run_static_checks_remain(cluster, api, kdoctor, preflight
     found = preflight(objects.config_map("a"), objects.secret("b"), flags=flags)
     assert (found.code, found.report["complete"]) == (0, True)
     assert [each["reason"] for each in found.report["untested"]] == [reason] * 2
-    assert found.finding(severity="warning")["code"] == "manifest-untested"
+    assert (found.alarms, found.finding(code="manifest-untested")["severity"]) == ([], "info")
 
     found = preflight(objects.crd(schema=LOOSE_MAP_KEY), objects.widget("a", "Gizmo"), flags=flags)
     codes = {each["code"] for each in found.findings(severity="error")}

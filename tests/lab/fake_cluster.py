@@ -8,8 +8,9 @@ from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.discovery import Discovery
+from kdoctor.model.migration import Losses, Migration
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, Digest, Metric, Objects
+from kdoctor.model.queries import Answer, Digest, Metric, Objects, OpenApi
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.shapes import to_shape
@@ -81,10 +82,14 @@ class FakeCluster:
         return {query.key: self._answer(query) for query in queries}
 
     def _answer(self, query):
+        if isinstance(query, Migration):
+            return Answer(Losses())  # its objects look the same in every version
         if isinstance(query, Digest):
             return Answer(query.of([o for name, o in self._objects if name == query.resource]))
         if isinstance(query, Metric):
             return Answer([])
+        if isinstance(query, OpenApi):
+            return Answer(reason="not-found", message="there is no server")
         if not isinstance(query, Objects):
             return Answer(DryRunResult("untested", "there is no server"))
         if query.resource in self._forbidden:

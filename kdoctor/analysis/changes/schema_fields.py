@@ -91,6 +91,16 @@ def schema_at(root: Schema, path: Path) -> Schema:
     return schema
 
 
+def value_at(value: Any, path: Path) -> Any:
+    """None if there is none."""
+    for step in path:
+        if isinstance(value, list) and isinstance(step, int):
+            value = value[step] if step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
 def show_path(path: Path) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return "".join(steps).removeprefix(".")

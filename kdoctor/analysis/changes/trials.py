@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kdoctor.analysis.admission.refusals import timed_out
 from kdoctor.analysis.changes.crd_changes import CrdChange, crd_changes
-from kdoctor.analysis.changes.cures import HOLDS_DATA, IMMUTABLE
+from kdoctor.analysis.changes.cures import HOLDS_DATA
 from kdoctor.analysis.changes.incoming import applier_of
 from kdoctor.analysis.changes.left_out_fields import refusal_to_leave_out
 from kdoctor.analysis.changes.placing import Incoming
@@ -36,23 +36,23 @@ def trials_of(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
 
 def is_taken(trial: DryRunResult) -> bool:
     """A name is found to be taken only after all else has passed."""
-    return trial.status == 409 and "already exists" in trial.message
+    return trial.refusal.has("exists")
 
 
 def _tried(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
     trials: list[DryRunResult] = []
     for query in submissions(snapshot, item):
         trial = snapshot.trial(query)
-        if "has been modified" in trial.message:  # as by a write to its status
+        if trial.refusal.has("modified"):  # as by a write to its status
             again = snapshot.trial(submission(snapshot, item, "update"))
-            trial = trials[0] if trials and "resourceVersion" in again.message else again
+            trial = trials[0] if trials and again.refusal.has("no-version") else again
         trials.append(trial)
         if trial.outcome != "refused" or timed_out(trial):
             break
     if trials[0].outcome == "accepted" and (refusal := refusal_to_leave_out(snapshot, item)):
         trials = [refusal]
     recreates = applier_of(snapshot, item).for_object(item.marks).recreates
-    is_stuck = trials[-1].outcome == "refused" and IMMUTABLE.search(trials[0].message)
+    is_stuck = trials[-1].outcome == "refused" and trials[0].refusal.has("immutable")
     if recreates and is_stuck and item.ref.kind not in HOLDS_DATA:
         return [snapshot.trial(submission(snapshot, item, "create"))]
     return trials
@@ -62,7 +62,7 @@ def _holds_afterwards(change: CrdChange, item: Incoming, trial: DryRunResult) ->
     """Whether it is refused for a field whose own rules stay as they are."""
     versions = (each.versions.get(item.manifest.version) for each in (change.old, change.new))
     roots = [(each.schema.root if each else None) or ANYTHING for each in versions]
-    for written, _ in FIELD_ERROR.findall(trial.message):
+    for written, _ in trial.refusal.fields:
         path = tuple(int(s) if s.isdigit() else s for s in re.findall(r"[^.\[\]]+", written))
         was, now = (replace(schema_at(root, path), properties={}, items=None) for root in roots)
         if was == now != ANYTHING:

@@ -104,7 +104,8 @@ def _json_schema(schema: Schema) -> Json:
     for side in ("minimum", "maximum"):
         if side not in result:
             result.pop(f"exclusive{side.title()}", None)
-    result |= {key: list(result[key]) for key in ("enum", "required") if key in result}
+    for keyword in result.keys() & {"enum", "required"}:  # the library refuses a repeated item
+        result[keyword] = list({json.dumps(each): each for each in result[keyword]}.values())
     if types := json_types(schema):
         result["type"] = sorted(types | ({"null"} if schema.nullable else set()))
     if schema.pattern:
