@@ -77,7 +77,7 @@ def test_an_expired_token_is_refreshed(bench, issuer, place):
     issuer.wants_client_in = place
     configure(bench, issuer)
     assert bench.both_arrive()["username"] == ANN
-    assert issuer.seen == ["first", "first"]
+    assert issuer.seen == ["first"], "kubectl uses the id-token that kdoctor has saved"
 
 
 def test_the_issuers_authority_may_be_a_file(bench, issuer):
@@ -86,15 +86,13 @@ def test_the_issuers_authority_may_be_a_file(bench, issuer):
     assert bench.both_arrive()["username"] == ANN
 
 
-def test_new_tokens_are_kept_in_memory(bench, issuer, mocker):
-    file = configure(bench, issuer)
-    before = file.read_bytes()
+def test_a_long_run_refreshes_again(bench, issuer, mocker):
+    configure(bench, issuer)
     login = log_in(None, None, None)
     mocker.patch("time.time", lambda now=time.time: now() + 7200)
     login.session()
     login.session()
     assert issuer.seen == ["first", "second"]
-    assert file.read_bytes() == before
 
 
 @pytest.mark.parametrize(

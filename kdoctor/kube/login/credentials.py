@@ -15,6 +15,7 @@ from kdoctor.kube.login.kubeconfig import cannot_read
 from kdoctor.kube.login.pool import as_header
 from kdoctor.kube.login.schema import Cluster, User
 from kdoctor.kube.login.session import Credential
+from kdoctor.kube.login.token_file import TokenFile
 from kdoctor.model.errors import KdoctorError, did_you_mean
 
 REREAD_SECONDS = 60
@@ -31,7 +32,8 @@ class Loader(KubeConfigLoader):
         self.cluster = msgspec.convert(_look_up(config, "cluster", context["cluster"]), Cluster)
         user = _look_up(config, "user", context["user"]) if context["user"] else {}
         self.user = msgspec.convert(user, User)
-        # With no config_persister, no kubeconfig is ever written.
+        self._user_name: str = context["user"]
+        # With no config_persister, the package writes no kubeconfig.
         super().__init__(config, config_base_path=None)
         self.authority = self._pem(self._cluster, "certificate-authority")
         self._key_pair: tuple[bytes, bytes] | None = None
@@ -68,7 +70,10 @@ class Loader(KubeConfigLoader):
             self._load_user_pass_token()
         elif user.auth_provider:
             # The package's refresh has no timeout, and without a CA it verifies no certificate.
-            self.token, self._expires = oidc.fresh_token(user.auth_provider, self._issuer_authority)
+            file = TokenFile(Path(self._user.path), self._user_name)
+            self.token, self._expires = oidc.fresh_token(
+                user.auth_provider, self._issuer_authority, file
+            )
         elif user.exec and not has_certificate:
             self._load_from_exec_plugin()
 

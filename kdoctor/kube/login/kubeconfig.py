@@ -70,7 +70,7 @@ class _Merger(KubeConfigMerger):
             self.config.value["current-context"] = config["current-context"]
 
 
-class _Yaml(yaml.CSafeLoader):
+class KubeconfigYaml(yaml.CSafeLoader):
     """Leaves dates as text, which is what they are to kubectl."""
 
     yaml_constructors = yaml.CSafeLoader.yaml_constructors | {
@@ -80,7 +80,7 @@ class _Yaml(yaml.CSafeLoader):
 
 def _read(path: Path, required: bool) -> Any:
     try:
-        return without_nulls(next(yaml.load_all(path.read_bytes(), _Yaml), None))
+        return without_nulls(next(yaml.load_all(path.read_bytes(), KubeconfigYaml), None))
     except OSError as error:
         # A file that is out of reach is not missing, and must not hand over to the next.
         if required or not isinstance(error, FileNotFoundError):
