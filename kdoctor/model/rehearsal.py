@@ -22,6 +22,7 @@ class Replayed(Struct, frozen=True):
     dropped: tuple[str, ...] = ()  # the paths of the fields that it did not keep
     warnings: tuple[str, ...] = ()
     is_tried: bool = True  # False if nothing there can serve its type
+    untested: str = ""  # why only the cluster itself could judge a part of it
 
     @property
     def is_troubled(self) -> bool:

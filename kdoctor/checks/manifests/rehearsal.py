@@ -9,7 +9,7 @@ from kdoctor.analysis.changes.rehearsal import comparison, rehearsed, troubles
 from kdoctor.analysis.changes.trials import FIELD_ERROR
 from kdoctor.checks.manifests.dry_runs import is_judged
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Blocker, Finding, Passed, Result
+from kdoctor.model.findings import Blocker, Finding, Passed, Result, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.rehearsal import Rehearsed, Replayed
 from kdoctor.model.snapshot import Snapshot
@@ -47,13 +47,16 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     for kind, those in grouped(refused, lambda each: each.ref.key[:2]).items():
         yield _of_live_objects(crds[kind], those)
     tried = [each for each in rehearsal.objects if each.is_tried]
+    for each in tried:
+        has_gap = each.origin == "manifest" and each.untested
+        if has_gap and not is_judged(snapshot, items[each.ref.key]):
+            yield Untested(each.ref, "untested", each.untested)
     by_origin = grouped(tried, lambda each: each.origin)
     for origin in ("manifest", "live object"):
         those = by_origin.get(origin, [])
-        if those and not any(each.refusal or each.dropped for each in those):
-            yield Passed(
-                f"A real 1.{rehearsal.minor} API server accepts {count(len(those), origin)}."
-            )
+        in_full = sum(not each.untested for each in those)
+        if in_full and not any(each.refusal or each.dropped for each in those):
+            yield Passed(f"A real 1.{rehearsal.minor} API server accepts {count(in_full, origin)}.")
 
 
 def _of_manifest(
@@ -73,9 +76,10 @@ def _of_manifest(
     if said.dropped:
         yield item.finding(
             _REFUSED,
-            "error" if applier_of(snapshot).strict or rehearsal.at_own_version else "warning",
+            "error" if applier_of(snapshot, item).strict or rehearsal.at_own_version else "warning",
             f"would lose {some(said.dropped)} on {on}, which does not keep such a field",
             *comparison(snapshot, rehearsal, bool(new.dropped)),
+            details={"fields": list(said.dropped)},
             fix=cure_for(snapshot, item, "unknown field"),
         )
     for number, warning in enumerate(said.warnings):

@@ -31,11 +31,15 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     news = [new for _, new in troubles(rehearsal, "live CRD", "release")]
     yield from (finding for each in news for finding in _findings(snapshot, rehearsal, each))
     own = [each for each in rehearsal.objects if each.origin in _ORIGINS]
-    why = "nothing serves its type in the rehearsal"
-    yield from (Untested(each.ref, "untested", why) for each in own if not each.is_tried)
+    in_full = []
+    for each in own:
+        if why := each.untested if each.is_tried else "nothing serves its type in the rehearsal":
+            yield Untested(each.ref, "untested", why)
+        else:
+            in_full.append(each)
     if not any(each.refusal or each.dropped for each in news):
-        crds = sum(each.origin == "live CRD" for each in own)
-        others = count(sum(each.is_tried for each in own) - crds, "object")
+        crds = sum(each.origin == "live CRD" for each in in_full)
+        others = count(len(in_full) - crds, "object")
         yield Passed(
             f"A real 1.{rehearsal.minor} API server finds no new problem in {count(crds, 'CRD')} "
             f"and {others} of Helm releases."
@@ -43,10 +47,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 
 def _findings(snapshot: Snapshot, rehearsal: Rehearsed, said: Replayed) -> Iterator[Finding]:
-    on, whose = (
-        f"Kubernetes 1.{rehearsal.minor}",
-        f" of the Helm release {said.release}" * bool(said.release),
-    )
+    on = f"Kubernetes 1.{rehearsal.minor}"
+    whose = f" of the Helm release {said.release}" if said.release else ""
 
     def finding(code: str, severity: Severity, part: str, says: str, *evidence: str) -> Finding:
         return Finding(

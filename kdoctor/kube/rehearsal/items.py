@@ -1,6 +1,5 @@
-"""The objects that a rehearsal replays, in the form in which they may leave the cluster."""
+"""The objects that a rehearsal replays. Manifests stay as they are, faults and all."""
 
-from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -18,9 +17,6 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import CRDS
 
 _OWN_METADATA = ("name", "generateName", "labels", "annotations")
-_OF_THE_NETWORK = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
-_STAND_IN = "e30="  # {}, which every type of Secret accepts
-_NOT_BASE64 = "!"
 
 
 class Item(NamedTuple):
@@ -28,20 +24,26 @@ class Item(NamedTuple):
     ref: ObjectRef
     body: Json
     release: str = ""
+    home: str = "default"  # where it goes if it names no namespace, and its type has one
+
+    @property
+    def namespace(self) -> str:
+        return self.ref.namespace or self.home
 
 
 def items_of(
     client: Client | None, snapshot: Snapshot, query: Rehearsal
 ) -> tuple[list[Item], list[Item]]:
     """Those to judge; and the live CRDs and namespaces, which they may need. Raises ApiError."""
-    items = [_item("manifest", body, None)._replace(ref=ref) for ref, body in query.manifests]
+    home = snapshot.options.change.home or snapshot.default_namespace
+    items = [Item("manifest", ref, body, home=home) for ref, body in query.manifests]
     if client is None:
         return items, []
     given = {each.ref.key for each in items}
     read = _live if query.with_live_crds else _live_if_allowed
     crds = list(read(client, snapshot, "live CRD", CRDS.resource))
     live = [
-        *crds * query.with_live_crds,
+        *(crds if query.with_live_crds else ()),
         *(
             i
             for crd, version in query.live_objects
@@ -66,7 +68,11 @@ def _live(
         api_version = join_api_version(resource.group, version or resource.versions[0])
         query: Objects[Any] = Objects(name, dict, version=version)
         for each in list_objects(client, resource, query):
-            yield _item(origin, each | {"apiVersion": api_version, "kind": resource.kind}, None)
+            meta = each["metadata"]
+            ref = ObjectRef(resource.group, resource.kind, meta.get("namespace"), meta["name"])
+            own = {key: meta[key] for key in _OWN_METADATA if key in meta}
+            body = each | {"apiVersion": api_version, "kind": resource.kind, "metadata": own}
+            yield Item(origin, ref, body)
 
 
 def _live_if_allowed(
@@ -88,37 +94,10 @@ def _of_release(client: Client, snapshot: Snapshot, record: ObjectRef) -> Iterat
     except ValueError as error:
         raise ApiError("damaged", f"{record} holds no Helm release: {error}").redacted() from None
     for body in bodies:
-        kind = snapshot.discovery.of_kind(split_api_version(body["apiVersion"])[0], body["kind"])
-        item = _item("release", body, home if not kind or kind.namespaced else None)
-        yield item._replace(release=f"{home}/{name}")
-
-
-def _item(origin: Origin, whole: Json, home: str | None) -> Item:
-    meta = whole["metadata"]
-    body = {key: value for key, value in whole.items() if key != "status"}
-    body["metadata"] = {key: meta[key] for key in _OWN_METADATA if key in meta}
-    kind = body["apiVersion"], body["kind"]
-    if kind == ("v1", "Secret"):
-        sections = {key: body.pop(key, None) for key in ("data", "stringData")}
-        body["data"] = {
-            key: _STAND_IN if name == "stringData" or _is_base64(value) else _NOT_BASE64
-            for name, section in sections.items()
-            if isinstance(section, dict)
-            for key, value in section.items()
-        }
-        if isinstance(marks := meta.get("annotations"), dict):  # one of them may copy the data
-            body["metadata"]["annotations"] = dict.fromkeys(marks, "x")
-    spec = body.get("spec")
-    if kind == ("v1", "Service") and isinstance(spec, dict) and spec.get("clusterIP") != "None":
-        body["spec"] = {key: value for key, value in spec.items() if key not in _OF_THE_NETWORK}
-    name = meta.get("name") or meta.get("generateName")
-    ref = ObjectRef(split_api_version(kind[0])[0], kind[1], meta.get("namespace") or home, name)
-    return Item(origin, ref, body)
-
-
-def _is_base64(value: object) -> bool:
-    try:
-        b64decode("".join(str(value or "").split()), validate=True)
-    except ValueError:
-        return False
-    return True
+        group, meta = split_api_version(body["apiVersion"])[0], body["metadata"]
+        kind = snapshot.discovery.of_kind(group, body["kind"])
+        namespace = meta.get("namespace") or (home if not kind or kind.namespaced else None)
+        ref = ObjectRef(
+            group, body["kind"], namespace, meta.get("name") or meta.get("generateName")
+        )
+        yield Item("release", ref, body, f"{home}/{name}")

@@ -151,7 +151,7 @@ def throwaway(binaries: Path) -> Iterator[tuple[Servers, Client]]:
             f"--cert-dir={folder}",
             "--anonymous-auth=false",
             f"--disable-admission-plugins={_ADMISSION_OFF}",
-            "--service-node-port-range=1-65535",
+            "--service-node-port-range=1-65535",  # the cluster's own is not known
         )
         servers.wait_for((folder / "apiserver.key").exists, "API server")
         client = Client(log_in(_kubeconfig(servers, token), None, None), _REQUEST_SECONDS)
