@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from kdoctor.model.operations import Json
+from kdoctor.model.redaction import redact
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import Refusal, classify
 
 Origin = Literal["manifest", "live object", "live CRD", "release"]
 
@@ -23,6 +26,18 @@ class Replayed(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     is_tried: bool = True  # False if nothing there can serve its type
     untested: str = ""  # why only the cluster itself could judge a part of it
+    why: Refusal | None = None
+
+    def __post_init__(self) -> None:
+        # An older snapshot has only the words, which lost less than they would today.
+        if self.refusal and self.why is None:
+            force_setattr(self, "why", classify(self.refusal))
+            force_setattr(self, "refusal", redact(self.refusal))
+        force_setattr(self, "warnings", tuple(map(redact, self.warnings)))
+
+    @property
+    def cause(self) -> Refusal:
+        return self.why or Refusal()
 
     @property
     def is_troubled(self) -> bool:

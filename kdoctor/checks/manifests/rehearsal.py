@@ -6,7 +6,6 @@ from kdoctor.analysis.changes.cures import cure_for
 from kdoctor.analysis.changes.incoming import applier_of, incoming
 from kdoctor.analysis.changes.placing import Incoming, live_metadata
 from kdoctor.analysis.changes.rehearsal import comparison, rehearsed, troubles
-from kdoctor.analysis.changes.trials import FIELD_ERROR
 from kdoctor.checks.manifests.dry_runs import is_judged
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Passed, Result, Untested
@@ -71,7 +70,8 @@ def _of_manifest(
             f"could not be created again on {on}" if exists else f"would be refused by {on}",
             said.refusal,
             *comparison(snapshot, rehearsal, bool(new.refusal)),
-            fix=cure_for(snapshot, item, said.refusal),
+            details={"faults": [f"{path}: {problem}" for path, problem in said.cause.fields]},
+            fix=cure_for(snapshot, item, said.cause),
         )
     if said.dropped:
         yield item.finding(
@@ -98,7 +98,7 @@ def _of_live_objects(crd: Incoming, refused: list[Replayed]) -> Finding:
         _REFUSED,
         "warning",
         f"would refuse to create {count(len(refused), 'live object')} again",
-        *(f"{each.ref}: {_without_values(each.refusal, crd)}" for each in refused[:4]),
+        *(f"{each.ref}: {_without_values(each, crd)}" for each in refused[:4]),
         part="rehearsal:live",
         details={"objects": [str(each.ref) for each in refused[:100]]},
         blocked_by=(Blocker(crd.ref, "manifest-crd-rejects-objects"),),
@@ -106,10 +106,10 @@ def _of_live_objects(crd: Incoming, refused: list[Replayed]) -> Finding:
     )
 
 
-def _without_values(refusal: str, crd: Incoming) -> str:
+def _without_values(said: Replayed, crd: Incoming) -> str:
     """The fields that it names, and those words of it that stand in the CRD's own rules."""
-    faults = [f"{path}: {kind}" for path, kind in FIELD_ERROR.findall(refusal) if path != "<nil>"]
-    own = [each for each in dict.fromkeys(_rule_texts(crd.manifest.body)) if each in refusal]
+    faults = [f"{path}: {kind}" for path, kind in said.cause.fields if path != "<nil>"]
+    own = [each for each in dict.fromkeys(_rule_texts(crd.manifest.body)) if each in said.refusal]
     return ", ".join([*dict.fromkeys(faults), *map(quoted, own)]) or "it is invalid"
 
 

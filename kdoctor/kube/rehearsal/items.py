@@ -97,7 +97,5 @@ def _of_release(client: Client, snapshot: Snapshot, record: ObjectRef) -> Iterat
         group, meta = split_api_version(body["apiVersion"])[0], body["metadata"]
         kind = snapshot.discovery.of_kind(group, body["kind"])
         namespace = meta.get("namespace") or (home if not kind or kind.namespaced else None)
-        ref = ObjectRef(
-            group, body["kind"], namespace, meta.get("name") or meta.get("generateName")
-        )
+        ref = ObjectRef(group, body["kind"], namespace, meta["name"])
         yield Item("release", ref, body, f"{home}/{name}")

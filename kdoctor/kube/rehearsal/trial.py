@@ -63,7 +63,7 @@ def try_creating(client: Client, discovery: Discovery, item: Item) -> Replayed:
             return replace(try_creating(client, discovery, rest), untested=_OWN_NETWORK)
         if judge(error).outcome != "refused":
             raise
-        return replace(result, refusal=error.message)
+        return replace(result, refusal=error.message, why=error.refusal)
 
 
 def _try_updating(client: Client, discovery: Discovery, item: Item, result: Replayed) -> Replayed:
