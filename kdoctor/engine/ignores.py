@@ -3,65 +3,59 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from kdoctor.model.baseline import ClusterBaseline, InBaseline, Known
-from kdoctor.model.findings import RANK, LinkedFinding
+from kdoctor.engine.same_cluster import is_same_object, reports_to_compare
+from kdoctor.engine.same_fault import is_same_fault
+from kdoctor.model.baseline import ClusterBaseline, InBaseline, Recorded, unnumbered
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.rules import Ignore
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-
-# One such finding stands for all that is wrong with a manifest, so its id does not tell them apart.
-_COLLECTIVE = {
-    *("manifest-rejected", "manifest-server-warning"),
-    *("manifest-crd-drops-fields", "manifest-crd-rejects-objects"),
-}
 
 
 def rule_for(snapshot: Snapshot, finding: LinkedFinding) -> Ignore | None:
     rules = (rule for rule in snapshot.options.ignore if not is_expired(snapshot, rule))
     rule = next((rule for rule in rules if _matches(rule, finding)), None)
-    baseline, known = snapshot.options.baseline, _known(snapshot, finding)
-    if baseline and known and not rule and _is_no_worse(finding, known):
-        return InBaseline(reason=f"in the baseline {baseline.file}")
-    return rule
-
-
-def _is_no_worse(finding: LinkedFinding, known: Known) -> bool:
-    if RANK[finding.severity] != known.rank:
-        return RANK[finding.severity] < known.rank
-    says_more = finding.code in _COLLECTIVE and {finding.message, *finding.evidence} - known.said
-    return finding.code == known.code and not says_more
+    if rule or not (baseline := snapshot.options.baseline):
+        return rule
+    for report, recorded in _records_of(snapshot, finding):
+        if is_same_fault(finding, recorded, report.has_same_wording):
+            return InBaseline(reason=f"in the baseline {baseline.file}")
+    return None
 
 
 def baseline_notes(snapshot: Snapshot, reported: Sequence[LinkedFinding]) -> Iterator[str]:
     """Why the baseline does not silence what one would expect it to."""
-    if grown := [each.object for each in reported if _known(snapshot, each)]:
+    if not (baseline := snapshot.options.baseline):
+        return
+    alarms = [each for each in reported if each.severity != "info"]
+    if grown := [each.object for each in alarms if any(_records_of(snapshot, each))]:
         yield f"Worse than in the baseline, or a different problem: {some(dict.fromkeys(grown))}."
-    baseline = snapshot.options.baseline
-    own = _own_baseline(snapshot)
-    if own and own.server != snapshot.cluster.server:
-        yield f"The baseline was made at another address, {own.server}. Is it this cluster's?"
-    if baseline and reported and not own:
+    ours = [each for each, is_ours in reports_to_compare(snapshot) if is_ours]
+    here = snapshot.cluster
+    namesake = next((each for each in baseline.clusters if each.context == here.context), None)
+    if namesake and namesake not in ours and reported:
+        yield (
+            f"The baseline seems to be of another cluster with this context's name, at "
+            f"{namesake.server}, so it excuses no live object. Write one for this cluster."
+        )
+    elif namesake and namesake.server != here.server and not (namesake.uid and here.uid):
+        yield f"The baseline was made at another address, {namesake.server}. Is it this cluster's?"
+    elif reported and not namesake and not any(each.server == here.server for each in ours):
         contexts = some(each.context or "--offline" for each in baseline.clusters) or "none"
         yield f"The baseline {baseline.file} has no report of this context. It has: {contexts}."
+    known = (e for e in alarms if any(unnumbered(e.id) in report.findings for report in ours))
+    if anew := [each.object for each in known if not any(_records_of(snapshot, each))]:
+        yield f"Created again since the baseline was made: {some(dict.fromkeys(anew))}."
 
 
-def _known(snapshot: Snapshot, finding: LinkedFinding) -> Known | None:
-    if not (baseline := snapshot.options.baseline):
-        return None
-    if own := _own_baseline(snapshot):
-        return own.findings.get(finding.id)
-    # A pod and a laptop know one cluster by different names, but its objects by the same uids.
-    namesakes = filter(None, (each.findings.get(finding.id) for each in baseline.clusters))
-    return next((each for each in namesakes if each.uid and each.uid == finding.object.uid), None)
-
-
-@derived
-def _own_baseline(snapshot: Snapshot) -> ClusterBaseline | None:
-    baseline, cluster = snapshot.options.baseline, snapshot.cluster
-    clusters = baseline.clusters if baseline else ()
-    by_context = (each for each in clusters if each.context == cluster.context)
-    by_server = (each for each in clusters if each.server == cluster.server)
-    return next(by_context, None) or next(by_server, None)
+def _records_of(
+    snapshot: Snapshot, finding: LinkedFinding
+) -> Iterator[tuple[ClusterBaseline, Recorded]]:
+    """What the baseline has on the same part of the very same object."""
+    for report, is_ours in reports_to_compare(snapshot):
+        for recorded in report.findings.get(unnumbered(finding.id), ()):
+            if is_same_object(snapshot, finding, recorded, report, is_ours):
+                yield report, recorded
 
 
 def is_expired(snapshot: Snapshot, rule: Ignore) -> bool:

@@ -2,31 +2,27 @@
 
 from pathlib import Path
 
-from msgspec import DecodeError, Struct, convert, json
+from msgspec import UNSET, DecodeError, Struct, UnsetType, convert, json
 
 from kdoctor.files.text import read_text
-from kdoctor.model.baseline import Baseline, ClusterBaseline, Known
+from kdoctor.model.baseline import Baseline, ClusterBaseline, Recorded, unnumbered
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import RANK, Severity
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
-from kdoctor.model.refs import ObjectRef
-from kdoctor.model.snapshot import Cluster
+from kdoctor.model.version import VERSION
 
 
-class _Finding(Struct):
-    id: str
-    severity: Severity
-    object: ObjectRef
-    code: str
-    message: str
-    evidence: tuple[str, ...] = ()
-    baseline: bool = False
+class _Cluster(Struct):
+    context: str
+    server: str
+    uid: str | UnsetType | None = UNSET  # 0.2.0 lacks the key
 
 
-class _Report(Struct):
-    cluster: Cluster
-    findings: list[_Finding]
-    ignored: list[_Finding] = []
+class _Report(Struct, rename="camel"):
+    cluster: _Cluster
+    findings: list[Recorded]
+    ignored: list[Recorded] = []
+    kdoctor_version: str = ""
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -53,8 +49,11 @@ def read_baseline(path: Path) -> Baseline:
 def _known_in(report: _Report) -> ClusterBaseline:
     # What a rule ignored stays out, or the baseline would outlast the rule's `until`.
     accepted = (*report.findings, *(each for each in report.ignored if each.baseline))
-    known = {
-        e.id: Known(RANK[e.severity], e.object.uid, e.code, frozenset((e.message, *e.evidence)))
-        for e in accepted
-    }
-    return ClusterBaseline(report.cluster.context, report.cluster.server, known)
+    cluster = report.cluster
+    return ClusterBaseline(
+        cluster.context,
+        cluster.server,
+        cluster.uid or None,
+        has_same_wording=report.kdoctor_version == VERSION and cluster.uid is not UNSET,
+        findings=grouped(accepted, lambda each: unnumbered(each.id)),
+    )
