@@ -83,7 +83,7 @@ def _accepted(result: Replayed, item: Item, sent: Sent) -> Replayed:
         body = {key: value for key, value in body.items() if key != "stringData"}
     dropped = [path for path in _dropped(body, sent.stored, "") if not _NOT_KEPT.match(path)]
     if result.api_version == "apiextensions.k8s.io/v1beta1":  # it moves schemas between levels
-        dropped = []
+        dropped = [path for path in dropped if not path.startswith("spec.")]
     if item.origin == "manifest":  # an empty unknown field loses nothing, but kubectl refuses it
         dropped += (found[1] for each in sent.warnings if (found := _UNKNOWN_FIELD.match(each)))
     return replace(
