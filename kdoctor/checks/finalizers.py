@@ -23,7 +23,7 @@ from kdoctor.analysis.deletion.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks import controllers, dependents, pods, webhooks
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.queries import SWEEP, Sweep
+from kdoctor.model.queries import SWEEP
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count
 from kdoctor.resources.namespaces import namespaces_by_name
@@ -78,9 +78,6 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     finalizers = (name for entry in snapshot.entries for name in entry.metadata.finalizers)
     if not all(map(is_kubernetes_own, finalizers)):
         need_verdict_inputs(snapshot)  # now, or every hold would be examined twice
-    going = (hold.entry.ref for hold in holds(snapshot) if hold.deletion)
-    if any(ref.is_namespace and ref.name == snapshot.options.namespace for ref in going):
-        snapshot.need(Sweep(whole_cluster=True))  # a namespace can own objects anywhere
     snapshot.need(*removal_trials(snapshot).values())
     examined = for_each(lambda hold: _examine(snapshot, hold), holds(snapshot))
     yield from (finding for finding, _ in examined if finding)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.deletion.garbage_collector import collected_with
+from kdoctor.analysis.deletion.cascade import Cascade, cascade
 from kdoctor.analysis.deletion.state import DELETION_INPUTS
 from kdoctor.analysis.leftovers.crds import unserved_crds
 from kdoctor.analysis.leftovers.leftover import Leftover, installation_names
 from kdoctor.analysis.leftovers.marks import blocked_by, of_releases, unclaimed_versions
 from kdoctor.analysis.leftovers.rbac import dangling_bindings, their_roles
-from kdoctor.analysis.removals.simulation import contents
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import SWEEP
@@ -17,7 +16,8 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.operations import DeleteObject
-from kdoctor.resources.sweep import swept_types, unswept
+from kdoctor.resources.data_kinds import data_in, types_holding
+from kdoctor.resources.sweep import swept_types
 
 CODES = {
     "leftover-of-release": Code(
@@ -54,9 +54,6 @@ _FINDERS = {
     "leftover-binding": dangling_bindings,
     "leftover-operator-version": unclaimed_versions,
 }
-_HOLDS_DISKS = ("persistentvolumeclaims", "persistentvolumes", "namespaces")
-_HOLDS_DATA = (*_HOLDS_DISKS, "secrets")
-_WOULD_RUN_AGAIN = ("pods", "jobs.batch")
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -67,8 +64,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     roles = their_roles(snapshot, [leftover for _, leftover in found.values()])
     found = {each.entry.ref.key: ("leftover-rbac", each) for each in roles} | found
     names = installation_names(leftover for _, leftover in found.values())
-    for code, each in found.values():
-        yield _finding(snapshot, code, each._replace(product=names.get(each.product, each.product)))
+    named = ((c, e._replace(product=names.get(e.product, e.product))) for c, e in found.values())
+    yield from for_each(lambda each: _finding(snapshot, *each), named)
 
 
 def _finding(snapshot: Snapshot, code: str, leftover: Leftover) -> Finding:
@@ -92,43 +89,35 @@ def _finding(snapshot: Snapshot, code: str, leftover: Leftover) -> Finding:
 
 def _fix(snapshot: Snapshot, leftover: Leftover) -> Fix:
     entry = leftover.entry
-    dependents = collected_with(snapshot, [entry])
-    if stake := _at_stake(snapshot, entry, dependents):
+    deletion = DeleteObject(entry.ref, entry.metadata.resource_version)
+    if stake := _at_stake(snapshot, entry, cascade(snapshot, deletion)):
         delete = snapshot.options.kubectl("delete", entry.ref)
         return Fix.manual(f"Delete it yourself, if {stake}", delete)
-    notes = ["Something that kdoctor cannot see may still use it."]
-    if dependents:
-        notes.append(
-            f"The garbage collector will then delete {some(each.ref for each in dependents)}."
-        )
     return Fix(
         safety="risky",
         summary=f"Delete what is left of {leftover.product}",
-        operation=DeleteObject(entry.ref, entry.metadata.resource_version),
-        reversible=not (dependents or unswept(snapshot))
-        and entry.resource.name not in _WOULD_RUN_AGAIN,
-        notes=tuple(notes),
+        operation=deletion,
+        reversible=True,
+        notes=("Something that kdoctor cannot see may still use it.",),
     )
 
 
-def _at_stake(snapshot: Snapshot, entry: Entry, dependents: list[Entry]) -> str:
+def _at_stake(snapshot: Snapshot, entry: Entry, found: Cascade) -> str:
     """Completes "if ...". Empty if its deletion destroys no data."""
-    if entry.resource.name in _HOLDS_DATA:
-        return "you no longer need its data"
     if entry.ref.is_crd:
-        if objects := contents(snapshot, entry):
+        if objects := [each for each in found.taken if each.resource.name == entry.metadata.name]:
             held = any(each.metadata.finalizers for each in objects)
             first = ", and have run `kdoctor fix finalizers --include-live`" if held else ""
-            return f"you no longer need its {count(len(objects), 'object')}{first}"
-        if snapshot.options.namespace or snapshot.discovery.named(
-            entry.metadata.name
-        ) not in swept_types(snapshot):
+            rest = [each.ref for each in found.taken if data_in(each.ref)]
+            also = f" or {some(rest)}" if rest else ""
+            return f"you no longer need its {count(len(objects), 'object')}{also}{first}"
+        if snapshot.discovery.named(entry.metadata.name) not in swept_types(found.seen_in):
             return "you no longer need its objects, which could not be read"
-    if data := [
-        each.ref for each in dependents if each.resource.name in _HOLDS_DATA or each.ref.is_crd
-    ]:
+    elif data_in(entry.ref):
+        return "you no longer need its data"
+    if data := [each.ref for each in found.taken if data_in(each.ref) in ("storage", "objects")]:
         return f"you no longer need {some(data)}, which would be deleted too"
-    if hidden := [each.name for each in unswept(snapshot) if each.name in _HOLDS_DISKS]:
+    if hidden := [each for each in found.unseen if each in types_holding("storage", "objects")]:
         return f"it owns no {some(hidden)} that you need; those could not be read"
     cleanups = [
         each for each in entry.metadata.finalizers if not each.startswith("operators.coreos.com/")

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.analysis.deletion.stripping import recreate_namespace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import SWEEP, Objects
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of
-from kdoctor.model.words import some
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
 from kdoctor.resources.sweep import by_namespace, content_of
@@ -53,13 +51,11 @@ def _fix(snapshot: Snapshot, entry: Entry) -> Fix:
     meta = entry.metadata
     if meta.finalizers:
         return recreate_namespace(snapshot, entry)
-    dependents = [each.ref for each in collected_with(snapshot, [entry])]
-    reach = [f"The garbage collector will then delete {some(dependents)}."] if dependents else []
     return Fix(
         safety="risky",
         summary="Delete the object, whose namespace is gone",
         operation=DeleteObject(entry.ref, meta.resource_version),
-        notes=("Afterwards the backup is its only copy.", *reach),
+        notes=("Afterwards the backup is its only copy.",),
     )
 
 

@@ -22,6 +22,7 @@ from kdoctor.repair.plan import Plan, SavedStep, Settings
 from kdoctor.repair.request import Request
 from kdoctor.repair.runs import Run, is_same_cluster
 from kdoctor.repair.session import Session, User
+from kdoctor.repair.survey import Survey
 
 
 class Outcome(NamedTuple):
@@ -102,11 +103,15 @@ def _session(
     options = structs.replace(options, inquiry=inquiry)
     # Downstream checks show whether the symptoms go.
     names = (*request.names, *registry.downstream_of(request.names))
+    survey = Survey(source)
 
     def look(earlier: Mapping[str, str]) -> Examination:
-        return examine(source, replace(source.open(options), earlier=earlier), registry, names)
+        exam = examine(source, replace(source.open(options), earlier=earlier), registry, names)
+        survey.follow(exam.snapshot)
+        return exam
 
-    return Session(look, request, StepRunner(source.client, "fix", user.progress), user, saved)
+    runner = StepRunner(source.client, "fix", user.progress, survey)
+    return Session(look, request, runner, user, saved)
 
 
 def _carry_out(session: Session, user: User) -> list[Step]:

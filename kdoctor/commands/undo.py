@@ -1,49 +1,40 @@
 """Revert a run of `fix`, and list the runs."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby
 
 from msgspec.structs import replace
 
 from kdoctor.commands.fix import Outcome
-from kdoctor.engine.gather import fetch
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped
-from kdoctor.model.options import Options
-from kdoctor.model.plan import WENT_WRONG, RunChange, RunSummary, Step
+from kdoctor.model.plan import WENT_WRONG, RunChange, RunSummary
 from kdoctor.model.report import CLEAN, FINDINGS, Report
 from kdoctor.repair.applying import StepRunner
+from kdoctor.repair.restoring import Restoration
 from kdoctor.repair.runs import all_runs
 from kdoctor.repair.session import User
-from kdoctor.repair.undo import choose_run, lasting_changes, plan_undo
-from kdoctor.resources.crds import CRDS
+from kdoctor.repair.undo import choose_runs, lasting_changes, plan_endings, plan_undo
 
 
 def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
-    """With no id, the last run on this cluster."""
-    snapshot = fetch(source, source.open(Options()), [CRDS])
-    run, runner = (
-        choose_run(source.client, run_id),
-        StepRunner(source.client, "undo", user.progress),
-    )
-    steps = runner.dry_run(snapshot.discovery, sorted(plan_undo(run), key=_goes_last))
+    """With no id, the last run on this cluster, and the stopgaps that earlier ones have left."""
+    restoration = Restoration(source, StepRunner(source.client, "undo", user.progress))
+    cluster = restoration.snapshot.cluster
+    run, *earlier = choose_runs(source.client, run_id)
+    steps = restoration.dry_run(plan_undo(run))
+    stopgaps = restoration.dry_run([step for each in earlier for step in plan_endings(each)])
+    steps += [step for step in stopgaps if step.status != "unneeded"]
     planned = [step for step in steps if step.status == "planned"]
     steps = [step for step in steps if step.status != "planned"]
     if user.dry_run or not planned:
         steps = planned + steps
+    elif agreed := user.agree(cluster, planned):
+        steps = restoration.apply(agreed, steps)
     else:
-        agreed = user.agree(snapshot.cluster, planned)
-        for _, wave in groupby(agreed, _goes_last):
-            steps += runner.apply(snapshot.discovery, list(wave))
-        steps = runner.confirm(snapshot.discovery, steps)
-        steps += [] if agreed else [replace(step, status="declined") for step in planned]
+        steps += [replace(step, status="declined") for step in planned]
     code = FINDINGS if any(step.status in WENT_WRONG for step in steps) else CLEAN
-    return Outcome(Report(cluster=snapshot.cluster), steps, run, code)
-
-
-def _goes_last(step: Step) -> bool:
-    return bool(step.fix.operation and step.fix.operation.goes_last)
+    return Outcome(Report(cluster=cluster), steps, run, code)
 
 
 def run_summaries(warn: Callable[[str], None]) -> Iterator[RunSummary]:

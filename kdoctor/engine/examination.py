@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from kdoctor.engine.gather import gather, has_widened
+from kdoctor.engine.gather import answered, gather, has_widened
 from kdoctor.engine.guard import Attempt
 from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link
+from kdoctor.engine.reach import with_reach
 from kdoctor.engine.registry import Registry
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding, LinkedFinding, Passed, Unread, Untested
@@ -100,4 +101,6 @@ def examine(
         if isinstance(each, Untested) and (each.reason != "fails-open" or name in (names or ran))
     )
     passed = tuple(each.sentence for each in said if isinstance(each, Passed))
-    return Examination(snapshot, ran, link(found, ran), gaps, untested, tuple(examined), passed)
+    linked = link(found, ran)
+    snapshot, findings = answered(source, snapshot, lambda each: with_reach(each, linked))
+    return Examination(snapshot, ran, findings, gaps, untested, tuple(examined), passed)

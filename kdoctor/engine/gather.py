@@ -1,18 +1,20 @@
 """Run checks and fetch what they read, round by round, until none misses anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from kdoctor.engine.guard import Attempt, attempt, crashed
 from kdoctor.model.check import Check
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
 from kdoctor.model.rehearsal import Rehearsal
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import NotFetched, Snapshot, derived
 from kdoctor.model.source import Source
 from kdoctor.resources.crds import CRDS, custom_resources
 from kdoctor.resources.sweep import entries_of, plan_sweep
 
+T = TypeVar("T")
 _MOST_ROUNDS = 200
 
 
@@ -33,6 +35,17 @@ def gather(
         due = checks if has_widened(before, snapshot) else due
     endless = (check for check in due if attempts[check.name].missing)
     return snapshot, attempts | {c.name: crashed(c, "it keeps asking for more") for c in endless}
+
+
+def answered(
+    source: Source, snapshot: Snapshot, question: Callable[[Snapshot], T]
+) -> tuple[Snapshot, T]:
+    """The answer to a pure function of a snapshot, and the snapshot with all that it read."""
+    while True:
+        try:
+            return snapshot, question(snapshot)
+        except NotFetched as stop:
+            snapshot = fetch(source, snapshot, stop.queries)
 
 
 def has_widened(before: Snapshot, after: Snapshot) -> bool:

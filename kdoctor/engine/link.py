@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import asdict, replace
 
 from kdoctor.model.check import Check
-from kdoctor.model.findings import RANK, Blocker, Finding, Fix, LinkedFinding
+from kdoctor.model.findings import RANK, Blocker, Finding, LinkedFinding
 from kdoctor.model.grouping import grouped
 
 
@@ -75,17 +75,8 @@ def _identified(found: Mapping[str, list[Finding]]) -> dict[str, LinkedFinding]:
             name = f"{check}:{kind}:{ref.namespace or ''}:{ref.name}:{finding.part or finding.code}"
             uses[name] += 1
             name += f"#{uses[name]}" if uses[name] > 1 else ""
-            fix = _with_reversibility(finding.fix)
-            findings[name] = replace(
-                LinkedFinding(**asdict(finding)), check=check, id=name, fix=fix
-            )
+            findings[name] = replace(LinkedFinding(**asdict(finding)), check=check, id=name)
     return findings
-
-
-def _with_reversibility(fix: Fix | None) -> Fix | None:
-    if not (fix and fix.operation):
-        return fix
-    return replace(fix, reversible=fix.operation.is_reversible(nothing_is_lost=fix.reversible))
 
 
 def _causes_first(causes: Mapping[str, list[str]]) -> list[str]:

@@ -1,6 +1,6 @@
 """List the objects of one type."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Generic
 
 import msgspec
@@ -9,7 +9,7 @@ from kdoctor.kube.client import JSON, Client
 from kdoctor.kube.decoding import decoder
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.long_lists import short_lists
-from kdoctor.kube.objects import collection_path
+from kdoctor.kube.objects import collection_path, name_selector
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Resource, join_api_version
@@ -71,8 +71,27 @@ def read_first(client: Client, resource: Resource, namespace: str | None, limit:
     """The first whole objects of a type, each with the type that lists leave out."""
     path = collection_path(resource, namespace)
     page = client.get(path, _page_decoder(resource, dict), {"limit": limit})
+    return [_typed(resource, item) for item in page.items or ()]
+
+
+def read_named(
+    client: Client, resource: Resource, namespace: str | None, names: Collection[str]
+) -> dict[str, Json]:
+    """Those of the objects that exist, whole and as they are now. It takes only `list`."""
+    found = {}
+
+    def keep(item: Json) -> None:
+        if (name := item["metadata"]["name"]) in names:
+            found[name] = _typed(resource, item)
+
+    only = {"fieldSelector": name_selector(*names)} if len(names) == 1 else {}
+    visit_each(client, resource, namespace, {"limit": _WHOLE_PAGE, **only}, keep)
+    return found
+
+
+def _typed(resource: Resource, item: Json) -> Json:
     api_version = join_api_version(resource.group, resource.versions[0])
-    return [{"apiVersion": api_version, "kind": resource.kind, **item} for item in page.items or ()]
+    return {"apiVersion": api_version, "kind": resource.kind, **item}
 
 
 def list_objects(
@@ -171,7 +190,3 @@ def _pages(
         if token == previous:
             break
     raise ApiError("damaged", "the pages of the list never end")
-
-
-def name_selector(name: str) -> str:
-    return "metadata.name=" + name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")

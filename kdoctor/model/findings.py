@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from kdoctor.model.operations import Operation
+from kdoctor.model.reach import Reach
 from kdoctor.model.refs import Location, ObjectRef
 
 Severity = Literal["error", "warning", "info"]
@@ -38,6 +39,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
     reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
     notes: tuple[str, ...] = ()  # what to know before saying yes
+    reach: Reach = Reach()  # what else goes, which the engine works out
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
     bypasses_causes: bool = False  # when forced, it waits only for what it `needs`
     not_yet: str = ""  # why it must wait, where no finding says so
@@ -48,6 +50,9 @@ class Fix(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.summary and self.operation:
             force_setattr(self, "summary", self.operation.summary)
+
+    def notes_with_reach(self, most: int | None = None) -> tuple[str, ...]:
+        return *self.notes, *self.reach.sentences(most)
 
     @classmethod
     def routine(cls, operation: Operation) -> "Fix":

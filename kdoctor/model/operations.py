@@ -107,6 +107,11 @@ class Operation(Struct, frozen=True, tag=_tag):
         return None
 
     @property
+    def removes_object(self) -> bool:
+        """Whether the target may be gone afterwards, and take others with it."""
+        return self.destroys
+
+    @property
     def destroys(self) -> bool:
         """Whether more may be lost than its inverse brings back."""
         return False

@@ -24,6 +24,7 @@ _HARMLESS_ANNOTATIONS = frozenset(
         "argocd.argoproj.io/sync-options",
         "argocd.argoproj.io/tracking-id",
         "helm.sh/resource-policy",
+        "kubernetes.io/service-account.name",
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
     }

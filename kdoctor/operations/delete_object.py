@@ -31,6 +31,10 @@ class DeleteObject(Operation, frozen=True):
         return "delete", ""
 
     @property
+    def removes_object(self) -> bool:
+        return True
+
+    @property
     def destroys(self) -> bool:
         """An APIService is a mere pointer. Other objects have dependents, or a process."""
         return not self.target.is_api_service
@@ -51,11 +55,59 @@ class Recreate(Operation, frozen=True):
     def summary(self) -> str:
         return f"Create the {self.target.kind} again"
 
+    @property
+    def returns_by_itself(self) -> bool:
+        """Kubernetes makes a Service's own EndpointSlices anew, and would delete a second set."""
+        labels = self.backup["metadata"].get("labels") or {}
+        manager = labels.get("endpointslice.kubernetes.io/managed-by", "")
+        return self.target.kind == "EndpointSlice" and bool(manager.endswith("controller.k8s.io"))
+
     def write(self, current: Json) -> Write | None:
         return None
 
     def write_if_absent(self) -> Write:
-        """Without its owners: were they gone, the garbage collector would take it at once."""
+        """Without its owners: were they gone, the garbage collector would take it at once.
+
+        `Reattach` then gives it back those that are there.
+        """
         metadata = {k: v for k, v in self.backup["metadata"].items() if k in _KEPT_METADATA}
-        body = {key: value for key, value in self.backup.items() if key != "status"}
-        return Write("create", self.target, body | {"metadata": metadata})
+        return Write("create", self.target, self.backup | {"metadata": metadata})
+
+
+class Reattach(Operation, frozen=True):
+    """Give a restored object its owner references, with the uids that the owners have now."""
+
+    owners: tuple[Json, ...]
+
+    @property
+    def summary(self) -> str:
+        return "Restore the owner references"
+
+    def write(self, current: Json) -> Write | None:
+        before = current["metadata"].get("ownerReferences") or []
+        if all(each in before for each in self.owners):
+            return None
+        names = {(each["kind"], each["name"]) for each in self.owners}
+        others = [each for each in before if (each["kind"], each["name"]) not in names]
+        metadata = {"uid": current["metadata"]["uid"], "ownerReferences": [*others, *self.owners]}
+        return Write("merge-patch", self.target, {"metadata": metadata})
+
+
+class RestoreStatus(Operation, frozen=True):
+    """The server drops the status of a new object, if its type has that subresource."""
+
+    status: Json
+
+    @property
+    def summary(self) -> str:
+        return "Restore the status"
+
+    @property
+    def request(self) -> tuple[Verb, str]:
+        return "merge-patch", "status"
+
+    def write(self, current: Json) -> Write | None:
+        if current.get("status"):
+            return None
+        patch = {"metadata": {"uid": current["metadata"]["uid"]}, "status": self.status}
+        return Write("merge-patch", self.target, patch, "status")

@@ -24,6 +24,10 @@ class RemoveWebhook(Operation, frozen=True):
     def subject(self) -> str:
         return f"{self.webhook} in {self.target}"
 
+    @property
+    def removes_object(self) -> bool:
+        return True
+
     def write(self, current: Json) -> Write | None:
         webhooks = current.get("webhooks") or []
         for index, webhook in enumerate(webhooks):

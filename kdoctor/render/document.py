@@ -26,7 +26,7 @@ class _Public(msgspec.Struct, rename="camel", kw_only=True):
 P = TypeVar("P", bound=_Public)
 
 
-class Fix(_Public):
+class Fix(_Public, kw_only=True):
     """A repair."""
 
     safety: Safety
@@ -34,6 +34,7 @@ class Fix(_Public):
     command: str | None
     reversible: bool
     notes: tuple[str, ...]
+    reach: tuple[ObjectRef, ...] = ()
 
 
 class Finding(_Public):
@@ -61,7 +62,7 @@ class IgnoredFinding(Finding):
     baseline: bool
 
 
-class Step(Fix):
+class Step(Fix, kw_only=True):
     """A step of `fix` or `undo`."""
 
     finding: str
@@ -116,7 +117,7 @@ def document(
     )
     if steps is not None:
         public.steps = [
-            _copy(Step, step, **msgspec.structs.asdict(_copy(Fix, step.fix))) for step in steps
+            _copy(Step, step, **msgspec.structs.asdict(_public_fix(step.fix))) for step in steps
         ]
         public.run = run
     return msgspec.json.decode(msgspec.json.encode(public))
@@ -158,7 +159,11 @@ def _ignored(finding: findings.Finding, rule: Ignore) -> IgnoredFinding:
 
 
 def _fix(fix: findings.Fix | None) -> Fix | None:
-    return _copy(Fix, fix) if fix else None
+    return _public_fix(fix) if fix else None
+
+
+def _public_fix(fix: findings.Fix) -> Fix:
+    return _copy(Fix, fix, notes=fix.notes_with_reach(), reach=fix.reach.objects)
 
 
 def _copy(public: type[P], internal: object, **given: Any) -> P:

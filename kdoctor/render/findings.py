@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.refs import Location
+from kdoctor.render.tree import MOST_REACHED
 
 
 def detail_lines(finding: LinkedFinding) -> list[str]:
@@ -12,7 +13,8 @@ def detail_lines(finding: LinkedFinding) -> list[str]:
     lines = [*finding.evidence, *(f"Caused by {cause}" for cause in finding.caused_by[:10])]
     lines += [f"Try: {each.summary}. {each.command or ''}".strip() for each in finding.advice]
     if fix := finding.fix:
-        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes, *filter(None, [fix.command])]
+        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes_with_reach(MOST_REACHED)]
+        lines += filter(None, [fix.command])
     return lines
 
 

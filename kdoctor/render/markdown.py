@@ -9,7 +9,7 @@ from kdoctor.render.fleet import fleet_verdict, needs_attention, overview
 from kdoctor.render.footnotes import footnotes
 from kdoctor.render.lines import printable, without_ci_commands
 from kdoctor.render.text import verdict, when, where
-from kdoctor.render.tree import folded
+from kdoctor.render.tree import MOST_REACHED, as_step, folded
 
 _MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
 
@@ -58,8 +58,13 @@ def _item(alike: list[LinkedFinding]) -> list[str]:
         lines.append(f"  - Try: {_plain(advice.summary)}.{_then(advice.command)}")
     if fix := first.fix:
         lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{_then(fix.command)}")
-        lines += [f"    - {_plain(note)}" for note in fix.notes]
+        lines += [f"    - {_note(each)}" for each in fix.notes_with_reach(MOST_REACHED)]
     return lines
+
+
+def _note(note: str) -> str:
+    number, text, is_command = as_step(note)
+    return f"{_plain(number)} {_code(text)}" if is_command else _plain(note)
 
 
 def _then(command: str | None) -> str:

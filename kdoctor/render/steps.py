@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Status, Step
+from kdoctor.model.reach import Reach
 from kdoctor.model.words import count, some
 from kdoctor.render.lines import Line
 
@@ -22,6 +23,7 @@ _OUTCOMES: dict[Status, tuple[str, str]] = {
     "reverted": ("Reverted", "bold red"),
 }
 _MOST_OBJECTS = 10
+_MOST_WITH_ONE_FINALIZER = 200  # the finalizer says which they are, and so its name is typed
 _MOST_NOTES = 8
 _MOST_COMMANDS = 3
 
@@ -50,14 +52,14 @@ class Transcript:
             undo = undo if alike[0].leaves_a_trace else "harmless"
             style = "bold" if fix.safety == "routine" else "bold red"
             yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
-            yield from _body(alike)
+            yield from _body(alike, in_full=True)
         yield Line()
 
     def risky_lines(self, alike: list[Step], with_notes: bool) -> Iterator[Line]:
         """What a prompt is about."""
         yield Line(alike[0].fix.summary, label=f"{self.name(alike)} (risky): ", style="bold red")
         yield _objects(alike)
-        yield from _notes(alike) if with_notes else ()
+        yield from _notes(alike, _MOST_OBJECTS) if with_notes else ()
 
     def outcome_lines(self, steps: Sequence[Step]) -> list[Line]:
         new = [step for step in steps if (step.finding, step.status) not in self._shown]
@@ -70,6 +72,7 @@ class Transcript:
 
 def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
     first = alike[0]
+    is_left = first.status in ("withheld", "manual")
     word, style = _OUTCOMES[first.status]
     grade = " (risky)" if first.status == "withheld" and first.fix.safety == "risky" else ""
     place = f" (step {number})" if number else grade
@@ -77,8 +80,8 @@ def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
     if first.status in ("applied", "declined"):
         yield _objects(alike)
     else:
-        yield from _body(alike, with_notes=first.status in ("withheld", "manual"))
-    if first.status in ("withheld", "manual"):
+        yield from _body(alike, with_notes=is_left, in_full=first.status == "withheld")
+    if is_left:
         each_one = (step.command_for_all or step.fix.command for step in alike)
         commands = dict.fromkeys(filter(None, each_one))
         yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
@@ -96,18 +99,20 @@ def _outcome(step: Step) -> Hashable:
     return step.status, step.likeness, obstacle
 
 
-def _objects(alike: list[Step]) -> Line:
-    return Line(some((step.what for step in alike), _MOST_OBJECTS), 4, "On: ", "dim")
+def _objects(alike: list[Step], most: int = _MOST_OBJECTS) -> Line:
+    return Line(some((step.what for step in alike), most), 4, "On: ", "dim")
 
 
-def _body(alike: list[Step], with_notes: bool = True) -> Iterator[Line]:
-    yield _objects(alike)
+def _body(alike: list[Step], with_notes: bool = True, in_full: bool = False) -> Iterator[Line]:
+    """`in_full` is for what someone is about to agree to, or to force."""
+    is_a_crowd = alike[0].finalizer and len(alike) > _MOST_WITH_ONE_FINALIZER
+    yield _objects(alike, len(alike) if in_full and not is_a_crowd else _MOST_OBJECTS)
     if alike[0].reason:
         yield Line(alike[0].reason, 4, "Why: ", "dim")
-    yield from _notes(alike) if with_notes else ()
+    yield from _notes(alike, None if in_full else _MOST_OBJECTS) if with_notes else ()
 
 
-def _notes(alike: list[Step]) -> Iterator[Line]:
+def _notes(alike: list[Step], most_reached: int | None) -> Iterator[Line]:
     notes = grouped(((note, s) for s in alike for note in s.fix.notes), lambda each: each[0])
     for note, pairs in list(notes.items())[:_MOST_NOTES]:
         about = "" if len(pairs) == len(alike) else f"{some(step.what for _, step in pairs)}: "
@@ -118,3 +123,5 @@ def _notes(alike: list[Step]) -> Iterator[Line]:
             4,
             "- ",
         )
+    reach = Reach.of_all([step.fix.reach for step in alike])
+    yield from (Line(each, 4, "- ") for each in reach.sentences(most_reached))

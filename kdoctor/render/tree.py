@@ -17,9 +17,10 @@ _DEEPEST = 6
 _MOST_BRANCHES = 8
 _MOST_VARIANTS = 7
 _MOST_EVIDENCE = 5
+MOST_REACHED = 5
 _ALSO_NAMED = 2
 _PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ", "argocd ")
-_STEP = re.compile(r"(?s)^(\d+\. )?(.*)")
+_STEP = re.compile(r"(?s)^(R?\d+\. )?(.*)")
 
 Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 
@@ -130,6 +131,12 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
     yield Line(f"{fix.summary}.", indent, f"{label} ({fix.safety}): ", "bold")
     if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
         yield Line(fix.command, indent + 2, whole=True)
-    for note in () if fix.safety == "routine" else fix.notes:
-        number, text = _STEP.findall(note)[0]
-        yield Line(text, indent + 2, number, whole=bool(number) and text.startswith(_PROGRAMS))
+    for note in () if fix.safety == "routine" else fix.notes_with_reach(MOST_REACHED):
+        label, text, is_command = as_step(note)
+        yield Line(text, indent + 2, label, whole=is_command)
+
+
+def as_step(note: str) -> tuple[str, str, bool]:
+    """Its number, if it has one; the rest; and whether that is a command."""
+    number, text = _STEP.findall(note)[0]
+    return number, text, bool(number) and text.startswith(_PROGRAMS)

@@ -1,4 +1,4 @@
-"""Carry out steps: read afresh, dry run, back up, and write with preconditions."""
+"""Carry out steps: read afresh, dry run, survey, back up, and write with preconditions."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,9 +17,11 @@ from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.plan import Status, Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
+from kdoctor.repair.backups import back_up_all
 from kdoctor.repair.bulk import read_many
 from kdoctor.repair.protection import protected_finalizer_removed
-from kdoctor.repair.runs import Intent, Result, Run, runs_folder
+from kdoctor.repair.runs import Dependent, Intent, Result, Run, runs_folder
+from kdoctor.repair.survey import Survey
 
 # Steps are journalled in batches, so that one flush to disk serves many.
 _BATCH = 500
@@ -27,6 +29,9 @@ _WRITERS = 32  # enough for etcd to commit many writes at once
 # Thousands of steps must not each wait out a server that has stopped answering.
 _MOST_TIMEOUTS_IN_A_ROW = 2 * _WRITERS
 REPLACED = "a newer object has its name, and is left alone"
+NOT_SERVED = "its type is no longer served"
+BEING_DELETED = "the object is being deleted, and stays as it is"
+DONE = "it is already done"
 
 
 class _Ready(Struct, frozen=True):
@@ -36,23 +41,28 @@ class _Ready(Struct, frozen=True):
     write: Write
     current: Json | None
     backup: str = ""
+    dependents: tuple[Dependent, ...] = ()
 
 
 class StepRunner:
     """Applies steps within one run, which is begun on disk with the first backup."""
 
-    def __init__(self, client: Client, command: str, progress: Progress) -> None:
+    def __init__(
+        self, client: Client, command: str, progress: Progress, survey: Survey | None = None
+    ) -> None:
         self.client = client
         self.run: Run | None = None
         self.halted: str | None = None  # why nothing more will be written
         self._command = command
         self._progress = progress
-        self._numbers = count(1)
+        self._survey = survey
         self._timeouts = count(1)
 
     def apply(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
         """Each step with its outcome."""
         outcomes: list[Step] = []
+        if self._survey:
+            self._survey.expire()
         for batch in _batches(steps):
             self._progress("Repairing", len(outcomes), len(steps))
             try:
@@ -106,16 +116,14 @@ class StepRunner:
         )
         listed = read_many(self.client, discovery, [step.object for step in batch])
 
-        def prepare(step: Step) -> _Ready | Step:
-            ready = self._try(discovery, step, listed.get(step.object.key))
-            if isinstance(ready, Step):
-                return ready
-            saved = ready.current or ready.write.body
-            return replace(ready, backup=run.back_up(next(self._numbers), step.object, saved))
-
-        prepared = side_by_side(prepare, batch, concurrency=_WRITERS)
+        prepared = side_by_side(
+            lambda step: self._try(discovery, step, listed.get(step.object.key)),
+            batch,
+            concurrency=_WRITERS,
+        )
+        prepared = self._backed_up(run, discovery, self._surveyed(prepared))
         ready = [each for each in prepared if isinstance(each, _Ready)]
-        run.journal([Intent.of(each.backup, each.step) for each in ready])
+        run.journal([Intent.of(each.backup, each.step, each.dependents) for each in ready])
         written = side_by_side(
             lambda each: self._write(run, discovery, each), ready, concurrency=_WRITERS
         )
@@ -128,6 +136,39 @@ class StepRunner:
             run.journal(known)
         return [each for each in prepared if isinstance(each, Step)] + [s for s, _ in written]
 
+    def _surveyed(self, tried: list[_Ready | Step]) -> list[_Ready | Step]:
+        """The dry runs can take long, so what goes with each object is read after them."""
+        if self._survey is None:
+            return tried
+        ready = [each for each in tried if isinstance(each, _Ready)]
+        vetted = self._survey.vetted([each.step for each in ready])
+        return [each for each in tried if isinstance(each, Step)] + [
+            replace(each, step=step) if step.status == "planned" else step
+            for each, step in zip(ready, vetted, strict=True)
+        ]
+
+    def _backed_up(
+        self, run: Run, discovery: Discovery, tried: list[_Ready | Step]
+    ) -> list[_Ready | Step]:
+        reached = [
+            r for each in tried if isinstance(each, _Ready) for r in each.step.fix.reach.objects
+        ]
+        saved = back_up_all(self.client, discovery, run, reached)
+
+        def back_up(ready: _Ready | Step) -> _Ready | Step:
+            if isinstance(ready, Step):
+                return ready
+            step, reach = ready.step, ready.step.fix.reach
+            for ref in reach.objects:
+                if isinstance(error := saved.get(ref.key), ApiError):
+                    reason = f"{ref} would go too, and cannot be backed up: {error.message}"
+                    return replace(step, status="failed", reason=reason)
+            taken = (Dependent(str(saved[r.key]), r) for r in reach.taken if r.key in saved)
+            backup = run.back_up(step.object, ready.current or ready.write.body)
+            return replace(ready, backup=backup, dependents=tuple(taken))
+
+        return side_by_side(back_up, tried, concurrency=_WRITERS)
+
     def _try(self, discovery: Discovery, step: Step, listed: Json | None = None) -> _Ready | Step:
         operation, target = step.fix.operation, step.object
         if operation is None or step.status != "planned" or step.waits:
@@ -137,7 +178,7 @@ class StepRunner:
         try:
             resource = _resource_of(discovery, target)
             if resource is None:
-                return replace(step, status="unneeded", reason="its type is no longer served")
+                return replace(step, status="unneeded", reason=NOT_SERVED)
             current = listed or read_object(self.client, resource, target)
             if current and _is_a_replacement(operation, current):
                 return replace(step, status="unneeded", reason=REPLACED)
@@ -210,7 +251,7 @@ def _why_unneeded(current: Json | None) -> str:
     if current is None:
         return "the object is gone"
     deleted = current["metadata"].get("deletionTimestamp")
-    return "the object is being deleted, and stays as it is" if deleted else "it is already done"
+    return BEING_DELETED if deleted else DONE
 
 
 def _failure(step: Step, error: ApiError) -> Step:

@@ -9,7 +9,7 @@ from kdoctor.model.plan import Step
 from kdoctor.repair.applying import REPLACED
 
 MOST_ATTEMPTS = 3
-_WORTH_RETRYING = ("failed", "refused")
+_WORTH_RETRYING = ("failed", "refused", "withheld")  # withheld at the last moment
 
 
 class Ledger:
@@ -111,4 +111,7 @@ class Ledger:
         return replace(self._agreed[name], status="unneeded", reason=reason)
 
     def _is_agreed(self, step: Step) -> bool:
-        return step.finding in self._agreed and self._agreed[step.finding].key == step.key
+        agreed = self._agreed.get(step.finding)
+        if agreed is None or agreed.key != step.key:
+            return False
+        return not step.fix.reach.beyond(agreed.fix.reach.objects)

@@ -3,12 +3,13 @@
 It only ever permits. The cluster is diagnosed again, and no write is taken from the file.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import DecodeError, Struct, convert, json
+from msgspec import UNSET, DecodeError, Struct, UnsetType, convert, json
 from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
@@ -25,6 +26,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
+from kdoctor.model.words import some
 from kdoctor.repair.applying import REPLACED
 from kdoctor.repair.request import Request
 
@@ -42,6 +44,7 @@ class SavedStep(Struct, frozen=True, kw_only=True):
     finding: str
     code: str
     operation: Json
+    reach: tuple[ObjectRef, ...] | UnsetType = UNSET  # 0.2.0 named it only in the notes
 
     @classmethod
     def of(cls, step: Step) -> "SavedStep":
@@ -54,10 +57,11 @@ class SavedStep(Struct, frozen=True, kw_only=True):
             safety=fix.safety,
             reversible=fix.reversible,
             reason=step.reason,
-            notes=fix.notes,
+            notes=fix.notes_with_reach(),
             finding=step.finding,
             code=step.code,
             operation=operation,
+            reach=fix.reach.objects,
         )
 
     @property
@@ -68,13 +72,20 @@ class SavedStep(Struct, frozen=True, kw_only=True):
         """Whether it is the same change, for the same fault, at no greater risk."""
         now = SavedStep.of(step)
         is_the_same = all(now.operation.get(key) == value for key, value in self.operation.items())
-        warnings = set(now.notes if now.safety == "risky" else ())
+        warnings = set(step.fix.notes if now.safety == "risky" else ())
         return (
             (is_the_same and now.code == self.code)
             and now.safety in ("routine", self.safety)
             and now.reversible >= self.reversible
             and warnings <= set(self.notes)
         )
+
+    def lacks(self, step: Step) -> list[ObjectRef]:
+        """What would now go with the step's object, and was not approved."""
+        if self.reach is not UNSET:
+            return step.fix.reach.beyond(self.reach)
+        named = set(re.findall(r"(?=\b([A-Z]\w* \S+?)[,.]?(?: |$))", " ".join(self.notes)))
+        return [each for each in step.fix.reach.beyond(()) if str(each) not in named]
 
 
 class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -147,6 +158,8 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
             reason = "it is not in the saved plan"
         elif saved.object != step.object:
             reason = REPLACED
+        elif more := saved.lacks(step):
+            reason = f"it would now delete more than the saved plan shows: {some(more)}"
         elif not saved.covers(step):
             reason = "the fault or the risk has changed since the plan was saved"
         else:

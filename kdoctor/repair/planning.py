@@ -51,8 +51,26 @@ def make_plan(
             steps.append(saved.vet(step) if saved else step)
             if fix and steps[-1].status == "planned":
                 curable[finding.id] = steps[-1:]
+    steps = _promising_no_return(steps)
     waves = grouped(sorted(steps, key=lambda step: step.stage), lambda step: step.wave).values()
     return _with_commands_for_all(exam, [step for wave in waves for step in wave])
+
+
+def _promising_no_return(steps: list[Step]) -> list[Step]:
+    """A change cannot be undone if another step takes its object away for good."""
+    lost = {
+        ref.key
+        for step in steps
+        if step.status == "planned"
+        for ref in (
+            *step.fix.reach.following,
+            *(() if step.fix.reversible else step.fix.reach.taken),
+        )
+    }
+    return [
+        replace(step, fix=replace(step.fix, reversible=False)) if step.object.key in lost else step
+        for step in steps
+    ]
 
 
 def _to_cure_first(

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from datetime import datetime, timezone
+from itertools import count
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -38,7 +39,14 @@ class Header(msgspec.Struct, frozen=True, rename="camel"):
         return is_same_cluster((self.server, self.cluster_uid), (server, cluster_uid))
 
 
-class Intent(msgspec.Struct, frozen=True, tag="intent"):
+class Dependent(msgspec.Struct, frozen=True):
+    """An object that goes with a step's own."""
+
+    backup: str
+    object: ObjectRef
+
+
+class Intent(msgspec.Struct, frozen=True, tag="intent", omit_defaults=True):
     """Journalled, with its backup on disk, before the write is sent."""
 
     backup: str
@@ -46,16 +54,19 @@ class Intent(msgspec.Struct, frozen=True, tag="intent"):
     summary: str
     reversible: bool  # as the user was told
     operation: Json
+    dependents: tuple[Dependent, ...] = ()
 
     @classmethod
-    def of(cls, backup: str, step: Step) -> "Intent":
+    def of(cls, backup: str, step: Step, dependents: tuple[Dependent, ...] = ()) -> "Intent":
         operation = msgspec.to_builtins(step.fix.operation)
         # A plugin's subclass is undone as the operation that it extends.
         known = (
             each for each in type(step.fix.operation).__mro__ if each in get_args(AnyOperation)
         )
         operation |= next(({"type": cast(Any, each).__struct_config__.tag} for each in known), {})
-        return cls(backup, step.object, step.fix.summary, step.fix.reversible, operation)
+        return cls(
+            backup, step.object, step.fix.summary, step.fix.reversible, operation, dependents
+        )
 
     def known_operation(self) -> Operation | None:
         """None for one that a later release defined."""
@@ -96,6 +107,7 @@ class Run:
         self.folder = folder
         self.header = header
         self.id = folder.name
+        self._numbers = count(1)
 
     @classmethod
     def begin(cls, command: str, context: str, server: str, cluster_uid: str | None) -> "Run":
@@ -123,12 +135,12 @@ class Run:
         except (OSError, msgspec.DecodeError) as error:
             raise KdoctorError(f"The run {folder} is damaged: {error}.") from None
 
-    def back_up(self, number: int, ref: ObjectRef, current: Json) -> str:
+    def back_up(self, ref: ObjectRef, current: Json) -> str:
         """Returns the file's name, which is durable once it has been journalled. Thread safe."""
         words = re.sub(
             r"[^\w.-]", "_", f"{ref.kind}_{ref.namespace or ''}_{ref.name}", flags=re.ASCII
         )
-        name = f"{number:05}_{words[:150].replace('__', '_')}.json"
+        name = f"{next(self._numbers):05}_{words[:150].replace('__', '_')}.json"
         data = msgspec.json.format(msgspec.json.encode(current)) + b"\n"
         write_durably(self.folder / name, data, sync_name=False)
         return name

@@ -1,5 +1,10 @@
 """Put back what a run removed, unless something newer has taken its place."""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import dropwhile
+
 import msgspec
 from msgspec.structs import replace
 
@@ -7,14 +12,15 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.objects import cluster_uid
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Fix
-from kdoctor.model.operations import Json
+from kdoctor.model.operations import Json, Operation
 from kdoctor.model.plan import Step
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.operations.delete_object import Recreate
 from kdoctor.repair.runs import Intent, Run, all_runs, runs_folder
 
 
-def choose_run(client: Client, name: str | None) -> Run:
-    """The named run, or this cluster's last `fix` that changed anything."""
+def choose_runs(client: Client, name: str | None) -> list[Run]:
+    """The named run; or each `fix` on this cluster, from the last one that changed anything."""
     server, uid = client.login.server, cluster_uid(client)
     runs = all_runs()
     readable = [run for run in runs if isinstance(run, Run)]
@@ -22,12 +28,10 @@ def choose_run(client: Client, name: str | None) -> Run:
         if damaged := [run for run in runs if isinstance(run, KdoctorError)]:
             raise KdoctorError(f"{damaged[0]} It may be the last one, so name the run to undo.")
         ours = (run for run in reversed(readable) if run.header.is_for(server, uid))
-        run = next(
-            (run for run in ours if run.header.command == "fix" and lasting_changes(run)), None
-        )
-        if run is None:
+        fixes = (run for run in ours if run.header.command == "fix")
+        if not (chosen := list(dropwhile(lambda run: not lasting_changes(run), fixes))):
             raise KdoctorError(f"No run under {runs_folder()} has changed this cluster.")
-        return run
+        return chosen
     if not (runs_folder() / name / "run.json").exists():
         hint = did_you_mean(name, (run.id for run in readable))
         raise KdoctorError(f"There is no run {name!r}{hint}; `kdoctor undo --list` shows them.")
@@ -38,7 +42,7 @@ def choose_run(client: Client, name: str | None) -> Run:
         )
     if run.header.command != "fix":
         raise KdoctorError(f"The run {name} is itself an undo; run `kdoctor fix` again instead.")
-    return run
+    return [run]
 
 
 def lasting_changes(run: Run) -> list[Intent]:
@@ -48,10 +52,10 @@ def lasting_changes(run: Run) -> list[Intent]:
 
 
 def plan_undo(run: Run) -> list[Step]:
-    """A step for every change, the last change first."""
+    """A step for every change and for what went with it, the last change first."""
     steps: list[Step] = []
     latest: dict[ObjectRef, int] = {}
-    for step in (_step(run, intent) for intent in lasting_changes(run)):
+    for step in (_reversal(run, intent) for intent in lasting_changes(run)):
         at = latest.get(step.object)
         earlier = None if at is None else steps[at].fix.operation
         both = earlier and step.fix.operation and earlier.joined(step.fix.operation)
@@ -60,20 +64,56 @@ def plan_undo(run: Run) -> list[Step]:
         else:
             latest[step.object] = len(steps)
             steps.append(step)
-    return steps[::-1]
+    recreated = {each.object.key for each in steps if isinstance(each.fix.operation, Recreate)}
+    return steps[::-1] + [each for each in _dependents(run) if each.object.key not in recreated]
 
 
-def _step(run: Run, intent: Intent) -> Step:
-    path, operation = run.folder / intent.backup, intent.known_operation()
-    by_hand = Fix.manual(intent.summary)
-    step = Step(finding=intent.backup, object=intent.object, fix=by_hand, backup=str(path))
-    inverse = None
-    if operation and intent.reversible:
-        try:
-            inverse = operation.inverse(msgspec.json.decode(path.read_bytes(), type=Json))
-        except (OSError, ValueError, LookupError, msgspec.DecodeError) as error:
-            return replace(step, status="failed", reason=f"its backup cannot be read: {error}")
-    if inverse:
-        return replace(step, fix=Fix.routine(inverse))
+def plan_endings(run: Run) -> list[Step]:
+    """A step for each stopgap. An old run whose journal is damaged does not stop the others."""
+    with suppress(KdoctorError):
+        known = ((each, each.known_operation()) for each in lasting_changes(run))
+        steps = (
+            _reversal(run, each) for each, operation in known if operation and operation.ending
+        )
+        return [replace(each, finding=f"{run.id}/{each.finding}") for each in steps]
+    return []
+
+
+def _reversal(run: Run, intent: Intent) -> Step:
+    operation = intent.known_operation()
+    inverse = operation.inverse if operation and intent.reversible else None
+    return _step(run, intent.backup, intent.object, intent.summary, inverse)
+
+
+def _dependents(run: Run) -> Iterator[Step]:
+    """Each once, though it may have gone with several objects."""
+    steps: dict[Key, Step] = {}
+    for intent in sorted(lasting_changes(run), key=lambda each: each.reversible):
+        for each in intent.dependents:
+            recreate = partial(Recreate, each.object) if intent.reversible else None
+            summary = "Let Kubernetes delete the dependent"
+            steps[each.object.key] = _step(run, each.backup, each.object, summary, recreate)
+    return (
+        step
+        for step in steps.values()
+        if not (isinstance(made := step.fix.operation, Recreate) and made.returns_by_itself)
+    )
+
+
+def _step(
+    run: Run,
+    backup: str,
+    ref: ObjectRef,
+    summary: str,
+    inverse: Callable[[Json], Operation | None] | None,
+) -> Step:
+    path = run.folder / backup
+    step = Step(finding=backup, object=ref, fix=Fix.manual(summary), backup=str(path))
+    try:
+        operation = inverse and inverse(msgspec.json.decode(path.read_bytes(), type=Json))
+    except (OSError, ValueError, LookupError, msgspec.DecodeError) as error:
+        return replace(step, status="failed", reason=f"its backup cannot be read: {error}")
+    if operation:
+        return replace(step, fix=Fix.routine(operation))
     reason = "the object was deleted or rewritten; the backup shows it as it was"
     return replace(step, status="irreversible", reason=reason)

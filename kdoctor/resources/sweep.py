@@ -11,13 +11,6 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS, crds_by_name
 
 _SECOND_NAME_FOR_EVENTS = "events.events.k8s.io"
-# What the garbage collector must not take unannounced.
-PRECIOUS = {
-    *("pods", "replicationcontrollers", "persistentvolumeclaims", "persistentvolumes"),
-    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
-    *("jobs.batch", "cronjobs.batch", "namespaces", "nodes"),
-    *("customresourcedefinitions.apiextensions.k8s.io", "volumesnapshots.snapshot.storage.k8s.io"),
-}
 
 
 def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Objects[KubeObject]:
@@ -25,7 +18,7 @@ def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Ob
     crd = None if resource.built_in else crds_by_name(snapshot).get(resource.name)
     # With a dead conversion webhook, the watch cache goes on answering as if all were well.
     may_convert = crd.converts_by_webhook if crd else not (resource.built_in or snapshot.has(CRDS))
-    decides_a_write = snapshot.options.inquiry.try_repairs and resource.name in PRECIOUS
+    decides_a_write = snapshot.options.inquiry.try_repairs
     within = namespace if resource.namespaced else None
     return Objects(resource.name, KubeObject, within, fresh=may_convert or decides_a_write)
 

@@ -1,6 +1,6 @@
 """What the garbage collector deletes along with some objects."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from kdoctor.analysis.deletion.state import deletion_of
 from kdoctor.model.shapes import Entry
@@ -8,8 +8,13 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.sweep import by_owner, by_uid
 
 
-def collected_with(snapshot: Snapshot, owners: Sequence[Entry]) -> list[Entry]:
-    """The dependents that are left with no owner that stays, at any depth."""
+def collected_with(
+    snapshot: Snapshot, owners: Sequence[Entry], doomed: Container[str | None] = ()
+) -> list[Entry]:
+    """The dependents that are left with no owner that stays, at any depth.
+
+    `doomed` holds the uids of other owners that will not stay.
+    """
     going = {each.metadata.uid for each in owners}
     queue = list(owners)
     for owner in queue:  # which grows
@@ -19,19 +24,21 @@ def collected_with(snapshot: Snapshot, owners: Sequence[Entry]) -> list[Entry]:
             # The garbage collector cannot resolve a namespaced owner of a cluster-scoped object.
             reached = dependent.resource.namespaced or not owner.resource.namespaced
             uid = dependent.metadata.uid
-            if reached and uid not in going and not _has_lasting_owner(snapshot, dependent, going):
+            is_new = reached and uid not in going
+            if is_new and not _has_lasting_owner(snapshot, dependent, going, doomed):
                 going.add(uid)
                 queue.append(dependent)
     return queue[len(owners) :]
 
 
-def _has_lasting_owner(snapshot: Snapshot, dependent: Entry, going: set[str | None]) -> bool:
+def _has_lasting_owner(snapshot: Snapshot, dependent: Entry, *going: Container[str | None]) -> bool:
     """Whether a chain of owners, none of which is being deleted, leads to one with no owner."""
     chain = [dependent]
     for entry in chain:  # which grows
         for reference in entry.metadata.owner_references:
             owner = by_uid(snapshot).get(reference.uid)
-            if not owner or reference.uid in going or deletion_of(snapshot, owner):
+            goes = any(reference.uid in uids for uids in going)
+            if not owner or goes or deletion_of(snapshot, owner):
                 continue
             if not owner.metadata.owner_references:
                 return True

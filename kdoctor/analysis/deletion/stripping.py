@@ -7,13 +7,12 @@ from msgspec.structs import replace
 from kdoctor.analysis.controllers.catalogue import applies_to, guards_something, look_up
 from kdoctor.analysis.controllers.guards import guard_sign
 from kdoctor.analysis.controllers.verdict import Verdict
-from kdoctor.analysis.deletion.collateral import Collateral, collateral
 from kdoctor.analysis.deletion.holds import Hold, removal_webhooks
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.findings import Fix
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count, some
+from kdoctor.model.words import some
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 from kdoctor.resources.sweep import content_of, unswept
 
@@ -33,18 +32,12 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     meta = hold.entry.metadata
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
-    reach = Collateral([], [], []) if hold.stays else collateral(snapshot, hold.entry)
-    risky = verdict.state != "gone" or guards_something(hold.known, meta) or reach.risky
+    risky = verdict.state != "gone" or guards_something(hold.known, meta)
     hint = () if risky or hold.known else (_WHEN_HARMLESS,)
     return Fix(
         safety="risky" if risky or not hold.known else "routine",
         operation=hold.removal,
-        notes=(
-            *_loss_notes(snapshot, hold, verdict),
-            *_reach_notes(reach),
-            *_live_notes(hold),
-            *hint,
-        ),
+        notes=(*_loss_notes(snapshot, hold, verdict), *_live_notes(hold), *hint),
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
@@ -123,15 +116,6 @@ def _guard_notes(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
         yield f"It looks like a guard that a person added against deletion: {guard}."
         if hold.deletion:
             yield "A deletion cannot be taken back, so first save the data that you need."
-
-
-def _reach_notes(reach: Collateral) -> Iterator[str]:
-    if reach.collected:
-        precious_first = dict.fromkeys(entry.ref for entry in reach.precious + reach.collected)
-        what = count(len(reach.collected), "dependent")
-        yield f"The garbage collector will then delete {what}: {some(precious_first, 5)}."
-    if reach.unseen:
-        yield f"It may own objects that could not be read: {some(reach.unseen)}."
 
 
 def _live_notes(hold: Hold) -> tuple[str, ...]:
