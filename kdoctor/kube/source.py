@@ -16,9 +16,9 @@ from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.events import list_events
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
-from kdoctor.kube.lists import list_objects, name_selector, visit_each
+from kdoctor.kube.lists import list_objects, visit_each
 from kdoctor.kube.metrics import read_metric
-from kdoctor.kube.objects import cluster_uid
+from kdoctor.kube.objects import cluster_uid, name_selector
 from kdoctor.kube.openapi import read_openapi
 from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
