@@ -14,6 +14,7 @@ from kdoctor.kube.errors import ApiError, damaged, refusal
 from kdoctor.kube.login import Login
 from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.operations import Json
 from kdoctor.model.refusal import Refusal
 from kdoctor.model.version import VERSION
 
@@ -44,6 +45,8 @@ class Client:
     def __init__(self, login: Login, timeout: float | None) -> None:
         self.login = login
         self.timeout = timeout
+        # The Secrets that an object refers to, whose values no text about it may quote.
+        self.secrets_of: Callable[[Json], list[Json]] = lambda _: []
         self._date: str | None = None
 
     @property

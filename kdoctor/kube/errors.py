@@ -9,7 +9,7 @@ import urllib3
 from urllib3.exceptions import NewConnectionError, ProxyError, SSLError
 from urllib3.exceptions import TimeoutError as RequestTimeout
 
-from kdoctor.model.redaction import redact
+from kdoctor.model.redaction import REDACTED, redact
 from kdoctor.model.refusal import Cause, Refusal, classify
 
 _LONGEST = 700
@@ -59,6 +59,14 @@ class ApiError(Exception):
         self.refusal = refusal.without_secrets()
         line = " ".join(redact(message).split())
         self.message = line if len(line) <= _LONGEST else line[:_LONGEST] + "..."
+        return self
+
+    def withheld(self) -> "ApiError":
+        """Say only who refused. Its words may quote a Secret whose values are not known."""
+        who = self.refusal
+        self.refusal = Refusal(who.by, who.faults, who.name, who.binding, who.host)
+        self.message = f"{who.name or 'a webhook'} says {REDACTED}, as the Secret cannot be read"
+        self._verbatim = self.message, self.refusal
         return self
 
 

@@ -12,7 +12,7 @@ from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.model.operations import Json, Submission, Write
-from kdoctor.model.redaction import hiding, redact
+from kdoctor.model.redaction import REDACTED, hiding, redact
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.refusal import Refusal, classify
 from kdoctor.model.secret_values import SecretValues
@@ -123,21 +123,49 @@ def send_write(
     try:
         answer = client.send(method, path, params, body, content_type, timeout)
     except ApiError as error:
-        # A webhook or a policy is shown the stored object too, and may quote that.
-        is_denied = error.refusal.by in ("webhook", "policy")
-        if current is None and write.verb != "create" and is_denied:
-            with suppress(ApiError):
-                current = get_object(client, resource, write.target)
         if _is_refusal_by_gateway(error):
             error.reason = "damaged"
-        with hiding(SecretValues([body, current], even_short=True)):
+        secrets = SecretValues([body, current], even_short=True)
+        if error.refusal.by != "server":
+            secrets, is_blind = _open_to_webhooks(client, resource, write, current)
+            if is_blind:
+                raise error.withheld() from None
+        with hiding(secrets):
             raise (error.redacted() if error.http_status else error) from None
     if not _is_receipt(answer.body, resource, write):
         raise damaged(f"it is not {write.target}")
     warnings = [each for each in answer.warnings if not _NOISE.match(each)]
+    if not warnings:
+        return Reply(answer.body, [])
     warned_of = tuple(Refusal(faults=classify(each).faults) for each in warnings)
-    with hiding(SecretValues([body, current], even_short=True)):
-        return Reply(answer.body, list(map(redact, warnings)), warned_of)
+    secrets, is_blind = _open_to_webhooks(client, resource, write, current)
+    with hiding(secrets):
+        return Reply(
+            answer.body, [REDACTED if is_blind else redact(w) for w in warnings], warned_of
+        )
+
+
+def _open_to_webhooks(
+    client: Client, resource: Resource, write: Write, current: Json | None
+) -> tuple[SecretValues, bool]:
+    """A webhook or a policy is shown the stored object too, and may look up its Secrets.
+
+    Also returns whether that object is a Secret which cannot be read.
+    """
+    is_blind = False
+    if current is None and (write.verb != "create" or write.subresource):
+        try:
+            current = get_object(client, resource, write.target)
+        except ApiError:
+            is_blind = resource.name == "secrets"
+    # A patch has no metadata, and a manifest may leave out its namespace.
+    sent = {"metadata": {"namespace": write.target.namespace}, "body": write.body}
+    secrets = SecretValues(
+        [write.body, current],
+        even_short=True,
+        referred=lambda: [*client.secrets_of(sent), *client.secrets_of(current or {})],
+    )
+    return secrets, is_blind
 
 
 def _request(resource: Resource, write: Write, dry_run: bool) -> tuple[str, dict[str, str], Any]:

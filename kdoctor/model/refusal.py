@@ -34,14 +34,15 @@ Fault = Literal[
     "immutable",
     "initializing",
     "invalid",
+    "misconfigured",  # a policy, or its binding
     "modified",  # since the resourceVersion that was sent
     "no-answer",
     "no-dry-run",
     "no-params",
-    "misconfigured",  # a policy's binding
     "no-right",
     "no-version",  # an update must carry a resourceVersion
     "not-found",
+    "other-network",  # a Service's address or IP family does not suit the cluster's ranges
     "overran",  # the server itself ran out of time; it does not say on what
     "pod-security",
     "quota",
@@ -89,6 +90,7 @@ _WORDS: dict[Actor, dict[Fault, str]] = {
         "no-right": r'is forbidden: User "" cannot |attempting to grant RBAC|requires all verbs',
         "no-version": r"resourceVersion",
         "not-found": r"not found",
+        "other-network": r"(?i)failed to allocated? ip|not in the valid range|not configured",
         "overran": r"request did not complete within",
         "pod-security": r"PodSecurity",
         "quota": r"(exceeded|failed) quota",

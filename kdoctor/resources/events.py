@@ -4,8 +4,11 @@ from datetime import datetime
 
 from msgspec.structs import force_setattr
 
-from kdoctor.model.redaction import redact
+from kdoctor.model.redaction import REDACTED, redact
 from kdoctor.model.shapes import KubeObject, Shape
+
+# On an Event about a Secret, says that the message has lost that Secret's values.
+VETTED = "kdoctor.io/vetted"
 
 
 class Involved(Shape, frozen=True):
@@ -30,7 +33,8 @@ class Event(KubeObject, frozen=True):
     series: Series | None = None
 
     def __post_init__(self) -> None:
-        force_setattr(self, "message", redact(self.message))
+        is_blind = self.involved_object.kind == "Secret" and VETTED not in self.metadata.annotations
+        force_setattr(self, "message", REDACTED if is_blind else redact(self.message))
 
     @property
     def last_seen(self) -> datetime | None:

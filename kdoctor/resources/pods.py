@@ -2,7 +2,7 @@
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Shape
 
 
 class Container(Shape, frozen=True):
@@ -41,8 +41,19 @@ class PodSpec(Shape, frozen=True):
         return tuple("/".join(path).rsplit(":", 1)[0] for path in paths)
 
 
-class PodStatus(Conditions, frozen=True):
+class PodCondition(Shape, frozen=True):
+    """Without its message, which may quote the pod's Secrets. `PodHealth` has that, redacted."""
+
+    type: str = ""
+    status: str = ""
+
+
+class PodStatus(Shape, frozen=True):
+    conditions: tuple[PodCondition, ...] = ()
     phase: str = ""
+
+    def condition(self, name: str) -> PodCondition:
+        return next((each for each in self.conditions if each.type == name), PodCondition(name))
 
 
 class Pod(KubeObject, frozen=True):

@@ -12,9 +12,9 @@ from kdoctor.analysis.deletion.collector import stalls_on_converters
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
-from kdoctor.model.queries import Objects, Probe
+from kdoctor.model.queries import Answer, Objects, Probe
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import Refusal, classify
+from kdoctor.model.refusal import DryRunResult, Refusal
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted, some
@@ -161,12 +161,8 @@ def _failure(snapshot: Snapshot, crd: Crd, probe: bool) -> tuple[str, str, Refus
     stored, others = _stored(snapshot, crd), crd.served_versions[1:] if probe else ()
     probes = [Probe(f"{crd.spec.group}/{version}", crd.spec.names.plural) for version in others]
     snapshot.need(stored, *probes)
-    listed = snapshot.answer(stored).message
-    said = [
-        (listed, classify(listed)),
-        *((t.message, t.refusal) for t in map(snapshot.trial, probes)),
-    ]
-    for version, (message, refusal) in zip(crd.served_versions, said, strict=False):
-        if refusal.by == "converter":
-            return version, message, refusal
+    answers: list[Answer | DryRunResult] = [snapshot.answer(stored), *map(snapshot.trial, probes)]
+    for version, said in zip(crd.served_versions, answers, strict=False):
+        if said.refusal and said.refusal.by == "converter":
+            return version, said.message, said.refusal
     return "", "", Refusal()
