@@ -108,7 +108,10 @@ def _without_status(root: Json) -> Json:
 
 def _reference(node: Json) -> Json | None:
     target = (node.get("allOf") or [node])[0].get("$ref")
-    return {"$ref": target.rpartition("/")[2]} if target else None
+    if not target:
+        return None
+    # Go reads a struct that is left out as an empty one, unless it has a pointer to it.
+    return {"$ref": target.rpartition("/")[2], **({"default": {}} if "default" in node else {})}
 
 
 def _of_go_type(name: str, node: Json) -> Json:

@@ -77,7 +77,9 @@ def _expanded(found: Definitions, node: Json, values: list[Any]) -> Schema:
         return ANYTHING
     own = to_shape({key: each for key, each in resolved.items() if key not in _NESTED}, Schema)
     fields, items, others = resolved.get("properties", {}), *map(resolved.get, _NESTED[1:])
-    present: dict[str, list[Any]] = {}
+    if fields and "default" in node:
+        own = replace(own, default={})
+    present: dict[str, list[Any]] = {k: [{}] for k, each in fields.items() if "default" in each}
     for name, value in (pair for each in values if isinstance(each, dict) for pair in each.items()):
         present.setdefault(name, []).append(value)
     if isinstance(others, dict):

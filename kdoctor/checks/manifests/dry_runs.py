@@ -78,7 +78,7 @@ def _judged(snapshot: Snapshot, item: Incoming) -> tuple[list[Finding], _Gap | N
         ], None
     read = Reading([]) if is_refused else _reading(snapshot, item)
     unanswered = None if is_refused else next(iter(trials), None)
-    return read.findings, None if read.refuses else _gap(snapshot, item, unanswered, read.lacks)
+    return read.findings, None if read.findings else _gap(snapshot, item, unanswered, read.lacks)
 
 
 def _reading(snapshot: Snapshot, item: Incoming) -> Reading:

@@ -14,6 +14,7 @@ from kdoctor.analysis.changes.validation import Fault
 from kdoctor.model.findings import Finding
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.webhooks import Verb, Webhook
 
 _HAVE_POD_SPECS = ("Job", "Pod")
 
@@ -69,8 +70,11 @@ def _of_faults(
     if is_strict:
         faults = [*faults, *(Fault(path, "is an unknown field") for path in unknown)]
     if lines := _lines(faults):
-        says, fix = "would be rejected by the API server", cure_for(snapshot, item, lines[0])
-        return [item.finding("manifest-rejected", "error", says, *lines, fix=fix)]
+        # An operator's own webhook may fill in a field that its CRD requires.
+        may_be_filled_in = item.resource and item.resource.custom and not certain(faults)
+        hooks = _mutating_webhooks(snapshot, item) if may_be_filled_in else ()
+        own = (h for h in hooks if any(item.ref.group in rule.api_groups for rule in h.rules))
+        return [_rejected(snapshot, item, lines, next(own, None))]
     if unknown:
         says = f"would lose {some(map(show_path, unknown))}, which the server does not know"
         fix = cure_for(snapshot, item, "unknown field")
@@ -80,25 +84,34 @@ def _of_faults(
 
 def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
     applier = applier_of(snapshot, item).for_object(item.marks)
-    fix = cure_for(snapshot, item, lines[0])
     if applier.recreates and item.ref.kind not in HOLDS_DATA:
         return []
     if applier.recreates:
         says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
-        code = "manifest-destroys-data"
+        code, fix = "manifest-destroys-data", cure_for(snapshot, item, lines[0])
         return [item.finding(code, "error", says, *lines, fix=fix, comes_first=True)]
-    if item.ref.kind in _HAVE_POD_SPECS and (webhook := _mutating_webhook(snapshot, item)):
-        says = f"would be rejected, unless the webhook {webhook} makes the same changes again"
-        return [item.finding("manifest-rejected", "warning", says, *lines, fix=fix)]
+    # A webhook may have made the pods differ from their manifest, as by rewriting images.
+    hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
+    return [_rejected(snapshot, item, lines, next(iter(hooks), None))]
+
+
+def _rejected(
+    snapshot: Snapshot, item: Incoming, lines: list[str], unless: Webhook | None
+) -> Finding:
+    fix = cure_for(snapshot, item, lines[0])
+    if unless:
+        says = f"would be rejected, unless the mutating webhook {unless.name} corrects it"
+        return item.finding("manifest-rejected", "warning", says, *lines, fix=fix)
     says = "would be rejected by the API server"
-    return [item.finding("manifest-rejected", "error", says, *lines, fix=fix)]
+    return item.finding("manifest-rejected", "error", says, *lines, fix=fix)
 
 
-def _mutating_webhook(snapshot: Snapshot, item: Incoming) -> str | None:
-    """One that may have made the live object differ from its manifest, as by rewriting images."""
-    for hook in admission_webhooks(snapshot):
-        entry, webhook = item.entry, hook.webhook
-        covers = entry and hook.mutates and webhook.covers(entry.resource, "UPDATE", "")
-        if entry and covers and selects(snapshot, webhook, entry):
-            return webhook.name
-    return None
+def _mutating_webhooks(snapshot: Snapshot, item: Incoming) -> list[Webhook]:
+    verb: Verb = "UPDATE" if is_update(snapshot, item) else "CREATE"
+    entry = item.entry
+    return [
+        hook.webhook
+        for hook in admission_webhooks(snapshot)
+        if entry and hook.mutates and hook.webhook.covers(entry.resource, verb, "")
+        if selects(snapshot, hook.webhook, entry)
+    ]
