@@ -34,13 +34,10 @@ _Subjects = dict[tuple[str, str], Json]  # by namespace and name
 
 
 def list_redacted(
-    client: Client,
-    snapshot: Snapshot,
-    resource: Resource,
-    query: Objects[Any],
-    decides_a_write: bool = True,
+    client: Client, snapshot: Snapshot, resource: Resource, query: Objects[Any]
 ) -> list[Any]:
     """`list_objects`, where each object's text also loses the values of its Secrets."""
+    decides_a_write = snapshot.options.inquiry.try_repairs
     if resource.name in _IN_OWN_WORDS:
         with hiding_no_values():
             return list_objects(client, resource, query, decides_a_write)

@@ -14,12 +14,13 @@ from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.events import list_events
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
 from kdoctor.kube.lists import list_objects, visit_each
 from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.objects import cluster_uid, name_selector
 from kdoctor.kube.openapi import read_openapi
+from kdoctor.kube.quoting import list_redacted
+from kdoctor.kube.secret_reader import SecretReader
 from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.errors import KdoctorError, UnreachableError
@@ -82,6 +83,7 @@ class LiveCluster:
             cluster = replace(cluster, uid=cluster_uid(self.client))
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
         self._waits = WebhookWaits(self.client, snapshot)
+        self.client.secrets_of = SecretReader(self.client, snapshot).referred_by
         return snapshot
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
@@ -130,9 +132,7 @@ class LiveCluster:
             failure = discovery.group_failure(query.resource.partition(".")[2])
             return Answer(reason="discovery", message=failure) if failure else Answer()
         try:
-            if isinstance(query, Objects) and (about := discovery.named(query.quoting)):
-                return Answer(list_events(self.client, resource, about, query))
-            return Answer(self._read(resource, query, snapshot.options.inquiry.try_repairs))
+            return Answer(self._read(snapshot, resource, query))
         except ApiError as error:
             if error.http_status == 404 and is_withdrawn(self.client, resource):
                 return Answer()
@@ -140,12 +140,12 @@ class LiveCluster:
 
     def _read(
         self,
+        snapshot: Snapshot,
         resource: Resource,
         query: Objects[Any] | Digest | HelmRevision | RecordDigest,
-        decides_a_write: bool,
     ) -> Any:
         if isinstance(query, Objects):
-            return list_objects(self.client, resource, query, decides_a_write)
+            return list_redacted(self.client, snapshot, resource, query)
         if isinstance(query, Migration):
             return losses_in(self.client, resource, query)
         if isinstance(query, Digest) and query.only:
