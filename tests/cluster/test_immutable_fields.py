@@ -174,6 +174,7 @@ def test_what_is_refused_is_what_the_server_refuses(cluster, api, with_role, app
         pytest.skip("some of these fields are new")
     scenes.ensure_namespace(api, "shop")
     apply = ("kubectl", "apply", "-f", "-", "-o", "name", f"--server-side={applier != 'kubectl'}")
+    apply += ("--validate=false", "--openapi-patch=false")  # which halves the time
     cases = [(*case, {})[:3] for case in REFUSED + ACCEPTED]
     old = [changed(valid(kind, f"case-{n}"), setup) for n, (kind, _, setup) in enumerate(cases)]
     statuses = [each.pop("status", None) for each in old]

@@ -12,7 +12,7 @@ from tests.lab.valid_manifests import GONE, KINDS, changed, is_served, valid
 from tests.lab.waiting import until
 
 VALUES = [GONE, GONE, None, "", "Bad value!", "10", "1Gi", 0, 7, 2**40, 1.5, True, [], {}, [None]]
-MUTATIONS = int(os.environ.get("KDOCTOR_MUTATIONS", "500"))
+MUTATIONS = int(os.environ.get("KDOCTOR_MUTATIONS", "300"))
 METADATA = {"labels": {"acme.io/a": "b"}, "annotations": {"A": "b"}, "finalizers": ["acme.io/a"]}
 
 

@@ -15,11 +15,6 @@ from kdoctor.analysis.changes.submissions import submission, submissions
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 
-FIELD_ERROR = re.compile(
-    r"([\w.<>*-]+(?:\[[^\]]*\][\w.*-]*)*): "
-    r"(Invalid value|Unsupported value|Required value|Duplicate value|Forbidden|Too long|Too many)"
-)
-
 
 def trials_of(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
     """None while the server knows the object's type by another schema, or not at all."""
