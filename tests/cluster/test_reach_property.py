@@ -123,7 +123,7 @@ def test_what_vanishes_was_shown_and_backed_up_and_what_is_reversible_returns(
         assert [before[uid][0] for uid in gone - backups().keys()] == []
         vanished |= gone
         reversible = [
-            step for step in applied if step["reversible"] and step["object"]["uid"] in gone
+            step for step in applied if step["reversible"] and "Delete" in step["summary"]
         ]
         if reversible:
             promised = {e["uid"] for step in reversible for e in (step["object"], *step["reach"])}

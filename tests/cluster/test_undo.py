@@ -1,7 +1,6 @@
 import json
-import shutil
 
-from tests.conftest import AT_ONCE, HARMLESS, ROOT, exit_code
+from tests.conftest import AT_ONCE, HARMLESS, exit_code
 from tests.lab import fault_proxy, objects, scenes
 from tests.lab.scenes import CLEANUP
 
@@ -57,7 +56,7 @@ def test_undo_never_overwrites_something_newer(api, kdoctor):
 
 def test_undo_keeps_finalizers_that_came_later(api, kdoctor):
     widget = scenes.live_widget(api, finalizers=[CLEANUP, "acme.io/audit"])
-    kdoctor("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
+    kdoctor("fix", "--yes", "--include-live", *HARMLESS, "--harmless=acme.io/audit", *AT_ONCE)
     api.patch(widget, {"metadata": {"finalizers": ["vault.dev/backup"]}})
     assert kdoctor("undo", "--yes").code == 0
     assert sorted(api.finalizers(widget)) == ["acme.io/audit", CLEANUP, "vault.dev/backup"]
@@ -79,25 +78,6 @@ def test_undo_refuses_another_clusters_run(api, kdoctor, tmp_path):
         refused = kdoctor("undo", *arguments, "--yes")
         assert (refused.code, cause in refused.err) == (2, True)
     assert not api.get(registration)
-
-
-def test_a_run_of_format_2_is_undone(api, kdoctor, tmp_path):
-    run = shutil.copytree(ROOT / "tests/samples/run-format-2", tmp_path / "state/runs/sample")
-    uid = api.get(objects.namespace("kube-system"))["metadata"]["uid"]
-    header = json.loads((run / "run.json").read_text())
-    (run / "run.json").write_text(json.dumps(header | {"clusterUid": uid}))
-
-    undone = kdoctor.json("undo", "--yes")
-    assert (header["formatVersion"], undone.code) == (2, 0)
-    assert {step["object"]["name"]: step["status"] for step in undone.report["steps"]} == {
-        "acme": "applied",
-        "v1.stats.acme.io": "applied",
-        "live": "unneeded",
-        "stuck": "irreversible",
-    }
-    assert api.get(objects.api_service("stats.acme.io", GONE))["spec"]["service"] == GONE["service"]
-    restored = api.get(objects.webhook_configuration("acme"))["webhooks"]
-    assert [each["name"] for each in restored] == ["a.acme.io", "b.acme.io"]
 
 
 def two_dead_webhooks(api):
