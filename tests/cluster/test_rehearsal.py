@@ -198,7 +198,7 @@ def test_it_writes_nothing_dials_nothing_and_keeps_no_secret(cluster, api, proxy
     assert (found.code, proxy.writes, select.select([listener], [], [], 0)[0]) == (0, [], [])
     assert api.inventory().keys() == before.keys()
     asked = map(json.loads, log.read_text().splitlines())
-    secrets = [e for e in asked if e["verb"] == "create" and "/default/secrets?" in e["requestURI"]]
+    secrets = [e for e in asked if e["verb"] == "create" and "/secrets?" in e["requestURI"]]
     assert {each.get("objectRef", {}).get("name") for each in secrets} >= {"key", "given"}
     assert all("dryRun=All" in each["requestURI"] for each in secrets)
     assert "plum-cake" not in found.out and "marzipan" not in found.out
