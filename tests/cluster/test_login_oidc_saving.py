@@ -166,6 +166,14 @@ def test_a_pipe_keeps_its_token(bench, issuer, file):
     assert issuer.seen == []
 
 
+def test_an_entry_that_cannot_be_edited_keeps_its_token(bench, issuer, file):
+    file.write_text(file.read_text().replace("refresh-token: first", "<<: {refresh-token: first}"))
+    assert "run any kubectl command" in bench.we_fail()
+    assert bench.kubectl().returncode == 0
+    assert whoami(log_in(None, None, None))["username"] == ANN
+    assert issuer.seen == ["first"]
+
+
 def test_a_full_disk_keeps_its_token(bench, issuer, file, mocker):
     mocker.patch("tempfile.mkstemp", side_effect=OSError(errno.ENOSPC, "No space left on device"))
     assert "no space left on device" in bench.we_fail()

@@ -52,6 +52,8 @@ def _with_setting(text: str, user: str, key: str, value: str) -> str:
     users = _fields(next(yaml.compose_all(text, KubeconfigYaml)))["users"].value
     entry = next(each for each in map(_fields, users) if each["name"].value == user)
     config = _fields(_fields(entry["user"])["auth-provider"])["config"]
+    if "<<" in _fields(config):  # kubectl lets a merge overrule the keys before it
+        raise ValueError
     if old := _fields(config).get(key):
         start = old.start_mark.index
         end = start + len(text[start : old.end_mark.index].rstrip())  # `|` takes in a line break

@@ -27,7 +27,6 @@ _NOT_KEPT = re.compile(
 
 _SERVICE = ("", "Service")
 _OF_THE_NETWORK = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
-_OTHER_NETWORK = re.compile(r"(?i)failed to allocated? ip|not in the valid range|not configured")
 _OWN_NETWORK = "only the cluster can tell whether it has these addresses and IP families"
 _USUAL_NODE_PORTS = range(30000, 32768)
 
@@ -59,7 +58,7 @@ def try_creating(client: Client, discovery: Discovery, item: Item) -> Replayed:
             return _try_updating(client, discovery, item, result)
         if error.reason == "not-served" and item.ref.group not in BUILT_IN_GROUPS:
             return replace(result, is_tried=False)
-        if _OTHER_NETWORK.search(error.message) and (rest := _without_addresses(item)):
+        if error.refusal.has("other-network") and (rest := _without_addresses(item)):
             return replace(try_creating(client, discovery, rest), untested=_OWN_NETWORK)
         if judge(error).outcome != "refused":
             raise
