@@ -1,5 +1,7 @@
 """The flags of `check` that say what is about to happen."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,11 +34,19 @@ class ChangeFlags:
         ),
     ] = None
     replaces: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="INSTALLATION",
-            help="What the manifests replace, written as for --uninstall, or none. "
+            help="What the manifests replace, written as for --uninstall, or none. Repeatable. "
             "Default: inferred from the live objects.",
+        ),
+    ] = None
+    rendered: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND/NAME=FILE",
+            help="All that a HelmRelease, an Application or their like will deploy, as you "
+            "rendered it. Repeatable.",
         ),
     ] = None
     applier: Annotated[
@@ -89,29 +99,53 @@ class ChangeFlags:
         return _manifests_of(self.uninstall)
 
     @cached_property
-    def replaced(self) -> ManifestInput:
-        return _manifests_of(self.replaces)
+    def replaced(self) -> dict[str, ManifestInput]:
+        return {each: read_manifests([each]) for each in self.replaces or () if is_a_path(each)}
+
+    @cached_property
+    def renderings(self) -> list[tuple[str, ManifestInput]]:
+        return [(deployer, read_manifests([file])) for deployer, file in self._rendered_files]
+
+    @property
+    def _rendered_files(self) -> list[tuple[str, str]]:
+        return list(map(_deployer_and_file, dict.fromkeys(self.rendered or ())))
 
     @property
     def unrendered(self) -> dict[str, Sequence[Unrendered]]:
-        inputs = {"-f": self.input, "--uninstall": self.uninstalled, "--replaces": self.replaced}
-        return {flag: each.unrendered for flag, each in inputs.items()}
+        return {
+            "-f": self.input.unrendered,
+            "--uninstall": self.uninstalled.unrendered,
+            "--replaces": [each for old in self.replaced.values() for each in old.unrendered],
+        }
 
     def __post_init__(self) -> None:
-        if [self.uninstall, self.replaces, *{*(self.files or ())}].count("-") > 1:
+        replaces = {*(self.replaces or ())}
+        rendered = [file for _, file in self._rendered_files]
+        if [self.uninstall, *replaces, *rendered, *{*(self.files or ())}].count("-") > 1:
             raise KdoctorError(
-                "Only one of -f, --replaces and --uninstall can read standard input."
+                "Only one of -f, --replaces, --rendered and --uninstall can read standard input."
             )
-        for flag, value in {"--uninstall": self.uninstall, "--replaces": self.replaces}.items():
-            if value == "":
+        for flag, values in {"--uninstall": {self.uninstall}, "--replaces": replaces}.items():
+            if "" in values:
                 raise KdoctorError(f"{flag} needs a Helm release, another installation or a path.")
-        about = {"--replaces": self.replaces, "--applier": self.applier, "--offline": self.offline}
+        if "none" in replaces and len(replaces) > 1:
+            raise KdoctorError("--replaces none cannot be used with another --replaces.")
+        about = {
+            "--replaces": self.replaces,
+            "--rendered": self.rendered,
+            "--applier": self.applier,
+            "--offline": self.offline,
+        }
         if not self.files and (flag := next(filter(about.get, about), "")):
             raise KdoctorError(f"{flag} is about manifests, so give some with -f.")
         if self.offline and (self.uninstall or self.require_crd or self.require_api):
             raise KdoctorError("--uninstall, --require-crd and --require-api need a cluster.")
-        if self.offline and self.replaces not in (None, "none") and not self.replaced.manifests:
+        readable = {path for path, old in self.replaced.items() if old.manifests}
+        if self.offline and replaces - {"none", *readable}:
             raise KdoctorError("With --offline, --replaces needs a path to manifests, as in ./old.")
+        for folder in (each for _, given in self.renderings for each in given.unrendered):
+            command = shlex.join(folder.command)
+            raise KdoctorError(f"--rendered needs the output of `{command}`, not {folder.folder}.")
 
     def with_implied_checks(self, scope: Scope) -> Scope:
         """A flag that no named check would look at adds its check, unless that is skipped."""
@@ -135,11 +169,16 @@ class ChangeFlags:
     def added_to(self, options: Options) -> Options:
         # With these, -n says where the change happens, and no longer narrows the checks.
         placed = self.files or self.target_version or self.uninstall
+        rendered = (
+            structs.replace(each, deployer=deployer)
+            for deployer, given in self.renderings
+            for each in given.manifests
+        )
         change = Change(
             home=(options.namespace if placed else None) or self.input.namespace,
-            manifests=tuple(self.input.manifests),
-            replaces=self.replaces,
-            replaced=tuple(self.replaced.manifests),
+            manifests=(*self.input.manifests, *rendered),
+            replaces=tuple(dict.fromkeys(self.replaces or ())),
+            replaced={path: tuple(old.manifests) for path, old in self.replaced.items()},
             applier=self.applier,
             offline=self.offline,
             rehearse=self.rehearse,
@@ -155,6 +194,14 @@ class ChangeFlags:
             raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
         namespace = None if placed else options.namespace
         return structs.replace(options, namespace=namespace, change=change)
+
+
+def _deployer_and_file(written: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(r"([^/=]+(?:/[^/=]+){1,2})=(.+)", written, re.DOTALL)):
+        raise KdoctorError(
+            f"--rendered: {written!r} is not KIND/NAME=FILE, as in helmrelease/keda=keda.yaml."
+        )
+    return found[1], found[2]
 
 
 def _manifests_of(installation: str | None) -> ManifestInput:

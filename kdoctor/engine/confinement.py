@@ -6,8 +6,9 @@ from dataclasses import replace
 from msgspec import structs
 
 from kdoctor.analysis.changes.dropped import dropped
+from kdoctor.analysis.changes.pairing import olds
 from kdoctor.analysis.changes.placing import given
-from kdoctor.analysis.changes.replaced import owners, replaced
+from kdoctor.analysis.changes.replaced import owners, parts, replaced, replacing
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.options import Options
@@ -17,6 +18,7 @@ from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
 from kdoctor.resources.crds import CRDS
+from kdoctor.resources.data_kinds import types_holding
 
 # The server lists a CRD's verbs in this odd order, and every other type's by the alphabet.
 _VERBS_OF_A_CRD = (
@@ -29,7 +31,6 @@ _VERBS_OF_A_CRD = (
     "update",
     "watch",
 )
-_HOLDS_DATA = {"persistentvolumeclaims", "volumesnapshots.snapshot.storage.k8s.io"}
 
 
 def namespaces_of_change(snapshot: Snapshot) -> list[str]:
@@ -82,7 +83,7 @@ def without_needless_gaps(report: Report, snapshot: Snapshot, homes: Collection[
     reasons = {gap.reason for gap in report.unread}
     if "forbidden" not in reasons or "crashed" in reasons:
         return report
-    if snapshot.options.change.replaces not in (None, "none") and not replaced(snapshot):
+    if not all(each.bundle or each.installation for each in olds(snapshot)):
         return report  # it may be among what is unread
     needed = set(_needed_yet_unread(snapshot, homes))
     needless = [
@@ -111,17 +112,29 @@ def _needed_yet_unread(snapshot: Snapshot, homes: Collection[str]) -> Iterator[s
             yield f"*.{group}"
         elif namespace not in homes or resource.name in unread_at_home:
             yield resource.name
-    if dropped(snapshot).deleted:  # the garbage collector may take more
-        yield from _HOLDS_DATA & unread_at_home
+    # The garbage collector may take more, and an installation that is unread may have more.
+    if any(dropped(snapshot, e).deleted or e.basis == "suspected" for e in replacing(snapshot)):
+        yield from (
+            each
+            for each in types_holding("storage") & unread_at_home
+            if _is_namespaced(snapshot, each)
+        )
+
+
+def _is_namespaced(snapshot: Snapshot, name: str) -> bool:
+    resource = snapshot.discovery.named(name)
+    return resource is not None and resource.namespaced
 
 
 def _objects_at_stake(snapshot: Snapshot) -> Iterator[Key]:
     """The manifests, what they replace, and the Helm records that would tell what that is."""
     yield from (item.ref.key for item in given(snapshot))
-    if installation := replaced(snapshot):
-        yield from installation.members
-    elif snapshot.options.change.replaces != "none":
-        releases = (each for each in owners(snapshot) if not each.resource)
+    yield from (key for each in replaced(snapshot) for key in each.members)
+    if "none" not in snapshot.options.change.replaces:
+        unknown = (each for each in parts(snapshot) if not each.installation)
+        releases = (
+            each for part in unknown for each in owners(snapshot, part) if not each.resource
+        )
         yield from (("", "Secret", each.namespace, each.name) for each in releases)
 
 

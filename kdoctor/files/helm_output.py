@@ -1,12 +1,13 @@
 """Finds the manifests in what `helm install --dry-run` and `helm get all` print around them."""
 
 import re
+from bisect import bisect
 from itertools import pairwise
 
-from kdoctor.model.manifest import is_in_crds_folder
+from kdoctor.model.manifest import PrintedRelease, is_in_crds_folder
 
 _HEADER = re.compile(
-    r'^(?:Release ".*\n)?NAME: .+\n(?:LAST DEPLOYED: .+\n)?'
+    r'^(?:Release ".*\n)?NAME: (.+)\n(?:LAST DEPLOYED: .+\n)?'
     r"NAMESPACE: (.+)\nSTATUS: .+\nREVISION: \d+$",
     re.MULTILINE,
 )
@@ -28,8 +29,19 @@ def templates(text: str, starts: list[int]) -> list[str | None]:
     return found
 
 
+def releases(text: str, starts: list[int]) -> list[PrintedRelease | None]:
+    """For the documents that start at these lines."""
+    lines, position = [1], 0
+    found: list[PrintedRelease | None] = [None]
+    for header in _HEADER.finditer(text):
+        lines.append(lines[-1] + text.count("\n", position, header.start()))
+        found.append(PrintedRelease(header[1], header[2]))
+        position = header.start()
+    return [found[bisect(lines, start) - 1] for start in starts]
+
+
 def release_namespaces(text: str) -> set[str]:
-    return set(_HEADER.findall(text))
+    return {namespace for _, namespace in _HEADER.findall(text)}
 
 
 def without_commentary(text: str) -> str:

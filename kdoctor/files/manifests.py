@@ -116,14 +116,16 @@ def _meant_as_manifest(value: object, path: Path) -> bool:
 def _manifests(
     text: str, documents: list[Document], file: str, draft: bool = False
 ) -> list[Manifest]:
-    templates = helm_output.templates(text, [each.line() for each in documents])
-    pairs = zip(documents, templates, strict=True)
-    return [m for each, template in pairs for m in _manifests_in(each, file, template, draft)]
+    starts = [each.line() for each in documents]
+    origins = helm_output.templates(text, starts), helm_output.releases(text, starts)
+    return [
+        Manifest(body, Location(file, line, template), draft, printed)
+        for document, template, printed in zip(documents, *origins, strict=True)
+        for body, line in _bodies_in(document, file)
+    ]
 
 
-def _manifests_in(
-    document: Document, file: str, template: str | None, draft: bool
-) -> Iterator[Manifest]:
+def _bodies_in(document: Document, file: str) -> Iterator[tuple[dict[str, Any], int]]:
     if {("kind",), ("metadata",)} <= set(document.repeated_keys):
         second = Location(file, document.line(document.repeated_keys[0]))
         raise KdoctorError(f"{second}: a second object starts here with no --- before it")
@@ -134,7 +136,7 @@ def _manifests_in(
         if fault := _fault(body):
             where, cause = fault
             raise KdoctorError(f"{file}:{document.line(path + (where or first_key))}: {cause}")
-        yield Manifest(body, Location(file, document.line(path + first_key), template), draft)
+        yield body, document.line(path + first_key)
 
 
 def objects_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:

@@ -25,12 +25,21 @@ class Unrendered(Struct, frozen=True):
     command: tuple[str, ...]  # prints what will be applied
 
 
+class PrintedRelease(Struct, frozen=True):
+    """What the header of `helm upgrade --dry-run` says of the manifests beneath it."""
+
+    name: str
+    namespace: str
+
+
 class Manifest(Struct, frozen=True, dict=True):
     """`body` is plain JSON data, with a string `apiVersion` and `kind` and a `metadata` map."""
 
     body: dict[str, Any]
     location: Location
     draft: bool = False  # Kustomize or Helm changes it first, so only its type is certain
+    printed: PrintedRelease | None = None
+    deployer: str | None = None  # the object that it was rendered from, as --rendered names it
 
     @property
     def api_version(self) -> str:

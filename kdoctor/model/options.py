@@ -19,8 +19,8 @@ class Change(Struct, frozen=True, kw_only=True):
 
     home: str | None = None  # where manifests go and releases live, if the user said
     manifests: tuple[Manifest, ...] = ()
-    replaces: str | None = None  # an installation, or "none"; by default it is inferred
-    replaced: tuple[Manifest, ...] = ()  # what `replaces` holds, if it is a path
+    replaces: tuple[str, ...] = ()  # installations, or "none"; by default they are inferred
+    replaced: dict[str, tuple[Manifest, ...]] = {}  # what the paths among `replaces` hold
     applier: Tool | None = None
     rehearse: bool = False  # replay the change on a throwaway API server
     offline: bool = False  # there is no cluster

@@ -49,7 +49,7 @@ def _options(case, source):
     options = fake_cluster.options_of(
         require_crds=tuple(flags.pop("require-crd", ())),
         require_apis=tuple(flags.pop("require-api", ())),
-        replaces=flags.pop("replaces", None),
+        replaces=tuple(flags.pop("replaces", ())),
         rehearse="rehearsed" in case,
         applier=flags.pop("applier", None),
         uninstall=flags.pop("uninstall", None),

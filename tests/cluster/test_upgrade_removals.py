@@ -68,6 +68,8 @@ def test_a_controller_that_is_dropped_strands_objects_but_a_renamed_one_does_not
     scenes.live_widget(api)
     renamed = objects.deployment("ops/acme-manager", serviceAccountName="acme-operator")
     assert helm.preflight(chart(SETTINGS, *rights, renamed)).alarms == []
+    unrelated = helm.preflight(chart(SETTINGS, *rights, objects.deployment("ops/dashboard")))
+    assert unrelated.finding(severity="error")["code"] == "manifest-strands-object"
 
     assert (
         helm.preflight(chart(SETTINGS)).finding(severity="error")["code"]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from kdoctor.analysis.installations.helm import RELEASE_NAME
+from kdoctor.analysis.changes.bundles import own_release
+from kdoctor.analysis.changes.pairing import Pair, default_home, home_of, pairs
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
@@ -18,7 +19,6 @@ from kdoctor.resources.crds import Crd, resource_of
 
 _CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 _API_SERVICE = ("apiregistration.k8s.io", "APIService")
-_UNNAMED = ("release-name", "RELEASE-NAME")  # what `helm template` uses when given no name
 
 
 @dataclass(frozen=True)
@@ -73,23 +73,34 @@ def place(snapshot: Snapshot, manifests: Sequence[Manifest]) -> list[Incoming]:
     defined = {(crd.spec.group, crd.spec.names.kind): resource_of(crd) for crd in crds if crd}
     apis = (m.shaped(ApiService) for m in manifests if (m.group, m.kind) == _API_SERVICE)
     registered = {join_api_version(api.spec.group, api.spec.version) for api in apis if api}
-    home = snapshot.options.change.home or snapshot.default_namespace
     placed = []
     for manifest in manifests:
         kind = manifest.group, manifest.kind
         resource = defined.get(kind) or snapshot.discovery.of_kind(*kind)
         namespace = manifest.namespace
         if resource:
-            namespace = (namespace or home) if resource.namespaced else None
+            namespace = (namespace or home_for(snapshot, manifest)) if resource.namespaced else None
         ref = ObjectRef(*kind, namespace, manifest.name)
         brings = kind in defined or manifest.api_version in registered
         placed.append(Incoming(manifest, ref, resource, brings))
     return placed
 
 
+def home_for(snapshot: Snapshot, manifest: Manifest) -> str:
+    """Its namespace, if it names none. An old manifest's is that of its successors."""
+    pair = _pair_by_manifest(snapshot).get(id(manifest))
+    return (home_of(snapshot, pair) if pair else None) or default_home(snapshot)
+
+
 @derived
-def is_rendered_chart(snapshot: Snapshot) -> bool:
-    return any(each.location.template for each in snapshot.options.change.manifests)
+def _pair_by_manifest(snapshot: Snapshot) -> dict[int, Pair]:
+    return {
+        id(manifest): pair
+        for pair in reversed(pairs(snapshot))
+        for bundle in (pair.bundle, pair.old and pair.old.bundle)
+        if bundle
+        for manifest in bundle.manifests
+    }
 
 
 def live_query(snapshot: Snapshot, item: Incoming) -> Objects[KubeObject] | None:
@@ -112,22 +123,5 @@ def _by_name(snapshot: Snapshot, query: Objects[KubeObject]) -> dict[str, Metada
 
 def release_named_by(snapshot: Snapshot, manifest: Manifest) -> str | None:
     """The Helm release that a manifest is part of, as far as it or its neighbours tell."""
-    return _own_release(manifest) or _only_release(snapshot)
-
-
-def release_label(labels: dict[str, str]) -> str | None:
-    # Without `heritage`, a `release` label usually names the Prometheus that is to scrape it.
-    older_style = labels.get("release") if "heritage" in labels else None
-    return labels.get("app.kubernetes.io/instance") or older_style
-
-
-def _own_release(manifest: Manifest) -> str | None:
-    annotated = manifest.marks("annotations").get(RELEASE_NAME)
-    name = annotated or release_label(manifest.marks("labels"))
-    return None if name in _UNNAMED else name
-
-
-@derived
-def _only_release(snapshot: Snapshot) -> str | None:
-    names = set(filter(None, map(_own_release, snapshot.options.change.manifests)))
-    return names.pop() if len(names) == 1 else None
+    names = _pair_by_manifest(snapshot)[id(manifest)].bundle.names
+    return own_release(manifest) or (min(names) if len(names) == 1 else None)

@@ -44,8 +44,7 @@ def is_superseded(writer: Writer, meta: Metadata) -> bool:
 
 
 def _is_replaced(snapshot: Snapshot, key: Key) -> bool:
-    installation = replaced(snapshot)
-    return key in incoming_by_key(snapshot) or bool(installation and key in installation.members)
+    return key in incoming_by_key(snapshot) or any(key in e.members for e in replaced(snapshot))
 
 
 def _releases(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[User]:
@@ -54,8 +53,8 @@ def _releases(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[
         release = deployed or latest
         alike = (each for each in release.objects if (each.api_version, each.kind) == wanted)
         refs = [helm.object_ref(snapshot, release, each) for each in alike]
-        installation = replaced(snapshot)
-        if refs and not (installation and installation.members >= {ref.key for ref in refs}):
+        keys = {ref.key for ref in refs}
+        if refs and not any(each.members >= keys for each in replaced(snapshot)):
             yield User(f"the Helm release {release}", list(map(str, refs)))
 
 

@@ -1,11 +1,14 @@
 """Sets of objects, and the tools that manage them. Each tool has a file, and is listed here."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from kdoctor.analysis.installations import argocd, flux, helm, manifests
+from kdoctor.analysis.installations.applier import Applier
 from kdoctor.analysis.installations.gitops import find_parent, parent_of
 from kdoctor.analysis.installations.installation import Installation
+from kdoctor.analysis.installations.lookup import Wanted
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry
@@ -21,20 +24,40 @@ _PARENTS: dict[str, Callable[[Snapshot, GitOpsParent], Installation]] = {
 _FORMS = {resource.partition(".")[0].removesuffix("s"): resource for resource in _PARENTS}
 
 
-def find(snapshot: Snapshot, written: str) -> Installation | None:
-    """By `KIND/NAME`, by a Helm release's name, or by a path. None if it may be unread."""
+def find(snapshot: Snapshot, written: str, anywhere: bool = False) -> Installation | None:
+    """By `KIND/[NAMESPACE/]NAME`, a Helm release's name, or a path. None if it may be unread.
+
+    With `anywhere`, -n only decides between namesakes.
+    """
     if manifests.is_a_path(written):
         return manifests.applied(snapshot, written)
-    kind, _, name = written.rpartition("/")
-    if name and kind in ("", "helm"):
-        release = helm.find(snapshot, name)
-        return of_release(snapshot, release) if release else None
-    if not (name and (resource := _FORMS.get(kind.lower()))):
+    found = re.fullmatch(r"(?:([^/]+)/(?:([^/]+)/)?)?([^/]+)", written)
+    kind = (found[1] or "helm").lower() if found else ""
+    if not found or kind not in ("helm", *_FORMS):
         forms = ", ".join(f"{each}/NAME" for each in ("helm", *_FORMS))
         hint = "start a path with ./, and give a namespace with -n"
         raise KdoctorError(f"{written!r} is not NAME, {forms} or a path; {hint}.")
-    parent = find_parent(snapshot, resource, kind, name)
-    return _PARENTS[resource](snapshot, parent) if parent else None
+    home = found[2] or snapshot.options.change.home
+    wanted = Wanted(kind, found[3], home, may_be_elsewhere=anywhere and not found[2])
+    if kind == "helm":
+        release = helm.find(snapshot, wanted)
+        return of_release(snapshot, release) if release else None
+    parent = find_parent(snapshot, _FORMS[kind], wanted)
+    return of_parent(snapshot, _FORMS[kind], parent) if parent else None
+
+
+def is_a_parent(written: str) -> bool:
+    return written.partition("/")[0].lower() in _FORMS
+
+
+def applier_by(kind: str, parent: GitOpsParent, now: Applier) -> Applier:
+    """How a parent with this spec applies. `now` is how its installation has been applied."""
+    resource = _FORMS.get(kind.lower())
+    if resource == flux.HELM_RELEASES:
+        return flux.release_applier(parent, now)
+    if resource == flux.KUSTOMIZATIONS:
+        return flux.kustomization_applier(parent)
+    return argocd.applier(parent) if resource else now
 
 
 def of_release(snapshot: Snapshot, release: Release) -> Installation:

@@ -38,7 +38,9 @@ class Applier:
 
     def with_sync_options(self, options: Iterable[str]) -> "Applier":
         """Argo CD's, of an Application or of one resource."""
-        given = {k: v == "true" for k, _, v in (each.strip().partition("=") for each in options)}
+        settings = (each.strip().partition("=") for each in options)
+        # Prune=confirm only has the sync wait for a yes.
+        given = {key: value in ("true", "confirm") for key, _, value in settings}
         server_side = given.get("ServerSideApply", self.server_side)
         replaces = given.get("Replace", not (self.annotates or self.server_side))
         return replace(
@@ -75,6 +77,11 @@ class Applier:
             return "Sync" not in marks[ARGO_HOOK]
         stages = ["upgrade"] if is_upgrade and self.tool == "helm" else ["upgrade", "install"]
         return not any(f"-{stage}" in marks[HELM_HOOK] for stage in stages)
+
+
+def keeping_marks(labels: Marks, annotations: Marks) -> Marks:
+    """Only Flux heeds a label that asks it to keep an object."""
+    return {key: value for key, value in labels.items() if key.startswith(FLUX)} | annotations
 
 
 def is_kept_by_flux(marks: Marks) -> bool:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kdoctor.analysis.installations.applier import APPLIERS, ARGO_OPTIONS
+from kdoctor.analysis.installations.applier import APPLIERS, ARGO_OPTIONS, Applier
 from kdoctor.analysis.installations.gitops import recreators
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.grouping import grouped
@@ -36,7 +36,6 @@ def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
     everything = members(snapshot, app) - {ref.key}
     kept = {key for key in everything if _is_kept(app, key, by_key(snapshot).get(key))}
     cascades = any(each.startswith(_CASCADE) for each in app.metadata.finalizers)
-    applier = replace(APPLIERS["argocd"], prunes=app.spec.sync_policy.automated.prune or None)
     either = (
         f"it has no {_CASCADE}: `argocd app delete` deletes its resources, and kubectl does not"
     )
@@ -45,15 +44,21 @@ def application(snapshot: Snapshot, app: GitOpsParent) -> Installation:
         objects=frozenset(everything - kept),
         kept=frozenset(kept),
         members=frozenset(everything),
-        applier=applier.with_sync_options(app.spec.sync_policy.sync_options),
+        applier=applier(app),
         removal=snapshot.options.kubectl("delete", ref)
         if cascades
-        else shlex.join(["argocd", "app", "delete", f"{ref.namespace}/{ref.name}"]),
+        else shlex.join(["argocd", "app", "delete", f"{ref.namespace}/{ref.name}", "--yes"]),
         to_keep=f"annotate it with {ARGO_OPTIONS}=Delete=false in Git",
         caveats=(*[either] * (not cascades), *recreators(app.metadata)),
         is_certain=cascades,
         waits=cascades,
     )
+
+
+def applier(app: GitOpsParent) -> Applier:
+    policy = app.spec.sync_policy
+    usual = replace(APPLIERS["argocd"], prunes=policy.automated.prune or None)
+    return usual.with_sync_options(policy.sync_options)
 
 
 def _is_kept(app: GitOpsParent, key: Key, entry: Entry | None) -> bool:

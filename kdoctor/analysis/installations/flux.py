@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.analysis.installations import helm
-from kdoctor.analysis.installations.applier import APPLIERS, FLUX, is_kept_by_flux
+from kdoctor.analysis.installations.applier import APPLIERS, FLUX, Applier, is_kept_by_flux
 from kdoctor.analysis.installations.gitops import recreators
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.model.refs import Key
@@ -15,6 +15,7 @@ from kdoctor.resources.sweep import by_key
 
 KUSTOMIZATIONS = "kustomizations.kustomize.toolkit.fluxcd.io"
 HELM_RELEASES = helm.FLUX_RELEASES
+NOT_INSTALLED = "no Helm release of it was found"
 _SUSPENDED = "it is suspended, so Flux deletes nothing with it"
 
 
@@ -27,7 +28,7 @@ def kustomization(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
     if known.unread:
         return known
     everything = frozenset(members(snapshot, parent, FLUX))
-    applier = replace(APPLIERS["flux"], prunes=spec.prune, recreates=spec.force)
+    applier = kustomization_applier(parent)
     own = frozenset(
         key for key in everything if not _is_anothers(parent, by_key(snapshot).get(key))
     )
@@ -55,17 +56,9 @@ def release(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
         (each for each, _ in helm.releases(snapshot) if helm.is_of(snapshot, each, parent)), None
     )
     if installed is None:
-        return replace(known, unread="no Helm release of it was found")
+        return replace(known, unread=NOT_INSTALLED)
     by_helm = helm.installation(snapshot, installed)
-    applier = replace(
-        by_helm.applier,
-        title="Flux",
-        manager="helm-controller",
-        forces=True,
-        adopts=not parent.spec.upgrade.disable_take_ownership,
-        upgrades_crds=parent.spec.upgrade.crds == "CreateReplace",
-        adds_crds=parent.spec.upgrade.crds == "Create",
-    )
+    applier = release_applier(parent, by_helm.applier)
     by_helm = replace(by_helm, applier=applier)
     if parent.spec.suspend:
         known = replace(known, members=by_helm.members, applier=applier)
@@ -74,6 +67,23 @@ def release(snapshot: Snapshot, parent: GitOpsParent) -> Installation:
     caveats = (*known.caveats, *by_helm.caveats)
     return replace(
         by_helm, ref=known.ref, title=known.title, removal=known.removal, caveats=caveats
+    )
+
+
+def kustomization_applier(parent: GitOpsParent) -> Applier:
+    return replace(APPLIERS["flux"], prunes=parent.spec.prune, recreates=parent.spec.force)
+
+
+def release_applier(parent: GitOpsParent, by_helm: Applier) -> Applier:
+    upgrade = parent.spec.upgrade
+    return replace(
+        by_helm,
+        title="Flux",
+        manager="helm-controller",
+        forces=True,
+        adopts=not upgrade.disable_take_ownership,
+        upgrades_crds=upgrade.crds == "CreateReplace",
+        adds_crds=upgrade.crds == "Create",
     )
 
 

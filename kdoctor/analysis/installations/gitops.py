@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from kdoctor.analysis.controllers.field_managers import GITOPS
-from kdoctor.analysis.installations.installation import the_one
+from kdoctor.analysis.installations.lookup import Wanted, the_one
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot
@@ -19,7 +19,8 @@ _GITOPS_LABELS = {
 _LONGEST_RESTORE = timedelta(days=1)  # its label stays for good
 
 
-def find_parent(snapshot: Snapshot, resource: str, kind: str, name: str) -> GitOpsParent | None:
+def find_parent(snapshot: Snapshot, resource: str, wanted: Wanted) -> GitOpsParent | None:
+    kind, name = wanted.kind, wanted.name
     query = replace(parents(resource, None), optional="")
     if snapshot.answer(query).reason == "excluded":
         raise KdoctorError(f"The {kind} {name} cannot be read, since its type is excluded.")
@@ -27,7 +28,7 @@ def find_parent(snapshot: Snapshot, resource: str, kind: str, name: str) -> GitO
         return None
     found = snapshot.objects(query)
     places = [(p.ref("", kind), {p.metadata.namespace, p.spec.target_namespace}) for p in found]
-    return found[the_one(snapshot, kind, name, places)]
+    return found[the_one(kind, wanted, places)]
 
 
 def parent_of(snapshot: Snapshot, entry: Entry) -> GitOpsParent | None:

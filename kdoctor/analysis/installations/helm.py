@@ -6,7 +6,8 @@ from hashlib import sha256
 from itertools import chain
 
 from kdoctor.analysis.installations.applier import APPLIERS
-from kdoctor.analysis.installations.installation import Installation, NoSuchInstallation, the_one
+from kdoctor.analysis.installations.installation import Installation
+from kdoctor.analysis.installations.lookup import NoSuchInstallation, Wanted, the_one
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
@@ -71,7 +72,7 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     return found
 
 
-def find(snapshot: Snapshot, name: str) -> Release | None:
+def find(snapshot: Snapshot, wanted: Wanted) -> Release | None:
     """None if it may be among what is unread."""
     latest = [each for each, _ in releases(snapshot)]
     places = [
@@ -79,7 +80,7 @@ def find(snapshot: Snapshot, name: str) -> Release | None:
         for each in latest
     ]
     try:
-        return latest[the_one(snapshot, "Helm release", name, places)]
+        return latest[the_one("Helm release", wanted, places)]
     except NoSuchInstallation:
         if _reasons_unread(snapshot) - {"excluded"}:
             return None
@@ -191,6 +192,10 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
     if resource:
         namespace = (namespace or release.namespace) if resource.namespaced else None
     return ObjectRef(group, obj.kind, namespace, obj.name)
+
+
+def stored_in(snapshot: Snapshot, record: ObjectRef) -> Release | None:
+    return snapshot.release(HelmRevision(record))
 
 
 def record_of(snapshot: Snapshot, release: Release) -> ObjectRef:

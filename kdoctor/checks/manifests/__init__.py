@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.changes.incoming import applier_of
+from kdoctor.analysis.changes.incoming import applier_of_part
 from kdoctor.analysis.changes.placing import given, live_query
-from kdoctor.analysis.changes.replaced import replaced
+from kdoctor.analysis.changes.replaced import Part, parts
 from kdoctor.checks import apiservices, crds, namespaces, webhooks
 from kdoctor.checks.manifests import (
     appliers,
@@ -18,6 +18,7 @@ from kdoctor.checks.manifests import (
     registrations,
     rehearsal,
     removals,
+    unrendered,
     versions,
 )
 from kdoctor.model.check import Check
@@ -38,6 +39,7 @@ _PARTS = (
     ownership,
     rehearsal,
     removals,
+    unrendered,
     narrowing,
     versions,
     registrations,
@@ -80,13 +82,16 @@ def _survives_rendering(finding: Finding, draft: Manifest) -> bool:
 
 
 def examined(snapshot: Snapshot) -> str:
-    manifests = snapshot.options.change.manifests
-    if not manifests:
-        return ""
-    installation, applier = replaced(snapshot), applier_of(snapshot)
-    replacing = f" in place of {installation.title}" if installation else ""
+    return "; ".join(_described(snapshot, each) for each in parts(snapshot))
+
+
+def _described(snapshot: Snapshot, part: Part) -> str:
+    applier, bundle = applier_of_part(snapshot, part), part.bundle
+    replacing = f" in place of {part.installation.title}" if part.installation else ""
+    is_one_of_several = len(parts(snapshot)) > 1 and (bundle.is_chart or bundle.deployer)
+    whose = f" of {bundle}" if is_one_of_several and not replacing else ""
     by = f" for {applier.title}" if applier.tool else ""
-    return f"{count(len(manifests), 'manifest')}{by}{replacing}"
+    return f"{count(len(part.items), 'manifest')}{whose}{by}{replacing}"
 
 
 CHECK = Check(

@@ -1,6 +1,5 @@
 """What goes wrong, or is left out, because of the tool that applies the manifests."""
 
-import re
 from collections.abc import Iterator
 
 from kdoctor.analysis.changes.crd_changes import crd_changes
@@ -13,6 +12,7 @@ from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import data_in
 
 CODES = {
     "manifest-conflict": Code(
@@ -41,8 +41,6 @@ CODES = {
         "Nothing.",
     ),
 }
-_MANAGER = re.compile(r'conflicts? with ("[^"]*")')
-_FIELD = re.compile(r"(?:: |- )\.((?:[^\s\[]|\[[^\]]*\])+)")
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -74,31 +72,32 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def is_conflict(trial: DryRunResult) -> bool:
-    return trial.status == 409 and "Apply failed with" in trial.message
+    return trial.refusal.has("conflict")
 
 
 def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
-    managers, fields = (
-        list(dict.fromkeys(each.findall(trial.message))) for each in (_MANAGER, _FIELD)
-    )
-    title = applier_of(snapshot).title
-    says = f"would fail in {title}: the field manager {some(managers)} owns {some(fields)}"
+    managers, fields = trial.refusal.managers, list(trial.refusal.owned)
+    quoted = some(f'"{each}"' for each in managers)
+    title = applier_of(snapshot, item).title
+    says = f"would fail in {title}: the field manager {quoted} owns {some(fields)}"
     command = (
-        "helm upgrade" if applier_of(snapshot).tool == "helm" else "kubectl apply --server-side"
+        "helm upgrade"
+        if applier_of(snapshot, item).tool == "helm"
+        else "kubectl apply --server-side"
     )
     return item.finding(
         "manifest-conflict",
         "error",
         says,
         trial.message,
-        details={"managers": [each.strip('"') for each in managers], "fields": fields},
+        details={"managers": list(managers), "fields": fields},
         advice=(Advice("If that manager is meant to set it, leave it out of the manifest"),),
         fix=Fix.manual(f"Take it over with `{command} --force-conflicts`"),
     )
 
 
 def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    applier = applier_of(snapshot).for_object(item.marks)
+    applier = applier_of(snapshot, item).for_object(item.marks)
     if applier.tool and not applier.annotates:
         return None
     if (size := size_when_annotated(item)) <= ANNOTATIONS_LIMIT:
@@ -119,7 +118,7 @@ def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
 def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if not (item.always_created and live_metadata(snapshot, item)):
         return None
-    applier = applier_of(snapshot)
+    applier = applier_of(snapshot, item)
     policy = item.marks.get(f"{HELM_HOOK}-delete-policy") or item.marks.get(
         f"{ARGO_HOOK}-delete-policy"
     )
@@ -127,11 +126,9 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
         says = "is a hook, so it would be deleted with its data and created anew"
         cure = Fix.manual("Make it a hook of the install only, or no hook at all")
         loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
-        return (
-            loss
-            if item.ref.kind in ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
-            else None
-        )
+        # Helm never deletes a CRD that is a hook, and Argo CD does.
+        is_spared = item.ref.is_crd and applier.tool != "argocd"
+        return loss if data_in(item.ref) in ("storage", "objects") and not is_spared else None
     if applier.tool != "helm" or applier.server_side:
         return None
     delete = snapshot.options.kubectl("delete", item.ref)
@@ -142,7 +139,7 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> Finding:
-    applier = applier_of(snapshot)
+    applier = applier_of(snapshot, item)
     apply = snapshot.options.command(
         "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
     )

@@ -37,7 +37,7 @@ def static_errors(snapshot: Snapshot, item: Incoming) -> Iterator[str]:
         body = {key: value for key, value in item.manifest.body.items() if key != "status"}
         dropped, faults = validator.judge(body)
         unknown = [(path, DROPPED) for path, value in dropped if value is not None]
-        found = [*faults, *unknown * applier_of(snapshot).strict]
+        found = [*faults, *unknown * applier_of(snapshot, item).strict]
         yield from (f"by its new CRD, {show_path(path) or 'it'} {says}" for path, says in found)
 
 

@@ -116,7 +116,7 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
     """Helm looks up every kind before it applies any template."""
-    manifest, is_helms = item.manifest, applier_of(snapshot).tool == "helm"
+    manifest, is_helms = item.manifest, applier_of(snapshot, item).tool == "helm"
     if (
         not (is_helms and item.brings_its_api)
         or item.always_created
@@ -141,7 +141,7 @@ def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
         return None
     fix = Fix.manual("Pipe in `sops --decrypt FILE`")
     if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):
-        says = f"is encrypted with SOPS, which {applier_of(snapshot).title} does not decrypt"
+        says = f"is encrypted with SOPS, which {applier_of(snapshot, item).title} does not decrypt"
         return item.finding("manifest-encrypted", "error", says, fix=fix)
     says = "is encrypted with SOPS, so it was not judged; Flux decrypts it, and kubectl does not"
     return item.finding("manifest-encrypted", "info", says)

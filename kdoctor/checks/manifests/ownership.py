@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
+from kdoctor.analysis.changes.bundles import release_label
+from kdoctor.analysis.changes.dropped import dropped, giver_of
 from kdoctor.analysis.changes.incoming import MANAGED_BY, applier_of, incoming
-from kdoctor.analysis.changes.placing import (
-    Incoming,
-    is_rendered_chart,
-    live_metadata,
-    release_label,
-    release_named_by,
-)
-from kdoctor.analysis.changes.replaced import replaced
+from kdoctor.analysis.changes.placing import Incoming, live_metadata, release_named_by
+from kdoctor.analysis.changes.replaced import Part, part_of, parts
 from kdoctor.analysis.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
@@ -48,23 +44,26 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     # Some charts put more than the release's name in the label. Live objects show what it means.
     aliases = {(release_label(live.labels), _owner(live)) for _, live in existing}
     unclear: dict[str, list[Incoming]] = {}
-    installation = replaced(snapshot)
     for item, live in existing:
+        part = part_of(snapshot, item)
+        installation = part.installation
         is_marked = RELEASE_NAME in live.annotations and RELEASE_NAMESPACE in live.annotations
         is_member = installation is not None and item.ref.key in installation.members
         if not (is_member or (is_marked and live.labels.get(MANAGED_BY) == "Helm")):
             yield from _outside_helm(snapshot, item, live)
-        is_named = snapshot.options.change.replaces not in (None, "none")
-        if not is_marked or (is_member and is_named):
+        if not is_marked or (is_member and part.basis == "named"):
+            continue
+        if giver := giver_of(snapshot, item):
+            yield from _moved(snapshot, item, live, giver)
             continue
         name, owner = release_named_by(snapshot, item.manifest), _owner(live)
         annotated = item.manifest.marks("annotations").get(RELEASE_NAMESPACE)
-        home = annotated or snapshot.options.change.home
+        home = annotated or part.home
         same_name = name in (None, live.annotations[RELEASE_NAME]) or (name, owner) in aliases
         is_at_home = is_member or home in (None, live.annotations[RELEASE_NAMESPACE])
         if not same_name or (name and not is_at_home):
             yield _owned_elsewhere(item, owner, f"{home}/{name}" if home else str(name))
-        elif name is None and not (is_member and is_rendered_chart(snapshot)):
+        elif name is None and not (is_member and part.bundle.is_chart):
             unclear.setdefault(owner, []).append(item)
     yield from (_unclear(snapshot, owner, items, len(unclear)) for owner, items in unclear.items())
 
@@ -80,8 +79,33 @@ def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
     return item.finding("manifest-owned-elsewhere", "error", says, fix=fix, details=details)
 
 
+def _moved(snapshot: Snapshot, item: Incoming, live: Metadata, giver: Part) -> Iterator[Finding]:
+    """Helm lets a release have it once the other has deleted it, or its annotations are changed."""
+    taker, owner = part_of(snapshot, item), _owner(live)
+    name = release_named_by(snapshot, item.manifest) or str(taker.bundle)
+    newcomer = f"{taker.home}/{name}" if taker.home else name
+    if applier_of(snapshot, item).adopts or owner == newcomer:
+        return
+    order = [each.bundle for each in parts(snapshot)]
+    is_deleted = item.ref.key in dropped(snapshot, giver).deleted
+    if is_deleted and giver.bundle in order[: order.index(taker.bundle)]:
+        return
+    marks = f"{RELEASE_NAME}={name}", f"{RELEASE_NAMESPACE}={taker.home or item.ref.namespace}"
+    hand_over = snapshot.options.kubectl("annotate", item.ref, "--overwrite", *marks)
+    yield item.finding(
+        "manifest-owned-elsewhere",
+        "error",
+        f"moves to the release {newcomer}, but will still belong to the Helm release {owner}",
+        f"{owner} is upgraded later in the stream" if is_deleted else f"{owner} leaves it behind",
+        details={"release": newcomer, "owner": owner},
+        fix=Fix.manual(f"Upgrade {owner} first, which deletes it with all that it holds")
+        if is_deleted
+        else Fix.manual("Hand it over first", hand_over),
+    )
+
+
 def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterator[Finding]:
-    applier = applier_of(snapshot)
+    applier = applier_of(snapshot, item)
     # Plain manifests are often rendered from a chart, and keep its label.
     may_be_helm = item.marks.get(MANAGED_BY) == "Helm" != live.labels.get(MANAGED_BY)
     if applier.adopts and not (applier.tool is None and may_be_helm):

@@ -1,24 +1,25 @@
 """What the upgrade deletes, and whom that hurts."""
 
+import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.changes.cures import HOLDS_DATA
 from kdoctor.analysis.changes.dropped import dropped, removal_of_dropped
-from kdoctor.analysis.changes.incoming import applier_of, incoming, incoming_by_key
-from kdoctor.analysis.changes.placing import given, is_rendered_chart, live_metadata
-from kdoctor.analysis.changes.replaced import owners, replaced
+from kdoctor.analysis.changes.incoming import applier_of_part, incoming_by_key
+from kdoctor.analysis.changes.replaced import Part, owners, part_of, parts, replacing
+from kdoctor.analysis.changes.successors import has_new_backend, has_new_controller
 from kdoctor.analysis.installations.installation import Installation
 from kdoctor.analysis.removals.data import DESTROYS, destroyed
 from kdoctor.analysis.removals.simulation import Removal
 from kdoctor.analysis.removals.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Result
+from kdoctor.model.findings import Finding, Result, Unread
+from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.data_kinds import data_in
 
 CODES = {
     "manifest-destroys-data": Code(
@@ -28,7 +29,8 @@ CODES = {
     ),
     "manifest-strands-object": Code(
         "The upgrade deletes the controller of this object's finalizer.",
-        "Delete the object before the upgrade, and wait until it has gone.",
+        "To keep what the object manages, remove its finalizer after the upgrade. Deleting the "
+        "object beforehand runs its cleanup, which may destroy that.",
     ),
     "manifest-removes": Code(
         "The installation has objects that the manifests lack. Its tool deletes them, or leaves "
@@ -37,7 +39,8 @@ CODES = {
     ),
     "manifest-replaces-unknown": Code(
         "The live objects belong to an installation that cannot be read here, or that the "
-        "manifests do not match. What the upgrade deletes was not tested.",
+        "manifests do not match. What the upgrade deletes is not known. If that may be data, the "
+        "run is incomplete.",
         "Name the installation or its old manifests with --replaces, or pass --replaces none.",
     ),
 }
@@ -53,45 +56,81 @@ _PARTIAL = (
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
-    installation, change = replaced(snapshot), snapshot.options.change
-    if installation is None:
-        if change.replaces != "none" and (change.replaces or owners(snapshot)):
-            whose = change.replaces or some(owners(snapshot))
-            message = f"What the upgrade deletes was not tested: it was not compared with {whose}."
-            fix = CODES["manifest-replaces-unknown"].fix
-            yield given(snapshot)[0].finding(
-                "manifest-replaces-unknown", "info", "", message=message, fix=fix
-            )
-    elif installation.unread:
+    yield from filter(None, (_not_compared(snapshot, each) for each in parts(snapshot)))
+    yield from all_of(
+        _of_installation(snapshot, part, part.installation)
+        for part in replacing(snapshot)
+        if part.installation
+    )
+
+
+def _not_compared(snapshot: Snapshot, part: Part) -> Finding | None:
+    if part.installation or "none" in snapshot.options.change.replaces:
+        return None
+    if not (whose := part.old.written if part.old else some(owners(snapshot, part))):
+        return None
+    code = "manifest-replaces-unknown"
+    message = f"What the upgrade deletes was not tested: it was not compared with {whose}."
+    return part.items[0].finding(code, "info", "", message=message, fix=CODES[code].fix)
+
+
+def _of_installation(
+    snapshot: Snapshot, part: Part, installation: Installation
+) -> Iterator[Result]:
+    if installation.unread:
         yield installation.gap
-    elif not any(each.draft for each in change.manifests):
-        removal = removal_of_dropped(snapshot)
-        harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot)
-        yield from (_in_context(snapshot, installation, each) for each in harms)
-        yield from _summary(snapshot, installation)
+        return
+    if any(each.manifest.draft for each in part.items):
+        return
+    removal = removal_of_dropped(snapshot, part)
+    harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot, part)
+    # An Application that does not prune by itself deletes nothing until someone says so.
+    told = applier_of_part(snapshot, part)
+    waits = told.prunes is None and installation.applier.tool == told.tool == "argocd"
+    losses = [each.object for each in harms if each.code == DESTROYS and _is_grave(each)]
+    if losses and not (part.is_whole or waits):
+        yield _undecided(part, installation, losses)
+    if part.basis != "suspected":
+        is_sure = part.is_whole and not waits
+        yield from (_in_context(snapshot, part, installation, each, is_sure) for each in harms)
+        yield from _summary(snapshot, part, installation)
+
+
+def _undecided(part: Part, installation: Installation, losses: list[ObjectRef]) -> Unread:
+    ref = installation.ref
+    kind = "helm" if ref.kind == "Release" else ref.kind.lower()
+    named = shlex.quote("/".join(filter(None, (kind, ref.namespace, ref.name))))
+    whole = f"--replaces {named}"
+    if not (part.basis == "inferred" or installation.removal):
+        whole = "--replaces with the path to its old manifests, since it cannot be read here"
+    return Unread(
+        ref.argument,
+        "undecided",
+        f"if these manifests are all of {installation.title}, data is lost with {some(losses)}. "
+        f"If they are, pass {whole}. If they are only a part, pass --replaces none",
+    )
 
 
 def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
     """A workload that is new in the manifests may be the old one under another name."""
-    new = (
-        each
-        for each in incoming(snapshot)
-        if not (each.always_created or live_metadata(snapshot, each))
-    )
-    has_a_successor = any(each.ref.key[:2] in POD_SETS for each in new)
-    found = all_of(each(snapshot, removal) for each in (destroyed, stranded))
-    found += stale(snapshot, removal, backends_stay=has_a_successor)
-    return [
-        each
-        for each in found
-        if each.code == DESTROYS
-        or (each.code == STRANDS and not has_a_successor)
-        or (each.code == LEAVES and each.object.key not in incoming_by_key(snapshot))
-    ]
+
+    def stands(harm: Finding) -> bool:
+        if harm.code == STRANDS:
+            return not has_new_controller(snapshot, removal, harm.object)
+        if harm.code != LEAVES:
+            return True
+        service = harm.details["service"]
+        is_served = not removal.takes(ObjectRef("", "Service", *service.split("/", 1)))
+        is_served = is_served and has_new_backend(snapshot, service)
+        return not (is_served or harm.object.key in incoming_by_key(snapshot))
+
+    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    return list(filter(stands, found))
 
 
-def _possible_losses(snapshot: Snapshot) -> list[Finding]:
+def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
     """Offline, nothing tells what they hold."""
+    to_keep = applier_of_part(snapshot, part).to_keep
     return [
         Finding(
             code=DESTROYS,
@@ -99,54 +138,64 @@ def _possible_losses(snapshot: Snapshot) -> list[Finding]:
             object=ref,
             comes_first=True,
             message=f"{ref} would be deleted, with all that it holds.",
-            evidence=tuple(
-                f"to keep it, {way}" for way in filter(None, [applier_of(snapshot).to_keep])
-            ),
+            evidence=(f"to keep it, {to_keep}",) if to_keep else (),
         )
-        for ref in _refs(dropped(snapshot).deleted)
-        if ref.kind in HOLDS_DATA
+        for ref in _refs(dropped(snapshot, part).deleted)
+        if data_in(ref) in ("storage", "objects")
     ]
 
 
-def _in_context(snapshot: Snapshot, installation: Installation, harm: Finding) -> Finding:
-    applier, is_inferred = applier_of(snapshot), snapshot.options.change.replaces is None
-    is_sure = applier.prunes and (is_rendered_chart(snapshot) or not is_inferred)
-    # A claim counts as data unless its volume is known to be retained.
-    is_a_claim = harm.object.kind == "PersistentVolumeClaim" and harm.severity == "warning"
-    severity = "error" if is_a_claim else harm.severity
-    lacking = _refs(dropped(snapshot).deleted)
-    what = "it" if harm.object.key in dropped(snapshot).deleted else some(lacking)
+def _is_grave(harm: Finding) -> bool:
+    """A claim counts as data unless its volume is known to be retained."""
+    is_a_claim = harm.object.kind == "PersistentVolumeClaim"
+    return harm.severity == "error" or (is_a_claim and harm.severity == "warning")
+
+
+def _in_context(
+    snapshot: Snapshot, part: Part, installation: Installation, harm: Finding, is_sure: bool
+) -> Finding:
+    deleted, _, moved = dropped(snapshot, part)
+    what = "it" if harm.object.key in deleted else some(_refs(deleted))
     cause = f"{what} is in {installation.title}, but not in the new manifests"
+    if taker := moved.get(harm.object.key):
+        cause = (
+            f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
+            f"{installation.title} deletes it all the same"
+        )
     return replace(
         harm,
         code=_CODE[harm.code],
-        severity="warning" if severity == "error" and not is_sure else severity,
-        evidence=(cause, *harm.evidence, *_doubts(snapshot)),
+        severity=("error" if is_sure else "warning") if _is_grave(harm) else harm.severity,
+        evidence=(cause, *harm.evidence, *_doubts(snapshot, part)),
     )
 
 
-def _doubts(snapshot: Snapshot) -> Iterator[str]:
-    applier = applier_of(snapshot)
+def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
+    applier = applier_of_part(snapshot, part)
     if applier.tool is None:
         yield "Helm, Argo CD and Flux delete what is dropped, and kubectl does not; pass --applier"
     elif applier.prunes is None:
         yield f"{applier.title} deletes what is dropped only in a sync that prunes"
-    if snapshot.options.change.replaces is None:
+    if part.basis == "inferred":
         yield _PARTIAL
 
 
-def _summary(snapshot: Snapshot, installation: Installation) -> Iterator[Finding]:
-    deleted, kept = map(_refs, dropped(snapshot))
+def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iterator[Finding]:
+    deleted, kept, moved = dropped(snapshot, part)
     if deleted or kept:
-        verb = "deletes" if applier_of(snapshot).prunes else "may delete"
-        fates = [(verb, deleted), ("leaves behind", kept)]
+        verb = "deletes" if applier_of_part(snapshot, part).prunes else "may delete"
+        fates = [(verb, _refs(deleted)), ("leaves behind", _refs(kept))]
         does = " and ".join(f"{verb} {count(len(refs), 'object')}" for verb, refs in fates if refs)
+        takers = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
         yield Finding(
             code="manifest-removes",
             severity="info",
             object=installation.ref,
             message=f"The upgrade of {installation.title} {does}.",
-            evidence=tuple(f"it {verb} {some(refs, 10)}" for verb, refs in fates if refs),
+            evidence=(
+                *(f"it {verb} {some(refs, 10)}" for verb, refs in fates if refs),
+                *(f"{to} then has {some(e.ref for e in those)}" for to, those in takers.items()),
+            ),
         )
 
 

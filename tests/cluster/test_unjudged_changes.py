@@ -1,0 +1,134 @@
+"""A change that was not judged never passes, and the advice gets it judged."""
+
+import re
+import shlex
+from pathlib import Path
+
+from tests.lab import charts, objects, scenes
+from tests.lab.charts import OF_THE_RELEASE, as_yaml, chart
+from tests.lab.deployers import application, helm_release, source
+
+SETTINGS = objects.config_map("settings", metadata=OF_THE_RELEASE)
+VERSIONED = {"labels": {"helm.sh/chart": "{{ .Chart.Name }}-{{ .Chart.Version }}"}}
+OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+
+def serve(api, example, schema=objects.ANYTHING):
+    scenes.ensure_namespace(api, "ops")
+    group, _, version = example["apiVersion"].partition("/")
+    scenes.install_crd(api, example["kind"], group, versions=(version,), schema=schema)
+
+
+def unread(found):
+    return {each["resource"]: each["message"] for each in found.report["unread"]}
+
+
+def follow(cluster, found, folder):
+    """Runs the command that the advice gives, and returns the flag that it says to add."""
+    (advice,) = unread(found).values()
+    command, flag = re.findall("`(.*?)`", advice)
+    Path("VALUES").write_text("{}")
+    cluster.run("sh", "-c", f"cd {Path.cwd()} && {command.replace('CHART', str(folder))}")
+    return shlex.split(flag)
+
+
+def test_a_helm_release_is_judged_once_it_is_rendered(cluster, api, preflight):
+    serve(api, helm_release())
+    api.create(helm_release())
+    marker = objects.config_map("marker", metadata=VERSIONED)
+    charts.install(cluster, same := chart(SETTINGS, marker, objects.crd()))
+    widget = api.create(objects.widget("default/a"))
+    assert preflight(helm_release(interval="5m")).code == 0
+
+    changed = helm_release(values={"password": "hunter22"})
+    found = preflight(changed)
+    assert (found.code, found.findings(), "hunter22" in found.out) == (3, [], False)
+    flags = follow(cluster, found, same)
+    assert preflight(changed, flags=flags).code == 0
+    assert "another version" in str(unread(preflight(helm_release("2.0.0"), flags=flags)))
+
+    lacking = chart(SETTINGS, marker)
+    lost = preflight(changed, flags=follow(cluster, found, lacking)).finding(severity="error")
+    assert (lost["code"], lost["object"]["name"]) == ("manifest-destroys-data", "widgets.acme.io")
+    charts.install(cluster, lacking)
+    api.wait_gone(widget)
+
+
+def test_a_new_application_is_judged_in_its_destination(cluster, api, preflight):
+    serve(api, application())
+    found = preflight(application())
+    flags = follow(cluster, found, chart(SETTINGS))
+    missing = preflight(application(), flags=flags).finding(severity="error")
+    assert (found.code, missing["object"]["namespace"]) == (3, "shop")
+    charts.type_in(cluster, missing["fix"]["command"])
+    assert preflight(application(), flags=flags).code == 0
+
+
+def test_defaults_and_other_managers_fields_are_no_change(cluster, api, preflight):
+    reference = OPEN | {"properties": {"flavour": {"type": "string", "default": "plain"}}}
+    spec = OPEN | {"properties": {"source": reference}}
+    serve(api, application(), {"type": "object", "properties": {"spec": spec}})
+    tuned = application()
+    tuned["spec"]["source"]["helm"] = {"valuesObject": {"crds": False, "limit": None}}
+    preflight(tuned)
+    cluster.run("kubectl", "apply", "-f", "new.yaml")
+    patch = '{"spec": {"source": {"kustomize": {"images": ["a"]}}}}'
+    words = "patch", "application/acme", "-n", "ops", "--type=merge", "--field-manager=updater"
+    cluster.run("kubectl", *words, "-p", patch)
+    before = api.get(tuned)["spec"]
+
+    assert (before["source"]["flavour"], preflight(tuned).code) == ("plain", 0)
+    assert (
+        "spec.source.helm.valuesObject," in unread(preflight(application()))["application/ops/acme"]
+    )
+    cluster.run("kubectl", "apply", "-f", "new.yaml")
+    assert before["source"].keys() - api.get(tuned)["spec"]["source"].keys() == {"helm"}
+
+
+def test_values_and_sources_of_a_release_that_is_only_in_the_cluster(api, preflight):
+    def values(text):
+        return objects.manifest("v1", "Secret", "ops/values", stringData={"values.yaml": text})
+
+    reading = helm_release(valuesFrom=[{"kind": "Secret", "name": "values"}])
+    for each in (reading, source("HelmRepository")):
+        serve(api, each)
+        api.create(each)
+    api.create(values("a: b"))
+    assert (
+        preflight(values("a: b"), source("HelmRepository"), objects.secret("ops/other")).code == 0
+    )
+    for changed in (
+        values("a: hunter22"),
+        source("HelmRepository", url="https://hunter22.invalid"),
+    ):
+        found = preflight(changed)
+        assert (found.code, list(unread(found))) == (3, ["helmrelease/ops/acme"])
+        assert "hunter22" not in found.out
+
+
+def test_a_part_that_would_lose_data_as_the_whole(cluster, preflight):
+    part = objects.config_map("ops/settings")
+    charts.install(cluster, chart(SETTINGS, objects.secret("key")))
+    assert preflight(part).code == 0
+
+    charts.install(cluster, chart(SETTINGS, objects.claim("data")))
+    found = preflight(part)
+    ways = re.findall(r"pass (--replaces [\w/]+)", unread(found)["release.helm.sh/acme"])
+    assert [found.code, *(preflight(part, flags=way.split()).code for way in ways)] == [3, 1, 0]
+
+
+def test_an_installation_that_cannot_be_read(api, preflight):
+    def tracked(make, kind, name):
+        marks = {"argocd.argoproj.io/tracking-id": f"remote:/{kind}:default/{name}"}
+        return api.create(make(f"default/{name}", metadata={"annotations": marks}))
+
+    settings, data = objects.config_map("default/settings"), objects.claim("default/data")
+    tracked(objects.config_map, "ConfigMap", "settings")
+    assert preflight(settings).code == 0
+
+    tracked(objects.claim, "PersistentVolumeClaim", "data")
+    found = preflight(settings)
+    assert (found.code, "old manifests" in str(unread(found))) == (3, True)
+    Path("old.yaml").write_text(as_yaml(settings, data))
+    assert preflight(settings, flags=("--replaces", "old.yaml")).code == 1
+    assert preflight(settings, data).code == 0
