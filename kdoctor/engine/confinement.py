@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from kdoctor.analysis.changes.dropped import dropped
-from kdoctor.analysis.changes.pairing import olds
+from kdoctor.analysis.changes.pairing import default_home, olds
 from kdoctor.analysis.changes.placing import given
 from kdoctor.analysis.changes.replaced import owners, parts, replaced, replacing
 from kdoctor.model.discovery import Discovery
@@ -35,7 +35,11 @@ _VERBS_OF_A_CRD = (
 
 def namespaces_of_change(snapshot: Snapshot) -> list[str]:
     """Where the manifests go; nothing if one of them is cluster-scoped."""
-    homes = [item.ref.namespace for item in given(snapshot) if item.resource]
+    homes = [
+        (each.namespace or default_home(snapshot)) if resource.namespaced else None
+        for each in snapshot.options.change.manifests
+        if (resource := snapshot.discovery.of_kind(each.group, each.kind))
+    ]
     return sorted(set(filter(None, homes))) if all(homes) else []
 
 
@@ -85,7 +89,7 @@ def without_needless_gaps(report: Report, snapshot: Snapshot, homes: Collection[
         return report
     if not all(each.bundle or each.installation for each in olds(snapshot)):
         return report  # it may be among what is unread
-    needed = set(_needed_yet_unread(snapshot, homes))
+    needed = _needed_yet_unread(snapshot, homes)
     needless = [
         gap
         for gap in report.unread
@@ -99,26 +103,27 @@ def without_needless_gaps(report: Report, snapshot: Snapshot, homes: Collection[
     )
 
 
-def _needed_yet_unread(snapshot: Snapshot, homes: Collection[str]) -> Iterator[str]:
+def _needed_yet_unread(snapshot: Snapshot, homes: Collection[str]) -> set[str]:
     unread_at_home = {
         query.resource
         for query in snapshot.queries
         if not isinstance(query, DryRun)
         if (answer := snapshot.answers[query.key]).reason and answer.value is None
     }
+    needed = set()
     for group, kind, namespace, _ in _objects_at_stake(snapshot):
         resource = snapshot.discovery.of_kind(group, kind)
         if resource is None:
-            yield f"*.{group}"
+            needed.add(f"*.{group}")
         elif namespace not in homes or resource.name in unread_at_home:
-            yield resource.name
+            needed.add(resource.name)
     # The garbage collector may take more, and an installation that is unread may have more.
-    if any(dropped(snapshot, e).deleted or e.basis == "suspected" for e in replacing(snapshot)):
-        yield from (
-            each
-            for each in types_holding("storage") & unread_at_home
-            if _is_namespaced(snapshot, each)
-        )
+    is_suspected = any(each.basis == "suspected" for each in replacing(snapshot))
+    is_dropping = any(dropped(snapshot, each).deleted for each in replacing(snapshot))
+    if is_dropping or (is_suspected and "secrets" not in needed):
+        storage = types_holding("storage") & unread_at_home
+        needed |= {each for each in storage if _is_namespaced(snapshot, each)}
+    return needed
 
 
 def _is_namespaced(snapshot: Snapshot, name: str) -> bool:

@@ -12,6 +12,7 @@ import yaml
 
 from kdoctor.files.composer import TOO_DEEP, Fault, LimitedComposer
 from kdoctor.files.documents import Document, Resolver
+from kdoctor.files.huge import refuse_if_huge
 from kdoctor.files.text import line_at
 from kdoctor.files.yaml_scalars import resolve
 from kdoctor.model.errors import KdoctorError
@@ -19,7 +20,7 @@ from kdoctor.model.errors import KdoctorError
 UNRENDERED = "this looks like an unrendered template, so render it first"
 
 _NOT_SPACE = re.compile(r"\S")
-_ONLY_IN_JSON = re.compile(r"\\u[dD]|[^\t\n -~]")  # covers what YAML refuses in a string
+_ONLY_IN_JSON = re.compile(r"\\u[dD]|[^\t\n -~]+")  # covers what YAML refuses in a string
 _NO_BREAK_SPACE = re.compile(r"(?:^ *|:)\xa0", re.MULTILINE)  # where YAML needs a real one
 
 
@@ -28,6 +29,7 @@ def parse(
 ) -> list[Document]:
     """The documents that are not empty. The value of a top-level `skipped_key` may be left out."""
     text = text.replace("\n\ufeff", "\n")  # files that were joined have a byte order mark each
+    refuse_if_huge(text, file)
     not_json = None
     if re.match(r"\s*([{[]|//)", text):
         try:

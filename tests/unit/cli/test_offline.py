@@ -35,7 +35,7 @@ def test_a_harmless_change_passes_and_says_what_was_not_tested(offline):
     [
         ("templates/all.yaml", (), ["error"]),
         ("crds/all.yaml", (), []),
-        (None, (), ["warning"]),
+        (None, (), ["error"]),
         (None, ("--applier", "flux"), ["error"]),
         (None, ("--applier", "kubectl"), []),
     ],
