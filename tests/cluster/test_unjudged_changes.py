@@ -54,6 +54,15 @@ def test_a_helm_release_is_judged_once_it_is_rendered(cluster, api, preflight):
     api.wait_gone(widget)
 
 
+def test_a_helm_release_that_is_renamed_is_uninstalled_first(cluster, api, preflight):
+    serve(api, helm_release())
+    api.create(helm_release())
+    charts.install(cluster, same := chart(SETTINGS, objects.claim("data")))
+    renamed = helm_release(releaseName="other")
+    found = preflight(renamed, flags=follow(cluster, preflight(renamed), same))
+    assert "uninstalls" in found.finding(code="manifest-destroys-data")["evidence"][0]
+
+
 def test_a_new_application_is_judged_in_its_destination(cluster, api, preflight):
     serve(api, application())
     found = preflight(application())

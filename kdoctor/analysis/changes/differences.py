@@ -28,10 +28,11 @@ class Differences(Digest):
     manifests: Mapping[str, Json] = field(compare=False, repr=False)
     read: Reader = field(compare=False, repr=False)
     answer_type = dict[str, list[str]]
+    reads_secrets = True
 
     @property
     def key(self) -> str:
-        return f"differences|{self.resource}|{self.namespace or ''}"
+        return f"differences|{self.resource}|{self.namespace or ''}|{self.only}"
 
     def of(self, objects: list[Json]) -> dict[str, list[str]]:
         return {

@@ -4,15 +4,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kdoctor.analysis.changes.incoming import applier_of_part
-from kdoctor.analysis.changes.pairing import default_home
+from kdoctor.analysis.changes.pairing import default_home, deployer_of
 from kdoctor.analysis.changes.placing import Incoming, given
 from kdoctor.analysis.changes.replaced import Part, old_manifests_of, part_of, replacing
+from kdoctor.analysis.installations import helm
 from kdoctor.analysis.installations.applier import HELM_HOOK, Marks, keeping_marks
 from kdoctor.analysis.removals.simulation import Removal, simulate
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP
-from kdoctor.model.refs import Key
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.gitops import GitOpsParent
 from kdoctor.resources.sweep import by_key
 
 
@@ -40,6 +43,8 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
                     moved[key] = each
             elif not (outside and (each.manifest.from_crds_folder or HELM_HOOK in each.marks)):
                 lacking.discard(key)
+    if is_reinstalled(snapshot, part):
+        lacking |= {key for key in members if data_in(ObjectRef(*key)) in ("storage", "objects")}
     marks = _marks_of(snapshot, lacking, old) if lacking else {}
     kept = frozenset(key for key, each in marks.items() if applier.keeps(each))
     return Dropped(frozenset(marks) - kept, kept, {k: v for k, v in moved.items() if k in marks})
@@ -52,6 +57,21 @@ def removal_of_dropped(snapshot: Snapshot, part: Part) -> Removal | None:
         return None
     to_keep = applier_of_part(snapshot, part).to_keep
     return simulate(snapshot, replace(part.installation, objects=deleted, to_keep=to_keep))
+
+
+def is_reinstalled(snapshot: Snapshot, part: Part) -> bool:
+    """Flux uninstalls a release first if its name, its chart or its records' namespace changes."""
+    deployer, release = deployer_of(snapshot, part.bundle), part.old and part.old.release
+    new = deployer.shaped(GitOpsParent) if deployer else None
+    is_fluxs = part.installation and part.installation.ref.kind == "HelmRelease"
+    if not (is_fluxs and part.old and deployer and release and new):
+        return False
+    stored_in = new.spec.storage_namespace or deployer.namespace or default_home(snapshot)
+    return (
+        helm.name_given_by(new) != release.name
+        or stored_in != helm.record_of(snapshot, release).namespace
+        or (part.bundle.is_chart and part.bundle.charts != part.old.charts)
+    )
 
 
 def is_doomed(snapshot: Snapshot, key: Key) -> bool:

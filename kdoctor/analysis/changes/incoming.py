@@ -28,8 +28,8 @@ _BY_MARK: dict[str, Tool] = {"argocd.argoproj.io": "argocd", FLUX: "flux"}
 _FEW = 2  # so few may have been made by hand, before the chart was first installed
 
 
-def applier_of(snapshot: Snapshot, item: Incoming | None = None) -> Applier:
-    return applier_of_part(snapshot, part_of(snapshot, item or given(snapshot)[0]))
+def applier_of(snapshot: Snapshot, item: Incoming) -> Applier:
+    return applier_of_part(snapshot, part_of(snapshot, item))
 
 
 @derived

@@ -180,7 +180,7 @@ def _changed_fields(snapshot: Snapshot, item: Incoming) -> list[str] | None:
             return _NEW if snapshot.has(query) else None
         if query is None:  # its CRD comes with it, or that is an error of its own
             return _NEW if item.brings_its_api else None
-        by_name = _answer(snapshot, _differences(snapshot, query.resource, item.ref.namespace))
+        by_name = _answer(snapshot, _differences(snapshot, query.resource, item))
         if by_name is not None and not item.is_encrypted:
             return list(by_name[item.ref.name]) if item.ref.name in by_name else _NEW
     old = _old_bodies(snapshot).get((item.ref.group, address_of(snapshot, item.ref.key)))
@@ -197,16 +197,19 @@ def _old_bodies(snapshot: Snapshot) -> dict[tuple[str, Address], Json]:
     }
 
 
+def _differences(snapshot: Snapshot, resource: str, item: Incoming) -> Differences:
+    """Values are read one by one, since few of a namespace's Secrets are of any concern."""
+    ref, purpose = item.ref, "whether the manifests change what is deployed"
+    is_values = ref.key[:2] in _HOLD_VALUES
+    bodies = {ref.name: item.manifest.body} if is_values else _bodies(snapshot)[ref.key[:3]]
+    only = ref.name if is_values else ""
+    return Differences(resource, ref.namespace, purpose, bodies, _reader(snapshot, item), only=only)
+
+
 @derived
-def _differences(snapshot: Snapshot, resource: str, namespace: str | None) -> Differences:
-    items = [
-        each
-        for each in incoming(snapshot)
-        if each.resource and (each.resource.name, each.ref.namespace) == (resource, namespace)
-    ]
-    bodies = {each.ref.name: each.manifest.body for each in items}
-    purpose = "whether the manifests change what is deployed"
-    return Differences(resource, namespace, purpose, bodies, _reader(snapshot, items[0]))
+def _bodies(snapshot: Snapshot) -> dict[tuple[str, str, str | None], dict[str, Json]]:
+    alike = grouped(incoming(snapshot), lambda each: each.ref.key[:3])
+    return {key: {e.ref.name: e.manifest.body for e in those} for key, those in alike.items()}
 
 
 def _reader(snapshot: Snapshot, item: Incoming) -> Reader:

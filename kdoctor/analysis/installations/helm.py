@@ -143,12 +143,18 @@ def flux_manager(snapshot: Snapshot, release: Release) -> GitOpsParent | None:
 
 
 def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
+    is_stored_there = record_of(snapshot, release).namespace == _storage_of(parent)
+    is_local = parent.spec.kube_config is None
+    return name_given_by(parent) == release.name and is_stored_there and is_local
+
+
+def name_given_by(parent: GitOpsParent) -> str:
+    """The name that Flux gives the release of a HelmRelease."""
     spec = parent.spec
     name = spec.release_name or "-".join(filter(None, (spec.target_namespace, parent.name)))
     if len(name) > _LONGEST_NAME:
-        name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
-    is_stored_there = record_of(snapshot, release).namespace == _storage_of(parent)
-    return name == release.name and is_stored_there and spec.kube_config is None
+        return f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
+    return name
 
 
 def _flux_releases(snapshot: Snapshot) -> Sequence[GitOpsParent]:

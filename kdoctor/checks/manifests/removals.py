@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.changes.dropped import dropped, removal_of_dropped
+from kdoctor.analysis.changes.dropped import dropped, is_reinstalled, removal_of_dropped
 from kdoctor.analysis.changes.incoming import applier_of_part, incoming_by_key
 from kdoctor.analysis.changes.replaced import Part, owners, part_of, parts, replacing
 from kdoctor.analysis.changes.successors import has_new_backend, has_new_controller
@@ -157,7 +157,9 @@ def _in_context(
     deleted, _, moved = dropped(snapshot, part)
     what = "it" if harm.object.key in deleted else some(_refs(deleted))
     cause = f"{what} is in {installation.title}, but not in the new manifests"
-    if taker := moved.get(harm.object.key):
+    if is_reinstalled(snapshot, part):
+        cause = "Flux uninstalls the release first, since its name, chart or storage changes"
+    elif taker := moved.get(harm.object.key):
         cause = (
             f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
             f"{installation.title} deletes it all the same"
