@@ -134,7 +134,7 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
         to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
-        caveats=(f"its pre-delete hook {hooks} may do some of this cleanup",) * bool(hooks),
+        caveats=(f"its delete hook {hooks} may do some of this cleanup",) * bool(hooks),
     )
 
 
