@@ -9,6 +9,7 @@ from kdoctor.analysis import installations
 from kdoctor.analysis.admission.matching import fail_closed_webhooks
 from kdoctor.analysis.admission.registrations import REGISTRATION_INPUTS
 from kdoctor.analysis.installations.installation import Installation
+from kdoctor.analysis.removals.claims import claims_of
 from kdoctor.analysis.removals.data import DESTROYS, destroyed
 from kdoctor.analysis.removals.order import safe_order
 from kdoctor.analysis.removals.simulation import Removal, contents, simulate
@@ -22,26 +23,32 @@ from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_uid
+from kdoctor.resources.sweep import by_key, by_uid
 from kdoctor.resources.webhooks import Verb
 
 ORDER = "uninstall-order"
 CODES = {
     DESTROYS: Code(
-        "A CRD, a namespace or a volume claim would go, and everything in it too. A claim's data "
-        "stays only if its volume's reclaim policy is Retain.",
-        "Back up what you need, or mark the object so that its tool keeps it.",
+        "Something that holds data would go: a CRD or a namespace with all that is in it, a claim, "
+        "a volume, a snapshot, an operator's StatefulSet, or an object whose cleanup destroys. A "
+        "claim's or a snapshot's data stays only under the policy Retain.",
+        "Follow the way that keeps in uninstall-order, or back up what you need.",
     ),
     STRANDS: Code(
         "The controller of this object's finalizer would go. Without it the object can never "
         "finish deleting, nor can its namespace or CRD.",
-        "Delete the object first, and wait until it has gone.",
+        "To keep what the object manages, remove the finalizer once the controller has stopped. "
+        "Deleting the object beforehand runs its cleanup, which may destroy what it manages.",
     ),
     LEAVES: Code(
         "An APIService or a webhook would outlive the Service that it points at, or its pods.",
-        "Delete it first.",
+        "Delete it. If the controller writes it, do that after the controller has stopped.",
     ),
-    ORDER: Code("What goes, and the steps that remove it cleanly.", "Follow them in order."),
+    ORDER: Code(
+        "What goes, and the commands that remove it cleanly. Where that could destroy something "
+        "there are two ways: 1, 2, ... keep what the operator manages, and R1, R2, ... remove it.",
+        "Run the commands of one way in order, and stop at any that fails.",
+    ),
 }
 
 
@@ -72,15 +79,16 @@ def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Resul
         severity="info",
         object=installation.ref,
         message=f"Uninstalling {installation.title} removes {size}.",
-        evidence=(*installation.caveats, *_kept(removal)),
-        fix=safe_order(snapshot, installation, found),
+        evidence=(*installation.caveats, *_left(snapshot, removal)),
+        fix=safe_order(snapshot, removal),
     )
 
 
 def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
     """Only what would block the deletion is an error here, since that is what `why` exits 1 for."""
     ref = subject.ref
-    delete, only = snapshot.options.kubectl("delete", ref), frozenset([ref.key])
+    delete = snapshot.options.kubectl("delete", ref, "--ignore-not-found")
+    only = frozenset([ref.key])
     removal = simulate(
         snapshot, Installation(ref=ref, title=str(ref), noun="", objects=only, removal=delete)
     )
@@ -109,12 +117,18 @@ def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
             object=ref,
             message=f"Deleting {ref} also deletes {count(len(others), 'object')}.",
             evidence=(
-                *[some((f"{kind} ({n:,})" for kind, n in kinds), 10)] * bool(kinds),
+                *filter(None, [some((f"{kind} ({n:,})" for kind, n in kinds), 10)]),
                 *caveats[:1],
-                *_kept(removal),
+                *_left(snapshot, removal),
             ),
-            fix=safe_order(snapshot, removal.installation, found) if takes_steps else None,
+            fix=safe_order(snapshot, _as_uninstall(snapshot, removal)) if takes_steps else None,
         )
+
+
+def _as_uninstall(snapshot: Snapshot, removal: Removal) -> Removal:
+    """To delete a GitOps parent is to uninstall what it stands for."""
+    parent = removal.nested.get(removal.installation.ref.key)
+    return simulate(snapshot, parent) if parent else removal
 
 
 def _awaited(snapshot: Snapshot, removal: Removal, subject: Entry) -> list[Entry]:
@@ -152,12 +166,19 @@ def _requests_for(entry: Entry) -> tuple[Verb, ...]:
     return ("DELETE", "UPDATE") if entry.metadata.finalizers else ("DELETE",)
 
 
-def _kept(removal: Removal) -> list[str]:
+def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
     tools = (removal.installation, *removal.nested.values())
-    kept = sorted(
-        str(ObjectRef(*key)) for each in tools for key in each.kept - removal.doomed.keys()
-    )
-    return [f"it leaves {some(kept)}"] if kept else []
+    kept = {key for each in tools for key in each.kept - removal.doomed.keys()}
+    if kept:
+        yield f"it leaves {some(sorted(str(ObjectRef(*key)) for key in kept))}"
+    made = (claim.ref for each in removal.doomed.values() for claim in claims_of(snapshot, each))
+    if claims := [ref for ref in made if not removal.takes(ref)]:
+        yield f"it leaves {some(claims)}, which a new installation would take up with the old data"
+    types = (by_key(snapshot)[key] for key in sorted(kept & by_key(snapshot).keys(), key=str))
+    objects = (e.ref for each in types if each.ref.is_crd for e in contents(snapshot, each))
+    unmanaged = [ref for ref in objects if not removal.takes(ref)]
+    if unmanaged and any(key[:2] in POD_SETS for key in removal.doomed):
+        yield f"it leaves {some(unmanaged)}, which nothing may manage afterwards"
 
 
 CHECK = Check(

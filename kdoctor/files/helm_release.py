@@ -84,7 +84,9 @@ def decode_release(record: Json, kind: str) -> Release:
         changed=_latest(revision.info.last_deployed, revision.info.deleted),
         objects=(*objects, *_crds_folder(chart)),
         delete_hooks=tuple(
-            hook.name for hook in revision.hooks or () if "pre-delete" in (hook.events or ())
+            hook.name
+            for hook in revision.hooks or ()
+            if {"pre-delete", "post-delete"}.intersection(hook.events or ())
         ),
         unfinished_hooks=tuple(
             ReleaseObject("", hook.kind, hook.name)

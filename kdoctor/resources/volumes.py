@@ -1,4 +1,4 @@
-"""PersistentVolumes."""
+"""PersistentVolumes, and what else decides the fate of stored data."""
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Shape
@@ -39,3 +39,56 @@ class Disk(KubeObject, frozen=True):
 
 
 DISKS = Objects("persistentvolumes", Disk, optional="what becomes of the disks behind volumes")
+
+
+class Named(Shape, frozen=True):
+    name: str = ""
+
+
+class ClaimTemplate(Shape, frozen=True):
+    metadata: Named = Named()
+
+
+class Retention(Shape, frozen=True):
+    when_deleted: str = "Retain"
+
+
+class ClaimSetSpec(Shape, frozen=True):
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+    persistent_volume_claim_retention_policy: Retention = Retention()
+
+
+class ClaimSet(KubeObject, frozen=True):
+    """A StatefulSet, with what becomes of its claims."""
+
+    stored_as = "ClaimSet"
+    spec: ClaimSetSpec = ClaimSetSpec()
+
+    @property
+    def deletes_claims(self) -> bool:
+        return self.spec.persistent_volume_claim_retention_policy.when_deleted == "Delete"
+
+    def makes(self, claim: str) -> bool:
+        stem, _, ordinal = claim.rpartition("-")
+        stems = (f"{each.metadata.name}-{self.name}" for each in self.spec.volume_claim_templates)
+        return ordinal.isdecimal() and stem in stems
+
+
+CLAIM_SETS = Objects("statefulsets.apps", ClaimSet, optional="what becomes of StatefulSets' claims")
+
+
+class ContentSpec(Shape, frozen=True):
+    deletion_policy: str = ""
+    volume_snapshot_ref: ClaimRef = ClaimRef()
+
+
+class SnapshotContent(KubeObject, frozen=True):
+    stored_as = "SnapshotContent"
+    spec: ContentSpec = ContentSpec()
+
+
+SNAPSHOT_CONTENTS = Objects(
+    "volumesnapshotcontents.snapshot.storage.k8s.io",
+    SnapshotContent,
+    optional="what becomes of the data in volume snapshots",
+)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab import charts, objects, scenes
+from tests.lab import charts, objects, order, scenes
 
 FLUX, HELM_FLUX = "kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io"
 CASCADE = "resources-finalizer.argocd.argoproj.io"
@@ -16,8 +16,9 @@ def alarms(found):
     return {(f["code"].removeprefix("uninstall-"), f["object"]["name"]) for f in found.alarms}
 
 
-def steps(found):
-    return [note[3:] for note in found.finding(code="uninstall-order")["fix"]["notes"]]
+def removal(found):
+    """The commands of the way that removes, or of the only way."""
+    return order.removing(found) or order.keeping(found)
 
 
 @pytest.fixture
@@ -80,10 +81,8 @@ def test_each_form_predicts_the_same_and_the_prediction_comes_true(api, kdoctor,
     found = kdoctor.json("check", "uninstall", "--uninstall", form, stdin=Path("acme").read_text())
     assert (found.code, alarms(found)) == (1, WRONG_ORDER)
     assert found.report["findings"][0]["code"] == "uninstall-destroys-data"
-    assert (
-        "helm" not in json.dumps(found.report["findings"])
-        and form.rpartition("/")[0] in steps(found)[-2]
-    )
+    assert "helm" not in json.dumps(found.report["findings"])
+    assert form.rpartition("/")[0] in removal(found)[-2]
 
     api.delete(*installed)
     api.wait_gone(installed[-1])
@@ -95,12 +94,11 @@ def test_each_form_predicts_the_same_and_the_prediction_comes_true(api, kdoctor,
 
 def test_the_safe_order_for_manifests_leaves_nothing_broken(cluster, api, kdoctor, installed):
     Path("acme.yaml").write_text(charts.as_yaml(*installed))
-    _, *commands, _ = steps(kdoctor.json("check", "--uninstall", "acme.yaml"))
+    commands = order.removing(kdoctor.json("check", "--uninstall", "acme.yaml"))
     api.patch(
         objects.widget("shop/a"), {"metadata": {"finalizers": None}}
     )  # as its controller would
-    for command in commands:
-        charts.type_in(cluster, command)
+    order.follow(cluster, commands)
     assert not any(map(api.get, installed))
     assert kdoctor.json("check").alarms == []
 
@@ -144,7 +142,7 @@ def test_argo_cd_keeps_crds_and_may_not_cascade(api, kdoctor, installed):
     application(api, [*installed, objects.crd()], finalizers=())
     found = kdoctor.json("check", "uninstall", "--uninstall", "application/acme")
     assert (found.code, alarms(found)) == (0, WRONG_ORDER)
-    assert steps(found)[-2] == "argocd app delete ops/acme"
+    assert removal(found)[-2] == "argocd app delete ops/acme --yes"
     assert kdoctor.json("why", "application/acme", "-n", "ops").findings() == []
 
 
@@ -186,7 +184,9 @@ def test_a_flux_release_is_found_from_either_namespace(cluster, api, kdoctor):
         for home in ("shop", "flux-system"):
             found = kdoctor.json("check", "uninstall", "--uninstall", name, "-n", home)
             assert alarms(found) == {("destroys-data", "data")}
-            assert steps(found)[-2] == f"kubectl delete helmrelease.{HELM_FLUX}/acme -n flux-system"
+            assert (
+                removal(found)[-2] == f"kubectl delete helmrelease.{HELM_FLUX}/acme -n flux-system"
+            )
     assert "1 Helm release" in kdoctor.json("check", "helm", "-n", "shop").report["examined"]
     assert kdoctor.json("check", "leftovers").findings(code="leftover-of-release") == []
 
@@ -254,17 +254,33 @@ def test_a_form_that_is_not_known_is_bad_input(kdoctor):
         assert (refused.code, cause in refused.text) == (2, True)
 
 
-def test_advice_fits_a_gitops_parent_that_takes_a_namespace(api, kdoctor, installed):
-    kustomization(api, [objects.namespace("ops"), objects.widget("shop/a"), *installed])
+def test_advice_fits_a_gitops_parent_that_takes_a_namespace(cluster, api, kdoctor, installed):
+    parent = kustomization(api, [objects.namespace("ops"), objects.widget("shop/a"), *installed])
     found = kdoctor.json("check", "uninstall", "--uninstall", "kustomization/acme")
     assert "keep its namespace ops" in found.finding(name="data")["evidence"][-1]
-    assert steps(found)[1].startswith("Remove Widget shop/a from Git")
+    suspend, *rest = order.keeping(found)
+    assert order.removing(found)[0] == suspend, "Flux would put back what is deleted under it"
+    order.follow(cluster, [suspend])
+    assert api.get(parent)["spec"]["suspend"]
+    order.follow(cluster, rest)
+    assert [each["kind"] for each in (parent, *installed) if api.get(each)] == [
+        "PersistentVolumeClaim"
+    ]
+    assert api.finalizers(objects.widget("shop/a")) == []
 
 
-def test_no_command_deletes_from_the_wrong_namespace(kdoctor):
+@pytest.mark.parametrize("path", ["-", "mixed.yaml"])
+def test_no_command_deletes_from_the_wrong_namespace_or_reads_input(cluster, api, kdoctor, path):
+    a, b, namesake = (
+        api.create(objects.config_map(each)) for each in ("kube-public/a", "default/b", "default/a")
+    )
     mixed = charts.as_yaml(objects.config_map("a"), objects.config_map("default/b"))
-    found = kdoctor.json("check", "uninstall", "--uninstall", "-", "-n", "kube-public", stdin=mixed)
-    assert steps(found)[-2].startswith("Delete them in two parts")
+    Path("mixed.yaml").write_text(mixed)
+    found = kdoctor.json(
+        "check", "uninstall", "--uninstall", path, "-n", "kube-public", stdin=mixed
+    )
+    order.follow(cluster, order.keeping(found))
+    assert [api.get(each) for each in (a, b, namesake)] == [None, None, namesake]
 
 
 def test_an_application_outside_argo_cds_namespace_has_a_longer_name(api, kdoctor):

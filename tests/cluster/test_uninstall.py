@@ -1,4 +1,4 @@
-from tests.lab import charts, objects, scenes
+from tests.lab import charts, objects, order, scenes
 
 UNINSTALL = ("check", "uninstall", "--uninstall", "acme")
 
@@ -37,12 +37,10 @@ def test_uninstall_in_the_wrong_order(cluster, api, kdoctor, offline):
     kdoctor("snapshot", "saved.json")
     assert offline.json(*UNINSTALL, "--snapshot", "saved.json").alarms == found.alarms
 
-    backup, *commands, _ = (s[3:] for s in found.finding(code="uninstall-order")["fix"]["notes"])
-    assert backup.startswith("Back up")
-    assert commands[0] == "kubectl delete widget.acme.io/a -n shop"
+    commands = order.removing(found)
+    assert commands[0] == "kubectl delete widget.acme.io/a --ignore-not-found -n shop"
     api.patch(widget, {"metadata": {"finalizers": None}})  # as its controller would
-    for command in commands:
-        charts.type_in(cluster, command)
+    order.follow(cluster, commands)
     api.wait_gone(widget, registration, objects.crd())
     assert kdoctor.json("check").report["findings"] == []
 
@@ -99,9 +97,9 @@ def test_registrations_of_every_sort(cluster, api, kdoctor):
         objects.webhook("ours.acme.io", ours, failurePolicy="Ignore"),
         objects.webhook("theirs.acme.io", theirs),
     ]
-    scenes.install_webhooks(api, "shared", *webhooks)
+    shared = scenes.install_webhooks(api, "shared", *webhooks)
     scenes.install_crd(api, conversion=objects.conversion(ours))
-    api.create(objects.api_service("stats.acme.io", ours))
+    stats = api.create(objects.api_service("stats.acme.io", ours))
 
     found = kdoctor.json(*UNINSTALL)
     assert {each["object"]["name"]: each["severity"] for each in found.alarms} == {
@@ -109,10 +107,10 @@ def test_registrations_of_every_sort(cluster, api, kdoctor):
         "widgets.acme.io": "error",
         "v1.stats.acme.io": "error",
     }
-    steps = found.finding(code="uninstall-order")["fix"]["notes"]
-    assert [step[3:] for step in steps if "kubectl" in step] == [
-        "kubectl delete apiservice/v1.stats.acme.io"
-    ], "neither the CRD nor the other webhook is to be deleted"
+    order.follow(cluster, order.keeping(found))
+    assert [each["name"] for each in api.get(shared)["webhooks"]] == ["theirs.acme.io"]
+    assert api.get(objects.crd())["spec"]["conversion"] == {"strategy": "None"}
+    assert not api.get(stats)
 
 
 def test_the_release_must_be_one(cluster, kdoctor):

@@ -1,11 +1,12 @@
 """All that goes along with the objects of an installation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kdoctor.analysis import installations
 from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.analysis.installations.installation import Installation
+from kdoctor.analysis.removals.claims import claims_deleted_with
 from kdoctor.model.queries import Sweep
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
@@ -18,6 +19,7 @@ class Removal:
     installation: Installation
     doomed: dict[Key, Entry]  # its objects that exist, and all that goes with them
     nested: dict[Key, Installation]  # the GitOps parents among those
+    gone_before: frozenset[Key] = frozenset()  # what earlier steps have deleted
 
     @cached_property
     def uids(self) -> set[str | None]:
@@ -26,6 +28,10 @@ class Removal:
     def takes(self, ref: ObjectRef) -> bool:
         return ref.key in self.installation.objects or ref.key in self.doomed
 
+    def after(self, gone: frozenset[Key]) -> "Removal":
+        doomed = {key: entry for key, entry in self.doomed.items() if key not in gone}
+        return replace(self, doomed=doomed, gone_before=gone)
+
     def is_own(self, key: Key) -> bool:
         """Whether a tool installed it, and so can install it again."""
         everyone = (self.installation, *self.nested.values())
@@ -33,7 +39,7 @@ class Removal:
 
 
 def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
-    """Follows namespaces, CRDs, pruning GitOps parents and owners, until nothing more goes."""
+    """Follows namespaces, CRDs, pruning GitOps parents, owners and claims' retention policies."""
     doomed: dict[Key, Entry] = {}
     nested: dict[Key, Installation] = {}
     new = _existing(snapshot, installation.objects)
@@ -47,6 +53,7 @@ def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
         further = [
             *(inside for entry in new for inside in contents(snapshot, entry)),
             *(entry for each in pruning.values() for entry in _existing(snapshot, each.objects)),
+            *(claim for entry in new for claim in claims_deleted_with(snapshot, entry)),
             *collected_with(snapshot, list(doomed.values())),
         ]
         new = [entry for entry in further if entry.ref.key not in doomed]

@@ -1,30 +1,43 @@
 """What a removal leaves without the controller or the backend that it needs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from kdoctor.analysis.admission.registrations import Registration, registrations
 from kdoctor.analysis.controllers import grants
+from kdoctor.analysis.controllers.identity import identity_of
 from kdoctor.analysis.controllers.verdict import Verdict, verdict_on
-from kdoctor.analysis.controllers.workloads import pod_sets, selected
+from kdoctor.analysis.controllers.workloads import pod_sets
 from kdoctor.analysis.deletion.holds import Hold, holds
+from kdoctor.analysis.removals.cleanups import cleanup_of, is_destructive
+from kdoctor.analysis.removals.registrations import going_workloads, unserved
 from kdoctor.analysis.removals.simulation import Removal
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, crd_ref
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.services import SERVICES
 
 STRANDS = "uninstall-strands-object"
 LEAVES = "uninstall-leaves-registration"
-_PURPOSE = "which Services would lose their pods"
+
+
+@derived
+def _verdicts(snapshot: Snapshot) -> list[tuple[Hold, Verdict]]:
+    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
+    return for_each(lambda hold: (hold, verdict_on(snapshot, hold.entry, hold.finalizer)), held)
+
+
+def abandoned(snapshot: Snapshot, removal: Removal) -> list[Hold]:
+    """The finalizers that are stranded, but for those of which a likely controller stays."""
+    return [
+        hold
+        for hold, verdict in _verdicts(snapshot)
+        if (severity := _danger(snapshot, removal, hold, verdict))
+        if severity == "error" or not verdict.workloads
+    ]
 
 
 def stranded(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
-    held = [hold for hold in holds(snapshot) if not hold.by_kubernetes]
-    verdicts = for_each(lambda hold: verdict_on(snapshot, hold.entry, hold.finalizer), held)
-    for hold, verdict in zip(held, verdicts, strict=True):
+    for hold, verdict in _verdicts(snapshot):
         if severity := _danger(snapshot, removal, hold, verdict):
             ref = hold.entry.ref
             fate = "hang in deletion" if removal.takes(ref) else "be stranded"
@@ -37,10 +50,9 @@ def stranded(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
             ]:
                 evidence.append(f"{some(disarmed)} would lose the right to update it")
             elif severity == "warning":
-                noun = removal.installation.noun
-                evidence.append(
-                    f"the {noun} contains its CRD and a workload, which may be its controller"
-                )
+                evidence.append(_suspicion(snapshot, removal, hold, verdict))
+            if is_destructive(hold) and verdict.state != "gone":
+                evidence.insert(0, f"if it is deleted first, {cleanup_of(hold)}")
             yield Finding(
                 code=STRANDS,
                 severity=severity,
@@ -73,36 +85,32 @@ def _danger(snapshot: Snapshot, removal: Removal, hold: Hold, verdict: Verdict) 
         return "error"
     if going:
         return "warning" if any(going) else None
-    # No workload was recognised, but a chart with a CRD and a workload is likely its operator.
+    return "warning" if _suspicion(snapshot, removal, hold, verdict) else None
+
+
+def _suspicion(snapshot: Snapshot, removal: Removal, hold: Hold, verdict: Verdict) -> str:
+    """Why the removal may take the controller, though no workload was recognised as that."""
     own = removal.installation
-    ships_crd = any(
-        crd_ref(hold.entry.resource.name).key in each for each in (own.objects, own.kept)
-    )
-    return "warning" if ships_crd and any(key[:2] in POD_SETS for key in own.objects) else None
+    crd = crd_ref(hold.entry.resource.name).key
+    ships_crd = crd in own.objects or crd in own.kept
+    if ships_crd and any(key[:2] in POD_SETS for key in own.objects):
+        return f"the {own.noun} contains its CRD and a workload, which may be its controller"
+    if verdict.state != "unknown":
+        return ""
+    stems = identity_of(snapshot, hold.entry, hold.finalizer).firm_stems
+    going = (each for each in going_workloads(snapshot, removal) if not each.owners)
+    alike = [each.ref for each in going if not stems.isdisjoint(each.own_names)]
+    return f"{some(alike)} would go, and may be its controller" if alike else ""
 
 
 def stale(snapshot: Snapshot, removal: Removal, backends_stay: bool = False) -> Iterator[Finding]:
-    for each in (each for each in registrations(snapshot) if not removal.takes(each.object)):
-        if removal.takes(ObjectRef(*each.service.key)):
-            lost = f"its Service {each.service}"
-        else:
-            lost = "" if backends_stay else _lost_backend(snapshot, removal, each)
-        if lost:
+    for each in unserved(snapshot, removal, backends_stay):
+        if not removal.takes(each.object):
             yield Finding(
                 code=LEAVES,
                 severity="error" if each.blocks else "warning",
                 object=each.object,
                 part=f"left:{each.part}",
-                message=f"{each} would outlive {lost}; then {each.effect}.",
+                message=each.message,
                 details=each.details,
             )
-
-
-def _lost_backend(snapshot: Snapshot, removal: Removal, registration: Registration) -> str:
-    ref = registration.service
-    if not any(key[:2] in POD_SETS and key[2] == ref.namespace for key in removal.doomed):
-        return ""
-    services = filter(ref.is_, snapshot.objects(replace(SERVICES, optional=_PURPOSE)))
-    selector = next((each.spec.selector for each in services), None)
-    behind = [each.ref for each in selected(snapshot, ref.namespace, selector, _PURPOSE)]
-    return f"its backend {some(behind)}" if behind and all(map(removal.takes, behind)) else ""
