@@ -177,7 +177,7 @@ def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
     types = (by_key(snapshot)[key] for key in sorted(kept & by_key(snapshot).keys(), key=str))
     objects = (e.ref for each in types if each.ref.is_crd for e in contents(snapshot, each))
     unmanaged = [ref for ref in objects if not removal.takes(ref)]
-    if unmanaged and any(key[:2] in POD_SETS for key in removal.doomed):
+    if unmanaged and removal.takes_a_workload:
         yield f"it leaves {some(unmanaged)}, which nothing may manage afterwards"
 
 

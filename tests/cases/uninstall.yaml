@@ -48,3 +48,22 @@ its claim is deleted:
     Release ops/acme: {objects: *claim}
   flags: *acme
   expect: {uninstall-destroys-data: warning, uninstall-order: info}
+
+a cleanup that drops a database:
+  cluster:
+    <<: &database
+      Widget ops/a: {finalizers: [database.k8s.mariadb.com/finalizer], writer: acme-operator}
+    Operator ops/acme-operator:
+    CRD widgets.acme.io:
+    Release ops/acme: {objects: *database}
+  flags: *acme
+  expect: {uninstall-destroys-data: error, uninstall-order: info}
+
+a load balancer goes with its Service:
+  cluster:
+    <<: &balanced
+      Service ops/web: {finalizers: [service.k8s.aws/resources], writer: aws-load-balancer-controller}
+    Operator kube-system/aws-load-balancer-controller:
+    Release ops/acme: {objects: *balanced}
+  flags: *acme
+  expect: {uninstall-order: info}

@@ -63,8 +63,15 @@ def without(snapshot: Snapshot, removal: Removal, kept: set[Key]) -> Removal:
 
 
 def _valuable(snapshot: Snapshot, removal: Removal) -> Iterator[Key]:
+    shipped = {key for tool in tools_of(removal) for key in tool.objects | tool.kept}
     for key, entry in removal.doomed.items():
-        if data_in(entry.ref) == "storage" or custom_owner(snapshot, removal, entry):
+        # An operator can act on the deletion of its own objects with no finalizer.
+        is_the_operators = crd_ref(entry.resource.name).key in shipped
+        if (
+            data_in(entry.ref) == "storage"
+            or is_the_operators
+            or custom_owner(snapshot, removal, entry)
+        ):
             yield key
         yield from (each.ref.key for each in made_by_others(snapshot, removal, entry))
     yield from (hold.entry.ref.key for hold in feared_in(snapshot, removal))

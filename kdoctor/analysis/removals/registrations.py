@@ -49,7 +49,7 @@ def unserved(snapshot: Snapshot, removal: Removal, backends_stay: bool = False) 
 
 
 def going_workloads(snapshot: Snapshot, removal: Removal) -> list[Workload]:
-    if not any(key[:2] in POD_SETS for key in removal.doomed):
+    if not removal.takes_a_workload:
         return []
     return [each for each in pod_sets(snapshot, None, _PURPOSE) if removal.takes(each.ref)]
 

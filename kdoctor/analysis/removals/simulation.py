@@ -11,6 +11,7 @@ from kdoctor.model.queries import Sweep
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_key, by_namespace, by_resource
 
 
@@ -24,6 +25,10 @@ class Removal:
     @cached_property
     def uids(self) -> set[str | None]:
         return {entry.metadata.uid for entry in self.doomed.values()}
+
+    @cached_property
+    def takes_a_workload(self) -> bool:
+        return any(key[:2] in POD_SETS for key in self.doomed)
 
     def takes(self, ref: ObjectRef) -> bool:
         return ref.key in self.installation.objects or ref.key in self.doomed

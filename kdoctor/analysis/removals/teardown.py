@@ -64,7 +64,8 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
     yield from steps.await_end(snapshot, controllers)
     yield from steps.deregister(snapshot, late)
     yield from _orphaning(snapshot, way)
-    yield from steps.strip(snapshot, list(way.stripped))
+    gone = way.gone | {tool.ref.key for tool in tools}
+    yield from steps.strip(snapshot, [e for e in way.stripped if e.entry.ref.key not in gone])
     yield from removal if stops_first else ()
     for tool in tools:
         yield from steps.forget(snapshot, tool)
