@@ -56,7 +56,9 @@ class Compared:
 def losses_in(client: Client, resource: Resource, migration: Migration) -> Losses:
     objects, unread = compare(client, resource, migration, sample=_SAMPLE)
     fields = {str(each.ref): each.lost_fields for each in objects}
-    owners = {str(each.ref): each.owners(migration).unfollowed for each in objects}
+    # While there are objects to move, entries that cannot follow stay behind for a later step.
+    moving = () if migration.stored else objects
+    owners = {str(each.ref): each.owners(migration).unfollowed for each in moving}
     return Losses(
         fields={name: paths for name, paths in fields.items() if paths},
         unproved=next((each.unproved for each in objects if each.unproved), ""),

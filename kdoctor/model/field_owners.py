@@ -84,8 +84,9 @@ def _counterparts(path: FieldPath, owned: set[FieldPath], old: Json, new: Json) 
     value = value_at(old, path)
     items = [n + 1 for n, step in enumerate(path[:-1]) if not step.startswith("f:")]
     within = path[: max(items, default=0)]  # a field is taken to stay in its list item
-    sources = list(_holding(value, old, new, within))
-    targets = list(_holding(value, new, old, within))
+    then, now = value_at(old, within), value_at(new, within)
+    sources = list(_holding(value, then, now, within))
+    targets = list(_holding(value, now, then, within))
     namesakes = [each for each in targets if each[-1] == path[-1]]
     if len(namesakes) == 1:
         return namesakes
@@ -94,11 +95,13 @@ def _counterparts(path: FieldPath, owned: set[FieldPath], old: Json, new: Json) 
     return targets if is_settled and len(targets) == len(sources) else []
 
 
-def _holding(value: Any, view: Json, other: Json, path: FieldPath) -> Iterator[FieldPath]:
-    """The fields at or beneath `path` that have this value in `view`, but not in `other`."""
-    here = value_at(view, path)
-    if here == value and type(here) is type(value) and value_at(other, path) != value:
+def _holding(value: Any, here: Any, there: Any, path: FieldPath) -> Iterator[FieldPath]:
+    """The fields that have this value `here`, but not `there`. Both views are cut at `path`."""
+    if here == there or path == ("f:metadata",):
+        return
+    if here == value and type(here) is type(value):
         yield path
-    elif isinstance(here, dict) and path != ("f:metadata",):
-        for name in here:
-            yield from _holding(value, view, other, (*path, f"f:{name}"))
+    elif isinstance(here, dict):
+        for name, each in here.items():
+            step = f"f:{name}"
+            yield from _holding(value, each, value_at(there, (step,)), (*path, step))

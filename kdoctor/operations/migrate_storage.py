@@ -1,7 +1,7 @@
 """Move a CRD's objects to its storage version."""
 
+from kdoctor.model.migration import Losses, Migration
 from kdoctor.model.operations import Json, Operation, Preparation, Verb, Write
-from kdoctor.operations.writes import versioned_patch
 
 
 class MigrateStorage(Operation, frozen=True):
@@ -9,11 +9,14 @@ class MigrateStorage(Operation, frozen=True):
 
     storage_version: str
     resource_version: str  # as diagnosed: a change to the CRD may have undone the rewrites
-    stale: tuple[str, ...] = ()  # the API versions to clear from managedFields
+    stale: tuple[str, ...] = ()  # this and the next two as in `Migration`
+    stored: tuple[str, ...] = ()
+    converted: tuple[str, ...] = ()
+    accepted: Losses = Losses()  # what the user was told; nothing else may be lost
 
     @property
     def summary(self) -> str:
-        also = " and its managedFields" * bool(self.stale)
+        also = " and its managedFields" if self.stale else ""
         return f"Rewrite every object{also} as {self.storage_version}, then trim storedVersions"
 
     @property
@@ -21,8 +24,20 @@ class MigrateStorage(Operation, frozen=True):
         return "merge-patch", "status"
 
     @property
+    def migration(self) -> Migration:
+        return Migration(
+            self.target.name,
+            None,
+            "what a migration to the storage version would lose",
+            self.stored,
+            self.stale,
+            self.converted,
+            version=self.storage_version,
+        )
+
+    @property
     def preparation(self) -> Preparation:
-        return Preparation(self.target.name, lambda ref: Rewrite(ref, self.stale))
+        return Preparation(self.target.name, Rewrite)
 
     def write(self, current: Json) -> Write | None:
         if current["status"]["storedVersions"] == [self.storage_version] and not self.stale:
@@ -37,7 +52,9 @@ class MigrateStorage(Operation, frozen=True):
 class Rewrite(Operation, frozen=True):
     """A patch that changes no field of the object, and makes the server store it anew."""
 
-    stale: tuple[str, ...] = ()
+    version: str | None = None  # the storage version: a write through any other could lose more
+    resource_version: str | None = None  # as compared
+    managed_fields: list[Json] | None = None  # if they change
 
     leaves_a_trace = False
 
@@ -46,11 +63,6 @@ class Rewrite(Operation, frozen=True):
         return "Rewrite the object"
 
     def write(self, current: Json) -> Write:
-        entries = current.get("metadata", {}).get("managedFields") or []
-        stale = [each for each in entries if each.get("apiVersion") in self.stale]
-        if not stale:
-            return Write("merge-patch", self.target, {})
-        # Managers keep their fields. Of two entries that become alike, the server takes the last.
-        moved = [each | {"apiVersion": current["apiVersion"]} for each in stale]
-        managed = [*moved, *(each for each in entries if each not in stale)]
-        return versioned_patch(self.target, current, {"metadata": {"managedFields": managed}})
+        given = {"resourceVersion": self.resource_version, "managedFields": self.managed_fields}
+        metadata = {key: value for key, value in given.items() if value}
+        return Write("merge-patch", self.target, {"metadata": metadata}, version=self.version)

@@ -1,16 +1,27 @@
-"""Apply a step whose operation needs something done to every object of a type first."""
+"""Rewrite the objects of a CRD before its `storedVersions` are trimmed, losing nothing unasked."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.lists import list_objects
+from kdoctor.kube.versions import Compared, compare
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Preparation
 from kdoctor.model.plan import WENT_WRONG, Step
-from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.words import some
+from kdoctor.operations import MigrateStorage, Rewrite
 from kdoctor.repair.applying import StepRunner
+
+_MOST_RETRIES = 3  # for an object that changes between its comparison and its rewrite
+
+
+class _Stop(Exception):
+    """The migration must not go on, for this reason."""
 
 
 def apply_prepared(
@@ -19,16 +30,63 @@ def apply_prepared(
     resource = discovery.named(first.resource)
     if resource is None:
         return replace(step, status="failed", reason="its type is not served")
-    query = Objects(resource.name, KubeObject, fresh=True)
+    rewriter = _Rewriter(runner, discovery, resource, step)
     try:
-        objects = list_objects(runner.client, resource, query)
+        for outcome in rewriter.rewrite():
+            if outcome.status in WENT_WRONG:
+                reason = f"{outcome.object} was not rewritten: {outcome.reason}"
+                return replace(step, status=outcome.status, reason=reason)
     except ApiError as error:
-        reason = f"its objects cannot be listed: {error.message}"
-        return replace(step, status="failed", reason=reason)
-    operations = (first.operation(obj.ref(resource.group, resource.kind)) for obj in objects)
-    steps = [replace(step, object=each.target, fix=Fix.routine(each)) for each in operations]
-    for outcome in runner.apply(discovery, steps):
-        if outcome.status in WENT_WRONG:
-            reason = f"{outcome.object} was not rewritten: {outcome.reason}"
-            return replace(step, status=outcome.status, reason=reason)
+        return replace(step, status="failed", reason=f"its objects cannot be listed: {error}")
+    except _Stop as stop:
+        return replace(step, status="failed", reason=str(stop))
     return runner.apply(discovery, [step])[0]
+
+
+class _Rewriter:
+    def __init__(
+        self, runner: StepRunner, discovery: Discovery, resource: Resource, step: Step
+    ) -> None:
+        self._runner = runner
+        self._discovery = discovery
+        self._resource = resource
+        self._step = step
+        self._move = cast(MigrateStorage, step.fix.operation)
+
+    def rewrite(
+        self, only: ObjectRef | None = None, retries: int = _MOST_RETRIES
+    ) -> Iterator[Step]:
+        """The outcome for each object. Its write holds only for the state that was compared."""
+        migration = self._move.migration
+        objects, unread = compare(self._runner.client, self._resource, migration, only)
+        self._require_consent(objects, unread)
+        by_version = grouped(objects, lambda each: each.fullest_version(migration))
+        for version, those in by_version.items():
+            # The runner reads an object, and backs it up, in the first version of its type.
+            narrowed = self._discovery.with_custom([replace(self._resource, versions=(version,))])
+            for outcome in self._runner.apply(narrowed, list(map(self._step_for, those))):
+                if retries and outcome.reason.startswith("it changed meanwhile"):
+                    yield from self.rewrite(outcome.object, retries - 1)
+                else:
+                    yield outcome
+
+    def _require_consent(self, objects: Sequence[Compared], unread: dict[str, str]) -> None:
+        accepted = self._move.accepted
+        for version in unread.keys() - accepted.unread.keys():
+            raise _Stop(f"its objects cannot be read as {version}: {unread[version]}")
+        for each in objects:
+            shown = accepted.fields.get(str(each.ref), ())
+            if more := [path for path in each.lost_fields if path not in shown]:
+                why = f"it would lose {some(more)}, which the plan did not show"
+                if each.unproved:
+                    why = f"its conversion cannot be tested: {each.unproved}"
+                raise _Stop(f"{each.ref} was not rewritten: {why}")
+
+    def _step_for(self, obj: Compared) -> Step:
+        move, meta = self._move, obj.new["metadata"]
+        entries, unfollowed = obj.owners(move.migration)
+        if unfollowed and set(unfollowed) <= set(move.accepted.owners.get(str(obj.ref), ())):
+            entries = obj.owners(move.migration, at_any_cost=True).entries
+        changed = None if entries == meta.get("managedFields") else entries
+        rewrite = Rewrite(obj.ref, move.storage_version, meta["resourceVersion"], changed)
+        return replace(self._step, object=obj.ref, fix=Fix.routine(rewrite), reason="")

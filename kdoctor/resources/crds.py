@@ -83,6 +83,9 @@ class Crd(KubeObject, frozen=True):
         served = [version.name for version in self.spec.versions if version.served]
         return tuple(sorted(served, key=lambda name: name != self.storage_version))
 
+    def defines(self, version: str) -> bool:
+        return any(each.name == version for each in self.spec.versions)
+
 
 CRDS = Objects("customresourcedefinitions.apiextensions.k8s.io", Crd)
 

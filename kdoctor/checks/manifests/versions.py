@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from kdoctor.analysis.changes.crd_changes import CrdChange, crd_changes
+from kdoctor.analysis.changes.incoming import applier_of, incoming
+from kdoctor.analysis.changes.placing import Incoming, live_metadata
+from kdoctor.analysis.changes.trials import trials_of
 from kdoctor.analysis.changes.version_users import users_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.refs import Resource, is_older, join_api_version
+from kdoctor.model.refs import ObjectRef, Resource, is_older, join_api_version, split_api_version
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import crds_by_name
@@ -23,15 +26,42 @@ CODES = {
         "Move those users to another version before a later upgrade drops it.",
     ),
     "manifest-stale-managed-fields": Code(
-        "The new CRD drops a version that the managedFields of live objects still name. "
-        "Server-side apply to those objects then fails.",
+        "The managedFields of live objects name a version that the new CRD drops, or that their "
+        "CRD has dropped already. Server-side apply to those objects then fails.",
         "Clear the version from them with `kdoctor fix upgrade`, before the upgrade.",
     ),
 }
 
 
 def run(snapshot: Snapshot) -> list[Finding]:
-    return all_of(_judged(snapshot, each) for each in crd_changes(snapshot).values())
+    changes = (_judged(snapshot, each) for each in crd_changes(snapshot).values())
+    return all_of([*changes, *(_already_dropped(snapshot, each) for each in incoming(snapshot))])
+
+
+def _already_dropped(snapshot: Snapshot, item: Incoming) -> Iterator[Finding]:
+    live = None if item.always_created else live_metadata(snapshot, item)
+    crd = crds_by_name(snapshot).get(item.resource.name) if live and item.resource else None
+    if not (live and crd):
+        return
+    named = {split_api_version(e.api_version)[1] for e in live.managed_fields if e.api_version}
+    change = crd_changes(snapshot).get(crd.name)
+    restored = change.new.versions if change and change.is_applied else {}
+    dropped = sorted(each for each in named if not (crd.defines(each) or each in restored))
+    # A dry run that is refused for this has a finding of its own.
+    if not dropped or any(each.outcome == "refused" for each in trials_of(snapshot, item)[-1:]):
+        return
+    is_fatal = applier_of(snapshot, item).for_object(item.marks).server_side
+    yield item.finding(
+        "manifest-stale-managed-fields",
+        "error" if is_fatal else "warning",
+        f"has managedFields that name {some(dropped)}, which its CRD has dropped; server-side "
+        "apply to it fails",
+        fix=Fix.manual("Clear that version first", _migration(snapshot, crd.object)),
+    )
+
+
+def _migration(snapshot: Snapshot, crd: ObjectRef) -> str:
+    return snapshot.options.command("kdoctor", "fix", "upgrade", "--only", crd.argument)
 
 
 def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Finding]:
@@ -100,9 +130,6 @@ def _stale_managed_fields(
         if any(writer.api_version in names for writer in each.metadata.managed_fields)
     ]
     if stale:
-        migrate = snapshot.options.command(
-            "kdoctor", "fix", "upgrade", "--only", change.item.ref.argument
-        )
         stored = next((name for name, each in change.old.versions.items() if each.storage), "")
         newer = [
             each
@@ -118,5 +145,5 @@ def _stale_managed_fields(
             f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
             "still name; server-side apply to them would fail",
             some(stale),
-            fix=Fix.manual(summary, migrate),
+            fix=Fix.manual(summary, _migration(snapshot, change.item.ref)),
         )
