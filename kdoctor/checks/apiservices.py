@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, backend_of, blames_certificate
+from kdoctor.analysis.admission.backends import Backend, backend_of
 from kdoctor.analysis.admission.returning_services import signs_of_return
 from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Probe
-from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.refusal import DryRunResult, classify
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 from kdoctor.operations import DeleteObject
@@ -160,9 +160,10 @@ def _diagnose(
         return _BY_BACKEND[backend.state], backend.problem
     if backend.state == "unknown" and condition.reason == "ServiceNotFound":
         return "apiservice-service-gone", f"its Service {service} is gone"
+    # The aggregator's condition has lost only credentials of a known form, and none of its words.
     if condition.message.endswith(": 404") or probe.status == 404:
         return "apiservice-version-dropped", f"its backend no longer serves {api.api_version}"
-    if blames_certificate(condition.message) or probe.refusal.has("bad-certificate"):
+    if any(each.has("bad-certificate") for each in (classify(condition.message), probe.refusal)):
         return "apiservice-bad-certificate", "its backend's certificate is not accepted"
     if condition.status == "False" or probe.outcome == "refused":
         return "apiservice-unreachable", f"its backend {service} gives no good answer"

@@ -94,7 +94,3 @@ def _bundle_problem(snapshot: Snapshot, ca_bundle: str) -> str | None:
     last = max(expiries, key=ssl.cert_time_to_seconds)
     expired = ssl.cert_time_to_seconds(last) < snapshot.now.timestamp()
     return f"the certificate in its caBundle expired on {last}" if expired else None
-
-
-def blames_certificate(message: str) -> bool:
-    return "x509:" in message or "tls:" in message

@@ -1,7 +1,5 @@
 """What to do about a manifest that the server refuses."""
 
-import re
-
 from kdoctor.analysis.admission.refusals import Refuser
 from kdoctor.analysis.changes.incoming import applier_of
 from kdoctor.analysis.changes.placing import Incoming
@@ -10,10 +8,6 @@ from kdoctor.model.findings import Fix
 from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
 
-IMMUTABLE = re.compile(
-    r"is immutable|may not change once set|cannot change roleRef|updates to .* forbidden"
-    r"|pod updates may not change|can not be less than (previous|status)"
-)
 HOLDS_DATA = ("PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition", "Namespace")
 _BY_FAULT: dict[Fault, str] = {
     "unknown-field": "Remove that field, or correct its spelling",
