@@ -14,6 +14,7 @@ from kdoctor.kube.objects import get_object
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
+from kdoctor.model.redaction import hiding_no_values
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
@@ -37,6 +38,7 @@ class SecretReader:
         self._index = cache(self._list)
         self._secret = cache(self._get)
 
+    @hiding_no_values()  # or to redact a failure to read them would take these very Secrets
     def referred_by(self, obj: Json) -> list[Json]:
         """Each kind has its own way to refer to a Secret, so any string that names one counts.
 

@@ -68,7 +68,7 @@ def hiding(secrets: SecretValues) -> Iterator[None]:
 
 @contextmanager
 def hiding_no_values() -> Iterator[None]:
-    """For text that Kubernetes writes about objects that hold no secret, and that checks read."""
+    """Meanwhile, text loses only credentials of a known form."""
     token = _known.set(())
     try:
         yield

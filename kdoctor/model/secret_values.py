@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -67,6 +68,8 @@ class SecretValues:
         self._objects = list(objects)
         self._even_short = even_short
         self._referred = referred
+        self._spellings: Spellings | None = None
+        self._working = threading.Lock()
 
     @cached_property
     def names(self) -> set[str]:
@@ -74,8 +77,14 @@ class SecretValues:
         maps = _maps(self._objects)
         return {str(each[key]) for each in maps for key in _NAME_KEYS if key in each}
 
-    @cached_property
+    @property
     def spellings(self) -> Spellings:
+        # Up to Python 3.11, `cached_property` would make all instances wait for one that reads.
+        with self._working:
+            self._spellings = self._spellings or Spellings(self._values())
+            return self._spellings
+
+    def _values(self) -> set[str]:
         maps = list(_maps(self._objects))
         own = [pair for each in maps if _is_secret(each) for pair in _secret_data(each)]
         referred = [pair for each in self._referred() for pair in _secret_data(each)]
@@ -84,7 +93,7 @@ class SecretValues:
         values.update(part for each in maps for part in _credentials_in(_command_line(each)))
         if self._even_short:
             values |= {value.strip() for _, value in own}
-        return Spellings(values)
+        return values
 
 
 def _settings(node: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -60,6 +60,7 @@ def test_status_events_and_last_words_lose_the_secrets_of_their_object(
         api,
         spec={
             "login": "near",
+            "tls": {"secretName": "missing"},
             "adminSecret": "typed-in",
             "far": {"namespace": home, "name": "far"},
         },
@@ -84,7 +85,10 @@ def test_status_events_and_last_words_lose_the_secrets_of_their_object(
     assert "/secrets/near" in asked
     assert "unrelated" not in asked
     assert "typed-in" not in asked  # it may be a password, and the server logs what it is asked
-    proxy.log.clear()
+    for unreadable in (".*/secrets/near", ".*/secrets"):
+        proxy.inject(faults.status(403), unreadable)
+        assert "cannot delete as" in proxied("check", *AT_ONCE).text
+    proxy.heal()
     proxied("why", "widget/a", "-n", "shop", "--exclude", "secrets")
     assert not [request for request in proxy.log if "/secrets" in request.path]
 
