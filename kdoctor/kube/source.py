@@ -49,6 +49,8 @@ from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
 
+_PAGE = {"limit": 100}
+
 
 class _Version(Shape, frozen=True):
     git_version: str
@@ -150,6 +152,16 @@ class LiveCluster:
             return losses_in(self.client, resource, query)
         if isinstance(query, Digest) and query.only:
             return query.of(self._named(resource, query))
+        if isinstance(query, Digest) and query.one_at_a_time:
+            merged: Json = {}
+            visit_each(
+                self.client,
+                resource,
+                query.namespace,
+                _PAGE,
+                lambda o: merged.update(query.of([o])),
+            )
+            return merged
         if isinstance(query, Digest):
             whole: Objects[Any] = Objects(
                 resource.name, dict, query.namespace, version=query.version

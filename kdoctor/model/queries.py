@@ -79,6 +79,7 @@ class Digest:
     version: str = field(default="", kw_only=True)  # as in `Objects`
     only: str = field(default="", kw_only=True)  # the name of the one object to read
     answer_type: ClassVar[Any]
+    one_at_a_time: ClassVar[bool] = False  # its answer is a map, merged from those of each object
     reads_secrets: ClassVar[bool] = False  # one, by name; its answer must hold none of the data
 
     @property

@@ -74,6 +74,34 @@ def test_an_update_keeps_what_its_tool_did_not_write(cluster, shop, with_role):
     assert cluster.run(*apply, "--dry-run=server", stdin=text, check=False).returncode
 
 
+def test_an_update_may_repeat_what_a_crd_has_since_forbidden(
+    cluster, api, shop, widgets, with_role
+):
+    if cluster.minor < 30:
+        pytest.skip("older servers validate the whole object again")
+    api.create(old := changed(WIDGET, {"spec.note": GONE, "spec.free": GONE}))
+    spec = "spec.versions.0.schema.openAPIV3Schema.properties.spec"
+    stricter = {f"{spec}.required": ["note"], f"{spec}.properties.size.minimum": 5}
+    crd = changed(valid("CustomResourceDefinition", "acme"), stricter)
+    api.patch(crd, {"spec": crd["spec"]})
+    until(lambda: '"minimum": 5' in json.dumps(api.find("/openapi/v3/apis/acme.io/v1")), "the CRD")
+    reader, apply = with_role(), ("kubectl", "apply", "--dry-run=server", "-f", "-")
+
+    for new, code in ((old, 0), (changed(old, {"spec.size": 2}), 1)):
+        assert reader(*GATE, stdin=charts.as_yaml(new)).code == code
+        assert cluster.run(*apply, stdin=charts.as_yaml(new), check=False).returncode == code
+
+
+def test_an_operators_webhook_may_fill_in_a_field(api, shop, widgets, with_role):
+    config = objects.client_config("default/kubernetes")
+    hook = objects.webhook("fill.acme.io", config, operations=["CREATE"], failurePolicy="Ignore")
+    api.create(objects.webhook_configuration("acme", hook, stage="Mutating"))
+
+    found = with_role().json(*GATE, stdin=charts.as_yaml(changed(WIDGET, {"spec.size": GONE})))
+
+    assert "fill.acme.io" in found.finding(code="manifest-rejected", severity="warning")["message"]
+
+
 def test_a_tool_that_recreates_loses_only_data(api, shop, with_role):
     api.create(claim := valid("PersistentVolumeClaim", "data"))
     force = {"metadata.annotations": {"kustomize.toolkit.fluxcd.io/force": "enabled"}}

@@ -15,6 +15,7 @@ from kdoctor.analysis.changes.submissions import submissions
 from kdoctor.analysis.changes.validation import Fault
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
+from kdoctor.model.refs import BUILT_IN_GROUPS, split_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.outlines import item_names, last_applied, outline, owned_only_by
 
@@ -58,6 +59,7 @@ class ImmutableFields(Digest):
     """Of every object of a type, by `namespace/name`, for a snapshot to compare with later."""
 
     answer_type = dict[str, Json]
+    one_at_a_time = True
 
     @property
     def key(self) -> str:
@@ -126,16 +128,31 @@ def _changes(resource: str, live: Json, new: Json, written: Json) -> list[Fault]
 
 
 def _is_excused(path: Path, live: Json, new: Json, written: Json) -> bool:
-    """An update keeps a field that it leaves out, and may repeat a value that is stored."""
-    value, old, wrote = value_at(new, path), live, written
-    for depth, step in enumerate(path):
+    """An update may repeat what is stored, and keeps a field that its tool did not write."""
+    is_built_in = split_api_version(new["apiVersion"])[0] in BUILT_IN_GROUPS
+    old: Any = live
+    value: Any = new
+    wrote: Any = written
+    is_merged, is_in_unchanged = True, False
+    for step in path:
+        is_in_unchanged = _repeats(value, old)
+        name = item_names(value)[step] if isinstance(step, int) else step
         if isinstance(step, int):
-            step = item_names(value_at(new, path[:depth]))[step]
             old = dict(zip(item_names(old), old, strict=True)) if isinstance(old, list) else {}
-        old, wrote = value_at(old, (step,)), value_at(wrote, (step,))
-    if value is None:
-        return old is not None and wrote is None
-    return type(old) is type(value) and old == value
+            is_merged &= is_built_in and not name.isdigit()  # any other list is replaced
+        old, value, wrote = (
+            value_at(old, (name,)),
+            value_at(value, (step,)),
+            value_at(wrote, (name,)),
+        )
+    if value is not None:
+        return type(old) is type(value) and old == value
+    return is_in_unchanged if old is None else is_merged and wrote is None
+
+
+def _repeats(new: Any, old: Any) -> bool:
+    are_maps = isinstance(new, dict) and isinstance(old, dict)
+    return are_maps and all(old.get(key) == each for key, each in new.items())
 
 
 def _part(obj: Json, paths: list[str]) -> Json:
