@@ -73,6 +73,23 @@ def test_a_new_application_is_judged_in_its_destination(cluster, api, preflight)
     assert preflight(application(), flags=flags).code == 0
 
 
+def test_a_deployer_with_no_inventory_needs_its_old_output_too(api, preflight):
+    def app(version):
+        spec = {"fetch": [{"git": {"ref": version}}], "defaultNamespace": "ops"}
+        return objects.manifest("kappctrl.k14s.io/v1alpha1", "App", "ops/acme", spec=spec)
+
+    serve(api, app("1"))
+    settings, data = objects.config_map("ops/settings"), objects.claim("ops/data")
+    for each in (app("1"), settings, data):
+        api.create(each)
+    Path("now.yaml").write_text(as_yaml(settings))
+    Path("was.yaml").write_text(as_yaml(settings, data))
+    flags = "--rendered", "app/acme=now.yaml"
+    assert "Render the old version" in str(unread(preflight(app("2"), flags=flags)))
+    found = preflight(app("2"), flags=(*flags, "--replaces", "was.yaml"))
+    assert found.finding(severity="error")["object"]["name"] == "data"
+
+
 def test_defaults_and_other_managers_fields_are_no_change(cluster, api, preflight):
     reference = OPEN | {"properties": {"flavour": {"type": "string", "default": "plain"}}}
     spec = OPEN | {"properties": {"source": reference}}

@@ -7,7 +7,16 @@ from typing import Literal
 
 from kdoctor.analysis import installations
 from kdoctor.analysis.changes.bundles import Bundle, release_label, with_neighbours
-from kdoctor.analysis.changes.pairing import Old, Pair, home_of, namesake_releases, olds, pairs
+from kdoctor.analysis.changes.deployers import deployer_kind
+from kdoctor.analysis.changes.pairing import (
+    Old,
+    Pair,
+    deployer_of,
+    home_of,
+    namesake_releases,
+    olds,
+    pairs,
+)
 from kdoctor.analysis.changes.placing import (
     Incoming,
     given,
@@ -135,7 +144,9 @@ def _parts_of(snapshot: Snapshot, pair: Pair) -> Iterator[Part]:
             basis="named",
             old=old,
         )
-    elif bundle.is_chart or bundle.deployer:
+    elif bundle.deployer:
+        yield replace(whole, installation=_release_taken_up(snapshot, whole), basis="named")
+    elif bundle.is_chart:
         yield _inferred(snapshot, whole)
     else:
         by_item = {id(item): _owner(item, live) for item, live in existing(snapshot, whole)}
@@ -163,11 +174,17 @@ def _installation(snapshot: Snapshot, old: Old) -> Installation | None:
 def _inferred(snapshot: Snapshot, part: Part) -> Part:
     found = (_read(snapshot, each, part) for each in _candidates(snapshot, part))
     fitting = list(filter(None, found))
-    if len(fitting) != 1:
-        return part
-    return replace(
-        part, installation=fitting[0], basis="named" if part.bundle.deployer else "inferred"
-    )
+    return replace(part, installation=fitting[0]) if len(fitting) == 1 else part
+
+
+def _release_taken_up(snapshot: Snapshot, part: Part) -> Installation | None:
+    """A deployer that runs Helm upgrades a release of its name. Others delete only their own."""
+    deployer = deployer_of(snapshot, part.bundle)
+    kind = deployer_kind(deployer.group, deployer.kind) if deployer else None
+    if deployer and kind and kind.tool != "helm":
+        return None
+    releases = (each for each in _candidates(snapshot, part) if not each.resource)
+    return next(filter(None, (_read(snapshot, each, part) for each in releases)), None)
 
 
 def _suspected(snapshot: Snapshot, part: Part) -> Iterator[Part]:

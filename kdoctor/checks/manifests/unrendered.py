@@ -48,7 +48,10 @@ def _what_is_lacking(snapshot: Snapshot, change: Redeployed) -> str | None:
             "--allow-incomplete"
         )
     part = next((each for each in parts(snapshot) if _renders(each.bundle, deployer)), None)
-    needs_the_old = offline and not change.is_new and not (part and part.installation)
+    # The cluster tells what a GitOps parent has deployed, and Helm's records what a release has.
+    is_told = installations.is_a_parent(deployer.address.written)
+    is_told = not offline and (is_told or (part is None and deployer.kind.tool == "helm"))
+    needs_the_old = not (is_told or change.is_new or (part and part.installation))
     old = "Render the old version too, and add that file with another --replaces"
     if part is None:
         file = shlex.quote(f"./{deployer.address.name}.rendered.yaml")
