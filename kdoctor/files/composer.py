@@ -10,7 +10,7 @@ MAX_DEPTH = 200
 MAX_VALUES = 2_000_000
 MAX_ALIASED_MIB = 16
 TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
-TOO_MANY = f"there are more values than the limit of {MAX_VALUES:,}"
+TOO_MANY = "there are more values than the limit of {:,}"
 
 _PUNCTUATION = 4  # about what JSON spends on a value besides its text
 
@@ -43,7 +43,7 @@ class LimitedComposer(Composer, yaml.CBaseLoader):
             return self._skip()
         self.values += not (index is None and isinstance(parent, yaml.MappingNode))
         if self.values > MAX_VALUES:
-            raise Fault(TOO_MANY, event)
+            raise Fault(TOO_MANY.format(MAX_VALUES), event)
         if isinstance(event, yaml.AliasEvent):
             self._count_alias(event)
             return super().compose_node(parent, index)

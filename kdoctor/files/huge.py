@@ -23,7 +23,7 @@ def refuse_if_huge(text: str, file: str) -> None:
         raise KdoctorError(f"{file} has more lines than the limit of {MAX_LINES:,}")
     is_json = re.match(r"\s*[{[]", text) and _LIKE_JSON.match(text)
     if line := _excess_in_json(text) if is_json else _excess_in_yaml(text):
-        raise KdoctorError(f"{file}:{line}: {TOO_MANY}")
+        raise KdoctorError(f"{file}:{line}: {TOO_MANY.format(MAX_VALUES)}")
 
 
 def _excess_in_json(text: str) -> int | None:
