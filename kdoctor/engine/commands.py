@@ -5,8 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.deletion.stripping import lacks_only_harmless, without_harmless_hint
-from kdoctor.model.findings import RANK, LinkedFinding
+from kdoctor.model.findings import RANK, LinkedFinding, lacks_only_harmless
 from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
 
@@ -23,7 +22,7 @@ def fix_command(
     """The command that repairs just these. Without `only`, their finalizer alone selects them."""
     first = alike[0]
     words = [first.check, *more]
-    if all(lacks_only_harmless(each.fix) for each in alike):
+    if all(map(lacks_only_harmless, alike)):
         words += ["--harmless", str(first.details["finalizer"])]
     elif first.fix and first.fix.safety == "risky":
         words.append("--force")
@@ -55,14 +54,14 @@ def commands_for_all(
     finalizer, ids = alike[0].details.get("finalizer"), {each.id for each in alike}
     homes = {each.object.namespace for each in alike}
     live = any(each.fix and each.fix.live for each in alike)
-    is_forced = not lacks_only_harmless(alike[0].fix)
+    is_forced = not lacks_only_harmless(alike[0])
     others = (
         each
         for each in everything
         if each.id not in ids and each.details.get("finalizer") == finalizer
         # One with no fix is a young deletion, which may be stuck by the time the command is run.
         if not each.fix or (each.fix.safety == "risky" and (live or not each.fix.live))
-        if is_forced or not each.fix or lacks_only_harmless(each.fix)
+        if is_forced or not each.fix or lacks_only_harmless(each)
         if len(homes) > 1 or homes & {None, each.object.namespace}
     )
     if finalizer and not any(others):
@@ -90,7 +89,7 @@ def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | N
     if any(each.check in checks and each.advice and each.fix for each in findings):
         first = repairable[0]
         # The prompt will ask, and this line has no room to say when `--harmless` is right.
-        first = replace(first, fix=first.fix and without_harmless_hint(first.fix))
+        first = replace(first, fix=first.fix and replace(first.fix, harmless_hint=""))
         return fix_command(options, [first], only="finalizer" not in first.details)
     live = ["--include-live"] if any(each.fix and each.fix.live for each in repairable) else []
     subject = options.inquiry.subject

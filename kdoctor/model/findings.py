@@ -39,6 +39,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
     reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
     notes: tuple[str, ...] = ()  # what to know before saying yes
+    harmless_hint: str = ""  # when to pass `--harmless`, if that alone would make it routine
     reach: Reach = Reach()  # what else goes, which the engine works out
     needs: tuple[Blocker, ...] = ()  # faults to cure first, besides the finding's causes
     bypasses_causes: bool = False  # when forced, it waits only for what it `needs`
@@ -51,8 +52,8 @@ class Fix(Struct, frozen=True, kw_only=True):
         if not self.summary and self.operation:
             force_setattr(self, "summary", self.operation.summary)
 
-    def notes_with_reach(self, most: int | None = None) -> tuple[str, ...]:
-        return *self.notes, *self.reach.sentences(most)
+    def all_notes(self, most: int | None = None) -> tuple[str, ...]:
+        return *self.notes, *self.reach.sentences(most), *filter(None, [self.harmless_hint])
 
     @classmethod
     def routine(cls, operation: Operation) -> "Fix":
@@ -87,6 +88,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     id: str = ""
     caused_by: tuple[str, ...] = ()
     prerequisites: tuple[str, ...] = ()
+
+
+def lacks_only_harmless(finding: Finding) -> bool:
+    return bool(finding.fix and finding.fix.harmless_hint)
 
 
 class LinkedFinding(Finding, frozen=True, kw_only=True):

@@ -163,7 +163,7 @@ def _fix(fix: findings.Fix | None) -> Fix | None:
 
 
 def _public_fix(fix: findings.Fix) -> Fix:
-    return _copy(Fix, fix, notes=fix.notes_with_reach(), reach=fix.reach.objects)
+    return _copy(Fix, fix, notes=fix.all_notes(), reach=fix.reach.objects)
 
 
 def _copy(public: type[P], internal: object, **given: Any) -> P:

@@ -13,7 +13,7 @@ def detail_lines(finding: LinkedFinding) -> list[str]:
     lines = [*finding.evidence, *(f"Caused by {cause}" for cause in finding.caused_by[:10])]
     lines += [f"Try: {each.summary}. {each.command or ''}".strip() for each in finding.advice]
     if fix := finding.fix:
-        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.notes_with_reach(MOST_REACHED)]
+        lines += [f"Fix ({fix.safety}): {fix.summary}", *fix.all_notes(MOST_REACHED)]
         lines += filter(None, [fix.command])
     return lines
 

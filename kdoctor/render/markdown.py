@@ -58,7 +58,7 @@ def _item(alike: list[LinkedFinding]) -> list[str]:
         lines.append(f"  - Try: {_plain(advice.summary)}.{_then(advice.command)}")
     if fix := first.fix:
         lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{_then(fix.command)}")
-        lines += [f"    - {_note(each)}" for each in fix.notes_with_reach(MOST_REACHED)]
+        lines += [f"    - {_note(each)}" for each in fix.all_notes(MOST_REACHED)]
     return lines
 
 

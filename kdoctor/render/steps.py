@@ -125,3 +125,5 @@ def _notes(alike: list[Step], most_reached: int | None) -> Iterator[Line]:
         )
     reach = Reach.of_all([step.fix.reach for step in alike])
     yield from (Line(each, 4, "- ") for each in reach.sentences(most_reached))
+    hints = dict.fromkeys(step.fix.harmless_hint for step in alike)
+    yield from (Line(each, 4, "- ") for each in hints if each)

@@ -131,7 +131,7 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
     yield Line(f"{fix.summary}.", indent, f"{label} ({fix.safety}): ", "bold")
     if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
         yield Line(fix.command, indent + 2, whole=True)
-    for note in () if fix.safety == "routine" else fix.notes_with_reach(MOST_REACHED):
+    for note in () if fix.safety == "routine" else fix.all_notes(MOST_REACHED):
         label, text, is_command = as_step(note)
         yield Line(text, indent + 2, label, whole=is_command)
 

@@ -57,7 +57,7 @@ class SavedStep(Struct, frozen=True, kw_only=True):
             safety=fix.safety,
             reversible=fix.reversible,
             reason=step.reason,
-            notes=fix.notes_with_reach(),
+            notes=fix.all_notes(),
             finding=step.finding,
             code=step.code,
             operation=operation,

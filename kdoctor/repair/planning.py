@@ -4,10 +4,9 @@ from collections.abc import Container, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.deletion.stripping import lacks_only_harmless, without_harmless_hint
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
-from kdoctor.model.findings import Fix, LinkedFinding
+from kdoctor.model.findings import Fix, LinkedFinding, lacks_only_harmless
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.plan import Status, Step
 from kdoctor.repair.plan import Plan
@@ -89,7 +88,7 @@ def _with_commands_for_all(exam: Examination, steps: list[Step]) -> list[Step]:
     for alike in grouped(withheld, lambda step: step.likeness).values():
         if len(alike) > 1:
             findings = (exam.findings[step.finding] for step in alike)
-            for part in grouped(findings, lambda each: lacks_only_harmless(each.fix)).values():
+            for part in grouped(findings, lacks_only_harmless).values():
                 commands |= commands_for_all(exam.snapshot.options, part, exam.findings.values())
     return [replace(step, command_for_all=commands.get(step.finding)) for step in steps]
 
@@ -135,7 +134,7 @@ def _step(
     elif fix.safety == "risky" and not (request.forces(finding) or request.at_prompt):
         status = "withheld"
     if status == "planned":
-        fix = without_harmless_hint(fix)
+        fix = replace(fix, harmless_hint="")
     if fix.operation:
         fix = replace(fix, command=fix_command(exam.snapshot.options, [finding], "--yes"))
     target = fix.operation.target if fix.operation else finding.object

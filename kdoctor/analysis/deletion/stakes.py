@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from kdoctor.analysis.controllers.catalogue import guards_something, known_on
 from kdoctor.analysis.controllers.verdict import verdict_on
 from kdoctor.analysis.deletion.cascade import TOKEN_OF, Cascade
-from kdoctor.analysis.deletion.stripping import without_harmless_hint
 from kdoctor.model.findings import Fix
 from kdoctor.model.operations import Operation
 from kdoctor.model.shapes import Entry
@@ -27,7 +26,7 @@ def graded(fix: Fix, operation: Operation, found: Cascade) -> Fix:
     verdicts = for_each(lambda each: _matters(found, each), live)
     at_stake = {each.ref.key for each, matters in zip(live, verdicts, strict=True) if matters}
     if at_stake or found.is_blind:
-        fix = replace(without_harmless_hint(fix), safety="risky")
+        fix = replace(fix, safety="risky", harmless_hint="")
     worst_first = sorted(found.taken, key=lambda each: each.ref.key not in at_stake)
     return replace(
         fix,

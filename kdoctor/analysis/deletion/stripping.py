@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from kdoctor.analysis.controllers.catalogue import applies_to, guards_something, look_up
 from kdoctor.analysis.controllers.guards import guard_sign
 from kdoctor.analysis.controllers.verdict import Verdict
@@ -21,7 +19,6 @@ _CONTROLLER_NOTES = {
     "down": "Its controller is installed but not ready; starting it is the better fix.",
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }
-# A fix has this note only if `--harmless` alone would make it routine.
 _WHEN_HARMLESS = (
     "Use --harmless only if you know that the cleanup can be skipped: it removes nothing outside "
     "the cluster, and protects no data."
@@ -33,25 +30,15 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
     risky = verdict.state != "gone" or guards_something(hold.known, meta)
-    hint = () if risky or hold.known else (_WHEN_HARMLESS,)
     return Fix(
         safety="risky" if risky or not hold.known else "routine",
         operation=hold.removal,
-        notes=(*_loss_notes(snapshot, hold, verdict), *_live_notes(hold), *hint),
+        notes=(*_loss_notes(snapshot, hold, verdict), *_live_notes(hold)),
+        harmless_hint="" if risky or hold.known else _WHEN_HARMLESS,
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
     )
-
-
-def lacks_only_harmless(fix: Fix | None) -> bool:
-    """Whether it is risky only because nothing says that the cleanup can be skipped."""
-    return fix is not None and _WHEN_HARMLESS in fix.notes
-
-
-def without_harmless_hint(fix: Fix) -> Fix:
-    """For a step that is going ahead, or that is risky for another reason too."""
-    return replace(fix, notes=tuple(note for note in fix.notes if note != _WHEN_HARMLESS))
 
 
 def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
