@@ -119,9 +119,11 @@ def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
             return not has_new_controller(snapshot, removal, harm.object)
         if harm.code != LEAVES:
             return True
-        service = harm.details["service"]
-        is_served = not removal.takes(ObjectRef("", "Service", *service.split("/", 1)))
-        is_served = is_served and has_new_backend(snapshot, service)
+        if service := harm.details.get("service"):
+            is_deleted = removal.takes(ObjectRef("", "Service", *service.split("/", 1)))
+            is_served = not is_deleted and has_new_backend(snapshot, service)
+        else:  # a webhook at a URL, which its controller registers
+            is_served = has_new_controller(snapshot, removal, harm.object)
         return not (is_served or harm.object.key in incoming_by_key(snapshot))
 
     found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
