@@ -74,7 +74,7 @@ def compare(
     only: ObjectRef | None = None,
     sample: int | None = None,
 ) -> tuple[list[Compared], dict[str, str]]:
-    """The objects, and why a stored version cannot be read. Raises ApiError if none can."""
+    """The objects, and why a stored version cannot be read. Raises ApiError for the new one."""
 
     def read(version: str) -> dict[ObjectRef, Json]:
         home, name = (only.namespace, only.name) if only else (None, None)
@@ -83,6 +83,8 @@ def compare(
         found = list_objects(client, resource, query)
         return {_ref(resource, each): typed | each for each in found}
 
+    # This comes first, so that its resourceVersion guards a write against all later changes.
+    current = read(migration.version)
     old, unread = {}, {}
     for version in dict.fromkeys(migration.stored + migration.converted):
         try:
@@ -93,7 +95,7 @@ def compare(
         except ApiError as error:
             unread[version] = error.message
     objects = []
-    for ref, new in read(migration.version).items():
+    for ref, new in current.items():
         views = {version: those[ref] for version, those in old.items() if ref in those}
         # An object that was written between the lists is in the storage version already.
         lost = {

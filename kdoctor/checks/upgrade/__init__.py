@@ -14,7 +14,8 @@ def run(snapshot: Snapshot) -> list[Result]:
     targeted = (
         [part.run(snapshot, target) for part in (removals, api_usage, nodes)] if target else []
     )
-    targeted += [drains.run(snapshot)] * bool(target)
+    if target:
+        targeted.append(drains.run(snapshot))
     return all_of([stored_versions.run(snapshot), *targeted, rehearsal.run(snapshot)])
 
 

@@ -6,7 +6,7 @@ from kdoctor.analysis.changes.placing import given
 from kdoctor.analysis.changes.removed_apis import removal_of
 from kdoctor.analysis.changes.version_users import users_of
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Passed, Result
+from kdoctor.model.findings import Finding, Passed, Result, Untested
 from kdoctor.model.queries import SWEEP, Metric
 from kdoctor.model.refs import ObjectRef, crd_ref, join_api_version, minor_of
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -48,7 +48,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         yield Passed("No deprecated version of a CRD is in use.")
 
 
-def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
     tried = {(each.manifest.api_version, each.ref.kind) for each in given(snapshot)}
     series = {
         (
@@ -64,20 +64,23 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding]:
             snapshot.discovery.named(f"{plural}.{group}".rstrip(".")),
             join_api_version(group, version),
         )
+        if not resource or (minor_of(release) or target + 1) > target:
+            continue
+        api = ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip("."))
         # kdoctor and the garbage collector list the first version, and `-f` is dry-run as it is.
-        is_ours = resource and (
-            version == resource.versions[0] or (api_version, resource.kind) in tried
-        )
-        if resource and not is_ours and (minor_of(release) or target + 1) <= target:
+        if version == resource.versions[0] or (api_version, resource.kind) in tried:
+            why = "kdoctor calls it too, so the metric cannot show whether other clients do"
+            yield Untested(api, "own-calls", why)
+        else:
             removal = removal_of(api_version, resource.kind)
             yield Finding(
                 code="removed-api-called",
                 severity="warning",
-                object=ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip(".")),
+                object=api,
                 message=f"A client calls {api_version} {plural}, which 1.{target} does not serve.",
                 evidence=(
                     f"the metric {_CALLS.name} has counted it since this API server started",
-                    *[str(removal)] * bool(removal),
+                    *([str(removal)] if removal else []),
                 ),
                 details={"apiVersion": api_version},
                 fix=CODES["removed-api-called"].fix,
