@@ -117,6 +117,7 @@ _LOGIN = re.compile(
     r"(?<![\w.%+:/@-])(?P<user>[\w.%+-]{1,100}):(?!//)(?P<value>\S{1,200})"
     r"@(?!sha\d{1,3}:)(?P<host>[\w.-]{1,253}|\[[\da-f:]{2,45}\])(?P<port>:\d|/)?"
 )
+_EMAIL = re.compile(r"[a-z\d._:/+-]+@[\w.-]+\.(?!svc|local|internal)[a-z]+\.?")
 _IDENTITY = re.compile(r"(?i)mailto|user|group|serviceaccount|system|oidc|arn|principal|email")
 
 
@@ -140,9 +141,12 @@ def credential_spans(text: str) -> Iterator[Span]:
 
 def _is_login(found: re.Match[str]) -> bool:
     before = found.string[max(0, found.start() - 6) : found.start()].lower()
-    is_address = "." in found["host"] and re.fullmatch(r"[\w.:/+-]+", found["value"])
-    is_identity = _IDENTITY.fullmatch(found["user"]) or before.endswith('user "')
-    return bool(found["port"] or not (is_address and is_identity))
+    if found["port"]:
+        return True
+    if before.endswith('user "'):  # as RBAC quotes an identity
+        return False
+    is_email = _EMAIL.fullmatch(f"{found['value']}@{found['host']}")
+    return not (is_email and _IDENTITY.fullmatch(found["user"]))
 
 
 def _end_of_value(text: str, key: re.Match[str]) -> int | None:

@@ -47,6 +47,8 @@ dial user:zq@host:5432 failed
 dial app:zq@zq:zq@db.example.com:5432/shop
 app:zq@db.example.com refused
 dsn=app:zq@db
+connect to user:Szq3@db.example.com failed
+user:zq@db.shop.svc
 dsn "app:zq@[::1]:5432"
 Server=db;User Id=app;Password=zq zq;Encrypt=true
 Driver={x};Pwd={zq;zq};
