@@ -16,7 +16,6 @@ class FieldSchema(Shape, frozen=True):
     properties: "dict[str, FieldSchema]" = {}
     items: "FieldSchema | None" = None
     additional_properties: "FieldSchema | bool" = False
-    open: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")
 
     def __post_init__(self) -> None:
         for name, inner in self.properties.items():
@@ -28,7 +27,7 @@ _PLAIN = FieldSchema()
 
 
 class _Validation(Shape, frozen=True):
-    root: FieldSchema = field(default=FieldSchema(open=True), name="openAPIV3Schema")
+    root: FieldSchema = field(default=_PLAIN, name="openAPIV3Schema")
 
 
 class _Version(Shape, frozen=True):
@@ -118,11 +117,11 @@ class WholeCrd(KubeObject, frozen=True, eq=False):
         return {each.name: each for each in self.spec.versions}
 
 
-def fields_of(crd: CrdFields) -> Iterator[tuple[str, str, FieldSchema]]:
-    """Each with its version and its path."""
+def fields_of(crd: CrdFields) -> Iterator[tuple[str, str]]:
+    """Each as its version and its path."""
     pending = [(version.name, "", version.schema.root) for version in crd.spec.versions]
     for version, path, schema in pending:  # which grows
-        yield version, path, schema
+        yield version, path
         named = schema.properties.items()
         pending += ((version, f"{path}.{name}".lstrip("."), each) for name, each in named)
         inner = (schema.items, schema.additional_properties)

@@ -43,7 +43,7 @@ def test_one_run_frees_content_and_then_the_namespace(api, kdoctor):
     namespace = api.create(objects.namespace("shop", finalizers=["tenants.io/quota"]))
     scenes.live_widget(api)
     api.delete(namespace)
-    assert kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE).code == 0
+    assert kdoctor("fix", "--yes", "--harmless=tenants.io/quota", *HARMLESS, *AT_ONCE).code == 0
     assert not api.get(namespace)
 
 

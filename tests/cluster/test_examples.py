@@ -121,7 +121,7 @@ def test_the_gate_stops_an_install_over_a_terminating_crd(cluster, api, helm):
     operator = objects.deployment("ops/acme-operator")
 
     code, gate = helm(*INSTALL, hook="gate")
-    assert (code, gate.code, api.get(operator)) == (1, 1, None)
+    assert (code, gate.code, api.get(operator), hook_roles(api)) == (1, 1, None, [])
     assert "whose controller is gone" in gate.text
     assert "Not read" not in gate.text
 

@@ -62,9 +62,7 @@ def _lacking(wanted: CrdFields, live: CrdFields) -> list[str]:
     """Nothing if the live one has as much that the chart lacks, since it may be the newer."""
     if wanted.spec == live.spec:
         return []
-    new, old = (
-        {(version, path) for version, path, _ in fields_of(each)} for each in (wanted, live)
-    )
+    new, old = (set(fields_of(each)) for each in (wanted, live))
     if len(old - new) >= len(new - old):
         return []
     tops = [(v, p) for v, p in sorted(new - old) if not p or (v, p.rpartition(".")[0]) in old]
