@@ -34,7 +34,7 @@ def test_yes_leaves_it_and_prints_the_one_command_that_a_script_needs(api, kdoct
     other = scenes.stuck_widget(api, "x/other", ["acme.io/audit"])
     left = kdoctor("fix", "--yes", *AT_ONCE)
     assert (left.code, all(map(api.get, widgets))) == (1, True)
-    assert "Use --harmless only if" in left.text
+    assert "Use `fix --harmless` only if" in left.text
     (command,) = [line for line in left.out.splitlines() if f"--harmless {CLEANUP}" in line]
     assert ("--force" in command, "--only" in command) == (False, False)
     assert run(kdoctor, command).code == 0

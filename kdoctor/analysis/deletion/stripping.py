@@ -20,8 +20,8 @@ _CONTROLLER_NOTES = {
     "unknown": "Its controller may be running where kdoctor cannot see it.",
 }
 _WHEN_HARMLESS = (
-    "Use --harmless only if you know that the cleanup can be skipped: it removes nothing outside "
-    "the cluster, and protects no data."
+    "Use `fix --harmless` only if you know that the cleanup can be skipped: it removes nothing "
+    "outside the cluster, and protects no data."
 )
 
 
