@@ -1,7 +1,7 @@
 """What is in use is no leftover, whatever has become of its release."""
 
 from tests.cluster.test_leftovers import force_all, listed
-from tests.lab import charts, objects
+from tests.lab import charts, objects, scenes
 
 KEEP = {"helm.sh/resource-policy": "keep"}
 
@@ -75,3 +75,11 @@ def test_a_release_that_runs_while_its_records_are_elsewhere(cluster, api, kdoct
     assert listed(kdoctor.json("check", "leftovers", "-n", "default")) == set()
     api.delete(web)
     assert listed(kdoctor.json("check", "leftovers")) == names(parts[1:])
+
+
+def test_a_crd_whose_object_owns_a_running_workload(api, kdoctor):
+    widget = scenes.live_widget(api, finalizers=())
+    pod = api.create(objects.pod("shop/db", owners=[widget]))
+    assert listed(kdoctor.json("check", "leftovers")) == set()
+    api.set_status(pod, phase="Succeeded")
+    assert listed(kdoctor.json("check", "leftovers")) == names([objects.crd()])

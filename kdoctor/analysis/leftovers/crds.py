@@ -7,8 +7,10 @@ from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.analysis.controllers.field_managers import is_client, names_a_product
 from kdoctor.analysis.controllers.names import product_of, stems_of, within
 from kdoctor.analysis.controllers.verdict import verdict_on
+from kdoctor.analysis.deletion.garbage_collector import collected_with
 from kdoctor.analysis.installations import helm
 from kdoctor.analysis.leftovers.leftover import Leftover, is_unattended, product_in
+from kdoctor.analysis.leftovers.running import is_running
 from kdoctor.analysis.leftovers.users import can_tell, is_in_use, workloads
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
@@ -72,10 +74,13 @@ def is_served(snapshot: Snapshot, crd: Entry) -> bool:
     by_its_maker = not stems_of(filter(names_a_product, makers)).isdisjoint(_names_in_use(snapshot))
     if by_its_maker or _is_group_served(snapshot, crd.metadata.name.partition(".")[2]):
         return True
+    objects = by_resource(snapshot).get(crd.metadata.name, [])
+    if any(for_each(lambda each: is_running(snapshot, each), collected_with(snapshot, objects))):
+        return True  # they would go with it
     # A controller outside the cluster shows only in what it does to its objects.
     return any(
         verdict_on(snapshot, each, finalizer).state in ("running", "unknown")
-        for each in by_resource(snapshot).get(crd.metadata.name, ())
+        for each in objects
         for finalizer in each.metadata.finalizers
         if not is_kubernetes_own(finalizer)
     )

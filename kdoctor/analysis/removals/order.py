@@ -103,7 +103,7 @@ def _what_keeping_means(snapshot: Snapshot, way: Way) -> str:
         says = ["Either KEEP what it manages elsewhere: no cleanup runs."]
     if way.stripped:
         held = dict.fromkeys(each.entry.ref for each in way.stripped)
-        says.append(f"Nothing will look after what {some(held)} stood for, or clean it up later.")
+        says.append(f"Afterwards no controller manages {some(held)}, or cleans up for them.")
     if way.kept:
         by_kind = grouped(sorted((ObjectRef(*key) for key in way.kept), key=str), lambda r: r.kind)
         kept = "; ".join(some(each, 2) for each in by_kind.values())

@@ -91,7 +91,7 @@ def _is_by_hand(way: Way, stops_first: bool) -> bool:
 
 def _by_its_tool(snapshot: Snapshot, way: Way) -> Iterator[Step]:
     own = way.whole.installation
-    what = f"{own.title} with its {count(len(own.objects), 'object')}" if own.noun else own.title
+    what = f"{own.title} ({count(len(own.objects), 'object')})" if own.noun else own.title
     says = [f"Delete {what}.", *consequences(snapshot, way.going.after(way.gone), way.stripped)]
     if way.hooks and way.keeps:
         yield Step(" ".join(says), f"{own.removal} --no-hooks")
