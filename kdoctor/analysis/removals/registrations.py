@@ -32,20 +32,20 @@ class Unserved:
     details: dict[str, str]
 
 
-def unserved(snapshot: Snapshot, removal: Removal, backends_stay: bool = False) -> list[Unserved]:
+def unserved(snapshot: Snapshot, removal: Removal) -> list[Unserved]:
     """Also those that the removal takes itself."""
     found = []
     for each in registrations(snapshot):
         if removal.takes(ObjectRef(*each.service.key)):
             lost = f"its Service {each.service}"
         else:
-            lost = "" if backends_stay else _lost_backend(snapshot, removal, each)
+            lost = _lost_backend(snapshot, removal, each)
         if lost:
             says = f"{each} would outlive {lost}; then {each.effect}."
             found.append(
                 Unserved(each.object, each.metadata, each.part, each.blocks, says, each.details)
             )
-    return found if backends_stay else [*found, *_at_a_url(snapshot, removal)]
+    return [*found, *_at_a_url(snapshot, removal)]
 
 
 def going_workloads(snapshot: Snapshot, removal: Removal) -> list[Workload]:

@@ -103,8 +103,8 @@ def _suspicion(snapshot: Snapshot, removal: Removal, hold: Hold, verdict: Verdic
     return f"{some(alike)} would go, and may be its controller" if alike else ""
 
 
-def stale(snapshot: Snapshot, removal: Removal, backends_stay: bool = False) -> Iterator[Finding]:
-    for each in unserved(snapshot, removal, backends_stay):
+def stale(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
+    for each in unserved(snapshot, removal):
         if not removal.takes(each.object):
             yield Finding(
                 code=LEAVES,
