@@ -18,7 +18,7 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.services import SERVICES
-from kdoctor.resources.volumes import DISKS
+from kdoctor.resources.volumes import CLAIM_SETS, DISKS, SNAPSHOT_CONTENTS
 
 
 def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Path) -> Report:
@@ -27,7 +27,11 @@ def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Pat
     # A target makes `upgrade` read its inputs, and a stuck deletion what grades its repair.
     target = minor_of(snapshot.cluster.version)
     options = Options(exclude=exclude, change=Change(target_minor=target), stuck_after=timedelta())
-    snapshot = fetch(source, replace(snapshot, options=options), [PODS, SERVICES, DISKS])
+    snapshot = fetch(
+        source,
+        replace(snapshot, options=options),
+        [PODS, SERVICES, DISKS, CLAIM_SETS, SNAPSHOT_CONTENTS],
+    )
     exam = examine(source, snapshot, registry, ())
     exam = replace(exam, snapshot=_with_evidence_for_manifests(source, exam.snapshot))
     save_snapshot(exam.snapshot, file)

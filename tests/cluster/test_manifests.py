@@ -71,7 +71,8 @@ def test_install_over_a_dying_crd(api, kdoctor, preflight):
         assert [cause["code"] for cause in found.causes(dying)] == ["crd-terminating"]
     assert "--skip manifests" in kdoctor("check", "-f", "new.yaml").text
 
-    assert kdoctor(*dying["fix"]["command"].split()[1:], "--yes", *AT_ONCE).code == 0
+    free = (*dying["fix"]["command"].split()[1:], "--harmless", scenes.CLEANUP)
+    assert kdoctor(*free, "--yes", *AT_ONCE).code == 0
     assert not api.get(objects.crd())
     assert kdoctor("check", "-f", "new.yaml").code == 0
 
