@@ -136,7 +136,7 @@ def _ask_the_converter(
             each.lost[version] = _lost_on_a_round_trip(client, resource, version, each)
         except ApiError as error:
             each.unproved = error.message
-            if error.reason == "timeout" or " cannot patch " in error.message:
+            if error.reason == "timeout" or error.refusal.has("no-right"):
                 hopeless.append(error)
 
     side_by_side(ask, asked)
