@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, backend_of
-from kdoctor.analysis.admission.returning_services import signs_of_return
-from kdoctor.analysis.installations.gitops import comeback_notes
+from kdoctor.facts.admission.backend_advice import backend_advice
+from kdoctor.facts.admission.backends import Backend, backend_of
+from kdoctor.facts.controllers.returning_services import signs_of_return
+from kdoctor.facts.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Probe

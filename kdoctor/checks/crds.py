@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from kdoctor.analysis.deletion.state import Deletion, own_deletion
-from kdoctor.analysis.installations.gitops import comeback_notes
 from kdoctor.checks import finalizers, webhooks
+from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.objects.deletion_state import Deletion, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import ObjectRef

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from kdoctor.analysis.admission.denials import Denial, denial_findings, denial_of
-from kdoctor.analysis.admission.matching import gates
-from kdoctor.analysis.admission.refusals import refuser
-from kdoctor.analysis.deletion.collector import FOREGROUND, blocking_dependents, is_newer, stalled
-from kdoctor.analysis.deletion.state import DELETION_INPUTS, deletion_of, own_deletion
 from kdoctor.checks import webhooks
+from kdoctor.checks.webhooks.denials import Denial, denial_findings, denial_of
+from kdoctor.facts.admission.matching import gates
+from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.deletion.foreground import FOREGROUND, blocking_dependents, is_newer, stalled
+from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.matching import gates
-from kdoctor.analysis.deletion.state import Deletion, own_deletion, waits_for_pods
 from kdoctor.checks import apiservices, finalizers, pods, webhooks
+from kdoctor.facts.admission.matching import gates
+from kdoctor.facts.objects.deletion_state import Deletion, own_deletion, waits_for_pods
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.queries import SWEEP

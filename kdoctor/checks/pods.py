@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
 
-from kdoctor.analysis.deletion.remarks import remarks_on, told
-from kdoctor.analysis.deletion.state import DELETION_INPUTS, Deletion, deletion_of, in_grace
+from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion, deletion_of, in_grace
+from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Objects

@@ -10,9 +10,9 @@ from typing import Annotated
 from msgspec import structs
 from typer import Option
 
-from kdoctor.analysis.installations.manifests import is_a_path
 from kdoctor.cli.flags import listed
 from kdoctor.cli.groups import Scope
+from kdoctor.facts.installations.manifests import is_a_path
 from kdoctor.files.manifests import ManifestInput, read_manifests
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Unrendered

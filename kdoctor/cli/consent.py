@@ -11,9 +11,9 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count
-from kdoctor.render.lines import Line
-from kdoctor.render.steps import Transcript
-from kdoctor.render.text import heading
+from kdoctor.output.lines import Line
+from kdoctor.output.steps import Transcript
+from kdoctor.output.text import heading
 
 
 @dataclass

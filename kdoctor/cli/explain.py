@@ -8,7 +8,7 @@ from kdoctor.cli import flags
 from kdoctor.cli.terminal import show
 from kdoctor.engine.registry import load_registry
 from kdoctor.files.config import read_config
-from kdoctor.render import explanation
+from kdoctor.output import explanation
 
 
 def _topics(incomplete: str) -> list[str]:

@@ -7,16 +7,16 @@ from typing import Annotated
 from msgspec.structs import replace
 from typer import Exit, Option
 
-from kdoctor.analysis.controllers.catalogue import is_glob, is_kubernetes_own
 from kdoctor.cli.consent import TerminalUser
 from kdoctor.cli.flags import DryRun, Output, Yes, listed
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import fix as command
 from kdoctor.engine.registry import load_registry
+from kdoctor.facts.objects.catalogue import is_glob, is_kubernetes_own
 from kdoctor.model.errors import KdoctorError
-from kdoctor.render.document import document
-from kdoctor.render.runs import closing_lines, fix_lines
+from kdoctor.output.document import document
+from kdoctor.output.runs import closing_lines, fix_lines
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.request import Request
 

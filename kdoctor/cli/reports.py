@@ -6,14 +6,14 @@ from typing import Literal
 from kdoctor.cli.terminal import emit, tell, write
 from kdoctor.model.report import Fleet, Gate, Report
 from kdoctor.model.shell import Flags
-from kdoctor.render.document import as_json, document, fleet_document
-from kdoctor.render.fleet import fleet_lines, merged
-from kdoctor.render.github import as_github
-from kdoctor.render.junit import as_junit
-from kdoctor.render.markdown import as_markdown, fleet_as_markdown
-from kdoctor.render.prometheus import as_prometheus
-from kdoctor.render.sarif import sarif_log
-from kdoctor.render.text import report_lines, verdict
+from kdoctor.output.document import as_json, document, fleet_document
+from kdoctor.output.fleet import fleet_lines, merged
+from kdoctor.output.github import as_github
+from kdoctor.output.junit import as_junit
+from kdoctor.output.markdown import as_markdown, fleet_as_markdown
+from kdoctor.output.prometheus import as_prometheus
+from kdoctor.output.sarif import sarif_log
+from kdoctor.output.text import report_lines, verdict
 
 Format = Literal["text", "json", "yaml", "junit", "sarif", "markdown", "github", "prometheus"]
 

@@ -11,7 +11,7 @@ from kdoctor.cli.terminal import tell
 from kdoctor.commands.snapshot import save
 from kdoctor.engine.registry import load_registry
 from kdoctor.model.report import Gate
-from kdoctor.render.footnotes import footnotes
+from kdoctor.output.footnotes import footnotes
 
 
 def snapshot(

@@ -11,8 +11,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.render.document import as_json, as_yaml
-from kdoctor.render.lines import Line, laid_out, printable, without_ci_commands
+from kdoctor.output.document import as_json, as_yaml
+from kdoctor.output.lines import Line, laid_out, printable, without_ci_commands
 
 
 def _console(stream: TextIO) -> Console:

@@ -11,8 +11,8 @@ from kdoctor.cli.flags import DryRun, Output, Yes
 from kdoctor.cli.groups import Connection
 from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import undo as command
-from kdoctor.render.document import document
-from kdoctor.render.runs import run_lines, run_table
+from kdoctor.output.document import document
+from kdoctor.output.runs import run_lines, run_table
 
 
 def undo(

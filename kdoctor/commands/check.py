@@ -17,7 +17,7 @@ from kdoctor.model.manifest import Unrendered
 from kdoctor.model.options import Options
 from kdoctor.model.report import CLEAN, Gate, Report
 from kdoctor.model.source import Source
-from kdoctor.render.text import verdict
+from kdoctor.output.text import verdict
 
 _PAUSE_SECONDS = 2.0
 

@@ -9,7 +9,7 @@ from kdoctor.model.options import Options
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
-from kdoctor.render.document import as_yaml
+from kdoctor.output.document import as_yaml
 
 _SECRETS = """\
 # Listing Secrets is as strong as reading them, although kdoctor keeps only their metadata.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from kdoctor.analysis.changes.live_comparison import SAVED_FIELDS
+from kdoctor.checks.manifests.validation.live_comparison import SAVED_FIELDS
 from kdoctor.engine.examination import examine
 from kdoctor.engine.gather import fetch
 from kdoctor.engine.registry import Registry

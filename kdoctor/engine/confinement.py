@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from kdoctor.analysis.changes.dropped import dropped
-from kdoctor.analysis.changes.pairing import default_home, olds
-from kdoctor.analysis.changes.placing import given
-from kdoctor.analysis.changes.replaced import owners, parts, replaced, replacing
+from kdoctor.checks.manifests.input.pairing import default_home, olds
+from kdoctor.checks.manifests.input.placing import given
+from kdoctor.checks.manifests.input.replaced import owners, parts, replaced, replacing
+from kdoctor.checks.manifests.pruning.dropped import dropped
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.options import Options

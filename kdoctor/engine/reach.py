@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.deletion.cascade import cascade
-from kdoctor.analysis.deletion.stakes import graded
 from kdoctor.engine.link import symptoms_by_cause
+from kdoctor.facts.deletion.reach import cascade
+from kdoctor.facts.deletion.stakes import graded
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import reach
 from kdoctor.model.refs import ObjectRef

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
-from kdoctor.analysis.admission.refusals import unanswered
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import baseline_notes, is_expired
+from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.model.baseline import InBaseline
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import LinkedFinding, Unread, Untested

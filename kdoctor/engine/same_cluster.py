@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.placing import Incoming, given, live_query
+from kdoctor.checks.manifests.input.placing import Incoming, given, live_query
 from kdoctor.model.baseline import ClusterBaseline, Recorded
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.queries import Objects

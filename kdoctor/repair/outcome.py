@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.reporting import report_on
+from kdoctor.facts.objects.catalogue import is_kubernetes_own
 from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.report import FINDINGS, Gate, Report
 from kdoctor.model.snapshot import Snapshot

@@ -1,6 +1,6 @@
 """Kubernetes' own finalizers stay, whichever operation made the write."""
 
-from kdoctor.analysis.controllers.catalogue import is_kubernetes_own
+from kdoctor.facts.objects.catalogue import is_kubernetes_own
 from kdoctor.model.operations import Json, Write
 from kdoctor.operations.writes import finalizers_in
 

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.controllers.activity import marks
 from kdoctor.engine.examination import Examination
+from kdoctor.facts.controllers.activity import marks
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Step

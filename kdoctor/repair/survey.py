@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from kdoctor.analysis.deletion.cascade import Cascade, cascade
 from kdoctor.engine.gather import answered
+from kdoctor.facts.deletion.reach import Cascade, cascade
 from kdoctor.model.operations import Operation
 from kdoctor.model.plan import Step
 from kdoctor.model.queries import Objects

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from kdoctor.checks import BUILT_IN
-from kdoctor.render.document import Report, as_json
+from kdoctor.output.document import Report, as_json
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
 SCHEMA = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Report)}

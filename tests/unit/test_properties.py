@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from kdoctor.commands.snapshot import save
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.operations import RemoveFinalizer, RemoveWebhook
-from kdoctor.render.document import document
+from kdoctor.output.document import document
 from kdoctor.repair.planning import make_plan
 from kdoctor.repair.request import Request
 from tests.lab import fake_cluster, objects

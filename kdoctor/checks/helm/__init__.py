@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.removed_apis import removal_of
-from kdoctor.analysis.installations.helm import (
+from kdoctor.checks import crds
+from kdoctor.checks.helm import lagging_crds, unfinished
+from kdoctor.facts.installations.helm import (
     helm_command,
     names_by_type,
     release_inputs,
     release_ref,
     releases,
 )
-from kdoctor.checks import crds
-from kdoctor.checks.helm import lagging_crds, unfinished
+from kdoctor.facts.objects.removed_apis import removal_of
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.refs import crd_ref, split_api_version

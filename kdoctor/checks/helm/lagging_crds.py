@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kdoctor.analysis.installations.helm import record_of
+from kdoctor.facts.installations.helm import record_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import HelmRevision, Objects

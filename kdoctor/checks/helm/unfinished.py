@@ -1,12 +1,7 @@
 """Releases whose last operation failed, or never ended."""
 
-from kdoctor.analysis.installations.helm import (
-    flux_manager,
-    has_revision,
-    helm_command,
-    release_ref,
-)
-from kdoctor.analysis.installations.helm_hooks import Hook, still_live, unfinished_hook
+from kdoctor.checks.helm.hooks import Hook, still_live, unfinished_hook
+from kdoctor.facts.installations.helm import flux_manager, has_revision, helm_command, release_ref
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.release import Release

@@ -4,23 +4,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.analysis.changes.incoming import applier_of_part
-from kdoctor.analysis.changes.placing import given, live_query
-from kdoctor.analysis.changes.replaced import Part, parts
-from kdoctor.checks import apiservices, crds, namespaces, webhooks
-from kdoctor.checks.manifests import (
-    appliers,
-    dated,
-    dry_runs,
-    narrowing,
-    obstacles,
-    ownership,
-    registrations,
-    rehearsal,
-    removals,
-    unrendered,
-    versions,
-)
+from kdoctor.checks import apiservices, namespaces, webhooks
+from kdoctor.checks import crds as live_crds
+from kdoctor.checks.manifests import rehearsal
+from kdoctor.checks.manifests.apply import appliers, dated, dry_runs, obstacles, ownership
+from kdoctor.checks.manifests.crds import narrowing, versions
+from kdoctor.checks.manifests.deployers import unrendered
+from kdoctor.checks.manifests.input.incoming import applier_of_part
+from kdoctor.checks.manifests.input.placing import given, live_query
+from kdoctor.checks.manifests.input.replaced import Part, parts
+from kdoctor.checks.manifests.pruning import deletions, registrations
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Blocker, Finding, Result
 from kdoctor.model.manifest import Manifest
@@ -38,7 +31,7 @@ _PARTS = (
     appliers,
     ownership,
     rehearsal,
-    removals,
+    deletions,
     unrendered,
     narrowing,
     versions,
@@ -99,6 +92,6 @@ CHECK = Check(
     summary="What would fail, be lost or be left behind if the -f manifests were applied.",
     codes={name: code for part in _PARTS for name, code in part.CODES.items()},
     run=run,
-    upstream=tuple(each.CHECK.name for each in (crds, namespaces, webhooks, apiservices)),
+    upstream=tuple(each.CHECK.name for each in (live_crds, namespaces, webhooks, apiservices)),
     examined=examined,
 )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.cures import cure_for
-from kdoctor.analysis.changes.incoming import applier_of, incoming
-from kdoctor.analysis.changes.placing import Incoming, live_metadata
-from kdoctor.analysis.changes.rehearsal import comparison, rehearsed, troubles
-from kdoctor.checks.manifests.dry_runs import is_judged
+from kdoctor.checks.manifests.apply.cures import cure_for
+from kdoctor.checks.manifests.apply.dry_runs import is_judged
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming
+from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.checks.manifests.replay import comparison, rehearsed, troubles
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Passed, Result, Untested
 from kdoctor.model.grouping import grouped

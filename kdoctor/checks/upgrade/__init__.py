@@ -1,7 +1,14 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.upgrade import api_usage, drains, nodes, rehearsal, removals, stored_versions
+from kdoctor.checks.upgrade import (
+    api_usage,
+    drains,
+    nodes,
+    rehearsal,
+    removed_apis,
+    stored_versions,
+)
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -10,9 +17,9 @@ from kdoctor.model.snapshot import Snapshot, all_of
 def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
     if snapshot.options.change.offline:
-        return list(removals.run(snapshot, target)) if target else []
+        return list(removed_apis.run(snapshot, target)) if target else []
     targeted = (
-        [part.run(snapshot, target) for part in (removals, api_usage, nodes)] if target else []
+        [part.run(snapshot, target) for part in (removed_apis, api_usage, nodes)] if target else []
     )
     if target:
         targeted.append(drains.run(snapshot))
@@ -29,7 +36,7 @@ CHECK = Check(
     summary="Stale stored versions; with --target-version, removed APIs in use, version skew, "
     "what blocks a drain, and with --rehearse what the target's API server refuses.",
     codes=stored_versions.CODES
-    | removals.CODES
+    | removed_apis.CODES
     | api_usage.CODES
     | nodes.CODES
     | drains.CODES

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.placing import given
-from kdoctor.analysis.changes.removed_apis import removal_of
-from kdoctor.analysis.changes.version_users import users_of
+from kdoctor.checks.manifests.crds.version_users import users_of
+from kdoctor.checks.manifests.input.placing import given
+from kdoctor.facts.objects.removed_apis import removal_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
 from kdoctor.model.queries import SWEEP, Metric

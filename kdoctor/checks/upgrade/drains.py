@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.matching import admission_webhooks
-from kdoctor.analysis.drains.budgets import Guarded, budgets_by_pod, eviction_of, guarded
-from kdoctor.analysis.drains.lockouts import locked_in
-from kdoctor.analysis.drains.reasons import Reason, by_design, by_health, expected_pods
+from kdoctor.checks.upgrade.budget_shapes import BUDGETS
+from kdoctor.checks.upgrade.budgets import Guarded, budgets_by_pod, eviction_of, guarded
+from kdoctor.checks.upgrade.reasons import Reason, by_design, by_health, expected_pods
+from kdoctor.checks.webhooks.lockouts import locked_in
+from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix, Passed, Result, Severity, Untested
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, quoted, some
-from kdoctor.resources.budgets import BUDGETS
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS, Pod
 from kdoctor.resources.webhooks import ADMISSION_INPUTS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.changes.rehearsal import comparison, rehearsed, replays_the_cluster, troubles
+from kdoctor.checks.manifests.replay import comparison, rehearsed, replays_the_cluster, troubles
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Severity, Untested
 from kdoctor.model.rehearsal import Rehearsed, Replayed

@@ -1,7 +1,7 @@
 """Admission and conversion webhooks that do not answer."""
 
-from kdoctor.analysis.admission.matching import admission_webhooks
 from kdoctor.checks.webhooks import admission, conversion, deletes
+from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, all_of

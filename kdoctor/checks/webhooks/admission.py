@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, webhook_fault
-from kdoctor.analysis.admission.failures import FailedCall, failed_calls
-from kdoctor.analysis.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
-from kdoctor.analysis.admission.probes import is_hollow, probes
-from kdoctor.analysis.admission.refusals import unanswered
-from kdoctor.analysis.admission.returning_services import signs_of_return
-from kdoctor.analysis.drains.lockouts import locked_in, way_out
-from kdoctor.analysis.installations.gitops import comeback_notes
+from kdoctor.checks.webhooks.failures import FailedCall, failed_calls
+from kdoctor.checks.webhooks.lockouts import locked_in, way_out
+from kdoctor.checks.webhooks.probes import is_hollow, probes
 from kdoctor.checks.webhooks.untested import untested
+from kdoctor.facts.admission.backend_advice import backend_advice
+from kdoctor.facts.admission.backends import Backend, webhook_fault
+from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
+from kdoctor.facts.admission.refusals import unanswered
+from kdoctor.facts.controllers.returning_services import signs_of_return
+from kdoctor.facts.installations.gitops import comeback_notes
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.analysis.admission.backend_advice import backend_advice
-from kdoctor.analysis.admission.backends import Backend, webhook_fault
-from kdoctor.analysis.controllers.health import logs_command
-from kdoctor.analysis.deletion.collector import stalls_on_converters
-from kdoctor.analysis.installations.gitops import comeback_notes
+from kdoctor.facts.admission.backend_advice import backend_advice
+from kdoctor.facts.admission.backends import Backend, webhook_fault
+from kdoctor.facts.deletion.foreground import stalls_on_converters
+from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.workloads.health import logs_command
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Answer, Objects, Probe

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.denials import denial_findings, denial_of
-from kdoctor.analysis.admission.matching import gates
-from kdoctor.analysis.admission.refusals import refuser
-from kdoctor.analysis.deletion.state import own_deletion, waits_for_pods
+from kdoctor.checks.webhooks.denials import denial_findings, denial_of
+from kdoctor.facts.admission.matching import gates
+from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.objects.deletion_state import own_deletion, waits_for_pods
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
 from kdoctor.model.grouping import grouped

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.analysis.admission.failures import is_proven
-from kdoctor.analysis.admission.matching import AdmissionWebhook
-from kdoctor.analysis.admission.probes import probes
-from kdoctor.analysis.admission.refusals import blamed_webhooks
+from kdoctor.checks.webhooks.failures import is_proven
+from kdoctor.checks.webhooks.probes import probes
+from kdoctor.facts.admission.matching import AdmissionWebhook
+from kdoctor.facts.admission.refusals import blamed_webhooks
 from kdoctor.model.findings import Untested
 from kdoctor.model.snapshot import Snapshot
 

@@ -7,8 +7,8 @@ import pytest
 
 from kdoctor.model.report import Gate
 from kdoctor.model.rules import Ignore, KnownFinalizer
-from kdoctor.render.lines import laid_out
-from kdoctor.render.text import report_lines, why_lines
+from kdoctor.output.lines import laid_out
+from kdoctor.output.text import report_lines, why_lines
 from kdoctor.repair.planning import make_plan
 from kdoctor.repair.request import Request
 from tests.lab import objects

@@ -1,1 +1,0 @@
-"""Pure reasoning that checks share, a folder a subject."""

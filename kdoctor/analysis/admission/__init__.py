@@ -1,1 +1,0 @@
-"""Webhooks and aggregated APIs: what they intercept, and whether they answer."""

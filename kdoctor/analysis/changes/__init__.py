@@ -1,1 +1,0 @@
-"""What is about to be applied or upgraded, against what is there."""

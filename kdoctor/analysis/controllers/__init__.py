@@ -1,1 +1,0 @@
-"""Whether a finalizer's controller is there, and how safe it is to do without it."""

@@ -1,1 +1,0 @@
-"""What holds an object, and what goes with it."""

@@ -1,1 +1,0 @@
-"""What keeps a node from being drained, or its pods from coming back."""

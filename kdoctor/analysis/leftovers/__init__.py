@@ -1,1 +1,0 @@
-"""What has outlived its installation. Each file knows one way to tell."""

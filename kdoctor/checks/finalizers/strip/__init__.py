@@ -1,0 +1,1 @@
+"""Whether a finalizer can be removed safely."""

@@ -1,0 +1,118 @@
+"""Finalizers that hold an object while others refer to it."""
+
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from kdoctor.checks.finalizers.waits.referrers import Reference, Referrers
+from kdoctor.facts.controllers.identity import groups_in_domain
+from kdoctor.facts.deletion.cause import Cause
+from kdoctor.facts.deletion.holds import Hold
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Sweep
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import some
+from kdoctor.resources.sweep import by_resource
+
+
+class _Protection(NamedTuple):
+    types: tuple[str, ...]
+    relation: str = "still refers to it"
+    counts: Callable[[Reference], bool] = lambda _: True
+
+
+def _unsettled(reference: Reference) -> bool:
+    return not reference.settled
+
+
+_CLAIMS = "persistentvolumeclaims"
+_SNAPSHOTS = "volumesnapshots.snapshot.storage.k8s.io"
+_CONTENTS = "volumesnapshotcontents.snapshot.storage.k8s.io"
+# By kind and finalizer. For any other, the types of its own product are searched.
+_KNOWN = {
+    "PersistentVolume external-attacher/*": _Protection(
+        ("volumeattachments.storage.k8s.io",), "still attaches it to a node"
+    ),
+    "PersistentVolume external-provisioner.*": _Protection((_CLAIMS,), "is bound to it"),
+    "PersistentVolume kubernetes.io/pv-controller": _Protection((_CLAIMS,), "is bound to it"),
+    "* */pvc-as-source-protection": _Protection((_SNAPSHOTS,), "is being taken of it", _unsettled),
+    "* */volumesnapshot-as-source-protection": _Protection(
+        (_CLAIMS,), "is being filled from it", _unsettled
+    ),
+    "* */cloning-protection": _Protection((_CLAIMS,), "is being cloned from it", _unsettled),
+    "* */volumesnapshot-bound-protection": _Protection((_CONTENTS,), "must be deleted first"),
+    # Once both are being deleted, it is the snapshot that waits for its content.
+    "* */volumesnapshotcontent-bound-protection": _Protection(
+        (_SNAPSHOTS,), "is bound to it", lambda each: not each.terminating
+    ),
+    "* kubernetes.io/vac-protection": _Protection((_CLAIMS, "persistentvolumes")),
+    "AppProject *argocd.argoproj.io*": _Protection(("applications.argoproj.io",)),
+}
+_PROTECTS = re.compile(r"(?i)protect|in-?use|exists|depend|referenc|usage")
+_MOST_TYPES = 30
+_MOST_QUOTED = 3
+_PURPOSE = "which objects refer to one that is protected"
+
+
+def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
+    protection = _protection(snapshot, hold)
+    held = hold.entry.ref
+    types = filter(None, map(snapshot.discovery.named, protection.types))
+    queries = {each: _query(each, held) for each in types}
+    if not queries or not snapshot.has(*queries.values()):
+        return None
+    found = {
+        ObjectRef(resource.group, resource.kind, each.namespace, each.name): each
+        for resource, query in queries.items()
+        for each in _by_target(snapshot, query).get(held.name, ())
+        if protection.counts(each)
+        if held.namespace in (None, each.to_namespace or each.namespace)
+    }
+    refs = [ref for ref in found if ref.key != held.key]
+    if not refs:
+        return Cause(evidence=(f"none of the {some(protection.types)} needs it any more",))
+    if snapshot.options.namespace and any(ref.namespace != held.namespace for ref in refs):
+        snapshot.need(Sweep(whole_cluster=True))
+    remarks = for_each(lambda ref: remarks_on(snapshot, ref), refs[:_MOST_QUOTED])
+    failures = [
+        (ref, said[0]) for ref, said in zip(refs, remarks, strict=False) if said and said[0].failing
+    ]
+    first = failures[0][0] if failures else refs[0]
+    says = f"{first if failures else some(refs)} {protection.relation}"
+    summary = f"Fix what fails in {first}" if failures else f"See whether {first} is still needed"
+    return Cause(
+        says=f"{says}, and {told(failures[0][1])}" if failures else says,
+        is_fault=bool(failures),
+        blocked_by=tuple(map(Blocker, refs)),
+        advice=(Advice(summary, snapshot.options.kubectl("describe", first)),),
+    )
+
+
+def _protection(snapshot: Snapshot, hold: Hold) -> _Protection:
+    resource = hold.entry.resource
+    for pattern, protection in _KNOWN.items():
+        if fnmatchcase(f"{resource.kind} {hold.finalizer}", pattern):
+            return protection
+    if not _PROTECTS.search(hold.finalizer):
+        return _Protection(())
+    own = {resource.group} if resource.custom else groups_in_domain(snapshot, hold.finalizer)
+    in_use = [
+        each.name
+        for each in snapshot.discovery.resources
+        if each.group in own and each.name in by_resource(snapshot)
+    ]
+    return _Protection(tuple(in_use[:_MOST_TYPES]))
+
+
+@derived
+def _by_target(snapshot: Snapshot, query: Referrers) -> dict[str, list[Reference]]:
+    return grouped(snapshot.answer(query).value or (), lambda each: each.to)
+
+
+def _query(resource: Resource, held: ObjectRef) -> Referrers:
+    home = held.namespace if resource.namespaced else None
+    return Referrers(resource.name, home, _PURPOSE, held.kind)

@@ -1,0 +1,70 @@
+"""The hook that a Helm release waits for, and what of the release still exists."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kdoctor.facts.installations.helm import object_ref
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads.health import crashes, last_words
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.release import Release
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.pod_health import pod_health
+
+_GROUPS = {"Job": "batch", "Pod": ""}  # Helm waits for no other kind of hook
+
+
+class Hook(NamedTuple):
+    ref: ObjectRef
+    exists: bool
+    failure: str  # empty while it may yet succeed
+    evidence: tuple[str, ...]
+
+
+def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
+    named = [(each.kind, each.name) for each in release.unfinished_hooks if each.kind in _GROUPS]
+    refs = [ObjectRef(_GROUPS[kind], kind, release.namespace, name) for kind, name in named]
+    if not refs and release.status == "uninstalling":  # an older snapshot has only these names
+        jobs = [ObjectRef("batch", "Job", release.namespace, name) for name in release.delete_hooks]
+        refs = existing(snapshot, jobs)
+    if not refs:
+        return None
+    ref = refs[0]
+    if not existing(snapshot, [ref]):
+        return Hook(ref, exists=False, failure="", evidence=())
+    pods = [
+        pod
+        for pod in snapshot.objects(pod_health(release.namespace))
+        if ref.name in (pod.name, pod.metadata.labels.get("job-name"))
+    ]
+    crashed = [f"Pod {pod.name} ended with {last_words(c)}" for pod in pods for c in crashes(pod)]
+    failed = [each for each in remarks_on(snapshot, ref) if "condition Fail" in each.source]
+    failure = told(failed[0]) if failed else crashed[-1] if crashed and ref.kind == "Pod" else ""
+    return Hook(ref, True, failure, tuple(each for each in crashed[-1:] if each != failure))
+
+
+def still_live(snapshot: Snapshot, release: Release) -> list[ObjectRef]:
+    refs = (object_ref(snapshot, release, each) for each in release.objects if not each.kept)
+    return existing(snapshot, list(refs))
+
+
+def existing(snapshot: Snapshot, refs: list[ObjectRef]) -> list[ObjectRef]:
+    """What cannot be read is taken to exist."""
+    queries = dict(_lists(snapshot, refs))
+    snapshot.need(*queries.values())
+    return [
+        ref
+        for ref, query in queries.items()
+        if not snapshot.has(query) or any(each.name == ref.name for each in snapshot.objects(query))
+    ]
+
+
+def _lists(
+    snapshot: Snapshot, refs: list[ObjectRef]
+) -> Iterator[tuple[ObjectRef, Objects[KubeObject]]]:
+    for ref in refs:
+        if resource := snapshot.discovery.of(ref):
+            purpose = "which objects of a stuck Helm release exist"
+            yield ref, Objects(resource.name, KubeObject, ref.namespace, optional=purpose)

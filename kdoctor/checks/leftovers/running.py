@@ -1,0 +1,102 @@
+"""What runs, and what it needs. If that cannot be read, everything counts as running and needed."""
+
+from dataclasses import replace
+
+from kdoctor.checks.leftovers.pod_inputs import Needs, PodInputs
+from kdoctor.facts.installations import helm
+from kdoctor.model.grouping import grouped
+from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.sweep import by_namespace, swept_types
+
+PURPOSE = "what is left of removed installations"
+WORKLOADS = (
+    *("pods", "jobs.batch", "replicationcontrollers"),
+    *(query.resource for query in POD_SETS.values()),
+)
+
+
+def release_of(meta: Metadata) -> tuple[str, str] | None:
+    """Its label says nothing: `helm template` writes that too."""
+    home, name = (
+        meta.annotations.get(helm.RELEASE_NAMESPACE),
+        meta.annotations.get(helm.RELEASE_NAME),
+    )
+    return (home, name) if home and name else None
+
+
+@derived
+def by_release(snapshot: Snapshot) -> dict[tuple[str, str] | None, list[Entry]]:
+    by_helm = (each for each in snapshot.entries if helm.RELEASE_NAME in each.metadata.annotations)
+    return grouped(by_helm, lambda each: release_of(each.metadata))
+
+
+@derived
+def has_ended(snapshot: Snapshot, release: tuple[str, str]) -> bool:
+    """A release whose workloads run may have its records elsewhere, as in a SQL database."""
+    if not helm.is_gone(snapshot, *release):
+        return False
+    members = by_release(snapshot).get(release, [])
+    if any(for_each(lambda each: is_running(snapshot, each), members)):
+        return False
+    home = release[0]
+    if snapshot.options.namespace in (None, home):
+        return True
+    # `-n` kept its own namespace out of the sweep.
+    queries = [replace(each, namespace=home, optional=PURPOSE) for each in POD_SETS.values()]
+    return snapshot.has(*queries) and not any(
+        release_of(each.metadata) == release and each.spec.replicas != 0 and not each.spec.suspend
+        for query in queries
+        for each in snapshot.objects(query)
+    )
+
+
+def is_running(snapshot: Snapshot, entry: Entry) -> bool:
+    """Whether it is a workload that has pods, or wants some."""
+    if entry.resource.name not in WORKLOADS or entry.metadata.deletion_timestamp:
+        return False
+    needs = needs_of(snapshot, entry)
+    return needs is None or needs.active
+
+
+def needs_of(snapshot: Snapshot, entry: Entry) -> Needs | None:
+    return _by_name(snapshot, entry.resource.name, entry.metadata.namespace).get(entry.ref.name)
+
+
+@derived
+def _by_name(snapshot: Snapshot, resource: str, namespace: str | None) -> dict[str, Needs]:
+    return {each.name: each for each in needs_in(snapshot, (resource,), namespace) or ()}
+
+
+@derived
+def needs_in(
+    snapshot: Snapshot, resources: tuple[str, ...], namespace: str | None
+) -> list[Needs] | None:
+    """Of the objects of these types. None if some could not be read."""
+    queries = [
+        PodInputs(each, namespace, PURPOSE)
+        for each in resources
+        if _may_have(snapshot, each, namespace)
+    ]
+    if not snapshot.has(*queries):
+        return None
+    return [each for query in queries for each in snapshot.answer(query).value or ()]
+
+
+@derived
+def named_in(
+    snapshot: Snapshot, resources: tuple[str, ...], namespace: str | None
+) -> set[str] | None:
+    """What those of them name that have not finished, as `Kind/name`."""
+    found = needs_in(snapshot, resources, namespace)
+    return None if found is None else {n for each in found if not each.finished for n in each.named}
+
+
+def _may_have(snapshot: Snapshot, name: str, namespace: str | None) -> bool:
+    """Whole objects are costly, so the sweep is asked first."""
+    resource = snapshot.discovery.named(name)
+    if resource not in swept_types(snapshot) or snapshot.options.namespace not in (None, namespace):
+        return resource is not None
+    nearby = by_namespace(snapshot).get(namespace, ()) if namespace else snapshot.entries
+    return any(each.resource.name == name for each in nearby)

@@ -1,0 +1,151 @@
+"""What goes wrong, or is left out, because of the tool that applies the manifests."""
+
+from collections.abc import Iterator
+
+from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT, size_when_annotated
+from kdoctor.checks.manifests.crds.crd_changes import crd_changes
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
+from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata
+from kdoctor.facts.installations.applier import ARGO_HOOK, ARGO_OPTIONS, HELM_HOOK
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import data_in
+
+CODES = {
+    "manifest-conflict": Code(
+        "The manifest sets a field that another field manager owns, and server-side apply does "
+        "not take it over unless it is forced. Helm 4 applies server-side.",
+        "Leave the field out of the manifest, or apply with --force-conflicts.",
+    ),
+    "manifest-too-large": Code(
+        "Client-side apply copies the whole object into an annotation, and annotations may hold "
+        "only 256 KiB.",
+        "Use server-side apply for it.",
+    ),
+    "manifest-crd-not-upgraded": Code(
+        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
+        "and never upgrades them, so the new controller runs with the old schema.",
+        "Apply the chart's CRDs yourself, before `helm upgrade`.",
+    ),
+    "manifest-hook-exists": Code(
+        "A Helm hook exists from an earlier run, and its delete policy lacks before-hook-creation, "
+        "so Helm cannot create it.",
+        "Delete it, and add before-hook-creation to its helm.sh/hook-delete-policy.",
+    ),
+    "manifest-not-applied": Code(
+        "The tool skips this manifest now: it is a test or a hook for another event, or is "
+        "marked to be ignored. It was not judged.",
+        "Nothing.",
+    ),
+}
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    for item in incoming(snapshot):
+        yield from filter(None, (_too_large(snapshot, item), _hook_in_the_way(snapshot, item)))
+    changes = crd_changes(snapshot).values()
+    yield from (
+        _not_upgraded(snapshot, c.item, "has changed", "changes")
+        for c in changes
+        if not (c.is_applied or c.is_the_same)
+    )
+    for item in given(snapshot):
+        if (
+            item.manifest.from_crds_folder
+            and is_left_out(snapshot, item)
+            and not live_metadata(snapshot, item)
+        ):
+            yield _not_upgraded(snapshot, item, "is new", "installs")
+    passed_over = [
+        i for i in given(snapshot) if is_left_out(snapshot, i) and not i.manifest.from_crds_folder
+    ]
+    if passed_over:
+        message = (
+            f"{count(len(passed_over), 'manifest')} will not be applied now, so kdoctor did not "
+            "check that part."
+        )
+        which = some(each.ref for each in passed_over)
+        yield passed_over[0].finding("manifest-not-applied", "info", "", which, message=message)
+
+
+def is_conflict(trial: DryRunResult) -> bool:
+    return trial.refusal.has("conflict")
+
+
+def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
+    managers, fields = trial.refusal.managers, list(trial.refusal.owned)
+    quoted = some(f'"{each}"' for each in managers)
+    title = applier_of(snapshot, item).title
+    says = f"would fail in {title}: the field manager {quoted} owns {some(fields)}"
+    command = (
+        "helm upgrade"
+        if applier_of(snapshot, item).tool == "helm"
+        else "kubectl apply --server-side"
+    )
+    return item.finding(
+        "manifest-conflict",
+        "error",
+        says,
+        trial.message,
+        details={"managers": list(managers), "fields": fields},
+        advice=(Advice("If that manager is meant to set it, leave it out of the manifest"),),
+        fix=Fix.manual(f"Take it over with `{command} --force-conflicts`"),
+    )
+
+
+def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    applier = applier_of(snapshot, item).for_object(item.marks)
+    if applier.tool and not applier.annotates:
+        return None
+    if (size := size_when_annotated(item)) <= ANNOTATIONS_LIMIT:
+        return None
+    who = applier.title if applier.tool else "plain kubectl apply"
+    cure = "Use `kubectl apply --server-side`, the first time with --force-conflicts"
+    if applier.tool == "argocd":
+        cure = f"Annotate it with {ARGO_OPTIONS}=ServerSideApply=true, for server-side apply"
+    return item.finding(
+        "manifest-too-large",
+        "error" if applier.tool else "info",
+        f"is too large for client-side apply, which {who} uses",
+        f"its last-applied-configuration annotation takes {size // 1024} KiB, and 256 are allowed",
+        fix=Fix.manual(cure),
+    )
+
+
+def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    if not (item.always_created and live_metadata(snapshot, item)):
+        return None
+    applier = applier_of(snapshot, item)
+    policy = item.marks.get(f"{HELM_HOOK}-delete-policy") or item.marks.get(
+        f"{ARGO_HOOK}-delete-policy"
+    )
+    if not policy or "beforehookcreation" in policy.replace("-", "").lower():
+        says = "is a hook, so it would be deleted with its data and created anew"
+        cure = Fix.manual("Make it a hook of the install only, or no hook at all")
+        loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
+        # Helm never deletes a CRD that is a hook, and Argo CD does.
+        is_spared = item.ref.is_crd and applier.tool != "argocd"
+        return loss if data_in(item.ref) in ("storage", "objects") and not is_spared else None
+    if applier.tool != "helm" or applier.server_side:
+        return None
+    delete = snapshot.options.kubectl("delete", item.ref)
+    fix = Fix.manual("Delete it first", delete)
+    says = "is a hook that is left from an earlier run, so Helm cannot create it"
+    why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
+    return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
+
+
+def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> Finding:
+    applier = applier_of(snapshot, item)
+    apply = snapshot.options.command(
+        "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
+    )
+    fix = Fix.manual("Apply the chart's CRDs before the upgrade", f"helm show crds CHART | {apply}")
+    if applier.title == "Flux":
+        fix = Fix.manual("Set spec.upgrade.crds to CreateReplace in the HelmRelease")
+    says = f"{state}, but an upgrade by {applier.title} never {verb} a CRD from crds/"
+    judged = "the other manifests were judged by the CRDs that are in the cluster"
+    return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

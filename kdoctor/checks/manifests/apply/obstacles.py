@@ -1,0 +1,227 @@
+"""What stands in a manifest's way, as far as that shows without a dry run."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kdoctor.checks import crds, namespaces
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
+from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.facts.admission.backends import webhook_fault
+from kdoctor.facts.admission.matching import fail_closed_webhooks
+from kdoctor.facts.objects.removed_apis import removal_of
+from kdoctor.model.check import Code
+from kdoctor.model.errors import did_you_mean
+from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, crd_ref, namespace_ref
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import some
+from kdoctor.resources.apiservices import aggregated
+from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.namespaces import is_missing, namespaces_by_name
+from kdoctor.resources.webhooks import Verb
+
+CODES = {
+    "manifest-kind-not-served": Code(
+        "Neither the server nor the manifests provide this kind at this version.",
+        "Install its CRD first, or move the manifest to a version that is served.",
+    ),
+    "manifest-crd-terminating": Code(
+        "The manifest is, or needs, a CRD that is marked for deletion. The install may report "
+        "success, and the CRD then vanishes with everything in it.",
+        "Free the old objects so that the CRD goes, then install.",
+    ),
+    "manifest-namespace-terminating": Code(
+        "The manifest is, or goes into, a namespace that is being deleted.",
+        "Let the namespace finish deleting, then install.",
+    ),
+    "manifest-object-terminating": Code(
+        "An object of this name is being deleted. The apply succeeds, and the object then goes.",
+        "Let the deletion finish, then install. `kdoctor why` shows what holds it.",
+    ),
+    "manifest-namespace-missing": Code(
+        "The manifest's namespace neither exists nor is among the manifests.",
+        "Create the namespace, or pass the right one with -n.",
+    ),
+    "manifest-drops-stored-version": Code(
+        "The new CRD lacks a version that status.storedVersions still lists, so it is rejected.",
+        "Migrate the stored objects with `kdoctor fix upgrade`. If the dropped version is the "
+        "storage version, first apply a CRD that has both and stores the new one.",
+    ),
+    "manifest-encrypted": Code(
+        "The manifest's values are encrypted with SOPS, so it was not judged. Flux decrypts them, "
+        "and kubectl and Helm do not.",
+        "To have it judged, pipe in `sops --decrypt FILE`.",
+    ),
+    "manifest-dead-webhook": Code(
+        "A webhook that fails closed intercepts this object and does not answer.",
+        "Fix or remove the webhook first.",
+    ),
+}
+_OVERRIDE = "to apply it anyway, pass --skip manifests, which turns off every test of the manifests"
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    return (finding for _, finding in _obstacles(snapshot) if finding)
+
+
+@derived
+def worth_a_dry_run(snapshot: Snapshot) -> list[Incoming]:
+    return [item for item, finding in _obstacles(snapshot) if not (finding or item.manifest.draft)]
+
+
+@derived
+def _obstacles(snapshot: Snapshot) -> list[tuple[Incoming, Finding | None]]:
+    """The first obstacle of each manifest; the rest would only repeat it."""
+    tests = (
+        _not_served,
+        _dying_crd,
+        _no_namespace,
+        _dying_object,
+        _drops_version,
+        _dead_webhook,
+        _encrypted,
+    )
+    return for_each(
+        lambda item: (item, next(filter(None, (test(snapshot, item) for test in tests)), None)),
+        incoming(snapshot),
+    )
+
+
+def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    manifest, resource = item.manifest, item.resource
+    if manifest.version in resource.versions if resource else item.brings_its_api:
+        return _served_too_late(snapshot, item)
+    if snapshot.options.change.offline and not resource:
+        return None
+    failure = snapshot.discovery.failed.get(manifest.api_version)
+    if removal := removal_of(manifest.api_version, manifest.kind):
+        why = str(removal)
+    elif failure:
+        why = f"discovery of that API fails: {failure}"
+    elif resource:
+        why = f"{manifest.kind} is served as {some(resource.versions) or 'no version'}"
+    elif manifest.group in BUILT_IN_GROUPS:
+        kinds = (each.kind for each in snapshot.discovery.resources if each.group == manifest.group)
+        why = f"that API group has no such kind{did_you_mean(manifest.kind, kinds)}"
+    else:
+        why = "its CRD is not installed or in the manifests (`helm template` needs --include-crds)"
+    says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
+    failing = (api for api, _ in aggregated(snapshot) if api.api_version == manifest.api_version)
+    causes = tuple(Blocker(api.object) for api in failing)
+    code, details = "manifest-kind-not-served", {"cause": says}
+    fix = None if failure else CODES[code].fix
+    return item.finding(code, "error", says, why, blocked_by=causes, details=details, fix=fix)
+
+
+def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    """Helm looks up every kind before it applies any template."""
+    manifest, is_helms = item.manifest, applier_of(snapshot, item).tool == "helm"
+    if (
+        not (is_helms and item.brings_its_api)
+        or item.always_created
+        or snapshot.options.change.offline
+    ):
+        return None
+    crd = incoming_by_key(snapshot).get(crd_ref(item.resource.name).key) if item.resource else None
+    if snapshot.discovery.serves(manifest.api_version, manifest.kind) or (
+        crd and crd.manifest.from_crds_folder
+    ):
+        return None
+    says = f"needs {manifest.api_version} {manifest.kind} to be served before Helm starts"
+    fix = Fix.manual("Install its CRD first, in a release of its own or from crds/")
+    why = "the chart's templates provide it, which is too late for Helm"
+    return item.finding(
+        "manifest-kind-not-served", "error", says, why, details={"cause": says}, fix=fix
+    )
+
+
+def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    if not item.is_encrypted:
+        return None
+    fix = Fix.manual("Pipe in `sops --decrypt FILE`")
+    if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):
+        says = f"is encrypted with SOPS, which {applier_of(snapshot, item).title} does not decrypt"
+        return item.finding("manifest-encrypted", "error", says, fix=fix)
+    says = "is encrypted with SOPS, so it was not judged; Flux decrypts it, and kubectl does not"
+    return item.finding("manifest-encrypted", "info", says)
+
+
+def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    name = item.ref.name if item.crd else item.resource.name if item.resource else ""
+    crd = crds_by_name(snapshot).get(name)
+    return _dying(snapshot, item, crd.object, "crd") if crd and crd.terminating else None
+
+
+def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    name = item.ref.name if item.ref.is_namespace else item.ref.namespace
+    namespace = namespaces_by_name(snapshot).get(name)
+    if namespace and namespace.metadata.deletion_timestamp:
+        return _dying(snapshot, item, namespace.object, "namespace")
+    if not (name and is_missing(snapshot, name)) or namespace_ref(name).key in incoming_by_key(
+        snapshot
+    ):
+        return None
+    create = snapshot.options.command("kubectl", "create", "namespace", name)
+    fix = Fix.manual("Create the namespace", create)
+    says = f"needs the namespace {name}, which does not exist"
+    return item.finding(
+        "manifest-namespace-missing", "error", says, fix=fix, details={"cause": says}
+    )
+
+
+def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    live = live_metadata(snapshot, item)
+    if item.always_created or not (live and live.deletion_timestamp):
+        return None
+    why = snapshot.options.command(
+        "kdoctor", "why", item.ref.argument, namespace=item.ref.namespace
+    )
+    fix = Fix.manual("Finish the deletion first", why)
+    says = "is terminating in the cluster; what is applied now is lost"
+    return item.finding("manifest-object-terminating", "error", says, _OVERRIDE, fix=fix)
+
+
+def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> Finding:
+    cause = crds.TERMINATING if dying.is_crd else namespaces.TERMINATING
+    needs = "" if dying.key == item.ref.key else f"needs {dying}, which "
+    says = f"{needs}is terminating in the cluster; what is applied now is refused or lost"
+    return replace(
+        item.finding(f"manifest-{what}-terminating", "error", says, _OVERRIDE),
+        object=dying,
+        part=f"needed-by:{item.ref.namespace or ''}:{item.ref.argument}",
+        blocked_by=(Blocker(dying, cause),),
+        fix=Fix.manual(
+            "Finish the deletion first",
+            snapshot.options.command("kdoctor", "fix", "--only", dying.argument),
+        ),
+    )
+
+
+def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    new, old = item.crd, crds_by_name(snapshot).get(item.ref.name)
+    if not (new and new.spec.versions and old):
+        return None
+    kept = {version.name for version in new.spec.versions}
+    dropped = [version for version in old.status.stored_versions if version not in kept]
+    if not dropped:
+        return None
+    summary = "Migrate the stored objects first"
+    if old.storage_version in dropped:
+        summary = (
+            f"First apply a CRD that keeps {old.storage_version} but stores another "
+            "version; then migrate"
+        )
+    migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", old.object.argument)
+    fix = Fix.manual(summary, migrate)
+    says = f"would be rejected: it drops {some(dropped)}, which status.storedVersions still lists"
+    return item.finding("manifest-drops-stored-version", "error", says, fix=fix)
+
+
+def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    verb: Verb = "UPDATE" if not item.always_created and live_metadata(snapshot, item) else "CREATE"
+    for hook in fail_closed_webhooks(snapshot, item.entry, verb) if item.entry else ():
+        if fault := webhook_fault(snapshot, hook.webhook.client_config):
+            says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"
+            return item.finding("manifest-dead-webhook", "error", says, blocked_by=(hook.blocker,))
+    return None

@@ -1,0 +1,65 @@
+"""The dry runs of one manifest, as far as they say what the real change will do."""
+
+import re
+
+from msgspec.structs import replace
+
+from kdoctor.checks.manifests.apply.cures import HOLDS_DATA
+from kdoctor.checks.manifests.apply.left_out_fields import refusal_to_leave_out
+from kdoctor.checks.manifests.apply.submissions import submission, submissions
+from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
+from kdoctor.checks.manifests.input.incoming import applier_of
+from kdoctor.checks.manifests.input.placing import Incoming
+from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, schema_at
+from kdoctor.facts.admission.refusals import timed_out
+from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.snapshot import Snapshot
+
+
+def trials_of(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
+    """None while the server knows the object's type by another schema, or not at all."""
+    if snapshot.options.change.offline:
+        return []
+    if not item.brings_its_api:
+        return _tried(snapshot, item)
+    change = crd_changes(snapshot).get(item.resource.name if item.resource else "")
+    if not (change and snapshot.discovery.serves(item.manifest.api_version, item.ref.kind)):
+        return []
+    trials = _tried(snapshot, item)
+    return trials if change.is_the_same or _holds_afterwards(change, item, trials[-1]) else []
+
+
+def is_taken(trial: DryRunResult) -> bool:
+    """A name is found to be taken only after all else has passed."""
+    return trial.refusal.has("exists")
+
+
+def _tried(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
+    trials: list[DryRunResult] = []
+    for query in submissions(snapshot, item):
+        trial = snapshot.trial(query)
+        if trial.refusal.has("modified"):  # as by a write to its status
+            again = snapshot.trial(submission(snapshot, item, "update"))
+            trial = trials[0] if trials and again.refusal.has("no-version") else again
+        trials.append(trial)
+        if trial.outcome != "refused" or timed_out(trial):
+            break
+    if trials[0].outcome == "accepted" and (refusal := refusal_to_leave_out(snapshot, item)):
+        trials = [refusal]
+    recreates = applier_of(snapshot, item).for_object(item.marks).recreates
+    is_stuck = trials[-1].outcome == "refused" and trials[0].refusal.has("immutable")
+    if recreates and is_stuck and item.ref.kind not in HOLDS_DATA:
+        return [snapshot.trial(submission(snapshot, item, "create"))]
+    return trials
+
+
+def _holds_afterwards(change: CrdChange, item: Incoming, trial: DryRunResult) -> bool:
+    """Whether it is refused for a field whose own rules stay as they are."""
+    versions = (each.versions.get(item.manifest.version) for each in (change.old, change.new))
+    roots = [(each.schema.root if each else None) or ANYTHING for each in versions]
+    for written, _ in trial.refusal.fields:
+        path = tuple(int(s) if s.isdigit() else s for s in re.findall(r"[^.\[\]]+", written))
+        was, now = (replace(schema_at(root, path), properties={}, items=None) for root in roots)
+        if was == now != ANYTHING:
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""What a changed CRD does to its objects and its users."""

@@ -1,0 +1,94 @@
+"""The CRDs among the manifests, each beside the one that it replaces."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from kdoctor.checks.manifests.crds.schema_diff import Difference, differences
+from kdoctor.checks.manifests.input.incoming import is_left_out
+from kdoctor.checks.manifests.input.placing import Incoming, given
+from kdoctor.checks.manifests.input.replaced import old_manifests
+from kdoctor.checks.manifests.validation.schema_fields import ANYTHING
+from kdoctor.model.queries import Objects
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.crd_schemas import Schema, WholeCrd
+from kdoctor.resources.crds import CRDS, crds_by_name
+
+
+class SchemaChange(NamedTuple):
+    old_version: str
+    new_version: str
+    old: Schema
+    new: Schema
+    is_stored: bool  # or else it concerns only the clients of that version
+    differences: list[Difference]
+
+    @property
+    def narrows(self) -> bool:
+        return any(each.kind == "narrows" for each in self.differences)
+
+
+@dataclass(frozen=True)
+class CrdChange:
+    item: Incoming
+    old: WholeCrd
+    new: WholeCrd
+    is_applied: bool  # Helm leaves a CRD from crds/ as it is
+
+    @property
+    def is_the_same(self) -> bool:
+        return self.old.versions == self.new.versions
+
+    @cached_property
+    def unserved(self) -> list[str]:
+        served = {name for name, each in self.new.versions.items() if each.served}
+        return [
+            name for name, each in self.old.versions.items() if each.served and name not in served
+        ]
+
+    @property
+    def schema_changes(self) -> list[SchemaChange]:
+        converts = bool(self.item.crd and self.item.crd.converts_by_webhook)
+        return _schema_changes(self.old, self.new, converts)
+
+
+@lru_cache(maxsize=4096)  # by identity, so that it lasts from one round of reading to the next
+def _schema_changes(old: WholeCrd, new: WholeCrd, converts: bool) -> list[SchemaChange]:
+    found = []
+    for was, now in product(old.spec.versions, new.spec.versions):
+        # With no converter, an object moves to a new storage version just as it is.
+        moves = was.storage and now.storage and not converts
+        stays = was.name == now.name and (now.served or now.storage)
+        roots = was.schema.root or ANYTHING, now.schema.root or ANYTHING
+        if was.served and (moves or stays) and (changes := list(differences(*roots))):
+            found.append(
+                SchemaChange(was.name, now.name, *roots, was.storage or now.storage, changes)
+            )
+    return sorted(found, key=lambda each: not each.is_stored)
+
+
+@derived
+def crd_changes(snapshot: Snapshot) -> dict[str, CrdChange]:
+    crds = [item for item in given(snapshot) if item.whole_crd and not item.manifest.draft]
+    olds = for_each(lambda item: _old(snapshot, item.ref.name), crds)
+    return {
+        item.ref.name: CrdChange(item, old, item.whole_crd, not is_left_out(snapshot, item))
+        for item, old in zip(crds, olds, strict=True)
+        if old and item.whole_crd
+    }
+
+
+def _old(snapshot: Snapshot, name: str) -> WholeCrd | None:
+    """The live one counts, whatever the old manifests say."""
+    if snapshot.options.change.offline:
+        return next(
+            (e.whole_crd for e in old_manifests(snapshot) if e.ref.is_crd and e.ref.name == name),
+            None,
+        )
+    if name not in crds_by_name(snapshot):
+        return None
+    query = Objects(
+        CRDS.resource, WholeCrd, name=name, optional="what changes in the CRDs' schemas"
+    )
+    return next(iter(snapshot.objects(query)), None)

@@ -1,0 +1,1 @@
+"""Objects that deploy something else, such as a HelmRelease."""

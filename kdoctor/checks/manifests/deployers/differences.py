@@ -1,0 +1,147 @@
+"""The fields in which a manifest differs from the object that it replaces, never their values."""
+
+import base64
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import DecodeError, json
+
+from kdoctor.checks.manifests.deployers.kinds import DeployerKind
+from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
+from kdoctor.model.operations import Json
+from kdoctor.model.queries import Digest
+from kdoctor.resources.crd_schemas import Schema
+
+Path = tuple[str | int, ...]
+Leaves = dict[Path, Any]
+Reader = Callable[[Json], Leaves]  # picks what matters from an object
+
+_NO_SCHEMA = Schema()
+
+
+@dataclass(frozen=True)
+class Differences(Digest):
+    """By name, for each live object that has a manifest."""
+
+    manifests: Mapping[str, Json] = field(compare=False, repr=False)
+    read: Reader = field(compare=False, repr=False)
+    answer_type = dict[str, list[str]]
+    reads_secrets = True
+
+    @property
+    def key(self) -> str:
+        return f"differences|{self.resource}|{self.namespace or ''}|{self.only}"
+
+    def of(self, objects: list[Json]) -> dict[str, list[str]]:
+        return {
+            name: _from_live(self.read, live, self.manifests[name])
+            for live in objects
+            if (name := live["metadata"]["name"]) in self.manifests
+        }
+
+
+def differences(read: Reader, old: Json, new: Json) -> list[str]:
+    return _shown(_differing(read(old), read(new)))
+
+
+def spec_leaves(kind: DeployerKind, root: Schema | None, body: Json) -> Leaves:
+    """What is empty, or at its default, is left out: the server and controllers fill that in."""
+
+    def walk(node: Any, path: Path, schema: Schema) -> Iterator[tuple[Path, Any]]:
+        dotted = ".".join(each for each in path[1:] if isinstance(each, str))
+        counts = any(f"{dotted}.".startswith(f"{each}.") for each in kind.fields)
+        leads_on = not dotted or any(each.startswith(f"{dotted}.") for each in kind.fields)
+        if dotted in kind.ignored or not (counts or leads_on):
+            return
+        default = kind.defaults.get(dotted, schema.default)
+        if path[-1] in kind.verbatim or not isinstance(node, dict | list):
+            if node not in (None, default) and (node or default):
+                yield path, node
+        elif isinstance(node, dict):
+            for key, value in node.items():
+                yield from walk(value, (*path, key), schema.properties.get(key, _NO_SCHEMA))
+        else:
+            for index, item in enumerate(node):
+                inner = list(walk(item, (*path, index), schema.items or _NO_SCHEMA))
+                # Even an empty item counts, as does the generator `clusters: {}`.
+                yield from inner or [
+                    ((*path, index), sorted(item) if isinstance(item, dict) else 0)
+                ]
+
+    schema = (root or _NO_SCHEMA).properties.get("spec", _NO_SCHEMA)
+    return dict(walk(body.get("spec"), ("spec",), schema))
+
+
+def data_leaves(body: Json) -> Leaves:
+    """Of a ConfigMap or a Secret."""
+    leaves: Leaves = {}
+    for section in ("binaryData", "data", "stringData"):
+        entries = body.get(section)
+        for key, value in entries.items() if isinstance(entries, dict) else ():
+            text = "" if value is None else str(value)
+            if section == "stringData":
+                leaves["data", key] = base64.b64encode(text.encode(errors="replace")).decode()
+            else:
+                is_base64 = section == "binaryData" or body.get("kind", "Secret") == "Secret"
+                leaves[section, key] = "".join(text.split()) if is_base64 else text
+    return leaves
+
+
+def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
+    live = {**live, "kind": manifest["kind"]}  # the items of a list may lack it
+    was, now, last = read(live), read(manifest), read(_last_applied(live))
+    managers = [
+        (each.get("manager", ""), each.get("fieldsV1") or {})
+        for each in live["metadata"].get("managedFields") or ()
+    ]
+    # Flux takes over, and removes, what kubectl has set.
+    appliers = {name for name, owned in managers if any(_owns(owned, path) for path in now)}
+    applied = [owned for name, owned in managers if name in appliers or "kubectl" in name]
+
+    def changes(path: Path) -> bool:
+        if path not in now:  # it stays if the server, a webhook or another manager has set it
+            return not appliers or path in last or any(_owns(owned, path) for owned in applied)
+        # Client-side apply drops the nulls in it.
+        is_as_before = path in last and _same(last[path], now[path])
+        return not (is_as_before and _same(_without_nulls(now[path]), was.get(path, {})))
+
+    return _shown([path for path in _differing(was, now) if changes(path)])
+
+
+def _last_applied(live: Json) -> Json:
+    with suppress(DecodeError, KeyError, TypeError):
+        return json.decode(live["metadata"]["annotations"][LAST_APPLIED], type=dict)
+    return {}
+
+
+def _owns(owned: Json, path: Path) -> bool:
+    for step in path:
+        if isinstance(step, int):
+            return True
+        if f"f:{step}" not in owned:
+            return False
+        if not (owned := owned[f"f:{step}"]):
+            break
+    return True
+
+
+def _differing(was: Leaves, now: Leaves) -> list[Path]:
+    return [path for path in {**now, **was} if not _same(was.get(path), now.get(path))]
+
+
+def _same(one: Any, other: Any) -> bool:
+    """To Python, `true` equals 1."""
+    return json.encode(one, order="sorted") == json.encode(other, order="sorted")
+
+
+def _without_nulls(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _without_nulls(value) for key, value in node.items() if value is not None}
+    return node
+
+
+def _shown(paths: list[Path]) -> list[str]:
+    names = ([each for each in path if isinstance(each, str)] for path in paths)
+    return list(dict.fromkeys(".".join(each[:4]) for each in names))

@@ -1,0 +1,1 @@
+"""What an upgrade deletes, and whom that hurts."""

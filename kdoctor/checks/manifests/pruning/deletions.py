@@ -1,0 +1,207 @@
+"""What the upgrade deletes, and whom that hurts."""
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kdoctor.checks.manifests.input.incoming import applier_of_part, incoming_by_key
+from kdoctor.checks.manifests.input.replaced import Part, owners, part_of, parts, replacing
+from kdoctor.checks.manifests.pruning.dropped import dropped, is_reinstalled, removal_of_dropped
+from kdoctor.checks.manifests.pruning.successors import has_new_backend, has_new_controller
+from kdoctor.checks.uninstall.data import DESTROYS, destroyed
+from kdoctor.checks.uninstall.stranded import LEAVES, STRANDS, stale, stranded
+from kdoctor.facts.deletion.simulation import Removal
+from kdoctor.facts.installations.installation import Installation
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Result, Unread
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import data_in
+
+CODES = {
+    "manifest-destroys-data": Code(
+        "The upgrade deletes a volume claim, a CRD that has objects, or a namespace that holds "
+        "some, usually because the manifests no longer have it.",
+        "Keep it in the manifests, or mark the live object so that its tool keeps it.",
+    ),
+    "manifest-strands-object": Code(
+        "The upgrade deletes the controller of this object's finalizer.",
+        "To keep what the object manages, remove its finalizer after the upgrade. Deleting the "
+        "object beforehand runs its cleanup, which may destroy that.",
+    ),
+    "manifest-removes": Code(
+        "The installation has objects that the manifests lack. Its tool deletes them, or leaves "
+        "them behind.",
+        "Nothing, if that is meant. If the manifests are only a part, pass --replaces none.",
+    ),
+    "manifest-replaces-unknown": Code(
+        "The live objects belong to an installation that cannot be read here, or that the "
+        "manifests do not match. What the upgrade deletes is not known. If that may be data, the "
+        "run is incomplete.",
+        "Name the installation or its old manifests with --replaces, or pass --replaces none.",
+    ),
+}
+_CODE = {
+    DESTROYS: "manifest-destroys-data",
+    STRANDS: "manifest-strands-object",
+    LEAVES: "manifest-leaves-registration",
+}
+_PARTIAL = (
+    "if these manifests are only a part, pass --replaces none; if the chart uses lookup, render "
+    "it with --dry-run=server"
+)
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    yield from filter(None, (_not_compared(snapshot, each) for each in parts(snapshot)))
+    yield from all_of(
+        _of_installation(snapshot, part, part.installation)
+        for part in replacing(snapshot)
+        if part.installation
+    )
+
+
+def _not_compared(snapshot: Snapshot, part: Part) -> Finding | None:
+    if part.installation or "none" in snapshot.options.change.replaces:
+        return None
+    if not (whose := part.old.written if part.old else some(owners(snapshot, part))):
+        return None
+    code = "manifest-replaces-unknown"
+    message = f"What the upgrade deletes was not tested: it was not compared with {whose}."
+    return part.items[0].finding(code, "info", "", message=message, fix=CODES[code].fix)
+
+
+def _of_installation(
+    snapshot: Snapshot, part: Part, installation: Installation
+) -> Iterator[Result]:
+    if installation.unread:
+        yield installation.gap
+        return
+    if any(each.manifest.draft for each in part.items):
+        return
+    removal = removal_of_dropped(snapshot, part)
+    harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot, part)
+    # An Application that does not prune by itself deletes nothing until someone says so.
+    told = applier_of_part(snapshot, part)
+    waits = told.prunes is None and installation.applier.tool == told.tool == "argocd"
+    losses = [each.object for each in harms if each.code == DESTROYS and _is_grave(each)]
+    if losses and not (part.is_whole or waits):
+        yield _undecided(part, installation, losses)
+    if part.basis != "suspected":
+        is_sure = part.is_whole and not waits
+        yield from (_in_context(snapshot, part, installation, each, is_sure) for each in harms)
+        yield from _summary(snapshot, part, installation)
+
+
+def _undecided(part: Part, installation: Installation, losses: list[ObjectRef]) -> Unread:
+    ref = installation.ref
+    kind = "helm" if ref.kind == "Release" else ref.kind.lower()
+    named = shlex.quote("/".join(filter(None, (kind, ref.namespace, ref.name))))
+    whole = f"--replaces {named}"
+    if not (part.basis == "inferred" or installation.removal):
+        whole = "--replaces with the path to its old manifests, since it cannot be read here"
+    return Unread(
+        ref.argument,
+        "undecided",
+        f"if these manifests are all of {installation.title}, data is lost with {some(losses)}. "
+        f"If they are, pass {whole}. If they are only a part, pass --replaces none",
+    )
+
+
+def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
+    """A workload that is new in the manifests may be the old one under another name."""
+
+    def stands(harm: Finding) -> bool:
+        if harm.code == STRANDS:
+            return not has_new_controller(snapshot, removal, harm.object)
+        if harm.code != LEAVES:
+            return True
+        if service := harm.details.get("service"):
+            is_deleted = removal.takes(ObjectRef("", "Service", *service.split("/", 1)))
+            is_served = not is_deleted and has_new_backend(snapshot, service)
+        else:  # a webhook at a URL, which its controller registers
+            is_served = has_new_controller(snapshot, removal, harm.object)
+        return not (is_served or harm.object.key in incoming_by_key(snapshot))
+
+    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    return list(filter(stands, found))
+
+
+def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
+    """Offline, nothing tells what they hold."""
+    to_keep = applier_of_part(snapshot, part).to_keep
+    return [
+        Finding(
+            code=DESTROYS,
+            severity="error",
+            object=ref,
+            comes_first=True,
+            message=f"{ref} would be deleted, with all that it holds.",
+            evidence=(f"to keep it, {to_keep}",) if to_keep else (),
+        )
+        for ref in _refs(dropped(snapshot, part).deleted)
+        if data_in(ref) in ("storage", "objects")
+    ]
+
+
+def _is_grave(harm: Finding) -> bool:
+    """A claim counts as data unless its volume is known to be retained."""
+    is_a_claim = harm.object.kind == "PersistentVolumeClaim"
+    return harm.severity == "error" or (is_a_claim and harm.severity == "warning")
+
+
+def _in_context(
+    snapshot: Snapshot, part: Part, installation: Installation, harm: Finding, is_sure: bool
+) -> Finding:
+    deleted, _, moved = dropped(snapshot, part)
+    what = "it" if harm.object.key in deleted else some(_refs(deleted))
+    cause = f"{what} is in {installation.title}, but not in the new manifests"
+    if is_reinstalled(snapshot, part):
+        cause = "Flux uninstalls the release first, since its name, chart or storage changes"
+    elif taker := moved.get(harm.object.key):
+        cause = (
+            f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
+            f"{installation.title} deletes it all the same"
+        )
+    return replace(
+        harm,
+        code=_CODE[harm.code],
+        severity=("error" if is_sure else "warning") if _is_grave(harm) else harm.severity,
+        evidence=(cause, *harm.evidence, *_doubts(snapshot, part)),
+    )
+
+
+def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
+    applier = applier_of_part(snapshot, part)
+    if applier.tool is None:
+        yield "Helm, Argo CD and Flux delete what is dropped, and kubectl does not; pass --applier"
+    elif applier.prunes is None:
+        yield f"{applier.title} deletes what is dropped only in a sync that prunes"
+    if part.basis == "inferred":
+        yield _PARTIAL
+
+
+def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iterator[Finding]:
+    deleted, kept, moved = dropped(snapshot, part)
+    if deleted or kept:
+        verb = "deletes" if applier_of_part(snapshot, part).prunes else "may delete"
+        fates = [(verb, _refs(deleted)), ("leaves behind", _refs(kept))]
+        does = " and ".join(f"{verb} {count(len(refs), 'object')}" for verb, refs in fates if refs)
+        takers = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
+        yield Finding(
+            code="manifest-removes",
+            severity="info",
+            object=installation.ref,
+            message=f"The upgrade of {installation.title} {does}.",
+            evidence=(
+                *(f"it {verb} {some(refs, 10)}" for verb, refs in fates if refs),
+                *(f"{to} then has {some(e.ref for e in those)}" for to, those in takers.items()),
+            ),
+        )
+
+
+def _refs(keys: frozenset[Key]) -> list[ObjectRef]:
+    return sorted((ObjectRef(*key) for key in keys), key=str)

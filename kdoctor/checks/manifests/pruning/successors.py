@@ -1,0 +1,80 @@
+"""Whether a new workload takes the place of one that the upgrade deletes."""
+
+from dataclasses import replace
+
+from kdoctor.checks.manifests.input.incoming import incoming
+from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.facts.deletion.simulation import Removal
+from kdoctor.facts.workloads import grants
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_sets import POD_SETS, PodSet, PodTemplate
+from kdoctor.resources.rbac import Binding, PolicyRule, Role
+from kdoctor.resources.services import SERVICES
+
+_RBAC = "rbac.authorization.k8s.io"
+_ANYTHING = PolicyRule(("*",), ("*",), ("*",))
+
+
+def has_new_controller(snapshot: Snapshot, removal: Removal, ref: ObjectRef) -> bool:
+    """Whether a new workload will have the right to update the object."""
+    resource = snapshot.discovery.of(ref)
+    for item, template in _new_workloads(snapshot):
+        account = item.ref.namespace, template.spec.account
+        lasting = (
+            each
+            for each in grants.of_account(snapshot, *account)
+            if removal.doomed.keys().isdisjoint(each.sources)
+        )
+        every = (*lasting, *_new_grants(snapshot, *account))
+        if resource and any(
+            e.allows(resource) and e.namespace in (None, ref.namespace) for e in every
+        ):
+            return True
+    return False
+
+
+def has_new_backend(snapshot: Snapshot, service: str) -> bool:
+    """Whether the Service, as `namespace/name`, stays and will select a new workload."""
+    home, _, name = service.partition("/")
+    given = (e for e in incoming(snapshot) if e.ref.key == ("", "Service", home, name))
+    specs = [each.manifest.body.get("spec") for each in given]
+    services = snapshot.objects(replace(SERVICES, optional="which Services would lose their pods"))
+    live = (e for e in services if (e.metadata.namespace, e.name) == (home, name))
+    selectors = [each.get("selector") for each in specs if isinstance(each, dict)]
+    return any(
+        isinstance(selector, dict) and selector.items() <= template.metadata.labels.items()
+        for selector in selectors or [each.spec.selector for each in live]
+        for item, template in _new_workloads(snapshot)
+        if item.ref.namespace == home
+    )
+
+
+@derived
+def _new_workloads(snapshot: Snapshot) -> list[tuple[Incoming, PodTemplate]]:
+    return [
+        (item, (own.spec.job_template.spec if own.spec.job_template else own.spec).template)
+        for item in incoming(snapshot)
+        if item.ref.key[:2] in POD_SETS
+        and not (item.always_created or live_metadata(snapshot, item))
+        if (own := item.manifest.shaped(PodSet))
+    ]
+
+
+@derived
+def _new_grants(snapshot: Snapshot, home: str | None, account: str) -> list[grants.Grant]:
+    """From the bindings among the manifests. A role that is not among them may allow anything."""
+    rbac = [each for each in incoming(snapshot) if each.ref.group == _RBAC]
+    roles = {(e.ref.kind, e.ref.name): e.manifest.shaped(Role) for e in rbac}
+    found = []
+    for item in rbac:
+        binding = item.manifest.shaped(Binding)
+        if binding and any(
+            (each.name, each.namespace or item.ref.namespace) == (account, home)
+            for each in binding.subjects
+        ):
+            role = roles.get((binding.role_ref.kind, binding.role_ref.name))
+            rules = (role and role.rules) or (_ANYTHING,)
+            writing = (each for each in rules if {"*", "update", "patch"} & {*each.verbs})
+            found += [grants.Grant(str(item.ref), each, item.ref.namespace) for each in writing]
+    return found

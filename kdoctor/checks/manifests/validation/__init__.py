@@ -1,0 +1,1 @@
+"""Judge an object as the server would, without sending it."""

@@ -1,0 +1,108 @@
+"""The immutable fields that a manifest would change in a live object. No result holds a value."""
+
+import base64
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from kdoctor.checks.manifests.input.outlines import item_names, outline_of
+from kdoctor.checks.manifests.validation.immutable_fields import (
+    DEFAULTS,
+    IMMUTABLE_FIELDS,
+    Immutable,
+    at,
+)
+from kdoctor.checks.manifests.validation.schema_fields import Path
+from kdoctor.checks.manifests.validation.schemas import Fault
+from kdoctor.model.operations import Json
+from kdoctor.resources.openapi import QUANTITY
+
+_HOLD_QUANTITIES = {"resources", "sizeLimit", "divisor", "overhead"}
+_FACTORS = {
+    **{unit: Decimal(1000) ** power for power, unit in enumerate([*"num", "", *"kMGTPE"], -3)},
+    **{f"{unit}i": Decimal(1024) ** power for power, unit in enumerate("KMGTPE", 1)},
+}
+_SIZE = "spec.resources.requests.storage"
+
+
+def immutable_changes(resource: str, live: Json, manifest: Json, written: Json) -> Iterator[Fault]:
+    """`written` outlines what the tool removes if the manifest leaves it out. All else stays."""
+    new = _with_string_data(manifest) if resource == "secrets" else manifest
+    for field in IMMUTABLE_FIELDS.get(resource, ()):
+        if field.when(live, new):
+            old, value = at(live, field.path), at(new, field.path)
+            wrote = outline_of(old) if field.whole and value else at(written, field.path)
+            paths = _differences(field, old, value, wrote, tuple(field.path.split(".")))
+            yield from (Fault(path, "is immutable, and would change") for path in paths)
+    if resource == "persistentvolumeclaims" and _shrinks(live, new):
+        yield Fault(tuple(_SIZE.split(".")), "can not be less than previous value")
+
+
+def _differences(
+    field: Immutable, old: Any, new: Any, wrote: Json | None, path: Path
+) -> Iterator[Path]:
+    beneath = path[field.path.count(".") + 1 :]
+    if old == new or ".".join(each for each in beneath if isinstance(each, str)) in field.but:
+        return
+    if not new and old in DEFAULTS.get(str(path[-1]), ()) and not isinstance(new, bool | int):
+        return
+    if isinstance(old, dict) or isinstance(new, dict):
+        old, new = (each if isinstance(each, dict) else {} for each in (old, new))
+        for key in old | new:
+            inner = (wrote or {}).get(key)
+            yield from _differences(field, old.get(key), new.get(key), inner, (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and new:
+        yield from _in_list(field, old, new, wrote or {}, path)
+    elif new in (None, "", []):
+        if old and wrote is not None:
+            yield path
+    elif (old or new) and not _is_same_quantity(old, new, path):
+        yield path
+
+
+def _in_list(
+    field: Immutable, old: list[Any], new: list[Any], wrote: Json, path: Path
+) -> Iterator[Path]:
+    """A list with named items is merged, and keeps those that others have added."""
+    olds, news = (dict(zip(item_names(each), each, strict=True)) for each in (old, new))
+    staying = [name for name in olds if name in news or name in wrote or name.isdigit()]
+    if staying != list(news):
+        yield path
+        return
+    for number, name in enumerate(news):
+        yield from _differences(field, olds[name], news[name], wrote.get(name), (*path, number))
+
+
+def _with_string_data(secret: Json) -> Json:
+    """As the server stores it. The types have passed the schema, or else nothing is compared."""
+    data, texts = (secret.get(key) or {} for key in ("data", "stringData"))
+    stored = {key: "".join((value or "").split()) for key, value in data.items()}
+    for key, text in texts.items():
+        stored[key] = base64.b64encode((text or "").encode(errors="replace")).decode()
+    return secret | {"data": stored}
+
+
+def _quantity(value: Any) -> Decimal | None:
+    if not (match := re.match(QUANTITY, str(value))):
+        return None
+    number, unit = match[1], match[2] or ""
+    try:
+        return Decimal(number) * _FACTORS[unit] if unit in _FACTORS else Decimal(number + unit)
+    except ArithmeticError:
+        return None
+
+
+def _is_same_quantity(old: Any, new: Any, path: Path) -> bool:
+    """The server writes 0.5 as 500m, and rounds up to a thousandth."""
+    if not _HOLD_QUANTITIES.intersection(path):
+        return False
+    was, now = _quantity(old), _quantity(new)
+    return was is not None and now is not None and was - Decimal("0.001") < now <= was
+
+
+def _shrinks(live: Json, new: Json) -> bool:
+    """An expansion that has failed may be taken back, to a size above the volume's."""
+    was, now = _quantity(at(live, _SIZE)), _quantity(at(new, _SIZE))
+    has = _quantity(at(live, "status.capacity.storage"))
+    return bool(was and now and has and now < was and now <= has)

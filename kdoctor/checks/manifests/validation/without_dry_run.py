@@ -1,0 +1,117 @@
+"""What the server would say to a manifest that gets no dry run, as far as reading can tell."""
+
+from typing import NamedTuple
+
+from kdoctor.checks.manifests.apply.cures import HOLDS_DATA, cure_for
+from kdoctor.checks.manifests.input.incoming import applier_of
+from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, live_query
+from kdoctor.checks.manifests.validation.live_comparison import certain, compared
+from kdoctor.checks.manifests.validation.metadata_rules import metadata_faults
+from kdoctor.checks.manifests.validation.published_schemas import Validated, validated
+from kdoctor.checks.manifests.validation.schema_fields import Path, show_path
+from kdoctor.checks.manifests.validation.schemas import Fault
+from kdoctor.facts.admission.matching import admission_webhooks, selects
+from kdoctor.model.findings import Finding
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.webhooks import Verb, Webhook
+
+_HAVE_POD_SPECS = ("Job", "Pod")
+
+
+class Reading(NamedTuple):
+    findings: list[Finding]
+    lacks: str = ""  # the evidence that could not be had
+
+    @property
+    def refuses(self) -> bool:
+        return any(each.severity == "error" for each in self.findings)
+
+
+def is_update(snapshot: Snapshot, item: Incoming) -> bool:
+    return bool(live_metadata(snapshot, item)) and not item.always_created
+
+
+def reading(snapshot: Snapshot, item: Incoming) -> Reading:
+    # A type that the manifests define is not yet, or not quite, the one that is published.
+    schema = Validated([], []) if item.brings_its_api else validated(snapshot, item)
+    lacks = "" if schema else "the server's schema"
+    faults, unknown = schema or Validated([], [])
+    is_custom = bool(item.resource and item.resource.custom)
+    faults = [*faults, *metadata_faults(item, is_custom)]
+    changes: list[Fault] = []
+    if is_update(snapshot, item):
+        if comparison := compared(snapshot, item, faults):
+            faults = comparison.faults
+            invalid = {*unknown, *(each.path for each in faults)}
+            changes = [each for each in comparison.changes if not _lies_in(each.path, invalid)]
+        else:
+            faults, lacks = certain(faults), lacks or "the live object"
+    elif (live := live_query(snapshot, item)) and not snapshot.has(live):
+        faults, lacks = certain(faults), lacks or "the live object"
+    findings = _of_faults(snapshot, item, faults, unknown)
+    if changes and not Reading(findings).refuses:
+        findings += _of_changes(snapshot, item, _lines(changes))
+    return Reading(findings, lacks)
+
+
+def _lies_in(path: Path, others: set[Path]) -> bool:
+    return any(path[: length + 1] in others for length in range(len(path)))
+
+
+def _lines(faults: list[Fault]) -> list[str]:
+    return [f"{show_path(path) or 'it'} {says}" for path, says in faults]
+
+
+def _of_faults(
+    snapshot: Snapshot, item: Incoming, faults: list[Fault], unknown: list[Path]
+) -> list[Finding]:
+    is_strict = applier_of(snapshot, item).for_object(item.marks).strict
+    if is_strict:
+        faults = [*faults, *(Fault(path, "is an unknown field") for path in unknown)]
+    if lines := _lines(faults):
+        # An operator's own webhook may fill in a field that its CRD requires.
+        may_be_filled_in = item.resource and item.resource.custom and not certain(faults)
+        hooks = _mutating_webhooks(snapshot, item) if may_be_filled_in else ()
+        own = (h for h in hooks if any(item.ref.group in rule.api_groups for rule in h.rules))
+        return [_rejected(snapshot, item, lines, next(own, None))]
+    if unknown:
+        says = f"would lose {some(map(show_path, unknown))}, which the server does not know"
+        fix = cure_for(snapshot, item, "unknown field")
+        return [item.finding("manifest-server-warning", "warning", says, part="warning:0", fix=fix)]
+    return []
+
+
+def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
+    applier = applier_of(snapshot, item).for_object(item.marks)
+    if applier.recreates and item.ref.kind not in HOLDS_DATA:
+        return []
+    if applier.recreates:
+        says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
+        code, fix = "manifest-destroys-data", cure_for(snapshot, item, lines[0])
+        return [item.finding(code, "error", says, *lines, fix=fix, comes_first=True)]
+    # A webhook may have made the pods differ from their manifest, as by rewriting images.
+    hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
+    return [_rejected(snapshot, item, lines, next(iter(hooks), None))]
+
+
+def _rejected(
+    snapshot: Snapshot, item: Incoming, lines: list[str], unless: Webhook | None
+) -> Finding:
+    fix = cure_for(snapshot, item, lines[0])
+    if unless:
+        says = f"would be rejected, unless the mutating webhook {unless.name} corrects it"
+        return item.finding("manifest-rejected", "warning", says, *lines, fix=fix)
+    says = "would be rejected by the API server"
+    return item.finding("manifest-rejected", "error", says, *lines, fix=fix)
+
+
+def _mutating_webhooks(snapshot: Snapshot, item: Incoming) -> list[Webhook]:
+    verb: Verb = "UPDATE" if is_update(snapshot, item) else "CREATE"
+    entry = item.entry
+    return [
+        hook.webhook
+        for hook in admission_webhooks(snapshot)
+        if entry and hook.mutates and hook.webhook.covers(entry.resource, verb, "")
+        if selects(snapshot, hook.webhook, entry)
+    ]

@@ -1,0 +1,206 @@
+"""The data that a removal destroys."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kdoctor.checks.leftovers.pod_inputs import PodInputs
+from kdoctor.checks.uninstall.cleanups import cleanup_of, feared_in, is_destructive
+from kdoctor.facts.deletion.claims import claim_set, claims_of, owners_of, users_of
+from kdoctor.facts.deletion.simulation import Removal, contents
+from kdoctor.model.findings import Finding, Severity
+from kdoctor.model.refs import ObjectRef, namespace_ref
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, Disk
+
+DESTROYS = "uninstall-destroys-data"
+_NOBODYS_DATA = ("Endpoints", "Lease")
+_IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+_READERS = {("", "Pod"): "pods"} | {kind: query.resource for kind, query in POD_SETS.items()}
+
+
+class _Fate(NamedTuple):
+    severity: Severity
+    says: str  # completes "It would be deleted, ..."
+    evidence: tuple[str, ...] = ()
+    users: tuple[ObjectRef, ...] = ()
+
+
+def destroyed(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
+    entries = list(removal.doomed.values())
+    fates = for_each(lambda entry: _fate(snapshot, removal, entry), entries)
+    for entry, fate in zip(entries, fates, strict=True):
+        if fate:
+            yield _finding(snapshot, removal, entry, fate)
+    for hold in filter(is_destructive, feared_in(snapshot, removal)):
+        is_grave = hold.known and hold.known.risk in ("data-loss", "leaks-external")
+        fate = _Fate("error" if is_grave else "warning", f"and then {cleanup_of(hold)}")
+        yield _finding(snapshot, removal, hold.entry, fate, part=f"cleanup:{hold.part}")
+
+
+def made_by_others(snapshot: Snapshot, removal: Removal, container: Entry) -> list[Entry]:
+    inside = (e for e in contents(snapshot, container) if e.ref.key not in removal.gone_before)
+    return [each for each in inside if _is_data(removal, each)]
+
+
+def custom_owner(snapshot: Snapshot, removal: Removal, entry: Entry) -> Entry | None:
+    """The custom object whose operator made it, if that goes too."""
+    owners = owners_of(snapshot, entry) if entry.metadata.owner_references else ()
+    return next((e for e in owners if not e.resource.built_in and removal.takes(e.ref)), None)
+
+
+def _fate(snapshot: Snapshot, removal: Removal, entry: Entry) -> _Fate | None:
+    match data_in(entry.ref), entry.resource.kind:
+        case "storage", "PersistentVolumeClaim":
+            return _fate_of_claim(snapshot, entry)._replace(
+                users=tuple(users_of(snapshot, entry.ref))
+            )
+        case "storage", "PersistentVolume":
+            return _fate_of_volume(snapshot, entry)
+        case "storage", _:
+            return _fate_of_snapshot(snapshot, entry)
+        case "objects", _ if lost := made_by_others(snapshot, removal, entry):
+            noun = removal.installation.noun
+            whose = f" that the {noun} did not make" if noun else ""
+            says = f"and with it {count(len(lost), 'object')}{whose}"
+            return _Fate("error", says, (some((each.ref for each in lost), 10),))
+        case "credentials", _ if custom_owner(snapshot, removal, entry):
+            users = tuple(e for e in _readers(snapshot, entry.ref) if not removal.takes(e))
+            return _Fate("warning", "though it is still in use", users=users) if users else None
+        case _, "StatefulSet" if custom_owner(snapshot, removal, entry):
+            return _fate_of_stateful_set(snapshot, removal, entry)
+    return None
+
+
+def _finding(
+    snapshot: Snapshot, removal: Removal, entry: Entry, fate: _Fate, part: str | None = None
+) -> Finding:
+    ref, evidence = entry.ref, list(fate.evidence)
+    staying = [each for each in fate.users if not removal.takes(each)]
+    severity = "warning" if staying and fate.severity == "info" else fate.severity
+    says = fate.says
+    if fate.users:
+        users = [f"{each} (which stays)" for each in staying]
+        says += f"; it is used by {some([*users, *filter(removal.takes, fate.users)], 5)}"
+    owners = [each.ref for each in owners_of(snapshot, entry) if removal.takes(each.ref)]
+    if owners and not removal.is_own(ref.key):
+        evidence.append(f"it goes with its owner {', which goes with '.join(map(str, owners[:3]))}")
+    if severity != "info" and (way := _to_keep(removal, ref)):
+        evidence.append(f"to keep it, {way}")
+    return Finding(
+        code=DESTROYS,
+        severity=severity,
+        object=ref,
+        part=part,
+        comes_first=True,
+        message=f"{ref} would be deleted, {says}.",
+        evidence=tuple(evidence),
+        details={"cause": says},
+    )
+
+
+def _to_keep(removal: Removal, ref: ObjectRef) -> str:
+    if ref.namespace and namespace_ref(ref.namespace).key in removal.doomed:
+        return (
+            f"keep its namespace {ref.namespace}, which would go too; an annotation on this "
+            "object is not enough"
+        )
+    tools = (removal.installation, *removal.nested.values())
+    return next((each.to_keep for each in tools if ref.key in each.objects and each.to_keep), "")
+
+
+def _fate_of_claim(snapshot: Snapshot, claim: Entry) -> _Fate:
+    volume = _by_claim(snapshot).get((claim.metadata.namespace, claim.metadata.name))
+    if volume is None:
+        return _Fate("warning", "and its data too unless the volume is retained")
+    policy = volume.spec.persistent_volume_reclaim_policy
+    if policy == "Retain":
+        says = f"but its data stays in the volume {volume.name}, whose reclaim policy is Retain"
+        return _Fate("info", says)
+    says = f"and its data too: the volume {volume.name} has the reclaim policy {policy}"
+    return _Fate("error", says)
+
+
+def _fate_of_volume(snapshot: Snapshot, entry: Entry) -> _Fate:
+    """Only a provisioner's finalizer makes the policy hold for a volume that is deleted itself."""
+    volumes = [each.spec for each in snapshot.objects(DISKS) if each.name == entry.metadata.name]
+    claims = [
+        ObjectRef("", "PersistentVolumeClaim", claim.namespace, claim.name)
+        for claim in filter(None, (each.claim_ref for each in volumes))
+    ]
+    users = tuple(user for claim in claims for user in users_of(snapshot, claim))
+    deletes = any(each.persistent_volume_reclaim_policy == "Delete" for each in volumes)
+    if deletes and any(
+        "provisioner" in each or "pv-controller" in each for each in entry.metadata.finalizers
+    ):
+        return _Fate("error", "and its disk too, since its reclaim policy is Delete", users=users)
+    return _Fate("warning", "and with it the record of its disk", users=users)
+
+
+def _fate_of_snapshot(snapshot: Snapshot, entry: Entry) -> _Fate:
+    """Of a VolumeSnapshot or of its content, whose deletion policy decides for both."""
+    address = entry.metadata.namespace, entry.metadata.name
+    policies = {
+        each.spec.deletion_policy: each.name
+        for each in snapshot.objects(SNAPSHOT_CONTENTS)
+        for bound in [each.spec.volume_snapshot_ref]
+        if address in ((None, each.name), (bound.namespace, bound.name))
+    }
+    if content := policies.get("Delete"):
+        says = f"and the stored snapshot too: the content {content} has the deletion policy Delete"
+        return _Fate("error", says)
+    if content := policies.get("Retain"):
+        says = (
+            f"but the stored snapshot stays: the content {content} has the deletion policy Retain"
+        )
+        return _Fate("info", says)
+    return _Fate("warning", "and the stored snapshot too unless its content is retained")
+
+
+def _fate_of_stateful_set(snapshot: Snapshot, removal: Removal, entry: Entry) -> _Fate:
+    claims, maker = [each.ref for each in claims_of(snapshot, entry)], claim_set(snapshot, entry)
+    if lost := list(filter(removal.takes, claims)):
+        return _Fate("warning", f"and with it its pods and {some(lost)}")
+    if maker and maker.deletes_claims and maker.spec.volume_claim_templates:
+        return _Fate("warning", "and with it its pods and their claims")
+    if claims:
+        return _Fate("warning", f"and with it its pods; their data stays in {some(claims)}")
+    return _Fate("warning", "and with it its pods and whatever they hold")
+
+
+def _readers(snapshot: Snapshot, secret: ObjectRef) -> list[ObjectRef]:
+    purpose = "which workloads use the Secrets that would go"
+    queries = {kind: PodInputs(name, secret.namespace, purpose) for kind, name in _READERS.items()}
+    snapshot.need(*queries.values())
+    return [
+        ObjectRef(*kind, secret.namespace, each.name)
+        for kind, query in reversed(queries.items())
+        for each in snapshot.answer(query).value or ()
+        if f"Secret/{secret.name}" in each.named and not each.finished
+    ]
+
+
+@derived
+def _by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], Disk]:
+    """Retained volumes go on naming a claim of that name, so one that is not retained wins."""
+    volumes = sorted(
+        snapshot.objects(DISKS),
+        key=lambda each: each.spec.persistent_volume_reclaim_policy != "Retain",
+    )
+    return {(ref.namespace, ref.name): each for each in volumes if (ref := each.spec.claim_ref)}
+
+
+def _is_data(removal: Removal, entry: Entry) -> bool:
+    """Whether nothing would make it again."""
+    ref, meta = entry.ref, entry.metadata
+    owners = [owner.uid in removal.uids for owner in meta.owner_references]
+    automatic = (
+        ref.kind in _NOBODYS_DATA
+        or (ref.kind, ref.name) in _IN_EVERY_NAMESPACE
+        or "kubernetes.io/service-account.name" in meta.annotations
+        or "delete" not in entry.resource.verbs
+    )
+    return not (removal.is_own(ref.key) or (owners and all(owners)) or automatic)

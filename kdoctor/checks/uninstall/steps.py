@@ -1,0 +1,173 @@
+"""The commands of an uninstall. None needs a shell, asks a question or reads its input."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kdoctor.checks.uninstall.registrations import Unserved
+from kdoctor.facts.admission.matching import admission_webhooks
+from kdoctor.facts.deletion.holds import Hold
+from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.workloads.workloads import Workload
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.crds import Crd, crds_by_name
+
+_MOST_NAMES = 200  # in one command, which the system limits in length
+
+
+class Step(NamedTuple):
+    says: str  # the line before the command
+    command: str
+
+
+def explained(says: str, commands: Iterable[str]) -> list[Step]:
+    """Commands of which the first has the explanation for all."""
+    return [Step("" if place else says, each) for place, each in enumerate(commands)]
+
+
+def batches(refs: Iterable[ObjectRef]) -> Iterator[list[ObjectRef]]:
+    """As many as one command can take. Cluster-scoped objects, which others need, come last."""
+    by_namespace = grouped(dict.fromkeys(refs), lambda ref: ref.namespace)
+    for home in sorted(by_namespace, key=lambda home: (home is None, home)):
+        those = by_namespace[home]
+        yield from (those[n : n + _MOST_NAMES] for n in range(0, len(those), _MOST_NAMES))
+
+
+def delete(snapshot: Snapshot, batch: list[ObjectRef], *flags: str) -> str:
+    words = (*(ref.argument for ref in batch), *flags, "--ignore-not-found")
+    return snapshot.options.command("kubectl", "delete", *words, namespace=batch[0].namespace)
+
+
+def stop(snapshot: Snapshot, workloads: list[Workload]) -> list[Step]:
+    refs = [each.ref for each in workloads]
+    return [
+        Step(f"Stop the controller by deleting {some(batch)}:", delete(snapshot, batch))
+        for batch in batches(refs)
+    ]
+
+
+def await_end(snapshot: Snapshot, workloads: list[Workload]) -> list[Step]:
+    commands = (
+        snapshot.options.command(
+            *("kubectl", "wait", "--for=delete", "pod", "--timeout=5m"),
+            *("-l", ",".join(f"{key}={value}" for key, value in each.labels.items())),
+            namespace=each.ref.namespace,
+        )
+        for each in workloads
+        if each.labels
+    )
+    return explained("Wait until the controller's pods have gone:", dict.fromkeys(commands))
+
+
+def strip(snapshot: Snapshot, held: list[Hold]) -> list[Step]:
+    """kubectl does it, since `fix` passes over live objects whose controller may run elsewhere."""
+    own = grouped((each for each in held if each.section == "metadata"), lambda e: e.entry.ref)
+    commands = []
+    for patch, refs in grouped(own, lambda ref: _without_finalizers(own[ref])).items():
+        for batch in batches(refs):
+            names = (_at_stored_version(own[ref][0].entry) for ref in batch)
+            words = ("patch", *names, "--type=json", "-p", patch)
+            commands.append(
+                snapshot.options.command("kubectl", *words, namespace=batch[0].namespace)
+            )
+    for each in held:
+        if each.section == "spec":  # which kubectl cannot patch
+            words = ("--finalizer", each.finalizer, "--only", each.entry.ref.argument)
+            forced = ("fix", "finalizers", "--include-live", "--force", "--yes", *words)
+            commands.append(snapshot.options.command("kdoctor", *forced))
+    finalizers = some(dict.fromkeys(each.finalizer for each in held))
+    says = f"Take {finalizers} off {some(dict.fromkeys(e.entry.ref for e in held))}"
+    says += ", which skips the cleanup"
+    if going := [each.entry.ref for each in held if each.entry.metadata.deletion_timestamp]:
+        says += f". That ends the deletion of {some(dict.fromkeys(going))}, which has begun already"
+    return explained(f"{says}:", commands)
+
+
+def _without_finalizers(held: list[Hold]) -> str:
+    """A patch that leaves the other finalizers, and fails if the list has changed."""
+    names = {each.finalizer for each in held}
+    patch: list[dict[str, str]] = []
+    for place, name in reversed(list(enumerate(held[0].entry.metadata.finalizers))):
+        if name in names:
+            path = f"/metadata/finalizers/{place}"
+            patch += {"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}
+    return _compact(patch)
+
+
+def _at_stored_version(entry: Entry) -> str:
+    """Any other version would need the conversion webhook, which may have gone."""
+    resource = entry.resource
+    if resource.built_in or len(resource.versions) == 1:
+        return entry.ref.argument
+    return f"{resource.plural}.{resource.versions[0]}.{resource.group}/{entry.metadata.name}"
+
+
+def deregister(snapshot: Snapshot, registrations: list[Unserved]) -> Iterator[Step]:
+    webhooks = grouped(admission_webhooks(snapshot), lambda hook: hook.configuration)
+    for ref, parts in grouped(registrations, lambda each: each.object).items():
+        if ref.is_crd:
+            yield from _end_conversion(snapshot, crds_by_name(snapshot)[ref.name])
+        elif len(parts) < len(webhooks.get(ref, ())):
+            patch = {"webhooks": [{"name": each.part, "$patch": "delete"} for each in parts]}
+            says = (
+                f"Remove {some(each.part for each in parts)} from {ref}; its other webhooks stay:"
+            )
+            yield Step(says, snapshot.options.kubectl("patch", ref, "-p", _compact(patch)))
+        else:
+            yield Step(f"Delete {ref}, whose backend goes:", delete(snapshot, [ref]))
+
+
+def _end_conversion(snapshot: Snapshot, crd: Crd) -> Iterator[Step]:
+    """Without its webhook, a write through another version would lose fields."""
+    ref, stored = crd.object, crd.storage_version
+    if crd.status.stored_versions != (stored,):
+        words = ("fix", "upgrade", "--only", ref.argument, "--yes")
+        says = f"Store every object of {ref} as {stored}, while its conversion webhook answers:"
+        yield Step(says, snapshot.options.command("kdoctor", *words))
+    patch: list[dict[str, object]] = [
+        {"op": "test", "path": "/status/storedVersions", "value": [stored]},
+        {"op": "replace", "path": "/spec/conversion", "value": {"strategy": "None"}},
+    ]
+    patch += (
+        {"op": "replace", "path": f"/spec/versions/{place}/served", "value": each.storage}
+        for place, each in enumerate(crd.spec.versions)
+        if each.served != each.storage
+    )
+    says = (
+        f"Drop the conversion webhook of {ref}. Its objects stay, and are served only as {stored}:"
+    )
+    yield Step(says, snapshot.options.kubectl("patch", ref, "--type=json", "-p", _compact(patch)))
+
+
+def detach(snapshot: Snapshot, tool: Installation) -> list[Step]:
+    """Remove a GitOps parent alone, so that it neither deletes its objects nor puts them back."""
+    if tool.ref.kind == "Application":
+        how, patch = "without its finalizers", '{"metadata":{"finalizers":null}}'
+    elif tool.ref.kind in ("Kustomization", "HelmRelease"):
+        how, patch = "suspended", '{"spec":{"suspend":true}}'
+    else:
+        return []
+    return [
+        Step(
+            f"Make {tool.title} let go of its objects:",
+            snapshot.options.kubectl("patch", tool.ref, "--type=merge", "-p", patch),
+        ),
+        Step(
+            f"Delete {tool.ref}, but only if that worked: {how}, it takes nothing with it:",
+            delete(snapshot, [tool.ref]),
+        ),
+    ]
+
+
+def forget(snapshot: Snapshot, tool: Installation) -> list[Step]:
+    records = sorted((ObjectRef(*key) for key in tool.records), key=str)
+    says = f"Delete Helm's records of {tool.title}, with its values and its history:"
+    return [Step(says, delete(snapshot, batch)) for batch in batches(records)]
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))

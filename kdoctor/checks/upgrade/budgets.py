@@ -1,0 +1,110 @@
+"""The pods of a disruption budget, and what the server says to the eviction of one."""
+
+import re
+from dataclasses import dataclass
+
+from kdoctor.checks.upgrade.budget_shapes import BUDGET_HEALTH, BUDGETS, Budget, BudgetCounts
+from kdoctor.facts.objects.field_managers import CONTROL_PLANE, is_client
+from kdoctor.model.grouping import grouped
+from kdoctor.model.operations import Write
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pods import PODS, Pod
+
+_OF_AN_OPERATOR = re.compile(r"operator|manager|controller|^rook$")
+# Its first patch releases mark a pod as about to be evicted even in a dry run.
+_MARKS_PODS = 26
+
+
+@dataclass(frozen=True)
+class Guarded:
+    budget: Budget
+    counts: BudgetCounts | None  # None until the disruption controller has worked them out
+    pods: list[Pod]
+    lets_unready_pods_go: bool
+
+    @property
+    def ref(self) -> ObjectRef:
+        return self.budget.ref("policy", "PodDisruptionBudget")
+
+    @property
+    def evictable(self) -> list[Pod]:
+        """Those that a drain evicts only if the budget lets it, the ready ones first."""
+        held = (pod for pod in self.pods if is_ready(pod) or not self.lets_unready_pods_go)
+        return sorted(filter(_needs_leave, held), key=lambda pod: not is_ready(pod))
+
+    @property
+    def operator(self) -> str:
+        """Who manages the budget, if that is no person and no deployment tool."""
+        meta = self.budget.metadata
+        writers = (each.manager for each in meta.managed_fields if not each.subresource)
+        managers = [m for m in writers if not (is_client(m) or m in CONTROL_PLANE)]
+        label = meta.labels.get("app.kubernetes.io/managed-by", "")
+        name = next(filter(_OF_AN_OPERATOR.search, [label, *managers]), "")
+        owners = [f"the operator of {each.kind} {each.name}" for each in meta.owner_references]
+        return f"{owners[0]} ({name})" if owners and name else next(iter(owners), name)
+
+
+def is_ready(pod: Pod) -> bool:
+    return pod.status.condition("Ready").status == "True" and not pod.finished
+
+
+def _needs_leave(pod: Pod) -> bool:
+    meta = pod.metadata
+    stays = "kubernetes.io/config.mirror" in meta.annotations
+    stays |= any(each.kind == "DaemonSet" for each in meta.owner_references)
+    return not (stays or pod.finished or pod.status.phase == "Pending" or meta.deletion_timestamp)
+
+
+@derived
+def guarded(snapshot: Snapshot) -> list[Guarded]:
+    if not (budgets := snapshot.objects(BUDGETS)):
+        return []
+    snapshot.need(PODS, BUDGET_HEALTH)
+    counts = {
+        e.metadata.uid: e.status
+        for e in snapshot.objects(BUDGET_HEALTH)
+        if e.status.observed_generation
+    }
+    lenient = {
+        e.metadata.uid
+        for e in snapshot.objects(BUDGET_HEALTH)
+        if e.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+    }
+    pods = grouped(snapshot.objects(PODS), lambda pod: pod.metadata.namespace)
+    return [
+        Guarded(
+            each,
+            counts.get(each.metadata.uid),
+            [
+                pod
+                for pod in pods.get(each.metadata.namespace, ())
+                if each.spec.selector and each.spec.selector.matches(pod.metadata.labels)
+            ],
+            each.metadata.uid in lenient,
+        )
+        for each in budgets
+    ]
+
+
+@derived
+def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[Guarded]]:
+    pairs = grouped(
+        ((pod, g) for g in guarded(snapshot) for pod in g.evictable), lambda p: p[0].metadata.uid
+    )
+    return {uid: [each for _, each in those] for uid, those in pairs.items()}
+
+
+def eviction_of(snapshot: Snapshot, pod: Pod) -> DryRunResult:
+    minor = minor_of(snapshot.cluster.version) or 0
+    if minor == _MARKS_PODS:
+        return DryRunResult("untested")
+    body = {
+        "apiVersion": "policy/v1" if minor >= 22 else "policy/v1beta1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.metadata.namespace},
+        "deleteOptions": {"dryRun": ["All"]},  # as well as in the query, which a gateway may lose
+    }
+    return snapshot.trial(DryRun(Write("create", pod.object, body, "eviction")))

@@ -1,0 +1,142 @@
+"""APIs that the target version no longer serves, and who still uses them."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_told_by_release
+from kdoctor.checks.manifests.input.placing import given
+from kdoctor.facts.installations.helm import names_by_type, record_queries, release_ref, releases
+from kdoctor.facts.objects.removed_apis import RemovedApi, removal_of, table
+from kdoctor.model.check import Code
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.findings import Finding, Passed, Result, Unread
+from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.shapes import Metadata, Writer
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import show_duration, some
+from kdoctor.resources.sweep import unswept
+
+CODES = {
+    "removed-api-in-release": Code(
+        "A Helm release holds an API that the target version does not serve. After the upgrade, "
+        "Helm can neither upgrade nor uninstall it.",
+        "Upgrade the release to a chart that uses the replacement, before the cluster.",
+    ),
+    "removed-api-in-manifest": Code(
+        "A manifest uses an API that the target version does not serve.",
+        "Move it to the replacement.",
+    ),
+    "removed-api-in-use": Code(
+        "According to managedFields, a client wrote this object in the last 30 days through an "
+        "API that the target version does not serve. Clients that only read leave no such trace.",
+        "Upgrade or reconfigure that client.",
+    ),
+    "target-beyond-table": Code(
+        "The target is newer than kdoctor's table of removed APIs, so the run is incomplete.",
+        "Upgrade kdoctor, or read the release notes and pass --allow-incomplete.",
+    ),
+    "target-skips-versions": Code(
+        "The target is more than one minor version ahead. A control plane cannot skip one.",
+        "Upgrade one minor version at a time.",
+    ),
+}
+_UPGRADED_WITH_THE_CLUSTER = (
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "api-priority-and-fairness",
+)
+_CLUSTER = ObjectRef("", "Cluster", None, "version")
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
+    current = minor_of(snapshot.cluster.version) or 0
+    if target < current:
+        raise KdoctorError(
+            f"The target 1.{target} is older than the server, {snapshot.cluster.version}."
+        )
+    if target > max(table().through, current):
+        message = f"Removed APIs are known up to 1.{table().through} only, not for 1.{target}."
+        yield Finding(
+            code="target-beyond-table", severity="warning", object=_CLUSTER, message=message
+        )
+        yield Unread(f"APIs removed after 1.{table().through}", "unknown", "upgrade kdoctor")
+    if current and target > current + 1:
+        message = f"1.{current} cannot be upgraded to 1.{target} in one step."
+        yield Finding(
+            code="target-skips-versions", severity="info", object=_CLUSTER, message=message
+        )
+    found = [*_in_releases(snapshot, target), *_in_manifests(snapshot, target)]
+    places = ["manifest"] * bool(snapshot.options.change.manifests)
+    if not snapshot.options.change.offline:
+        found += _in_writers(snapshot, current, target)
+        places += ["Helm release"] * snapshot.has(*(query for _, query in record_queries(snapshot)))
+        places += ["recent write"] * (not unswept(snapshot))
+    yield from found
+    if places and not found and target <= max(table().through, current):
+        yield Passed(f"No {' or '.join(places)} uses an API that 1.{target} removes.")
+
+
+def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    for item in given(snapshot):
+        if removal := _removed(item.manifest.api_version, item.ref.kind, target):
+            says = f"uses {removal.api_version}, which 1.{target} does not serve"
+            yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
+
+
+def _removed(api_version: str, kind: str, target: int) -> RemovedApi | None:
+    removal = removal_of(api_version, kind)
+    return removal if removal and removal.removed_in <= target else None
+
+
+def _with(removal: RemovedApi, finding: Finding) -> Finding:
+    details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
+    fix = CODES[finding.code].fix
+    return replace(finding, evidence=(*finding.evidence, str(removal)), details=details, fix=fix)
+
+
+def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
+    for latest, deployed in releases(snapshot):
+        release = deployed or latest
+        for (api_version, kind), names in names_by_type(release).items():
+            if removal := _removed(api_version, kind, target):
+                finding = Finding(
+                    code="removed-api-in-release",
+                    severity="error",
+                    object=release_ref(release),
+                    part=f"{api_version}/{kind}",
+                    message=f"The Helm release {release} holds {api_version} {kind}, "
+                    f"which 1.{target} does not serve.",
+                    evidence=(f"revision {release.revision} has {kind} {some(names)}",),
+                )
+                yield _with(removal, finding)
+
+
+def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Finding]:
+    for entry in snapshot.entries:
+        for writer in entry.metadata.managed_fields:
+            removal = _removed(writer.api_version, entry.resource.kind, target)
+            if not removal or _is_no_concern(writer, entry.metadata):
+                continue
+            age = snapshot.age(writer.time or snapshot.now)
+            served = removal.removed_in > current or snapshot.discovery.serves(writer.api_version)
+            if age <= RECENT and served:
+                finding = Finding(
+                    code="removed-api-in-use",
+                    severity="error",
+                    object=entry.ref,
+                    part=f"{writer.manager}:{writer.api_version}:{writer.subresource}",
+                    message=f"The client {writer.manager} writes {entry.ref} through "
+                    f"{writer.api_version}, which 1.{target} does not serve.",
+                    evidence=(f"managedFields shows a write {show_duration(age)} ago",),
+                )
+                yield _with(removal, finding)
+
+
+def _is_no_concern(writer: Writer, meta: Metadata) -> bool:
+    return (
+        is_superseded(writer, meta)
+        or is_told_by_release(writer, meta)
+        or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
+    )

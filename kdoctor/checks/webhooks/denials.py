@@ -1,0 +1,151 @@
+"""A webhook or a policy that is alive, and keeps a deletion from finishing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kdoctor.checks.webhooks.exemptions import (
+    binding_exemption,
+    policy_exemption,
+    webhook_exemption,
+)
+from kdoctor.checks.webhooks.policies import Policy, policy_named
+from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
+from kdoctor.facts.admission.refusals import refuser
+from kdoctor.model.exemption_marks import BINDING
+from kdoctor.model.findings import Advice, Blocker, Finding, Fix
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import Refusal
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import quoted, some
+from kdoctor.resources.namespaces import is_terminating
+from kdoctor.resources.webhooks import Verb
+
+_DENIED = re.compile(r"(?s).*denied (?:the )?request:? ?")
+
+
+@dataclass(frozen=True)
+class Denial:
+    entry: Entry
+    verb: Verb
+    answer: str
+    refusal: Refusal
+    culprit: Blocker  # the object itself, if the server refuses it for its own sake
+    who: str
+    policy: str = ""
+    rewriters: tuple[AdmissionWebhook, ...] = ()
+
+    @property
+    def blocker(self) -> Blocker:
+        """Points at the finding that `denial_findings` makes of it."""
+        part = "refusal" if self.verb == "UPDATE" else "delete-refusal"
+        return Blocker(self.culprit.object, f"{part}:{self.culprit.part or ''}")
+
+
+def denial_of(snapshot: Snapshot, query: DryRun, entry: Entry, verb: Verb) -> Denial:
+    """For a dry run that was refused, and not by a dead webhook."""
+    who, trial = refuser(snapshot, query, entry.resource), snapshot.trial(query)
+    # Removing a finalizer changes no immutable field, so something on the way did.
+    rewriters = tuple(
+        hook
+        for hook in admission_webhooks(snapshot)
+        if not who.blocker and verb == "UPDATE" and trial.refusal.has("unchangeable")
+        if hook.mutates and hook.webhook.covers(entry.resource, verb)
+        if selects(snapshot, hook.webhook, entry)
+    )
+    culprit = rewriters[0].blocker if rewriters else who.blocker or Blocker(entry.ref)
+    return Denial(
+        entry, verb, trial.message, trial.refusal, culprit, who.name, who.policy, rewriters
+    )
+
+
+def denial_findings(snapshot: Snapshot, code: str, denials: Sequence[Denial]) -> list[Finding]:
+    """One for each webhook or binding."""
+    by_culprit = grouped(denials, lambda each: each.blocker)
+    return [_finding(snapshot, code, alike) for alike in by_culprit.values()]
+
+
+def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
+    first = alike[0]
+    target, culprit = first.entry.ref, first.culprit.object
+    request = "removal of a finalizer from" if first.verb == "UPDATE" else "deletion of"
+    reason = _DENIED.sub("", first.answer)
+    says = f"The {request} {target} is refused by {first.who}: {quoted(reason)}"
+    look = snapshot.options.kubectl("get", culprit, "-o", "yaml")
+    advice = Advice(f"Do what {first.who} asks for, or have its owner relax it", look)
+    if first.rewriters:
+        says, advice = (
+            _rewrite(first),
+            Advice("Make the webhook leave existing objects alone", look),
+        )
+    elif first.refusal.has("no-params"):
+        lacks, advice = _lost_parameter(snapshot, first, look)
+        says = f"{culprit} refuses the {request} {target}, since {lacks}"
+    elif culprit == target:
+        advice = Advice("Correct the object", snapshot.options.kubectl("edit", target))
+    return Finding(
+        code=code,
+        severity="error",
+        object=culprit,
+        part=first.blocker.part,
+        message=f"{says}.",
+        evidence=(f"a dry run, made as you, gives: {first.answer}",),
+        details={"webhook": first.culprit.part} if first.culprit.part else {},
+        advice=(advice,),
+        fix=_exemption(snapshot, alike),
+    )
+
+
+def _rewrite(denial: Denial) -> str:
+    names = [hook.webhook.name for hook in denial.rewriters]
+    who = (
+        f"The mutating webhook {names[0]}"
+        if len(names) == 1
+        else f"One of the mutating webhooks {some(names)}"
+    )
+    refusal = denial.refusal
+    paths = ", ".join(refusal.changed) or next((path for path, _ in refusal.fields), "")
+    field = f"the immutable field {paths}" if paths else "an immutable field"
+    return f"{who} rewrites {field} of {denial.entry.ref}, so no finalizer can be removed from it"
+
+
+def _lost_parameter(snapshot: Snapshot, denial: Denial, look: str) -> tuple[str, Advice]:
+    policy, binding = _policy_and_binding(snapshot, denial)
+    wanted = binding.spec.param_ref
+    home = wanted.namespace or denial.entry.metadata.namespace
+    kind = policy.spec.param_kind.kind
+    is_namespaced = any(
+        each.kind == kind and each.namespaced for each in snapshot.discovery.resources
+    )
+    name = (
+        ObjectRef("", kind, home if is_namespaced else None, wanted.name) if wanted.name else kind
+    )
+    lacks = " ".join(f"its parameter {name} is gone".split())
+    if is_namespaced and is_terminating(snapshot, home):
+        cannot = f"The parameter cannot be created again while {home} is being deleted"
+        return lacks, Advice(f"{cannot}, so exempt the object", look)
+    return lacks, Advice("Create the parameter again", look)
+
+
+def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:
+    queries = (
+        policy_named("validatingadmissionpolicies", denial.policy),
+        policy_named("validatingadmissionpolicybindings", denial.culprit.object.name),
+    )
+    snapshot.need(*queries)
+    return [next(iter(snapshot.objects(query)), Policy()) for query in queries]
+
+
+def _exemption(snapshot: Snapshot, alike: list[Denial]) -> Fix | None:
+    first, refused = alike[0], [each.entry for each in alike]
+    if first.culprit.object.kind == BINDING:
+        policy, binding = _policy_and_binding(snapshot, first)
+        if first.refusal.has("no-params", "misconfigured"):
+            return binding_exemption(snapshot, first.culprit.object, binding, first.verb, refused)
+        return policy_exemption(snapshot, first.policy, policy, first.verb, refused)
+    hooks = (each for each in admission_webhooks(snapshot) if each.blocker == first.culprit)
+    hook = next(hooks, None)
+    return webhook_exemption(snapshot, hook, first.verb, refused) if hook else None

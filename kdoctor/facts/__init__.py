@@ -1,0 +1,1 @@
+"""What several checks share. Each folder imports only those before it in pyproject.toml."""

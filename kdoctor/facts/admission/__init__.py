@@ -1,0 +1,1 @@
+"""Webhooks and APIServices: whom they intercept, and whether their backends answer."""

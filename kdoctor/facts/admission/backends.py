@@ -1,0 +1,96 @@
+"""The health of the Service behind an APIService or a webhook, as far as the API shows it."""
+
+import base64
+import ssl
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from kdoctor.facts.workloads.workloads import selected
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+from kdoctor.resources.endpoints import endpoint_queries
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef, services_by_key
+
+State = Literal[
+    "gone", "moved", "wrong-port", "down", "bad-certificate", "unreachable", "up", "unknown"
+]
+
+
+@dataclass(frozen=True)
+class Backend:
+    state: State
+    problem: str = ""  # a clause: "its Service ops/api is gone"
+    evidence: tuple[str, ...] = ()
+    workloads: tuple[ObjectRef, ...] = ()
+
+
+def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
+    """What shows, without calling it, that a webhook cannot answer."""
+    backend = backend_of(snapshot, config.service) if config.service else Backend("unknown")
+    if backend.problem:
+        return backend
+    problem = _bundle_problem(snapshot, config.ca_bundle)
+    return Backend("bad-certificate", problem) if problem else None
+
+
+@derived
+def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
+    queries = endpoint_queries(ref)
+    snapshot.need(SERVICES, *queries)
+    if not snapshot.has(SERVICES):
+        return Backend("unknown", evidence=("Services could not be read",))
+    service = services_by_key(snapshot).get(ref.key)
+    if service is None:  # a gateway may drop items from a cluster-wide list
+        inside = replace(SERVICES, namespace=ref.namespace, name=ref.name)
+        if not snapshot.has(inside):
+            return Backend("unknown", evidence=(f"Services in {ref.namespace} could not be read",))
+        service = next(filter(ref.is_, snapshot.objects(inside)), None)
+    if service is None:
+        services = snapshot.objects(SERVICES)
+        if lookalikes := [each.ref("", "Service") for each in services if ref.resembles(each)]:
+            hint = f"it may have moved: there is {some(lookalikes)}"
+            return Backend("moved", f"its Service {ref} is gone", (hint,))
+        return Backend("gone", f"its Service {ref} is gone", (f"Service {ref} does not exist",))
+    if service.spec.type == "ExternalName":
+        return Backend("up", evidence=(f"Service {ref} is an alias for an outside host",))
+    ports = [port.port for port in service.spec.ports]
+    if ref.port not in ports:
+        offered = f"Service {ref} offers {some(ports, 8) or 'no port'}"
+        return Backend("wrong-port", f"its Service {ref} has no port {ref.port}", (offered,))
+    read = [each for query in queries if snapshot.has(query) for each in snapshot.objects(query)]
+    if any(endpoints.any_ready for endpoints in read):
+        return Backend("up", evidence=(f"Service {ref} has a ready endpoint",))
+    if not snapshot.has(*queries):
+        return Backend("unknown", evidence=(f"the endpoints of {ref} could not be read",))
+    return _down(snapshot, ref, service.spec.selector)
+
+
+def _down(snapshot: Snapshot, ref: ServiceRef, selector: dict[str, str]) -> Backend:
+    problem = f"its Service {ref} has no ready endpoint"
+    if not snapshot.has(*POD_SETS.values()):
+        return Backend("down", problem)
+    behind = selected(snapshot, ref.namespace, selector)
+    evidence = [f"{workload.ref}, behind the Service, {workload.state}" for workload in behind]
+    evidence = evidence or ["no workload matches the Service's selector"]
+    return Backend("down", problem, tuple(evidence), tuple(each.ref for each in behind))
+
+
+@derived
+def _bundle_problem(snapshot: Snapshot, ca_bundle: str) -> str | None:
+    """Why a `caBundle` can vouch for no certificate at all, as a clause."""
+    if not ca_bundle:
+        return None  # the server then uses its own roots, which we cannot see
+    store = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        store.load_verify_locations(cadata=base64.b64decode(ca_bundle).decode("ascii", "ignore"))
+    except (ValueError, ssl.SSLError):
+        unreadable = store.cert_store_stats()["x509"] == 0
+        return "its caBundle holds no certificate" if unreadable else None
+    expiries = [str(authority["notAfter"]) for authority in store.get_ca_certs()]
+    if len(expiries) < store.cert_store_stats()["x509"]:
+        return None  # `ssl` shows no dates for certificates that are not authorities
+    last = max(expiries, key=ssl.cert_time_to_seconds)
+    expired = ssl.cert_time_to_seconds(last) < snapshot.now.timestamp()
+    return f"the certificate in its caBundle expired on {last}" if expired else None

@@ -1,0 +1,1 @@
+"""Whether a finalizer's controller is there."""

@@ -1,0 +1,210 @@
+"""Is a finalizer's controller there? docs/explanation/verdicts.md gives the reasoning."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+from kdoctor.facts.controllers.absence import idle_accounts, lists_inside, namespaces_to_search
+from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
+from kdoctor.facts.controllers.candidates import Candidate, candidates, is_sibling, speaks_for
+from kdoctor.facts.controllers.identity import FinalizerIdentity, identity_of
+from kdoctor.facts.controllers.leases import held_leases, holder_of
+from kdoctor.facts.controllers.roster import Roster
+from kdoctor.facts.objects import field_managers
+from kdoctor.facts.objects.catalogue import known_on
+from kdoctor.facts.workloads import grants
+from kdoctor.facts.workloads.workloads import pod_sets, running_pods
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+from kdoctor.resources.leases import LEASES, Lease
+from kdoctor.resources.namespaces import is_terminating
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import PODS
+from kdoctor.resources.rbac import BINDINGS, ROLES
+
+_INPUTS: tuple[Objects[Any], ...] = (*ROLES, *BINDINGS, *POD_SETS.values(), LEASES)
+_MOST_NAMED = 3
+
+_Rivals = tuple[FinalizerIdentity, ...]  # the object's other finalizers that have other owners
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Literal["running", "down", "gone", "unknown"]
+    evidence: tuple[str, ...]
+    workloads: tuple[ObjectRef, ...] = ()
+    settles_by: datetime | None = None  # its last traces may be gone by then
+
+
+def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
+    need_verdict_inputs(snapshot)
+    identity = identity_of(snapshot, entry, finalizer)
+    others = (identity_of(snapshot, entry, f) for f in entry.metadata.finalizers if f != finalizer)
+    rivals = tuple(filter(identity.rivals, others))
+    return _verdict(snapshot, identity, rivals, entry.metadata.namespace)
+
+
+@derived
+def need_verdict_inputs(snapshot: Snapshot) -> None:
+    snapshot.need(*_INPUTS)
+
+
+@derived
+def _verdict(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+) -> Verdict:
+    found: list[Candidate] = []
+    # Pods are many, so they are read only if the controller is not plainly running.
+    for among in ("sets", "pods"):
+        found += _candidates(snapshot, identity, rivals, among)
+        likeliest = _likeliest(snapshot, found, namespace)
+        if ready := [each for each in likeliest if each.workload.ready]:
+            return _seen("running", ready)
+    if leased := _by_lease(snapshot, identity, likeliest):
+        return leased
+    doubt = next(_doubts(snapshot, identity, found), None)
+    decisive = not (likeliest or doubt)
+    if not _leaves_by(likeliest) and (
+        activity := seen_at_work(snapshot, identity.finalizer, identity.resource, decisive)
+    ):
+        return Verdict("running", (activity,))
+    if likeliest:
+        return _seen("down", likeliest)
+    doubt = doubt or _hiding_place(snapshot, identity, rivals, namespace)
+    return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
+
+
+@derived
+def _candidates(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, among: str
+) -> list[Candidate]:
+    return candidates(snapshot, identity, rivals, _roster(snapshot, among))
+
+
+@derived
+def _roster(snapshot: Snapshot, among: str, *inside: str) -> Roster:
+    workloads = pod_sets if among == "sets" else running_pods
+    return Roster(snapshot, workloads(snapshot, *inside))
+
+
+def _likeliest(
+    snapshot: Snapshot, found: list[Candidate], namespace: str | None
+) -> list[Candidate]:
+    def rank(each: Candidate) -> tuple[bool, int]:
+        return each.reaches(namespace), each.score or 0
+
+    likely = [c for c in found if c.score is not None and (c.tied or c.reaches(namespace))]
+    # A namespace that is being emptied loses its RoleBindings before its finalized objects.
+    likely = likely or [
+        replace(each, reason=f"{each.reason} since its namespace began to be emptied")
+        for each in found
+        if each.lacks_rights
+        if any(is_terminating(snapshot, name) for name in (namespace, each.workload.ref.namespace))
+    ]
+    best = max(map(rank, likely), default=None)
+    return [each for each in likely if rank(each) == best]
+
+
+def _leaves_by(found: list[Candidate]) -> datetime | None:
+    leaving = [each.workload.leaves_by for each in found if each.workload.leaves_by]
+    return max(leaving) if leaving and len(leaving) == len(found) else None
+
+
+def _seen(state: Literal["running", "down"], found: list[Candidate]) -> Verdict:
+    evidence = (f"{c.workload.ref} {c.workload.state}; {c.reason}" for c in found[:_MOST_NAMED])
+    workloads = tuple(each.workload.ref for each in found)
+    return Verdict(state, tuple(evidence), workloads, _leaves_by(found))
+
+
+def _by_lease(
+    snapshot: Snapshot, identity: FinalizerIdentity, likeliest: list[Candidate]
+) -> Verdict | None:
+    for lease, evidence, runs_out in held_leases(snapshot, identity):
+        if not _is_someone_elses(snapshot, lease, identity, likeliest):
+            # A pod that is shutting down goes on renewing it.
+            shutdown = max(_leaves_by(likeliest) or snapshot.now, snapshot.now) - snapshot.now
+            return Verdict("running", (evidence,), settles_by=runs_out + shutdown)
+    return None
+
+
+def _is_someone_elses(
+    snapshot: Snapshot, lease: Lease, identity: FinalizerIdentity, likeliest: list[Candidate]
+) -> bool:
+    """Whether a sibling holds the Lease, or a pod that could not remove the finalizer."""
+    known = known_on(snapshot, identity.resource, identity.finalizer)
+    if is_sibling(known, lease.spec.holder_identity):
+        return True
+    holder = holder_of(snapshot, lease)
+    if holder is None:
+        return False
+    if likeliest:
+        return not any(each.workload.labels.items() <= holder.labels.items() for each in likeliest)
+    rights = grants.of_account(snapshot, holder.ref.namespace, holder.account)
+    was_read = snapshot.has(*ROLES, *BINDINGS)
+    return was_read and not any(grant.allows(identity.resource) for grant in rights)
+
+
+def _doubts(
+    snapshot: Snapshot, identity: FinalizerIdentity, doubtful: list[Candidate]
+) -> Iterator[str]:
+    if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
+        yield f"no controller was found, but {some(unread)} could not be read"
+    known = known_on(snapshot, identity.resource, identity.finalizer)
+    if known and known.out_of_sight:
+        yield "no controller was found, but this one sometimes runs outside the cluster"
+    for writer in identity.added_by:
+        if writer in field_managers.CONTROL_PLANE:
+            yield (
+                f"{writer} added the finalizer, and runs in the control plane, where kdoctor "
+                "cannot see it"
+            )
+        if field_managers.is_framework(writer):
+            yield f"an operator built on {writer} added the finalizer, and may run anywhere"
+    for subject, grant in grants.of_outside_controllers(snapshot):
+        if speaks_for(grant, identity):
+            yield f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
+    for each in doubtful:
+        where = f" in {some(sorted(each.only_in))}" if each.only_in else ""
+        yield f"no controller was found, unless it is {each.workload.ref}: {each.reason}{where}"
+
+
+def _hiding_place(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+) -> str | None:
+    if second_look_failed(snapshot):
+        return "no controller was found, but the second read, which looks for its writes, failed"
+    return _search(snapshot, identity, rivals, namespaces_to_search(snapshot, identity, namespace))
+
+
+@derived
+def _search(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, homes: tuple[str, ...]
+) -> str | None:
+    snapshot.need(*(query for home in homes for query in lists_inside(home)))
+    for home in homes:
+        if not snapshot.has(*lists_inside(home)):
+            return f"no controller was found, but it may run in {home}, which could not be read"
+        for among in ("sets", "pods"):
+            for each in candidates(snapshot, identity, rivals, _roster(snapshot, among, home)):
+                return (
+                    f"{each.workload.ref} may be the controller, though it was missing from the "
+                    "cluster-wide list"
+                )
+    return None
+
+
+@derived
+def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
+    evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
+    leftovers = [
+        f"ServiceAccount {account}"
+        for account, rights in idle_accounts(snapshot, identity).items()
+        if any(speaks_for(grant, identity) for grant in rights)
+    ]
+    if leftovers:
+        evidence.append(f"RBAC for it is left over: {some(leftovers)}")
+    return Verdict("gone", tuple(evidence))

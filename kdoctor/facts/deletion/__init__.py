@@ -1,0 +1,1 @@
+"""What holds a deletion, and what goes with it."""

@@ -1,0 +1,257 @@
+"""All that Kubernetes deletes after an operation: by owners, CRDs, namespaces and controllers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from kdoctor.facts.objects.cascade import collected_with
+from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of
+from kdoctor.model.grouping import reach
+from kdoctor.model.operations import Operation
+from kdoctor.model.queries import Objects, Sweep
+from kdoctor.model.reach import Reach
+from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
+from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.pods import Pod
+from kdoctor.resources.sweep import (
+    by_key,
+    by_namespace,
+    by_resource,
+    by_uid,
+    content_of,
+    entries_of,
+    plan_sweep,
+    unswept,
+)
+from kdoctor.resources.volumes import DISKS
+
+TOKEN_OF = "kubernetes.io/service-account.name"
+_PURPOSE = "what else a repair would delete"
+# Left out on purpose, they hide something that matters only if something has one as its owner.
+_PLAIN = {"secrets", "configmaps"}
+_FOREGROUND = "foregroundDeletion"
+
+Uids = frozenset[str | None]
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """A `Reach`, with each object's metadata."""
+
+    seen_in: Snapshot
+    target: Entry | None = None  # if the operation removes it
+    taken: Sequence[Entry] = ()
+    finishing: Sequence[Entry] = ()
+    following: Sequence[Entry] = ()
+    unseen: Sequence[str] = ()
+    is_blind: bool = False  # what is unseen may matter
+
+    @property
+    def reach(self) -> Reach:
+        parts = (self.taken, self.finishing, self.following)
+        taken, finishing, following = (tuple(each.ref for each in part) for part in parts)
+        return Reach(taken, finishing, following, tuple(self.unseen))
+
+
+def cascade(
+    snapshot: Snapshot,
+    operation: Operation,
+    held_up: Sequence[ObjectRef] = (),
+    alongside: frozenset[ObjectRef] = frozenset(),
+) -> Cascade:
+    """`held_up` are deletions that wait for the operation; other steps remove `alongside`.
+
+    A report makes do with what was swept. A repair reads whatever more it takes.
+    """
+    if not (operation.removes_object or held_up):
+        return Cascade(snapshot)
+    if not snapshot.options.inquiry.try_repairs:
+        return _within(snapshot, operation, (), alongside) if snapshot.swept else Cascade(snapshot)
+    namespace = snapshot.options.namespace
+    if namespace and all(each.namespace == namespace for each in (operation.target, *held_up)):
+        found = _within(_swept(snapshot, namespace), operation, held_up, alongside)
+        if not _may_leave_namespace(found):
+            return found
+    return _within(_swept(snapshot, None), operation, held_up, alongside)
+
+
+@derived
+def _swept(snapshot: Snapshot, namespace: str | None) -> Snapshot:
+    """The snapshot, or a copy with a sweep of its own, which no check's result depends on."""
+    if snapshot.asked(Sweep(whole_cluster=namespace is None)):
+        return snapshot
+    snapshot.need(*(replace(each, optional=_PURPOSE) for each in DELETION_INPUTS))
+    copy = replace(snapshot, required=set())
+    lists = [(kind, replace(each, optional=_PURPOSE)) for kind, each in plan_sweep(copy, namespace)]
+    snapshot.need(*(query for _, query in lists))
+    copy = replace(copy, swept=lists)
+    return replace(copy, entries=entries_of(copy))
+
+
+def _may_leave_namespace(found: Cascade) -> bool:
+    """Whether it meets something cluster-scoped, which the sweep of one namespace lacks."""
+    snapshot = found.seen_in
+    going = [*filter(None, [found.target]), *found.taken, *found.finishing, *found.following]
+    return any(
+        each.resource.name in ("namespaces", "persistentvolumeclaims")
+        or ((crd := crds_by_name(snapshot).get(each.resource.name)) and crd.terminating)
+        or any(owner.uid not in by_uid(snapshot) for owner in each.metadata.owner_references)
+        for each in going
+    )
+
+
+def _within(
+    snapshot: Snapshot,
+    operation: Operation,
+    held_up: Sequence[ObjectRef],
+    alongside: frozenset[ObjectRef],
+) -> Cascade:
+    target = _entry(snapshot, operation.target) if operation.removes_object else None
+    doomed = _doomed(snapshot, alongside)
+    going = _going_with(snapshot, [target], doomed) if target else {}
+    first = [each.key for each in held_up if each.key in by_key(snapshot)]
+    first += [key for each in going.values() for key in _waiting_for(snapshot, each)]
+    waiting = reach(first, lambda key: _waiting_for(snapshot, by_key(snapshot)[key]))
+    # A container has deleted its other content already, unless it waits for its pods to go first.
+    emptying = {k for e in going.values() if e.resource.name != "pods" for k in _containers_of(e)}
+    finishing, following = _released(snapshot, tuple(waiting), frozenset(emptying & {*waiting}))
+    unseen, is_blind = _unseen(snapshot, going.values()) if operation.destroys else ((), False)
+    return Cascade(
+        snapshot,
+        target,
+        list(going.values())[1:],
+        [each for each in finishing if each.ref.key not in going],
+        [each for each in following if each.ref.key not in going],
+        unseen,
+        is_blind,
+    )
+
+
+def _entry(snapshot: Snapshot, ref: ObjectRef) -> Entry | None:
+    """Where its own type is unread, its uid still leads to its dependents."""
+    if not (resource := snapshot.discovery.of(ref)):
+        return None
+    unread = Entry(resource, Metadata(ref.name, ref.namespace, ref.uid))
+    return by_key(snapshot).get(ref.key, unread)
+
+
+@derived
+def _doomed(snapshot: Snapshot, refs: frozenset[ObjectRef]) -> Uids:
+    """An object with several owners outlives each of these steps, but not all of them together."""
+    roots = [by_key(snapshot)[each.key] for each in refs if each.key in by_key(snapshot)]
+    live = [each for each in roots if not each.metadata.deletion_timestamp]
+    return frozenset(e.metadata.uid for e in _going_with(snapshot, live, frozenset()).values())
+
+
+def _going_with(snapshot: Snapshot, roots: Sequence[Entry], doomed: Uids) -> dict[Key, Entry]:
+    """The roots come first."""
+    going: dict[Key, Entry] = {}
+    new = roots
+    while new:
+        going |= {each.ref.key: each for each in new}
+        bound = [other for each in new for other in _bound_to(snapshot, each)]
+        collected = collected_with(snapshot, list(going.values()), doomed)
+        new = [each for each in (*bound, *collected) if each.ref.key not in going]
+    return going
+
+
+def _bound_to(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
+    """What Kubernetes deletes with an object, though it has no owner reference to it."""
+    kind, name, home = entry.resource.name, entry.metadata.name, entry.metadata.namespace
+    keys: Iterable[Key] = ()
+    if kind == "services":
+        keys = [("", "Endpoints", home, name)]
+    elif kind == "serviceaccounts":
+        return [
+            each
+            for each in by_namespace(snapshot).get(home, ())
+            if each.resource.name == "secrets" and each.metadata.annotations.get(TOKEN_OF) == name
+        ]
+    elif kind == "persistentvolumeclaims":
+        keys = [
+            ("", "PersistentVolume", None, each.name)
+            for each in snapshot.objects(DISKS)
+            if (claim := each.spec.claim_ref) and (claim.namespace, claim.name) == (home, name)
+            if each.spec.persistent_volume_reclaim_policy != "Retain"
+        ]
+    elif kind == "nodes":
+        pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=_PURPOSE)
+        keys = [each.object.key for each in snapshot.objects(pods) if each.spec.node_name == name]
+    elif not entry.metadata.deletion_timestamp:
+        return _content(snapshot, entry)
+    return [by_key(snapshot)[key] for key in keys if key in by_key(snapshot)]
+
+
+def _content(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
+    """Of a namespace or of a CRD."""
+    if entry.ref.is_namespace:
+        return content_of(snapshot, entry.metadata.name)
+    return by_resource(snapshot).get(entry.metadata.name, ()) if entry.ref.is_crd else ()
+
+
+def _containers_of(entry: Entry) -> list[Key]:
+    home = entry.metadata.namespace
+    return [crd_ref(entry.resource.name).key, *([namespace_ref(home).key] if home else [])]
+
+
+def _waiting_for(snapshot: Snapshot, entry: Entry) -> Iterator[Key]:
+    """Its namespace, its CRD and its owners, where their deletion cannot finish before its own."""
+    for key in _containers_of(entry):
+        if (container := by_key(snapshot).get(key)) and container.metadata.deletion_timestamp:
+            yield key
+    for reference in entry.metadata.owner_references:
+        owner = by_uid(snapshot).get(reference.uid)
+        if owner and owner.metadata.deletion_timestamp and _FOREGROUND in owner.metadata.finalizers:
+            yield owner.ref.key
+
+
+@derived
+def _released(
+    snapshot: Snapshot, waiting: tuple[Key, ...], emptying: frozenset[Key]
+) -> tuple[list[Entry], list[Entry]]:
+    """The deletions that can finish, and the live objects that go with them."""
+    roots = [by_key(snapshot)[key] for key in waiting]
+    roots += [
+        inside
+        for each in roots
+        if each.ref.key not in emptying
+        for inside in _content(snapshot, each)
+        if not inside.metadata.deletion_timestamp
+    ]
+    # A deletion in the foreground has been passed on to the dependents already.
+    owners = [each for each in roots if _FOREGROUND not in each.metadata.finalizers]
+    due = {each.ref.key: each for each in roots}
+    rest = [
+        each
+        for key, each in _going_with(snapshot, owners, frozenset()).items()
+        if key not in due and not each.metadata.deletion_timestamp
+    ]
+    due |= {each.ref.key: each for each in rest if deletion_of(snapshot, each)}
+    return list(due.values()), [each for each in rest if each.ref.key not in due]
+
+
+def _unseen(snapshot: Snapshot, going: Iterable[Entry]) -> tuple[Sequence[str], bool]:
+    homes = {each.metadata.namespace for each in going}
+    return _blind_spots(snapshot, homes.pop() if len(homes) == 1 else None)
+
+
+@derived
+def _blind_spots(snapshot: Snapshot, namespace: str | None) -> tuple[list[str], bool]:
+    """Unread types that an owner there could own, and whether that may matter."""
+    unread = {
+        resource: why
+        for resource, why in unswept(snapshot).items()
+        if "delete" in resource.verbs and (resource.namespaced or not namespace)
+        if resource.name != "events"
+    }
+    if not unread and not snapshot.discovery.failed:
+        return [], False
+    nearby = by_namespace(snapshot).get(namespace, []) if namespace else snapshot.entries
+    owners = {(o.api_version, o.kind) for entry in nearby for o in entry.metadata.owner_references}
+    failing = sorted({version for version, _ in owners} & snapshot.discovery.failed.keys())
+    matters = (
+        why != "excluded" or each.name not in _PLAIN or ("v1", each.kind) in owners
+        for each, why in unread.items()
+    )
+    return [*failing, *(each.name for each in unread)], bool(failing) or any(matters)

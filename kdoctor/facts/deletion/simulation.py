@@ -1,0 +1,79 @@
+"""All that goes along with the objects of an installation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from kdoctor.facts import installations
+from kdoctor.facts.deletion.claims import claims_deleted_with
+from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.objects.cascade import collected_with
+from kdoctor.model.queries import Sweep
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.sweep import by_key, by_namespace, by_resource
+
+
+@dataclass(frozen=True)
+class Removal:
+    installation: Installation
+    doomed: dict[Key, Entry]  # its objects that exist, and all that goes with them
+    nested: dict[Key, Installation]  # the GitOps parents among those
+    gone_before: frozenset[Key] = frozenset()  # what earlier steps have deleted
+
+    @cached_property
+    def uids(self) -> set[str | None]:
+        return {entry.metadata.uid for entry in self.doomed.values()}
+
+    @cached_property
+    def takes_a_workload(self) -> bool:
+        return any(key[:2] in POD_SETS for key in self.doomed)
+
+    def takes(self, ref: ObjectRef) -> bool:
+        return ref.key in self.installation.objects or ref.key in self.doomed
+
+    def after(self, gone: frozenset[Key]) -> "Removal":
+        doomed = {key: entry for key, entry in self.doomed.items() if key not in gone}
+        return replace(self, doomed=doomed, gone_before=gone)
+
+    def is_own(self, key: Key) -> bool:
+        """Whether a tool installed it, and so can install it again."""
+        everyone = (self.installation, *self.nested.values())
+        return any(key in each.objects or key in each.records for each in everyone)
+
+
+def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
+    """Follows namespaces, CRDs, pruning GitOps parents, owners and claims' retention policies."""
+    doomed: dict[Key, Entry] = {}
+    nested: dict[Key, Installation] = {}
+    new = _existing(snapshot, installation.objects)
+    while new:
+        doomed |= {entry.ref.key: entry for entry in new}
+        parents = {e.ref.key: installations.managed_by(snapshot, e) for e in new}
+        pruning = {key: each for key, each in parents.items() if each and each.is_certain}
+        if pruning:
+            snapshot.need(Sweep(whole_cluster=True))
+        nested |= pruning
+        further = [
+            *(inside for entry in new for inside in contents(snapshot, entry)),
+            *(entry for each in pruning.values() for entry in _existing(snapshot, each.objects)),
+            *(claim for entry in new for claim in claims_deleted_with(snapshot, entry)),
+            *collected_with(snapshot, list(doomed.values())),
+        ]
+        new = [entry for entry in further if entry.ref.key not in doomed]
+    return Removal(installation, doomed, nested)
+
+
+def contents(snapshot: Snapshot, entry: Entry) -> list[Entry]:
+    """Of a namespace or of a CRD."""
+    name = entry.metadata.name
+    if entry.resource.name == "namespaces":
+        return [
+            each for each in by_namespace(snapshot).get(name, ()) if each.resource.name != "events"
+        ]
+    return by_resource(snapshot).get(name, []) if entry.ref.is_crd else []
+
+
+def _existing(snapshot: Snapshot, keys: frozenset[Key]) -> list[Entry]:
+    return [by_key(snapshot)[key] for key in sorted(keys & by_key(snapshot).keys(), key=str)]

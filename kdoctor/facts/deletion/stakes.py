@@ -1,0 +1,76 @@
+"""What a fix's reach means for its grade, and for whether it can be undone."""
+
+from dataclasses import replace as changed
+
+from msgspec.structs import replace
+
+from kdoctor.facts.controllers.verdict import verdict_on
+from kdoctor.facts.deletion.reach import TOKEN_OF, Cascade
+from kdoctor.facts.objects.catalogue import guards_something, known_on
+from kdoctor.model.findings import Fix
+from kdoctor.model.operations import Operation
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import for_each
+from kdoctor.resources.data_kinds import data_in
+
+_RUN_ONCE = {"pods", "jobs.batch"}  # created again, they would run again
+_RUN_SOMETHING = {
+    *_RUN_ONCE,
+    *("deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps"),
+    *("replicationcontrollers", "cronjobs.batch", "nodes"),
+}
+
+
+def graded(fix: Fix, operation: Operation, found: Cascade) -> Fix:
+    live = [*found.taken, *found.following]
+    verdicts = for_each(lambda each: _matters(found, each), live)
+    at_stake = {each.ref.key for each, matters in zip(live, verdicts, strict=True) if matters}
+    if at_stake or found.is_blind:
+        fix = replace(fix, safety="risky", harmless_hint="")
+    worst_first = sorted(found.taken, key=lambda each: each.ref.key not in at_stake)
+    return replace(
+        fix,
+        reach=changed(found, taken=worst_first).reach,
+        reversible=operation.is_reversible(nothing_is_lost=fix.reversible) and _comes_back(found),
+    )
+
+
+def _comes_back(found: Cascade) -> bool:
+    """Whether creating it all again from the backups restores it."""
+    # A finalizer's cleanup runs or hangs, and neither can be taken back.
+    held = any(each.metadata.finalizers for each in found.taken)
+    lost = (
+        each.metadata.deletion_timestamp
+        or each.ref.is_namespace
+        or data_in(each.ref) == "storage"
+        or each.resource.name in _RUN_ONCE
+        or TOKEN_OF in each.metadata.annotations  # a token is valid only for the account's old uid
+        for each in (*filter(None, [found.target]), *found.taken)
+    )
+    return not (found.unseen or held or any(lost))
+
+
+def _matters(found: Cascade, entry: Entry) -> bool:
+    """Whether more goes with it than its backup holds."""
+    return (
+        data_in(entry.ref) in ("storage", "objects")
+        or entry.resource.name in _RUN_SOMETHING
+        or any(_has_cleanup(found, entry, each) for each in entry.metadata.finalizers)
+    )
+
+
+def _has_cleanup(found: Cascade, entry: Entry, finalizer: str) -> bool:
+    """Whether the finalizer stands for a cleanup that would run, or that should not be skipped."""
+    snapshot, owner = found.seen_in, found.target
+    known = known_on(snapshot, entry.resource, finalizer)
+    if finalizer in ("foregroundDeletion", "orphan") or (known and known.risk == "bookkeeping"):
+        return False
+    if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
+        return True
+    cleanup_would_run = verdict_on(snapshot, entry, finalizer).state != "gone"
+    if cleanup_would_run or known:
+        return cleanup_would_run
+    # Where the owner has the same unknown finalizer, one `--harmless` answers for both.
+    if owner and finalizer in owner.metadata.finalizers:
+        return known_on(snapshot, owner.resource, finalizer) is not None
+    return True

@@ -1,0 +1,251 @@
+"""Helm releases, found by the labels of their records so that few need decoding."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+from itertools import chain
+
+from kdoctor.facts.installations.applier import APPLIERS
+from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Fetch, HelmRevision, Objects
+from kdoctor.model.refs import ObjectRef, split_api_version
+from kdoctor.model.release import Release, ReleaseObject
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+from kdoctor.resources.gitops import GitOpsParent, parents
+
+# Helm puts these annotations on every object of a release.
+RELEASE_NAME = "meta.helm.sh/release-name"
+RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+
+
+FLUX_RELEASES = "helmreleases.helm.toolkit.fluxcd.io"
+_LONGEST_NAME = 53
+
+
+def record_queries(snapshot: Snapshot) -> list[tuple[str, Objects[KubeObject]]]:
+    """With their kind. Flux may keep a release's records outside the release's namespace."""
+    home = snapshot.options.namespace
+    elsewhere = (
+        {
+            _storage_of(each)
+            for each in _flux_releases(snapshot)
+            if each.spec.target_namespace == home or snapshot.options.inquiry.subject
+        }
+        if home
+        else set()
+    )
+    others = sorted(elsewhere - {home}, key=str)
+    purpose = "releases that Flux stores elsewhere"
+    return [*records_in(home), *(q for each in others for q in records_in(each, purpose))]
+
+
+def records_in(home: str | None, optional: str = "") -> list[tuple[str, Objects[KubeObject]]]:
+    return [
+        (
+            kind,
+            Objects(f"{kind.lower()}s", KubeObject, home, labels="owner=helm", optional=optional),
+        )
+        for kind in ("Secret", "ConfigMap")
+    ]
+
+
+def release_inputs(snapshot: Snapshot) -> list[Objects[KubeObject]]:
+    return [replace(query, with_releases=True) for _, query in record_queries(snapshot)]
+
+
+@derived
+def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
+    """For each release, its latest revision and the one that is deployed, if any."""
+    snapshot.need(*release_inputs(snapshot))
+    snapshot.need(*chain.from_iterable(_revisions(snapshot)))
+    found = []
+    for queries in _revisions(snapshot):
+        latest, good = snapshot.release(queries[0]), snapshot.release(queries[-1])
+        # `why` follows what it is asked about into other namespaces.
+        home = None if snapshot.options.inquiry.subject else snapshot.options.namespace
+        if latest and home in (None, latest.namespace, queries[0].record.namespace):
+            found.append((latest, good if good and good.status == "deployed" else None))
+    return found
+
+
+def find(snapshot: Snapshot, wanted: Wanted) -> Release | None:
+    """None if it may be among what is unread."""
+    latest = [each for each, _ in releases(snapshot)]
+    places = [
+        (release_ref(each), {each.namespace, record_of(snapshot, each).namespace})
+        for each in latest
+    ]
+    try:
+        return latest[the_one("Helm release", wanted, places)]
+    except NoSuchInstallation:
+        if _reasons_unread(snapshot) - {"excluded"}:
+            return None
+        raise
+
+
+@derived
+def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
+    """False unless that is certain."""
+    if snapshot.options.namespace not in (None, namespace):
+        queries = [query for _, query in records_in(namespace, "releases in other namespaces")]
+        records = (each.metadata.labels for query in queries for each in snapshot.objects(query))
+        return snapshot.has(*queries) and not any(each.get("name") == name for each in records)
+    if namespace in (homes := _homes_by_name(snapshot).get(name, ())):
+        return False
+    if any(not snapshot.has(query) for _, query in record_queries(snapshot)):
+        return False
+    elsewhere = homes and (
+        _reasons_unread(snapshot)
+        or any((each.namespace, each.name) == (namespace, name) for each, _ in releases(snapshot))
+    )
+    return not elsewhere
+
+
+@derived
+def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
+    """The namespaces that hold the records of an installed release of each name."""
+    homes: dict[str, set[str | None]] = {}
+    for (home, name), records in _history(snapshot).items():
+        if max(records, key=lambda record: record[0])[1] != "uninstalled":
+            homes.setdefault(name, set()).add(home)
+    return homes
+
+
+def installation(snapshot: Snapshot, release: Release) -> Installation:
+    keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
+    hooks = some(release.delete_hooks)
+    base = next(deployed for latest, deployed in releases(snapshot) if latest is release) or release
+    templated = (obj for obj in base.objects if not obj.from_crds_folder)
+    return Installation(
+        ref=release_ref(release),
+        title=f"the Helm release {release}",
+        noun="release",
+        objects=frozenset(key for key, kept in keys if not kept),
+        kept=frozenset(key for key, kept in keys if kept),
+        members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
+        applier=replace(
+            APPLIERS["helm"], server_side=release.server_side, strict=release.server_side
+        ),
+        record=record_of(snapshot, base),
+        records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
+        removal=helm_command(snapshot, release, "uninstall", release.name),
+        to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
+        caveats=(f"its delete hook {hooks} may do some of this cleanup",) * bool(hooks),
+    )
+
+
+def flux_manager(snapshot: Snapshot, release: Release) -> GitOpsParent | None:
+    return next((each for each in _flux_releases(snapshot) if is_of(snapshot, release, each)), None)
+
+
+def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
+    is_stored_there = record_of(snapshot, release).namespace == _storage_of(parent)
+    is_local = parent.spec.kube_config is None
+    return name_given_by(parent) == release.name and is_stored_there and is_local
+
+
+def name_given_by(parent: GitOpsParent) -> str:
+    """The name that Flux gives the release of a HelmRelease."""
+    spec = parent.spec
+    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, parent.name)))
+    if len(name) > _LONGEST_NAME:
+        return f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
+    return name
+
+
+def _flux_releases(snapshot: Snapshot) -> Sequence[GitOpsParent]:
+    is_served = snapshot.discovery.named(FLUX_RELEASES)
+    return snapshot.objects(parents(FLUX_RELEASES, None)) if is_served else ()
+
+
+def _storage_of(parent: GitOpsParent) -> str | None:
+    return (
+        parent.status.storage_namespace
+        or parent.spec.storage_namespace
+        or parent.metadata.namespace
+    )
+
+
+def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
+    return any(number == revision for number, _, _ in _history_of(snapshot, release))
+
+
+def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
+    """What Helm must be able to read to upgrade the release, by API version and kind."""
+    templated = (obj for obj in release.objects if not obj.from_crds_folder)
+    by_type = grouped(templated, lambda obj: (obj.api_version, obj.kind))
+    return {key: [obj.name for obj in alike] for key, alike in by_type.items()}
+
+
+def release_ref(release: Release) -> ObjectRef:
+    return ObjectRef("helm.sh", "Release", release.namespace, release.name)
+
+
+def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
+    record = record_of(snapshot, release)
+    driver = "HELM_DRIVER=configmap " if record.kind == "ConfigMap" else ""
+    return driver + snapshot.options.command("helm", *words, namespace=record.namespace)
+
+
+def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> ObjectRef:
+    group = split_api_version(obj.api_version)[0]
+    resource = snapshot.discovery.of_kind(group, obj.kind)
+    namespace = obj.namespace
+    if resource:
+        namespace = (namespace or release.namespace) if resource.namespaced else None
+    return ObjectRef(group, obj.kind, namespace, obj.name)
+
+
+def stored_in(snapshot: Snapshot, record: ObjectRef) -> Release | None:
+    return snapshot.release(HelmRevision(record))
+
+
+def record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
+    return _records(snapshot)[id(release)]
+
+
+@derived
+def _records(snapshot: Snapshot) -> dict[int, ObjectRef]:
+    queries = chain.from_iterable(_revisions(snapshot))
+    return {id(snapshot.release(query)): query.record for query in queries}
+
+
+def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:
+    return _history(snapshot).get((record_of(snapshot, release).namespace, release.name), [])
+
+
+def _reasons_unread(snapshot: Snapshot) -> set[str]:
+    lists: list[Fetch] = [query for _, query in record_queries(snapshot)]
+    snapshot.need(*chain(*_revisions(snapshot)))
+    reasons = (snapshot.answer(query).reason for query in (*lists, *chain(*_revisions(snapshot))))
+    return set(filter(None, reasons))
+
+
+@derived
+def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]]:
+    """By a release's namespace and name, the number, status and record of each revision."""
+    history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
+    snapshot.need(*(query for _, query in record_queries(snapshot)))
+    for kind, query in record_queries(snapshot):
+        for record in snapshot.objects(query):
+            labels = record.metadata.labels
+            if "name" in labels and labels.get("version", "").isdecimal():
+                revision = int(labels["version"]), labels.get("status", ""), record.ref("", kind)
+                history.setdefault((record.metadata.namespace, labels["name"]), []).append(revision)
+    return history
+
+
+@derived
+def _revisions(snapshot: Snapshot) -> list[list[HelmRevision]]:
+    """For each release, the latest record and then the deployed one, if that is another."""
+    found = []
+    for revisions in _history(snapshot).values():
+        latest, *older = sorted(revisions, key=lambda each: -each[0])
+        deployed = [each for each in older if each[1] == "deployed" and latest[1] != "deployed"]
+        if latest[1] != "uninstalled":
+            found.append([HelmRevision(record) for _, _, record in (latest, *deployed[:1])])
+    return found

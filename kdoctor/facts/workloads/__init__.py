@@ -1,0 +1,1 @@
+"""Workloads: which there are, how they fare, and what they may do."""

@@ -1,0 +1,98 @@
+"""Why a workload is not ready, and the first thing to do about it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload, pod_sets
+from kdoctor.model.findings import Advice
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import quoted
+from kdoctor.resources.pod_health import PodHealth, pod_health
+
+CRASHES = "crashes"  # the `part` of a finding about a workload that does
+_TELLS = re.compile(r"(?i)error|fatal|panic|fail|unable")
+_STARTING = ("ContainerCreating", "PodInitializing", "")
+
+
+class Trouble(NamedTuple):
+    says: str  # completes "Deployment ops/operator ..."; empty if the cluster gives no reason
+    advice: Advice
+
+
+class Crash(NamedTuple):
+    pod: PodHealth
+    container: str
+    message: str  # the termination message, which may be the end of the log
+    ending: str  # `exit code 1`
+
+
+def logs_command(snapshot: Snapshot, workload: ObjectRef) -> str:
+    if workload.kind == "CronJob":
+        return snapshot.options.kubectl("describe", workload)
+    return snapshot.options.kubectl("logs", workload, "--all-containers", "--tail=100")
+
+
+def crashes(pod: PodHealth) -> Iterator[Crash]:
+    for container in pod.containers:
+        if crash := container.crash:
+            reason = crash.reason not in ("", "Error") and crash.reason
+            yield Crash(
+                pod, container.name, crash.message, reason or f"exit code {crash.exit_code}"
+            )
+
+
+def crash_logs(snapshot: Snapshot, crash: Crash) -> str:
+    container = next(each for each in crash.pod.containers if each.name == crash.container)
+    earlier = ["--previous"] if container.last_state.terminated else []
+    return snapshot.options.kubectl(
+        "logs", crash.pod.ref("", "Pod"), "-c", crash.container, *earlier
+    )
+
+
+def last_words(crash: Crash) -> str:
+    lines = [line for line in crash.message.splitlines() if line.strip()]
+    telling = [line for line in lines if _TELLS.search(line)] or lines
+    return f"{crash.ending}: {quoted(telling[-1])}" if telling else crash.ending
+
+
+@derived
+def trouble_of(snapshot: Snapshot, ref: ObjectRef) -> Trouble:
+    kubectl = snapshot.options.kubectl
+    own = next((each for each in pod_sets(snapshot) if each.ref == ref), None)
+    if own and own.state == SCALED_TO_ZERO:
+        start = f"Start {ref}, unless it was stopped on purpose"
+        return Trouble("", Advice(start, kubectl("scale", ref, "--replicas=1")))
+    pods = pods_of(snapshot, ref, own)
+    if crash := next((each for pod in pods for each in crashes(pod)), None):
+        advice = Advice(f"Fix the crash of {ref}", crash_logs(snapshot, crash))
+        return Trouble(f"crashes with {last_words(crash)}", advice)
+    for pod in pods:
+        if why := _why_not_started(pod):
+            advice = Advice(f"Get {ref} started", kubectl("describe", pod.ref("", "Pod")))
+            return Trouble(f"cannot start: {why}", advice)
+    if own and own.ready:
+        behind = f"Find out why the Service does not reach {ref}, which is ready"
+        return Trouble("", Advice(behind, kubectl("describe", ref)))
+    if pods:
+        return Trouble("", Advice(f"Find out why {ref} is not ready", logs_command(snapshot, ref)))
+    refused = [each for each in remarks_on(snapshot, ref) if "Fail" in each.source]
+    advice = Advice(f"Find out why {ref} is not running", kubectl("describe", ref))
+    return Trouble(f"has no pod, and {told(refused[0])}" if refused else "", advice)
+
+
+def pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:
+    pods = snapshot.objects(pod_health(ref.namespace))
+    if own and own.labels:
+        return [pod for pod in pods if own.labels.items() <= pod.metadata.labels.items()]
+    return [pod for pod in pods if ref.key == pod.ref("", "Pod").key]
+
+
+def _why_not_started(pod: PodHealth) -> str:
+    if (scheduled := pod.status.condition("PodScheduled")).status == "False":
+        return quoted(scheduled.message or scheduled.reason)
+    waits = (each.state.waiting for each in pod.containers)
+    stuck = (each for each in waits if each and each.reason not in _STARTING)
+    return next((f"{each.reason} {quoted(each.message)}".removesuffix(' ""') for each in stuck), "")

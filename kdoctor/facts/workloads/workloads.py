@@ -1,0 +1,141 @@
+"""Deployments, StatefulSets, DaemonSets, CronJobs and pods, in one form."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.objects.deletion_state import in_grace
+from kdoctor.facts.objects.names import phrases
+from kdoctor.model.grouping import reach
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
+from kdoctor.model.shapes import OwnerReference
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_sets import POD_SETS, PodSet
+from kdoctor.resources.pods import PODS
+from kdoctor.resources.sweep import by_uid
+
+SCALED_TO_ZERO = "is scaled to zero"
+_COLLECTED = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class Workload:
+    ref: ObjectRef
+    account: str
+    images: tuple[str, ...]
+    ready: bool
+    state: str  # completes "Deployment ops/operator ..."
+    owners: tuple[OwnerReference, ...]
+    batch: bool
+    labels: dict[str, str] = field(compare=False)
+    release: str | None = None
+    replicas: int = 1
+    leaves_by: datetime | None = None
+
+    @property
+    def is_kdoctor(self) -> bool:
+        """A cleanup hook may patch everything, and must not take itself for the controller."""
+        programs = (image.rpartition("/")[2] for image in self.images)
+        return "kdoctor" in (*programs, self.labels.get("app.kubernetes.io/name"))
+
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        """The words that its siblings need not share."""
+        programs = (image.rpartition("/")[2] for image in self.images)
+        label = self.labels.get("app.kubernetes.io/name", "")
+        return frozenset().union(*map(phrases, (self.ref.name, label, *programs)))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Those, and the words for its service account, its product and its maker."""
+        part_of = self.labels.get("app.kubernetes.io/part-of", "")
+        return self.own_names.union(*map(phrases, (self.account, part_of, *self.images)))
+
+
+@derived
+def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") -> list[Workload]:
+    queries = {
+        kind: replace(query, namespace=inside, optional=optional)
+        for kind, query in POD_SETS.items()
+    }
+    snapshot.need(*queries.values())
+    return [
+        _from_set(each.ref(*kind), each)
+        for kind, query in queries.items()
+        for each in snapshot.objects(query)
+    ]
+
+
+def selected(
+    snapshot: Snapshot, namespace: str | None, selector: dict[str, str] | None, optional: str = ""
+) -> list[Workload]:
+    """The workloads behind a Service."""
+    neighbours = (e for e in pod_sets(snapshot, None, optional) if e.ref.namespace == namespace)
+    return [each for each in neighbours if selector and selector.items() <= each.labels.items()]
+
+
+@derived
+def running_pods(
+    snapshot: Snapshot, inside: str | None = None, optional: str = ""
+) -> list[Workload]:
+    """Pods that may be doing work, with one standing for its replicas."""
+    pods = {}
+    for pod in snapshot.objects(replace(PODS, namespace=inside, optional=optional)):
+        meta = pod.metadata
+        if pod.finished or (meta.deletion_timestamp and not in_grace(snapshot, meta)):
+            continue
+        ready = pod.status.condition("Ready").status == "True" and not meta.deletion_timestamp
+        state = "is ready" if ready else "is not ready"
+        # Pods matter only where their set was not found, so this one may be about to go.
+        owned = any(owner.api_version.startswith("apps/") for owner in meta.owner_references)
+        workload = Workload(
+            ref=pod.object,
+            account=pod.spec.account,
+            images=pod.spec.images,
+            ready=ready,
+            state="is shutting down" if meta.deletion_timestamp else state,
+            owners=meta.owner_references,
+            batch=any(owner.kind == "Job" for owner in meta.owner_references),
+            labels=meta.labels,
+            release=meta.labels.get("app.kubernetes.io/instance"),
+            leaves_by=meta.deletion_timestamp or (snapshot.now + _COLLECTED if owned else None),
+        )
+        pods[meta.owner_references or meta.uid, workload.state] = workload
+    return list(pods.values())
+
+
+def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, str]]:
+    """The groups and kinds of the custom resources that own it, at any depth."""
+    uids = by_uid(snapshot) if workload.owners else {}
+    owners = reach(
+        workload.owners, lambda o: uids[o.uid].metadata.owner_references if o.uid in uids else ()
+    )
+    kinds = ((split_api_version(owner.api_version)[0], owner.kind) for owner in owners)
+    return {(group, kind) for group, kind in kinds if group not in BUILT_IN_GROUPS}
+
+
+def _from_set(ref: ObjectRef, pod_set: PodSet) -> Workload:
+    spec = pod_set.spec
+    template = spec.job_template.spec.template if spec.job_template else spec.template
+    ready = pod_set.status.ready_replicas + pod_set.status.number_ready
+    if pod_set.metadata.deletion_timestamp:
+        ready, state = 0, "is being deleted"
+    elif spec.job_template:
+        ready, state = (0, "is suspended") if spec.suspend else (1, "is scheduled")
+    elif spec.replicas == 0:
+        ready, state = 0, SCALED_TO_ZERO
+    else:
+        state = "is ready" if ready else "has no ready replica"
+    return Workload(
+        ref=ref,
+        account=template.spec.account,
+        images=template.spec.images,
+        ready=ready > 0,
+        state=state,
+        owners=pod_set.metadata.owner_references,
+        batch=spec.job_template is not None,
+        labels=template.metadata.labels,
+        release=pod_set.metadata.annotations.get(RELEASE_NAME),
+        replicas=spec.replicas or 0,
+    )

@@ -1,0 +1,125 @@
+"""The reports of several contexts, with one overview."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kdoctor.model.findings import LinkedFinding, Unread
+from kdoctor.model.grouping import grouped
+from kdoctor.model.report import Fleet, Report
+from kdoctor.model.shell import Flags, command_line
+from kdoctor.model.snapshot import Cluster
+from kdoctor.model.words import count, some
+from kdoctor.output.footnotes import not_tested
+from kdoctor.output.lines import Line
+from kdoctor.output.text import report_lines
+
+# In the order of the overview.
+_STYLES = {
+    "ERROR": "bold red",
+    "FAILED": "bold red",
+    "WARN": "bold yellow",
+    "UNREAD": "bold yellow",
+    "ok": "green",
+}
+
+
+class Row(NamedTuple):
+    state: str
+    context: str
+    result: str
+
+
+def fleet_lines(fleet: Fleet, flags: Flags) -> Iterator[Line]:
+    """The reports that need attention, and last the overview, which then stays on the screen."""
+    for report in fleet.reports:
+        if needs_attention(report):
+            yield from (*report_lines(report), Line(), Line())
+    yield Line("Overview", style="bold")
+    for state, context, result in overview(fleet):
+        yield Line(f"{context}: {result}", label=f"{state:7}", style=_STYLES[state])
+    yield Line()
+    yield Line(fleet_verdict(fleet), style="bold")
+    if any(not needs_attention(each) and _asides(each) for each in fleet.reports):
+        one = command_line(flags, "kdoctor", ("check", "--context", "NAME"), None)
+        yield Line(f"For one context in full, run `{one}` with the same flags.", style="dim")
+
+
+def needs_attention(report: Report) -> bool:
+    return _row(report).state != "ok"
+
+
+def overview(fleet: Fleet) -> list[Row]:
+    rows = [*map(_row, fleet.reports), *(Row("FAILED", *e) for e in fleet.unreachable.items())]
+    return sorted(rows, key=lambda row: (list(_STYLES).index(row.state), row.context))
+
+
+def fleet_verdict(fleet: Fleet) -> str:
+    tally = Counter(row.state for row in overview(fleet))
+    words = {
+        "ERROR": "with errors",
+        "FAILED": "not checked",
+        "WARN": "with warnings",
+        "UNREAD": "incomplete",
+        "ok": "with no problems",
+    }
+    parts = [f"{tally[state]} {words[state]}" for state in _STYLES if tally[state]]
+    found, caveat = f"{count(tally.total(), 'context')}: {', '.join(parts)}", _caveat(fleet)
+    return f"{found}; {caveat}." if caveat else f"{found}."
+
+
+def _caveat(fleet: Fleet) -> str:
+    contexts = grouped((each for each in fleet.reports if each.caveat), lambda each: each.caveat)
+    return "; ".join(
+        f"in {some(each.cluster.context for each in reports)}, {caveat}"
+        for caveat, reports in contexts.items()
+    )
+
+
+def _row(report: Report) -> Row:
+    tally = Counter(each.severity for each in report.findings)
+    alarms = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
+    alarms += ["incomplete"] * (not report.complete)
+    state = "ERROR" if tally["error"] else "WARN" if tally["warning"] else "UNREAD"
+    result = ", ".join([*(alarms or ["no problems"]), *_asides(report)])
+    return Row(
+        state if alarms else "ok", report.cluster.context, f"{result} ({report.cluster.version})"
+    )
+
+
+def _asides(report: Report) -> list[str]:
+    numbers = {
+        "info": sum(each.severity == "info" for each in report.findings),
+        "ignored": len(report.ignored),
+        "not tested": len(not_tested(report)),
+    }
+    return [f"{number:,} {what}" for what, number in numbers.items() if number]
+
+
+def merged(fleet: Fleet) -> Report:
+    """For a format with room for one report. Whatever is in it names its context."""
+    reports = [(each.cluster.context, each) for each in fleet.reports]
+    unread = [Unread(f"context {c}", "unreachable", why) for c, why in fleet.unreachable.items()]
+    unread += [replace(u, resource=f"{u.resource} in {c}") for c, r in reports for u in r.unread]
+    return Report(
+        cluster=Cluster("", "", ""),
+        findings=tuple(_in(c, each) for c, r in reports for each in r.findings),
+        ignored=tuple((_in(c, each), rule) for c, r in reports for each, rule in r.ignored),
+        unread=tuple(unread),
+        not_tested=tuple(f"in {c}, {each}" for c, r in reports for each in not_tested(r)),
+        caveat=_caveat(fleet),
+        checks=tuple({each.name: each for _, r in reports for each in r.checks}.values()),
+        skipped=tuple({each: None for _, r in reports for each in r.skipped}),
+        excluded=tuple({each: None for _, r in reports for each in r.excluded}),
+    )
+
+
+def _in(context: str, finding: LinkedFinding) -> LinkedFinding:
+    return replace(
+        finding,
+        id=f"{context}|{finding.id}",
+        message=f"In {context}: {finding.message}",
+        caused_by=tuple(f"{context}|{each}" for each in finding.caused_by),
+    )

@@ -1,0 +1,129 @@
+"""Plans, and what became of them."""
+
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from kdoctor.model.grouping import grouped
+from kdoctor.model.plan import WENT_WRONG, Status, Step
+from kdoctor.model.reach import Reach
+from kdoctor.model.words import count, some
+from kdoctor.output.lines import Line
+
+_OUTCOMES: dict[Status, tuple[str, str]] = {
+    "applied": ("Done", "bold green"),
+    "unneeded": ("Not needed", "dim"),
+    "declined": ("Declined", "yellow"),
+    "planned": ("Planned", "bold"),
+    "withheld": ("Left alone", "bold yellow"),
+    "blocked": ("Blocked", "bold yellow"),
+    "manual": ("By hand", "bold yellow"),
+    "irreversible": ("Cannot be undone", "bold yellow"),
+    "refused": ("Refused", "bold red"),
+    "failed": ("Failed", "bold red"),
+    "reverted": ("Reverted", "bold red"),
+}
+_MOST_OBJECTS = 10
+_MOST_WITH_ONE_FINALIZER = 200  # the finalizer says which they are, and so its name is typed
+_MOST_NOTES = 8
+_MOST_COMMANDS = 3
+
+
+class Transcript:
+    """Numbers steps as they are first shown, and shows no outcome twice."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}  # by finding
+        self._counter = itertools.count(1)
+        self._shown: set[tuple[str, Status]] = set()
+
+    def name(self, steps: Iterable[Step]) -> str:
+        """`Step 2`, or `Steps 1, 3 and 4`."""
+        *others, last = sorted({self._numbers[step.finding] for step in steps})
+        if len(others) > _MOST_OBJECTS:
+            return f"Steps {some([*others, last], _MOST_OBJECTS)}"
+        return f"Steps {', '.join(map(str, others))} and {last}" if others else f"Step {last}"
+
+    def plan_lines(self, context: str, steps: Sequence[Step]) -> Iterator[Line]:
+        yield Line(f"Plan for the context {context}:", style="bold")
+        for alike in grouped(steps, lambda step: (step.stage, step.likeness)).values():
+            number, fix = next(self._counter), alike[0].fix
+            self._numbers |= {step.finding: number for step in alike}
+            undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
+            undo = undo if alike[0].leaves_a_trace else "harmless"
+            style = "bold" if fix.safety == "routine" else "bold red"
+            yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
+            yield from _body(alike, in_full=True)
+        yield Line()
+
+    def risky_lines(self, alike: list[Step], with_notes: bool) -> Iterator[Line]:
+        """What a prompt is about."""
+        yield Line(alike[0].fix.summary, label=f"{self.name(alike)} (risky): ", style="bold red")
+        yield _objects(alike)
+        yield from _notes(alike, _MOST_OBJECTS) if with_notes else ()
+
+    def outcome_lines(self, steps: Sequence[Step]) -> list[Line]:
+        new = [step for step in steps if (step.finding, step.status) not in self._shown]
+        self._shown |= {(step.finding, step.status) for step in new}
+        order = list(_OUTCOMES)
+        new.sort(key=lambda step: (order.index(step.status), self._numbers.get(step.finding, 0)))
+        groups = grouped(new, lambda step: (self._numbers.get(step.finding), _outcome(step)))
+        return [line for (n, _), alike in groups.items() for line in _outcome_lines(n, alike)]
+
+
+def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
+    first = alike[0]
+    is_left = first.status in ("withheld", "manual")
+    word, style = _OUTCOMES[first.status]
+    grade = " (risky)" if first.status == "withheld" and first.fix.safety == "risky" else ""
+    place = f" (step {number})" if number else grade
+    yield Line(f"{first.fix.summary}{place}", label=f"{word}: ", style=style)
+    if first.status in ("applied", "declined"):
+        yield _objects(alike)
+    else:
+        yield from _body(alike, with_notes=is_left, in_full=first.status == "withheld")
+    if is_left:
+        each_one = (step.command_for_all or step.fix.command for step in alike)
+        commands = dict.fromkeys(filter(None, each_one))
+        yield from (Line(each, 6, whole=True) for each in list(commands)[:_MOST_COMMANDS])
+        if len(commands) > _MOST_COMMANDS:
+            yield Line("There are more commands. -o json shows them all.", 4)
+    if first.status == "irreversible":
+        backups = [step.backup for step in alike[:_MOST_COMMANDS] if step.backup]
+        yield from (Line(each, 4, "Backup: ", whole=True) for each in backups)
+
+
+def _outcome(step: Step) -> Hashable:
+    obstacle = step.status in (*WENT_WRONG, "blocked", "unneeded") and step.reason
+    # An answer that differs only by the object's name is the same answer.
+    obstacle = obstacle and obstacle.replace(f'"{step.object.name}"', "")
+    return step.status, step.likeness, obstacle
+
+
+def _objects(alike: list[Step], most: int = _MOST_OBJECTS) -> Line:
+    return Line(some((step.what for step in alike), most), 4, "On: ", "dim")
+
+
+def _body(alike: list[Step], with_notes: bool = True, in_full: bool = False) -> Iterator[Line]:
+    """`in_full` is for what someone is about to agree to, or to force."""
+    is_a_crowd = alike[0].finalizer and len(alike) > _MOST_WITH_ONE_FINALIZER
+    yield _objects(alike, len(alike) if in_full and not is_a_crowd else _MOST_OBJECTS)
+    if alike[0].reason:
+        yield Line(alike[0].reason, 4, "Why: ", "dim")
+    yield from _notes(alike, None if in_full else _MOST_OBJECTS) if with_notes else ()
+
+
+def _notes(alike: list[Step], most_reached: int | None) -> Iterator[Line]:
+    notes = grouped(((note, s) for s in alike for note in s.fix.notes), lambda each: each[0])
+    for note, pairs in list(notes.items())[:_MOST_NOTES]:
+        about = "" if len(pairs) == len(alike) else f"{some(step.what for _, step in pairs)}: "
+        yield Line(about + note, 4, "- ")
+    if len(notes) > _MOST_NOTES:
+        yield Line(
+            f"{count(len(notes) - _MOST_NOTES, 'more note')}. --dry-run -o json shows them all.",
+            4,
+            "- ",
+        )
+    reach = Reach.of_all([step.fix.reach for step in alike])
+    yield from (Line(each, 4, "- ") for each in reach.sentences(most_reached))
+    hints = dict.fromkeys(step.fix.harmless_hint for step in alike)
+    yield from (Line(each, 4, "- ") for each in hints if each)

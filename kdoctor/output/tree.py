@@ -1,0 +1,142 @@
+"""Findings as a tree, with like ones folded, so that any number gives a short page."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from kdoctor.model.findings import LinkedFinding
+from kdoctor.model.grouping import grouped
+from kdoctor.model.words import count, some
+from kdoctor.output.lines import Line
+
+_LABELS = {
+    "error": ("ERROR ", "bold red"),
+    "warning": ("WARN  ", "bold yellow"),
+    "info": ("info  ", "dim"),
+}
+_DEEPEST = 6
+_MOST_BRANCHES = 8
+_MOST_VARIANTS = 7
+_MOST_EVIDENCE = 5
+MOST_REACHED = 5
+_ALSO_NAMED = 2
+_PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ", "argocd ")
+_STEP = re.compile(r"(?s)^(R?\d+\. )?(.*)")
+
+Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
+
+
+class Tree:
+    """`branch` labels each child: it says how the child relates to its parent."""
+
+    def __init__(self, children: Children, branch: str) -> None:
+        self._children = children
+        self._branch = branch
+        self._shown: set[str] = set()
+
+    def lines(self, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
+        for alike in folded(tops):
+            label, style = _LABELS[alike[0].severity]
+            yield from self._node(alike, Line(alike[0].message, 0, label, style), depth=0)
+            yield Line()
+
+    def _node(self, alike: list[LinkedFinding], head: Line, depth: int) -> Iterator[Line]:
+        first, *others = alike
+        indent = head.indent + (len(head.label) if depth == 0 else 2)
+        yield head
+        if others:
+            yield Line(some(map(_name, others), _ALSO_NAMED), indent, "Likewise: ")
+        if all(each.id in self._shown for each in alike):
+            return
+        self._shown.update(each.id for each in alike)
+        yield from _details(first, indent, brief=depth > 0 and bool(first.caused_by))
+        below = {child.id: child for each in alike for child in self._children(each)}
+        groups = folded(list(below.values()))
+        if groups and depth >= _DEEPEST:
+            yield from self._far_ends(list(below.values()), indent)
+            return
+        yield from self._branches(groups, indent, depth + 1)
+        if rest_of := [each for group in groups[_MOST_BRANCHES:] for each in group]:
+            text = f"{count(len(rest_of), 'other')}: {some(each.object for each in rest_of)}"
+            yield Line(text, indent, self._branch, "cyan")
+
+    def _branches(
+        self, groups: list[list[LinkedFinding]], indent: int, depth: int
+    ) -> Iterator[Line]:
+        for group in groups[:_MOST_BRANCHES]:
+            yield from self._node(
+                group, Line(group[0].message, indent, self._branch, "cyan"), depth
+            )
+
+    def _far_ends(self, below: list[LinkedFinding], indent: int) -> Iterator[Line]:
+        """Leap over the middle of a long chain."""
+        seen = {each.id: each for each in below}
+        while below:
+            new = {c.id: c for each in below for c in self._children(each) if c.id not in seen}
+            seen |= new
+            below = list(new.values())
+        ends = [each for each in seen.values() if not self._children(each)]
+        if between := len(seen) - len(ends):
+            yield Line(f"... {count(between, 'more link')} ...", indent, style="dim")
+        yield from self._branches(folded(ends), indent, _DEEPEST)
+
+
+def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
+    """Of one kind of fault, a few different explanations are shown, and the rest folded."""
+    groups = []
+    for alike in grouped(findings, _fault).values():
+        variants = list(grouped(alike, _explanation).values())
+        rest = [finding for variant in variants[_MOST_VARIANTS:] for finding in variant]
+        groups += [*variants[:_MOST_VARIANTS], *filter(None, [rest])]
+    return groups
+
+
+def _fault(finding: LinkedFinding) -> object:
+    details = finding.details
+    if product := details.get("product"):
+        return product, finding.severity, finding.fix and finding.fix.safety
+    same = (details.get(key) for key in ("finalizer", "service", "release", "apiVersion", "node"))
+    # What one manifest or one refusal shows is rarely true of the next.
+    is_particular = finding.location or finding.code == "update-refused"
+    grade = finding.severity, finding.fix and finding.fix.safety
+    return finding.code, finding.object.kind, grade, is_particular and finding.evidence, *same
+
+
+def _explanation(finding: LinkedFinding) -> str:
+    """Its cause and its manual cure, less the names and numbers that tell like objects apart."""
+    fix, ref = finding.fix, finding.object
+    manual = (fix.summary, fix.command) if fix and not fix.operation else ()
+    words = re.split(r"[^\w.-]+", " ".join(map(str, (finding.details.get("cause"), *manual))))
+    return " ".join(
+        w for w in words if w not in (ref.name, ref.namespace) and not re.search(r"\d", w)
+    )
+
+
+def _name(finding: LinkedFinding) -> str:
+    name = finding.details.get("webhook") or finding.object
+    return f"{name} ({where.template or where})" if (where := finding.location) else str(name)
+
+
+def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]:
+    if finding.location:
+        yield Line(str(finding.location), indent, "At ", whole=True)
+    if not (brief and finding.symptom):
+        yield from (Line(each, indent, "- ") for each in finding.evidence[:_MOST_EVIDENCE])
+    for number, advice in enumerate(finding.advice):
+        yield Line(f"{advice.summary}.", indent, "Then: " if number else "First: ", "bold")
+        yield from [Line(advice.command, indent + 2, whole=True)] if advice.command else ()
+    fix = finding.fix
+    if not fix or (fix.bypasses_causes and finding.caused_by and fix.safety == "risky"):
+        return
+    label = ("Last resort" if fix.safety == "risky" else "Otherwise") if finding.advice else "Fix"
+    yield Line(f"{fix.summary}.", indent, f"{label} ({fix.safety}): ", "bold")
+    if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
+        yield Line(fix.command, indent + 2, whole=True)
+    for note in () if fix.safety == "routine" else fix.all_notes(MOST_REACHED):
+        label, text, is_command = as_step(note)
+        yield Line(text, indent + 2, label, whole=is_command)
+
+
+def as_step(note: str) -> tuple[str, str, bool]:
+    """Its number, if it has one; the rest; and whether that is a command."""
+    number, text = _STEP.findall(note)[0]
+    return number, text, bool(number) and text.startswith(_PROGRAMS)
