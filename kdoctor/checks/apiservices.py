@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.facts.admission.backend_advice import backend_advice
-from kdoctor.facts.admission.backends import Backend, backend_of
+from kdoctor.facts.admission.backends import Backend, backend_advice, backend_of
 from kdoctor.facts.controllers.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import comeback_notes
 from kdoctor.model.check import Check, Code

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from kdoctor.checks import controllers, dependents, pods, webhooks
-from kdoctor.checks.finalizers.strip.stripping import namespace_not_empty, strip_fix
+from kdoctor.checks.finalizers.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks.finalizers.waits.controller_causes import controller_cause
 from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cause
 from kdoctor.checks.webhooks.denials import Denial, denial_findings, denial_of

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.leftovers.leftover import Leftover, is_unattended, product_in
+from kdoctor.checks.leftovers.leftover import (
+    Leftover,
+    can_tell,
+    is_in_use,
+    is_unattended,
+    product_in,
+    workloads,
+)
 from kdoctor.checks.leftovers.running import is_running
-from kdoctor.checks.leftovers.users import can_tell, is_in_use, workloads
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.installations import helm
 from kdoctor.facts.objects.cascade import collected_with

@@ -4,14 +4,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
+from msgspec import field
+
 from kdoctor.checks.leftovers.leftover import Leftover, is_unattended, stands_alone
 from kdoctor.checks.leftovers.running import by_release, has_ended
-from kdoctor.checks.leftovers.subscriptions import SUBSCRIPTIONS, VERSIONS, Subscription
 from kdoctor.checks.leftovers.usage import is_used
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import Entry
+from kdoctor.model.shapes import Conditions, Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.resources.sweep import by_resource
+
+VERSIONS = "clusterserviceversions.operators.coreos.com"
+
+
+class SubscriptionStatus(Conditions, frozen=True):
+    installed: str = field(default="", name="installedCSV")
+    current: str = field(default="", name="currentCSV")
+
+
+class Subscription(KubeObject, frozen=True):
+    stored_as = "Subscription"
+    status: SubscriptionStatus = SubscriptionStatus()
+
+
+SUBSCRIPTIONS = Objects(
+    "subscriptions.operators.coreos.com", Subscription, optional="which operators OLM manages"
+)
 
 
 def of_releases(snapshot: Snapshot) -> Iterator[Leftover]:

@@ -4,9 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kdoctor.checks.leftovers.leftover import Leftover, is_unattended, product_in, product_labels
+from kdoctor.checks.leftovers.leftover import (
+    Leftover,
+    can_tell,
+    is_in_use,
+    is_unattended,
+    product_in,
+    product_labels,
+    running_products,
+)
 from kdoctor.checks.leftovers.running import PURPOSE, WORKLOADS, named_in, release_of
-from kdoctor.checks.leftovers.users import can_tell, is_in_use, running_products
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.leftovers.pod_inputs import PodInputs
+from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.claims import claim_set, claims_of, owners_of, users_of
 from kdoctor.facts.deletion.simulation import Removal, contents

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kdoctor.checks.leftovers.pod_inputs import PodInputs
+from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.cleanups import feared_in
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.facts.deletion.claims import claims_deleted_with

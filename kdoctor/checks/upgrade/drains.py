@@ -2,9 +2,17 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.upgrade.budget_shapes import BUDGETS
-from kdoctor.checks.upgrade.budgets import Guarded, budgets_by_pod, eviction_of, guarded
-from kdoctor.checks.upgrade.reasons import Reason, by_design, by_health, expected_pods
+from kdoctor.checks.upgrade.budgets import (
+    BUDGETS,
+    Guarded,
+    Reason,
+    budgets_by_pod,
+    by_design,
+    by_health,
+    eviction_of,
+    expected_pods,
+    guarded,
+)
 from kdoctor.checks.webhooks.lockouts import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Code

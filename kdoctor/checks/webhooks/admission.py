@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.webhooks.failures import FailedCall, failed_calls
 from kdoctor.checks.webhooks.lockouts import locked_in, way_out
-from kdoctor.checks.webhooks.probes import is_hollow, probes
+from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_hollow, probes
 from kdoctor.checks.webhooks.untested import untested
-from kdoctor.facts.admission.backend_advice import backend_advice
-from kdoctor.facts.admission.backends import Backend, webhook_fault
+from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
 from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.controllers.returning_services import signs_of_return

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.facts.admission.backend_advice import backend_advice
-from kdoctor.facts.admission.backends import Backend, webhook_fault
+from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
 from kdoctor.facts.deletion.foreground import stalls_on_converters
 from kdoctor.facts.installations.gitops import comeback_notes
 from kdoctor.facts.workloads.health import logs_command

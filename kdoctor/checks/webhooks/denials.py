@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kdoctor.checks.webhooks.exemptions import (
+    Policy,
     binding_exemption,
     policy_exemption,
+    policy_named,
     webhook_exemption,
 )
-from kdoctor.checks.webhooks.policies import Policy, policy_named
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.model.exemption_marks import BINDING

@@ -4,20 +4,46 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from kdoctor.checks.webhooks.policies import Policy
 from kdoctor.facts.admission.matching import AdmissionWebhook
 from kdoctor.facts.installations.gitops import comeback_notes
 from kdoctor.model.exemption_marks import name_for
 from kdoctor.model.findings import Fix
 from kdoctor.model.passage import Passage
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, minor_of
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.shapes import Entry, KubeObject, Metadata, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.operations import Exempt, RemoveFinalizer
 from kdoctor.resources.namespaces import Namespace, is_terminating, namespaces_by_name
 from kdoctor.resources.sweep import by_namespace, content_of, listing
 from kdoctor.resources.webhooks import GROUP, Verb
+
+
+class ParamKind(Shape, frozen=True):
+    kind: str = ""
+
+
+class ParamRef(Shape, frozen=True):
+    name: str = ""
+    namespace: str = ""
+
+
+class PolicySpec(Shape, frozen=True):
+    param_kind: ParamKind = ParamKind()
+    param_ref: ParamRef = ParamRef()
+
+
+class Policy(KubeObject, frozen=True):
+    """A policy, which names its parameter's kind, or a binding, which names the parameter."""
+
+    stored_as = "Policy"
+    spec: PolicySpec = PolicySpec()
+
+
+def policy_named(plural: str, name: str) -> Objects[Policy]:
+    return Objects(f"{plural}.{GROUP}", Policy, name=name, optional="a policy's parameter")
+
 
 _MATCH_CONDITIONS_SINCE = 28
 _MOST_UIDS = 1000  # an expression may have 100,000 characters

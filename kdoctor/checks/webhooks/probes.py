@@ -1,6 +1,7 @@
 """Dry runs that make the API server call a webhook, since kdoctor never dials one itself."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from kdoctor.facts.admission.backends import webhook_fault
 from kdoctor.facts.admission.matching import AdmissionWebhook, admitted_types, selects
@@ -10,10 +11,18 @@ from kdoctor.facts.admission.probe_objects import (
     format_1_object,
     realistic_object,
 )
-from kdoctor.facts.admission.refusals import blamed_webhooks, has_answered, may_call, timed_out
+from kdoctor.facts.admission.refusals import (
+    blamed_webhooks,
+    has_answered,
+    is_failed_call,
+    may_call,
+    timed_out,
+)
+from kdoctor.model.findings import Blocker
 from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import Resource, minor_of
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.shapes import Entry, LabelSelector, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.namespaces import NAMESPACES
@@ -161,3 +170,36 @@ def _format_1_probe(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryR
             body = format_1_object(resource, hook.webhook.object_selector.match_labels)
             yield DryRun(Write("create", entry.ref, body))
             return
+
+
+@dataclass(frozen=True)
+class FailedCall:
+    query: DryRun
+    trial: DryRunResult
+    candidates: list[AdmissionWebhook]  # several, if the evidence does not tell them apart
+
+
+def is_proven(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
+    """Whether it answered a probe."""
+    return any(has_answered(snapshot, hook, probe) for probe in probes(snapshot, hook))
+
+
+@derived
+def failed_calls(snapshot: Snapshot) -> list[FailedCall]:
+    """One for each set of candidates."""
+    calls: dict[tuple[Blocker, ...], FailedCall] = {}
+    for query in snapshot.dry_runs:
+        if not is_failed_call(trial := snapshot.trial(query)):
+            continue
+        possible = blamed_webhooks(snapshot, query)
+        if is_hollow(snapshot, query):
+            # A healthy webhook may choke on that, or patch a field that it lacks.
+            if trial.has_bad_patch:
+                continue
+            if possible and all(is_proven(snapshot, hook) for hook in possible):
+                continue
+        if len(possible) > 1:
+            possible = [hook for hook in possible if not is_proven(snapshot, hook)] or possible
+        key = tuple(hook.blocker for hook in possible)
+        calls.setdefault(key, FailedCall(query, trial, possible))
+    return list(calls.values())

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.webhooks.failures import is_proven
-from kdoctor.checks.webhooks.probes import probes
+from kdoctor.checks.webhooks.probes import is_proven, probes
 from kdoctor.facts.admission.matching import AdmissionWebhook
 from kdoctor.facts.admission.refusals import blamed_webhooks
 from kdoctor.model.findings import Untested

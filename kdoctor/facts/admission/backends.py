@@ -5,13 +5,55 @@ import ssl
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from kdoctor.facts.workloads.health import logs_command, trouble_of
 from kdoctor.facts.workloads.workloads import selected
+from kdoctor.model.findings import Advice
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.endpoints import endpoint_queries
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef, services_by_key
+
+
+class Readiness(Shape, frozen=True):
+    ready: bool = True
+
+
+class Endpoint(Shape, frozen=True):
+    conditions: Readiness = Readiness()
+
+
+class Address(Shape, frozen=True):
+    ip: str = ""
+
+
+class Subset(Shape, frozen=True):
+    addresses: tuple[Address, ...] = ()
+
+
+class Endpoints(KubeObject, frozen=True):
+    """An EndpointSlice, or the older Endpoints."""
+
+    stored_as = "Endpoints"
+    endpoints: tuple[Endpoint, ...] = ()
+    subsets: tuple[Subset, ...] = ()
+
+    @property
+    def any_ready(self) -> bool:
+        return any(each.conditions.ready for each in self.endpoints) or any(
+            subset.addresses for subset in self.subsets
+        )
+
+
+def endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
+    label = f"kubernetes.io/service-name={ref.name}"
+    return [
+        Objects("endpointslices.discovery.k8s.io", Endpoints, ref.namespace, labels=label),
+        Objects("endpoints", Endpoints, ref.namespace, ref.name),
+    ]
+
 
 State = Literal[
     "gone", "moved", "wrong-port", "down", "bad-certificate", "unreachable", "up", "unknown"
@@ -94,3 +136,23 @@ def _bundle_problem(snapshot: Snapshot, ca_bundle: str) -> str | None:
     last = max(expiries, key=ssl.cert_time_to_seconds)
     expired = ssl.cert_time_to_seconds(last) < snapshot.now.timestamp()
     return f"the certificate in its caBundle expired on {last}" if expired else None
+
+
+def backend_advice(
+    snapshot: Snapshot,
+    backend: Backend,
+    service: ServiceRef | None,
+    registration: ObjectRef,
+    cure: str,
+) -> tuple[tuple[str, ...], Advice]:
+    """More evidence, and the advice. `cure` is what holds for any backend in this state."""
+    kubectl, summary = snapshot.options.kubectl, cure.removesuffix(".")
+    if backend.state == "down" and backend.workloads:
+        trouble = trouble_of(snapshot, backend.workloads[0])
+        return (f"{backend.workloads[0]} {trouble.says}",) * bool(trouble.says), trouble.advice
+    if service is None or backend.state in ("moved", "wrong-port"):
+        return (), Advice(summary, kubectl("edit" if service else "describe", registration))
+    ref = ObjectRef(*service.key)
+    if backend.state == "down":
+        return (), Advice("Find out what should be behind the Service", kubectl("describe", ref))
+    return (), Advice(summary, logs_command(snapshot, ref))

@@ -1,7 +1,8 @@
 """The workloads that may be a finalizer's controller, and how good the case for each is."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,7 +13,6 @@ from kdoctor.facts.controllers.identity import (
     names,
     other_products,
 )
-from kdoctor.facts.controllers.roster import Roster
 from kdoctor.facts.installations.helm import RELEASE_NAME
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.objects.names import POD_SUFFIX, phrases, product_of, whole
@@ -21,6 +21,31 @@ from kdoctor.facts.workloads.workloads import Workload, custom_ancestors
 from kdoctor.model.rules import KnownFinalizer
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import crds_by_name
+
+
+class Roster:
+    def __init__(self, snapshot: Snapshot, workloads: Sequence[Workload]) -> None:
+        self._workloads = workloads
+        self._by_word: dict[str, list[int]] = defaultdict(list)
+        self._by_group: dict[str, list[int]] = defaultdict(list)
+        for place, each in enumerate(workloads):
+            rights = grants.of_account(snapshot, each.ref.namespace, each.account)
+            for group in {group for grant in rights for group in grant.rule.api_groups}:
+                self._by_group[group].append(place)
+            for word in each.names:
+                self._by_word[word].append(place)
+
+    def near(self, identity: FinalizerIdentity, globs: Sequence[str]) -> list[Workload]:
+        """Those with rights on its group or its object's, a name of its product, or of `globs`."""
+        places = {place for stem in identity.firm_stems for place in self._by_word.get(stem, ())}
+        for group, holders in self._by_group.items():
+            if group in ("*", identity.resource.group) or identity.is_about(group):
+                places.update(holders)
+        for glob in globs:
+            named = enumerate(each.ref.name for each in self._workloads)
+            places.update(place for place, name in named if fnmatchcase(name, glob))
+        return [self._workloads[place] for place in sorted(places)]
+
 
 _CONTROLLER_WORDS = frozenset(["operator", "controller", "manager", "provider"])
 # Parts of a product that often share its controller's rights.

@@ -7,10 +7,15 @@ from typing import Any, Literal
 
 from kdoctor.facts.controllers.absence import idle_accounts, lists_inside, namespaces_to_search
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
-from kdoctor.facts.controllers.candidates import Candidate, candidates, is_sibling, speaks_for
+from kdoctor.facts.controllers.candidates import (
+    Candidate,
+    Roster,
+    candidates,
+    is_sibling,
+    speaks_for,
+)
 from kdoctor.facts.controllers.identity import FinalizerIdentity, identity_of
 from kdoctor.facts.controllers.leases import held_leases, holder_of
-from kdoctor.facts.controllers.roster import Roster
 from kdoctor.facts.objects import field_managers
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.workloads import grants

@@ -58,7 +58,7 @@ def test_credentials_and_rejected_values_go(text):
     "text",
     [
         "bad status from https://10.0.0.1:443/apis/metrics.k8s.io/v1beta1: 404",
-        'failed calling webhook "a.acme.io": failed to call webhook: Post "https://guard-hook.default.svc:443/...": context deadline exceeded',
+        'failed calling webhook "a.acme.io": failed to call webhook: Post "https://guard-hook.default.svc:443/...": context deadline exceeded',  # noqa: E501
         'spec.containers[0].image: Required value, spec.password: Invalid value: "string": x',
         'Unsupported value: "": supported values: "Always", "Never"',
         'Deployment.apps "webhook-server" is invalid: spec.replicas: Invalid value: -1: too low',

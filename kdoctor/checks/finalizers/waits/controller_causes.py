@@ -1,19 +1,25 @@
 """Why a controller that is not gone has not removed its finalizer."""
 
 import re
+from collections.abc import Sequence
 
-from kdoctor.checks.finalizers.waits.gitops_waits import awaited_resources
 from kdoctor.checks.finalizers.waits.protections import referrers_of
-from kdoctor.checks.finalizers.waits.relatives import awaited_relatives, lost_owner
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.cause import Cause, combined
 from kdoctor.facts.deletion.holds import Hold
+from kdoctor.facts.installations import argocd, flux
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.health import CRASHES, logs_command, trouble_of
 from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Sweep
+from kdoctor.model.refs import split_api_version
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+from kdoctor.resources.gitops import parents
 from kdoctor.resources.reported import Remark
+from kdoctor.resources.sweep import by_key, by_owner, by_uid, swept_types
 
 _DELIBERATE = re.compile(
     r"(?i)(delet(e|ion)|termination)[ _.-]?protect|protected (from|against)"
@@ -99,3 +105,109 @@ def _down(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
         blocked_by=(Blocker(controller, CRASHES),),
         advice=(trouble.advice,),
     )
+
+
+_WAITS = re.compile(r"(?i)wait|until|depend|still|in use|block")
+
+
+def awaited_relatives(snapshot: Snapshot, entry: Entry, remarks: Sequence[Remark]) -> Cause | None:
+    """Those that it says that it waits for, and its own dependents that are being deleted."""
+    texts = (f"{each.source} {each.text}" for each in remarks)
+    named = [
+        other for text in texts if _WAITS.search(text) for other in _named(snapshot, entry, text)
+    ]
+    going = [
+        each
+        for each in by_owner(snapshot).get(entry.metadata.uid, ())
+        if each.metadata.deletion_timestamp
+    ]
+    if not (named or going):
+        return None
+    return Cause(
+        says=f"its dependent {some(each.ref for each in going)} has not gone yet" if going else "",
+        blocked_by=tuple(Blocker(each.ref) for each in (*named, *going)),
+    )
+
+
+def lost_owner(snapshot: Snapshot, entry: Entry) -> Cause | None:
+    """A controller usually comes to a pod by way of the custom resource that owns it."""
+    for owner in entry.metadata.owner_references if entry.resource.built_in else ():
+        kind = snapshot.discovery.of_kind(split_api_version(owner.api_version)[0], owner.kind)
+        if (
+            kind
+            and kind.custom
+            and kind in swept_types(snapshot)
+            and owner.uid not in by_uid(snapshot)
+        ):
+            gone = f"its owner {owner.kind} {owner.name} is gone"
+            return Cause(says=f"{gone}, so its controller may no longer look at it")
+    return None
+
+
+def _named(snapshot: Snapshot, entry: Entry, text: str) -> list[Entry]:
+    """A name alone may be any word, so the text must have the kind too."""
+    words = dict.fromkeys(re.findall(r"[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?", text))
+    return [
+        other
+        for word in words
+        for other in _by_name(snapshot).get(word, ())
+        if other.resource.kind.lower() in text.lower() and other.ref != entry.ref
+        if None in (entry.metadata.namespace, other.metadata.namespace)
+        or other.metadata.namespace == entry.metadata.namespace
+        if not other.ref.is_namespace
+    ]
+
+
+@derived
+def _by_name(snapshot: Snapshot) -> dict[str, list[Entry]]:
+    return grouped(snapshot.entries, lambda each: each.metadata.name)
+
+
+_APPROVAL = "argocd.argoproj.io/deletion-approved"
+
+
+def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
+    resource, meta = hold.entry
+    is_argo = resource.name == argocd.APPLICATIONS
+    if not (is_argo or resource.name in (flux.KUSTOMIZATIONS, flux.HELM_RELEASES)):
+        return None
+    siblings = snapshot.objects(parents(resource.name, meta.namespace))
+    parent = next((each for each in siblings if each.name == meta.name), None)
+    if parent is None:
+        return None
+    if not (argocd.is_local(snapshot, parent) if is_argo else flux.is_local(parent)):
+        return Cause(says="its resources are in another cluster, so run kdoctor there")
+    snapshot.need(Sweep(whole_cluster=True))
+    keys = (
+        argocd.members(snapshot, parent)
+        if is_argo
+        else flux.members(snapshot, parent, resource.group)
+    )
+    found = map(by_key(snapshot).get, sorted(keys - {hold.entry.ref.key}, key=str))
+    left = [each for each in found if each]
+    if going := [each.ref for each in left if each.metadata.deletion_timestamp]:
+        command = snapshot.options.command(
+            "kdoctor", "why", going[0].argument, namespace=going[0].namespace
+        )
+        return Cause(
+            says=f"it waits for {some(going)} to go",
+            blocked_by=tuple(map(Blocker, going)),
+            advice=(Advice(f"Fix what holds {going[0]}", command),),
+        )
+    guarded = [each for each in parent.status.resources if each.requires_deletion_confirmation]
+    if guarded and _APPROVAL not in meta.annotations:
+        names = some(f"{each.kind} {each.name}" for each in guarded)
+        approve = snapshot.options.kubectl(
+            "annotate", hold.entry.ref, f"{_APPROVAL}={snapshot.now:%FT%TZ}"
+        )
+        return Cause(
+            says=f"it waits for someone to confirm the deletion of {names}",
+            is_fault=True,
+            advice=(
+                Advice(
+                    "This protection is deliberate. Confirm only if they should be deleted", approve
+                ),
+            ),
+        )
+    still = f"{some(each.ref for each in left)} has not been deleted" if left else "none was found"
+    return Cause(evidence=(f"of its resources, {still}",))

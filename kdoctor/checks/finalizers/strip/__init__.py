@@ -1,1 +1,0 @@
-"""Whether a finalizer can be removed safely."""
