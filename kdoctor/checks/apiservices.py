@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.admission.backends import Backend, backend_advice, backend_of
 from kdoctor.facts.controllers.returning_services import signs_of_return
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.queries import Probe
@@ -94,7 +94,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
     objections = tuple(_objections(snapshot, api, service, code))
     # While the API is unavailable, the server may take 30 s to notice that it has recovered.
     recheck = api.availability.status == "False" and not backend.problem
-    notes = [*objections, *comeback_notes(api.metadata)]
+    notes = [*objections, *may_be_reverted_by(api.metadata)]
     if recheck:
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from kdoctor.checks import finalizers, webhooks
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.facts.objects.deletion_state import Deletion, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -116,7 +116,7 @@ def _names_conflict(snapshot: Snapshot, crd: Crd, condition: Condition) -> Findi
         kept = [each for each in names.short_names if each not in taken]
         patch = json.dumps({"spec": {"names": {"shortNames": kept}}})
         command = snapshot.options.kubectl("patch", crd.object, "--type=merge", "-p", patch)
-        notes = comeback_notes(crd.metadata)
+        notes = may_be_reverted_by(crd.metadata)
         fix = Fix.manual(f"Drop the short name {some(taken)}", command, notes=notes)
     return Finding(
         code=NAMES_CONFLICT,

@@ -66,7 +66,11 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     new = {query.key: query for query in queries if not snapshot.asked(query)}
     if not new and swept == snapshot.swept:
         return snapshot
-    known = {key: answer for key, query in new.items() if (answer := _foregone(snapshot, query))}
+    known = {
+        key: answer
+        for key, query in new.items()
+        if (answer := _answer_without_fetching(snapshot, query))
+    }
     fetched = source.fetch(snapshot, [query for key, query in new.items() if key not in known])
     fuller = replace(
         snapshot,
@@ -81,7 +85,7 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     return fuller
 
 
-def _foregone(snapshot: Snapshot, query: Fetch) -> Answer | None:
+def _answer_without_fetching(snapshot: Snapshot, query: Fetch) -> Answer | None:
     if isinstance(query, DryRun | Rehearsal):
         return None
     if is_excluded(snapshot, query.resource):

@@ -52,7 +52,7 @@ class RepairProgress:
                 # Only the first date counts: a Lease that is renewed keeps moving it.
                 self._settles_by.setdefault((finding.id, finding.code), finding.settles_by)
 
-    def time_to_stand(self, step: Step) -> float:
+    def seconds_until_confirmed(self, step: Step) -> float:
         """Zero only if a look that began late enough has seen the fault."""
         ripe_at = self._ripe_at.get(step.key, 0.0)
         return 0.0 if ripe_at <= self._looked_at else max(0.01, ripe_at - time.monotonic())

@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
-from kdoctor.facts.controllers.activity import marks
+from kdoctor.facts.controllers.activity import last_seen_writes
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Step
@@ -83,10 +83,10 @@ class Session:
             due = self._ledger.due(self.steps)
             if not due or self.runner.halted:
                 break
-            ripe = [step for step in due if not self.recovery.time_to_stand(step)]
+            ripe = [step for step in due if not self.recovery.seconds_until_confirmed(step)]
             stale = [step for step in ripe if step.fix.recheck and step.key not in self._rechecked]
             if not ripe or was_at_prompt:
-                self._pause(min(map(self.recovery.time_to_stand, due)))
+                self._pause(min(map(self.recovery.seconds_until_confirmed, due)))
             elif stale:
                 self._recheck(stale)
             else:
@@ -105,7 +105,7 @@ class Session:
         self.exam = self._take_a_look(self._earlier)
         findings = self.exam.findings.values()
         leaving = {each.details.get("finalizer") for each in findings if each.settles_by}
-        self._earlier = marks(self.exam.snapshot, leaving)
+        self._earlier = last_seen_writes(self.exam.snapshot, leaving)
         self._look_seconds = time.monotonic() - started
         self.steps = make_plan(self.exam, self.request, self._ledger.agreed_findings, self._saved)
         self.recovery.note(self.exam, self.steps, started)

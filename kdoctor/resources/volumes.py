@@ -31,14 +31,16 @@ class DiskSpec(VolumeSpec, frozen=True):
     csi: CsiSource | None = None
 
 
-class Disk(KubeObject, frozen=True):
+class VolumeReclaim(KubeObject, frozen=True):
     """A volume, with what becomes of its storage."""
 
     stored_as = "Disk"
     spec: DiskSpec = DiskSpec()
 
 
-DISKS = Objects("persistentvolumes", Disk, optional="what becomes of the disks behind volumes")
+DISKS = Objects(
+    "persistentvolumes", VolumeReclaim, optional="what becomes of the disks behind volumes"
+)
 
 
 class Named(Shape, frozen=True):

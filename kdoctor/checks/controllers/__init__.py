@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.controllers.missing_apis import named_in, watched_by_role
-from kdoctor.facts.workloads.health import CRASHES, Crash, crash_logs, crashes, last_words
+from kdoctor.facts.workloads.health import CRASHES, Crash, crash_logs, crashes, termination_summary
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Objects
@@ -107,7 +107,7 @@ def _finding(snapshot: Snapshot, workload: ObjectRef, crash: Crash) -> Iterator[
     if not (named or watched):
         return
     lines = (line for line in crash.message.splitlines() if named_in(line, snapshot.discovery))
-    words = next(map(quoted, lines), None) or last_words(crash)
+    words = next(map(quoted, lines), None) or termination_summary(crash)
     says = f"crashes, since the server does not serve {some(named)}"
     summary = "Apply the CRDs that belong to this version of the controller"
     if watched:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold, removal_webhooks
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.facts.objects import field_managers
 from kdoctor.facts.objects.catalogue import applies_to, guards_something, look_up
 from kdoctor.model.findings import Fix
@@ -109,7 +109,7 @@ def _guard_notes(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
 
 
 def _live_notes(hold: Hold) -> tuple[str, ...]:
-    return () if hold.deletion else comeback_notes(hold.entry.metadata)
+    return () if hold.deletion else may_be_reverted_by(hold.entry.metadata)
 
 
 _HOLDS_DATA = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kdoctor.facts.installations.helm import object_ref
 from kdoctor.facts.objects.remarks import remarks_on, told
-from kdoctor.facts.workloads.health import crashes, last_words
+from kdoctor.facts.workloads.health import crashes, termination_summary
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
@@ -39,7 +39,9 @@ def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
         for pod in snapshot.objects(pod_health(release.namespace))
         if ref.name in (pod.name, pod.metadata.labels.get("job-name"))
     ]
-    crashed = [f"Pod {pod.name} ended with {last_words(c)}" for pod in pods for c in crashes(pod)]
+    crashed = [
+        f"Pod {pod.name} ended with {termination_summary(c)}" for pod in pods for c in crashes(pod)
+    ]
     failed = [each for each in remarks_on(snapshot, ref) if "condition Fail" in each.source]
     failure = told(failed[0]) if failed else crashed[-1] if crashed and ref.kind == "Pod" else ""
     return Hook(ref, True, failure, tuple(each for each in crashed[-1:] if each != failure))

@@ -46,7 +46,9 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
     ]
     unserved = [
         e
-        for e, served in zip(crds, for_each(lambda e: is_served(snapshot, e), crds), strict=True)
+        for e, served in zip(
+            crds, for_each(lambda e: has_controller(snapshot, e), crds), strict=True
+        )
         if not served
     ]
     for entry in unserved:
@@ -68,7 +70,7 @@ def _named_by_manifests(snapshot: Snapshot) -> set[str]:
     return {word for each in snapshot.options.change.manifests for word in (each.name, each.group)}
 
 
-def is_served(snapshot: Snapshot, crd: Entry) -> bool:
+def has_controller(snapshot: Snapshot, crd: Entry) -> bool:
     if not can_tell(snapshot):
         return True
     # Some controllers create their own CRDs, and hold only a wildcard role.

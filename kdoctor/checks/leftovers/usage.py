@@ -1,6 +1,6 @@
 """Whether something that runs depends on an object. In doubt, it does."""
 
-from kdoctor.checks.leftovers.crds import is_served
+from kdoctor.checks.leftovers.crds import has_controller
 from kdoctor.checks.leftovers.rbac import is_rbac_in_use
 from kdoctor.checks.leftovers.running import WORKLOADS, is_running, named_in, needs_in, needs_of
 from kdoctor.facts.objects.cascade import collected_with
@@ -28,7 +28,7 @@ _SERVE_WHAT_THEY_NAME = (_INGRESSES, "horizontalpodautoscalers.autoscaling")
 def is_used(snapshot: Snapshot, entry: Entry) -> bool:
     resource, ref = entry.resource.name, entry.ref
     if ref.is_crd:
-        return is_served(snapshot, entry)
+        return has_controller(snapshot, entry)
     inside = by_namespace(snapshot).get(ref.name, []) if ref.is_namespace else []
     going = (entry, *inside, *collected_with(snapshot, [entry]))
     if any(for_each(lambda each: is_running(snapshot, each), going)):

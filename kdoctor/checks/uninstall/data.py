@@ -14,7 +14,7 @@ from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, Disk
+from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, VolumeReclaim
 
 DESTROYS = "uninstall-destroys-data"
 _NOBODYS_DATA = ("Endpoints", "Lease")
@@ -184,7 +184,7 @@ def _readers(snapshot: Snapshot, secret: ObjectRef) -> list[ObjectRef]:
 
 
 @derived
-def _by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], Disk]:
+def _by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], VolumeReclaim]:
     """Retained volumes go on naming a claim of that name, so one that is not retained wins."""
     volumes = sorted(
         snapshot.objects(DISKS),

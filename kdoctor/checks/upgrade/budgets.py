@@ -67,7 +67,7 @@ _MARKS_PODS = 26
 
 
 @dataclass(frozen=True)
-class Guarded:
+class BudgetWithPods:
     budget: Budget
     counts: BudgetCounts | None  # None until the disruption controller has worked them out
     pods: list[Pod]
@@ -81,7 +81,7 @@ class Guarded:
     def evictable(self) -> list[Pod]:
         """Those that a drain evicts only if the budget lets it, the ready ones first."""
         held = (pod for pod in self.pods if is_ready(pod) or not self.lets_unready_pods_go)
-        return sorted(filter(_needs_leave, held), key=lambda pod: not is_ready(pod))
+        return sorted(filter(is_subject_to_pdb, held), key=lambda pod: not is_ready(pod))
 
     @property
     def operator(self) -> str:
@@ -99,7 +99,7 @@ def is_ready(pod: Pod) -> bool:
     return pod.status.condition("Ready").status == "True" and not pod.finished
 
 
-def _needs_leave(pod: Pod) -> bool:
+def is_subject_to_pdb(pod: Pod) -> bool:
     meta = pod.metadata
     stays = "kubernetes.io/config.mirror" in meta.annotations
     stays |= any(each.kind == "DaemonSet" for each in meta.owner_references)
@@ -107,7 +107,7 @@ def _needs_leave(pod: Pod) -> bool:
 
 
 @derived
-def guarded(snapshot: Snapshot) -> list[Guarded]:
+def guarded(snapshot: Snapshot) -> list[BudgetWithPods]:
     if not (budgets := snapshot.objects(BUDGETS)):
         return []
     snapshot.need(PODS, BUDGET_HEALTH)
@@ -123,7 +123,7 @@ def guarded(snapshot: Snapshot) -> list[Guarded]:
     }
     pods = grouped(snapshot.objects(PODS), lambda pod: pod.metadata.namespace)
     return [
-        Guarded(
+        BudgetWithPods(
             each,
             counts.get(each.metadata.uid),
             [
@@ -138,7 +138,7 @@ def guarded(snapshot: Snapshot) -> list[Guarded]:
 
 
 @derived
-def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[Guarded]]:
+def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[BudgetWithPods]]:
     pairs = grouped(
         ((pod, g) for g in guarded(snapshot) for pod in g.evictable), lambda p: p[0].metadata.uid
     )
@@ -167,7 +167,7 @@ class Reason(NamedTuple):
     cure: Advice
 
 
-def by_design(snapshot: Snapshot, each: Guarded) -> Reason | None:
+def by_design(snapshot: Snapshot, each: BudgetWithPods) -> Reason | None:
     """What shows in the budget's spec and in its pods, whatever their health."""
     spec, edit = each.budget.spec, snapshot.options.kubectl("edit", each.ref)
     if each.evictable and spec.min_available is None and spec.max_unavailable is None:
@@ -186,7 +186,7 @@ def by_design(snapshot: Snapshot, each: Guarded) -> Reason | None:
     return None
 
 
-def by_health(snapshot: Snapshot, each: Guarded) -> Reason:
+def by_health(snapshot: Snapshot, each: BudgetWithPods) -> Reason:
     """For a budget that allows no eviction now, though it could."""
     counts, kubectl = each.counts, snapshot.options.kubectl
     tally = (
@@ -226,7 +226,7 @@ def _leftover(snapshot: Snapshot, finished: list[Pod], effect: str) -> Reason:
     return Reason("workload", says, Advice("Delete the finished pods", delete))
 
 
-def _uncountable(snapshot: Snapshot, each: Guarded, edit: str) -> Reason | None:
+def _uncountable(snapshot: Snapshot, each: BudgetWithPods, edit: str) -> Reason | None:
     """Anything but a number in minAvailable takes the scale of every pod's controller."""
     if isinstance(each.budget.spec.min_available, int):
         return None
@@ -248,7 +248,7 @@ def _uncountable(snapshot: Snapshot, each: Guarded, edit: str) -> Reason | None:
     return None
 
 
-def expected_pods(snapshot: Snapshot, each: Guarded) -> int:
+def expected_pods(snapshot: Snapshot, each: BudgetWithPods) -> int:
     """Also for a budget whose status has not been worked out."""
     selector = each.budget.spec.selector
     if each.budget.status.expected_pods or selector is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import (
     BUDGETS,
-    Guarded,
+    BudgetWithPods,
     Reason,
     budgets_by_pod,
     by_design,
@@ -63,7 +63,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         yield Passed(f"No webhook intercepts the creation of its own pods ({hooks} checked).")
 
 
-def _judged(snapshot: Snapshot, each: Guarded) -> Iterator[Result]:
+def _judged(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Result]:
     shared = [pod for pod in each.evictable if len(budgets_by_pod(snapshot)[pod.metadata.uid]) > 1]
     pod = next(iter(shared or each.evictable), None)
     trial = eviction_of(snapshot, pod) if pod else DryRunResult("untested")
@@ -88,7 +88,9 @@ def _stays(pod: Pod) -> bool:
     return any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
 
 
-def _overlap(snapshot: Snapshot, each: Guarded, pod: Pod, trial: DryRunResult) -> Iterator[Finding]:
+def _overlap(
+    snapshot: Snapshot, each: BudgetWithPods, pod: Pod, trial: DryRunResult
+) -> Iterator[Finding]:
     """One finding for them all, on a budget that no operator would put back."""
     first, *others = sorted(
         budgets_by_pod(snapshot)[pod.metadata.uid], key=lambda g: bool(g.operator)
@@ -103,7 +105,11 @@ def _overlap(snapshot: Snapshot, each: Guarded, pod: Pod, trial: DryRunResult) -
 
 
 def _finding(
-    snapshot: Snapshot, each: Guarded, reason: Reason, trial: DryRunResult, severity: Severity
+    snapshot: Snapshot,
+    each: BudgetWithPods,
+    reason: Reason,
+    trial: DryRunResult,
+    severity: Severity,
 ) -> Finding:
     evidence = [f"a dry run of an eviction gives: {trial.message}"] * (trial.outcome == "refused")
     cure, is_wrong = reason.cure, reason.lies_with == "budget"

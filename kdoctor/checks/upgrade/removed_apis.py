@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_told_by_release
+from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_written_by_helm
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.facts.installations.helm import names_by_type, record_queries, release_ref, releases
 from kdoctor.facts.objects.removed_apis import RemovedApi, removal_of, table
@@ -137,6 +137,6 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
 def _is_no_concern(writer: Writer, meta: Metadata) -> bool:
     return (
         is_superseded(writer, meta)
-        or is_told_by_release(writer, meta)
+        or is_written_by_helm(writer, meta)
         or writer.manager.startswith(_UPGRADED_WITH_THE_CLUSTER)
     )

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kdoctor.checks.webhooks.lockouts import locked_in, way_out
-from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_hollow, probes
+from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_empty_probe_object, probes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
 from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.controllers.returning_services import signs_of_return
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource
@@ -95,7 +95,7 @@ def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) 
     evidence = [f"a dry run gives: {call.trial.message}"]
     if call.trial.refusal.has("bad-certificate"):
         return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))
-    if is_hollow(snapshot, call.query):
+    if is_empty_probe_object(snapshot, call.query):
         evidence.append(f"that dry run creates an empty {call.query.change.target.kind}")
     return Backend("unreachable", "the API server gets no good answer from it", tuple(evidence))
 
@@ -166,7 +166,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         fix=Fix(
             safety="risky" if objections else "routine",
             operation=RemoveWebhook(hook.configuration, webhook.name, service),
-            notes=(*objections, last_one, *comeback_notes(hook.metadata)),
+            notes=(*objections, last_one, *may_be_reverted_by(hook.metadata)),
         ),
     )
 

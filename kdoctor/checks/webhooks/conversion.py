@@ -7,7 +7,7 @@ from itertools import compress
 
 from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
 from kdoctor.facts.deletion.foreground import stalls_on_converters
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.facts.workloads.health import logs_command
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
@@ -93,7 +93,7 @@ def _notes(crd: Crd) -> tuple[str, ...]:
         "Setting the strategy to None is the last resort: it drops, for good, the fields that "
         "differ between versions."
     )
-    return last_resort, *(reverted[:1] or comeback_notes(crd.metadata))
+    return last_resort, *(reverted[:1] or may_be_reverted_by(crd.metadata))
 
 
 def _refused_objects(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from kdoctor.facts.admission.matching import AdmissionWebhook
-from kdoctor.facts.installations.gitops import comeback_notes
+from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.exemption_marks import name_for
 from kdoctor.model.findings import Fix
 from kdoctor.model.passage import Passage
@@ -106,7 +106,7 @@ def binding_exemption(
 def _fix(
     snapshot: Snapshot, operation: Exempt, says: str, until: Sequence[ObjectRef], holder: Metadata
 ) -> Fix:
-    notes = (says, _loss(snapshot, until), _LIFETIME, *comeback_notes(holder, "revert this"))
+    notes = (says, _loss(snapshot, until), _LIFETIME, *may_be_reverted_by(holder, "revert this"))
     return Fix(safety="risky", operation=operation, notes=notes, until=tuple(until))
 
 

@@ -59,7 +59,7 @@ def probes(snapshot: Snapshot, hook: AdmissionWebhook) -> list[DryRun]:
             len(made) == _MOST_PROBES
             or trial.outcome not in ("accepted", "refused")
             or has_answered(snapshot, hook, query)
-            or (hook in failed and (timed_out(trial) or not is_hollow(snapshot, query)))
+            or (hook in failed and (timed_out(trial) or not is_empty_probe_object(snapshot, query)))
         ):
             break
         in_the_way += [other for other in failed if other != hook]
@@ -77,7 +77,7 @@ def _timed_out(snapshot: Snapshot) -> list[list[AdmissionWebhook]]:
     ]
 
 
-def is_hollow(snapshot: Snapshot, query: DryRun) -> bool:
+def is_empty_probe_object(snapshot: Snapshot, query: DryRun) -> bool:
     """Whether it creates a made-up object that lacks what real ones have."""
     target = query.change.target
     resource = snapshot.discovery.of(target)
@@ -192,7 +192,7 @@ def failed_calls(snapshot: Snapshot) -> list[FailedCall]:
         if not is_failed_call(trial := snapshot.trial(query)):
             continue
         possible = blamed_webhooks(snapshot, query)
-        if is_hollow(snapshot, query):
+        if is_empty_probe_object(snapshot, query):
             # A healthy webhook may choke on that, or patch a field that it lacks.
             if trial.has_bad_patch:
                 continue

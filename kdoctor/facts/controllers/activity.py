@@ -58,7 +58,7 @@ def second_look_failed(snapshot: Snapshot) -> bool:
     return any(snapshot.answer(query).reason not in (None, "offline") for query in again)
 
 
-def marks(snapshot: Snapshot, leaving: Container[object]) -> dict[str, str]:
+def last_seen_writes(snapshot: Snapshot, leaving: Container[object]) -> dict[str, str]:
     """`Snapshot.earlier` for the next look: every value as it was first seen.
 
     The finalizers in `leaving` start afresh, since a controller writes until it has shut down.

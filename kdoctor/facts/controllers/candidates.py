@@ -23,7 +23,7 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import crds_by_name
 
 
-class Roster:
+class WorkloadIndex:
     def __init__(self, snapshot: Snapshot, workloads: Sequence[Workload]) -> None:
         self._workloads = workloads
         self._by_word: dict[str, list[int]] = defaultdict(list)
@@ -49,7 +49,7 @@ class Roster:
 
 _CONTROLLER_WORDS = frozenset(["operator", "controller", "manager", "provider"])
 # Parts of a product that often share its controller's rights.
-_SIDEKICK_WORDS = frozenset(
+_NON_CONTROLLER_COMPONENTS = frozenset(
     ["webhook", "admission", "metric", "exporter", "ui", "dashboard", "server", "apiserver"]
 )
 _NAMED_BY_CATALOGUE = 100
@@ -72,9 +72,9 @@ def candidates(
     snapshot: Snapshot,
     identity: FinalizerIdentity,
     rivals: tuple[FinalizerIdentity, ...],
-    roster: Roster,
+    roster: WorkloadIndex,
 ) -> list[Candidate]:
-    """Each has rights that bear on the finalizer, or a firm tie by name. `Roster` relies on it."""
+    """Each has rights that bear on the finalizer, or a firm tie by name, as the index assumes."""
     known = known_on(snapshot, identity.resource, identity.finalizer)
     found = (
         _Evidence(snapshot, identity, known, workload).candidate(rivals)
@@ -249,7 +249,9 @@ class _Evidence:
 
     @property
     def _is_sidekick(self) -> bool:
-        return not phrases(self.workload.ref.name).isdisjoint(_SIDEKICK_WORDS - self.identity.words)
+        return not phrases(self.workload.ref.name).isdisjoint(
+            _NON_CONTROLLER_COMPONENTS - self.identity.words
+        )
 
     @cached_property
     def _is_another_product(self) -> bool:

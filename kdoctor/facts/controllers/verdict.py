@@ -9,7 +9,7 @@ from kdoctor.facts.controllers.absence import idle_accounts, lists_inside, names
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import (
     Candidate,
-    Roster,
+    WorkloadIndex,
     candidates,
     is_sibling,
     speaks_for,
@@ -79,7 +79,7 @@ def _verdict(
         return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
-    doubt = doubt or _hiding_place(snapshot, identity, rivals, namespace)
+    doubt = doubt or why_absence_is_unproven(snapshot, identity, rivals, namespace)
     return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
 
 
@@ -91,9 +91,9 @@ def _candidates(
 
 
 @derived
-def _roster(snapshot: Snapshot, among: str, *inside: str) -> Roster:
+def _roster(snapshot: Snapshot, among: str, *inside: str) -> WorkloadIndex:
     workloads = pod_sets if among == "sets" else running_pods
-    return Roster(snapshot, workloads(snapshot, *inside))
+    return WorkloadIndex(snapshot, workloads(snapshot, *inside))
 
 
 def _likeliest(
@@ -177,7 +177,7 @@ def _doubts(
         yield f"no controller was found, unless it is {each.workload.ref}: {each.reason}{where}"
 
 
-def _hiding_place(
+def why_absence_is_unproven(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
 ) -> str | None:
     if second_look_failed(snapshot):

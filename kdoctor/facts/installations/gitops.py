@@ -47,7 +47,7 @@ def recreators(meta: Metadata) -> tuple[str, ...]:
     return tuple(f"{each} would create it again, so remove it from Git" for each in owners[:1])
 
 
-def comeback_notes(meta: Metadata, undo: str = "put it back") -> tuple[str, ...]:
+def may_be_reverted_by(meta: Metadata, undo: str = "put it back") -> tuple[str, ...]:
     owners = list(_gitops_owners(meta))
     if operator := meta.labels.get("olm.owner"):
         owners.append(f"The OLM operator {operator}")

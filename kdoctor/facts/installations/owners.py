@@ -18,7 +18,7 @@ _KINDS = {
 }
 
 
-class Owner(NamedTuple):
+class ManagingTool(NamedTuple):
     resource: str  # of the GitOps parent; empty for a Helm release
     namespace: str | None
     name: str
@@ -28,23 +28,23 @@ class Owner(NamedTuple):
         return f"the {_KINDS[self.resource][0]} {name}"
 
 
-def owner_of(entry: Entry) -> Owner | None:
+def owner_of(entry: Entry) -> ManagingTool | None:
     live = entry.metadata
     if name := live.labels.get(f"{FLUX}/name"):
-        return Owner(flux.KUSTOMIZATIONS, live.labels.get(f"{FLUX}/namespace"), name)
+        return ManagingTool(flux.KUSTOMIZATIONS, live.labels.get(f"{FLUX}/namespace"), name)
     is_argos = (
         argocd.TRACKING_ID in live.annotations or "argocd.argoproj.io/instance" in live.labels
     )
     is_argos |= any(each.manager.startswith("argocd") for each in live.managed_fields)
     if is_argos and (app := argocd.tracked_by(entry)):
         home, _, name = app.rpartition("_")
-        return Owner(argocd.APPLICATIONS, home or None, name)
+        return ManagingTool(argocd.APPLICATIONS, home or None, name)
     if name := live.annotations.get(helm.RELEASE_NAME):
-        return Owner("", live.annotations.get(helm.RELEASE_NAMESPACE), name)
+        return ManagingTool("", live.annotations.get(helm.RELEASE_NAMESPACE), name)
     return None
 
 
-def by_its_marks(snapshot: Snapshot, owner: Owner) -> Installation:
+def by_its_marks(snapshot: Snapshot, owner: ManagingTool) -> Installation:
     """For one that cannot be read, as when its tool works from another cluster."""
     _, group, kind, applier = _KINDS[owner.resource]
     return Installation(
@@ -57,6 +57,6 @@ def by_its_marks(snapshot: Snapshot, owner: Owner) -> Installation:
 
 
 @derived
-def _by_owner(snapshot: Snapshot) -> dict[Owner | None, list[Entry]]:
+def _by_owner(snapshot: Snapshot) -> dict[ManagingTool | None, list[Entry]]:
     """Controllers copy marks to what they create."""
     return grouped((e for e in snapshot.entries if not e.metadata.owner_references), owner_of)

@@ -52,7 +52,7 @@ def crash_logs(snapshot: Snapshot, crash: Crash) -> str:
     )
 
 
-def last_words(crash: Crash) -> str:
+def termination_summary(crash: Crash) -> str:
     lines = [line for line in crash.message.splitlines() if line.strip()]
     telling = [line for line in lines if _TELLS.search(line)] or lines
     return f"{crash.ending}: {quoted(telling[-1])}" if telling else crash.ending
@@ -68,7 +68,7 @@ def trouble_of(snapshot: Snapshot, ref: ObjectRef) -> Trouble:
     pods = pods_of(snapshot, ref, own)
     if crash := next((each for pod in pods for each in crashes(pod)), None):
         advice = Advice(f"Fix the crash of {ref}", crash_logs(snapshot, crash))
-        return Trouble(f"crashes with {last_words(crash)}", advice)
+        return Trouble(f"crashes with {termination_summary(crash)}", advice)
     for pod in pods:
         if why := _why_not_started(pod):
             advice = Advice(f"Get {ref} started", kubectl("describe", pod.ref("", "Pod")))

@@ -155,7 +155,9 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
         _lacks_another_manifest(snapshot, first) or _is_moot(snapshot, item, first.refusal)
     ):
         return None
-    if is_missing(snapshot, item.ref.namespace) and not _holds_there(snapshot, item, first, who):
+    if is_missing(snapshot, item.ref.namespace) and not _applies_to_new_namespace(
+        snapshot, item, first, who
+    ):
         return None
     code = "manifest-dead-webhook" if who.dead else "manifest-rejected"
     reasons, refusal = [first.message], first.refusal
@@ -195,7 +197,9 @@ def _lacks_another_manifest(snapshot: Snapshot, trial: DryRunResult) -> bool:
     )
 
 
-def _holds_there(snapshot: Snapshot, item: Incoming, trial: DryRunResult, who: Refuser) -> bool:
+def _applies_to_new_namespace(
+    snapshot: Snapshot, item: Incoming, trial: DryRunResult, who: Refuser
+) -> bool:
     """Whether a refusal in the stand-in namespace says anything about the one to be created."""
     name = item.ref.namespace or ""
     namespace = incoming_by_key(snapshot)[namespace_ref(name).key]

@@ -89,14 +89,14 @@ def _writers(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[U
         if not _is_replaced(snapshot, (ref := each.ref(resource.group, resource.kind)).key)
         for writer in each.metadata.managed_fields
         if writer.api_version == api_version and snapshot.age(writer.time or snapshot.now) <= RECENT
-        if not (is_superseded(writer, each.metadata) or is_told_by_release(writer, each.metadata))
+        if not (is_superseded(writer, each.metadata) or is_written_by_helm(writer, each.metadata))
         if not _is_the_operator(snapshot, resource, writer, each.metadata)
     ]
     for manager, those in grouped(writes, lambda each: each[0]).items():
         yield User(f"the client {manager}", [ref for _, ref in those])
 
 
-def is_told_by_release(writer: Writer, meta: Metadata) -> bool:
+def is_written_by_helm(writer: Writer, meta: Metadata) -> bool:
     return writer.manager.startswith("helm") and helm.RELEASE_NAME in meta.annotations
 
 

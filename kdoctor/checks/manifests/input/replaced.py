@@ -27,7 +27,7 @@ from kdoctor.facts import installations
 from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.applier import HELM_HOOK
 from kdoctor.facts.installations.installation import Installation
-from kdoctor.facts.installations.owners import Owner, by_its_marks, owner_of
+from kdoctor.facts.installations.owners import ManagingTool, by_its_marks, owner_of
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, Metadata
@@ -110,7 +110,7 @@ def old_manifests_of(snapshot: Snapshot, old: Old | None) -> list[Incoming]:
 
 
 @derived
-def owners(snapshot: Snapshot, part: Part) -> list[Owner]:
+def owners(snapshot: Snapshot, part: Part) -> list[ManagingTool]:
     """Of the live objects that its manifests would change."""
     found = (_owner(item, live) for item, live in existing(snapshot, part))
     return list(dict.fromkeys(filter(None, found)))
@@ -193,7 +193,7 @@ def _suspected(snapshot: Snapshot, part: Part) -> Iterator[Part]:
     suspects = _candidates(snapshot, part)
     if len(pairs(snapshot)) > 1 and part.bundle.is_chart and not suspects:
         suspects = [
-            Owner("", r.namespace, r.name) for r in namesake_releases(snapshot, part.bundle)
+            ManagingTool("", r.namespace, r.name) for r in namesake_releases(snapshot, part.bundle)
         ]
     for owner in suspects:
         # That another release owns some of the objects is a finding of its own.
@@ -202,11 +202,11 @@ def _suspected(snapshot: Snapshot, part: Part) -> Iterator[Part]:
             yield replace(part, installation=installation, basis="suspected")
 
 
-def _owner(item: Incoming, live: Metadata) -> Owner | None:
+def _owner(item: Incoming, live: Metadata) -> ManagingTool | None:
     return owner_of(Entry(item.resource, live)) if item.resource else None
 
 
-def _candidates(snapshot: Snapshot, part: Part) -> list[Owner]:
+def _candidates(snapshot: Snapshot, part: Part) -> list[ManagingTool]:
     """A chart that renames all its objects is known by its label alone."""
     name, home = release_named_by(snapshot, part.items[0].manifest), part.home
     found = owners(snapshot, part)
@@ -217,10 +217,12 @@ def _candidates(snapshot: Snapshot, part: Part) -> list[Owner]:
     queries = [query for _, query in helm.records_in(home, _PURPOSE)]
     snapshot.need(*queries)
     names = {each.metadata.labels.get("name") for q in queries for each in snapshot.objects(q)}
-    return [*found, Owner("", home, name)] if name in names else found
+    return [*found, ManagingTool("", home, name)] if name in names else found
 
 
-def _read(snapshot: Snapshot, owner: Owner, to_fit: Part | None = None) -> Installation | None:
+def _read(
+    snapshot: Snapshot, owner: ManagingTool, to_fit: Part | None = None
+) -> Installation | None:
     if not owner.resource:
         named = (r for r, _ in helm.releases(snapshot) if (r.namespace, r.name) == owner[1:])
         fitting = (each for each in named if not to_fit or _agrees(snapshot, to_fit, each))
