@@ -108,7 +108,7 @@ class _WholeSpec(Shape, frozen=True):
     versions: tuple[WholeVersion, ...] = ()
 
 
-class WholeCrd(KubeObject, frozen=True, eq=False):
+class WholeCrd(KubeObject, frozen=True):
     stored_as = "WholeCrd"
     spec: _WholeSpec = _WholeSpec()
 

@@ -39,6 +39,27 @@ def test_a_conflict_over_another_field(cluster, kdoctor):
         save(baseline)
         assert kdoctor(*check, *AGAINST, stdin="\n\n" + settings(b="3")).code == 0
         assert kdoctor(*check, *AGAINST, stdin=settings(a="2", c="2")).code == 1
+        behind = kdoctor.json(*check, *AGAINST, stdin=settings(a="2", **{"no key": ""}))
+        assert [each["code"] for each in behind.alarms] == ["manifest-rejected"]
+
+
+@pytest.mark.parametrize("applier", ["kubectl", "server-side"])
+def test_a_fault_behind_an_unknown_field(api, kdoctor, applier):
+    def services(**more):
+        both = [objects.service(f"default/{name}") for name in ("live", "new")]
+        for each in both:
+            each["spec"]["ports"][0] |= {"typo": 1, **more}
+        return as_yaml(*both)
+
+    api.create(objects.service("default/live"))
+    check = "check", "manifests", "--applier", applier, "-f", "-"
+    report = kdoctor.json(*check, stdin=services()).report
+    assert len(report["findings"]) == 2
+    save(report)
+    assert kdoctor(*check, *AGAINST, stdin=services()).code == 0
+    for worse in ({"protocol": "TPC"}, {"zone": 1}):
+        found = kdoctor.json(*check, *AGAINST, stdin=services(**worse))
+        assert names(found.alarms) == {"live", "new"}
 
 
 @pytest.mark.cluster

@@ -105,7 +105,7 @@ def test_what_changes_nothing_that_is_deployed_passes(compare):
     spelled_out["spec"]["chart"]["spec"] |= {"interval": "1m", "reconcileStrategy": "ChartVersion"}
     found = compare(
         [READING, values(unused="a"), kustomization(), application()],
-        [spelled_out, values(unused="b"), relabelled, application(syncPolicy={"automated": {}})],
+        [spelled_out, values(unused="b"), relabelled, application(syncPolicy={"retry": {}})],
         *("-n", "ops"),
     )
     assert (found.code, found.findings(), found.report["untested"]) == (0, [], [])

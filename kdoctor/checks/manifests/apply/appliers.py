@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kdoctor.checks.manifests.apply.cures import holds_data, loss_by_deleting
 from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT, size_when_annotated
 from kdoctor.checks.manifests.crds.crd_changes import crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
@@ -12,7 +13,6 @@ from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
-from kdoctor.resources.data_kinds import data_in
 
 CODES = {
     "manifest-conflict": Code(
@@ -128,11 +128,11 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
         loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
         # Helm never deletes a CRD that is a hook, and Argo CD does.
         is_spared = item.ref.is_crd and applier.tool != "argocd"
-        return loss if data_in(item.ref) in ("storage", "objects") and not is_spared else None
+        return loss if holds_data(item.ref) and not is_spared else None
     if applier.tool != "helm" or applier.server_side:
         return None
     delete = snapshot.options.kubectl("delete", item.ref)
-    fix = Fix.manual("Delete it first", delete)
+    fix = Fix.manual(f"Delete it first, which {loss_by_deleting(item.ref)}", delete)
     says = "is a hook that is left from an earlier run, so Helm cannot create it"
     why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
     return item.finding("manifest-hook-exists", "error", says, why, fix=fix)

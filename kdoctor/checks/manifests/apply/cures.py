@@ -5,10 +5,25 @@ from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.admission.refusals import Refuser
 from kdoctor.facts.installations.applier import ARGO_OPTIONS, FLUX
 from kdoctor.model.findings import Fix
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.data_kinds import Holding, data_in
 
-HOLDS_DATA = ("PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition", "Namespace")
+# Each completes "Delete it, which ...".
+_LOSS_BY_HOLDING: dict[Holding | None, str] = {
+    "storage": "may destroy the data that it stores",
+    "objects": "destroys all the objects that it holds, with their data",
+    "credentials": "destroys the values that it holds now",
+    None: "destroys whatever it holds now",
+}
+_LOSS_BY_KIND = {
+    "Deployment": "stops its pods until it is applied again",
+    "DaemonSet": "stops its pods until it is applied again",
+    "StatefulSet": "stops its pods until it is applied again",
+    "Service": "loses its addresses and any load balancer",
+    "Job": "deletes its pods and their logs, and runs the Job again",
+}
 _BY_FAULT: dict[Fault, str] = {
     "unknown-field": "Remove that field, or correct its spelling",
     "quota": "Raise the ResourceQuota, or change what the object requests",
@@ -42,21 +57,25 @@ def cure_for(
 
 def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     keep, ref = "Keep the field as it is in the cluster", item.ref
-    if ref.kind in HOLDS_DATA or not (item.resource and item.resource.built_in):
+    if holds_data(ref) or not (item.resource and item.resource.built_in):
         look = snapshot.options.kubectl("get", ref, "-o", "yaml")
         summary = f"{keep}; deleting the object may destroy data"
         return Fix.manual(summary, look)
-    is_stateful = ref.kind == "StatefulSet"
-    delete = snapshot.options.kubectl("delete", ref, *["--cascade=orphan"] * is_stateful)
-    costs = {
-        "StatefulSet": "Its pods and claims stay, and the same selector adopts the pods.",
-        "Deployment": "Its pods stop until it is applied again.",
-        "DaemonSet": "Its pods stop until it is applied again.",
-        "Service": "It loses its addresses, and any load balancer.",
-        "Job": "The new Job then runs. Giving it a new name does the same.",
-    }
-    notes = [costs[ref.kind]] if ref.kind in costs else []
-    if way := _RECREATING.get(applier_of(snapshot, item).tool or ""):
-        notes.append(f"To have it recreated whenever that is needed, {way}.")
-    summary = f"{keep}, or delete the object just before you apply it"
-    return Fix.manual(summary, delete, notes=tuple(notes))
+    flags, loss = [], loss_by_deleting(ref)
+    if ref.kind == "StatefulSet":
+        flags, loss = ["--cascade=orphan"], "keeps its pods and claims for the new one to adopt"
+    way = _RECREATING.get(applier_of(snapshot, item).tool or "")
+    return Fix.manual(
+        f"{keep}, or delete the object just before you apply it, which {loss}",
+        snapshot.options.kubectl("delete", ref, *flags),
+        notes=(f"To have it recreated whenever that is needed, {way}.",) if way else (),
+    )
+
+
+def loss_by_deleting(ref: ObjectRef) -> str:
+    return _LOSS_BY_KIND.get(ref.kind) or _LOSS_BY_HOLDING[data_in(ref)]
+
+
+def holds_data(ref: ObjectRef) -> bool:
+    """Such as its manifest cannot bring back."""
+    return data_in(ref) in ("storage", "objects")

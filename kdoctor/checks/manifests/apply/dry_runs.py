@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.appliers import conflict, is_conflict
-from kdoctor.checks.manifests.apply.cures import HOLDS_DATA, cure_for
+from kdoctor.checks.manifests.apply.cures import cure_for, holds_data
 from kdoctor.checks.manifests.apply.obstacles import worth_a_dry_run
-from kdoctor.checks.manifests.apply.submissions import submissions
+from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
 from kdoctor.checks.manifests.apply.trials import is_taken, trials_of
 from kdoctor.checks.manifests.crds.crd_schemas import static_errors
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.replay import rehearsed
+from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.without_dry_run import Reading, is_update, reading
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.admission.refusals import Refuser, refuser
@@ -21,7 +22,7 @@ from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Key, namespace_ref
-from kdoctor.model.refusal import DryRunResult, Refusal
+from kdoctor.model.refusal import DryRunResult, Fault, Refusal
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
@@ -70,7 +71,7 @@ def _judged(snapshot: Snapshot, item: Incoming) -> tuple[list[Finding], _Gap | N
     if trials and (trials[-1].outcome == "accepted" or is_taken(trials[-1])):
         return list(_warnings(snapshot, item, trials[-1])), None
     if is_refused and (rejection := _rejection(snapshot, item, trials)):
-        return [rejection], None
+        return [rejection, *_behind(snapshot, item, trials[0], ())], None
     if errors := list(static_errors(snapshot, item)):
         fix = cure_for(snapshot, item, errors[0])
         return [
@@ -79,6 +80,23 @@ def _judged(snapshot: Snapshot, item: Incoming) -> tuple[list[Finding], _Gap | N
     read = Reading([]) if is_refused else _reading(snapshot, item)
     unanswered = None if is_refused else next(iter(trials), None)
     return read.findings, None if read.findings else _gap(snapshot, item, unanswered, read.lacks)
+
+
+def _behind(
+    snapshot: Snapshot, item: Incoming, refused: DryRunResult, waived: Waived
+) -> Iterator[Finding]:
+    """The server stops at its first objection, and a baseline may excuse that one."""
+    fault: Fault = "conflict" if is_conflict(refused) else "unknown-field"
+    if fault in waived or not refused.refusal.has(fault):
+        return
+    waived = (*waived, fault)
+    trials = trials_of(snapshot, item, waived)
+    if not trials or trials[-1].outcome == "accepted" or is_taken(trials[-1]):
+        return
+    is_another = trials[0].outcome == "refused" and not trials[0].refusal.has(*waived)
+    if is_another and (rejection := _rejection(snapshot, item, trials, waived)):
+        yield rejection
+        yield from _behind(snapshot, item, trials[0], waived)
 
 
 def _reading(snapshot: Snapshot, item: Incoming) -> Reading:
@@ -136,7 +154,9 @@ def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterat
             yield item.finding("manifest-server-warning", "warning", says, **more)
 
 
-def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -> Finding | None:
+def _rejection(
+    snapshot: Snapshot, item: Incoming, trials: list[DryRunResult], waived: Waived = ()
+) -> Finding | None:
     """None if the refusal may not hold once the other manifests are applied."""
     first = trials[0]
     if item.resource is None:
@@ -144,13 +164,13 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
     if is_conflict(first):
         return conflict(snapshot, item, first)
     applier = applier_of(snapshot, item).for_object(item.marks)
-    if applier.recreates and item.ref.kind in HOLDS_DATA and first.refusal.has("immutable"):
+    if applier.recreates and holds_data(item.ref) and first.refusal.has("immutable"):
         says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
         fix = cure_for(snapshot, item, first.refusal)
         return item.finding(
             "manifest-destroys-data", "error", says, first.message, fix=fix, comes_first=True
         )
-    who = refuser(snapshot, submissions(snapshot, item)[0], item.resource)
+    who = refuser(snapshot, submissions(snapshot, item, waived)[0], item.resource)
     if not who.dead and (
         _lacks_another_manifest(snapshot, first) or _is_moot(snapshot, item, first.refusal)
     ):
@@ -175,6 +195,8 @@ def _rejection(snapshot: Snapshot, item: Incoming, trials: list[DryRunResult]) -
     details: Json = {"cause": f"{who.name} denied {said}"} if who.blocker else {}
     if fields := first.refusal.fields:  # all of them, while the message may be cut short
         details["faults"] = [f"{path}: {problem}" for path, problem in fields]
+    if first.refusal.has("unknown-field"):  # an apply names only the first
+        details["fields"] = list(map(show_path, unknown_fields(snapshot, item)))
     return replace(finding, details=details, fix=cure_for(snapshot, item, refusal, who))
 
 

@@ -3,7 +3,7 @@
 A merge on the client removes them, while an apply by another manager keeps them and passes.
 """
 
-from kdoctor.checks.manifests.apply.submissions import submission
+from kdoctor.checks.manifests.apply.submissions import Waived, submission
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.outlines import (
     HAS_IMMUTABLE_FIELDS,
@@ -22,14 +22,14 @@ from kdoctor.model.snapshot import Snapshot, derived
 _PURPOSE = "immutable fields that the manifests leave out"
 
 
-def refusal_to_leave_out(snapshot: Snapshot, item: Incoming) -> DryRunResult | None:
+def refusal_to_leave_out(snapshot: Snapshot, item: Incoming, waived: Waived) -> DryRunResult | None:
     is_merged = not (
         applier_of(snapshot, item).for_object(item.marks).server_side or item.always_created
     )
     if not (item.ref.kind in HAS_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)):
         return None
     # A replacement also drops what the server has filled in, so its refusal is only a hint.
-    if not snapshot.trial(submission(snapshot, item, "update")).refusal.has("immutable"):
+    if not snapshot.trial(submission(snapshot, item, "update", waived)).refusal.has("immutable"):
         return None
     patch = _removals(_last_outline(snapshot, item), item.manifest.body)
     if not patch:

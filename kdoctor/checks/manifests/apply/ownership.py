@@ -110,7 +110,7 @@ def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterato
     may_be_helm = item.marks.get(MANAGED_BY) == "Helm" != live.labels.get(MANAGED_BY)
     if applier.adopts and not (applier.tool is None and may_be_helm):
         return
-    lacks = [f"the label {MANAGED_BY}=Helm"] * (live.labels.get(MANAGED_BY) != "Helm")
+    lacks = [] if live.labels.get(MANAGED_BY) == "Helm" else [f"the label {MANAGED_BY}=Helm"]
     lacks += [
         f"the annotation {key}"
         for key in (RELEASE_NAME, RELEASE_NAMESPACE)

@@ -2,23 +2,29 @@
 
 import json
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.input.incoming import MANAGED_BY, applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.checks.manifests.validation.published_schemas import validated
+from kdoctor.checks.manifests.validation.schema_fields import Path
 from kdoctor.facts.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.operations import Json, Submission, Verb
 from kdoctor.model.queries import DryRun
+from kdoctor.model.refusal import Fault
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.namespaces import is_missing
+
+Waived = tuple[Fault, ...]  # refusals that a dry run gets past, to see what lies behind them
 
 ANNOTATIONS_LIMIT = 256 * 1024
 _STAND_IN = "default"  # for a namespace that the manifests create
 _SERVER_SET = ("namespace", "uid", "resourceVersion", "managedFields", "creationTimestamp")
 
 
-def submissions(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
+def submissions(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[DryRun]:
     """To be tried in turn, until one is accepted.
 
     A server-side apply is sent just as its tool sends it. A merge on the client lies between an
@@ -27,13 +33,16 @@ def submissions(snapshot: Snapshot, item: Incoming) -> list[DryRun]:
     """
     applier, live = applier_of(snapshot, item).for_object(item.marks), live_metadata(snapshot, item)
     if is_missing(snapshot, item.ref.namespace) or item.always_created or not live:
-        verb: Verb = "apply" if applier.strict and not is_a_creation(snapshot, item) else "create"
-        return [submission(snapshot, item, verb)]
-    tries = [submission(snapshot, item, "apply")]
+        is_strict = applier.strict and "unknown-field" not in waived
+        verb: Verb = "apply" if is_strict and not is_a_creation(snapshot, item) else "create"
+        return [submission(snapshot, item, verb, waived)]
+    tries = [submission(snapshot, item, "apply", waived)]
     # Flux and Argo CD first take over what kubectl manages.
     is_exact = not applier.forces or not any("kubectl" in e.manager for e in live.managed_fields)
     if not (applier.server_side and is_exact):
-        tries.append(submission(snapshot, item, "update", resourceVersion=live.resource_version))
+        tries.append(
+            submission(snapshot, item, "update", waived, resourceVersion=live.resource_version)
+        )
     return tries
 
 
@@ -41,7 +50,9 @@ def is_a_creation(snapshot: Snapshot, item: Incoming) -> bool:
     return item.always_created or is_missing(snapshot, item.ref.namespace)
 
 
-def submission(snapshot: Snapshot, item: Incoming, verb: Verb, **more: str) -> DryRun:
+def submission(
+    snapshot: Snapshot, item: Incoming, verb: Verb, waived: Waived = (), **more: str
+) -> DryRun:
     applier = applier_of(snapshot, item).for_object(item.marks)
     is_elsewhere = is_missing(snapshot, item.ref.namespace)
     target = replace(item.ref, namespace=_STAND_IN) if is_elsewhere else item.ref
@@ -52,7 +63,27 @@ def submission(snapshot: Snapshot, item: Incoming, verb: Verb, **more: str) -> D
     write = Submission(verb, target, body, version=item.manifest.version, strict=applier.strict)
     if applier.server_side:
         write = replace(write, manager=applier.manager, force=applier.forces)
+    if "conflict" in waived:
+        write = replace(write, force=True)
+    if "unknown-field" in waived:  # an apply refuses one even if it is not strict
+        write = replace(write, strict=False, body=_without(body, unknown_fields(snapshot, item)))
     return DryRun(write)
+
+
+def unknown_fields(snapshot: Snapshot, item: Incoming) -> list[Path]:
+    schema = validated(snapshot, item)
+    return schema.unknown if schema else []
+
+
+def _without(node: Any, paths: list[Path]) -> Any:
+    def within(step: str | int) -> list[Path]:
+        return [path[1:] for path in paths if path[:1] == (step,)]
+
+    if paths and isinstance(node, dict):
+        return {k: _without(v, within(k)) for k, v in node.items() if (k,) not in paths}
+    if paths and isinstance(node, list):
+        return [_without(each, within(index)) for index, each in enumerate(node)]
+    return node
 
 
 def _with_helms_marks(snapshot: Snapshot, item: Incoming, metadata: Json) -> Json:

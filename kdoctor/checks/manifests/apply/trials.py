@@ -4,9 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.apply.cures import HOLDS_DATA
+from kdoctor.checks.manifests.apply.cures import holds_data
 from kdoctor.checks.manifests.apply.left_out_fields import refusal_to_leave_out
-from kdoctor.checks.manifests.apply.submissions import submission, submissions
+from kdoctor.checks.manifests.apply.submissions import Waived, submission, submissions
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming
@@ -16,16 +16,16 @@ from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 
 
-def trials_of(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
+def trials_of(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[DryRunResult]:
     """None while the server knows the object's type by another schema, or not at all."""
     if snapshot.options.change.offline:
         return []
     if not item.brings_its_api:
-        return _tried(snapshot, item)
+        return _tried(snapshot, item, waived)
     change = crd_changes(snapshot).get(item.resource.name if item.resource else "")
     if not (change and snapshot.discovery.serves(item.manifest.api_version, item.ref.kind)):
         return []
-    trials = _tried(snapshot, item)
+    trials = _tried(snapshot, item, waived)
     return trials if change.is_the_same or _holds_afterwards(change, item, trials[-1]) else []
 
 
@@ -34,22 +34,24 @@ def is_taken(trial: DryRunResult) -> bool:
     return trial.refusal.has("exists")
 
 
-def _tried(snapshot: Snapshot, item: Incoming) -> list[DryRunResult]:
+def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunResult]:
     trials: list[DryRunResult] = []
-    for query in submissions(snapshot, item):
+    for query in submissions(snapshot, item, waived):
         trial = snapshot.trial(query)
         if trial.refusal.has("modified"):  # as by a write to its status
-            again = snapshot.trial(submission(snapshot, item, "update"))
+            again = snapshot.trial(submission(snapshot, item, "update", waived))
             trial = trials[0] if trials and again.refusal.has("no-version") else again
         trials.append(trial)
         if trial.outcome != "refused" or timed_out(trial):
             break
-    if trials[0].outcome == "accepted" and (refusal := refusal_to_leave_out(snapshot, item)):
+    if trials[0].outcome == "accepted" and (
+        refusal := refusal_to_leave_out(snapshot, item, waived)
+    ):
         trials = [refusal]
     recreates = applier_of(snapshot, item).for_object(item.marks).recreates
     is_stuck = trials[-1].outcome == "refused" and trials[0].refusal.has("immutable")
-    if recreates and is_stuck and item.ref.kind not in HOLDS_DATA:
-        return [snapshot.trial(submission(snapshot, item, "create"))]
+    if recreates and is_stuck and not holds_data(item.ref):
+        return [snapshot.trial(submission(snapshot, item, "create", waived))]
     return trials
 
 

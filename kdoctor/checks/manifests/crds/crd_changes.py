@@ -5,6 +5,8 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from msgspec import json
+
 from kdoctor.checks.manifests.crds.schema_diff import Difference, differences
 from kdoctor.checks.manifests.input.incoming import is_left_out
 from kdoctor.checks.manifests.input.placing import Incoming, given
@@ -12,7 +14,7 @@ from kdoctor.checks.manifests.input.replaced import old_manifests
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING
 from kdoctor.model.queries import Objects
 from kdoctor.model.snapshot import Snapshot, derived, for_each
-from kdoctor.resources.crd_schemas import Schema, WholeCrd
+from kdoctor.resources.crd_schemas import Schema, WholeCrd, WholeVersion
 from kdoctor.resources.crds import CRDS, crds_by_name
 
 
@@ -47,16 +49,20 @@ class CrdChange:
             name for name, each in self.old.versions.items() if each.served and name not in served
         ]
 
-    @property
+    @cached_property
     def schema_changes(self) -> list[SchemaChange]:
         converts = bool(self.item.crd and self.item.crd.converts_by_webhook)
-        return _schema_changes(self.old, self.new, converts)
+        return _schema_changes(
+            json.encode([self.old.spec.versions, self.new.spec.versions]), converts
+        )
 
 
-@lru_cache(maxsize=4096)  # by identity, so that it lasts from one round of reading to the next
-def _schema_changes(old: WholeCrd, new: WholeCrd, converts: bool) -> list[SchemaChange]:
+@lru_cache(maxsize=4096)  # so that it lasts from one round of reading to the next
+def _schema_changes(versions: bytes, converts: bool) -> list[SchemaChange]:
+    """`versions` are the old and the new ones, in JSON since a schema cannot be hashed."""
+    old, new = json.decode(versions, type=list[list[WholeVersion]])
     found = []
-    for was, now in product(old.spec.versions, new.spec.versions):
+    for was, now in product(old, new):
         # With no converter, an object moves to a new storage version just as it is.
         moves = was.storage and now.storage and not converts
         stays = was.name == now.name and (now.served or now.storage)

@@ -135,4 +135,4 @@ def _narrows(change: CrdChange, validations: list[Validation], all_read: bool) -
 
 def _first(lines: list[str]) -> list[str]:
     rest = lines[_MOST_LINES:]
-    return [*lines[:_MOST_LINES], *[f"and {len(rest):,} more"] * bool(rest)]
+    return [*lines[:_MOST_LINES], f"and {len(rest):,} more"] if rest else lines

@@ -1,15 +1,15 @@
 """The fields in which a manifest differs from the object that it replaces, never their values."""
 
 import base64
+import posixpath
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec import DecodeError, json
+from msgspec import json
 
 from kdoctor.checks.manifests.deployers.kinds import DeployerKind
-from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
+from kdoctor.checks.manifests.input.outlines import last_applied
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema
@@ -19,6 +19,13 @@ Leaves = dict[Path, Any]
 Reader = Callable[[Json], Leaves]  # picks what matters from an object
 
 _NO_SCHEMA = Schema()
+
+
+class _Setting(NamedTuple):
+    """The leaf of a switch, which is a change only when it goes from off to on."""
+
+    is_on: bool
+    is_on_by_default: bool
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ def differences(read: Reader, old: Json, new: Json) -> list[str]:
     return _shown(_differing(read(old), read(new)))
 
 
-def spec_leaves(kind: DeployerKind, root: Schema | None, body: Json) -> Leaves:
+def spec_leaves(kind: DeployerKind, root: Schema | None, namespace: str, body: Json) -> Leaves:
     """What is empty, or at its default, is left out: the server and controllers fill that in."""
 
     def walk(node: Any, path: Path, schema: Schema) -> Iterator[tuple[Path, Any]]:
@@ -56,6 +63,10 @@ def spec_leaves(kind: DeployerKind, root: Schema | None, body: Json) -> Leaves:
         if dotted in kind.ignored or not (counts or leads_on):
             return
         default = kind.defaults.get(dotted, schema.default)
+        if default == "{namespace}":
+            default = namespace
+        if dotted in kind.folders and isinstance(node, str):
+            node = posixpath.normpath(f"./{node}")
         if path[-1] in kind.verbatim or not isinstance(node, dict | list):
             if node not in (None, default) and (node or default):
                 yield path, node
@@ -71,7 +82,19 @@ def spec_leaves(kind: DeployerKind, root: Schema | None, body: Json) -> Leaves:
                 ]
 
     schema = (root or _NO_SCHEMA).properties.get("spec", _NO_SCHEMA)
-    return dict(walk(body.get("spec"), ("spec",), schema))
+    return dict(walk(body.get("spec"), ("spec",), schema)) | dict(_settings(kind, body))
+
+
+def _settings(kind: DeployerKind, body: Json) -> Iterator[tuple[Path, _Setting]]:
+    for switch in kind.switches:
+        node: Any = body
+        path: Path = ("spec", *switch.at.split("."))
+        for step in path:
+            node = node.get(step) if isinstance(node, dict) else None
+        if isinstance(node, list):  # several switches share it
+            path = (*path, 0, *map(str, (switch.on or switch.off)[:1]))
+        if node is not None:
+            yield path, _Setting(switch.is_on(node), bool(switch.off))
 
 
 def data_leaves(body: Json) -> Leaves:
@@ -91,7 +114,7 @@ def data_leaves(body: Json) -> Leaves:
 
 def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
     live = {**live, "kind": manifest["kind"]}  # the items of a list may lack it
-    was, now, last = read(live), read(manifest), read(_last_applied(live))
+    was, now, last = read(live), read(manifest), read(last_applied(live))
     managers = [
         (each.get("manager", ""), each.get("fieldsV1") or {})
         for each in live["metadata"].get("managedFields") or ()
@@ -110,12 +133,6 @@ def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
     return _shown([path for path in _differing(was, now) if changes(path)])
 
 
-def _last_applied(live: Json) -> Json:
-    with suppress(DecodeError, KeyError, TypeError):
-        return json.decode(live["metadata"]["annotations"][LAST_APPLIED], type=dict)
-    return {}
-
-
 def _owns(owned: Json, path: Path) -> bool:
     for step in path:
         if isinstance(step, int):
@@ -128,7 +145,14 @@ def _owns(owned: Json, path: Path) -> bool:
 
 
 def _differing(was: Leaves, now: Leaves) -> list[Path]:
-    return [path for path in {**now, **was} if not _same(was.get(path), now.get(path))]
+    return [path for path in {**now, **was} if _differs(was.get(path), now.get(path))]
+
+
+def _differs(was: Any, now: Any) -> bool:
+    if isinstance(setting := was or now, _Setting):
+        was_on, is_on = (each.is_on if each else setting.is_on_by_default for each in (was, now))
+        return is_on and not was_on
+    return not _same(was, now)
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -35,6 +35,8 @@ from kdoctor.resources.crds import CRDS
 
 _HOLD_VALUES = (("", "ConfigMap"), ("", "Secret"))
 _NEW = ["*"]  # in place of the fields that differ
+_UNKNOWN = ["?"]  # a snapshot holds neither specs nor values
+_MAY_CHANGE = "may change (a snapshot cannot tell, but the old manifests in --replaces can)"
 _CANNOT_BE_HELPED = (None, "forbidden", "offline", "excluded")
 
 
@@ -104,6 +106,8 @@ def _by_their_fields(snapshot: Snapshot) -> Iterator[Redeployed]:
     changed = [(each, fields) for each, fields in changes if fields]
     for each, fields in sorted(changed, key=lambda pair: not pair[0].kind.render):
         how = "is new" if fields is _NEW else f"changes in {some(fields)}"
+        if fields is _UNKNOWN:
+            how = _MAY_CHANGE
         users = [] if each.kind.render else _deploying(snapshot, each.address)
         yield from (Redeployed(user, f"its source {each.address} {how}") for user in users)
         if not users:
@@ -113,7 +117,10 @@ def _by_their_fields(snapshot: Snapshot) -> Iterator[Redeployed]:
 def _by_their_values(snapshot: Snapshot) -> Iterator[Redeployed]:
     items = _values(snapshot)
     fields = for_each(partial(_changed_fields, snapshot), items)
-    changes = [(item.ref.key, each, "change") for item, each in zip(items, fields, strict=True)]
+    changes = [
+        (item.ref.key, each, _MAY_CHANGE if each is _UNKNOWN else "change")
+        for item, each in zip(items, fields, strict=True)
+    ]
     whole = (each for each in replacing(snapshot) if each.is_whole)
     gone = (
         key
@@ -125,7 +132,7 @@ def _by_their_values(snapshot: Snapshot) -> Iterator[Redeployed]:
         address = address_of(snapshot, key)
         keys = {each.partition(".")[2] for each in changed or ()}
         for user, use in _users(snapshot, address.namespace).get(address, ()) if keys else ():
-            if changed is _NEW or not use.key or use.key in keys:
+            if changed in (_NEW, _UNKNOWN) or not use.key or use.key in keys:
                 deploying = [user] if user.kind.render else _deploying(snapshot, user.address)
                 for each in deploying or [user]:
                     yield Redeployed(each, f"its values in {address} {verb}")
@@ -173,17 +180,20 @@ def _users(snapshot: Snapshot, namespace: str | None) -> dict[Address, list[tupl
 
 def _changed_fields(snapshot: Snapshot, item: Incoming) -> list[str] | None:
     """None if there is nothing to compare it with."""
-    change = snapshot.options.change
+    change, is_saved = snapshot.options.change, False
     if not change.offline:
         query = live_query(snapshot, item)
         if query and not live_metadata(snapshot, item):
             return _NEW if snapshot.has(query) else None
         if query is None:  # its CRD comes with it, or that is an error of its own
             return _NEW if item.brings_its_api else None
-        by_name = _answer(snapshot, _differences(snapshot, query.resource, item))
+        digest = _differences(snapshot, query.resource, item)
+        by_name, is_saved = _answer(snapshot, digest), snapshot.answer(digest).reason == "offline"
         if by_name is not None and not item.is_encrypted:
             return list(by_name[item.ref.name]) if item.ref.name in by_name else _NEW
     old = _old_bodies(snapshot).get((item.ref.group, address_of(snapshot, item.ref.key)))
+    if old is None and is_saved:
+        return _UNKNOWN
     if old is None:
         return _NEW if change.offline and _old_bodies(snapshot) else None
     return differences(_reader(snapshot, item), old, item.manifest.body)
@@ -214,7 +224,10 @@ def _bodies(snapshot: Snapshot) -> dict[tuple[str, str, str | None], dict[str, J
 
 def _reader(snapshot: Snapshot, item: Incoming) -> Reader:
     kind = deployer_kind(item.ref.group, item.ref.kind)
-    return partial(spec_leaves, kind, _live_schema(snapshot, item)) if kind else data_leaves
+    if kind is None:
+        return data_leaves
+    namespace = address_of(snapshot, item.ref.key).namespace
+    return partial(spec_leaves, kind, _live_schema(snapshot, item), namespace)
 
 
 def _live_schema(snapshot: Snapshot, item: Incoming) -> Schema | None:

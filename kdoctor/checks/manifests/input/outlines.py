@@ -42,7 +42,7 @@ def _name(item: object) -> str:
 def last_applied(obj: Json) -> Json:
     try:
         return json.decode(obj["metadata"]["annotations"][LAST_APPLIED], type=dict)
-    except (DecodeError, KeyError):
+    except (DecodeError, KeyError, TypeError):
         return {}
 
 

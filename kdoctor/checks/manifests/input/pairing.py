@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.deployers.kinds import deployer_kind, is_written
+from kdoctor.checks.manifests.deployers.kinds import deployer_kind, fields_set, is_written
 from kdoctor.checks.manifests.input.bundles import (
     Bundle,
     chart_name,
@@ -14,7 +14,7 @@ from kdoctor.checks.manifests.input.bundles import (
     with_neighbours,
 )
 from kdoctor.facts import installations
-from kdoctor.facts.installations import flux, helm
+from kdoctor.facts.installations import argocd, flux, helm
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation
 from kdoctor.model.grouping import grouped
@@ -22,6 +22,7 @@ from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.gitops import GitOpsParent
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,28 @@ class Pair(NamedTuple):
 
 
 @derived
-def bundles(snapshot: Snapshot) -> list[Bundle]:
+def all_bundles(snapshot: Snapshot) -> list[Bundle]:
     return split(snapshot.options.change.manifests)
+
+
+@derived
+def bundles(snapshot: Snapshot) -> list[Bundle]:
+    """Those that are meant for this cluster."""
+    return [
+        each
+        for each in all_bundles(snapshot)
+        if not ((own := deployer_of(snapshot, each)) and is_remote(snapshot, own))
+    ]
+
+
+def is_remote(snapshot: Snapshot, deployer: Manifest) -> bool:
+    """Whether it deploys to another cluster than the one at hand, if there is one."""
+    kind = deployer_kind(deployer.group, deployer.kind)
+    if kind is None or snapshot.options.change.offline:
+        return False
+    if kind.tool == "argocd" and (app := deployer.shaped(GitOpsParent)):
+        return not argocd.is_local(snapshot, app)
+    return bool(fields_set(deployer.body, [kind.remote_with]))
 
 
 @derived
@@ -96,7 +117,8 @@ def pairs(snapshot: Snapshot) -> list[Pair]:
     if len(new) == len(named) == 1 and not found:
         return [Pair(new[0], named[0])]
     wholes = [each for each in new if each.is_chart or each.deployer]
-    found |= _matched([each for each in wholes if each not in found], named)
+    given = Bundle(tuple(m for each in new if not each.deployer for m in each.manifests))
+    found |= _matched([each for each in wholes if each not in found], named, given)
     free = [old for old in named if old not in found.values()]
     return [
         pair
@@ -107,15 +129,31 @@ def pairs(snapshot: Snapshot) -> list[Pair]:
     ]
 
 
-def _matched(new: Sequence[Bundle], named: Sequence[Old]) -> dict[Bundle, Old]:
+def _matched(new: Sequence[Bundle], named: Sequence[Old], given: Bundle) -> dict[Bundle, Old]:
     """A release has one successor. An Application or a folder may hold several charts."""
-    fits = {(bundle, old): _fit(bundle, old) for bundle in new for old in named}
+    fits = {
+        (bundle, old): _fit(bundle, old)
+        for bundle in new
+        for old in named
+        if not (bundle.deployer and _precedes(given, old, named, bundle))
+    }
     found: dict[Bundle, Old] = {}
     for bundle, old in sorted(fits, key=fits.__getitem__, reverse=True):
         is_taken = old.is_a_release and old in found.values()
         if any(fits[bundle, old]) and not (is_taken or bundle in found):
             found[bundle] = old
     return found
+
+
+def _precedes(given: Bundle, old: Old, named: Sequence[Old], rendered: Bundle) -> bool:
+    """Whether it is the old version of the -f manifests, and so not that of a rendering."""
+    to_given, to_rendered = _fit(given, old), _fit(rendered, old)
+    if old.is_a_release and to_rendered[:2] > to_given[:2]:
+        return False
+    shared = {key for each in rendered.manifests for key in old.namesakes(each)}
+    has_others = any(key not in shared for each in given.manifests for key in old.namesakes(each))
+    is_the_best = to_given[2] == max(_fit(given, each)[2] for each in named)
+    return (is_the_best and has_others) or to_given[2] >= max(to_rendered[2], 1)
 
 
 def _fit(bundle: Bundle, old: Old) -> tuple[bool, bool, int]:
@@ -194,18 +232,25 @@ def home_of(snapshot: Snapshot, pair: Pair) -> str | None:
         unplaced = (each for each in bundle.manifests if not each.namespace)
         homes = commonest(key[2] for each in unplaced for key in old.namesakes(each))
         return _preferring(told, homes) or told
-    if is_alone or not bundle.is_chart:
+    if not bundle.is_chart:
         return told
     live = [each.namespace for each in namesake_releases(snapshot, bundle)]
     named = [each for each in bundle.namespaces if each != "kube-system"]
     if len(live) == 1:
         return live[0]
+    if is_alone:
+        return next((each for each in (*named, default_home(snapshot)) if each in live), None)
     return _preferring(told, [each for each in named if each in live] or named) or told
 
 
 @derived
 def namesake_releases(snapshot: Snapshot, bundle: Bundle) -> list[Release]:
-    """The live releases that one of several charts in a stream may be an upgrade of."""
+    """The live releases that a chart may be an upgrade of, where -n does not say where it goes."""
+    if len(pairs(snapshot)) == 1:
+        # One chart may well be checked with rights in just one namespace.
+        records = (query for _, query in helm.records_in(None, "which release the chart upgrades"))
+        if snapshot.options.change.home or not snapshot.has(*records):
+            return []
     found = []
     for release, _ in helm.releases(snapshot):
         if release.name in bundle.names or chart_name(release.chart) in bundle.charts:

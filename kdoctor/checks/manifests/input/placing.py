@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from kdoctor.checks.manifests.input.bundles import own_release
-from kdoctor.checks.manifests.input.pairing import Pair, default_home, home_of, pairs
+from kdoctor.checks.manifests.input.pairing import Pair, bundles, default_home, home_of, pairs
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
@@ -64,8 +64,9 @@ class Incoming:
 
 @derived
 def given(snapshot: Snapshot) -> list[Incoming]:
-    """All of them, whether or not their tool applies them."""
-    return place(snapshot, snapshot.options.change.manifests)
+    """All that are meant for this cluster, whether or not their tool applies them."""
+    here = {each.deployer for each in bundles(snapshot)}
+    return place(snapshot, [m for m in snapshot.options.change.manifests if m.deployer in here])
 
 
 def place(snapshot: Snapshot, manifests: Sequence[Manifest]) -> list[Incoming]:

@@ -137,15 +137,12 @@ def _parts_of(snapshot: Snapshot, pair: Pair) -> Iterator[Part]:
     bundle, old = pair
     items = tuple(_placed(snapshot)[id(each)] for each in bundle.manifests)
     whole = Part(bundle, items, home_of(snapshot, pair))
-    if old or "none" in snapshot.options.change.replaces:
-        yield replace(
-            whole,
-            installation=_installation(snapshot, old) if old else None,
-            basis="named",
-            old=old,
-        )
+    if old:
+        yield replace(whole, installation=_installation(snapshot, old), basis="named", old=old)
     elif bundle.deployer:
         yield replace(whole, installation=_release_taken_up(snapshot, whole), basis="named")
+    elif "none" in snapshot.options.change.replaces:  # which is about the -f manifests
+        yield replace(whole, basis="named")
     elif bundle.is_chart:
         yield _inferred(snapshot, whole)
     else:
@@ -191,7 +188,7 @@ def _suspected(snapshot: Snapshot, part: Part) -> Iterator[Part]:
     if part.basis == "named":
         return
     suspects = _candidates(snapshot, part)
-    if len(pairs(snapshot)) > 1 and part.bundle.is_chart and not suspects:
+    if part.bundle.is_chart and not suspects:
         suspects = [
             ManagingTool("", r.namespace, r.name) for r in namesake_releases(snapshot, part.bundle)
         ]

@@ -107,7 +107,8 @@ def _undecided(part: Part, installation: Installation, losses: list[ObjectRef]) 
         ref.argument,
         "undecided",
         f"if these manifests are all of {installation.title}, data is lost with {some(losses)}. "
-        f"If they are, pass {whole}. If they are only a part, pass --replaces none",
+        f"If they are, pass {whole}. If they are only a part, pass --replaces none, or "
+        "--applier kubectl if kubectl applies them",
     )
 
 
@@ -188,14 +189,18 @@ def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iter
     deleted, kept, moved = dropped(snapshot, part)
     if deleted or kept:
         verb = "deletes" if applier_of_part(snapshot, part).prunes else "may delete"
-        fates = [(verb, _refs(deleted)), ("leaves behind", _refs(kept))]
+        leaves, condition = "leaves behind", ""
+        if not part.is_whole:
+            verb, leaves = verb.replace("deletes", "would delete"), "would leave behind"
+            condition = f", if these manifests are the whole {installation.noun}"
+        fates = [(verb, _refs(deleted)), (leaves, _refs(kept))]
         does = " and ".join(f"{verb} {count(len(refs), 'object')}" for verb, refs in fates if refs)
         takers = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
         yield Finding(
             code="manifest-removes",
             severity="info",
             object=installation.ref,
-            message=f"The upgrade of {installation.title} {does}.",
+            message=f"The upgrade of {installation.title} {does}{condition}.",
             evidence=(
                 *(f"it {verb} {some(refs, 10)}" for verb, refs in fates if refs),
                 *(f"{to} then has {some(e.ref for e in those)}" for to, those in takers.items()),

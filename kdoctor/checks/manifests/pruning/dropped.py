@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from kdoctor.checks.manifests.deployers.kinds import text_at
 from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
 from kdoctor.checks.manifests.input.placing import Incoming, given
@@ -67,10 +68,11 @@ def is_reinstalled(snapshot: Snapshot, part: Part) -> bool:
     if not (is_fluxs and part.old and deployer and release and new):
         return False
     stored_in = new.spec.storage_namespace or deployer.namespace or default_home(snapshot)
+    in_place = text_at(deployer.body, "spec.upgrade.chartNameChangeStrategy") == "InPlaceUpdate"
     return (
         helm.name_given_by(new) != release.name
         or stored_in != helm.record_of(snapshot, release).namespace
-        or (part.bundle.is_chart and part.bundle.charts != part.old.charts)
+        or (part.bundle.is_chart and part.bundle.charts != part.old.charts and not in_place)
     )
 
 

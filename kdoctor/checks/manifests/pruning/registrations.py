@@ -95,7 +95,7 @@ def _without_service(snapshot: Snapshot, item: Incoming, registration: Registrat
         "manifest-service-missing",
         "error" if blocks else "warning",
         "",
-        *[f"it may be meant for {some(dict.fromkeys(map(str, alike)))}"] * bool(alike),
+        *([f"it may be meant for {some(dict.fromkeys(map(str, alike)))}"] if alike else []),
         message=f"{registration} points at the Service {service}, which will not exist; "
         f"then {effect}.",
         part=f"service:{registration.part}",

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.apply.cures import HOLDS_DATA, cure_for
+from kdoctor.checks.manifests.apply.cures import cure_for, holds_data
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, live_query
 from kdoctor.checks.manifests.validation.live_comparison import certain, compared
@@ -84,7 +84,7 @@ def _of_faults(
 
 def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
     applier = applier_of(snapshot, item).for_object(item.marks)
-    if applier.recreates and item.ref.kind not in HOLDS_DATA:
+    if applier.recreates and not holds_data(item.ref):
         return []
     if applier.recreates:
         says = f"would be deleted with its data, since {applier.title} recreates what cannot change"

@@ -57,10 +57,55 @@ def test_a_helm_release_is_judged_once_it_is_rendered(cluster, api, preflight):
 def test_a_helm_release_that_is_renamed_is_uninstalled_first(cluster, api, preflight):
     serve(api, helm_release())
     api.create(helm_release())
-    charts.install(cluster, same := chart(SETTINGS, objects.claim("data")))
+    charts.install(cluster, same := chart(SETTINGS, data := objects.claim("data")))
     renamed = helm_release(releaseName="other")
     found = preflight(renamed, flags=follow(cluster, preflight(renamed), same))
     assert "uninstalls" in found.finding(code="manifest-destroys-data")["evidence"][0]
+
+    Path("other.yaml").write_text(charts.rendered(cluster, chart(SETTINGS, data, name="other")))
+    flags = "--rendered", "helmrelease/acme=other.yaml"
+    in_place = helm_release(upgrade={"chartNameChangeStrategy": "InPlaceUpdate"})
+    assert [preflight(each, flags=flags).code for each in (helm_release(), in_place)] == [1, 0]
+
+
+def test_a_release_that_is_adopted_or_has_no_namespace_given(cluster, api, kdoctor, preflight):
+    serve(api, helm_release())
+    charts.install(cluster, same := chart(SETTINGS, objects.claim("data")))
+    Path("same.yaml").write_text(charts.rendered(cluster, same))
+    Path("less.yaml").write_text(charts.rendered(cluster, chart(SETTINGS)))
+    for file, code in (("same.yaml", 0), ("less.yaml", 1)):
+        flags = "--rendered", f"helmrelease/acme={file}", "--replaces", "none"
+        assert preflight(helm_release(), flags=flags).code == code
+        assert kdoctor("check", "manifests", "-f", file).code == code
+    assert kdoctor("check", "manifests", "-f", "less.yaml", "-n", "default").code == 0
+
+
+def test_switches_other_clusters_and_snapshots(api, kdoctor, preflight):
+    serve(api, application())
+    serve(api, helm_release())
+    scenes.ensure_namespace(api, "shop")
+    api.create(objects.claim("shop/data"))
+    claim = {"kind": "PersistentVolumeClaim", "namespace": "shop", "name": "data"}
+    api.create(application() | {"status": {"resources": [claim | {"requiresPruning": True}]}})
+    Path("now.yaml").write_text(as_yaml(objects.config_map("settings")))
+    flags = "--rendered", "application/acme=now.yaml"
+    pruning = application(syncPolicy={"automated": {"prune": True}})
+    assert preflight(pruning).code == 3
+    assert preflight(pruning, flags=flags).finding(severity="error")["object"]["name"] == "data"
+
+    remote = application(destination={"name": "prod", "namespace": "only-there"})
+    for each in (remote, helm_release(kubeConfig={"secretRef": {"name": "prod"}})):
+        found = preflight(each, flags=("--rendered", f"{each['kind']}/acme=now.yaml"))
+        assert (found.code, found.findings()) == (3, [])
+        assert "another cluster" in str(unread(found))
+
+    api.create(helm_release(suspend=True))
+    assert [preflight(helm_release(suspend=each)).code for each in (True, False)] == [0, 3]
+    assert kdoctor("snapshot", "saved.json").code == 0
+    Path("old.yaml").write_text(as_yaml(helm_release()))
+    saved = "--snapshot", "saved.json"
+    assert preflight(helm_release("2.0.0"), flags=saved).code == 3
+    assert preflight(helm_release(), flags=(*saved, "--replaces", "old.yaml")).code == 0
 
 
 def test_a_new_application_is_judged_in_its_destination(cluster, api, preflight):
@@ -141,6 +186,9 @@ def test_a_part_that_would_lose_data_as_the_whole(cluster, preflight):
     found = preflight(part)
     ways = re.findall(r"pass (--replaces [\w/]+)", unread(found)["release.helm.sh/acme"])
     assert [found.code, *(preflight(part, flags=way.split()).code for way in ways)] == [3, 1, 0]
+    assert "would delete 1 object, if these" in found.finding(code="manifest-removes")["message"]
+    assert "--applier kubectl" in str(unread(found))
+    assert preflight(part, flags=("--applier", "kubectl")).code == 0
 
 
 def test_an_installation_that_cannot_be_read(api, preflight):
