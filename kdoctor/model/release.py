@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Shape
 
 
@@ -25,6 +26,8 @@ class Release(Shape, frozen=True):
     objects: tuple[ReleaseObject, ...] = ()
     delete_hooks: tuple[str, ...] = ()
     unfinished_hooks: tuple[ReleaseObject, ...] = ()  # those that failed, or began and never ended
+    # Where it is stored. A record does not say that of itself, so `helm.stored_in` fills it in.
+    record: ObjectRef = ObjectRef("", "Secret", None, "")
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
+from kdoctor.facts.installations.field_managers import GITOPS
 from kdoctor.facts.installations.lookup import Wanted, the_one
-from kdoctor.facts.objects.field_managers import GITOPS
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot

@@ -5,6 +5,8 @@ from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
 
+from msgspec import structs
+
 from kdoctor.facts.installations.applier import APPLIERS
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
@@ -64,21 +66,23 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     snapshot.need(*chain.from_iterable(_revisions(snapshot)))
     found = []
     for queries in _revisions(snapshot):
-        latest, good = snapshot.release(queries[0]), snapshot.release(queries[-1])
+        latest, good = (stored_in(snapshot, each.record) for each in (queries[0], queries[-1]))
         # `why` follows what it is asked about into other namespaces.
         home = None if snapshot.options.inquiry.subject else snapshot.options.namespace
-        if latest and home in (None, latest.namespace, queries[0].record.namespace):
+        if latest and home in (None, latest.namespace, latest.record.namespace):
             found.append((latest, good if good and good.status == "deployed" else None))
     return found
+
+
+@derived
+def _deployed(snapshot: Snapshot) -> dict[ObjectRef, Release | None]:
+    return {latest.record: deployed for latest, deployed in releases(snapshot)}
 
 
 def find(snapshot: Snapshot, wanted: Wanted) -> Release | None:
     """None if it may be among what is unread."""
     latest = [each for each, _ in releases(snapshot)]
-    places = [
-        (release_ref(each), {each.namespace, record_of(snapshot, each).namespace})
-        for each in latest
-    ]
+    places = [(release_ref(each), {each.namespace, each.record.namespace}) for each in latest]
     try:
         return latest[the_one("Helm release", wanted, places)]
     except NoSuchInstallation:
@@ -117,8 +121,8 @@ def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
 
 def installation(snapshot: Snapshot, release: Release) -> Installation:
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
-    hooks = some(release.delete_hooks)
-    base = next(deployed for latest, deployed in releases(snapshot) if latest is release) or release
+    caveat = f"its delete hook {some(release.delete_hooks)} may do some of this cleanup"
+    base = _deployed(snapshot).get(release.record) or release
     templated = (obj for obj in base.objects if not obj.from_crds_folder)
     return Installation(
         ref=release_ref(release),
@@ -130,11 +134,11 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         applier=replace(
             APPLIERS["helm"], server_side=release.server_side, strict=release.server_side
         ),
-        record=record_of(snapshot, base),
+        record=base.record,
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
         to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
-        caveats=(f"its delete hook {hooks} may do some of this cleanup",) * bool(hooks),
+        caveats=(caveat,) if release.delete_hooks else (),
     )
 
 
@@ -143,7 +147,7 @@ def flux_manager(snapshot: Snapshot, release: Release) -> GitOpsParent | None:
 
 
 def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
-    is_stored_there = record_of(snapshot, release).namespace == _storage_of(parent)
+    is_stored_there = release.record.namespace == _storage_of(parent)
     is_local = parent.spec.kube_config is None
     return name_given_by(parent) == release.name and is_stored_there and is_local
 
@@ -186,7 +190,7 @@ def release_ref(release: Release) -> ObjectRef:
 
 
 def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
-    record = record_of(snapshot, release)
+    record = release.record
     driver = "HELM_DRIVER=configmap " if record.kind == "ConfigMap" else ""
     return driver + snapshot.options.command("helm", *words, namespace=record.namespace)
 
@@ -201,21 +205,16 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
 
 
 def stored_in(snapshot: Snapshot, record: ObjectRef) -> Release | None:
-    return snapshot.release(HelmRevision(record))
+    release = snapshot.release(HelmRevision(record))
+    return structs.replace(release, record=record) if release else None
 
 
 def record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
-    return _records(snapshot)[id(release)]
-
-
-@derived
-def _records(snapshot: Snapshot) -> dict[int, ObjectRef]:
-    queries = chain.from_iterable(_revisions(snapshot))
-    return {id(snapshot.release(query)): query.record for query in queries}
+    return release.record
 
 
 def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:
-    return _history(snapshot).get((record_of(snapshot, release).namespace, release.name), [])
+    return _history(snapshot).get((release.record.namespace, release.name), [])
 
 
 def _reasons_unread(snapshot: Snapshot) -> set[str]:
