@@ -32,6 +32,11 @@ def is_by_hand(manager: str) -> bool:
     return bool(_BY_HAND.match(manager))
 
 
+def is_of_gitops(manager: str) -> bool:
+    """Any program of a GitOps tool, even one that applies nothing."""
+    return manager.startswith(("argocd", "configsync"))
+
+
 def is_tool(manager: str) -> bool:
     """It writes for a person or from Git, and never removes a finalizer by itself."""
     return (
