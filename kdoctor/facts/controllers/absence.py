@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
-from kdoctor.facts.controllers.candidates import speaks_for
 from kdoctor.facts.controllers.identity import FinalizerIdentity
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import pod_sets
@@ -37,7 +36,7 @@ def lists_inside(namespace: str) -> tuple[Objects[Any], ...]:
 def idle_accounts(snapshot: Snapshot, identity: FinalizerIdentity) -> dict[str, list[grants.Grant]]:
     """By `namespace/name`, what service accounts that no workload uses may do to the object."""
     fitting = {
-        account: [g for g in rights if speaks_for(g, identity) or g.allows(identity.resource)]
+        account: [g for g in rights if identity.is_named_in(g) or g.allows(identity.resource)]
         for account, rights in _idle(snapshot)
     }
     return {account: rights for account, rights in fitting.items() if rights}

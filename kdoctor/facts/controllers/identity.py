@@ -6,6 +6,7 @@ from functools import cached_property
 
 from kdoctor.facts.objects import field_managers
 from kdoctor.facts.objects.names import product_of, stems_of, within, words_of
+from kdoctor.facts.workloads.grants import Grant
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
@@ -34,6 +35,9 @@ class FinalizerIdentity:
     def is_about(self, group: str) -> bool:
         """Whether rights on this API group point at the finalizer's controller."""
         return group == self.resource.group if self.on_own_type else names(self.domain, group)
+
+    def is_named_in(self, grant: Grant) -> bool:
+        return any(map(self.is_about, grant.rule.api_groups))
 
     @cached_property
     def manager_stems(self) -> frozenset[str]:
@@ -64,6 +68,9 @@ class FinalizerIdentity:
         """All that may tell the controller from its siblings, however common the word."""
         text = f"{self.finalizer} {self.resource.kind} {self.resource.group}"
         return frozenset(word.removesuffix("s") for word in words_of(text))
+
+
+Rivals = tuple[FinalizerIdentity, ...]  # the object's other finalizers that have other owners
 
 
 def identity_of(snapshot: Snapshot, entry: Entry, finalizer: str) -> FinalizerIdentity:

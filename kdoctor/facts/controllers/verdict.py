@@ -7,14 +7,8 @@ from typing import Any, Literal
 
 from kdoctor.facts.controllers.absence import idle_accounts, lists_inside, namespaces_to_search
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
-from kdoctor.facts.controllers.candidates import (
-    Candidate,
-    WorkloadIndex,
-    candidates,
-    is_sibling,
-    speaks_for,
-)
-from kdoctor.facts.controllers.identity import FinalizerIdentity, identity_of
+from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
+from kdoctor.facts.controllers.identity import FinalizerIdentity, Rivals, identity_of
 from kdoctor.facts.controllers.leases import held_leases, holder_of
 from kdoctor.facts.objects import field_managers
 from kdoctor.facts.objects.catalogue import known_on
@@ -33,8 +27,6 @@ from kdoctor.resources.rbac import BINDINGS, ROLES
 
 _INPUTS: tuple[Objects[Any], ...] = (*ROLES, *BINDINGS, *POD_SETS.values(), LEASES)
 _MOST_NAMED = 3
-
-_Rivals = tuple[FinalizerIdentity, ...]  # the object's other finalizers that have other owners
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ def need_verdict_inputs(snapshot: Snapshot) -> None:
 
 @derived
 def _verdict(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> Verdict:
     found: list[Candidate] = []
     # Pods are many, so they are read only if the controller is not plainly running.
@@ -85,13 +77,13 @@ def _verdict(
 
 @derived
 def _candidates(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, among: str
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, among: str
 ) -> list[Candidate]:
-    return candidates(snapshot, identity, rivals, _roster(snapshot, among))
+    return candidates(snapshot, identity, rivals, _index(snapshot, among))
 
 
 @derived
-def _roster(snapshot: Snapshot, among: str, *inside: str) -> WorkloadIndex:
+def _index(snapshot: Snapshot, among: str, *inside: str) -> WorkloadIndex:
     workloads = pod_sets if among == "sets" else running_pods
     return WorkloadIndex(snapshot, workloads(snapshot, *inside))
 
@@ -99,15 +91,15 @@ def _roster(snapshot: Snapshot, among: str, *inside: str) -> WorkloadIndex:
 def _likeliest(
     snapshot: Snapshot, found: list[Candidate], namespace: str | None
 ) -> list[Candidate]:
-    def rank(each: Candidate) -> tuple[bool, int]:
-        return each.reaches(namespace), each.score or 0
+    def rank(each: Candidate) -> tuple[int, ...]:
+        return each.reaches(namespace), *each.rank
 
-    likely = [c for c in found if c.score is not None and (c.tied or c.reaches(namespace))]
+    likely = [each for each in found if each.is_likely_in(namespace)]
     # A namespace that is being emptied loses its RoleBindings before its finalized objects.
     likely = likely or [
         replace(each, reason=f"{each.reason} since its namespace began to be emptied")
         for each in found
-        if each.lacks_rights
+        if each.standing == "named-only"
         if any(is_terminating(snapshot, name) for name in (namespace, each.workload.ref.namespace))
     ]
     best = max(map(rank, likely), default=None)
@@ -170,7 +162,7 @@ def _doubts(
         if field_managers.is_framework(writer):
             yield f"an operator built on {writer} added the finalizer, and may run anywhere"
     for subject, grant in grants.of_outside_controllers(snapshot):
-        if speaks_for(grant, identity):
+        if identity.is_named_in(grant):
             yield f"{subject} has a controller's rights ({grant.role}), and may run elsewhere"
     for each in doubtful:
         where = f" in {some(sorted(each.only_in))}" if each.only_in else ""
@@ -178,7 +170,7 @@ def _doubts(
 
 
 def why_absence_is_unproven(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, namespace: str | None
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> str | None:
     if second_look_failed(snapshot):
         return "no controller was found, but the second read, which looks for its writes, failed"
@@ -187,14 +179,14 @@ def why_absence_is_unproven(
 
 @derived
 def _search(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: _Rivals, homes: tuple[str, ...]
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, homes: tuple[str, ...]
 ) -> str | None:
     snapshot.need(*(query for home in homes for query in lists_inside(home)))
     for home in homes:
         if not snapshot.has(*lists_inside(home)):
             return f"no controller was found, but it may run in {home}, which could not be read"
         for among in ("sets", "pods"):
-            for each in candidates(snapshot, identity, rivals, _roster(snapshot, among, home)):
+            for each in candidates(snapshot, identity, rivals, _index(snapshot, among, home)):
                 return (
                     f"{each.workload.ref} may be the controller, though it was missing from the "
                     "cluster-wide list"
@@ -208,7 +200,7 @@ def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     leftovers = [
         f"ServiceAccount {account}"
         for account, rights in idle_accounts(snapshot, identity).items()
-        if any(speaks_for(grant, identity) for grant in rights)
+        if any(identity.is_named_in(grant) for grant in rights)
     ]
     if leftovers:
         evidence.append(f"RBAC for it is left over: {some(leftovers)}")
