@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kdoctor.facts.admission.backends import Backend, backend_advice, backend_of
+from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of
 from kdoctor.facts.controllers.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Probe
 from kdoctor.model.refusal import DryRunResult, classify
 from kdoctor.model.snapshot import Snapshot, for_each
@@ -99,19 +99,15 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."
         )
-    more: tuple[str, ...] = ()
-    advice: tuple[Advice, ...] = ()
-    if code not in _ROUTINE:
-        more, first = backend_advice(snapshot, backend, service, api.object, CODES[code].cure)
-        advice = (first,)
+    cause = backend_cause(snapshot, backend, service, api.object, CODES[code].cure)
     return Finding(
         code=code,
-        advice=advice,
+        advice=() if code in _ROUTINE else cause.advice,
         severity="error",
         object=api.object,
         part=AVAILABILITY,
         message=f"{api.object} fails, so no namespace can be deleted: {problem}.",
-        evidence=(*more, *backend.evidence, *_observations(snapshot, api, service)),
+        evidence=(*cause.evidence, *_observations(snapshot, api, service)),
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(
             safety="risky" if objections else "routine",

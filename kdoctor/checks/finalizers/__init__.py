@@ -12,12 +12,12 @@ from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cau
 from kdoctor.checks.webhooks.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
-from kdoctor.facts.deletion.cause import Cause
 from kdoctor.facts.deletion.holds import Hold, holds, removal_trials, removal_webhooks
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count
@@ -113,17 +113,14 @@ def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, 
         cause = controller_cause(snapshot, hold, verdict)
     severity: Severity = "warning" if verdict.state == "running" and not cause.is_fault else "error"
     holder = f"{hold.finalizer}, {_CONTROLLER[verdict.state]}"
+    held_by = [f"it is held by {holder}"] if cause.says else []
     says = f"{deletion.state}: {cause.says}" if cause.says else deletion.held(holder)
     finding = _about(
         hold, f"finalizer-controller-{verdict.state}", severity if stuck else "info", says, verdict
     )
     return replace(
         finding,
-        evidence=(
-            *[f"it is held by {holder}"] * bool(cause.says),
-            *cause.evidence,
-            *verdict.evidence,
-        ),
+        evidence=(*held_by, *cause.evidence, *verdict.evidence),
         details=finding.details | ({"cause": cause.says} if cause.says else {}),
         blocked_by=cause.blocked_by,
         advice=cause.advice if stuck or cause.is_fault else (),
@@ -166,14 +163,13 @@ def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Findin
     stuck = deletion.overdue or would_wait
     says = deletion.held(hold.finalizer) + (cause.says and f": {cause.says}")
     finding = _about(hold, "finalizer-kubernetes", "error" if stuck else "info", says, verdict)
-    cure = cause.advice[0] if stuck and cause.advice else None
     return replace(
         finding,
         symptom=not cause.is_fault,
         evidence=(*cause.evidence, *verdict.evidence),
         details=finding.details | ({"cause": cause.says} if cause.says else {}),
         blocked_by=cause.blocked_by,
-        fix=cure and Fix.manual(cure.summary, cure.command),
+        fix=cause.manual_fix() if stuck else None,
     ), cause
 
 

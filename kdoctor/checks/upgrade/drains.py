@@ -1,22 +1,21 @@
 """What would make the drain of a node hang, or keep its pods from coming back."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from kdoctor.checks.upgrade.budget_causes import by_design, by_health, expected_pods, wrong_budget
 from kdoctor.checks.upgrade.budgets import (
     BUDGETS,
     BudgetWithPods,
-    Reason,
     budgets_by_pod,
-    by_design,
-    by_health,
     eviction_of,
-    expected_pods,
     guarded,
 )
 from kdoctor.checks.webhooks.lockouts import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Advice, Finding, Fix, Passed, Result, Severity, Untested
+from kdoctor.model.findings import Advice, Finding, Passed, Result, Severity, Untested
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, quoted, some
@@ -56,7 +55,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         list(_lockouts(snapshot)),
     )
     yield from (*of_budgets, *of_webhooks)
-    if not of_budgets and snapshot.has(BUDGETS, *[PODS] * bool(budgets)):
+    if not of_budgets and snapshot.has(BUDGETS) and (not budgets or snapshot.has(PODS)):
         yield Passed(f"No disruption budget blocks a drain ({count(len(budgets), 'budget')}).")
     if not of_webhooks and snapshot.has(*ADMISSION_INPUTS, *POD_SETS.values()):
         hooks = count(len(admission_webhooks(snapshot)), "webhook")
@@ -73,9 +72,9 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Result]:
         yield _by_webhook(pod, trial)
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
-    elif reason := by_design(snapshot, each):
+    elif cause := by_design(snapshot, each):
         is_idle = not expected_pods(snapshot, each) or (each.pods and all(map(_stays, each.pods)))
-        yield _finding(snapshot, each, reason, trial, "warning" if is_idle else "error")
+        yield _finding(snapshot, each, cause, trial, "warning" if is_idle else "error")
     elif (
         pod and each.counts and (trial.outcome == "refused" or not each.counts.disruptions_allowed)
     ):
@@ -98,38 +97,32 @@ def _overlap(
     if each is first:
         shares = f"it shares {pod.object} with {some(g.ref for g in others)}"
         says = f"{shares}, and a pod with more than one budget cannot be evicted"
-        cure = Advice(
-            "Narrow its selector, or delete it", snapshot.options.kubectl("edit", each.ref)
-        )
-        yield _finding(snapshot, each, Reason("budget", says, cure), trial, "error")
+        cause = wrong_budget(snapshot, each, says, "Narrow its selector, or delete it")
+        yield _finding(snapshot, each, cause, trial, "error")
 
 
 def _finding(
-    snapshot: Snapshot,
-    each: BudgetWithPods,
-    reason: Reason,
-    trial: DryRunResult,
-    severity: Severity,
+    snapshot: Snapshot, each: BudgetWithPods, cause: Cause, trial: DryRunResult, severity: Severity
 ) -> Finding:
-    evidence = [f"a dry run of an eviction gives: {trial.message}"] * (trial.outcome == "refused")
-    cure, is_wrong = reason.cure, reason.lies_with == "budget"
-    says = "can never allow a drain" if is_wrong else "allows no eviction now"
-    if is_wrong and each.operator:
-        severity, says = (
-            "warning",
-            f"is managed by {each.operator}, and allows no eviction",
-        )
+    evidence = []
+    if trial.outcome == "refused":
+        evidence.append(f"a dry run of an eviction gives: {trial.message}")
+    says = "can never allow a drain" if cause.is_fault else "allows no eviction now"
+    if cause.is_fault and each.operator:
+        severity, says = "warning", f"is managed by {each.operator}, and allows no eviction"
         evidence.append("its operator may allow the eviction once the node is cordoned")
         summary = f"Leave the budget alone, and find out what {each.operator} is protecting"
-        cure = Advice(summary, snapshot.options.kubectl("describe", each.ref))
+        cause = replace(
+            cause, advice=(Advice(summary, snapshot.options.kubectl("describe", each.ref)),)
+        )
     return Finding(
-        code="budget-blocks-drain" if is_wrong else "budget-unhealthy-workload",
+        code="budget-blocks-drain" if cause.is_fault else "budget-unhealthy-workload",
         severity=severity,
         object=each.ref,
-        message=f"{each.ref} {says}: {reason.says}.",
+        message=f"{each.ref} {says}: {cause.says}.",
         evidence=tuple(evidence),
-        details={"cause": reason.says},
-        fix=Fix.manual(cure.summary, cure.command),
+        details={"cause": cause.says},
+        fix=cause.manual_fix(),
     )
 
 

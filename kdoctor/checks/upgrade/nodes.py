@@ -51,7 +51,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
                 fix=Fix.manual(f"Upgrade {'the node' if query is NODES else name} first"),
             )
         if found and not old and snapshot.has(query):
-            where = f" on {count(len(found), 'node')}" * (query is NODES)
+            where = f" on {count(len(found), 'node')}" if query is NODES else ""
             yield Passed(f"The {name}{where} is recent enough for 1.{target}.")
 
 

@@ -68,11 +68,13 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
             code="target-skips-versions", severity="info", object=_CLUSTER, message=message
         )
     found = [*_in_releases(snapshot, target), *_in_manifests(snapshot, target)]
-    places = ["manifest"] * bool(snapshot.options.change.manifests)
+    places = ["manifest"] if snapshot.options.change.manifests else []
     if not snapshot.options.change.offline:
         found += _in_writers(snapshot, current, target)
-        places += ["Helm release"] * snapshot.has(*(query for _, query in record_queries(snapshot)))
-        places += ["recent write"] * (not unswept(snapshot))
+        if snapshot.has(*(query for _, query in record_queries(snapshot))):
+            places.append("Helm release")
+        if not unswept(snapshot):
+            places.append("recent write")
     yield from found
     if places and not found and target <= max(table().through, current):
         yield Passed(f"No {' or '.join(places)} uses an API that 1.{target} removes.")

@@ -1,17 +1,18 @@
 """Admission webhooks that do not answer."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kdoctor.checks.webhooks.lockouts import locked_in, way_out
 from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_empty_probe_object, probes
 from kdoctor.checks.webhooks.untested import untested
-from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
+from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
 from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.controllers.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
+from kdoctor.model.findings import Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
@@ -92,12 +93,10 @@ def _is_conclusive(call: FailedCall) -> bool:
 def _fault(snapshot: Snapshot, hook: AdmissionWebhook, call: FailedCall | None) -> Backend | None:
     if (fault := webhook_fault(snapshot, hook.webhook.client_config)) or call is None:
         return fault
-    evidence = [f"a dry run gives: {call.trial.message}"]
-    if call.trial.refusal.has("bad-certificate"):
-        return Backend("bad-certificate", "its certificate is not accepted", tuple(evidence))
-    if is_empty_probe_object(snapshot, call.query):
+    fault, evidence = failed_call(call.trial.refusal), [f"a dry run gives: {call.trial.message}"]
+    if fault.state == "unreachable" and is_empty_probe_object(snapshot, call.query):
         evidence.append(f"that dry run creates an empty {call.query.change.target.kind}")
-    return Backend("unreachable", "the API server gets no good answer from it", tuple(evidence))
+    return replace(fault, evidence=tuple(evidence))
 
 
 def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> Finding:
@@ -135,14 +134,12 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         else "will refuse any future request that matches its rules"
     )
     objections = tuple(_objections(snapshot, hook, fault))
-    more: tuple[str, ...] = ()
-    advice: tuple[Advice, ...] = ()
-    if fault.state != "gone":
-        more, first = backend_advice(
-            snapshot, fault, webhook.client_config.service, hook.configuration, CODES[code].cure
-        )
-        is_locked_out = fault.state == "down" and locked_in(snapshot, hook)
-        advice = (way_out(snapshot, hook), first) if is_locked_out else (first,)
+    cause = backend_cause(
+        snapshot, fault, webhook.client_config.service, hook.configuration, CODES[code].cure
+    )
+    advice = () if fault.state == "gone" else cause.advice
+    if fault.state == "down" and locked_in(snapshot, hook):
+        advice = (way_out(snapshot, hook), *advice)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
@@ -154,8 +151,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         message=f"The webhook {webhook.name} in {hook.configuration} "
         f"{effect if webhook.fails_closed else 'is skipped'}: {fault.problem}.",
         evidence=(
-            *more,
-            *fault.evidence,
+            *cause.evidence,
             f"failurePolicy {webhook.failure_policy} on {some(webhook.rules) or 'nothing'}",
         ),
         details={

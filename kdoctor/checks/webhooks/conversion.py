@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.facts.admission.backends import Backend, backend_advice, webhook_fault
+from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
 from kdoctor.facts.deletion.foreground import stalls_on_converters
 from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.workloads.health import logs_command
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.findings import Advice, Finding
 from kdoctor.model.queries import Answer, Objects, Probe
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import DryRunResult, Refusal
@@ -45,19 +46,10 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     if not (fault or failure):
         return
     if fault or refusal.has("no-answer"):
-        bad_certificate = Backend("bad-certificate", "its certificate is not accepted")
-        silent = (
-            bad_certificate
-            if refusal.has("bad-certificate")
-            else Backend("unreachable", "it gives no good answer")
-        )
-        fault = fault or silent
-        says, (evidence, advice) = (
-            f"does not answer: {fault.problem}",
-            _revival(snapshot, crd, fault),
-        )
+        cause = _silence(snapshot, crd, fault or failed_call(refusal))
     else:
-        (says, advice), evidence = _refused_objects(snapshot, crd, version, failure), ()
+        cause = _refused_objects(snapshot, crd, version, failure)
+    evidence = cause.evidence
     if crd.needs_conversion and stalls_on_converters(snapshot):
         evidence += ("this stalls all garbage collection once kube-controller-manager restarts",)
     yield Finding(
@@ -66,24 +58,22 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
         object=crd.object,
         part=CONVERSION,
         reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
-        message=f"The conversion webhook of {crd.object} {says}.",
+        message=f"The conversion webhook of {crd.object} {cause.says}.",
         evidence=(
             *evidence,
             f"objects may be stored as {', '.join(crd.status.stored_versions)}",
             *([f"listing them gives: {failure}"] if failure else []),
         ),
-        details={"service": str(config.service or "") or None, "cause": says},
-        fix=Fix.manual(advice.summary, advice.command, notes=_notes(crd)),
+        details={"service": str(config.service or "") or None, "cause": cause.says},
+        fix=cause.manual_fix(*_notes(crd)),
     )
 
 
-def _revival(snapshot: Snapshot, crd: Crd, fault: Backend) -> tuple[tuple[str, ...], Advice]:
+def _silence(snapshot: Snapshot, crd: Crd, fault: Backend) -> Cause:
     cure = "Bring the webhook back, if only until every object is migrated"
-    if fault.state == "gone":
-        return fault.evidence, Advice(cure)
     service = crd.spec.conversion.webhook.client_config.service
-    more, advice = backend_advice(snapshot, fault, service, crd.object, cure)
-    return (*more, *fault.evidence), advice
+    cause = backend_cause(snapshot, fault, service, crd.object, cure)
+    return replace(cause, says=f"does not answer: {cause.says}")
 
 
 def _notes(crd: Crd) -> tuple[str, ...]:
@@ -96,9 +86,7 @@ def _notes(crd: Crd) -> tuple[str, ...]:
     return last_resort, *(reverted[:1] or may_be_reverted_by(crd.metadata))
 
 
-def _refused_objects(
-    snapshot: Snapshot, crd: Crd, version: str, failure: str
-) -> tuple[str, Advice]:
+def _refused_objects(snapshot: Snapshot, crd: Crd, version: str, failure: str) -> Cause:
     """The webhook is alive, and fails on some objects."""
     reason = quoted(failure.partition(" failed: ")[2] or failure)
     service = crd.spec.conversion.webhook.client_config.service
@@ -106,7 +94,8 @@ def _refused_objects(
     readable, refs = _objects_at_another_version(snapshot, crd, version)
     bad = _failing(snapshot, crd, version, refs)
     if not bad or 1 < len(bad) == len(refs):
-        return f"is alive, but fails with {reason}", Advice("Find the object in its logs", logs)
+        advice = Advice("Find the object in its logs", logs)
+        return Cause(f"is alive, but fails with {reason}", (advice,))
     typed = f"{crd.spec.names.plural}.{readable}.{crd.spec.group}/{bad[0].name}"
     edit = snapshot.options.command("kubectl", "edit", typed, namespace=bad[0].namespace)
     advice = Advice(f"Correct it as {readable}, which can still be read", edit)
@@ -121,7 +110,7 @@ def _refused_objects(
         advice = Advice(
             f"Make {readable} the storage version for now, so that `{edit}` can correct it", patch
         )
-    return f"is alive, but fails on {some(bad)} with {reason}", advice
+    return Cause(f"is alive, but fails on {some(bad)} with {reason}", (advice,))
 
 
 def _objects_at_another_version(

@@ -13,6 +13,7 @@ from kdoctor.checks.webhooks.exemptions import (
 )
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
 from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.exemption_marks import BINDING
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
@@ -71,33 +72,39 @@ def denial_findings(snapshot: Snapshot, code: str, denials: Sequence[Denial]) ->
 
 def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
     first = alike[0]
-    target, culprit = first.entry.ref, first.culprit.object
-    request = "removal of a finalizer from" if first.verb == "UPDATE" else "deletion of"
-    reason = _DENIED.sub("", first.answer)
-    says = f"The {request} {target} is refused by {first.who}: {quoted(reason)}"
-    look = snapshot.options.kubectl("get", culprit, "-o", "yaml")
-    advice = Advice(f"Do what {first.who} asks for, or have its owner relax it", look)
-    if first.rewriters:
-        says, advice = (
-            _rewrite(first),
-            Advice("Make the webhook leave existing objects alone", look),
-        )
-    elif first.refusal.has("no-params"):
-        lacks, advice = _lost_parameter(snapshot, first, look)
-        says = f"{culprit} refuses the {request} {target}, since {lacks}"
-    elif culprit == target:
-        advice = Advice("Correct the object", snapshot.options.kubectl("edit", target))
+    cause = _cause(snapshot, first)
     return Finding(
         code=code,
         severity="error",
-        object=culprit,
+        object=first.culprit.object,
         part=first.blocker.part,
-        message=f"{says}.",
+        message=f"{cause.says}.",
         evidence=(f"a dry run, made as you, gives: {first.answer}",),
         details={"webhook": first.culprit.part} if first.culprit.part else {},
-        advice=(advice,),
+        advice=cause.advice,
         fix=_exemption(snapshot, alike),
     )
+
+
+def _cause(snapshot: Snapshot, denial: Denial) -> Cause:
+    target, culprit = denial.entry.ref, denial.culprit.object
+    request = "removal of a finalizer from" if denial.verb == "UPDATE" else "deletion of"
+    reason = _DENIED.sub("", denial.answer)
+    says = f"The {request} {target} is refused by {denial.who}: {quoted(reason)}"
+    summary = f"Do what {denial.who} asks for, or have its owner relax it"
+    if denial.rewriters:
+        says, summary = _rewrite(denial), "Make the webhook leave existing objects alone"
+    elif denial.refusal.has("no-params"):
+        parameter, home = _parameter(snapshot, denial)
+        says = f"{culprit} refuses the {request} {target}, since {parameter} is gone"
+        summary = "Create the parameter again"
+        if is_terminating(snapshot, home):
+            cannot = f"The parameter cannot be created again while {home} is being deleted"
+            summary = f"{cannot}, so exempt the object"
+    elif culprit == target:
+        edit = snapshot.options.kubectl("edit", target)
+        return Cause(says, (Advice("Correct the object", edit),))
+    return Cause(says, (Advice(summary, snapshot.options.kubectl("get", culprit, "-o", "yaml")),))
 
 
 def _rewrite(denial: Denial) -> str:
@@ -113,22 +120,15 @@ def _rewrite(denial: Denial) -> str:
     return f"{who} rewrites {field} of {denial.entry.ref}, so no finalizer can be removed from it"
 
 
-def _lost_parameter(snapshot: Snapshot, denial: Denial, look: str) -> tuple[str, Advice]:
+def _parameter(snapshot: Snapshot, denial: Denial) -> tuple[str, str | None]:
+    """The binding's parameter in words, and its namespace."""
     policy, binding = _policy_and_binding(snapshot, denial)
-    wanted = binding.spec.param_ref
-    home = wanted.namespace or denial.entry.metadata.namespace
-    kind = policy.spec.param_kind.kind
-    is_namespaced = any(
-        each.kind == kind and each.namespaced for each in snapshot.discovery.resources
-    )
-    name = (
-        ObjectRef("", kind, home if is_namespaced else None, wanted.name) if wanted.name else kind
-    )
-    lacks = " ".join(f"its parameter {name} is gone".split())
-    if is_namespaced and is_terminating(snapshot, home):
-        cannot = f"The parameter cannot be created again while {home} is being deleted"
-        return lacks, Advice(f"{cannot}, so exempt the object", look)
-    return lacks, Advice("Create the parameter again", look)
+    wanted, kind = binding.spec.param_ref, policy.spec.param_kind.kind
+    home = None
+    if any(each.kind == kind and each.namespaced for each in snapshot.discovery.resources):
+        home = wanted.namespace or denial.entry.metadata.namespace
+    name = ObjectRef("", kind, home, wanted.name) if wanted.name else kind
+    return " ".join(f"its parameter {name}".split()), home
 
 
 def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:

@@ -5,11 +5,13 @@ import ssl
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kdoctor.facts.workloads.health import logs_command, trouble_of
+from kdoctor.facts.objects.cause import Cause
+from kdoctor.facts.workloads.health import logs_command, why_down
 from kdoctor.facts.workloads.workloads import selected
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import Refusal
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
@@ -77,6 +79,13 @@ def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
     return Backend("bad-certificate", problem) if problem else None
 
 
+def failed_call(refusal: Refusal) -> Backend:
+    """For a webhook that shows no fault until the API server calls it."""
+    if refusal.has("bad-certificate"):
+        return Backend("bad-certificate", "its certificate is not accepted")
+    return Backend("unreachable", "the API server's call to it times out or returns an error")
+
+
 @derived
 def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
     queries = endpoint_queries(ref)
@@ -138,21 +147,26 @@ def _bundle_problem(snapshot: Snapshot, ca_bundle: str) -> str | None:
     return f"the certificate in its caBundle expired on {last}" if expired else None
 
 
-def backend_advice(
+def backend_cause(
     snapshot: Snapshot,
     backend: Backend,
     service: ServiceRef | None,
     registration: ObjectRef,
     cure: str,
-) -> tuple[tuple[str, ...], Advice]:
-    """More evidence, and the advice. `cure` is what holds for any backend in this state."""
+) -> Cause:
+    """`cure` is what holds for any backend in this state."""
     kubectl, summary = snapshot.options.kubectl, cure.removesuffix(".")
     if backend.state == "down" and backend.workloads:
-        trouble = trouble_of(snapshot, backend.workloads[0])
-        return (f"{backend.workloads[0]} {trouble.says}",) * bool(trouble.says), trouble.advice
-    if service is None or backend.state in ("moved", "wrong-port"):
-        return (), Advice(summary, kubectl("edit" if service else "describe", registration))
-    ref = ObjectRef(*service.key)
-    if backend.state == "down":
-        return (), Advice("Find out what should be behind the Service", kubectl("describe", ref))
-    return (), Advice(summary, logs_command(snapshot, ref))
+        down = why_down(snapshot, backend.workloads[0])
+        evidence = (down.says, *backend.evidence) if down.says else backend.evidence
+        return Cause(backend.problem, down.advice, evidence=evidence)
+    if backend.state == "gone":
+        advice = Advice(summary)
+    elif service is None or backend.state in ("moved", "wrong-port"):
+        advice = Advice(summary, kubectl("edit" if service else "describe", registration))
+    elif backend.state == "down":
+        look = kubectl("describe", ObjectRef(*service.key))
+        advice = Advice("Find out what should be behind the Service", look)
+    else:
+        advice = Advice(summary, logs_command(snapshot, ObjectRef(*service.key)))
+    return Cause(backend.problem, (advice,), evidence=backend.evidence)

@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import NamedTuple
 
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.queries import Objects
@@ -33,12 +33,6 @@ _PAUSES = re.compile(r"(?i)(^|[./-])(paused?|suspend(ed)?|(skip|pause|disable)-?
 _RECONCILES = re.compile(r"(?i)[./-](reconcil(e|iation)(-?policy|-?loop)?|managed)$")
 
 
-class Pause(NamedTuple):
-    on: ObjectRef
-    mark: str  # `the annotation x` or `spec.paused`
-    lift: Advice
-
-
 def told(remark: Remark) -> str:
     return f"its {remark.source} says {quoted(remark.text)}"
 
@@ -55,28 +49,29 @@ def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
     return [alike[0] for alike in grouped(remarks, lambda each: each.text).values()]
 
 
-def pauses_of(snapshot: Snapshot, entry: Entry) -> Iterator[Pause]:
-    """On the object, and then on the custom resources that own it."""
+def pauses_of(snapshot: Snapshot, entry: Entry) -> tuple[Cause | None, Cause | None]:
+    """What pauses the object itself, and what pauses a custom resource that owns it."""
 
     def owners(uid: str | None) -> Iterator[str]:
         references = by_uid(snapshot)[uid].metadata.owner_references
         return (each.uid for each in references if each.uid in by_uid(snapshot))
 
     above = list(reach([entry.metadata.uid], owners))[1:] if entry.metadata.owner_references else []
-    yield from _pauses(snapshot, entry)
-    for owner in (by_uid(snapshot)[uid] for uid in above):
-        yield from () if owner.resource.built_in else _pauses(snapshot, owner)
+    custom = (by_uid(snapshot)[uid] for uid in above if not by_uid(snapshot)[uid].resource.built_in)
+    of_owners = (pause for e in custom for pause in _pauses(snapshot, e, f"its owner {e.ref}"))
+    return next(_pauses(snapshot, entry, "it"), None), next(of_owners, None)
 
 
-def _pauses(snapshot: Snapshot, entry: Entry) -> Iterator[Pause]:
+def _pauses(snapshot: Snapshot, entry: Entry, who: str) -> Iterator[Cause]:
     ref, meta = entry.ref, entry.metadata
 
-    def pause(mark: str, verb: str, *words: str) -> Pause:
+    def pause(mark: str, verb: str, *words: str) -> Cause:
         summary = (
             f"Find out why {ref} was paused. If it is safe for its controller to clean "
             "up, unpause it"
         )
-        return Pause(ref, mark, Advice(summary, snapshot.options.kubectl(verb, ref, *words)))
+        lift = Advice(summary, snapshot.options.kubectl(verb, ref, *words))
+        return Cause(f"{who} is paused by {mark}", (lift,), is_fault=True)
 
     for noun, verb, marks in (
         ("annotation", "annotate", meta.annotations),
@@ -146,7 +141,7 @@ def _events(snapshot: Snapshot, resource: Resource, ref: ObjectRef) -> Iterator[
         is_its_own = not ref.uid or event.involved_object.uid in ("", ref.uid, ref.name)
         if is_its_own and (event.last_seen or snapshot.now) >= since:
             is_warning = event.type == "Warning"
-            source = f"{'Warning ' * is_warning}Event {event.reason}".strip()
+            source = f"{'Warning Event' if is_warning else 'Event'} {event.reason}".strip()
             yield Remark(source, event.message, failing=is_warning)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload, pod_sets
 from kdoctor.model.findings import Advice
@@ -15,11 +16,6 @@ from kdoctor.resources.pod_health import PodHealth, pod_health
 CRASHES = "crashes"  # the `part` of a finding about a workload that does
 _TELLS = re.compile(r"(?i)error|fatal|panic|fail|unable")
 _STARTING = ("ContainerCreating", "PodInitializing", "")
-
-
-class Trouble(NamedTuple):
-    says: str  # completes "Deployment ops/operator ..."; empty if the cluster gives no reason
-    advice: Advice
 
 
 class Crash(NamedTuple):
@@ -59,28 +55,31 @@ def termination_summary(crash: Crash) -> str:
 
 
 @derived
-def trouble_of(snapshot: Snapshot, ref: ObjectRef) -> Trouble:
+def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
+    def cause(says: str, summary: str, command: str) -> Cause:
+        return Cause(says and f"{ref} {says}", (Advice(summary, command),))
+
     kubectl = snapshot.options.kubectl
     own = next((each for each in pod_sets(snapshot) if each.ref == ref), None)
     if own and own.state == SCALED_TO_ZERO:
         start = f"Start {ref}, unless it was stopped on purpose"
-        return Trouble("", Advice(start, kubectl("scale", ref, "--replicas=1")))
+        return cause("", start, kubectl("scale", ref, "--replicas=1"))
     pods = pods_of(snapshot, ref, own)
     if crash := next((each for pod in pods for each in crashes(pod)), None):
-        advice = Advice(f"Fix the crash of {ref}", crash_logs(snapshot, crash))
-        return Trouble(f"crashes with {termination_summary(crash)}", advice)
+        says = f"crashes with {termination_summary(crash)}"
+        return cause(says, f"Fix the crash of {ref}", crash_logs(snapshot, crash))
     for pod in pods:
         if why := _why_not_started(pod):
-            advice = Advice(f"Get {ref} started", kubectl("describe", pod.ref("", "Pod")))
-            return Trouble(f"cannot start: {why}", advice)
+            look = kubectl("describe", pod.ref("", "Pod"))
+            return cause(f"cannot start: {why}", f"Get {ref} started", look)
     if own and own.ready:
         behind = f"Find out why the Service does not reach {ref}, which is ready"
-        return Trouble("", Advice(behind, kubectl("describe", ref)))
+        return cause("", behind, kubectl("describe", ref))
     if pods:
-        return Trouble("", Advice(f"Find out why {ref} is not ready", logs_command(snapshot, ref)))
+        return cause("", f"Find out why {ref} is not ready", logs_command(snapshot, ref))
     refused = [each for each in remarks_on(snapshot, ref) if "Fail" in each.source]
-    advice = Advice(f"Find out why {ref} is not running", kubectl("describe", ref))
-    return Trouble(f"has no pod, and {told(refused[0])}" if refused else "", advice)
+    says = f"has no pod, and {told(refused[0])}" if refused else ""
+    return cause(says, f"Find out why {ref} is not running", kubectl("describe", ref))
 
 
 def pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:

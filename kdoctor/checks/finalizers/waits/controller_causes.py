@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
-from kdoctor.facts.deletion.cause import Cause, combined
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations import argocd, flux
+from kdoctor.facts.objects.cause import Cause, combined
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
-from kdoctor.facts.workloads.health import CRASHES, logs_command, trouble_of
+from kdoctor.facts.workloads.health import CRASHES, logs_command, why_down
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Sweep
@@ -37,13 +37,13 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     logs = [logs_command(snapshot, each) for each in verdict.workloads[:1]]
     look = logs[0] if logs else snapshot.options.kubectl("describe", ref)
     failure, progress = what_it_reports(snapshot, hold.entry, look)
-    own_pauses, owners_pauses = _pauses(snapshot, hold.entry)
+    own_pause, owners_pause = pauses_of(snapshot, hold.entry)
     chain = referrers_of(snapshot, hold) or awaited_resources(snapshot, hold)
     relatives = awaited_relatives(snapshot, hold.entry, remarks_on(snapshot, ref))
     # Argo CD and Flux report an old failure to sync for as long as they wait.
     first = (chain, failure) if chain and chain.blocked_by else (failure, chain)
     cause = combined(
-        own_pauses, *first, owners_pauses, progress, relatives, lost_owner(snapshot, hold.entry)
+        own_pause, *first, owners_pause, progress, relatives, lost_owner(snapshot, hold.entry)
     )
     where = "Read its controller's logs" if logs else "Find its controller, and read the logs"
     advice = [Advice(where, look)]
@@ -85,25 +85,16 @@ def _quoting(remarks: list[Remark], *advice: Advice) -> Cause | None:
     return Cause(says=first, is_fault=remarks[0].failing, evidence=tuple(more), advice=advice)
 
 
-def _pauses(snapshot: Snapshot, entry: Entry) -> tuple[Cause | None, Cause | None]:
-    causes: dict[bool, Cause] = {}
-    for pause in pauses_of(snapshot, entry):
-        is_own = pause.on == entry.ref
-        says = f"{'it' if is_own else f'its owner {pause.on}'} is paused by {pause.mark}"
-        causes.setdefault(is_own, Cause(says=says, is_fault=True, advice=(pause.lift,)))
-    return causes.get(True), causes.get(False)
-
-
 def _down(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     controller = verdict.workloads[0]
-    trouble = trouble_of(snapshot, controller)
+    down = why_down(snapshot, controller)
     known = hold.known
     warning = (f"once it runs, it {known.cleanup}",) if known and known.destructive else ()
     return Cause(
-        says=trouble.says and f"its controller {controller} {trouble.says}",
+        says=down.says and f"its controller {down.says}",
         evidence=warning,
         blocked_by=(Blocker(controller, CRASHES),),
-        advice=(trouble.advice,),
+        advice=down.advice,
     )
 
 

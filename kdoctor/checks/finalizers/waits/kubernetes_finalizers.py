@@ -2,9 +2,9 @@
 
 from kdoctor.checks.finalizers.waits.controller_causes import what_it_reports
 from kdoctor.checks.finalizers.waits.protections import referrers_of
-from kdoctor.facts.deletion.cause import Cause, combined
 from kdoctor.facts.deletion.foreground import FOREGROUND, foreground_cause, stalled
 from kdoctor.facts.deletion.holds import Hold
+from kdoctor.facts.objects.cause import Cause, combined
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
@@ -50,7 +50,8 @@ def _claim_in_use(snapshot: Snapshot, hold: Hold) -> Cause:
     # A pod counts from when it is given a node until it is deleted, even if it has finished.
     users = [pod for pod in snapshot.objects(query) if pod.spec.node_name and pod.mounts(meta.name)]
     if not users:
-        return _read_the_logs(snapshot, hold, "no pod uses it any more" * snapshot.has(query))
+        says = "no pod uses it any more" if snapshot.has(query) else ""
+        return _read_the_logs(snapshot, hold, says)
     refs = [pod.object for pod in users]
     active = [pod for pod in users if not pod.finished]
     if active:
@@ -73,7 +74,8 @@ def _volume_is_bound(snapshot: Snapshot, hold: Hold) -> Cause:
     meta = hold.entry.metadata
     bound = (each.spec.claim_ref for each in snapshot.objects(VOLUMES) if each.name == meta.name)
     if not (claim := next(bound, None)):
-        return _read_the_logs(snapshot, hold, "no claim is bound to it" * snapshot.has(VOLUMES))
+        says = "no claim is bound to it" if snapshot.has(VOLUMES) else ""
+        return _read_the_logs(snapshot, hold, says)
     ref = ObjectRef("", "PersistentVolumeClaim", claim.namespace, claim.name)
     exists = Objects(
         "persistentvolumeclaims", KubeObject, ref.namespace, optional="a volume's claim"

@@ -1,17 +1,22 @@
-"""What a finalizer waits for, in one form for every way of finding that out."""
+"""Why something is stuck or down, and what to do about it."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
-from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.findings import Advice, Blocker, Fix
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Cause:
-    says: str = ""  # a clause for the headline
-    is_fault: bool = False  # the deletion will not finish by itself, whatever its other causes do
+    says: str = ""  # a clause for the headline; empty if the cluster gives no reason
+    advice: tuple[Advice, ...] = ()
+    _: KW_ONLY
+    is_fault: bool = False  # it will not pass with time, nor when something else recovers
     evidence: tuple[str, ...] = ()
     blocked_by: tuple[Blocker, ...] = ()
-    advice: tuple[Advice, ...] = ()
+
+    def manual_fix(self, *notes: str) -> Fix | None:
+        """Its first advice, for a fault that kdoctor has no operation for."""
+        return next((Fix.manual(each.summary, each.command, notes) for each in self.advice), None)
 
 
 def combined(*causes: Cause | None) -> Cause:
