@@ -12,8 +12,8 @@ Span = tuple[int, int]
 # Short words count only as whole ones: DB_PW and dbPin, but not "spin".
 _WORD_START = r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))"
 _PASSWORD = (
-    r"(?<!by)(?<!com)(?<!over)(?<!multi)pass(?:word|wd|wort|[_-]?phrase|code)?|pwd"
-    rf"|{_WORD_START}(?:pw|psw|pin)"
+    r"(?<!by)(?<!com)(?<!over)(?<!multi)pass(?:word|wd|wort|[_-]?phrase|code)?|pwd?"
+    rf"|{_WORD_START}(?:psw|pin)"
 )
 _OTHER_KEY = (
     r"secret|token|authorization|credentials?|signature|cookie|session[_-]?id|secret[_-]?id"
@@ -22,14 +22,28 @@ _OTHER_KEY = (
     rf"|{_WORD_START}(?:auth|creds?|jwt|otp|psk|sig)"
 )
 _SUFFIX = r"(?:[_-]?(?:hash|value|data|base|b64|base64|string|confirmation|\d{1,2}))?"
-_KEY = rf"(?:(?P<password>{_PASSWORD})|{_OTHER_KEY}){_SUFFIX}"
+# A name may go on, as DB_PASSWORD_PROD does. These last words say that its value is no credential.
+_ABOUT_A_KEY = (
+    r"file(?:name)?|path|dir|name|namespace|ref|id|uid|arn|url|uri|endpoint|host|port|type|kind"
+    r"|mode|method|provider|store|class|policy|version|length|count|ttl|timeout|seconds|expiry"
+    r"|expiration|audience|issuer|enabled|required|stdin|error|failed"
+)
+_NEXT_WORD = rf"(?:[_.-]|(?-i:(?<=[a-z])(?=[A-Z])))(?!key|{_PASSWORD}|{_OTHER_KEY})"
+_WORD = r"(?-i:[A-Z\d]{1,20}|[A-Z]?[a-z][a-z\d]{0,20})"
+_QUALIFIER = (
+    rf"(?<=[dn])s|(?:{_NEXT_WORD}{_WORD}){{0,3}}"
+    rf"{_NEXT_WORD}(?!(?:{_ABOUT_A_KEY})s?(?![\w.-])){_WORD}"
+)
+_KEY = rf"(?:(?P<password>{_PASSWORD})|{_OTHER_KEY}){_SUFFIX}(?P<qualifier>{_QUALIFIER})??"
 _ENDS_IN_KEY = re.compile(rf"(?i){_KEY}$")
 
 # A message may be cut off, so a string also ends with the text.
 _STRING = (
     r"""(?:[bBuNE]?(?:"(?:[^"\\]|\\.?)*(?:"|\Z)|'(?:[^'\\]|\\.?|'')*(?:'|\Z))"""
-    r"""|\\"(?:\\\\\\"|(?!\\").)*(?:\\"|\Z)|`[^`]*`?)"""
+    r"""|\\"(?:\\\\\\"|(?!\\").)*(?:\\"|\Z)|`[^`]*`?"""
+    r"|\\{1,2}'(?:\\'\\'|(?!\\').)*(?:\\'|\Z))"
 )
+_SQL_STRING = rf"(?P<tag>\$\w{{0,30}}\$|''(?=[^\s',;)])).*?(?:(?P=tag)|\Z)|{_STRING}"
 # A value may hold any sign. It ends at a space, with the JSON string around it, or where a
 # connection string goes on with a setting that is known to be harmless.
 _NEXT_SETTING = (
@@ -41,13 +55,16 @@ _VALUE = re.compile(rf"(?s)(?P<string>{_STRING})|{_BARE}")
 _BRACKETED = re.compile(r"(?:\[\]\w{1,10})?(?:\[[^\]\n]{0,4000}\]|\{[^}\n]{0,4000}\})(?!\w)")
 _UP_TO_SEMICOLON = re.compile(r"[^;=\n]{1,100}(?=;)")
 _UP_TO_NEXT_FIELD = re.compile(r"(?:(?! \w{1,40}:)[^{}\[\]\n]){1,100}(?= \w{1,40}:|[}\]])")
+_UP_TO_NEXT_SETTING = re.compile(r"(?: {1,5}[^\s=]{1,100}(?<![:,])){1,8}(?= [a-zA-Z][\w.]{0,40}=)")
 _REST_OF_LINE = re.compile(r"[^\n]+")
 _PUNCTUATION = re.compile(r"""[,;:)\]}"'\\]{1,4}$""")
 
 _ASSIGNMENT = re.compile(
     rf"(?i){_KEY}(?:"
-    r"""(?P<equals>\]? {0,20}(?:=>|:=|=(?!=)|%3D)(?:(?<= .) {1,20}|(?<= ..) | (?=["']))?)"""
-    r"""|(?P<quoted>\\{0,3}["']\]? ?(?:=>? ?|:(?!\s)|: {1,20}(?=b?\\{0,3}["'\[]|\d{4})))"""
+    r"""(?P<equals>\]? {0,20}(?:=>|:=|=(?!=)|%3D)"""
+    r"(?:(?<= .) {1,20}|(?<= ..) |[ \t]{1,20}(?![\w.-]{1,40}=[^\s=]))?)"
+    r"""|(?P<quoted>\\{0,3}["']\]? ?(?:=>? ?|:(?!\s)"""
+    r"""|: {1,20}(?=b?\\{0,3}["'\[]|\d{4}|[^\s{]{1,200}(?:\}|, \\?["']))))"""
     # An environment variable, or a setting in XML: its name, and then its value.
     r"""|(?P<named>\\?["']?,?\s{0,20}\\?["']?value\\?["']?[:=] ?)"""
     r"|(?P<spaced>:[ \t]{1,20})|(?P<tight>:))"
@@ -59,7 +76,11 @@ _NO_VALUE = re.compile(
 )
 _ERROR_WORD = re.compile(
     r"(?i)(?:denied|empty|eof|error|expired|failed|forbidden|incorrect|invalid|mismatch|missing"
-    r"|rejected|required|timeout|unauthorized|unknown|unset|wrong)\.?"
+    r"|rejected|required|timeout|unauthorized|unknown|unset|wrong|x509|oauth2"
+    r"|\w{1,60}(?:error|exception))\.?"
+)
+_NAME_OF_AN_OBJECT = re.compile(
+    r"""["']?[a-z\d./-]{1,300}["']? (?:not found|is (?:invalid|forb))"""
 )
 _RANDOM = re.compile(r"[\d!@#$%^*+=~]|[a-z][A-Z].*[a-z][A-Z]")
 _NOT_RANDOM = re.compile(r"\d{1,3}$|/[a-z]+/|\w+://")  # a status code, a path, a URL
@@ -69,7 +90,7 @@ _FLAG_VALUE = (
     r"(?!-|(?:and|are|argument|cannot|flag|for|in|is|must|not|option|or|requires|to|was|when|with)"
     rf"\b)(?P<value>{_STRING}|\S+)"
 )
-_PLAIN_KEY = _KEY.replace("?P<password>", "?:")
+_PLAIN_KEY = re.sub(r"\?P<\w+>", "?:", _KEY)
 # In each, the group `value` is a credential.
 _FORMS = [
     re.compile(pattern, re.DOTALL)
@@ -91,8 +112,12 @@ _FORMS = [
         r"(?i)cookie: ?\[?(?P<value>[\w.-]{1,80}=[^\s;\]]*(?:; [\w.-]{1,80}=[^\s;\]]*)*)",
         # SQL
         r"(?i)(?:password|passphrase|identified (?:with \w{1,40} )?(?:by|as)|(?-i:SECRET))"
-        rf"(?:\(| for \S{{1,200}} = | )(?P<value>{_STRING})(?! (?:not found|is invalid:))",
-        r"IDENTIFIED BY (?!PASSWORD )(?P<value>[^\s;]+)",
+        r"(?: ?\( ?| for \S{1,200} = |(?:\s|\\[nt]){1,40})"
+        r"""(?!["'][\w.-]{1,253}["'] (?:not found|is invalid:|is missing(?! (?!from|in)\w)))"""
+        rf"(?P<value>{_SQL_STRING})",
+        r"IDENTIFIED\s{1,40}BY\s{1,40}(?!PASSWORD )(?P<value>[^\s;]+)",
+        # The configuration of Redis and OpenLDAP
+        rf"\b(?:requirepass|masterauth|rootpw|bindpw)[ \t]{{1,20}}{_FLAG_VALUE}",
         # Command lines, also as lists of words; and pairs in Python
         rf"(?<![\w-])--?[\w.-]{{0,40}}?(?i:{_PLAIN_KEY})(?<!secret) {_FLAG_VALUE}",
         rf"(?<![\w-])--(?:client|app|api|shared)-secret {_FLAG_VALUE}",
@@ -114,11 +139,13 @@ _FORMS = [
 ]
 # As in user:password@host:5432, which an identity, an image or a Git revision resembles.
 _LOGIN = re.compile(
-    r"(?<![\w.%+:/@-])(?P<user>[\w.%+-]{1,100}):(?!//)(?P<value>\S{1,200})"
+    r"(?<![\w.%+:/@-])(?!git@)"
+    r"""(?P<user>[\w.%+-][\w.%+@-]{0,100}|(?!:[\\"'\[{])):(?!//)(?P<value>\S{1,200})"""
     r"@(?!sha\d{1,3}:)(?P<host>[\w.-]{1,253}|\[[\da-f:]{2,45}\])(?P<port>:\d|/)?"
 )
 _EMAIL = re.compile(r"[a-z\d._:/+-]+@[\w.-]+\.(?!svc|local|internal)[a-z]+\.?")
-_IDENTITY = re.compile(r"(?i)mailto|user|group|serviceaccount|system|oidc|arn|principal|email")
+# Not "user" or "system", which are also the names of database accounts.
+_IDENTITY = re.compile(r"(?i)mailto|group|serviceaccount|oidc|arn|principal|email")
 
 
 def is_credential_key(key: str) -> bool:
@@ -136,7 +163,17 @@ def credential_spans(text: str) -> Iterator[Span]:
         position = key.end()
         if end := _end_of_value(text, key):
             yield position, end
-            position = end
+            # In `password=ab cd host=db`, either "ab" or "ab cd" is the password.
+            if key["password"] and key["equals"] and (more := _more_words(text, end)):
+                yield position, more.end()
+            if not _BRACKETED.match(text, position):  # a credential inside counts by itself too
+                position = end
+        elif key["qualifier"]:  # it may end in a key, as in auth.dbpassword
+            position = key.start("qualifier")
+
+
+def _more_words(text: str, end: int) -> re.Match[str] | None:
+    return None if text[end - 1] in "\"'" else _UP_TO_NEXT_SETTING.match(text, end)
 
 
 def _is_login(found: re.Match[str]) -> bool:
@@ -153,7 +190,7 @@ def _end_of_value(text: str, key: re.Match[str]) -> int | None:
     """Where the value after `key` ends, or None if what follows is no credential."""
     start = key.end()
     glimpse = _VALUE.match(text, start, start + 200)
-    if not glimpse or _NO_VALUE.match(glimpse[0]):
+    if not glimpse or _NO_VALUE.match(glimpse[0]) or _is_about_an_object(key):
         return None
     # The whole name, such as DB_PASS, and what stands before that.
     before = text[max(0, key.start() - 80) : key.start()]
@@ -163,11 +200,11 @@ def _end_of_value(text: str, key: re.Match[str]) -> int | None:
         return None
     if key["spaced"] and not _is_value(key, lead, name, glimpse):
         return None
+    if bracketed := _BRACKETED.match(text, start):
+        return bracketed.end()
     value = _VALUE.match(text, start) or glimpse
     if value["string"]:
         return value.end()
-    if bracketed := _BRACKETED.match(text, start):
-        return bracketed.end()
     end = value.end()
     if closing := _PUNCTUATION.search(text, max(start + 1, end - 4), end):
         end = closing.start()
@@ -182,6 +219,16 @@ def _end_of_value(text: str, key: re.Match[str]) -> int | None:
     return max(end, longer.end()) if longer else end
 
 
+def _is_about_an_object(key: re.Match[str]) -> bool:
+    """As in `Secret:db not found`, `TokenReview: ...` and `auth-proxy:8080`."""
+    if not (key["tight"] or key["spaced"]):
+        return False
+    if (qualifier := key["qualifier"]) and not qualifier.startswith("_"):
+        return not (key["password"] and qualifier.isalnum())
+    may_be_a_kind = key[0].lower() == "secret:" if key["tight"] else not key["password"]
+    return may_be_a_kind and bool(_NAME_OF_AN_OBJECT.match(key.string, key.end()))
+
+
 def _is_field(key: re.Match[str], lead: str, value: re.Match[str]) -> bool:
     """Whether `name:value` is how Go prints a field, and not an image, an account or an address."""
     if lead.endswith((":", "/", "@")):
@@ -192,8 +239,6 @@ def _is_field(key: re.Match[str], lead: str, value: re.Match[str]) -> bool:
 def _is_value(key: re.Match[str], lead: str, name: str, value: re.Match[str]) -> bool:
     """After `name: ` there is more often the next part of an error than a value."""
     text = key.string
-    if re.match(r" (?:not found|is invalid|is forbidden)", text[value.end() : value.end() + 20]):
-        return False
     # "client_secret" names a setting, where "secret" may well end a sentence.
     is_setting = bool(key["password"] or re.search(r"[_-]|[a-z][A-Z]|^[A-Z]+$", name))
     if is_setting and lead.endswith("  ") and lead.rstrip(" ").endswith("\n"):

@@ -76,6 +76,39 @@ user: app, password: zq, host: db
 login with password zq1234 failed
 the password is zq1234.
 password%3Dzq
+user:zq@db.example.com
+system:zq@db.example.com
+me@corp.com:zq@host:5432
+me@corp.com:zq@db.example.com
+dial :zq@redis:6379
+addr=":zq@redis"
+DB_PASSWORD_PROD=zq PASSWORD_ADMIN=zq API_KEY_EU_WEST_1=zq GITHUB_TOKEN_CI=zq
+db.password.prod=zq --password-admin=zq passwordAdmin=zq Passwords=[zq, zq] tokens=zq
+API_KEY_FILE_SERVICE=zq VAULT_SECRET_ID=zq
+DB_PASSWORD_PROD: zq
+auth.dbpassword: zq
+{PasswordAdmin:zq SecretKeyBase:zq AuthToken:zq SecretID:zq}
+{"db_password_prod": "zq"}
+[{"name":"DB_PASSWORD_PROD","value":"zq"}]
+ran app --password-admin zq
+ALTER USER a PASSWORD $$zq 'zq$$
+ALTER USER a PASSWORD $a$zq$$zq$a$
+ALTER USER a PASSWORD \'zq\'\'zq zq\'
+EXECUTE 'ALTER USER a PASSWORD ''zq zq'''
+ALTER USER a PASSWORD  'zq'
+"ALTER USER a PASSWORD\n\t'zq'"
+ALTER USER a IDENTIFIED  BY  zq
+password=\'zq zq\'
+bindpw=zq rootpw zq
+requirepass zq
+DB_PASS= zq
+DB_PASS=  zq==
+password=zq zq host=db
+host=db password=zq zq zq sslmode=require
+{"password": zq}
+password: zq1 is invalid
+token:zq not found
+the password "zq" is missing a digit
 """.strip().splitlines()
 
 READABLE = r"""
@@ -108,6 +141,19 @@ bypass=always automountServiceAccountToken=false spin=up
 {Name:data Secret:nil Token: Host:db}
 toleration key=node.kubernetes.io/not-ready secretName=db-login
 MountVolume.SetUp failed for volume "token" : secret "db" not found
+auth: x509: certificate signed by unknown authority
+auth: x509 certificate signed by unknown authority
+failed to load credentials: EC2RoleRequestError no EC2 instance role found
+Secret:db-login not found
+the password "key" is missing
+DB_PASSWORD_FILE=/run/db tokenPath=/run/x secretKeyRef=db TOKEN_TTL_SECONDS=30 --auth-mode=ldap
+spec.passwordSecretRef: Required value
+SecretSyncedError: vault-1
+dial tcp auth-proxy:http: connection refused
+cannot list secrets: Timeout1
+DB_PASS= DB_USER=app
+{"owner":"ada@example.com"}
+clone git@github.com:acme/shop.git@v1.2 failed
 """.strip().splitlines()
 
 
@@ -127,6 +173,8 @@ def test_ordinary_errors_stay(text):
     [
         ("{Password:abc Host:db}", "{Password:<redacted> Host:db}"),
         ("dial app:pw@host:5432: refused", "dial app:<redacted>@host:5432: refused"),
+        ("password=ab cd host=db", "password=<redacted> host=db"),
+        ("password=ab failed: no host=db", "password=<redacted> failed: no host=db"),
         ("Pwd=x7;Database=shop", "Pwd=<redacted>;Database=shop"),
         ("with (password=x7,y), it failed", "with (password=<redacted>), it failed"),
         ('{"msg":"DB_PASS=x7","level":"error"}', '{"msg":"DB_PASS=<redacted>","level":"error"}'),
@@ -142,8 +190,10 @@ def test_what_stands_around_a_credential_stays(text, left):
         {"kind": "Secret", "stringData": {"uri": "postgres://app:open%2Fsesame@db/shop"}},
         {"kind": "Secret", "stringData": {"file": "[default]\nsecret_key = open/sesame"}},
         {"kind": "Secret", "stringData": {"config": '{"auths":{"r":{"password":"open/sesame"}}}'}},
+        {"kind": "Secret", "stringData": {"config": '{"auth_db":{"password":"open/sesame"}}'}},
         charts.with_env(objects.pod("a"), JAVA_OPTS="-Xmx1g -Ddb.password=open/sesame"),
         {"containers": [{"args": ["--password", "open/sesame"]}]},
+        {"containers": [{"args": ["--password=open/sesame", "serve", "port=80"]}]},
     ],
 )
 def test_a_credential_inside_a_value_is_known_by_itself(holder):
