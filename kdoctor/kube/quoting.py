@@ -1,6 +1,6 @@
 """List objects whose text may be quoted, without the secret values of what that text is about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -30,6 +30,7 @@ _IN_OWN_WORDS = (
     "customresourcedefinitions.apiextensions.k8s.io",
 )
 _BATCH = 50
+_TO_THE_SECOND = len("2000-01-01T00:00:00")  # the server writes all times in UTC, so they sort
 _Subjects = dict[tuple[str, str], Json]  # by namespace and name
 
 
@@ -60,12 +61,37 @@ def list_redacted(
 
 def _shaped(client: Client, shape: Any, obj: Json, subject: Json) -> Any:
     is_secret = subject.get("kind") == "Secret"
-    secrets = SecretValues([subject], is_secret, lambda: client.secrets_of(subject))
+    referred = cache(lambda: client.secrets_of(subject))
+    if shape is Event and may_quote_old_values(obj, subject, referred()):
+        obj = obj | {"message": REDACTED}
     try:
-        with hiding(secrets):
+        with hiding(SecretValues([subject], is_secret, referred)):
             return to_shape(obj, shape)
     except msgspec.ValidationError as error:
         raise damaged(error) from None
+
+
+def may_quote_old_values(event: Json, subject: Json, referred: Sequence[Json]) -> bool:
+    """Whether a Secret was written after the Event began. Nobody knows what it held before."""
+    created = event.get("metadata", {}).get("creationTimestamp")
+    stamps = (created, event.get("firstTimestamp"), event.get("eventTime"))
+    began = min((each[:_TO_THE_SECOND] for each in stamps if each), default="")
+    if subject.get("kind") != "Secret":
+        return any(time >= began for each in referred for time in _rotations(each["metadata"]))
+    meta, seen = subject["metadata"], event["involvedObject"].get("resourceVersion")
+    if seen == meta["resourceVersion"]:
+        return False
+    if seen and not meta.get("deletionTimestamp"):  # a deletion changes the version too
+        return True
+    writes = [each.get("time") or began for each in meta.get("managedFields") or ()]
+    return max(writes, default=began) >= began
+
+
+def _rotations(meta: Json) -> Iterator[str]:
+    for write in meta.get("managedFields") or ():
+        has_data = {"f:data", "f:stringData"}.intersection(write.get("fieldsV1") or ())
+        if has_data and write.get("time", "") > meta["creationTimestamp"]:
+            yield write["time"]
 
 
 def _with_subject(

@@ -20,9 +20,15 @@ def test_an_event_about_a_secret_loses_its_values_or_is_not_quoted(api, proxy, p
     scenes.install_operator(api, groups=("acme.io", ""))
     held = api.create(objects.secret("shop/login", "plumcake", finalizers=["acme.io/revoke"]))
     gone = api.create(objects.secret("shop/old", "plumpie"))
-    scenes.warn(api, held, "cannot revoke plumcake upstream")
+    rotated = api.create(objects.secret("shop/new", "plumjam", finalizers=["acme.io/revoke"]))
     scenes.warn(api, gone, "cannot revoke plumpie")
-    api.delete(held, gone)
+    scenes.warn(api, rotated, "cannot revoke plumjam")
+    api.patch(rotated, {"stringData": {"password": "another"}})
+    api.delete(held, gone, rotated)
+    meta = api.get(held)["metadata"]
+    about = {key: meta[key] for key in ("namespace", "name", "uid", "resourceVersion")}
+    about |= {"apiVersion": "v1", "kind": "Secret"}  # as client-go's recorder refers to it
+    scenes.warn(api, held, "cannot revoke plumcake upstream", involvedObject=about)
 
     assert "cannot revoke <redacted> upstream" in proxied("check", *AT_ONCE).text
     text = saved(proxied)
