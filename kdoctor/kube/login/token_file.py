@@ -1,5 +1,6 @@
 """Keep refreshed tokens in the kubeconfig, beside kubectl and other runs of kdoctor."""
 
+import errno
 import os
 import stat
 import sys
@@ -107,6 +108,7 @@ class TokenFile:
                 _overwrite(draft, data)
                 if sys.platform != "win32":
                     os.chown(draft, old.st_uid, old.st_gid)
+                _copy_attributes(self._real, draft)
                 draft.chmod(stat.S_IMODE(old.st_mode))
                 draft.replace(self._real)
                 sync_folder(self._real.parent)
@@ -141,6 +143,25 @@ def _overwrite(path: Path, data: bytes) -> None:
         file.truncate()
         file.flush()
         os.fsync(file.fileno())
+
+
+def _copy_attributes(source: Path, target: Path) -> None:
+    """An ACL is one. Without it the group gets its mask, and a new file inherits the folder's."""
+    if sys.platform == "linux":
+        wanted, present = _attributes(source), _attributes(target)
+        for name in present.keys() - wanted.keys():
+            os.removexattr(target, name)
+        for name, value in wanted.items() - present.items():
+            os.setxattr(target, name, value)
+
+
+def _attributes(path: Path) -> dict[str, bytes]:
+    try:
+        return {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return {}
 
 
 def _patiently(take_lock: Callable[[], None], seconds: float) -> bool:
