@@ -13,6 +13,7 @@ from urllib3.exceptions import HTTPError
 from zlib_ng import gzip_ng, zlib_ng
 
 from kdoctor.kube.errors import damaged, no_answer
+from kdoctor.kube.hang_up import CURRENT_CALL, Call
 
 _CHUNK = 1 << 17
 _Jobs = SimpleQueue[Callable[[], None]]
@@ -44,16 +45,17 @@ def transfer(
     """It, or reading the body, raises ApiError after `timeout`, whatever it is waiting for.
 
     A socket's timeout starts anew with each byte, and does not cover the look-up of a name. So the
-    exchange has a thread of its own, which is left behind if it is late.
+    exchange has a thread of its own, and its connection is closed if it is late.
     """
     started = time.monotonic()
     parts: SimpleQueue[Any] = SimpleQueue()  # the response, its chunks and b"", or an error
-    abandoned = threading.Event()
+    call = Call()
 
     def time_left() -> float | None:
         return timeout and max(0, started + timeout - time.monotonic())
 
     def exchange() -> None:
+        CURRENT_CALL.set(call)
         try:
             response = pool.urlopen(
                 method,
@@ -64,9 +66,10 @@ def transfer(
                 redirect=False,
                 preload_content=False,
             )
+            call.response = response
             parts.put(response)
             while chunk := response.read(_CHUNK, decode_content=False):
-                if time_left() == 0 or abandoned.is_set():
+                if time_left() == 0 or call.is_over:
                     response.close()
                     raise TimeoutError
                 parts.put(chunk)
@@ -79,6 +82,7 @@ def transfer(
         try:
             part = parts.get(timeout=time_left())
         except Empty:
+            call.hang_up()
             part = TimeoutError()
         if isinstance(part, Exception):
             raise no_answer(part, timeout) if isinstance(part, HTTPError | OSError) else part
@@ -88,7 +92,7 @@ def transfer(
         try:
             yield from iter(next_part, b"")
         finally:
-            abandoned.set()  # or a retry would have the server send a long list twice at once
+            call.hang_up()  # or a retry would have the server send a long list twice at once
 
     _run_aside(exchange)
     return Received(next_part(), chunks())

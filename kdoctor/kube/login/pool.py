@@ -11,11 +11,18 @@ import urllib3
 from urllib3.contrib.socks import SOCKSProxyManager
 from urllib3.util import Url
 
+from kdoctor.kube.hang_up import with_hang_up
 from kdoctor.model.errors import KdoctorError
 
 
 def open_pool(
     url: str, context: ssl.SSLContext, proxy_url: str = "", server_name: str = ""
+) -> urllib3.PoolManager:
+    return with_hang_up(_plain_pool(url, context, proxy_url, server_name))
+
+
+def _plain_pool(
+    url: str, context: ssl.SSLContext, proxy_url: str, server_name: str
 ) -> urllib3.PoolManager:
     options: dict[str, Any] = {
         "retries": False,
