@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold, removal_webhooks
+from kdoctor.facts.installations import field_managers
 from kdoctor.facts.installations.gitops import may_be_reverted_by
-from kdoctor.facts.objects import field_managers
 from kdoctor.facts.objects.catalogue import applies_to, guards_something, look_up
 from kdoctor.model.findings import Fix
 from kdoctor.model.shapes import Entry
@@ -119,7 +119,7 @@ _HOLDS_DATA = {
 _SAYS_SO = re.compile(r"(?i)(do.?not|dont|\bno|never|prevent|block).?(delet|remov)")
 _HINTS = re.compile(r"(?i)protect|guard|keep")
 # They have finalizers of their own, which the catalogue knows, and apply what people wrote.
-_DEPLOYERS = re.compile(r"argocd|configsync|rancher|velero|Go-http-client")
+_DEPLOYERS = re.compile(r"rancher|velero|Go-http-client")
 
 
 def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
@@ -128,7 +128,12 @@ def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
         return "its name says so"
     resource, meta = entry
     adders = [each.manager for each in meta.managed_fields if each.added(finalizer)]
-    by_people = all(field_managers.is_client(each) or _DEPLOYERS.match(each) for each in adders)
+    by_people = all(
+        field_managers.is_client(each)
+        or field_managers.is_of_gitops(each)
+        or _DEPLOYERS.match(each)
+        for each in adders
+    )
     if not by_people or groups_in_domain(snapshot, finalizer):
         return ""
     # Most ConfigMaps come from Git, and so does a finalizer that was not patched in.

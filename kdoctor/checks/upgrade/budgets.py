@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from kdoctor.facts.objects.field_managers import CONTROL_PLANE, is_client
+from kdoctor.facts.installations.field_managers import CONTROL_PLANE, is_client
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun, Objects

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from kdoctor.facts.controllers.leases import renewals
-from kdoctor.facts.objects import field_managers
+from kdoctor.facts.installations import field_managers
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry, KubeObject, Metadata

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from kdoctor.facts.objects import field_managers
+from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.names import product_of, stems_of, within, words_of
 from kdoctor.facts.workloads.grants import Grant
 from kdoctor.model.refs import Resource

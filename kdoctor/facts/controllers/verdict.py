@@ -10,7 +10,7 @@ from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
 from kdoctor.facts.controllers.identity import FinalizerIdentity, Rivals, identity_of
 from kdoctor.facts.controllers.leases import held_leases, holder_of
-from kdoctor.facts.objects import field_managers
+from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import pod_sets, running_pods

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.objects import field_managers
+from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import minor_of

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.installations import argocd, flux
+from kdoctor.facts.installations.awaited import awaited_by
 from kdoctor.facts.objects.cause import Cause, combined
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.health import CRASHES, logs_command, why_down
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import Sweep
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.gitops import parents
 from kdoctor.resources.reported import Remark
 from kdoctor.resources.sweep import by_key, by_owner, by_uid, swept_types
 
@@ -40,7 +38,7 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     own_pause, owners_pause = pauses_of(snapshot, hold.entry)
     chain = referrers_of(snapshot, hold) or awaited_resources(snapshot, hold)
     relatives = awaited_relatives(snapshot, hold.entry, remarks_on(snapshot, ref))
-    # Argo CD and Flux report an old failure to sync for as long as they wait.
+    # GitOps tools report an old failure to sync for as long as they wait.
     first = (chain, failure) if chain and chain.blocked_by else (failure, chain)
     cause = combined(
         own_pause, *first, owners_pause, progress, relatives, lost_owner(snapshot, hold.entry)
@@ -154,27 +152,12 @@ def _by_name(snapshot: Snapshot) -> dict[str, list[Entry]]:
     return grouped(snapshot.entries, lambda each: each.metadata.name)
 
 
-_APPROVAL = "argocd.argoproj.io/deletion-approved"
-
-
 def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
-    resource, meta = hold.entry
-    is_argo = resource.name == argocd.APPLICATIONS
-    if not (is_argo or resource.name in (flux.KUSTOMIZATIONS, flux.HELM_RELEASES)):
+    if not (awaited := awaited_by(snapshot, hold.entry)):
         return None
-    siblings = snapshot.objects(parents(resource.name, meta.namespace))
-    parent = next((each for each in siblings if each.name == meta.name), None)
-    if parent is None:
-        return None
-    if not (argocd.is_local(snapshot, parent) if is_argo else flux.is_local(parent)):
+    if not awaited.is_local:
         return Cause(says="its resources are in another cluster, so run kdoctor there")
-    snapshot.need(Sweep(whole_cluster=True))
-    keys = (
-        argocd.members(snapshot, parent)
-        if is_argo
-        else flux.members(snapshot, parent, resource.group)
-    )
-    found = map(by_key(snapshot).get, sorted(keys - {hold.entry.ref.key}, key=str))
+    found = map(by_key(snapshot).get, sorted(awaited.objects, key=str))
     left = [each for each in found if each]
     if going := [each.ref for each in left if each.metadata.deletion_timestamp]:
         command = snapshot.options.command(
@@ -185,20 +168,12 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
             blocked_by=tuple(map(Blocker, going)),
             advice=(Advice(f"Fix what holds {going[0]}", command),),
         )
-    guarded = [each for each in parent.status.resources if each.requires_deletion_confirmation]
-    if guarded and _APPROVAL not in meta.annotations:
-        names = some(f"{each.kind} {each.name}" for each in guarded)
-        approve = snapshot.options.kubectl(
-            "annotate", hold.entry.ref, f"{_APPROVAL}={snapshot.now:%FT%TZ}"
-        )
+    if awaited.unconfirmed:
+        summary = "This protection is deliberate. Confirm only if they should be deleted"
         return Cause(
-            says=f"it waits for someone to confirm the deletion of {names}",
+            says=f"it waits for someone to confirm the deletion of {some(awaited.unconfirmed)}",
             is_fault=True,
-            advice=(
-                Advice(
-                    "This protection is deliberate. Confirm only if they should be deleted", approve
-                ),
-            ),
+            advice=(Advice(summary, awaited.confirmation),),
         )
     still = f"{some(each.ref for each in left)} has not been deleted" if left else "none was found"
     return Cause(evidence=(f"of its resources, {still}",))
