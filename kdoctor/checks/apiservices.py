@@ -156,9 +156,10 @@ def _diagnose(
     if backend.state == "unknown" and condition.reason == "ServiceNotFound":
         return "apiservice-service-gone", f"its Service {service} is gone"
     # The aggregator's condition has lost only credentials of a known form, and none of its words.
-    if condition.message.endswith(": 404") or probe.status == 404:
+    reported = classify(condition.message)
+    if reported.has("backend-404") or probe.status == 404:
         return "apiservice-version-dropped", f"its backend no longer serves {api.api_version}"
-    if any(each.has("bad-certificate") for each in (classify(condition.message), probe.refusal)):
+    if reported.has("bad-certificate") or probe.refusal.has("bad-certificate"):
         return "apiservice-bad-certificate", "its backend's certificate is not accepted"
     if condition.status == "False" or probe.outcome == "refused":
         return "apiservice-unreachable", f"its backend {service} gives no good answer"

@@ -23,6 +23,7 @@ Actor = Literal[
 ]
 Fault = Literal[
     "allocated",
+    "backend-404",  # from an aggregated API, as its APIService's condition tells
     "bad-certificate",
     "bad-managed-fields",
     "bad-patch",  # a mutating webhook's patch did not fit; the server does not say whose
@@ -72,6 +73,7 @@ _OF_A_CALL: dict[Fault, str] = {
 _WORDS: dict[Actor, dict[Fault, str]] = {
     "server": {
         "allocated": r"already allocated",
+        "backend-404": r": 404$",
         "bad-certificate": _OF_A_CALL["bad-certificate"],  # of an aggregated API
         "bad-managed-fields": r"invalid group/version",
         "bad-patch": r"^Internal error occurred: ((jsonpatch )?\w+ operation does not apply"
@@ -143,6 +145,7 @@ _CHANGED = re.compile(r"\(changed: ([\w, ]+)\)")
 _MISSING = re.compile(r'(?<![\w.])([\w.]+) (?:"|with name )([^"\s]+)(?:" not found| was found)')
 _MANAGER = re.compile(r'conflicts? with "([^"]*)"')
 _OWNED_FIELD = re.compile(r"(?:: |- )\.((?:[^\s\[]|\[[^\]]{0,320}\])+)")
+_PREAMBLE = re.compile(r"(?s)^(.*denied (the )?request:? ?|.*?conversion webhook for .*? failed: )")
 _SUBSCRIPT = re.compile(r"(?<=\[)[^\[\]]+")
 
 
@@ -214,6 +217,11 @@ def classify(message: str, status: int = 0, causes: Sequence[Cause] = ()) -> Ref
         managers=tuple(dict.fromkeys(_MANAGER.findall(text))) if is_conflict else (),
         owned=tuple(dict.fromkeys(_OWNED_FIELD.findall(text))) if is_conflict else (),
     )
+
+
+def own_words(message: str) -> str:
+    """What a webhook or a policy said, without the server's preamble. It is only for quoting."""
+    return _PREAMBLE.sub("", message)
 
 
 def _actor(text: str) -> Refusal:

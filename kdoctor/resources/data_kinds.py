@@ -14,7 +14,8 @@ Holding = Literal[
 class DataKind(NamedTuple):
     resource: str
     kind: str
-    holds: Holding
+    holds: Holding | None
+    guarded: bool = True  # people protect it with finalizers of their own
 
 
 DATA_KINDS = (
@@ -22,12 +23,14 @@ DATA_KINDS = (
     DataKind("persistentvolumes", "PersistentVolume", "storage"),
     DataKind("volumesnapshots.snapshot.storage.k8s.io", "VolumeSnapshot", "storage"),
     DataKind("volumesnapshotcontents.snapshot.storage.k8s.io", "VolumeSnapshotContent", "storage"),
-    DataKind("namespaces", "Namespace", "objects"),
+    DataKind("namespaces", "Namespace", "objects", guarded=False),
     DataKind(
         "customresourcedefinitions.apiextensions.k8s.io", "CustomResourceDefinition", "objects"
     ),
     DataKind("secrets", "Secret", "credentials"),
+    DataKind("statefulsets.apps", "StatefulSet", None),  # its claims hold the data
 )
+GUARDED_TYPES = frozenset(each.resource for each in DATA_KINDS if each.guarded)
 _BY_KIND = {(each.resource.partition(".")[2], each.kind): each.holds for each in DATA_KINDS}
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
-from kdoctor.model.shapes import Entry, KubeObject
+from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS, crds_by_name
 
@@ -84,6 +84,23 @@ def by_owner(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
         for owner in entry.metadata.owner_references:
             dependents[owner.uid].append(entry)
     return dict(dependents)
+
+
+def owners_above(snapshot: Snapshot, references: Sequence[OwnerReference]) -> list[OwnerReference]:
+    """These and their owners, at any depth, the nearest first. Some of them may be gone."""
+
+    def owners(reference: OwnerReference) -> Sequence[OwnerReference]:
+        entry = by_uid(snapshot).get(reference.uid)
+        return entry.metadata.owner_references if entry else ()
+
+    return list(reach(references, owners))
+
+
+def owners_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
+    """Those that exist, at any depth, the nearest first."""
+    above = owners_above(snapshot, entry.metadata.owner_references)
+    uids = dict.fromkeys(each.uid for each in above if each.uid != entry.metadata.uid)
+    return [by_uid(snapshot)[uid] for uid in uids if uid in by_uid(snapshot)]
 
 
 @derived

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kdoctor.checks.controllers.missing_apis import named_in, watched_by_role
 from kdoctor.facts.workloads.health import CRASHES, Crash, crash_logs, crashes, termination_summary
+from kdoctor.facts.workloads.workloads import workload_of
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Objects
@@ -45,11 +46,7 @@ def run(snapshot: Snapshot) -> list[Finding]:
     pods = (
         pod for query in queries for pod in snapshot.objects(query) if _should_run(pod.metadata)
     )
-    crashed = {
-        _workload(snapshot, pod.metadata) or pod.ref("", "Pod"): crash
-        for pod in pods
-        for crash in crashes(pod)
-    }
+    crashed = {_workload(snapshot, pod): crash for pod in pods for crash in crashes(pod)}
     return all_of(_finding(snapshot, *each) for each in crashed.items())
 
 
@@ -92,12 +89,9 @@ def _should_run(pod: Metadata) -> bool:
     return not pod.deletion_timestamp and all(each.startswith("apps/") for each in owners)
 
 
-def _workload(snapshot: Snapshot, pod: Metadata) -> ObjectRef | None:
-    for ref, each in _pod_sets(snapshot):
-        labels = each.spec.template.metadata.labels
-        if ref.namespace == pod.namespace and labels and labels.items() <= pod.labels.items():
-            return ref
-    return None
+def _workload(snapshot: Snapshot, pod: KubeObject) -> ObjectRef:
+    ref, sets = pod.ref("", "Pod"), (workload_of(*each) for each in _pod_sets(snapshot))
+    return next((each.ref for each in sets if each.has_pod(ref, pod.metadata.labels)), ref)
 
 
 def _finding(snapshot: Snapshot, workload: ObjectRef, crash: Crash) -> Iterator[Finding]:

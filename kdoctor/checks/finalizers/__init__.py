@@ -19,6 +19,7 @@ from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.queries import SWEEP
+from kdoctor.model.refusal import classify
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count
 from kdoctor.resources.namespaces import namespaces_by_name
@@ -199,7 +200,8 @@ def _obstructed(
 
 def _has_done_its_work(finding: Finding, cause: Cause) -> bool:
     """A guard may let the controller itself through, so it is blamed only if nothing else is."""
-    if finding.code == "finalizer-controller-gone" or "denied" in cause.says:
+    reported = classify(cause.says.replace("\\", ""))  # a controller may have escaped the quotes
+    if finding.code == "finalizer-controller-gone" or reported.by in ("webhook", "policy"):
         return True
     waits_for_others = any(each.part is None for each in cause.blocked_by)
     return not (cause.is_fault or waits_for_others)

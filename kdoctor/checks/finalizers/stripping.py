@@ -13,7 +13,7 @@ from kdoctor.model.findings import Fix
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.crds import CRDS
+from kdoctor.resources.data_kinds import GUARDED_TYPES
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 from kdoctor.resources.sweep import content_of, unswept
 
@@ -112,10 +112,6 @@ def _live_notes(hold: Hold) -> tuple[str, ...]:
     return () if hold.deletion else may_be_reverted_by(hold.entry.metadata)
 
 
-_HOLDS_DATA = {
-    *("persistentvolumeclaims", "persistentvolumes", "secrets", "statefulsets.apps", CRDS.resource),
-    *(f"volumesnapshot{kind}.snapshot.storage.k8s.io" for kind in ("s", "contents")),
-}
 _SAYS_SO = re.compile(r"(?i)(do.?not|dont|\bno|never|prevent|block).?(delet|remov)")
 _HINTS = re.compile(r"(?i)protect|guard|keep")
 # They have finalizers of their own, which the catalogue knows, and apply what people wrote.
@@ -137,7 +133,7 @@ def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
     if not by_people or groups_in_domain(snapshot, finalizer):
         return ""
     # Most ConfigMaps come from Git, and so does a finalizer that was not patched in.
-    holds_data = resource.name in _HOLDS_DATA or (
+    holds_data = resource.name in GUARDED_TYPES or (
         resource.name == "configmaps" and any(map(field_managers.is_by_hand, adders))
     )
     if not (holds_data or _HINTS.search(finalizer)):

@@ -7,7 +7,12 @@ from kdoctor.checks.webhooks.lockouts import locked_in, way_out
 from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_empty_probe_object, probes
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
-from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, admitted_types
+from kdoctor.facts.admission.matching import (
+    AdmissionWebhook,
+    admission_webhooks,
+    admitted_types,
+    selects_namespace,
+)
 from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.controllers.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import may_be_reverted_by
@@ -184,7 +189,7 @@ def _objections(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> I
 def _intercepts_in_namespace(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
     """Whether it refuses built-in kinds in `-n`, or a custom kind that is in use there."""
     namespace = namespaces_by_name(snapshot).get(snapshot.options.namespace)
-    if not namespace or not hook.webhook.namespace_selector.matches(namespace.metadata.labels):
+    if not namespace or not selects_namespace(snapshot, hook.webhook, namespace.name):
         return False
     built_in = (each for each in admitted_types(snapshot) if each.built_in and each.namespaced)
     in_use = {entry.resource for entry in content_of(snapshot, namespace.name)}
@@ -193,9 +198,8 @@ def _intercepts_in_namespace(snapshot: Snapshot, hook: AdmissionWebhook) -> bool
 
 def _has_something_to_block(snapshot: Snapshot, hook: AdmissionWebhook) -> bool:
     """False only if its types are not served, or its selector matches no namespace."""
-    selector = hook.webhook.namespace_selector
     some_namespace = not snapshot.has(NAMESPACES) or any(
-        selector.matches(namespace.metadata.labels) for namespace in snapshot.objects(NAMESPACES)
+        selects_namespace(snapshot, hook.webhook, name) for name in namespaces_by_name(snapshot)
     )
     return any(some_namespace or not each.namespaced for each in _intercepted_types(snapshot, hook))
 

@@ -14,7 +14,7 @@ from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding
 from kdoctor.model.queries import Answer, Objects, Probe
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import DryRunResult, Refusal
+from kdoctor.model.refusal import DryRunResult, Refusal, own_words
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted, some
@@ -88,7 +88,7 @@ def _notes(crd: Crd) -> tuple[str, ...]:
 
 def _refused_objects(snapshot: Snapshot, crd: Crd, version: str, failure: str) -> Cause:
     """The webhook is alive, and fails on some objects."""
-    reason = quoted(failure.partition(" failed: ")[2] or failure)
+    reason = quoted(own_words(failure))
     service = crd.spec.conversion.webhook.client_config.service
     logs = logs_command(snapshot, ObjectRef(*service.key)) if service else None
     readable, refs = _objects_at_another_version(snapshot, crd, version)

@@ -1,6 +1,5 @@
 """A webhook or a policy that is alive, and keeps a deletion from finishing."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,14 +18,12 @@ from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import Refusal
+from kdoctor.model.refusal import Refusal, own_words
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted, some
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.webhooks import Verb
-
-_DENIED = re.compile(r"(?s).*denied (?:the )?request:? ?")
 
 
 @dataclass(frozen=True)
@@ -89,8 +86,7 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
 def _cause(snapshot: Snapshot, denial: Denial) -> Cause:
     target, culprit = denial.entry.ref, denial.culprit.object
     request = "removal of a finalizer from" if denial.verb == "UPDATE" else "deletion of"
-    reason = _DENIED.sub("", denial.answer)
-    says = f"The {request} {target} is refused by {denial.who}: {quoted(reason)}"
+    says = f"The {request} {target} is refused by {denial.who}: {quoted(own_words(denial.answer))}"
     summary = f"Do what {denial.who} asks for, or have its owner relax it"
     if denial.rewriters:
         says, summary = _rewrite(denial), "Make the webhook leave existing objects alone"

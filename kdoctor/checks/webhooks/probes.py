@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kdoctor.facts.admission.backends import webhook_fault
-from kdoctor.facts.admission.matching import AdmissionWebhook, admitted_types, selects
-from kdoctor.facts.admission.probe_objects import (
-    NAME,
-    empty_object,
-    format_1_object,
-    realistic_object,
+from kdoctor.facts.admission.matching import (
+    PROBE_NAME,
+    AdmissionWebhook,
+    admitted_types,
+    may_call,
+    selects,
 )
+from kdoctor.facts.admission.probe_objects import empty_object, format_1_object, realistic_object
 from kdoctor.facts.admission.refusals import (
     blamed_webhooks,
     has_answered,
     is_failed_call,
-    may_call,
     timed_out,
 )
 from kdoctor.model.findings import Blocker
@@ -81,7 +81,7 @@ def is_empty_probe_object(snapshot: Snapshot, query: DryRun) -> bool:
     """Whether it creates a made-up object that lacks what real ones have."""
     target = query.change.target
     resource = snapshot.discovery.of(target)
-    return target.name == NAME and not (resource and realistic_object(resource, {}, None))
+    return target.name == PROBE_NAME and not (resource and realistic_object(resource, {}, None))
 
 
 def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
@@ -148,7 +148,7 @@ def _places(snapshot: Snapshot, hook: AdmissionWebhook, resource: Resource) -> l
         labels |= _labels_for(hook.webhook.namespace_selector)
     active = [ns.name for ns in snapshot.objects(NAMESPACES) if not ns.metadata.deletion_timestamp]
     entries = (
-        Entry(resource, Metadata(name=NAME, namespace=namespace, labels=labels))
+        Entry(resource, Metadata(name=PROBE_NAME, namespace=namespace, labels=labels))
         for namespace in (active if resource.namespaced else [None])
     )
     return [entry for entry in entries if selects(snapshot, hook.webhook, entry)]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from kdoctor.model.findings import Blocker
+from kdoctor.model.operations import Write
+from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, Resource, minor_of
 from kdoctor.model.shapes import Entry, LabelSelector, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
@@ -12,6 +14,12 @@ from kdoctor.resources.webhooks import GROUP, WEBHOOK_CONFIGURATIONS, Verb, Webh
 # TokenReview, SelfSubjectReview and the access reviews. Webhooks do intercept them before that.
 _REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
 _REVIEWS_EXEMPT_SINCE = 37
+PROBE_NAME = "kdoctor-dry-run"  # of the objects that kdoctor makes up
+_VERBS: dict[str, tuple[Verb, ...]] = {
+    "create": ("CREATE",),
+    "apply": ("CREATE", "UPDATE"),
+    "delete": ("DELETE",),
+}
 
 
 @dataclass(frozen=True)
@@ -79,13 +87,29 @@ def may_be_gated(snapshot: Snapshot, entry: Entry, verb: Verb) -> bool:
     )
 
 
+def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
+    """By its rules, and by its selectors as far as the labels are known."""
+    change, target, webhook = query.change, query.change.target, hook.webhook
+    resource = snapshot.discovery.of(target)
+    request, subresource = change.request
+    verbs = _VERBS.get(request, ("UPDATE",))
+    if isinstance(change, Write) and request == "create" and target.name == PROBE_NAME:
+        labels = change.body["metadata"].get("labels") or {}
+        if not webhook.object_selector.matches(labels):
+            return False
+    return (
+        resource is not None
+        and any(webhook.covers(resource, verb, subresource) for verb in verbs)
+        and selects_namespace(snapshot, webhook, target.namespace) is not False
+    )
+
+
 def selects(snapshot: Snapshot, webhook: Webhook, entry: Entry) -> bool:
     resource, meta = entry
     if not webhook.object_selector.matches(meta.labels):
         return False
     if resource.name == "namespaces":
-        automatic = {"kubernetes.io/metadata.name": meta.name}
-        return webhook.namespace_selector.matches(meta.labels | automatic)
+        return selects_labelled_namespace(webhook, meta.name, meta.labels)
     return not resource.namespaced or bool(selects_namespace(snapshot, webhook, meta.namespace))
 
 
@@ -94,6 +118,11 @@ def selects_namespace(snapshot: Snapshot, webhook: Webhook, name: str | None) ->
     if namespace := namespaces_by_name(snapshot).get(name):
         return webhook.namespace_selector.matches(namespace.metadata.labels)
     return webhook.namespace_selector == LabelSelector() or None
+
+
+def selects_labelled_namespace(webhook: Webhook, name: str, labels: dict[str, str]) -> bool:
+    """For one that may not exist yet, and so lacks the label that the server adds."""
+    return webhook.namespace_selector.matches(labels | {"kubernetes.io/metadata.name": name})
 
 
 @derived

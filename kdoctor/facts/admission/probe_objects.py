@@ -4,16 +4,16 @@ Validating webhooks see only what has passed validation, and any webhook may cho
 no real client would send. So each is valid, and its pods pass Pod Security's `restricted` level.
 """
 
+from kdoctor.facts.admission.matching import PROBE_NAME
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Resource, join_api_version
 
-NAME = "kdoctor-dry-run"
 _MARK = {"kdoctor.io/dry-run": "true"}
 _SMALL = {"cpu": "100m", "memory": "128Mi"}
 _POD = {
     "containers": [
         {
-            "name": NAME,
+            "name": PROBE_NAME,
             "image": "registry.k8s.io/pause:3.10",
             "resources": {"requests": _SMALL, "limits": _SMALL},
             "securityContext": {
@@ -27,13 +27,13 @@ _POD = {
 _SECCOMP = {"securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}}
 _FIRST_WITH_SECCOMP = 19
 _SELECTOR = {"matchLabels": _MARK}
-_SERVICE_BACKEND = {"service": {"name": NAME, "port": {"number": 80}}}
+_SERVICE_BACKEND = {"service": {"name": PROBE_NAME, "port": {"number": 80}}}
 _PATH = {"path": "/", "pathType": "Prefix", "backend": _SERVICE_BACKEND}
 _STORAGE = {"storage": "1Gi"}
 _RBAC = "rbac.authorization.k8s.io"
 _BINDING = {
     "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "view"},
-    "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": NAME}],
+    "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": PROBE_NAME}],
 }
 _VALID_WHEN_EMPTY = {
     *("configmaps", "endpoints", "limitranges", "namespaces", "nodes", "resourcequotas"),
@@ -48,17 +48,17 @@ _FIELDS: dict[str, Json] = {
         "spec": {
             "accessModes": ["ReadWriteOnce"],
             "capacity": _STORAGE,
-            "csi": {"driver": "kdoctor.io", "volumeHandle": NAME},
+            "csi": {"driver": "kdoctor.io", "volumeHandle": PROBE_NAME},
         }
     },
     "ingresses.networking.k8s.io": {
-        "spec": {"rules": [{"host": f"{NAME}.invalid", "http": {"paths": [_PATH]}}]}
+        "spec": {"rules": [{"host": f"{PROBE_NAME}.invalid", "http": {"paths": [_PATH]}}]}
     },
     "networkpolicies.networking.k8s.io": {"spec": {"podSelector": _SELECTOR}},
     "poddisruptionbudgets.policy": {"spec": {"selector": _SELECTOR, "maxUnavailable": 1}},
     "horizontalpodautoscalers.autoscaling": {
         "spec": {
-            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": NAME},
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": PROBE_NAME},
             "maxReplicas": 2,
         }
     },
@@ -76,7 +76,7 @@ def realistic_object(resource: Resource, labels: dict[str, str], minor: int | No
     pod = _POD if minor and minor < _FIRST_WITH_SECCOMP else _POD | _SECCOMP
     fields = _FIELDS.get(resource.name) or _workloads(pod).get(resource.name)
     # A patch that adds one label or annotation takes it for granted that there are some.
-    metadata = {"name": NAME, "labels": _MARK | labels, "annotations": _MARK}
+    metadata = {"name": PROBE_NAME, "labels": _MARK | labels, "annotations": _MARK}
     return {**empty, "metadata": metadata, **fields} if fields else None
 
 
@@ -84,13 +84,13 @@ def empty_object(resource: Resource, labels: dict[str, str]) -> Json:
     return {
         "apiVersion": join_api_version(resource.group, resource.versions[0]),
         "kind": resource.kind,
-        "metadata": {"name": NAME, "labels": labels},
+        "metadata": {"name": PROBE_NAME, "labels": labels},
     }
 
 
 def format_1_object(resource: Resource, labels: dict[str, str]) -> Json:
     """What the probes in older snapshots sent. An answer is stored under a digest of it."""
-    spec = {"spec": {"containers": [{"name": NAME, "image": NAME}]}}
+    spec = {"spec": {"containers": [{"name": PROBE_NAME, "image": PROBE_NAME}]}}
     return empty_object(resource, labels) | (spec if resource.name == "pods" else {})
 
 
@@ -103,7 +103,7 @@ def _workloads(pod: Json) -> dict[str, Json]:
         "deployments.apps": {"spec": replicated},
         "replicasets.apps": {"spec": replicated},
         "daemonsets.apps": {"spec": replicated},
-        "statefulsets.apps": {"spec": replicated | {"serviceName": NAME}},
+        "statefulsets.apps": {"spec": replicated | {"serviceName": PROBE_NAME}},
         "jobs.batch": {"spec": job},
         "cronjobs.batch": {"spec": {"schedule": "0 0 * * *", "jobTemplate": {"spec": job}}},
     }

@@ -2,23 +2,15 @@
 
 from dataclasses import dataclass
 
-from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects_namespace
-from kdoctor.facts.admission.probe_objects import NAME
+from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, may_call
 from kdoctor.model.findings import Blocker, Unread
-from kdoctor.model.operations import Write
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, DryRun
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import CONVERSION
-from kdoctor.resources.webhooks import GROUP, Verb
-
-_VERBS: dict[str, tuple[Verb, ...]] = {
-    "create": ("CREATE",),
-    "apply": ("CREATE", "UPDATE"),
-    "delete": ("DELETE",),
-}
+from kdoctor.resources.webhooks import GROUP
 
 
 @dataclass(frozen=True)
@@ -90,23 +82,6 @@ def blamed_webhooks(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]
     longest = max((hook.webhook.timeout_seconds for hook in called if not hook.mutates), default=0)
     total = longest + sum(hook.webhook.timeout_seconds for hook in mutating)
     return called if total >= LONGEST_WRITE_SECONDS else []
-
-
-def may_call(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:
-    """By its rules, and by its selectors as far as the labels are known."""
-    change, target = query.change, query.change.target
-    resource = snapshot.discovery.of(target)
-    request, subresource = change.request
-    verbs = _VERBS.get(request, ("UPDATE",))
-    if isinstance(change, Write) and request == "create" and target.name == NAME:
-        labels = change.body["metadata"].get("labels") or {}
-        if not hook.webhook.object_selector.matches(labels):
-            return False
-    return (
-        resource is not None
-        and any(hook.webhook.covers(resource, verb, subresource) for verb in verbs)
-        and selects_namespace(snapshot, hook.webhook, target.namespace) is not False
-    )
 
 
 def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> bool:

@@ -139,7 +139,7 @@ def _is_someone_elses(
     if holder is None:
         return False
     if likeliest:
-        return not any(each.workload.labels.items() <= holder.labels.items() for each in likeliest)
+        return not any(each.workload.has_pod(holder.ref, holder.labels) for each in likeliest)
     rights = grants.of_account(snapshot, holder.ref.namespace, holder.account)
     was_read = snapshot.has(*ROLES, *BINDINGS)
     return was_read and not any(grant.allows(identity.resource) for grant in rights)

@@ -11,7 +11,7 @@ from datetime import timedelta
 
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.findings import Advice
-from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import REDACTED
 from kdoctor.model.refs import ObjectRef, Resource
@@ -20,7 +20,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import quoted
 from kdoctor.resources.events import Event
 from kdoctor.resources.reported import Remark, Reported
-from kdoctor.resources.sweep import by_resource, by_uid
+from kdoctor.resources.sweep import by_resource, by_uid, owners_of
 
 _STATUS = "what stuck objects report in their status"
 _EVENTS = "the Events of stuck objects"
@@ -51,13 +51,7 @@ def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
 
 def pauses_of(snapshot: Snapshot, entry: Entry) -> tuple[Cause | None, Cause | None]:
     """What pauses the object itself, and what pauses a custom resource that owns it."""
-
-    def owners(uid: str | None) -> Iterator[str]:
-        references = by_uid(snapshot)[uid].metadata.owner_references
-        return (each.uid for each in references if each.uid in by_uid(snapshot))
-
-    above = list(reach([entry.metadata.uid], owners))[1:] if entry.metadata.owner_references else []
-    custom = (by_uid(snapshot)[uid] for uid in above if not by_uid(snapshot)[uid].resource.built_in)
+    custom = (each for each in owners_of(snapshot, entry) if not each.resource.built_in)
     of_owners = (pause for e in custom for pause in _pauses(snapshot, e, f"its owner {e.ref}"))
     return next(_pauses(snapshot, entry, "it"), None), next(of_owners, None)
 

@@ -64,7 +64,7 @@ def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
     if own and own.state == SCALED_TO_ZERO:
         start = f"Start {ref}, unless it was stopped on purpose"
         return cause("", start, kubectl("scale", ref, "--replicas=1"))
-    pods = pods_of(snapshot, ref, own)
+    pods = _pods_of(snapshot, ref, own)
     if crash := next((each for pod in pods for each in crashes(pod)), None):
         says = f"crashes with {termination_summary(crash)}"
         return cause(says, f"Fix the crash of {ref}", crash_logs(snapshot, crash))
@@ -82,10 +82,10 @@ def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
     return cause(says, f"Find out why {ref} is not running", kubectl("describe", ref))
 
 
-def pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:
+def _pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:
     pods = snapshot.objects(pod_health(ref.namespace))
-    if own and own.labels:
-        return [pod for pod in pods if own.labels.items() <= pod.metadata.labels.items()]
+    if own:
+        return [pod for pod in pods if own.has_pod(pod.ref("", "Pod"), pod.metadata.labels)]
     return [pod for pod in pods if ref.key == pod.ref("", "Pod").key]
 
 

@@ -7,13 +7,12 @@ from functools import cached_property
 from kdoctor.facts.installations.helm import RELEASE_NAME
 from kdoctor.facts.objects.deletion_state import in_grace
 from kdoctor.facts.objects.names import phrases
-from kdoctor.model.grouping import reach
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS, PodSet
 from kdoctor.resources.pods import PODS
-from kdoctor.resources.sweep import by_uid
+from kdoctor.resources.sweep import owners_above
 
 SCALED_TO_ZERO = "is scaled to zero"
 _COLLECTED = timedelta(seconds=10)
@@ -39,6 +38,11 @@ class Workload:
         programs = (image.rpartition("/")[2] for image in self.images)
         return "kdoctor" in (*programs, self.labels.get("app.kubernetes.io/name"))
 
+    def has_pod(self, pod: ObjectRef, labels: dict[str, str]) -> bool:
+        """By the labels of its template. A workload that is a pod has itself."""
+        is_alike = bool(self.labels) and self.labels.items() <= labels.items()
+        return pod.key == self.ref.key or (pod.namespace == self.ref.namespace and is_alike)
+
     @cached_property
     def own_names(self) -> frozenset[str]:
         """The words that its siblings need not share."""
@@ -61,7 +65,7 @@ def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") 
     }
     snapshot.need(*queries.values())
     return [
-        _from_set(each.ref(*kind), each)
+        workload_of(each.ref(*kind), each)
         for kind, query in queries.items()
         for each in snapshot.objects(query)
     ]
@@ -107,15 +111,12 @@ def running_pods(
 
 def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, str]]:
     """The groups and kinds of the custom resources that own it, at any depth."""
-    uids = by_uid(snapshot) if workload.owners else {}
-    owners = reach(
-        workload.owners, lambda o: uids[o.uid].metadata.owner_references if o.uid in uids else ()
-    )
+    owners = owners_above(snapshot, workload.owners)
     kinds = ((split_api_version(owner.api_version)[0], owner.kind) for owner in owners)
     return {(group, kind) for group, kind in kinds if group not in BUILT_IN_GROUPS}
 
 
-def _from_set(ref: ObjectRef, pod_set: PodSet) -> Workload:
+def workload_of(ref: ObjectRef, pod_set: PodSet) -> Workload:
     spec = pod_set.spec
     template = spec.job_template.spec.template if spec.job_template else spec.template
     ready = pod_set.status.ready_replicas + pod_set.status.number_ready
