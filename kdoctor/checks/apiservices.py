@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of
-from kdoctor.facts.controllers.returning_services import signs_of_return
+from kdoctor.facts.admission.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.webhooks.denials import Denial, denial_findings, denial_of
+from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.matching import gates
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.deletion.foreground import FOREGROUND, blocking_dependents, is_newer, stalled

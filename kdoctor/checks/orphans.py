@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.finalizers.stripping import recreate_namespace
+from kdoctor.facts.deletion.holds import recreate_namespace
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import SWEEP, Objects

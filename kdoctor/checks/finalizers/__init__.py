@@ -9,7 +9,7 @@ from kdoctor.checks import controllers, dependents, pods, webhooks
 from kdoctor.checks.finalizers.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks.finalizers.waits.controller_causes import controller_cause
 from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cause
-from kdoctor.checks.webhooks.denials import Denial, denial_findings, denial_of
+from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
 from kdoctor.facts.deletion.holds import Hold, holds, removal_trials, removal_webhooks

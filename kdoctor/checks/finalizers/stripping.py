@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.controllers.verdict import Verdict
-from kdoctor.facts.deletion.holds import Hold, removal_webhooks
+from kdoctor.facts.deletion.holds import Hold, recreate_namespace, removal_webhooks
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.facts.objects.catalogue import applies_to, guards_something, look_up
@@ -41,14 +41,6 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
-    )
-
-
-def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
-    namespace = orphan.metadata.namespace or ""
-    return Fix.manual(
-        "Create the namespace again: until then its objects cannot be patched",
-        snapshot.options.command("kubectl", "create", "namespace", namespace),
     )
 
 

@@ -11,7 +11,7 @@ from kdoctor.checks.upgrade.budgets import (
     eviction_of,
     guarded,
 )
-from kdoctor.checks.webhooks.lockouts import locked_in
+from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.check import Code

@@ -1,12 +1,18 @@
 """Admission webhooks that do not answer."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kdoctor.checks.webhooks.lockouts import locked_in, way_out
 from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_empty_probe_object, probes
 from kdoctor.checks.webhooks.untested import untested
-from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
+from kdoctor.facts.admission.backends import (
+    Backend,
+    backend_cause,
+    failed_call,
+    locked_in,
+    webhook_fault,
+)
 from kdoctor.facts.admission.matching import (
     AdmissionWebhook,
     admission_webhooks,
@@ -14,10 +20,10 @@ from kdoctor.facts.admission.matching import (
     selects_namespace,
 )
 from kdoctor.facts.admission.refusals import unanswered
-from kdoctor.facts.controllers.returning_services import signs_of_return
+from kdoctor.facts.admission.returning_services import signs_of_return
 from kdoctor.facts.installations.gitops import may_be_reverted_by
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Result
+from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
@@ -144,7 +150,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     )
     advice = () if fault.state == "gone" else cause.advice
     if fault.state == "down" and locked_in(snapshot, hook):
-        advice = (way_out(snapshot, hook), *advice)
+        advice = (_way_out(snapshot, hook), *advice)
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
@@ -169,6 +175,15 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
             operation=RemoveWebhook(hook.configuration, webhook.name, service),
             notes=(*objections, last_one, *may_be_reverted_by(hook.metadata)),
         ),
+    )
+
+
+def _way_out(snapshot: Snapshot, hook: AdmissionWebhook) -> Advice:
+    patch = json.dumps({"webhooks": [{"name": hook.webhook.name, "failurePolicy": "Ignore"}]})
+    return Advice(
+        "It intercepts its own pods, so none can be created. Set failurePolicy to Ignore until "
+        "its backend is ready, and then set failurePolicy back to Fail",
+        snapshot.options.kubectl("patch", hook.configuration, "-p", patch),
     )
 
 

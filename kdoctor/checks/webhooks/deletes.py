@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.webhooks.denials import denial_findings, denial_of
+from kdoctor.facts.admission.denials import denial_findings, denial_of
 from kdoctor.facts.admission.matching import gates
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.objects.deletion_state import own_deletion, waits_for_pods

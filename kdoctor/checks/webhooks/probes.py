@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kdoctor.checks.webhooks.probe_objects import empty_object, format_1_object, realistic_object
 from kdoctor.facts.admission.backends import webhook_fault
 from kdoctor.facts.admission.matching import (
     PROBE_NAME,
@@ -11,7 +12,6 @@ from kdoctor.facts.admission.matching import (
     may_call,
     selects,
 )
-from kdoctor.facts.admission.probe_objects import empty_object, format_1_object, realistic_object
 from kdoctor.facts.admission.refusals import (
     blamed_webhooks,
     has_answered,

@@ -1,1 +1,1 @@
-"""Webhooks and APIServices: whom they intercept, and whether their backends answer."""
+"""Webhooks and APIServices: what they intercept, whether they answer, and what they refuse."""

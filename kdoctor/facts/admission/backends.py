@@ -5,14 +5,15 @@ import ssl
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from kdoctor.facts.admission.matching import AdmissionWebhook, fail_closed_webhooks
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.workloads.health import logs_command, why_down
-from kdoctor.facts.workloads.workloads import selected
+from kdoctor.facts.workloads.workloads import Workload, selected
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Refusal
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import Entry, KubeObject, Metadata, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.pod_sets import POD_SETS
@@ -170,3 +171,15 @@ def backend_cause(
     else:
         advice = Advice(summary, logs_command(snapshot, ObjectRef(*service.key)))
     return Cause(backend.problem, (advice,), evidence=backend.evidence)
+
+
+def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
+    """The workloads behind a webhook, if none of them can start a pod while it is down."""
+    pods, ref = snapshot.discovery.named("pods"), hook.webhook.client_config.service
+    if not (pods and ref and hook.webhook.fails_closed and hook.webhook.covers(pods, "CREATE")):
+        return []
+    service = services_by_key(snapshot).get(ref.key)
+    behind = selected(snapshot, ref.namespace, service.spec.selector if service else None)
+    new = (Entry(pods, Metadata(namespace=ref.namespace, labels=each.labels)) for each in behind)
+    is_locked = all(hook in fail_closed_webhooks(snapshot, pod, "CREATE") for pod in new)
+    return behind if is_locked else []

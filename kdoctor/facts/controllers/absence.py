@@ -1,17 +1,10 @@
 """Where to look before calling a controller gone: a gateway may drop items from a list."""
 
-from dataclasses import replace
-from functools import cache
-from typing import Any
-
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.facts.controllers.identity import FinalizerIdentity
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import pod_sets
-from kdoctor.model.queries import Objects
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.pods import PODS
 
 
 def namespaces_to_search(
@@ -25,11 +18,6 @@ def namespaces_to_search(
         if any(grant.namespace in (None, namespace) for grant in rights)
     }
     return tuple(sorted(of_accounts | _of_registrations(snapshot)))
-
-
-@cache
-def lists_inside(namespace: str) -> tuple[Objects[Any], ...]:
-    return tuple(replace(query, namespace=namespace) for query in (*POD_SETS.values(), PODS))
 
 
 @derived

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from kdoctor.facts.controllers.absence import idle_accounts, lists_inside, namespaces_to_search
+from kdoctor.facts.controllers.absence import idle_accounts, namespaces_to_search
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
 from kdoctor.facts.controllers.identity import FinalizerIdentity, Rivals, identity_of
@@ -13,7 +13,7 @@ from kdoctor.facts.controllers.leases import held_leases, holder_of
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.workloads import pod_sets, running_pods
+from kdoctor.facts.workloads.workloads import lists_inside, pod_sets, running_pods
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from kdoctor.facts.admission.matching import gates, may_be_gated
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.objects.deletion_state import Deletion, deletion_of, waits_for_pods
-from kdoctor.model.findings import Blocker
+from kdoctor.model.findings import Blocker, Fix
 from kdoctor.model.queries import DryRun
 from kdoctor.model.rules import KnownFinalizer
 from kdoctor.model.shapes import Entry
@@ -105,3 +105,11 @@ def removal_webhooks(snapshot: Snapshot, hold: Hold) -> tuple[Blocker, ...]:
     if query and snapshot.trial(query).outcome == "accepted":
         return ()
     return tuple(gates(snapshot, hold.entry, "UPDATE", hold.removal.request[1]))
+
+
+def recreate_namespace(snapshot: Snapshot, orphan: Entry) -> Fix:
+    namespace = orphan.metadata.namespace or ""
+    return Fix.manual(
+        "Create the namespace again: until then its objects cannot be patched",
+        snapshot.options.command("kubectl", "create", "namespace", namespace),
+    )

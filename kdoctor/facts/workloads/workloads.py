@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 from kdoctor.facts.installations.helm import RELEASE_NAME
 from kdoctor.facts.objects.deletion_state import in_grace
 from kdoctor.facts.objects.names import phrases
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
@@ -69,6 +71,11 @@ def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") 
         for kind, query in queries.items()
         for each in snapshot.objects(query)
     ]
+
+
+@cache
+def lists_inside(namespace: str) -> tuple[Objects[Any], ...]:
+    return tuple(replace(query, namespace=namespace) for query in (*POD_SETS.values(), PODS))
 
 
 def selected(

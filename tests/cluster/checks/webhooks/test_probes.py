@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kdoctor.facts.admission.probe_objects import realistic_object
+from kdoctor.checks.webhooks.probe_objects import realistic_object
 from kdoctor.model.refs import Resource, split_api_version
 from tests.conftest import AT_ONCE, HARMLESS
 from tests.lab import objects, scenes

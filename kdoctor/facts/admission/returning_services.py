@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.facts.controllers.absence import lists_inside
 from kdoctor.facts.installations.gitops import tool_at_work
 from kdoctor.facts.installations.helm import RELEASE_NAME
 from kdoctor.facts.objects.names import words_of
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
+from kdoctor.facts.workloads.workloads import Workload, lists_inside, pod_sets, running_pods
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.services import ServiceRef

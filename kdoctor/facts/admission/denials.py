@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kdoctor.checks.webhooks.exemptions import (
+from kdoctor.facts.admission.exemptions import (
     Policy,
     binding_exemption,
     policy_exemption,
