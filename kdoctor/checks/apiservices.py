@@ -45,7 +45,7 @@ CODES = {
         "Renew the backend's certificate, or put its CA certificate in spec.caBundle.",
     ),
     "apiservice-unreachable": Code(
-        "The API server gets no good answer from the backend.",
+        "The API server's requests to the backend time out or return an error.",
         "Read the backend's logs, and check firewalls and network policies between the control "
         "plane and its pods.",
     ),
@@ -125,7 +125,10 @@ def _objections(
     if code not in _ROUTINE:
         yield "Its backend may only need a repair. Deleting the APIService removes its API."
     elif backend_of(snapshot, service).state == "unknown":
-        yield f"The Service {service} could not be read, so this rests on the condition alone."
+        yield (
+            f"The Service {service} could not be read, so the only evidence is the "
+            "Available condition."
+        )
     elif code == "apiservice-service-gone":
         yield from signs_of_return(snapshot, service, api.metadata, [api.spec.group])
     elif not _healthy_siblings(snapshot, service):
@@ -162,7 +165,7 @@ def _diagnose(
     if reported.has("bad-certificate") or probe.refusal.has("bad-certificate"):
         return "apiservice-bad-certificate", "its backend's certificate is not accepted"
     if condition.status == "False" or probe.outcome == "refused":
-        return "apiservice-unreachable", f"its backend {service} gives no good answer"
+        return "apiservice-unreachable", f"its backend {service} times out or returns an error"
     return "apiservice-stale-discovery", "the server's discovery of it is stale"
 
 

@@ -54,7 +54,7 @@ CODES = {
         "Renew the backend's certificate, or put its CA certificate in clientConfig.caBundle.",
     ),
     "webhook-unreachable": Code(
-        "A dry run shows that the API server gets no good answer from the webhook.",
+        "A dry run shows that the API server's call to the webhook times out or returns an error.",
         "Read the backend's logs, and check firewalls and network policies on the way to it.",
     ),
     "webhook-suspected": Code(

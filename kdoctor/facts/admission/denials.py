@@ -11,7 +11,7 @@ from kdoctor.facts.admission.exemptions import (
     webhook_exemption,
 )
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
-from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.admission.refusals import Refuser, refuser
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.model.exemption_marks import BINDING
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix
@@ -33,8 +33,7 @@ class Denial:
     answer: str
     refusal: Refusal
     culprit: Blocker  # the object itself, if the server refuses it for its own sake
-    who: str
-    policy: str = ""
+    who: Refuser
     rewriters: tuple[AdmissionWebhook, ...] = ()
 
     @property
@@ -56,9 +55,7 @@ def denial_of(snapshot: Snapshot, query: DryRun, entry: Entry, verb: Verb) -> De
         if selects(snapshot, hook.webhook, entry)
     )
     culprit = rewriters[0].blocker if rewriters else who.blocker or Blocker(entry.ref)
-    return Denial(
-        entry, verb, trial.message, trial.refusal, culprit, who.name, who.policy, rewriters
-    )
+    return Denial(entry, verb, trial.message, trial.refusal, culprit, who, rewriters)
 
 
 def denial_findings(snapshot: Snapshot, code: str, denials: Sequence[Denial]) -> list[Finding]:
@@ -86,8 +83,9 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
 def _cause(snapshot: Snapshot, denial: Denial) -> Cause:
     target, culprit = denial.entry.ref, denial.culprit.object
     request = "removal of a finalizer from" if denial.verb == "UPDATE" else "deletion of"
-    says = f"The {request} {target} is refused by {denial.who}: {quoted(own_words(denial.answer))}"
-    summary = f"Do what {denial.who} asks for, or have its owner relax it"
+    reason = quoted(own_words(denial.answer))
+    says = f"The {request} {target} is refused by {denial.who.name}: {reason}"
+    summary = f"Do what {denial.who.name} asks for, or have its owner relax it"
     if denial.rewriters:
         says, summary = _rewrite(denial), "Make the webhook leave existing objects alone"
     elif denial.refusal.has("no-params"):
@@ -129,7 +127,7 @@ def _parameter(snapshot: Snapshot, denial: Denial) -> tuple[str, str | None]:
 
 def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:
     queries = (
-        policy_named("validatingadmissionpolicies", denial.policy),
+        policy_named("validatingadmissionpolicies", denial.who.policy),
         policy_named("validatingadmissionpolicybindings", denial.culprit.object.name),
     )
     snapshot.need(*queries)
@@ -138,11 +136,13 @@ def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:
 
 def _exemption(snapshot: Snapshot, alike: list[Denial]) -> Fix | None:
     first, refused = alike[0], [each.entry for each in alike]
+    if first.who.is_a_guess:
+        return None  # it might weaken a guard that has refused nothing
     if first.culprit.object.kind == BINDING:
         policy, binding = _policy_and_binding(snapshot, first)
         if first.refusal.has("no-params", "misconfigured"):
             return binding_exemption(snapshot, first.culprit.object, binding, first.verb, refused)
-        return policy_exemption(snapshot, first.policy, policy, first.verb, refused)
+        return policy_exemption(snapshot, first.who.policy, policy, first.verb, refused)
     hooks = (each for each in admission_webhooks(snapshot) if each.blocker == first.culprit)
     hook = next(hooks, None)
     return webhook_exemption(snapshot, hook, first.verb, refused) if hook else None

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, may_call
+from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, may_call, selects
 from kdoctor.model.findings import Blocker, Unread
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS, UNANSWERED, DryRun
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations import RemoveFinalizer
 from kdoctor.resources.crds import CONVERSION
+from kdoctor.resources.sweep import by_uid
 from kdoctor.resources.webhooks import GROUP
 
 
@@ -19,6 +21,7 @@ class Refuser:
     name: str
     dead: bool = False  # it did not answer at all, which the `webhooks` check reports
     policy: str = ""
+    is_a_guess: bool = False  # a webhook of the same name is as likely to have refused
 
 
 def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
@@ -34,11 +37,33 @@ def refuser(snapshot: Snapshot, query: DryRun, resource: Resource) -> Refuser:
         names = list(dict.fromkeys(hook.webhook.name for hook in failed))
         name = f"webhook {names[0]}" if len(names) == 1 else f"one of the webhooks {some(names)}"
         return Refuser(failed[0].blocker, name, dead=True)
-    if name := refusal.webhook:
-        namesakes = [hook for hook in admission_webhooks(snapshot) if hook.webhook.name == name]
-        namesakes.sort(key=lambda hook: not hook.webhook.covers(resource))
-        return Refuser(namesakes[0].blocker if namesakes else None, f"webhook {name}")
-    return Refuser(None, "the API server")
+    return _denier(snapshot, query) if refusal.webhook else Refuser(None, "the API server")
+
+
+def _denier(snapshot: Snapshot, query: DryRun) -> Refuser:
+    """The server names the webhook, but not its configuration."""
+    name = snapshot.trial(query).refusal.webhook
+    namesakes = [hook for hook in admission_webhooks(snapshot) if hook.webhook.name == name]
+    called = _called_among(snapshot, namesakes, query)
+    if len(called) < 2:
+        return Refuser(called[0].blocker if called else None, f"webhook {name}")
+    likeliest = [hook for hook in called if not hook.mutates] or called
+    homes = " or ".join(str(hook.configuration) for hook in called)
+    return Refuser(
+        likeliest[0].blocker, f"webhook {name} in {homes}", is_a_guess=len(likeliest) > 1
+    )
+
+
+def _called_among(
+    snapshot: Snapshot, namesakes: list[AdmissionWebhook], query: DryRun
+) -> list[AdmissionWebhook]:
+    """One of them was called, so rules and selectors narrow them down, but never to none."""
+    change = query.change
+    called = [hook for hook in namesakes if may_call(snapshot, hook, query)] or namesakes
+    keeps_labels = isinstance(change, RemoveFinalizer) or change.request[0] == "delete"
+    if keeps_labels and snapshot.swept and (entry := by_uid(snapshot).get(change.target.uid)):
+        return [hook for hook in called if selects(snapshot, hook.webhook, entry)] or called
+    return called
 
 
 def unanswered(snapshot: Snapshot, query: DryRun) -> Unread:
@@ -73,7 +98,7 @@ def blamed_webhooks(snapshot: Snapshot, query: DryRun) -> list[AdmissionWebhook]
             namesakes = [hook for hook in namesakes if _host(hook) == host] or [
                 hook for hook in namesakes if not _host(hook)
             ]
-        return [hook for hook in namesakes if may_call(snapshot, hook, query)] or namesakes
+        return _called_among(snapshot, namesakes, query)
     called = [hook for hook in admission_webhooks(snapshot) if may_call(snapshot, hook, query)]
     mutating = [hook for hook in called if hook.mutates]
     if trial.has_bad_patch:

@@ -145,21 +145,25 @@ def test_undo_ends_an_exemption_after_a_second_run(api, kdoctor):
     assert api.get(policy)["spec"] == policy["spec"]
 
 
-def test_an_exemption_that_does_not_help_is_taken_back(cluster, api, kdoctor):
-    """Two configurations have a webhook of one name, and the server does not say whose it is."""
-    backends = [cluster.cleanup.enter_context(Backend(cluster, f"kube-system/{n}")) for n in "ab"]
-    backends[1].denial = "it is precious"
-    widget = scenes.stuck_widget(api)
-    innocent = scenes.install_webhooks(api, "a", objects.webhook("x.acme.io", backends[0].config))
-    guilty = objects.webhook("x.acme.io", backends[1].config)
-    scenes.install_webhooks(api, "b", guilty, refusing=widget)
+def test_an_exemption_that_does_not_help_is_taken_back(cluster, api, proxy, proxied):
+    """The first refusal is repeated, as by an API server that has missed the change."""
+    backend = cluster.cleanup.enter_context(Backend(cluster, "kube-system/guard"))
+    backend.denial = "it is precious"
+    hook = objects.webhook("x.acme.io", backend.config)
+    guard = scenes.install_webhooks(api, "guard", hook, refusing=scenes.stuck_widget(api))
+    replies = []
 
+    def first_reply(request):
+        replies.append(request.forward())
+        return replies[0]
+
+    proxy.inject(first_reply, lambda each: each.method == "PATCH" and "/widgets/" in each.path)
     fixed = follow(
-        kdoctor, kdoctor.json("check", *AT_ONCE).finding(code="update-refused"), *AT_ONCE
+        proxied, proxied.json("check", *AT_ONCE).finding(code="update-refused"), *AT_ONCE
     )
     (failed,) = fixed.steps("failed")
     assert (fixed.code, failed["reason"]) == (1, "it did not help, and was taken back")
-    assert api.get(innocent)["webhooks"] == innocent["webhooks"]
+    assert api.get(guard)["webhooks"] == guard["webhooks"]
 
 
 def test_a_binding_without_its_parameter_spares_one_namespace(api, kdoctor):
