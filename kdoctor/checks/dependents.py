@@ -6,9 +6,12 @@ from datetime import timedelta
 
 from kdoctor.checks import webhooks
 from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
+from kdoctor.checks.uninstall.cleanups import cleanup_warning
 from kdoctor.facts.admission.matching import gates
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.deletion.foreground import FOREGROUND, blocking_dependents, is_newer, stalled
+from kdoctor.facts.deletion.losses import named_with_their_data
+from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -60,7 +63,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             message=f"{entry.ref} has not been deleted by the garbage collector, though {why}.",
             blocked_by=(*blockers, *collector.blocked_by),
             advice=collector.advice,
-            fix=Fix.manual("Delete it yourself", snapshot.options.kubectl("delete", entry.ref)),
+            fix=_by_hand(snapshot, entry),
         )
     denials = [
         replace(denial, entry=entry)
@@ -69,6 +72,13 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         if denial
     ]
     yield from denial_findings(snapshot, "dependent-deletion-refused", denials)
+
+
+def _by_hand(snapshot: Snapshot, entry: Entry) -> Fix:
+    going = [entry, *collected_with(snapshot, [entry])]
+    lost = named_with_their_data(each.ref for each in going)
+    summary = f"Delete it yourself. That deletes {lost}{cleanup_warning(snapshot, going)}"
+    return Fix.manual(summary, snapshot.options.kubectl("delete", entry.ref))
 
 
 def _type_and_home(entry: Entry) -> tuple[Resource, str | None]:

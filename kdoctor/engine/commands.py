@@ -7,7 +7,10 @@ from msgspec.structs import replace
 
 from kdoctor.model.findings import RANK, LinkedFinding, lacks_only_harmless
 from kdoctor.model.grouping import grouped
+from kdoctor.model.notes import step_number
 from kdoctor.model.options import Options
+
+_DESTRUCTIVE = frozenset(["delete", "uninstall", "rollback", "replace", "drain"])
 
 
 def with_command(options: Options, finding: LinkedFinding) -> LinkedFinding:
@@ -77,7 +80,8 @@ def commands_for_all(
 def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | None:
     """What to type about the worst of the findings."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
-    if not worst or any(each.code == "uninstall-order" for each in findings):  # which says it
+    notes = (note for each in findings if each.fix for note in each.fix.notes)
+    if not worst or any(map(step_number, notes)):  # the steps say what comes next
         return None
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
     roots = [finding for finding in urgent if not finding.caused_by]
@@ -98,5 +102,10 @@ def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | N
 
 
 def first_command(findings: Iterable[LinkedFinding]) -> str | None:
-    cures = (cure for each in findings for cure in each.advice or filter(None, [each.fix]))
-    return next(filter(None, (cure.command for cure in cures)), None)
+    """Never one that destroys, since `Next:` has no room to say what would be lost."""
+    for finding in findings:
+        cures = finding.advice or filter(None, [finding.fix])
+        if command := next(filter(None, (cure.command for cure in cures)), None):
+            is_safe = _DESTRUCTIVE.isdisjoint(command.split())
+            return command if is_safe else f"kdoctor explain {finding.code}"
+    return None

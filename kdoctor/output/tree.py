@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import grouped
+from kdoctor.model.notes import is_heading, step_number
 from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line
 
@@ -20,7 +21,6 @@ _MOST_EVIDENCE = 5
 MOST_REACHED = 5
 _ALSO_NAMED = 2
 _PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ", "argocd ")
-_STEP = re.compile(r"(?s)^(R?\d+\. )?(.*)")
 
 Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 
@@ -34,7 +34,9 @@ class Tree:
         self._shown: set[str] = set()
 
     def lines(self, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
-        for alike in folded(tops):
+        told = {each.object.key for each in tops if each.comes_first}
+        news = (e for e in tops if not (e.object.key in told and _is_bare(e)) or self._children(e))
+        for alike in folded(list(news)):
             label, style = _LABELS[alike[0].severity]
             yield from self._node(alike, Line(alike[0].message, 0, label, style), depth=0)
             yield Line()
@@ -78,6 +80,12 @@ class Tree:
         if between := len(seen) - len(ends):
             yield Line(f"... {count(between, 'more link')} ...", indent, style="dim")
         yield from self._branches(folded(ends), indent, _DEEPEST)
+
+
+def _is_bare(finding: LinkedFinding) -> bool:
+    """Whether it only holds a place for causes, and has none."""
+    says_more = finding.caused_by or finding.evidence or finding.advice or finding.fix
+    return finding.symptom and finding.severity == "info" and not says_more
 
 
 def folded(findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
@@ -133,10 +141,14 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
         yield Line(fix.command, indent + 2, whole=True)
     for note in () if fix.safety == "routine" else fix.all_notes(MOST_REACHED):
         label, text, is_command = as_step(note)
-        yield Line(text, indent + 2, label, whole=is_command)
+        if is_heading(note):
+            yield from (Line(), Line(note, indent, style="bold"))
+        else:
+            yield Line(text, indent + 2, label, whole=is_command)
 
 
 def as_step(note: str) -> tuple[str, str, bool]:
     """Its number, if it has one; the rest; and whether that is a command."""
-    number, text = _STEP.findall(note)[0]
+    number = step_number(note)
+    text = note.removeprefix(number)
     return number, text, bool(number) and text.startswith(_PROGRAMS)

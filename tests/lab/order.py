@@ -28,7 +28,7 @@ def line_before(found, command):
 
 def follow(cluster, commands):
     """Each must succeed. The closing `kdoctor check` is left to the test."""
-    for command in commands:
+    for command in (part for each in commands for part in each.split(" && ")):
         program, *words = shlex.split(command)
         if program != "kdoctor":
             cluster.run(program, *words, stdin="")

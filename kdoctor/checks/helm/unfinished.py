@@ -1,7 +1,14 @@
 """Releases whose last operation failed, or never ended."""
 
-from kdoctor.checks.helm.hooks import Hook, still_live, unfinished_hook
-from kdoctor.facts.installations.helm import flux_manager, has_revision, helm_command, release_ref
+from kdoctor.checks.helm.hooks import Hook, existing, still_live, unfinished_hook
+from kdoctor.facts.deletion.losses import named_with_their_data
+from kdoctor.facts.installations.helm import (
+    flux_manager,
+    has_revision,
+    helm_command,
+    object_ref,
+    release_ref,
+)
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.release import Release
@@ -54,7 +61,7 @@ def pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Fi
 
 def failed(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Finding:
     hook = unfinished_hook(snapshot, latest)
-    back = _roll_back(snapshot, latest, deployed.revision, "") if deployed else None
+    back = _roll_back(snapshot, latest, deployed, "") if deployed else None
     history = Advice("Read why it failed", helm_command(snapshot, latest, "history", latest.name))
     return Finding(
         code="release-failed",
@@ -93,22 +100,23 @@ def _way_out(
     snapshot: Snapshot, latest: Release, deployed: Release | None, hook: Hook | None
 ) -> Fix | None:
     if latest.status not in ("uninstalling", "pending-install"):
-        revision = deployed.revision if deployed else latest.revision - 1
-        is_kept = has_revision(snapshot, latest, revision)
-        return _roll_back(snapshot, latest, revision, _IF_NO_HELM_RUNS) if is_kept else None
+        return _roll_back(snapshot, latest, deployed, _IF_NO_HELM_RUNS)
     preview = snapshot.options.command(
         "kdoctor", "check", "--uninstall", latest.name, namespace=latest.namespace
     )
-    summary, words = "Uninstall the release", ["uninstall", latest.name]
-    notes = [f"`{preview}` shows what goes with it."]
+    words, says = ["uninstall", latest.name], [f"Uninstall the release{_IF_NO_HELM_RUNS}"]
     if hook and latest.status == "uninstalling":
-        summary, words = "Uninstall the release without its hooks", [*words, "--no-hooks"]
-        notes.append(
-            f"That skips the cleanup of {hook.ref} and of every other hook. What they would have "
-            "removed stays behind, inside the cluster or outside it."
+        words.append("--no-hooks")
+        says.append(
+            f"This skips the cleanup of {hook.ref} and of every other hook, so what they would "
+            "have removed stays behind, inside the cluster or outside it"
         )
-    command = helm_command(snapshot, latest, *words)
-    return Fix.manual(summary + _IF_NO_HELM_RUNS, command, notes=tuple(notes))
+    elif latest.delete_hooks:
+        says.append(f"Its hook {some(latest.delete_hooks)} runs, and may destroy what it manages")
+    lost = named_with_their_data(still_live(snapshot, latest))
+    says.append(f"That deletes its values and its history{f', and {lost}' if lost else ''}")
+    says.append(f"To see all that goes, first run `{preview}`")
+    return Fix.manual(". ".join(says), helm_command(snapshot, latest, *words))
 
 
 def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
@@ -121,6 +129,21 @@ def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
     return Fix.manual(summary, command)
 
 
-def _roll_back(snapshot: Snapshot, release: Release, revision: int, when: str) -> Fix:
-    command = helm_command(snapshot, release, "rollback", release.name, str(revision))
-    return Fix.manual(f"Roll back to revision {revision}{when}", command)
+def _roll_back(
+    snapshot: Snapshot, latest: Release, deployed: Release | None, when: str
+) -> Fix | None:
+    """Helm deletes what the latest revision has and the target lacks."""
+    revision = deployed.revision if deployed else latest.revision - 1
+    if not has_revision(snapshot, latest, revision):
+        return None
+    target = deployed.objects if deployed else ()
+    old = {object_ref(snapshot, latest, each) for each in target if not each.from_crds_folder}
+    own = (object_ref(snapshot, latest, each) for each in latest.objects if not each.kept)
+    lost = named_with_their_data(existing(snapshot, [ref for ref in own if ref not in old]))
+    says = f"That undoes the changes of revision {latest.revision}, and deletes no object"
+    if lost and deployed:
+        says = f"That deletes what revision {latest.revision} added: {lost}"
+    elif lost:
+        says = f"That deletes those of these that revision {revision} lacks: {lost}"
+    command = helm_command(snapshot, latest, "rollback", latest.name, str(revision))
+    return Fix.manual(f"Roll back to revision {revision}{when}. {says}", command)

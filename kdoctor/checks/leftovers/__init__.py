@@ -6,6 +6,7 @@ from kdoctor.checks.leftovers.crds import unserved_crds
 from kdoctor.checks.leftovers.leftover import Leftover, installation_names
 from kdoctor.checks.leftovers.marks import blocked_by, of_releases, unclaimed_versions
 from kdoctor.checks.leftovers.rbac import dangling_bindings, their_roles
+from kdoctor.checks.uninstall.cleanups import cleanup_warning, held_by
 from kdoctor.facts.deletion.reach import Cascade, cascade
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS
 from kdoctor.model.check import Check, Code
@@ -90,9 +91,11 @@ def _finding(snapshot: Snapshot, code: str, leftover: Leftover) -> Finding:
 def _fix(snapshot: Snapshot, leftover: Leftover) -> Fix:
     entry = leftover.entry
     deletion = DeleteObject(entry.ref, entry.metadata.resource_version)
-    if stake := _at_stake(snapshot, entry, cascade(snapshot, deletion)):
+    found = cascade(snapshot, deletion)
+    cleanups = cleanup_warning(snapshot, [entry, *found.taken])
+    if stake := _at_stake(snapshot, entry, found):
         delete = snapshot.options.kubectl("delete", entry.ref)
-        return Fix.manual(f"Delete it yourself, if {stake}", delete)
+        return Fix.manual(f"Delete it yourself, if {stake}{cleanups}", delete)
     return Fix(
         safety="risky",
         summary=f"Delete what is left of {leftover.product}",
@@ -119,10 +122,10 @@ def _at_stake(snapshot: Snapshot, entry: Entry, found: Cascade) -> str:
         return f"you no longer need {some(data)}, which would be deleted too"
     if hidden := [each for each in found.unseen if each in types_holding("storage", "objects")]:
         return f"it owns no {some(hidden)} that you need; those could not be read"
-    cleanups = [
-        each for each in entry.metadata.finalizers if not each.startswith("operators.coreos.com/")
-    ]
-    return f"it is safe to run the cleanup of its finalizer {some(cleanups)}" if cleanups else ""
+    below = (hold.finalizer for each in found.taken for hold in held_by(snapshot, each.ref))
+    finalizers = dict.fromkeys((*entry.metadata.finalizers, *below))
+    cleanups = [each for each in finalizers if not each.startswith("operators.coreos.com/")]
+    return f"you no longer need what the finalizer {some(cleanups)} guards" if cleanups else ""
 
 
 CHECK = Check(

@@ -40,9 +40,7 @@ def dangling_bindings(snapshot: Snapshot) -> Iterator[Leftover]:
         return
     if not (can_tell(snapshot) and snapshot.has(_ACCOUNTS)):
         return
-    found = [
-        (entry, each) for entry, each in _bindings(snapshot) if _is_an_add_ons(snapshot, entry)
-    ]
+    found = [(entry, each) for entry, each in bindings(snapshot) if _is_an_add_ons(snapshot, entry)]
     for (entry, _), gone in zip(
         found, for_each(lambda each: _if_all_gone(snapshot, each[1]), found), strict=True
     ):
@@ -63,7 +61,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
         if running.isdisjoint(product_labels(each.entry.metadata.labels))
     }
     left = {each.entry.ref.key: each.product for each in others}
-    for entry, binding in _bindings(snapshot):
+    for entry, binding in bindings(snapshot):
         product = ended.get(product_in(entry.metadata.labels) or "")
         is_new = entry.ref.key not in left and _is_an_add_ons(snapshot, entry)
         if product and is_new and _serves_nobody(snapshot, binding):
@@ -109,7 +107,7 @@ def _serves_a_workload(snapshot: Snapshot, binding: Binding) -> bool:
             home = subject.name.removeprefix(_ALL_ACCOUNTS).removeprefix(":")
             if not home or named_in(snapshot, WORKLOADS, home) != set():
                 return True
-    return any(is_in_use(snapshot, each) for each in _accounts(binding))
+    return any(is_in_use(snapshot, each) for each in accounts_of(binding))
 
 
 def _is_an_add_ons(snapshot: Snapshot, entry: Entry) -> bool:
@@ -117,7 +115,7 @@ def _is_an_add_ons(snapshot: Snapshot, entry: Entry) -> bool:
 
 
 @derived
-def _bindings(snapshot: Snapshot) -> list[tuple[Entry, Binding]]:
+def bindings(snapshot: Snapshot) -> list[tuple[Entry, Binding]]:
     queries = [
         (replace(q, optional=PURPOSE), snapshot.discovery.named(q.resource)) for q in BINDINGS
     ]
@@ -131,15 +129,15 @@ def _bindings(snapshot: Snapshot) -> list[tuple[Entry, Binding]]:
 
 @derived
 def _bindings_by_key(snapshot: Snapshot) -> dict[Key, Binding]:
-    return {entry.ref.key: binding for entry, binding in _bindings(snapshot)}
+    return {entry.ref.key: binding for entry, binding in bindings(snapshot)}
 
 
 @derived
 def _by_role(snapshot: Snapshot) -> dict[Key, list[tuple[Entry, Binding]]]:
-    return grouped(_bindings(snapshot), lambda each: _role_of(each[1]))
+    return grouped(bindings(snapshot), lambda each: role_of(each[1]))
 
 
-def _accounts(binding: Binding) -> list[str]:
+def accounts_of(binding: Binding) -> list[str]:
     accounts = []
     for each in binding.subjects:
         if each.kind == "ServiceAccount":
@@ -150,7 +148,7 @@ def _accounts(binding: Binding) -> list[str]:
 
 
 def _if_all_gone(snapshot: Snapshot, binding: Binding) -> list[str]:
-    accounts = _accounts(binding)
+    accounts = accounts_of(binding)
     is_only_for_them = len(accounts) == len(binding.subjects)
     return (
         accounts if is_only_for_them and all(_is_gone(snapshot, each) for each in accounts) else []
@@ -158,7 +156,7 @@ def _if_all_gone(snapshot: Snapshot, binding: Binding) -> list[str]:
 
 
 def _serves_nobody(snapshot: Snapshot, binding: Binding) -> bool:
-    accounts = _accounts(binding)
+    accounts = accounts_of(binding)
     is_only_for_them = len(accounts) == len(binding.subjects)
     return is_only_for_them and not any(is_in_use(snapshot, each) for each in accounts)
 
@@ -181,12 +179,12 @@ def _of_kubernetes(snapshot: Snapshot) -> set[str]:
     """Its controllers have accounts only if they are run with them."""
     own = (
         each
-        for _, each in _bindings(snapshot)
+        for _, each in bindings(snapshot)
         if "kubernetes.io/bootstrapping" in each.metadata.labels
     )
-    return {account for each in own for account in _accounts(each)}
+    return {account for each in own for account in accounts_of(each)}
 
 
-def _role_of(binding: Binding) -> Key:
+def role_of(binding: Binding) -> Key:
     role = binding.role_ref
     return _GROUP, role.kind, binding.metadata.namespace if role.kind == "Role" else None, role.name

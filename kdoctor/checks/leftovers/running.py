@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.gitops import is_managed
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.model.shapes import Entry, LabelSelector, Metadata, Shape, to_shape
 from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.namespaces import is_missing
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_namespace, swept_types
 
@@ -125,22 +127,50 @@ def by_release(snapshot: Snapshot) -> dict[tuple[str, str] | None, list[Entry]]:
 
 @derived
 def has_ended(snapshot: Snapshot, release: tuple[str, str]) -> bool:
-    """A release whose workloads run may have its records elsewhere, as in a SQL database."""
+    """Its records may be elsewhere, as in a SQL database, so their absence is not enough."""
     if not helm.is_gone(snapshot, *release):
         return False
     members = by_release(snapshot).get(release, [])
     if any(for_each(lambda each: is_running(snapshot, each), members)):
         return False
     home = release[0]
-    if snapshot.options.namespace in (None, home):
-        return True
-    # `-n` kept its own namespace out of the sweep.
-    queries = [replace(each, namespace=home, optional=PURPOSE) for each in POD_SETS.values()]
-    return snapshot.has(*queries) and not any(
-        release_of(each.metadata) == release and each.spec.replicas != 0 and not each.spec.suspend
+    # `-n` may have kept its own namespace out of the sweep.
+    if snapshot.options.namespace not in (None, home):
+        running = _running_in(snapshot, home)
+        if running is None or release in map(release_of, running):
+            return False
+    is_uninstalled = all(_is_kept(e.metadata) for e in members if not e.metadata.owner_references)
+    return is_missing(snapshot, home) or is_uninstalled or not _has_records_elsewhere(snapshot)
+
+
+@derived
+def _has_records_elsewhere(snapshot: Snapshot) -> bool:
+    """Whether some release runs with no record, which no uninstall or deletion accounts for."""
+    running = _running_in(snapshot, None) or _running_in(snapshot, snapshot.options.namespace) or ()
+    releases = {
+        release
+        for each in running
+        if not (_is_kept(each) or each.owner_references or is_managed(each))
+        if (release := release_of(each)) and not is_missing(snapshot, release[0])
+    }
+    return any(for_each(lambda each: helm.is_gone(snapshot, *each), releases))
+
+
+def _running_in(snapshot: Snapshot, namespace: str | None) -> list[Metadata] | None:
+    queries = [replace(each, namespace=namespace, optional=PURPOSE) for each in POD_SETS.values()]
+    if not snapshot.has(*queries):
+        return None
+    return [
+        each.metadata
         for query in queries
         for each in snapshot.objects(query)
-    )
+        if not (each.spec.replicas == 0 or each.spec.suspend or each.metadata.deletion_timestamp)
+    ]
+
+
+def _is_kept(meta: Metadata) -> bool:
+    """Whether `helm uninstall` leaves it."""
+    return "helm.sh/resource-policy" in meta.annotations
 
 
 def is_running(snapshot: Snapshot, entry: Entry) -> bool:

@@ -1,11 +1,22 @@
 """Whether something that runs depends on an object. In doubt, it does."""
 
 from kdoctor.checks.leftovers.crds import has_controller
+from kdoctor.checks.leftovers.mentions import custom_users, may_be_mentioned
 from kdoctor.checks.leftovers.rbac import is_rbac_in_use
-from kdoctor.checks.leftovers.running import WORKLOADS, is_running, named_in, needs_in, needs_of
+from kdoctor.checks.leftovers.running import (
+    PURPOSE,
+    WORKLOADS,
+    has_ended,
+    is_running,
+    named_in,
+    needs_in,
+    needs_of,
+    release_of,
+)
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.sweep import by_key, by_namespace
 
 _INGRESSES = "ingresses.networking.k8s.io"
@@ -33,6 +44,14 @@ def is_used(snapshot: Snapshot, entry: Entry) -> bool:
     going = (entry, *inside, *collected_with(snapshot, [entry]))
     if any(for_each(lambda each: is_running(snapshot, each), going)):
         return True
+    if not entry.resource.built_in:
+        return _has_an_operator(snapshot, entry)
+    if may_be_mentioned(ref):
+        mentioned = custom_users(snapshot, ref.namespace, PURPOSE)
+        if mentioned is None or f"{ref.kind}/{ref.name}" in mentioned:
+            return True
+    if resource == "services" and _is_routed_to(snapshot, entry):
+        return True
     if resource in _NAMED_BY:
         named = named_in(snapshot, _NAMED_BY[resource], ref.namespace)
         return named is None or f"{ref.kind}/{ref.name}" in named
@@ -41,6 +60,25 @@ def is_used(snapshot: Snapshot, entry: Entry) -> bool:
     if resource in _SERVE_WHAT_THEY_NAME:
         return _serves_something(snapshot, entry)
     return is_rbac_in_use(snapshot, entry)
+
+
+def _has_an_operator(snapshot: Snapshot, entry: Entry) -> bool:
+    crd = crds_by_name(snapshot).get(entry.resource.name)
+    crds = snapshot.discovery.named(CRDS.resource)
+    return not (crd and crds) or has_controller(snapshot, Entry(crds, crd.metadata))
+
+
+def _is_routed_to(snapshot: Snapshot, service: Entry) -> bool:
+    """An Ingress that is itself left of a release proves nothing."""
+    home = service.ref.namespace
+    ingresses = needs_in(snapshot, (_INGRESSES,), home)
+    for each in ingresses or ():
+        if f"Service/{service.ref.name}" in each.named:
+            entry = by_key(snapshot).get(("networking.k8s.io", "Ingress", home, each.name))
+            release = release_of(entry.metadata) if entry else None
+            if not (release and has_ended(snapshot, release)):
+                return True
+    return ingresses is None
 
 
 def _selects_pods(snapshot: Snapshot, entry: Entry) -> bool:

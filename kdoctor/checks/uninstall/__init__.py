@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.uninstall.data import DESTROYS, destroyed
+from kdoctor.checks.uninstall.data import DESTROYS, losses
 from kdoctor.checks.uninstall.order import safe_order
 from kdoctor.checks.uninstall.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.facts import installations
@@ -31,7 +31,8 @@ CODES = {
     DESTROYS: Code(
         "Something that holds data would go: a CRD or a namespace with all that is in it, a claim, "
         "a volume, a snapshot, an operator's StatefulSet, or an object whose cleanup destroys. A "
-        "claim's or a snapshot's data stays only under the policy Retain.",
+        "claim's or a snapshot's data stays only under the policy Retain. What could not be read "
+        "counts too, and so does a Secret, a ConfigMap or a service account that is still in use.",
         "Follow the way that keeps in uninstall-order, or back up what you need.",
     ),
     STRANDS: Code(
@@ -68,7 +69,7 @@ def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Resul
         yield installation.gap
         return
     removal = simulate(snapshot, installation)
-    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    found = all_of(each(snapshot, removal) for each in (losses, stranded, stale))
     yield from (each.gap for each in removal.nested.values() if each.unread)
     for each in found:
         is_doubtful = each.severity == "error" and not installation.is_certain
@@ -92,7 +93,7 @@ def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
     removal = simulate(
         snapshot, Installation(ref=ref, title=str(ref), noun="", objects=only, removal=delete)
     )
-    found = list(destroyed(snapshot, removal))
+    found = list(losses(snapshot, removal))
     runs_something = any(
         key[:2] in (*POD_SETS, ("", "Service"), ("", "Pod")) for key in removal.doomed
     )
@@ -184,7 +185,7 @@ def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
 CHECK = Check(
     name="uninstall",
     summary="What removing the installation named by --uninstall, or the subject of `why`, would "
-    "destroy or strand, and the safe order.",
+    "destroy or strand, and the order of the steps.",
     codes=CODES,
     run=run,
     shown_by_why=CODES,

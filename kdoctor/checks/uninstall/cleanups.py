@@ -7,7 +7,8 @@ from kdoctor.facts.deletion.holds import Hold, holds
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.objects.catalogue import applies_to
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import Key
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.data_kinds import data_in
@@ -44,7 +45,7 @@ def set_off_by(snapshot: Snapshot, removal: Removal) -> list[Hold]:
         hold
         for key, entry in removal.doomed.items()
         if entry.metadata.finalizers and key not in removal.nested
-        for hold in _by_object(snapshot).get(key, ())
+        for hold in held_by(snapshot, entry.ref)
         if may_destroy(hold) and not (hold.known and data_in(entry.ref) == "storage")
     ]
     runs = for_each(lambda hold: has_a_controller(snapshot, hold), found)
@@ -70,6 +71,19 @@ def cleanup_sentences(held: Iterable[Hold]) -> Iterator[str]:
         sorted(held, key=is_destructive, reverse=True), cleanup_of
     ).items():
         yield f"For {some(each.entry.ref for each in alike)}, {clause}."
+
+
+def cleanup_warning(snapshot: Snapshot, going: Iterable[Entry]) -> str:
+    """Sentences to end a summary with: what the finalizers of these objects would destroy."""
+    held = (hold for each in going for hold in held_by(snapshot, each.ref))
+    return "".join(
+        f". {each.removesuffix('.')}" for each in cleanup_sentences(filter(may_destroy, held))
+    )
+
+
+def held_by(snapshot: Snapshot, ref: ObjectRef) -> list[Hold]:
+    """Its finalizers, but for Kubernetes' own."""
+    return _by_object(snapshot).get(ref.key, [])
 
 
 @derived

@@ -4,15 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kdoctor.checks.uninstall.cleanups import cleanup_sentences, set_off_by
-from kdoctor.checks.uninstall.data import custom_owner, destroyed
+from kdoctor.checks.uninstall.data import custom_owner, losses
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.deletion.simulation import Removal
+from kdoctor.facts.deletion.simulation import Removal, simulate
+from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.findings import RANK
 from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 
 _MOST_OF_A_KIND = 2
+
+
+def removal_of(snapshot: Snapshot, refs: Sequence[ObjectRef]) -> Removal:
+    keys, nobody = frozenset(each.key for each in refs), ObjectRef("", "", None, "")
+    return simulate(snapshot, Installation(ref=nobody, title="", noun="", objects=keys))
 
 
 def consequences(
@@ -29,13 +36,13 @@ def consequences(
     yield from cleanup_sentences(pending)
     if whole:
         removal = replace(whole, doomed=removal.doomed, gone_before=removal.gone_before)
-    losses = [each for each in destroyed(snapshot, removal) if each.part is None]
-    losses.sort(key=lambda each: -RANK[each.severity])
-    for alike in grouped(losses, lambda each: (each.object.kind, each.severity)).values():
+    lost = [each for each in losses(snapshot, removal, by_its_tool=not whole) if each.part is None]
+    lost.sort(key=lambda each: -RANK[each.severity])
+    for alike in grouped(lost, lambda each: (each.object.kind, each.severity)).values():
         yield from (each.message for each in alike[:_MOST_OF_A_KIND])
         if rest := alike[_MOST_OF_A_KIND:]:
             yield f"Likewise {some(each.object for each in rest)}."
-    told = {each.object.key for each in losses} | {key for key, _ in done}
+    told = {each.object.key for each in lost} | {key for key, _ in done}
     if made := [
         entry.ref
         for key, entry in removal.doomed.items()

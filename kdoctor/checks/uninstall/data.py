@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.cleanups import cleanup_of, feared_in, is_destructive
+from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
+from kdoctor.checks.uninstall.users import staying_users
 from kdoctor.facts.deletion.claims import claim_set, claims_of, owners_of, users_of
 from kdoctor.facts.deletion.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
@@ -13,13 +14,11 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
-from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, VolumeReclaim
 
 DESTROYS = "uninstall-destroys-data"
 _NOBODYS_DATA = ("Endpoints", "Lease")
 _IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
-_READERS = {("", "Pod"): "pods"} | {kind: query.resource for kind, query in POD_SETS.items()}
 
 
 class _Fate(NamedTuple):
@@ -34,11 +33,30 @@ def destroyed(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
     fates = for_each(lambda entry: _fate(snapshot, removal, entry), entries)
     for entry, fate in zip(entries, fates, strict=True):
         if fate:
-            yield _finding(snapshot, removal, entry, fate)
+            yield _finding(snapshot, removal, entry.ref, fate)
     for hold in filter(is_destructive, feared_in(snapshot, removal)):
         is_grave = hold.known and hold.known.risk in ("data-loss", "leaks-external")
         fate = _Fate("error" if is_grave else "warning", f"and then {cleanup_of(hold)}")
-        yield _finding(snapshot, removal, hold.entry, fate, part=f"cleanup:{hold.part}")
+        yield _finding(snapshot, removal, hold.entry.ref, fate, part=f"cleanup:{hold.part}")
+
+
+def losses(snapshot: Snapshot, removal: Removal, by_its_tool: bool = True) -> Iterator[Finding]:
+    """What is `destroyed`, what could not be read, and what something that stays still needs.
+
+    Only its tool deletes the members that could not be read.
+    """
+    told = set()
+    for finding in destroyed(snapshot, removal):
+        told.add((finding.object.key, finding.part))
+        yield finding
+    entries = [entry for key, entry in removal.doomed.items() if (key, None) not in told]
+    fates = for_each(lambda entry: _unsure_fate(snapshot, removal, entry.ref), entries)
+    for entry, fate in zip(entries, fates, strict=True):
+        if fate:
+            yield _finding(snapshot, removal, entry.ref, fate)
+    for ref in unread_members(snapshot, removal) if by_its_tool else ():
+        fate = _Fate("error", "with all that it holds or manages, and it could not be read")
+        yield _finding(snapshot, removal, ref, fate)
 
 
 def made_by_others(snapshot: Snapshot, removal: Removal, container: Entry) -> list[Entry]:
@@ -66,26 +84,39 @@ def _fate(snapshot: Snapshot, removal: Removal, entry: Entry) -> _Fate | None:
             noun = removal.installation.noun
             whose = f" that the {noun} did not make" if noun else ""
             says = f"and with it {count(len(lost), 'object')}{whose}"
+            if unread := unread_types_in(snapshot, entry.ref):
+                says += f", and its {some(unread)}, which could not be read"
             return _Fate("error", says, (some((each.ref for each in lost), 10),))
         case "credentials", _ if custom_owner(snapshot, removal, entry):
-            users = tuple(e for e in _readers(snapshot, entry.ref) if not removal.takes(e))
-            return _Fate("warning", "though it is still in use", users=users) if users else None
+            return _fate_if_in_use(snapshot, removal, entry.ref)
         case _, "StatefulSet" if custom_owner(snapshot, removal, entry):
             return _fate_of_stateful_set(snapshot, removal, entry)
     return None
 
 
+def _unsure_fate(snapshot: Snapshot, removal: Removal, ref: ObjectRef) -> _Fate | None:
+    if unread := unread_types_in(snapshot, ref):
+        what = "objects" if ref.is_crd else some(unread)
+        return _Fate("error", f"and with it all its {what}, which could not be read")
+    return _fate_if_in_use(snapshot, removal, ref)
+
+
+def _fate_if_in_use(snapshot: Snapshot, removal: Removal, ref: ObjectRef) -> _Fate | None:
+    users = tuple(staying_users(snapshot, removal, ref))
+    return _Fate("warning", "though it is still in use", users=users) if users else None
+
+
 def _finding(
-    snapshot: Snapshot, removal: Removal, entry: Entry, fate: _Fate, part: str | None = None
+    snapshot: Snapshot, removal: Removal, ref: ObjectRef, fate: _Fate, part: str | None = None
 ) -> Finding:
-    ref, evidence = entry.ref, list(fate.evidence)
+    entry, evidence = removal.doomed.get(ref.key), list(fate.evidence)
     staying = [each for each in fate.users if not removal.takes(each)]
     severity = "warning" if staying and fate.severity == "info" else fate.severity
     says = fate.says
     if fate.users:
         users = [f"{each} (which stays)" for each in staying]
         says += f"; it is used by {some([*users, *filter(removal.takes, fate.users)], 5)}"
-    owners = [each.ref for each in owners_of(snapshot, entry) if removal.takes(each.ref)]
+    owners = [e.ref for e in owners_of(snapshot, entry) if removal.takes(e.ref)] if entry else []
     if owners and not removal.is_own(ref.key):
         evidence.append(f"it goes with its owner {', which goes with '.join(map(str, owners[:3]))}")
     if severity != "info" and (way := _to_keep(removal, ref)):
@@ -169,18 +200,6 @@ def _fate_of_stateful_set(snapshot: Snapshot, removal: Removal, entry: Entry) ->
     if claims:
         return _Fate("warning", f"and with it its pods; their data stays in {some(claims)}")
     return _Fate("warning", "and with it its pods and whatever they hold")
-
-
-def _readers(snapshot: Snapshot, secret: ObjectRef) -> list[ObjectRef]:
-    purpose = "which workloads use the Secrets that would go"
-    queries = {kind: PodInputs(name, secret.namespace, purpose) for kind, name in _READERS.items()}
-    snapshot.need(*queries.values())
-    return [
-        ObjectRef(*kind, secret.namespace, each.name)
-        for kind, query in reversed(queries.items())
-        for each in snapshot.answer(query).value or ()
-        if f"Secret/{secret.name}" in each.named and not each.finished
-    ]
 
 
 @derived

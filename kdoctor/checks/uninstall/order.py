@@ -10,25 +10,26 @@ from kdoctor.checks.uninstall.cleanups import (
     is_destructive,
     may_destroy,
 )
-from kdoctor.checks.uninstall.consequences import consequences
-from kdoctor.checks.uninstall.data import custom_owner, destroyed
-from kdoctor.checks.uninstall.keeping import spared, tools_of, without
+from kdoctor.checks.uninstall.consequences import consequences, removal_of
+from kdoctor.checks.uninstall.data import custom_owner, losses
+from kdoctor.checks.uninstall.keeping import needed, spared, tools_of, without
 from kdoctor.checks.uninstall.steps import Step
 from kdoctor.checks.uninstall.stranded import abandoned
 from kdoctor.checks.uninstall.teardown import Way, teardown
+from kdoctor.checks.uninstall.unread import unread_types_in
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.claims import owners_of
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.deletion.simulation import Removal, simulate
+from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.gitops import is_managed
-from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
+from kdoctor.model.notes import heading
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import some
-from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.data_kinds import data_in, types_holding
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_key
 
@@ -39,17 +40,26 @@ def safe_order(snapshot: Snapshot, removal: Removal) -> Fix:
     removes = list(teardown(snapshot, removing, _deletions(snapshot, removing)))
     if not _is_a_choice(snapshot, removing):
         return Fix.manual("The safe order", notes=tuple(_notes(removes)))
+    destroying = f"R1 to R{len(removes)}"
     if obstacles := _cannot_be_kept(snapshot, removal):
         first = [f"No order of steps keeps {some(obstacles)}. Move or back up what you need."]
+        closing = f"Steps {destroying} DESTROY what it manages"
     else:
         keeping = _way_that_keeps(snapshot, removing)
-        first = [_what_keeping_means(snapshot, keeping), *_notes(teardown(snapshot, keeping))]
-    second = (
-        f"{'' if obstacles else 'Or '}REMOVE what it manages too. This cannot be undone, so back "
-        "up what you need first."
-    )
+        keeps = list(teardown(snapshot, keeping))
+        first = [
+            heading(f"Either KEEP what it manages: steps 1 to {len(keeps)}"),
+            _what_keeping_means(snapshot, keeping),
+            *_notes(keeps),
+        ]
+        closing = f"Steps 1 to {len(keeps)} KEEP what it manages. Steps {destroying} DESTROY it"
+    second = [
+        heading(f"{'' if obstacles else 'Or '}REMOVE what it manages too: steps {destroying}"),
+        "This cannot be undone, so back up what you need first.",
+        *_notes(removes, "R"),
+    ]
     summary = "Choose one way, and stop at any command that fails"
-    return Fix.manual(summary, notes=(*first, second, *_notes(removes, "R")))
+    return Fix.manual(summary, notes=(*first, *second, heading(closing)))
 
 
 def _notes(each_step: Iterable[Step], label: str = "") -> Iterator[str]:
@@ -67,7 +77,7 @@ def _way_that_removes(snapshot: Snapshot, removal: Removal) -> Way:
         whole=removal,
         going=removal,
         deleted=deleted,
-        gone=frozenset(_removal_of(snapshot, _with_their_owners(snapshot, deleted)).doomed),
+        gone=frozenset(removal_of(snapshot, _with_their_owners(snapshot, deleted)).doomed),
         stripped=[each for each in by_fate.get(False, ()) if each.entry.ref.key not in going],
         hooks=_hooks(snapshot, removal),
     )
@@ -98,9 +108,9 @@ def _way_that_keeps(snapshot: Snapshot, removing: Way) -> Way:
 
 
 def _what_keeping_means(snapshot: Snapshot, way: Way) -> str:
-    says = ["Either KEEP what it manages: no cleanup runs, and no data is deleted."]
+    says = ["No cleanup runs, and no data is deleted."]
     if not way.whole.installation.noun:
-        says = ["Either KEEP what it manages elsewhere: no cleanup runs."]
+        says = [f"No cleanup runs, but {way.whole.installation.title} itself goes."]
     if way.stripped:
         held = dict.fromkeys(each.entry.ref for each in way.stripped)
         says.append(f"Afterwards no controller manages {some(held)}, or cleans up for them.")
@@ -127,7 +137,9 @@ def _is_a_choice(snapshot: Snapshot, way: Way) -> bool:
         return True
     if any(data_in(ObjectRef(*key)) for key in held):
         return True
-    return any(each.severity != "info" for each in destroyed(snapshot, way.whole))
+    if way.whole.installation.noun and needed(snapshot, way.whole, set()):
+        return True
+    return any(each.severity != "info" for each in losses(snapshot, way.whole))
 
 
 def _is_in_doubt(snapshot: Snapshot, hold: Hold) -> bool:
@@ -143,8 +155,14 @@ def _cannot_be_kept(snapshot: Snapshot, removal: Removal) -> list[ObjectRef]:
     """What goes with the subject of `why`, or is cleaned up, whatever is done before."""
     if removal.installation.noun:
         return []
-    losses = (each.object for each in destroyed(snapshot, removal) if each.severity != "info")
-    lost = [ref for ref in losses if data_in(ref) == "storage"]
+    at_stake = (each.object for each in losses(snapshot, removal) if each.severity != "info")
+    lost = [
+        ref
+        for ref in at_stake
+        if data_in(ref) == "storage"
+        or set(unread_types_in(snapshot, ref)) - types_holding("credentials")
+        or (ref.key not in removal.doomed)
+    ]
     lost += _managed_workloads(snapshot, removal)
     for hold in feared_in(snapshot, removal):
         controllers = verdict_on(snapshot, hold.entry, hold.finalizer).workloads
@@ -162,7 +180,7 @@ def _deletions(snapshot: Snapshot, way: Way) -> list[Step]:
     def step(batch: list[ObjectRef]) -> Iterator[Step]:
         held = [hold for ref in batch for hold in by_object.get(ref, ())]
         says = [f"Delete {some(batch)} while the controller runs.", *cleanup_sentences(held)]
-        says += consequences(snapshot, _removal_of(snapshot, batch), held)
+        says += consequences(snapshot, removal_of(snapshot, batch), held)
         if any(verdict_on(snapshot, each.entry, each.finalizer).state == "down" for each in held):
             says.append("The controller is not ready, and this waits until it is.")
         yield Step(" ".join(says), steps.delete(snapshot, batch))
@@ -178,11 +196,6 @@ def _with_their_owners(snapshot: Snapshot, held: Iterable[Hold]) -> list[ObjectR
         owners = [each.ref for each in owners_of(snapshot, entry) if each.resource.group == group]
         refs += [*reversed(owners), entry.ref]
     return refs
-
-
-def _removal_of(snapshot: Snapshot, refs: list[ObjectRef]) -> Removal:
-    keys, nobody = frozenset(each.key for each in refs), ObjectRef("", "", None, "")
-    return simulate(snapshot, Installation(ref=nobody, title="", noun="", objects=keys))
 
 
 def _hooks(snapshot: Snapshot, removal: Removal) -> tuple[str, ...]:

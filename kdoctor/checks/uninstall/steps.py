@@ -1,7 +1,8 @@
-"""The commands of an uninstall. None needs a shell, asks a question or reads its input."""
+"""The commands of an uninstall. None asks a question or reads its input."""
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from kdoctor.checks.uninstall.registrations import Unserved
@@ -11,12 +12,26 @@ from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Entry
+from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import Crd, crds_by_name
+from kdoctor.resources.pod_sets import POD_SETS
 
 _MOST_NAMES = 200  # in one command, which the system limits in length
+_OPERATORS = {
+    "In": "{key} in ({values})",
+    "NotIn": "{key} notin ({values})",
+    "Exists": "{key}",
+    "DoesNotExist": "!{key}",
+}
+_SUSPEND = "Suspend it", '{"spec":{"suspend":true}}'
+# By the kind of a GitOps parent, what keeps it from deleting its objects, and the patch for that.
+_LETTING_GO = {
+    "Application": ("Remove its finalizers", '{"metadata":{"finalizers":null}}'),
+    "Kustomization": _SUSPEND,
+    "HelmRelease": _SUSPEND,
+}
 
 
 class Step(NamedTuple):
@@ -42,25 +57,30 @@ def delete(snapshot: Snapshot, batch: list[ObjectRef], *flags: str) -> str:
     return snapshot.options.command("kubectl", "delete", *words, namespace=batch[0].namespace)
 
 
-def stop(snapshot: Snapshot, workloads: list[Workload]) -> list[Step]:
-    refs = [each.ref for each in workloads]
-    return [
-        Step(f"Stop the controller by deleting {some(batch)}:", delete(snapshot, batch))
-        for batch in batches(refs)
-    ]
-
-
 def await_end(snapshot: Snapshot, workloads: list[Workload]) -> list[Step]:
     commands = (
         snapshot.options.command(
             *("kubectl", "wait", "--for=delete", "pod", "--timeout=5m"),
-            *("-l", ",".join(f"{key}={value}" for key, value in each.labels.items())),
+            *("-l", selector),
             namespace=each.ref.namespace,
         )
         for each in workloads
-        if each.labels
+        if (selector := _selector_of(snapshot, each))
     )
     return explained("Wait until the controller's pods have gone:", dict.fromkeys(commands))
+
+
+def _selector_of(snapshot: Snapshot, workload: Workload) -> str:
+    """After a stuck upgrade, the old pod lacks some of the template's labels."""
+    ref, selector = workload.ref, LabelSelector(workload.labels)
+    if query := POD_SETS.get(ref.key[:2]):
+        for each in snapshot.objects(replace(query, optional="which pods are the controller's")):
+            if (each.metadata.namespace, each.name) == (ref.namespace, ref.name):
+                selector = each.spec.selector or selector
+    terms = [f"{key}={value}" for key, value in selector.match_labels.items()]
+    for term in selector.match_expressions:
+        terms.append(_OPERATORS[term.operator].format(key=term.key, values=",".join(term.values)))
+    return ",".join(terms)
 
 
 def strip(snapshot: Snapshot, held: list[Hold]) -> list[Step]:
@@ -143,24 +163,17 @@ def _end_conversion(snapshot: Snapshot, crd: Crd) -> Iterator[Step]:
     yield Step(says, snapshot.options.kubectl("patch", ref, "--type=json", "-p", _compact(patch)))
 
 
-def detach(snapshot: Snapshot, tool: Installation) -> list[Step]:
-    """Remove a GitOps parent alone, so that it neither deletes its objects nor puts them back."""
-    if tool.ref.kind == "Application":
-        how, patch = "without its finalizers", '{"metadata":{"finalizers":null}}'
-    elif tool.ref.kind in ("Kustomization", "HelmRelease"):
-        how, patch = "suspended", '{"spec":{"suspend":true}}'
-    else:
-        return []
-    return [
-        Step(
-            f"Make {tool.title} let go of its objects:",
-            snapshot.options.kubectl("patch", tool.ref, "--type=merge", "-p", patch),
-        ),
-        Step(
-            f"Delete {tool.ref}, but only if that worked: {how}, it takes nothing with it:",
-            delete(snapshot, [tool.ref]),
-        ),
-    ]
+def is_reconciled(tool: Installation) -> bool:
+    """Whether it is a GitOps parent, which puts back what is deleted under it."""
+    return tool.ref.kind in _LETTING_GO
+
+
+def detach(snapshot: Snapshot, tool: Installation) -> Step:
+    """Remove a GitOps parent alone. It is one step: if the patch is refused, it would prune."""
+    how, patch = _LETTING_GO[tool.ref.kind]
+    let_go = snapshot.options.kubectl("patch", tool.ref, "--type=merge", "-p", patch)
+    says = f"Delete {tool.title} without its objects. {how} first, and go on only if that works:"
+    return Step(says, f"{let_go} && {delete(snapshot, [tool.ref])}")
 
 
 def forget(snapshot: Snapshot, tool: Installation) -> list[Step]:

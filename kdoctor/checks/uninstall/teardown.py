@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kdoctor.checks.uninstall import steps
-from kdoctor.checks.uninstall.consequences import consequences
+from kdoctor.checks.uninstall.consequences import consequences, removal_of
 from kdoctor.checks.uninstall.keeping import members_of, tools_of, without
 from kdoctor.checks.uninstall.registrations import Unserved, going_workloads, unserved, writers
 from kdoctor.checks.uninstall.steps import Step
@@ -54,11 +54,10 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
     ]
     removal = list(_by_hand(snapshot, way) if by_hand else _by_its_tool(snapshot, way))
 
-    for tool in tools:
-        yield from steps.detach(snapshot, tool)
+    yield from (steps.detach(snapshot, tool) for tool in tools if steps.is_reconciled(tool))
     yield from deletions
     yield from steps.deregister(snapshot, early)
-    yield from steps.stop(snapshot, controllers) if stops_first else removal
+    yield from _stop(snapshot, way, controllers) if stops_first else removal
     # A webhook that must allow the deletion of its own pods goes now, and again if it came back.
     yield from steps.deregister(snapshot, [e for e in late if _obstructs(snapshot, e, {"pods"})])
     yield from steps.await_end(snapshot, controllers)
@@ -79,20 +78,27 @@ def _is_by_hand(way: Way, stops_first: bool) -> bool:
     if own.ref.kind == "Manifests" and (own.ref.name == "-" or "kubectl" not in own.removal):
         return True
     reconciled = {
-        key
-        for tool in tools_of(way.whole)
-        if tool.applier.title in ("Flux", "Argo CD")
-        for key in tool.objects
+        key for tool in tools_of(way.whole) if steps.is_reconciled(tool) for key in tool.objects
     }
     would_return = any(hold.entry.ref.key in reconciled for hold in way.deleted)
     skips_hooks = way.keeps and way.hooks and own.ref.kind != "Release"
     return bool(way.kept or would_return or (reconciled and stops_first) or skips_hooks)
 
 
+def _stop(snapshot: Snapshot, way: Way, controllers: list[Workload]) -> Iterator[Step]:
+    for batch in steps.batches(each.ref for each in controllers):
+        part = removal_of(snapshot, batch).after(way.gone)
+        says = [f"Stop the controller by deleting {some(batch)}."]
+        says += consequences(snapshot, part, way.stripped, way.whole)
+        yield Step(" ".join(says), steps.delete(snapshot, batch))
+
+
 def _by_its_tool(snapshot: Snapshot, way: Way) -> Iterator[Step]:
     own = way.whole.installation
     what = f"{own.title} ({count(len(own.objects), 'object')})" if own.noun else own.title
-    says = [f"Delete {what}.", *consequences(snapshot, way.going.after(way.gone), way.stripped)]
+    says = list(consequences(snapshot, way.going.after(way.gone), way.stripped))
+    if not any(each.startswith(f"{what} would be deleted") for each in says[:1]):
+        says.insert(0, f"Delete {what}.")
     if way.hooks and way.keeps:
         yield Step(" ".join(says), f"{own.removal} --no-hooks")
         return

@@ -258,11 +258,12 @@ def test_advice_fits_a_gitops_parent_that_takes_a_namespace(cluster, api, kdocto
     parent = kustomization(api, [objects.namespace("ops"), objects.widget("shop/a"), *installed])
     found = kdoctor.json("check", "uninstall", "--uninstall", "kustomization/acme")
     assert "keep its namespace ops" in found.finding(name="data")["evidence"][-1]
-    suspend, *rest = order.keeping(found)
-    assert order.removing(found)[0] == suspend, "Flux would put back what is deleted under it"
+    detach, *rest = order.keeping(found)
+    assert order.removing(found)[0] == detach, "Flux would put back what is deleted under it"
+    suspend, delete = detach.split(" && ")  # a refused patch must not let the parent prune
     order.follow(cluster, [suspend])
     assert api.get(parent)["spec"]["suspend"]
-    order.follow(cluster, rest)
+    order.follow(cluster, [delete, *rest])
     assert [each["kind"] for each in (parent, *installed) if api.get(each)] == [
         "PersistentVolumeClaim"
     ]
