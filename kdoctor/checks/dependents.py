@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from kdoctor.checks import webhooks
 from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
-from kdoctor.checks.uninstall.cleanups import cleanup_warning
 from kdoctor.facts.admission.matching import gates
 from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.deletion.cleanups import cleanup_warning
 from kdoctor.facts.deletion.foreground import FOREGROUND, blocking_dependents, is_newer, stalled
 from kdoctor.facts.deletion.losses import named_with_their_data
 from kdoctor.facts.objects.cascade import collected_with

@@ -6,7 +6,7 @@ from kdoctor.checks.leftovers.crds import unserved_crds
 from kdoctor.checks.leftovers.leftover import Leftover, installation_names
 from kdoctor.checks.leftovers.marks import blocked_by, of_releases, unclaimed_versions
 from kdoctor.checks.leftovers.rbac import dangling_bindings, their_roles
-from kdoctor.checks.uninstall.cleanups import cleanup_warning, held_by
+from kdoctor.facts.deletion.cleanups import cleanup_warning, held_by
 from kdoctor.facts.deletion.reach import Cascade, cascade
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS
 from kdoctor.model.check import Check, Code

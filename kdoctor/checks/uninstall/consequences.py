@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kdoctor.checks.uninstall.cleanups import cleanup_sentences, set_off_by
 from kdoctor.checks.uninstall.data import custom_owner, losses
+from kdoctor.facts.deletion.cleanups import cleanup_sentences, set_off_by
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal, simulate
 from kdoctor.facts.installations.installation import Installation

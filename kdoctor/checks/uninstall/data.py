@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.uninstall.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import staying_users
 from kdoctor.facts.deletion.claims import claim_set, claims_of, owners_of, users_of
+from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, namespace_ref

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kdoctor.checks.leftovers.rbac import accounts_of, bindings, role_of
-from kdoctor.checks.uninstall.cleanups import feared_in
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import POD_INPUTS, are_known, users
 from kdoctor.facts.deletion.claims import claims_deleted_with, owners_of
+from kdoctor.facts.deletion.cleanups import feared_in
 from kdoctor.facts.deletion.simulation import Removal, simulate
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.grouping import reach

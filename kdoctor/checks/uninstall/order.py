@@ -3,13 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from kdoctor.checks.uninstall import steps
-from kdoctor.checks.uninstall.cleanups import (
-    cleanup_sentences,
-    feared_in,
-    has_a_controller,
-    is_destructive,
-    may_destroy,
-)
 from kdoctor.checks.uninstall.consequences import consequences, removal_of
 from kdoctor.checks.uninstall.data import custom_owner, losses
 from kdoctor.checks.uninstall.keeping import needed, spared, tools_of, without
@@ -19,6 +12,13 @@ from kdoctor.checks.uninstall.teardown import Way, teardown
 from kdoctor.checks.uninstall.unread import unread_types_in
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.claims import owners_of
+from kdoctor.facts.deletion.cleanups import (
+    cleanup_sentences,
+    feared_in,
+    has_a_controller,
+    is_destructive,
+    may_destroy,
+)
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.installations import helm

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.uninstall.cleanups import cleanup_of, is_destructive
 from kdoctor.checks.uninstall.registrations import going_workloads, unserved
 from kdoctor.facts.controllers.identity import identity_of
 from kdoctor.facts.controllers.verdict import Verdict, verdict_on
+from kdoctor.facts.deletion.cleanups import cleanup_of, is_destructive
 from kdoctor.facts.deletion.holds import Hold, holds
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.workloads import grants
