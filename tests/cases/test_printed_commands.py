@@ -12,7 +12,7 @@ from tests.lab import fake_cluster
 
 DESTROYS = re.compile(r"\b(kubectl|helm|argocd app) (delete|uninstall|rollback|replace|drain)\b")
 NAMES_A_LOSS = re.compile(
-    r"\b(deletes|deleted|deleting|go|goes|takes|lost|loses|stop|no longer need)\b"
+    r"\b(deletes|deleted|deleting|go|goes|takes|lost|loses|destroys|stops?|no longer need)\b"
     r"|Delete (the )?([A-Z]\w+|Helm's records) \S+"
 )
 HOLDS_DATA = re.compile(r" (pvc|persistentvolume\w*|crd|namespace|secret)/")
