@@ -5,12 +5,12 @@ from contextlib import redirect_stdout
 from typing import NamedTuple
 
 from kdoctor.checks import BUILT_IN
-from kdoctor.engine.plugins import describe, valid_query, valid_result
+from kdoctor.engine.plugins import describe, describe_in_plugin, valid_query, valid_result
 from kdoctor.model.check import Check
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Result, Unread
 from kdoctor.model.queries import Query
-from kdoctor.model.snapshot import NotFetched, Snapshot, for_each
+from kdoctor.model.snapshot import NotFetched, Snapshot
 
 
 class Attempt(NamedTuple):
@@ -26,7 +26,9 @@ def attempt(check: Check, snapshot: Snapshot) -> Attempt:
         with redirect_stdout(sys.stderr):  # stdout is the report's
             return _run(check, snapshot)
     except (Exception, SystemExit) as error:
-        if isinstance(error, KdoctorError) and check in BUILT_IN:
+        if check not in BUILT_IN:
+            return crashed(check, describe_in_plugin(error))
+        if isinstance(error, KdoctorError):
             raise  # bad input, such as an unknown release
         return crashed(check, describe(error))
 
@@ -40,8 +42,6 @@ def _run(check: Check, snapshot: Snapshot) -> Attempt:
     trusted = check in BUILT_IN
     try:
         snapshot.need(*check.inputs)
-        follow_up = check.follow_up(snapshot)
-        for_each(snapshot.need, follow_up if trusted else map(valid_query, follow_up))
         results = check.run(snapshot)
         vetted: list[Result] = list(results if trusted else map(valid_result, results))
         return Attempt(vetted, str(check.examined(snapshot)))

@@ -75,7 +75,7 @@ def _identified(found: Mapping[str, list[Finding]]) -> dict[str, LinkedFinding]:
             name = f"{check}:{kind}:{ref.namespace or ''}:{ref.name}:{finding.part or finding.code}"
             uses[name] += 1
             name += f"#{uses[name]}" if uses[name] > 1 else ""
-            findings[name] = replace(LinkedFinding(**asdict(finding)), check=check, id=name)
+            findings[name] = LinkedFinding(**asdict(finding), check=check, id=name)
     return findings
 
 

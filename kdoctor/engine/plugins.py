@@ -1,6 +1,8 @@
 """Vet what a plugin hands over, so that its mistakes fail it alone and not the whole run."""
 
 import re
+import traceback
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec import convert, json
@@ -13,6 +15,7 @@ from kdoctor.model.queries import DryRun, Objects, Probe, Query, Sweep
 from kdoctor.model.shapes import KubeObject
 
 T = TypeVar("T")
+_UPGRADE = "if it was written for an older kdoctor, follow the upgrade steps in the changelog"
 
 
 def valid_check(check: object) -> Check:
@@ -78,4 +81,15 @@ def _checked(value: T) -> T:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".encode(errors="backslashreplace").decode()
+    """With the line that raised it, unless that is in the code that vets or loads plugins."""
+    text = f"{type(error).__name__}: {error}"
+    file, line, *_ = traceback.extract_tb(error.__traceback__)[-1]
+    if not file.startswith(("<", str(Path(__file__).parent))):
+        text += f" ({Path(file).name}, line {line})"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def describe_in_plugin(error: BaseException) -> str:
+    if isinstance(error, TypeError | AttributeError | ImportError):
+        return f"{describe(error)}; {_UPGRADE}"
+    return describe(error)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 
 from kdoctor.checks import BUILT_IN
-from kdoctor.engine.plugins import describe, valid_check
+from kdoctor.engine.plugins import describe_in_plugin, valid_check
 from kdoctor.model.check import Check
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Unread
@@ -41,7 +41,7 @@ def load_registry() -> Registry:
             if check.name in checks:
                 raise ValueError(f"there is a check {check.name!r} already")
         except (Exception, SystemExit) as error:
-            message = f"the plugin {entry.value} failed to load: {describe(error)}"
+            message = f"the plugin {entry.value} failed to load: {describe_in_plugin(error)}"
             broken[entry.name] = Unread(f"check:{entry.name}", "plugin-failed", message)
             continue
         checks[check.name] = check

@@ -30,8 +30,6 @@ class Check:
     run: Callable[[Snapshot], Iterable[Result]]
     # Fetched side by side before `run`, which saves rounds.
     inputs: tuple[Query, ...] = ()
-    # More to fetch before `run`. Accepted from plugins, though `run` may simply read it.
-    follow_up: Callable[[Snapshot], Iterable[Query]] = lambda _: ()
     # Checks that may hold the causes. They run if this one finds something.
     upstream: tuple[str, ...] = ()
     # One phrase, such as "3 Helm releases", so that an empty result can be judged.

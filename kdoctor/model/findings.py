@@ -83,11 +83,6 @@ class Finding(Struct, frozen=True, kw_only=True):
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Fix | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
-    # Accepted from plugins and never read: the engine's answers are in a LinkedFinding.
-    check: str = ""
-    id: str = ""
-    caused_by: tuple[str, ...] = ()
-    prerequisites: tuple[str, ...] = ()
 
 
 def lacks_only_harmless(finding: Finding) -> bool:
@@ -99,8 +94,8 @@ class LinkedFinding(Finding, frozen=True, kw_only=True):
 
     check: str
     id: str
-    caused_by: tuple[str, ...]  # the ids of those in `blocked_by` that have findings
-    prerequisites: tuple[str, ...]  # and of those in `fix.needs`
+    caused_by: tuple[str, ...] = ()  # the ids of those in `blocked_by` that have findings
+    prerequisites: tuple[str, ...] = ()  # and of those in `fix.needs`
 
 
 class Unread(Struct, frozen=True):

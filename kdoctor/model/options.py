@@ -1,7 +1,7 @@
 """What the user asked for, from flags and the configuration file together."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -60,9 +60,3 @@ class Options(Struct, frozen=True, kw_only=True):
 
     def kubectl(self, verb: str, ref: ObjectRef, *words: str) -> str:
         return self.command("kubectl", verb, ref.argument, *words, namespace=ref.namespace)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> object:
-            """Plugins may read the fields of both parts here, as in `options.manifests`."""
-            return getattr(self.inquiry if name in Inquiry.__struct_fields__ else self.change, name)

@@ -1,4 +1,5 @@
 # `kdoctor.__all__`. Defaults that are objects are left out.
+# So is what the upgrade step for plugins takes away: `follow_up`, and four fields of `Finding`.
 names: [SWEEP, Blocker, Check, Code, DeleteObject, Finding, Fix, KubeObject, ObjectRef, Objects, RemoveFinalizer,
   RemoveWebhook, Requeue, Shape, Snapshot, Unread, __version__]
 constructors:
@@ -9,7 +10,7 @@ constructors:
     defaults: {part: null}
   Check:
     positional: []
-    keywords: [name, summary, codes, run, inputs, follow_up, upstream, examined, narrows_itself]
+    keywords: [name, summary, codes, run, inputs, upstream, examined, narrows_itself]
     required: [name, summary, codes, run]
     defaults: {inputs: (), upstream: (), narrows_itself: false}
   Code:
@@ -25,10 +26,10 @@ constructors:
   Finding:
     positional: []
     keywords: [code, severity, object, message, evidence, location, details, fix, part, blocked_by,
-      symptom, reaches_namespace, nudge, settles_by, check, id, caused_by, prerequisites]
+      symptom, reaches_namespace, nudge, settles_by]
     required: [code, severity, object, message]
     defaults: {evidence: (), location: null, fix: null, part: null, blocked_by: (), symptom: false,
-      reaches_namespace: false, nudge: null, settles_by: null, check: '', id: '', caused_by: (), prerequisites: ()}
+      reaches_namespace: false, nudge: null, settles_by: null}
   Fix:
     positional: []
     keywords: [safety, summary, operation, command, reversible, notes, needs, not_yet, live]

@@ -44,10 +44,10 @@ FAULTS = {
     "exits": ("CHECK = check(run=lambda _: sys.exit(0))", "crashed"),
     "crashes in examined": ("CHECK = check(examined=lambda _: 1 / 0)", "crashed"),
     "bad read": ("CHECK = check(run=lambda s: s.objects(Objects('a', Shape)))", "crashed"),
-    "bad follow-up": ("CHECK = check(follow_up=lambda _: [42])", "crashed"),
-    "endless follow-up": (
+    "bad need": ("CHECK = check(run=lambda s: s.need(42))", "crashed"),
+    "endless reads": (
         "n = itertools.count()\n"
-        "CHECK = check(follow_up=lambda _: [Objects('pods', KubeObject, name=str(next(n)))])",
+        "CHECK = check(run=lambda s: s.need(Objects('pods', KubeObject, name=str(next(n)))))",
         "crashed",
     ),
     "returns nothing": ("CHECK = check(run=lambda _: None)", "crashed"),
@@ -108,11 +108,23 @@ CHECK = check(run=run)
     assert [each["reason"] for each in found.report["untested"]] == ["closed"]
 
 
-def test_a_plugin_reads_the_released_options(offline):
-    source = """
-NAMES = "namespace stuck_after home manifests target_minor uninstall require_crds require_apis \
-subject try_repairs include_live skip exclude ignore finalizers flags".split()
-CHECK = check(run=lambda s: [finding(details={n: str(getattr(s.options, n)) for n in NAMES})])
-"""
+def test_a_plugin_reads_the_change(offline):
+    source = "CHECK = check(run=lambda s: [finding(details={'to': s.options.change.target_minor})])"
     found = offline.json(*COMPLETE, "odd", "--target-version", "1.35", **plugin(source))
-    assert found.finding(check="odd")["details"]["target_minor"] == "35"
+    assert found.finding(check="odd")["details"] == {"to": 35}
+
+
+OUTDATED = {
+    "follow_up": "CHECK = check(follow_up=lambda _: ())",
+    "manifests": "CHECK = check(run=lambda s: s.options.manifests)",
+    "caused_by": "CHECK = check(run=lambda _: [finding(caused_by=())])",
+}
+
+
+@pytest.mark.parametrize(("name", "source"), OUTDATED.items(), ids=OUTDATED)
+def test_an_outdated_plugin_fails_alone_and_is_told_what_to_change(offline, name, source):
+    found = offline.json(*COMPLETE, "--fail-on", "never", **plugin(source))
+    (gap,) = found.report["unread"]
+    assert (found.code, gap["resource"]) == (3, "check:odd")
+    assert all(part in gap["message"] for part in (name, "odd_plugin.py, line", "upgrade steps"))
+    assert found.finding(code="crd-terminating")

@@ -1,4 +1,8 @@
-"""A plugin that uses every released name, and the attributes that a plugin may read."""
+"""A plugin that uses every released name, and the attributes that a plugin may read.
+
+The upgrade step for plugins has been applied: `run` asks for what `follow_up` did, and a
+finding's `check`, `id`, `caused_by` and `prerequisites` are not read. The rest is as released.
+"""
 
 from operator import attrgetter
 
@@ -24,9 +28,9 @@ METADATA = """name namespace uid resource_version creation_timestamp deletion_ti
     deletion_grace_period_seconds finalizers owner_references managed_fields annotations"""
 OWNER = "api_version kind name uid block_owner_deletion"
 WRITER = "manager api_version time subresource"
-CHECK_FIELDS = "name summary codes run inputs follow_up upstream examined narrows_itself"
+CHECK_FIELDS = "name summary codes run inputs upstream examined narrows_itself"
 FINDING = """code severity object message evidence location details fix part blocked_by symptom
-    reaches_namespace nudge settles_by check id caused_by prerequisites"""
+    reaches_namespace nudge settles_by"""
 FIX = "safety summary operation command reversible notes needs not_yet live"
 
 
@@ -45,14 +49,11 @@ def home_of(entry):
     return touch(query, "resource shape namespace name labels fresh")
 
 
-def follow_up(snapshot):
-    yield home_of(stuck_bolt(snapshot))
-
-
 def run(snapshot):
     entry = stuck_bolt(snapshot)
     resource, metadata = entry
     ref, home = touch(entry.ref, REF), home_of(entry)
+    snapshot.need(home)
     touch(CHECK, CHECK_FIELDS)
     touch(CHECK.codes["tour-seen"], "meaning cure")
     touch(snapshot, "now cluster.server cluster.version")
@@ -104,7 +105,6 @@ CHECK = Check(
         "tour-fix": Code("It has a fix.", "Fix it."),
     },
     inputs=(SWEEP,),
-    follow_up=follow_up,
     run=run,
     upstream=("finalizers",),
     examined=lambda snapshot: f"{len(snapshot.entries)} objects",
