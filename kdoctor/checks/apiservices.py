@@ -14,6 +14,7 @@ from kdoctor.model.words import count, some
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.apiservices import API_SERVICES, ApiService, aggregated
 from kdoctor.resources.services import ServiceRef
+from kdoctor.resources.subject import subject_is
 
 AVAILABILITY = "availability"  # the `part` of every finding here
 CODES = {
@@ -186,4 +187,5 @@ CHECK = Check(
     inputs=(API_SERVICES,),
     run=run,
     examined=lambda snapshot: count(len(aggregated(snapshot)), "aggregated API"),
+    rules_out=lambda s, _: ["failing aggregated APIs"] if subject_is(s, "Namespace") else [],
 )

@@ -15,6 +15,7 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.nodes import NODES
 from kdoctor.resources.pods import Pod
+from kdoctor.resources.subject import subject_is
 from kdoctor.resources.sweep import listing
 
 CODES = {
@@ -123,4 +124,5 @@ CHECK = Check(
     inputs=DELETION_INPUTS,
     shown_by_why=CODES,
     run=run,
+    rules_out=lambda s, _: ["pods on lost nodes"] if subject_is(s, "Namespace", "Pod") else [],
 )

@@ -119,4 +119,5 @@ CHECK = Check(
     upstream=(crds.CHECK.name, apiservices.CHECK.name),
     examined=examined,
     narrows_itself=True,
+    implied_by=lambda change, _: bool(change.require_crds or change.require_apis),
 )

@@ -12,6 +12,7 @@ from typer import Option
 
 from kdoctor.cli.flags import listed
 from kdoctor.cli.groups import Scope
+from kdoctor.engine.registry import Registry
 from kdoctor.facts.installations.manifests import is_a_path
 from kdoctor.files.manifests import ManifestInput, read_manifests
 from kdoctor.model.errors import KdoctorError
@@ -22,7 +23,7 @@ from kdoctor.model.refs import minor_of, split_requirement
 
 @dataclass(frozen=True)
 class ChangeFlags:
-    """What is about to happen. A new flag needs a field, an implied check and a `Change` field."""
+    """What is about to happen. A new flag needs a field, a `Change` field and an `implied_by`."""
 
     files: Annotated[
         list[str] | None,
@@ -151,22 +152,20 @@ class ChangeFlags:
             command = shlex.join(folder.command)
             raise KdoctorError(f"--rendered needs the output of `{command}`, not {folder.folder}.")
 
-    def with_implied_checks(self, scope: Scope) -> Scope:
+    def with_implied_checks(self, scope: Scope, registry: Registry) -> Scope:
         """A flag that no named check would look at adds its check, unless that is skipped."""
-        names = listed(scope.checks)
-        implied = {
-            "manifests": self.files
-            and (self.rehearse or not (self.target_version and "upgrade" in names)),
-            "upgrade": self.target_version or (self.rehearse and not self.files),
-            "uninstall": self.uninstall,
-            "requirements": self.require_crd or self.require_api,
-        }
-        added = [name for name, flag in implied.items() if flag and name not in listed(scope.skip)]
-        if self.offline and (online := set(names) - {"manifests", "upgrade"}):
+        names, change = listed(scope.checks), self.added_to(Options()).change
+        implied = [
+            n for n, c in registry.checks.items() if c.implied_by and c.implied_by(change, names)
+        ]
+        added = [name for name in implied if name not in listed(scope.skip)]
+        offline = {name for name, check in registry.checks.items() if check.works_offline}
+        if self.offline and (online := set(names) - offline):
             raise KdoctorError(f"The check {min(online)} needs a cluster, so drop --offline.")
         if self.offline and not (names or added):
             raise KdoctorError(
-                "No check is left to run: --offline needs the check `manifests`, which is skipped."
+                f"No check is left to run: --offline needs the check `{implied[0]}`, "
+                "which is skipped."
             )
         return replace(scope, checks=[*names, *added]) if names or self.offline else scope
 
@@ -180,6 +179,7 @@ class ChangeFlags:
         )
         change = Change(
             home=(options.namespace if placed else None) or self.input.namespace,
+            files=tuple(self.files or ()),
             manifests=(*self.input.manifests, *rendered),
             replaces=tuple(dict.fromkeys(self.replaces or ())),
             replaced={path: tuple(old.manifests) for path, old in self.replaced.items()},

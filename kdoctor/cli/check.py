@@ -86,7 +86,8 @@ def check(
       kdoctor check --uninstall keda -n keda
       kdoctor check --contexts 'prod-*' --baseline baseline.json
     """
-    registry, scope = load_registry(), change.with_implied_checks(scope)
+    registry = load_registry()
+    scope = change.with_implied_checks(scope, registry)
     options = change.added_to(scope.options(registry, connection))
     options = structs.replace(options, baseline=read_baseline(baseline) if baseline else None)
     gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kdoctor.checks import manifests
 from kdoctor.commands.subjects import require_namespace
-from kdoctor.engine.confinement import FallingBack, namespaces_of_change, without_needless_gaps
+from kdoctor.engine.confinement import FallingBack, without_needless_gaps
 from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
@@ -54,19 +53,23 @@ def check(source: Source, options: Options, job: Job, tell: Callable[[str], None
 
 def _report(source: Source, options: Options, job: Job) -> Report:
     snapshot = source.open(options)
-    homes = namespaces_of_change(snapshot) if set(job.names) == {manifests.CHECK.name} else ()
-    exam = examine(
-        FallingBack(source, homes) if homes else source, snapshot, job.registry, job.names
-    )
+    confinable = {
+        name: each.confinement
+        for name, each in job.registry.checks.items()
+        if each.confinement and set(job.names) <= {name} and each.confinement.homes(snapshot)
+    }
+    confinement = confinable.get(job.names[0]) if job.names else None
+    if confinement:
+        source = FallingBack(source, confinement.homes(snapshot))
+    exam = examine(source, snapshot, job.registry, job.names)
     if not job.wait_seconds:  # the wait may be for the namespace to go
         require_namespace(exam)
     report = report_on(exam, exam.own(job.names))
-    if homes:
-        return without_needless_gaps(report, exam.snapshot, homes)
-    is_refused = any(gap.reason == "forbidden" for gap in report.unread)
-    if is_refused and not job.names and namespaces_of_change(snapshot):
-        hint = "`kdoctor check manifests` reads only what -f needs."
-        return replace(report, notes=(*report.notes, hint))
+    if confinement:
+        return without_needless_gaps(report, exam.snapshot, confinement)
+    if any(gap.reason == "forbidden" for gap in report.unread):
+        hints = (f"`kdoctor check {name}` reads only what -f needs." for name in confinable)
+        return replace(report, notes=(*report.notes, *hints))
     return report
 
 
@@ -76,9 +79,10 @@ def _with_unrendered(
     """A folder that was not rendered was not read, whichever check looked at the rest."""
     minor, home = options.change.target_minor, options.change.home
     target = ["--target-version", f"1.{minor}"] if minor else []
-    target += ["--offline"] * options.change.offline
+    if options.change.offline:
+        target.append("--offline")
     for flag, each in ((key, folder) for key, those in folders.items() for folder in those):
-        new = ["-f", "NEW"] * (flag == "--replaces")
+        new = ["-f", "NEW"] if flag == "--replaces" else []
         again = options.command("kdoctor", "check", *new, flag, "-", *target, namespace=home)
         command = f"{shlex.join(each.command)} | {again}"
         gap = Unread(str(each.folder), "unrendered", f"{each.why}, so run: {command}")

@@ -11,16 +11,12 @@ from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.operations import Write
 from kdoctor.model.options import Inquiry, Options
-from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef, crd_ref
 from kdoctor.model.report import Report
-from kdoctor.model.shapes import Entry
 from kdoctor.model.source import Source
-from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CONVERSION
-from kdoctor.resources.sweep import by_uid
+from kdoctor.resources.subject import subject_entry
 
 
 def why(
@@ -37,7 +33,7 @@ def why(
     report = report_on(
         exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
     )
-    entry = _entry(exam, subject)
+    entry = subject_entry(exam.snapshot)
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
         report = replace(report, next_command=first_command(report.findings) or report.next_command)
     else:
@@ -46,7 +42,7 @@ def why(
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
     if named_a_cause or report.ignored or subject.uid is None:
         return subject, report
-    ruled_out = "; ".join(_ruled_out(exam, subject, report))
+    ruled_out = "; ".join(_ruled_out(exam, report))
     caveat = "" if report.complete else ", as far as the cluster could be read"
     return subject, replace(report, notes=(*report.notes, f"Ruled out{caveat}: {ruled_out}."))
 
@@ -61,10 +57,6 @@ def _awaited(subject: ObjectRef, finding: LinkedFinding) -> str:
     return f"Kubernetes to empty {finding.object}" if finding.symptom else str(finding.object)
 
 
-def _entry(exam: Examination, subject: ObjectRef) -> Entry | None:
-    return by_uid(exam.snapshot).get(subject.uid) if exam.snapshot.swept else None
-
-
 def _is_about(exam: Examination, subject: ObjectRef, finding: LinkedFinding) -> bool:
     if finding.part == CONVERSION and subject.uid is None:  # which is why it could not be read
         resource = exam.snapshot.discovery.of(subject)
@@ -74,24 +66,8 @@ def _is_about(exam: Examination, subject: ObjectRef, finding: LinkedFinding) -> 
     return is_on_it and finding.code in check.shown_by_why
 
 
-def _ruled_out(exam: Examination, subject: ObjectRef, report: Report) -> Iterator[str]:
-    snapshot = exam.snapshot
-    entry = _entry(exam, subject)
-    if "finalizers" in exam.checks and entry:
-        verdicts = {
-            each.details["controller"] for each in report.findings if each.check == "finalizers"
-        }
-        if verdicts <= {"running"}:
-            yield "finalizers whose controller is missing" if verdicts else "finalizers"
-    untried = any(each.object.kind.endswith("WebhookConfiguration") for each in report.untested)
-    probes = (snapshot.trial(each) for each in snapshot.dry_runs if isinstance(each.change, Write))
-    untried |= any(each.outcome in ("forbidden", "untested") for each in probes)
-    if "webhooks" in exam.checks and not untried:
-        yield "webhooks that do not answer"
-    deletion = DryRun(DeleteObject(entry.ref)) if entry else None
-    if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":
-        yield "a refusal of the delete request"
-    if subject.is_namespace and "apiservices" in exam.checks:
-        yield "failing aggregated APIs"
-    if subject.kind in ("Namespace", "Pod") and "pods" in exam.checks:
-        yield "pods on lost nodes"
+def _ruled_out(exam: Examination, report: Report) -> Iterator[str]:
+    for name, check in exam.checks.items():
+        if check.rules_out:
+            own = (each for each in report.findings if each.check == name)
+            yield from check.rules_out(exam.snapshot, [*own, *report.untested])

@@ -97,8 +97,7 @@ def examine(
         each
         for name, result in results.items()
         for each in result
-        # A webhook that fails open causes nothing, so it matters only if webhooks were asked for.
-        if isinstance(each, Untested) and (each.reason != "fails-open" or name in (names or ran))
+        if isinstance(each, Untested) and (name in (names or ran) or not each.causes_nothing)
     )
     passed = tuple(each.sentence for each in said if isinstance(each, Passed))
     linked = link(found, ran)

@@ -44,6 +44,8 @@ def link(
             severity=max(severities, key=RANK.__getitem__),
             fix=None if finding.symptom and causes else finding.fix,
             advice=() if causes else finding.advice,
+            is_particular=bool(finding.location)
+            or finding.code in checks[finding.check].particular_codes,
             caused_by=tuple(cause.id for cause in causes),
             prerequisites=tuple(resolve(finding, finding.fix.needs if finding.fix else ())),
         )

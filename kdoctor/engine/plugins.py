@@ -27,9 +27,11 @@ def valid_check(check: object) -> Check:
         raise TypeError("one of its codes is not a kdoctor.Code")
     explained = [text for code in check.codes.values() for text in (code.meaning, code.cure)]
     convert([check.summary, *check.codes, *explained], list[str])
-    convert(check.upstream, list[str])
+    convert([check.upstream, check.particular_codes], list[list[str]])
     if unknown := set(check.shown_by_why) - set(check.codes):
         raise ValueError(f"shown_by_why names {min(unknown)!r}, which is not among its codes")
+    if check.implied_by or check.rules_out or check.reads_ahead or check.confinement:
+        raise ValueError("it sets a hook that only kdoctor's own checks may set")
     for query in check.inputs:
         valid_query(query)
     return check

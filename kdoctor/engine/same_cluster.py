@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.manifests.input.placing import Incoming, given, live_query
 from kdoctor.model.baseline import ClusterBaseline, Recorded
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.queries import Objects
@@ -43,17 +42,25 @@ def _is_of_this_cluster(snapshot: Snapshot, report: ClusterBaseline) -> bool:
 
 def _is_only_a_manifest(snapshot: Snapshot, finding: LinkedFinding) -> bool:
     """Whether no live object has a part in the finding."""
-    item = _manifests(snapshot).get(finding.object.key)
-    if not (item and finding.location) or finding.caused_by:
+    ref = finding.object
+    is_given = (ref.group, ref.kind, ref.name) in _manifests(snapshot)
+    if not (is_given and finding.location) or finding.caused_by:
         return False
-    query = live_query(snapshot, item)
-    answer = snapshot.answers.get(query.key) if query else None
-    return not (answer and answer.reason) and finding.object.key not in _uids_read(snapshot)
+    resource = snapshot.discovery.of(ref)
+    failures = [
+        snapshot.answers[query.key].reason
+        for query in snapshot.queries
+        if isinstance(query, Objects) and resource and query.resource == resource.name
+        if query.namespace in (None, ref.namespace) and query.name in (None, ref.name)
+        if not (query.labels or query.fields)
+    ]
+    is_unread = bool(failures) and all(failures)
+    return not is_unread and ref.key not in _uids_read(snapshot)
 
 
 @derived
-def _manifests(snapshot: Snapshot) -> dict[Key, Incoming]:
-    return {each.ref.key: each for each in given(snapshot)}
+def _manifests(snapshot: Snapshot) -> set[tuple[str, str, str]]:
+    return {(each.group, each.kind, each.name) for each in snapshot.options.change.manifests}
 
 
 @derived

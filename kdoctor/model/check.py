@@ -1,9 +1,10 @@
 """The contract between a check, built in or from a plugin, and the engine."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from kdoctor.model.findings import Fix, Result
+from kdoctor.model.findings import Finding, Fix, Result, Unread, Untested
+from kdoctor.model.options import Change
 from kdoctor.model.queries import Query
 from kdoctor.model.snapshot import Snapshot
 
@@ -18,6 +19,15 @@ class Code:
     @property
     def fix(self) -> Fix:
         return Fix.manual(self.cure.removesuffix("."))
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """How a check that is run alone serves a team that may read only its own namespaces."""
+
+    homes: Callable[[Snapshot], Sequence[str]]  # none if the question goes beyond namespaces
+    # Of these unread types, the ones that it can do without.
+    needless: Callable[[Snapshot, Sequence[Unread]], Sequence[Unread]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,3 +52,16 @@ class Check:
     follows_subject: bool = False
     # True if it learns from the dry runs of other checks, so that it runs again after new ones.
     reads_dry_runs: bool = False
+    # The codes whose evidence is never true of the next object, so that text does not fold them.
+    particular_codes: Collection[str] = ()
+    # True if it can judge a change with no cluster.
+    works_offline: bool = False
+
+    # The rest run outside the guard against crashes, so plugins may not set them.
+    # Whether the change adds this check to those that were named.
+    implied_by: Callable[[Change, Collection[str]], bool] | None = None
+    # What `why` may call ruled out, given the check's findings and all that is untested.
+    rules_out: Callable[[Snapshot, Sequence[Finding | Untested]], Iterable[str]] | None = None
+    # Reads what `kdoctor snapshot` must save for runs with other flags.
+    reads_ahead: Callable[[Snapshot], None] | None = None
+    confinement: Confinement | None = None

@@ -96,6 +96,7 @@ class LinkedFinding(Finding, frozen=True, kw_only=True):
     id: str
     caused_by: tuple[str, ...] = ()  # the ids of those in `blocked_by` that have findings
     prerequisites: tuple[str, ...] = ()  # and of those in `fix.needs`
+    is_particular: bool = False  # its evidence is rarely true of the next, as with a manifest
 
 
 class Unread(Struct, frozen=True):
@@ -112,6 +113,7 @@ class Untested(Struct, frozen=True):
     object: ObjectRef  # named `*` for a whole type
     reason: str
     message: str
+    causes_nothing: bool = False  # so it is left out where its check only looks for causes
 
 
 class Passed(Struct, frozen=True):

@@ -18,6 +18,7 @@ class Change(Struct, frozen=True, kw_only=True):
     """What is about to happen to the cluster, and what that requires."""
 
     home: str | None = None  # where manifests go and releases live, if the user said
+    files: tuple[str, ...] = ()  # what -f names, which may hold no manifest that can be read
     manifests: tuple[Manifest, ...] = ()
     replaces: tuple[str, ...] = ()  # installations, or "none"; by default they are inferred
     replaced: dict[str, tuple[Manifest, ...]] = {}  # what the paths among `replaces` hold

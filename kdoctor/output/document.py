@@ -11,7 +11,7 @@ import yaml
 
 from kdoctor.model import findings, plan, report
 from kdoctor.model.baseline import InBaseline
-from kdoctor.model.findings import Advice, Safety, Severity, Unread, Untested
+from kdoctor.model.findings import Advice, Safety, Severity, Unread
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
@@ -62,6 +62,14 @@ class IgnoredFinding(Finding):
     baseline: bool
 
 
+class Untested(_Public):
+    """A dry run that could not be made, or a read that is not needed. The run stays complete."""
+
+    object: ObjectRef
+    reason: str
+    message: str
+
+
 class Step(Fix, kw_only=True):
     """A step of `fix` or `undo`."""
 
@@ -106,7 +114,7 @@ def document(
         complete=source.complete,
         findings=[_copy(Finding, each, fix=_fix(each.fix)) for each in source.findings],
         unread=source.unread,
-        untested=source.untested,
+        untested=tuple(_copy(Untested, each) for each in source.untested),
         ignored=[_ignored(each, rule) for each, rule in source.ignored],
         checks=[check.name for check in source.checks],
         skipped=source.skipped,

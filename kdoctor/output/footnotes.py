@@ -53,7 +53,8 @@ def _unread(gaps: Sequence[Unread]) -> list[str]:
 
 def _cure(report: Report, reason: str) -> str:
     shown = [*report.findings, *(finding for finding, _ in report.ignored)]
-    if reason == "discovery" and any(each.check == "apiservices" for each in shown):
+    is_explained = any(each.object.is_api_service and not each.location for each in shown)
+    if reason == "discovery" and is_explained:
         return "Repair the API, or leave it out with --exclude."
     return _CURES.get(reason, "")
 

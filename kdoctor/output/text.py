@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.notes import step_number
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Cluster
@@ -68,7 +69,8 @@ def findings_and_summary(report: Report, with_coverage: bool) -> Iterator[Line]:
 
 def _place(finding: Finding) -> tuple[bool, int, bool]:
     """Lost data, then the worst, and the steps to follow at the end."""
-    return not finding.comes_first, -RANK[finding.severity], finding.code == "uninstall-order"
+    has_steps = any(map(step_number, finding.fix.notes if finding.fix else ()))
+    return not finding.comes_first, -RANK[finding.severity], has_steps
 
 
 def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
@@ -93,7 +95,8 @@ def _why_verdict(subject: ObjectRef, report: Report) -> str:
         return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
     if not report.complete:
         return f"Nothing that could be read blocks the deletion of {subject}."
-    if any(finding.check == "uninstall" for finding in report.findings):
+    of_consequences = {check.name for check in report.checks if check.follows_subject}
+    if any(finding.check in of_consequences for finding in report.findings):
         return (
             f"Nothing is known to block the deletion of {subject}, but read above what it would "
             "delete or break."

@@ -103,10 +103,9 @@ def _fault(finding: LinkedFinding) -> object:
     if product := details.get("product"):
         return product, finding.severity, finding.fix and finding.fix.safety
     same = (details.get(key) for key in ("finalizer", "service", "release", "apiVersion", "node"))
-    # What one manifest or one refusal shows is rarely true of the next.
-    is_particular = finding.location or finding.code == "update-refused"
     grade = finding.severity, finding.fix and finding.fix.safety
-    return finding.code, finding.object.kind, grade, is_particular and finding.evidence, *same
+    evidence = finding.evidence if finding.is_particular else None
+    return finding.code, finding.object.kind, grade, evidence, *same
 
 
 def _explanation(finding: LinkedFinding) -> str:

@@ -82,7 +82,7 @@ class RepairProgress:
             if finding.settles_by and settles_by and snapshot.now <= settles_by:
                 return f"the state of {finding.object} and its controller to settle"
         stale = self._deleted_apis & snapshot.discovery.failed.keys()
-        if stale and not any(finding.check == "apiservices" for finding in exam.findings.values()):
+        if stale and not any(each.object.is_api_service for each in exam.findings.values()):
             return f"discovery to drop {some(sorted(stale))}"
         # Without aggregated discovery, such a group is listed for a while and answers 404.
         return f"discovery to drop {some(sorted(self._fading))}" if self._fading else ""

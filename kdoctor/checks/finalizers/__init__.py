@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from kdoctor.checks import controllers, dependents, pods, webhooks
+from kdoctor.checks.finalizers.ruled_out import ruled_out
 from kdoctor.checks.finalizers.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks.finalizers.waits.controller_causes import controller_cause
 from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cause
@@ -222,4 +223,6 @@ CHECK = Check(
     ),
     shown_by_why=CODES,
     examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),
+    rules_out=ruled_out,
+    particular_codes=("update-refused",),
 )

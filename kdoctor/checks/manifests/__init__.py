@@ -13,7 +13,9 @@ from kdoctor.checks.manifests.deployers import unrendered
 from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.placing import given, live_query
 from kdoctor.checks.manifests.input.replaced import Part, parts
+from kdoctor.checks.manifests.own_namespaces import CONFINEMENT
 from kdoctor.checks.manifests.pruning import deletions, registrations
+from kdoctor.checks.manifests.saved_evidence import read_evidence
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Blocker, Finding, Result
 from kdoctor.model.manifest import Manifest
@@ -94,4 +96,11 @@ CHECK = Check(
     run=run,
     upstream=tuple(each.CHECK.name for each in (live_crds, namespaces, webhooks, apiservices)),
     examined=examined,
+    works_offline=True,
+    # `check upgrade --target-version` asks only what the target makes of the manifests.
+    implied_by=lambda change, named: (
+        bool(change.files) and (change.rehearse or not (change.target_minor and "upgrade" in named))
+    ),
+    reads_ahead=read_evidence,
+    confinement=CONFINEMENT,
 )

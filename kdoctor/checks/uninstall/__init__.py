@@ -190,4 +190,5 @@ CHECK = Check(
     run=run,
     shown_by_why=CODES,
     follows_subject=True,
+    implied_by=lambda change, _: bool(change.uninstall),
 )

@@ -44,4 +44,8 @@ CHECK = Check(
     run=run,
     upstream=(webhooks.CHECK.name,),
     examined=examined,
+    works_offline=True,
+    implied_by=lambda change, _: bool(
+        change.target_minor or (change.rehearse and not change.files)
+    ),
 )

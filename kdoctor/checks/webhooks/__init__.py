@@ -1,6 +1,7 @@
 """Admission and conversion webhooks that do not answer."""
 
 from kdoctor.checks.webhooks import admission, conversion, deletes
+from kdoctor.checks.webhooks.ruled_out import ruled_out
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
@@ -24,4 +25,5 @@ CHECK = Check(
     reads_dry_runs=True,
     run=run,
     examined=lambda snapshot: count(len(admission_webhooks(snapshot)), "admission webhook"),
+    rules_out=ruled_out,
 )
