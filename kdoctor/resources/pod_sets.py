@@ -1,7 +1,7 @@
 """Deployments, StatefulSets, DaemonSets and CronJobs, which share one shape."""
 
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, LabelSelector, Shape
+from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.pods import PodSpec
 
 
@@ -24,7 +24,6 @@ class JobTemplate(Shape, frozen=True):
 
 class SetSpec(JobSpec, frozen=True):
     replicas: int | None = None
-    selector: LabelSelector | None = None  # an older snapshot has none
     job_template: JobTemplate | None = None
     suspend: bool = False
 

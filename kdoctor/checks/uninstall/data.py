@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import staying_users
-from kdoctor.facts.deletion.claims import claim_set, claims_of, owners_of, users_of
+from kdoctor.facts.deletion.claims import claim_set, claims_of, users_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
@@ -14,6 +14,7 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.sweep import owners_of
 from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, VolumeReclaim
 
 DESTROYS = "uninstall-destroys-data"
@@ -66,7 +67,7 @@ def made_by_others(snapshot: Snapshot, removal: Removal, container: Entry) -> li
 
 def custom_owner(snapshot: Snapshot, removal: Removal, entry: Entry) -> Entry | None:
     """The custom object whose operator made it, if that goes too."""
-    owners = owners_of(snapshot, entry) if entry.metadata.owner_references else ()
+    owners = owners_of(snapshot, entry)
     return next((e for e in owners if not e.resource.built_in and removal.takes(e.ref)), None)
 
 

@@ -7,7 +7,7 @@ from kdoctor.checks.leftovers.rbac import accounts_of, bindings, role_of
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import POD_INPUTS, are_known, users
-from kdoctor.facts.deletion.claims import claims_deleted_with, owners_of
+from kdoctor.facts.deletion.claims import claims_deleted_with
 from kdoctor.facts.deletion.cleanups import feared_in
 from kdoctor.facts.deletion.simulation import Removal, simulate
 from kdoctor.facts.installations.installation import Installation
@@ -15,7 +15,7 @@ from kdoctor.model.grouping import reach
 from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.data_kinds import data_in
-from kdoctor.resources.sweep import by_key, by_resource, by_uid
+from kdoctor.resources.sweep import by_key, by_resource, by_uid, owners_of
 
 _NAMED_BY_PODS = (
     *POD_INPUTS,

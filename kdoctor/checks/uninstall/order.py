@@ -11,7 +11,6 @@ from kdoctor.checks.uninstall.stranded import abandoned
 from kdoctor.checks.uninstall.teardown import Way, teardown
 from kdoctor.checks.uninstall.unread import unread_types_in
 from kdoctor.facts.controllers.verdict import verdict_on
-from kdoctor.facts.deletion.claims import owners_of
 from kdoctor.facts.deletion.cleanups import (
     cleanup_sentences,
     feared_in,
@@ -31,7 +30,7 @@ from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import some
 from kdoctor.resources.data_kinds import data_in, types_holding
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_key
+from kdoctor.resources.sweep import by_key, owners_of
 
 
 def safe_order(snapshot: Snapshot, removal: Removal) -> Fix:

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
+from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.registrations import Unserved
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.deletion.holds import Hold
@@ -74,9 +74,10 @@ def _selector_of(snapshot: Snapshot, workload: Workload) -> str:
     """After a stuck upgrade, the old pod lacks some of the template's labels."""
     ref, selector = workload.ref, LabelSelector(workload.labels)
     if query := POD_SETS.get(ref.key[:2]):
-        for each in snapshot.objects(replace(query, optional="which pods are the controller's")):
-            if (each.metadata.namespace, each.name) == (ref.namespace, ref.name):
-                selector = each.spec.selector or selector
+        inputs = PodInputs(query.resource, ref.namespace, "which pods are the controller's")
+        for each in snapshot.answer(inputs).value or ():
+            if each.name == ref.name:
+                selector = each.selector or selector
     terms = [f"{key}={value}" for key, value in selector.match_labels.items()]
     for term in selector.match_expressions:
         terms.append(_OPERATORS[term.operator].format(key=term.key, values=",".join(term.values)))

@@ -2,12 +2,11 @@
 
 from kdoctor.checks.leftovers.mentions import custom_users
 from kdoctor.checks.leftovers.running import PodInputs
-from kdoctor.facts.deletion.claims import owners_of
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_key
+from kdoctor.resources.sweep import by_key, owners_of
 
 POD_INPUTS = (("", "Secret"), ("", "ConfigMap"), ("", "ServiceAccount"))
 _PURPOSE = "what the workloads that stay still need"

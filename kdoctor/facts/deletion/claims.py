@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS
-from kdoctor.resources.sweep import by_key, by_resource, by_uid
+from kdoctor.resources.sweep import by_key, by_resource, owners_of
 from kdoctor.resources.volumes import CLAIM_SETS, ClaimSet
 
 _PURPOSE = "which workloads use the data that would go"
@@ -46,16 +46,6 @@ def users_of(snapshot: Snapshot, claim: ObjectRef) -> list[ObjectRef]:
     ]
     keys = {each.key for each in found}
     return [each for each in found if keys.isdisjoint(_owner_keys(snapshot, each))]
-
-
-def owners_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
-    """At any depth, the nearest first."""
-    known = by_uid(snapshot)
-
-    def direct(uid: str | None) -> list[str | None]:
-        return [each.uid for each in known[uid].metadata.owner_references if each.uid in known]
-
-    return [known[uid] for uid in list(reach([entry.metadata.uid], direct))[1:]]
 
 
 def _owner_keys(snapshot: Snapshot, ref: ObjectRef) -> list[Key]:
