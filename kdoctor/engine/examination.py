@@ -1,18 +1,19 @@
 """Run checks against a source, and the upstream checks of those that find something."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from kdoctor.engine.gather import answered, gather, has_widened
-from kdoctor.engine.guard import Attempt
+from kdoctor.engine.gather import answered
 from kdoctor.engine.ignores import rule_for
 from kdoctor.engine.link import link
 from kdoctor.engine.reach import with_reach
 from kdoctor.engine.registry import Registry
+from kdoctor.engine.rounds import Rounds
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding, LinkedFinding, Passed, Unread, Untested
 from kdoctor.model.grouping import reach
+from kdoctor.model.queries import Digest, Metric, Objects, RecordDigest
 from kdoctor.model.refs import namespace_ref
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Snapshot
@@ -69,25 +70,10 @@ def examine(
     available = {name: check for name, check in registry.checks.items() if name not in skip}
     if options.change.offline:  # every cause lies in a cluster
         available = {name: check for name, check in available.items() if name in names}
-    attempts: dict[str, Attempt] = {}
-    due = [check for name, check in available.items() if name in (names or available)]
-    while due:
-        again = [available[name] for name in attempts if available[name].reads_dry_runs]
-        before = snapshot
-        snapshot, latest = gather(source, snapshot, [*again, *due])
-        attempts |= latest
-        if has_widened(before, snapshot):
-            due = [available[name] for name in attempts]
-            continue
-        upstream = {
-            name
-            for check in due
-            if any(isinstance(each, Finding) for each in attempts[check.name].results)
-            for name in check.upstream
-        }
-        due = [available[name] for name in available if name in upstream and name not in attempts]
+    snapshot, attempts = answered(source, snapshot, Rounds(available, names or available).run)
+    snapshot = _with_needs(snapshot, {key for each in attempts.values() for key in each.lacked})
     results = {name: each.results for name, each in attempts.items()}
-    ran = {name: check for name, check in available.items() if name in results}
+    ran = {name: available[name] for name in attempts}
     found = {name: [each for each in results[name] if isinstance(each, Finding)] for name in ran}
     said = [each for result in results.values() for each in result]
     examined = filter(None, (attempts[name].examined for name in ran))
@@ -103,3 +89,14 @@ def examine(
     linked = link(found, ran)
     snapshot, findings = answered(source, snapshot, lambda each: with_reach(each, linked))
     return Examination(snapshot, ran, findings, gaps, untested, tuple(examined), passed)
+
+
+def _with_needs(snapshot: Snapshot, lacked: Collection[str]) -> Snapshot:
+    """What any check needed is not optional, though another may have asked first, optionally."""
+    queries = tuple(
+        replace(query, optional="")
+        if query.key in lacked and isinstance(query, Objects | Digest | RecordDigest | Metric)
+        else query
+        for query in snapshot.queries
+    )
+    return replace(snapshot, queries=queries) if queries != snapshot.queries else snapshot

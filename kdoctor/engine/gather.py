@@ -1,13 +1,12 @@
-"""Run checks and fetch what they read, round by round, until none misses anything."""
+"""Fetch what a question reads, round by round, until it misses nothing."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from kdoctor.engine.guard import Attempt, attempt, crashed
-from kdoctor.model.check import Check
 from kdoctor.model.exclusions import is_excluded
-from kdoctor.model.queries import Answer, DryRun, Fetch, Query, Sweep
+from kdoctor.model.queries import Answer, DryRun, Fetch, Objects, Query, Sweep
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import NotFetched, Snapshot, derived
 from kdoctor.model.source import Source
@@ -15,26 +14,6 @@ from kdoctor.resources.crds import CRDS, custom_resources
 from kdoctor.resources.sweep import entries_of, plan_sweep
 
 T = TypeVar("T")
-_MOST_ROUNDS = 200
-
-
-def gather(
-    source: Source, snapshot: Snapshot, checks: Sequence[Check]
-) -> tuple[Snapshot, dict[str, Attempt]]:
-    """The fuller snapshot, and what each check said on it."""
-    attempts: dict[str, Attempt] = {}
-    due = checks
-    for _ in range(_MOST_ROUNDS):
-        attempts |= {check.name: attempt(check, snapshot) for check in due}
-        wanted = [query for check in due for query in attempts[check.name].missing]
-        if not wanted:
-            return snapshot, attempts
-        before, snapshot = snapshot, fetch(source, snapshot, wanted)
-        tried = any(isinstance(query, DryRun) for query in wanted)
-        due = [c for c in checks if attempts[c.name].missing or (tried and c.reads_dry_runs)]
-        due = checks if has_widened(before, snapshot) else due
-    endless = (check for check in due if attempts[check.name].missing)
-    return snapshot, attempts | {c.name: crashed(c, "it keeps asking for more") for c in endless}
 
 
 def answered(
@@ -46,11 +25,6 @@ def answered(
             return snapshot, question(snapshot)
         except NotFetched as stop:
             snapshot = fetch(source, snapshot, stop.queries)
-
-
-def has_widened(before: Snapshot, after: Snapshot) -> bool:
-    """Whether the sweep has grown beyond `-n`, so that a check may now find more."""
-    return bool(before.swept) and before.swept != after.swept
 
 
 def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapshot:
@@ -71,7 +45,9 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
         for key, query in new.items()
         if (answer := _answer_without_fetching(snapshot, query))
     }
-    fetched = source.fetch(snapshot, [query for key, query in new.items() if key not in known])
+    unknown = [query for key, query in new.items() if key not in known]
+    _wait_until_due(snapshot, unknown)
+    fetched = source.fetch(snapshot, unknown)
     fuller = replace(
         snapshot,
         answers={**snapshot.answers, **known, **fetched},
@@ -83,6 +59,14 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     if CRDS.key in new:
         return replace(fuller, discovery=fuller.discovery.with_custom(custom_resources(fuller)))
     return fuller
+
+
+def _wait_until_due(snapshot: Snapshot, queries: Sequence[Fetch]) -> None:
+    """A second look must come late enough to see what moves. Nothing moves in a file."""
+    due = [each.not_before for each in queries if isinstance(each, Objects) and each.not_before]
+    if due and snapshot.opened_at is not None:
+        passed = time.monotonic() - snapshot.opened_at
+        time.sleep(max(0, (max(due) - snapshot.now).total_seconds() - passed))
 
 
 def _answer_without_fetching(snapshot: Snapshot, query: Fetch) -> Answer | None:

@@ -10,7 +10,7 @@ from kdoctor.model.check import Check
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Result, Unread
 from kdoctor.model.queries import Query
-from kdoctor.model.snapshot import NotFetched, Snapshot
+from kdoctor.model.snapshot import NotFetched, Snapshot, noting_lacks
 
 
 class Attempt(NamedTuple):
@@ -19,12 +19,13 @@ class Attempt(NamedTuple):
     results: list[Result]
     examined: str = ""
     missing: tuple[Query, ...] = ()
+    lacked: frozenset[str] = frozenset()  # the keys of what it needed, and could not be given
 
 
 def attempt(check: Check, snapshot: Snapshot) -> Attempt:
     try:
-        with redirect_stdout(sys.stderr):  # stdout is the report's
-            return _run(check, snapshot)
+        with redirect_stdout(sys.stderr), noting_lacks() as lacked:  # stdout is the report's
+            return _run(check, snapshot)._replace(lacked=frozenset(lacked))
     except (Exception, SystemExit) as error:
         if check not in BUILT_IN:
             return crashed(check, describe_in_plugin(error))

@@ -64,7 +64,7 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
             unread[resource] = Unread(resource, "discovery", f"{api_version}: {why}")
     for query in snapshot.queries:
         answer = snapshot.answer(query)
-        if query.key not in snapshot.required:
+        if is_optional(query):
             continue
         if answer.reason and answer.reason != "excluded" and not isinstance(query, DryRun):
             unread.setdefault(query.resource, Unread(query.resource, answer.reason, answer.message))
@@ -124,9 +124,7 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
 
 
 def _not_tested(snapshot: Snapshot) -> Iterator[str]:
-    lacking = [
-        q for q in snapshot.queries if not snapshot.has(q) and q.key not in snapshot.required
-    ]
+    lacking = [each for each in snapshot.queries if is_optional(each) and not snapshot.has(each)]
     if snapshot.options.change.offline:
         also = "" if snapshot.options.change.rehearse else "the server's validation, and "
         yield f"{also}anything that needs a cluster (--offline)."

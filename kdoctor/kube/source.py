@@ -80,7 +80,14 @@ class LiveCluster:
         finally:
             self._progress("Connecting", 1, 1)
         cluster = Cluster(login.context, login.server, version)
-        snapshot = Snapshot(cluster, self.client.now, discovery, options, login.namespace)
+        snapshot = Snapshot(
+            cluster,
+            self.client.now,
+            discovery,
+            options,
+            login.namespace,
+            opened_at=time.monotonic(),
+        )
         if not is_excluded(snapshot, "namespaces"):
             cluster = replace(cluster, uid=cluster_uid(self.client))
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
@@ -89,9 +96,6 @@ class LiveCluster:
         return snapshot
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
-        due = (each.not_before for each in queries if isinstance(each, Objects) and each.not_before)
-        now = self.client.now
-        time.sleep((max([now, *due]) - now).total_seconds())
         with hiding(secrets_in(snapshot.options)):
             listed = wanted_releases(self.client, snapshot, queries)
             rest = [query for query in queries if query.key not in listed]

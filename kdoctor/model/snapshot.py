@@ -1,6 +1,8 @@
 """Everything that the checks know about a cluster at one moment."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property, wraps
@@ -50,6 +52,25 @@ class NotFetched(BaseException):
         self.queries = queries
 
 
+_lacking: ContextVar[set[str] | None] = ContextVar("lacking", default=None)
+
+
+@contextmanager
+def noting_lacks() -> Iterator[set[str]]:
+    """Collects the keys of the queries that the block needs, and that could not be answered."""
+    lacked: set[str] = set()
+    token = _lacking.set(lacked)
+    try:
+        yield lacked
+    finally:
+        _lacking.reset(token)
+
+
+def _note_lack(keys: Iterable[str]) -> None:
+    if (lacked := _lacking.get()) is not None:
+        lacked.update(keys)
+
+
 class _NotSwept(Sequence[Entry]):
     def __len__(self) -> int:
         raise NotFetched([SWEEP])
@@ -72,8 +93,7 @@ class Snapshot:
     swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
     entries: Sequence[Entry] = field(default_factory=_NotSwept)  # the metadata of every object
     earlier: Mapping[str, str] = field(default_factory=dict)  # from `fix`'s other looks
-    # The keys that a check could not do without, though another may have asked first, optionally.
-    required: set[str] = field(default_factory=set)
+    opened_at: float | None = None  # `time.monotonic()` at `now`; None if the source is not live
 
     def need(self, *queries: Query) -> None:
         """Have these fetched side by side. Reading them one by one takes a round for each."""
@@ -95,9 +115,10 @@ class Snapshot:
     def answer(self, query: Fetch) -> Answer:
         if query.key not in self.answers:
             raise NotFetched([query])
-        if not is_optional(query):
-            self.required.add(query.key)
-        return self.answers[query.key]
+        answer = self.answers[query.key]
+        if answer.reason and not is_optional(query):
+            _note_lack([query.key])
+        return answer
 
     def objects(self, query: Objects[S]) -> Sequence[S]:
         """What was read; nothing if the type is unread, which `has` tells."""
@@ -158,11 +179,15 @@ def derived(
     def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (compute, args)
         if key not in snapshot.memo:
-            try:
-                snapshot.memo[key] = compute(snapshot, *args, **kwargs)
-            except NotFetched as stop:
-                snapshot.memo[key] = NotFetched(stop.queries)
-        if isinstance(value := snapshot.memo[key], NotFetched):
+            with noting_lacks() as lacked:
+                try:
+                    snapshot.memo[key] = compute(snapshot, *args, **kwargs), lacked
+                except NotFetched as stop:
+                    snapshot.memo[key] = NotFetched(stop.queries), lacked
+        value, lacked = snapshot.memo[key]
+        if lacked:  # which counts for each caller, not only for the first
+            _note_lack(lacked)
+        if isinstance(value, NotFetched):
             raise NotFetched(value.queries)
         return cast(T, value)
 

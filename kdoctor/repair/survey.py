@@ -73,7 +73,7 @@ def _blank(look: Snapshot, steps: Sequence[Step]) -> Snapshot:
     ]
     homes = {step.object.namespace for step in steps}
     options = structs.replace(look.options, namespace=homes.pop() if len(homes) == 1 else None)
-    blank = Snapshot(look.cluster, look.now, look.discovery, options)
+    blank = Snapshot(look.cluster, look.now, look.discovery, options, opened_at=look.opened_at)
     return replace(blank, queries=hung, answers={q.key: look.answers[q.key] for q in hung})
 
 

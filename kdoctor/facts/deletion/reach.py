@@ -82,10 +82,11 @@ def _swept(snapshot: Snapshot, namespace: str | None) -> Snapshot:
     if snapshot.asked(Sweep(whole_cluster=namespace is None)):
         return snapshot
     snapshot.need(*(replace(each, optional=_PURPOSE) for each in DELETION_INPUTS))
-    copy = replace(snapshot, required=set())
-    lists = [(kind, replace(each, optional=_PURPOSE)) for kind, each in plan_sweep(copy, namespace)]
+    lists = [
+        (kind, replace(each, optional=_PURPOSE)) for kind, each in plan_sweep(snapshot, namespace)
+    ]
     snapshot.need(*(query for _, query in lists))
-    copy = replace(copy, swept=lists)
+    copy = replace(snapshot, swept=lists)
     return replace(copy, entries=entries_of(copy))
 
 
