@@ -12,15 +12,15 @@ from kdoctor.resources.data_kinds import Holding, data_in
 
 # Each completes "Delete it, which ...".
 _LOSS_BY_HOLDING: dict[Holding | None, str] = {
-    "storage": "may destroy the data that it stores",
-    "objects": "destroys all the objects that it holds, with their data",
-    "credentials": "destroys the values that it holds now",
-    None: "destroys whatever it holds now",
+    "storage": "deletes the data that it stores, unless that is retained",
+    "objects": "deletes all the objects that it holds, with their data",
+    "credentials": "loses the values that it holds now",
+    None: "loses whatever it holds now",
 }
 _LOSS_BY_KIND = {
-    "Deployment": "stops its pods until it is applied again",
-    "DaemonSet": "stops its pods until it is applied again",
-    "StatefulSet": "stops its pods until it is applied again",
+    "Deployment": "deletes its pods until it is applied again",
+    "DaemonSet": "deletes its pods until it is applied again",
+    "StatefulSet": "deletes its pods until it is applied again",
     "Service": "loses its addresses and any load balancer",
     "Job": "deletes its pods and their logs, and runs the Job again",
 }
@@ -63,7 +63,7 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
         return Fix.manual(summary, look)
     flags, loss = [], loss_by_deleting(ref)
     if ref.kind == "StatefulSet":
-        flags, loss = ["--cascade=orphan"], "keeps its pods and claims for the new one to adopt"
+        flags, loss = ["--cascade=orphan"], "deletes neither its pods nor its claims"
     way = _RECREATING.get(applier_of(snapshot, item).tool or "")
     return Fix.manual(
         f"{keep}, or delete the object just before you apply it, which {loss}",

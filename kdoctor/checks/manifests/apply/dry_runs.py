@@ -16,13 +16,13 @@ from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.replay import rehearsed
 from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.without_dry_run import Reading, is_update, reading
-from kdoctor.facts.admission.matching import admission_webhooks
+from kdoctor.facts.admission.matching import admission_webhooks, selects_labelled_namespace
 from kdoctor.facts.admission.refusals import Refuser, refuser
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Key, namespace_ref
-from kdoctor.model.refusal import DryRunResult, Fault, Refusal
+from kdoctor.model.refusal import DryRunResult, Fault, Refusal, own_words
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
@@ -191,8 +191,8 @@ def _rejection(
     if who.dead:
         return replace(finding, blocked_by=(who.blocker,) if who.blocker else ())
     # A webhook or a policy that says the same of many objects is one cause.
-    said = first.message.rpartition(" denied ")[2]
-    details: Json = {"cause": f"{who.name} denied {said}"} if who.blocker else {}
+    said = own_words(first.message)
+    details: Json = {"cause": f"{who.name} denied the request: {said}"} if who.blocker else {}
     if fields := first.refusal.fields:  # all of them, while the message may be cut short
         details["faults"] = [f"{path}: {problem}" for path, problem in fields]
     if first.refusal.has("unknown-field"):  # an apply names only the first
@@ -225,10 +225,11 @@ def _applies_to_new_namespace(
     """Whether a refusal in the stand-in namespace says anything about the one to be created."""
     name = item.ref.namespace or ""
     namespace = incoming_by_key(snapshot)[namespace_ref(name).key]
-    labels = namespace.manifest.marks("labels") | {"kubernetes.io/metadata.name": name}
     for hook in admission_webhooks(snapshot):
         if who.dead and hook.blocker == who.blocker:
-            return hook.webhook.namespace_selector.matches(labels)
+            return selects_labelled_namespace(
+                hook.webhook, name, namespace.manifest.marks("labels")
+            )
     return not who.blocker and trial.status not in (403, 404)  # else a policy or a quota
 
 
