@@ -13,6 +13,7 @@ from kdoctor.files.durable import write_durably
 from kdoctor.files.text import decode
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.grouping import grouped
 from kdoctor.model.options import Options
 from kdoctor.model.queries import Answer, DryRun, Fetch, Objects
 from kdoctor.model.redaction import redact
@@ -52,6 +53,11 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         for key, each in sorted(snapshot.answers.items())
     }
     shapes: set[type[KubeObject]] = {q.shape for q in snapshot.queries if isinstance(q, Objects)}
+    by_name = grouped(shapes, lambda shape: shape.stored_name())  # several types may share one
+    fields = {
+        name: sorted({path for shape in by_name[name] for path in field_paths(shape)})
+        for name in sorted(by_name)
+    }
     saved = _File(
         FORMAT_VERSION,
         snapshot.cluster,
@@ -59,7 +65,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
         snapshot.default_namespace,
         snapshot.discovery,
         answers,
-        dict(sorted((shape.stored_name(), sorted(field_paths(shape))) for shape in shapes)),
+        fields,
     )
     try:
         write_durably(path, msgspec.json.encode(saved) + b"\n")
@@ -94,7 +100,11 @@ class SavedCluster:
         return {query.key: self._answer(snapshot, query) for query in queries}
 
     def _answer(self, snapshot: Snapshot, query: Fetch) -> Answer:
-        if isinstance(query, Objects) and (lacking := self._lacking(query.shape)):
+        if (
+            isinstance(query, Objects)
+            and snapshot.discovery.named(query.resource)
+            and (lacking := self._lacking(query.shape))
+        ):
             return Answer(reason="offline", message=f"the snapshot lacks {some(lacking)}")
         if found := self._exact(query):
             return found

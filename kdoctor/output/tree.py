@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import get_args
 
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.notes import is_heading, step_number
+from kdoctor.model.options import Tool
 from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line
 
@@ -20,7 +22,7 @@ _MOST_VARIANTS = 7
 _MOST_EVIDENCE = 5
 MOST_REACHED = 5
 _ALSO_NAMED = 2
-_PROGRAMS = ("kubectl ", "helm ", "HELM_", "kdoctor ", "argocd ")
+_PROGRAMS = ("HELM_", "kdoctor ", *(f"{each} " for each in get_args(Tool)))
 
 Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 

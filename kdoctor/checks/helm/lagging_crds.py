@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kdoctor.facts.installations.helm import record_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import HelmRevision, Objects
@@ -35,7 +34,7 @@ def run(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
     ]
     if not older:
         return
-    of_chart = ChartCrds(HelmRevision(record_of(snapshot, release)), _PURPOSE)
+    of_chart = ChartCrds(HelmRevision(release.record), _PURPOSE)
     queries = [Objects(CRDS.resource, CrdFields, name=crd.name, optional=_PURPOSE) for crd in older]
     snapshot.need(of_chart, *queries)
     wanted = {each.name: each for each in snapshot.answer(of_chart).value or ()}

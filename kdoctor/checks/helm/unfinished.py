@@ -3,7 +3,7 @@
 from kdoctor.checks.helm.hooks import Hook, existing, still_live, unfinished_hook
 from kdoctor.facts.deletion.losses import named_with_their_data
 from kdoctor.facts.installations.helm import (
-    flux_manager,
+    deployer_of,
     has_revision,
     helm_command,
     object_ref,
@@ -53,7 +53,7 @@ def pending(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Fi
         evidence=tuple(evidence),
         details={"release": str(latest), "status": latest.status},
         advice=_about_the_hook(snapshot, hook) if stuck else (),
-        fix=(_by_flux(snapshot, latest) or _way_out(snapshot, latest, deployed, hook))
+        fix=(_by_its_deployer(snapshot, latest) or _way_out(snapshot, latest, deployed, hook))
         if stuck
         else None,
     )
@@ -76,7 +76,7 @@ def failed(snapshot: Snapshot, latest: Release, deployed: Release | None) -> Fin
         ),
         details={"release": str(latest), "status": latest.status},
         advice=_about_the_hook(snapshot, hook) or (history,),
-        fix=_by_flux(snapshot, latest) or back,
+        fix=_by_its_deployer(snapshot, latest) or back,
     )
 
 
@@ -119,14 +119,9 @@ def _way_out(
     return Fix.manual(". ".join(says), helm_command(snapshot, latest, *words))
 
 
-def _by_flux(snapshot: Snapshot, release: Release) -> Fix | None:
-    """Flux would undo what Helm is told by hand, and unlocks a pending release by itself."""
-    if not (manager := flux_manager(snapshot, release)):
-        return None
-    words = "reconcile", "helmrelease", manager.name, "--reset"
-    command = snapshot.options.command("flux", *words, namespace=manager.metadata.namespace)
-    summary = f"Have Flux try its HelmRelease {manager.metadata.namespace}/{manager.name} again"
-    return Fix.manual(summary, command)
+def _by_its_deployer(snapshot: Snapshot, release: Release) -> Fix | None:
+    deployer = deployer_of(snapshot, release)
+    return deployer.retry(snapshot) if deployer else None
 
 
 def _roll_back(

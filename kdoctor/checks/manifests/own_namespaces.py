@@ -65,9 +65,7 @@ def _objects_at_stake(snapshot: Snapshot) -> Iterator[Key]:
     yield from (key for each in replaced(snapshot) for key in each.members)
     if "none" not in snapshot.options.change.replaces:
         unknown = (each for each in parts(snapshot) if not each.installation)
-        releases = (
-            each for part in unknown for each in owners(snapshot, part) if not each.resource
-        )
+        releases = (each for part in unknown for each in owners(snapshot, part) if not each.parent)
         yield from (("", "Secret", each.namespace, each.name) for each in releases)
 
 

@@ -37,7 +37,7 @@ def rehearsed(snapshot: Snapshot) -> Rehearsed | None:
         manifests=tuple((each.ref, each.manifest.body) for each in readable),
         live_objects=tuple(_changed_types(snapshot)),
         with_live_crds=whole,
-        releases=tuple(helm.record_of(snapshot, each) for each in releases),
+        releases=tuple(each.record for each in releases),
     )
     answer: Rehearsed | None = snapshot.answer(query).value
     return answer

@@ -202,6 +202,6 @@ def _hooks(snapshot: Snapshot, removal: Removal) -> tuple[str, ...]:
     return tuple(
         hook
         for release, _ in (helm.releases(snapshot) if records else ())
-        if helm.record_of(snapshot, release).key in records
+        if release.record.key in records
         for hook in release.delete_hooks
     )

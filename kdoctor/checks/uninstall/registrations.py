@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks
 from kdoctor.facts.admission.registrations import Registration, registrations
 from kdoctor.facts.deletion.simulation import Removal
-from kdoctor.facts.objects import field_managers
+from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.names import stems_of
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, selected

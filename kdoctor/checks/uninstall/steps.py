@@ -8,7 +8,7 @@ from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.registrations import Unserved
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.installations.installation import Detach, Installation
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
@@ -24,13 +24,6 @@ _OPERATORS = {
     "NotIn": "{key} notin ({values})",
     "Exists": "{key}",
     "DoesNotExist": "!{key}",
-}
-_SUSPEND = "Suspend it", '{"spec":{"suspend":true}}'
-# By the kind of a GitOps parent, what keeps it from deleting its objects, and the patch for that.
-_LETTING_GO = {
-    "Application": ("Remove its finalizers", '{"metadata":{"finalizers":null}}'),
-    "Kustomization": _SUSPEND,
-    "HelmRelease": _SUSPEND,
 }
 
 
@@ -164,14 +157,9 @@ def _end_conversion(snapshot: Snapshot, crd: Crd) -> Iterator[Step]:
     yield Step(says, snapshot.options.kubectl("patch", ref, "--type=json", "-p", _compact(patch)))
 
 
-def is_reconciled(tool: Installation) -> bool:
-    """Whether it is a GitOps parent, which puts back what is deleted under it."""
-    return tool.ref.kind in _LETTING_GO
-
-
-def detach(snapshot: Snapshot, tool: Installation) -> Step:
+def detach(snapshot: Snapshot, tool: Installation, way: Detach) -> Step:
     """Remove a GitOps parent alone. It is one step: if the patch is refused, it would prune."""
-    how, patch = _LETTING_GO[tool.ref.kind]
+    how, patch = way
     let_go = snapshot.options.kubectl("patch", tool.ref, "--type=merge", "-p", patch)
     says = f"Delete {tool.title} without its objects. {how} first, and go on only if that works:"
     return Step(says, f"{let_go} && {delete(snapshot, [tool.ref])}")

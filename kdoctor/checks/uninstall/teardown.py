@@ -54,7 +54,7 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
     ]
     removal = list(_by_hand(snapshot, way) if by_hand else _by_its_tool(snapshot, way))
 
-    yield from (steps.detach(snapshot, tool) for tool in tools if steps.is_reconciled(tool))
+    yield from (steps.detach(snapshot, tool, tool.detach) for tool in tools if tool.detach)
     yield from deletions
     yield from steps.deregister(snapshot, early)
     yield from _stop(snapshot, way, controllers) if stops_first else removal
@@ -77,9 +77,7 @@ def _is_by_hand(way: Way, stops_first: bool) -> bool:
     # The command would read the next lines of a paste as its manifests, or is no command.
     if own.ref.kind == "Manifests" and (own.ref.name == "-" or "kubectl" not in own.removal):
         return True
-    reconciled = {
-        key for tool in tools_of(way.whole) if steps.is_reconciled(tool) for key in tool.objects
-    }
+    reconciled = {key for tool in tools_of(way.whole) if tool.detach for key in tool.objects}
     would_return = any(hold.entry.ref.key in reconciled for hold in way.deleted)
     skips_hooks = way.keeps and way.hooks and own.ref.kind != "Release"
     return bool(way.kept or would_return or (reconciled and stops_first) or skips_hooks)

@@ -1,27 +1,21 @@
-"""Sets of objects, and the tools that manage them. Each tool has a file, and is listed here."""
+"""Sets of objects, and the tools that manage them. tools.py lists the GitOps tools."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
-from kdoctor.facts.installations import argocd, flux, helm, manifests
-from kdoctor.facts.installations.applier import Applier
-from kdoctor.facts.installations.gitops import find_parent, parent_of
+from kdoctor.facts.installations import helm, manifests
+from kdoctor.facts.installations.flux.helm_release import HelmRelease
+from kdoctor.facts.installations.gitops import recreators
 from kdoctor.facts.installations.installation import Installation
-from kdoctor.facts.installations.lookup import Wanted
+from kdoctor.facts.installations.interface import Parent
+from kdoctor.facts.installations.lookup import Wanted, the_one
+from kdoctor.facts.installations.tools import PARENTS, parent_kind
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.gitops import GitOpsParent
 
-# By the type that stands for one, whose singular is how the user writes it.
-_PARENTS: dict[str, Callable[[Snapshot, GitOpsParent], Installation]] = {
-    flux.HELM_RELEASES: flux.release,
-    flux.KUSTOMIZATIONS: flux.kustomization,
-    argocd.APPLICATIONS: argocd.application,
-}
-_FORMS = {resource.partition(".")[0].removesuffix("s"): resource for resource in _PARENTS}
+_FORMS = {each.kind.lower(): each for each in PARENTS}  # as the user writes them
 
 
 def find(snapshot: Snapshot, written: str, anywhere: bool = False) -> Installation | None:
@@ -42,38 +36,58 @@ def find(snapshot: Snapshot, written: str, anywhere: bool = False) -> Installati
     if kind == "helm":
         release = helm.find(snapshot, wanted)
         return of_release(snapshot, release) if release else None
-    parent = find_parent(snapshot, _FORMS[kind], wanted)
-    return of_parent(snapshot, _FORMS[kind], parent) if parent else None
+    parent = _find_parent(snapshot, _FORMS[kind], wanted)
+    return of_parent(snapshot, parent) if parent else None
+
+
+def _find_parent(snapshot: Snapshot, kind: type[Parent], wanted: Wanted) -> Parent | None:
+    query = replace(kind.query(), optional="")
+    if snapshot.answer(query).reason == "excluded":
+        what = f"{wanted.kind} {wanted.name}"
+        raise KdoctorError(f"The {what} cannot be read, since its type is excluded.")
+    if not snapshot.has(query):
+        return None
+    found = snapshot.objects(query)
+    places = [(each.ref("", wanted.kind), each.homes()) for each in found]
+    return found[the_one(wanted.kind, wanted, places)]
 
 
 def is_a_parent(written: str) -> bool:
     return written.partition("/")[0].lower() in _FORMS
 
 
-def applier_by(kind: str, parent: GitOpsParent, now: Applier) -> Applier:
-    """How a parent with this spec applies. `now` is how its installation has been applied."""
-    resource = _FORMS.get(kind.lower())
-    if resource == flux.HELM_RELEASES:
-        return flux.release_applier(parent, now)
-    if resource == flux.KUSTOMIZATIONS:
-        return flux.kustomization_applier(parent)
-    return argocd.applier(parent) if resource else now
-
-
 def of_release(snapshot: Snapshot, release: Release) -> Installation:
-    manager = helm.flux_manager(snapshot, release)
-    if manager and not manager.spec.suspend:
-        return flux.release(snapshot, manager)
+    deployer = helm.deployer_of(snapshot, release)
+    if deployer and not deployer.spec.suspend:
+        return of_parent(snapshot, deployer)
     by_helm = helm.installation(snapshot, release)
-    comeback = ("its Flux HelmRelease is suspended, and will install it again once it is resumed",)
-    return replace(by_helm, caveats=by_helm.caveats + comeback * bool(manager))
+    if not deployer:
+        return by_helm
+    its = f"its {deployer.usual.title} {deployer.kind}"
+    comeback = f"{its} is suspended, and will install it again once it is resumed"
+    return replace(by_helm, caveats=(*by_helm.caveats, comeback))
 
 
-def of_parent(snapshot: Snapshot, resource: str, parent: GitOpsParent) -> Installation:
-    return _PARENTS[resource](snapshot, parent)
+def of_parent(snapshot: Snapshot, parent: Parent) -> Installation:
+    ref = parent.ref(parent.group(), parent.kind)
+    known = Installation(
+        ref=ref,
+        title=f"the {parent.usual.title} {ref}",
+        noun=parent.kind,
+        removal=snapshot.options.kubectl("delete", ref),
+        detach=parent.detach,
+        caveats=recreators(parent.metadata),
+    )
+    if not parent.is_local(snapshot):
+        return replace(known, unread="it deploys to another cluster")
+    if isinstance(parent, HelmRelease) and (release := helm.deployed_by(snapshot, parent)):
+        return parent.with_release(known, helm.installation(snapshot, release))
+    return parent.installation(snapshot, known)
 
 
 def managed_by(snapshot: Snapshot, entry: Entry) -> Installation | None:
     """What this object stands for, if it is a GitOps parent."""
-    parent = parent_of(snapshot, entry) if entry.resource.name in _PARENTS else None
-    return _PARENTS[entry.resource.name](snapshot, parent) if parent else None
+    kind = parent_kind(entry.resource.group, entry.resource.kind)
+    siblings = snapshot.objects(replace(kind.query(), optional="")) if kind else ()
+    parent = next((each for each in siblings if each.metadata.uid == entry.metadata.uid), None)
+    return of_parent(snapshot, parent) if parent else None

@@ -2,17 +2,16 @@
 
 import re
 
+from kdoctor.facts.installations.tools import PARENTS, TOOLS
 from kdoctor.model.shapes import Metadata
 
 CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "cloud-controller-manager", "k3s"}
 GITOPS = {
-    "argocd-controller": "Argo CD",
-    "argocd-application-controller": "Argo CD",
-    "kustomize-controller": "Flux",
-    "helm-controller": "Flux",
+    **{writer: kind.usual.title for kind in PARENTS for writer in kind.writers},
     "fleetagent": "Fleet",
     "configsync.gke.io": "Config Sync",
 }
+_OF_GITOPS = ("configsync", *(prefix for tool in TOOLS for prefix in tool.writer_prefixes))
 
 _BY_HAND = re.compile(r"kubectl-(patch|edit)|Mozilla|curl|k9s|dashboard|headlamp|node-fetch")
 _APPLIERS = re.compile(
@@ -34,7 +33,7 @@ def is_by_hand(manager: str) -> bool:
 
 def is_of_gitops(manager: str) -> bool:
     """Any program of a GitOps tool, even one that applies nothing."""
-    return manager.startswith(("argocd", "configsync"))
+    return manager.startswith(_OF_GITOPS)
 
 
 def is_tool(manager: str) -> bool:

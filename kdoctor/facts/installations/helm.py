@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from itertools import chain
 
 from msgspec import structs
 
-from kdoctor.facts.installations.applier import APPLIERS
+from kdoctor.facts.installations.applier import HELM
+from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
 from kdoctor.model.grouping import grouped
@@ -17,24 +17,20 @@ from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.gitops import GitOpsParent, parents
 
 # Helm puts these annotations on every object of a release.
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
-
-
-FLUX_RELEASES = "helmreleases.helm.toolkit.fluxcd.io"
-_LONGEST_NAME = 53
+RELEASE_KIND = "helm.sh", "Release"  # made up, so that a finding can be about a release
 
 
 def record_queries(snapshot: Snapshot) -> list[tuple[str, Objects[KubeObject]]]:
-    """With their kind. Flux may keep a release's records outside the release's namespace."""
+    """With their kind. A HelmRelease may keep the records outside the release's namespace."""
     home = snapshot.options.namespace
     elsewhere = (
         {
-            _storage_of(each)
-            for each in _flux_releases(snapshot)
+            each.storage_namespace
+            for each in _deployers(snapshot)
             if each.spec.target_namespace == home or snapshot.options.inquiry.subject
         }
         if home
@@ -131,9 +127,7 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         objects=frozenset(key for key, kept in keys if not kept),
         kept=frozenset(key for key, kept in keys if kept),
         members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
-        applier=replace(
-            APPLIERS["helm"], server_side=release.server_side, strict=release.server_side
-        ),
+        applier=replace(HELM, server_side=release.server_side, strict=release.server_side),
         record=base.record,
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
@@ -142,36 +136,17 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
     )
 
 
-def flux_manager(snapshot: Snapshot, release: Release) -> GitOpsParent | None:
-    return next((each for each in _flux_releases(snapshot) if is_of(snapshot, release, each)), None)
+def deployer_of(snapshot: Snapshot, release: Release) -> HelmRelease | None:
+    return next((each for each in _deployers(snapshot) if each.deploys(snapshot, release)), None)
 
 
-def is_of(snapshot: Snapshot, release: Release, parent: GitOpsParent) -> bool:
-    is_stored_there = release.record.namespace == _storage_of(parent)
-    is_local = parent.spec.kube_config is None
-    return name_given_by(parent) == release.name and is_stored_there and is_local
+def deployed_by(snapshot: Snapshot, parent: HelmRelease) -> Release | None:
+    return next((each for each, _ in releases(snapshot) if parent.deploys(snapshot, each)), None)
 
 
-def name_given_by(parent: GitOpsParent) -> str:
-    """The name that Flux gives the release of a HelmRelease."""
-    spec = parent.spec
-    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, parent.name)))
-    if len(name) > _LONGEST_NAME:
-        return f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"
-    return name
-
-
-def _flux_releases(snapshot: Snapshot) -> Sequence[GitOpsParent]:
-    is_served = snapshot.discovery.named(FLUX_RELEASES)
-    return snapshot.objects(parents(FLUX_RELEASES, None)) if is_served else ()
-
-
-def _storage_of(parent: GitOpsParent) -> str | None:
-    return (
-        parent.status.storage_namespace
-        or parent.spec.storage_namespace
-        or parent.metadata.namespace
-    )
+def _deployers(snapshot: Snapshot) -> Sequence[HelmRelease]:
+    is_served = snapshot.discovery.named(HelmRelease.resource)
+    return snapshot.objects(HelmRelease.query()) if is_served else ()
 
 
 def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
@@ -186,7 +161,7 @@ def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
 
 
 def release_ref(release: Release) -> ObjectRef:
-    return ObjectRef("helm.sh", "Release", release.namespace, release.name)
+    return ObjectRef(*RELEASE_KIND, release.namespace, release.name)
 
 
 def helm_command(snapshot: Snapshot, release: Release, *words: str) -> str:
@@ -207,10 +182,6 @@ def object_ref(snapshot: Snapshot, release: Release, obj: ReleaseObject) -> Obje
 def stored_in(snapshot: Snapshot, record: ObjectRef) -> Release | None:
     release = snapshot.release(HelmRevision(record))
     return structs.replace(release, record=record) if release else None
-
-
-def record_of(snapshot: Snapshot, release: Release) -> ObjectRef:
-    return release.record
 
 
 def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:

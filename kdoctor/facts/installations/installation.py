@@ -1,10 +1,20 @@
 """A set of objects, and the tool that manages it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from kdoctor.facts.installations.applier import APPLIERS, Applier
+from kdoctor.facts.installations.applier import UNKNOWN, Applier
 from kdoctor.model.findings import Unread
 from kdoctor.model.refs import Key, ObjectRef
+
+NOT_INSTALLED = "no Helm release of it was found"
+
+
+class Detach(NamedTuple):
+    """What keeps a GitOps parent from deleting its objects when it is deleted."""
+
+    how: str  # "Suspend it"
+    patch: str  # a merge patch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,10 +25,11 @@ class Installation:
     objects: frozenset[Key] = frozenset()  # what its tool deletes with it
     kept: frozenset[Key] = frozenset()  # what its tool installed, and leaves
     members: frozenset[Key] = frozenset()  # what an upgrade compares the new manifests with
-    applier: Applier = APPLIERS[None]
+    applier: Applier = UNKNOWN
     record: ObjectRef | None = None  # the Helm record that holds their manifests
     records: frozenset[Key] = frozenset()  # where its tool keeps its own state
     removal: str = ""  # the command that removes it
+    detach: Detach | None = None  # only a GitOps parent has one, and puts back what is deleted
     to_keep: str = ""  # completes "To keep it, ..."
     caveats: tuple[str, ...] = ()
     is_certain: bool = True  # False if it depends on how it is removed whether `objects` go

@@ -38,6 +38,7 @@ def applied(snapshot: Snapshot, path: str) -> Installation:
             f"Delete them in two parts: those that name no namespace with -n {change.home}, and "
             "the others without it."
         )
+    caveat = f"{count(absent, 'object')} of the manifests cannot be found in the cluster; check -n"
     return Installation(
         ref=ObjectRef("", "Manifests", None, path),
         title="the manifests" if path == "-" else f"the manifests in {path}",
@@ -45,8 +46,5 @@ def applied(snapshot: Snapshot, path: str) -> Installation:
         objects=frozenset(keys),
         removal=removal,
         to_keep="leave it out of the manifests that you delete",
-        caveats=(
-            f"{count(absent, 'object')} of the manifests cannot be found in the cluster; check -n",
-        )
-        * bool(absent),
+        caveats=(caveat,) if absent else (),
     )

@@ -1,58 +1,58 @@
-"""The installation that the marks on a live object name."""
+"""Which tool manages an object, by the marks that it bears."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from kdoctor.facts.installations import argocd, flux, helm
-from kdoctor.facts.installations.applier import APPLIERS, FLUX
+from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.applier import HELM, UNKNOWN
+from kdoctor.facts.installations.field_managers import GITOPS
 from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.installations.interface import ManagingTool
+from kdoctor.facts.installations.tools import PARENTS
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Entry
+from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 
-# Whether Argo CD prunes is for the Application to say, so nothing is assumed of it.
-_KINDS = {
-    "": ("Helm release", "helm.sh", "Release", APPLIERS["helm"]),
-    flux.KUSTOMIZATIONS: ("Flux Kustomization", FLUX, "Kustomization", APPLIERS["flux"]),
-    argocd.APPLICATIONS: ("Argo CD Application", "argoproj.io", "Application", APPLIERS[None]),
-}
+
+def managing_tools(meta: Metadata, resource: Resource | None = None) -> Iterator[ManagingTool]:
+    """All that its marks name, the one in charge first. Its type shows up more copied marks."""
+    yield from filter(None, (kind.named_by(meta, resource) for kind in PARENTS))
+    for writer in meta.managed_fields:
+        if writer.manager in GITOPS:
+            yield ManagingTool("gitops", GITOPS[writer.manager])
+    if operator := meta.labels.get("olm.owner"):
+        yield ManagingTool("olm", "the OLM operator", name=operator)
+    if "addonmanager.kubernetes.io/mode" in meta.labels:
+        yield ManagingTool("addon", "the cluster's add-on manager")
+    if release := meta.annotations.get(helm.RELEASE_NAME):
+        yield helm_release(meta.annotations.get(helm.RELEASE_NAMESPACE), release)
 
 
-class ManagingTool(NamedTuple):
-    resource: str  # of the GitOps parent; empty for a Helm release
-    namespace: str | None
-    name: str
-
-    def __str__(self) -> str:
-        name = f"{self.namespace}/{self.name}" if self.namespace else self.name
-        return f"the {_KINDS[self.resource][0]} {name}"
+def helm_release(namespace: str | None, name: str) -> ManagingTool:
+    return ManagingTool("helm", "the Helm release", namespace, name)
 
 
 def owner_of(entry: Entry) -> ManagingTool | None:
-    live = entry.metadata
-    if name := live.labels.get(f"{FLUX}/name"):
-        return ManagingTool(flux.KUSTOMIZATIONS, live.labels.get(f"{FLUX}/namespace"), name)
-    is_argos = (
-        argocd.TRACKING_ID in live.annotations or "argocd.argoproj.io/instance" in live.labels
-    )
-    is_argos |= any(each.manager.startswith("argocd") for each in live.managed_fields)
-    if is_argos and (app := argocd.tracked_by(entry)):
-        home, _, name = app.rpartition("_")
-        return ManagingTool(argocd.APPLICATIONS, home or None, name)
-    if name := live.annotations.get(helm.RELEASE_NAME):
-        return ManagingTool("", live.annotations.get(helm.RELEASE_NAMESPACE), name)
+    """The installation that has it. A parent that runs Helm is found through its release."""
+    for each in managing_tools(entry.metadata, entry.resource):
+        is_a_parent = each.parent and not (each.parent.runs_helm() or each.is_copied)
+        if is_a_parent or each.role == "helm":
+            return each
     return None
 
 
 def by_its_marks(snapshot: Snapshot, owner: ManagingTool) -> Installation:
     """For one that cannot be read, as when its tool works from another cluster."""
-    _, group, kind, applier = _KINDS[owner.resource]
+    parent = owner.parent
+    group, kind = (parent.group(), parent.kind) if parent else helm.RELEASE_KIND
+    usual = parent.usual if parent else HELM
     return Installation(
         ref=ObjectRef(group, kind, owner.namespace, owner.name),
         title=str(owner),
         noun="installation",
         members=frozenset(each.ref.key for each in _by_owner(snapshot).get(owner, ())),
-        applier=applier,
+        # Where only the parent could say whether it prunes, nothing is assumed of it.
+        applier=usual if usual.prunes else UNKNOWN,
     )
 
 

@@ -7,7 +7,6 @@ from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT, size_w
 from kdoctor.checks.manifests.crds.crd_changes import crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata
-from kdoctor.facts.installations.applier import ARGO_HOOK, ARGO_OPTIONS, HELM_HOOK
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
@@ -103,15 +102,12 @@ def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if (size := size_when_annotated(item)) <= ANNOTATIONS_LIMIT:
         return None
     who = applier.title if applier.tool else "plain kubectl apply"
-    cure = "Use `kubectl apply --server-side`, the first time with --force-conflicts"
-    if applier.tool == "argocd":
-        cure = f"Annotate it with {ARGO_OPTIONS}=ServerSideApply=true, for server-side apply"
     return item.finding(
         "manifest-too-large",
         "error" if applier.tool else "info",
         f"is too large for client-side apply, which {who} uses",
         f"its last-applied-configuration annotation takes {size // 1024} KiB, and 256 are allowed",
-        fix=Fix.manual(cure),
+        fix=Fix.manual(applier.to_apply_server_side),
     )
 
 
@@ -119,15 +115,12 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if not (item.always_created and live_metadata(snapshot, item)):
         return None
     applier = applier_of(snapshot, item)
-    policy = item.marks.get(f"{HELM_HOOK}-delete-policy") or item.marks.get(
-        f"{ARGO_HOOK}-delete-policy"
-    )
+    policy = applier.hook_delete_policy(item.marks)
     if not policy or "beforehookcreation" in policy.replace("-", "").lower():
         says = "is a hook, so it would be deleted with its data and created anew"
         cure = Fix.manual("Make it a hook of the install only, or no hook at all")
         loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
-        # Helm never deletes a CRD that is a hook, and Argo CD does.
-        is_spared = item.ref.is_crd and applier.tool != "argocd"
+        is_spared = item.ref.is_crd and applier.spares_crd_hooks
         return loss if holds_data(item.ref) and not is_spared else None
     if applier.tool != "helm" or applier.server_side:
         return None
@@ -144,8 +137,8 @@ def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> 
         "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
     )
     fix = Fix.manual("Apply the chart's CRDs before the upgrade", f"helm show crds CHART | {apply}")
-    if applier.title == "Flux":
-        fix = Fix.manual("Set spec.upgrade.crds to CreateReplace in the HelmRelease")
+    if applier.to_upgrade_crds:
+        fix = Fix.manual(applier.to_upgrade_crds)
     says = f"{state}, but an upgrade by {applier.title} never {verb} a CRD from crds/"
     judged = "the other manifests were judged by the CRDs that are in the cluster"
     return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

@@ -3,7 +3,6 @@
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.admission.refusals import Refuser
-from kdoctor.facts.installations.applier import ARGO_OPTIONS, FLUX
 from kdoctor.model.findings import Fix
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
@@ -34,10 +33,6 @@ _BY_FAULT: dict[Fault, str] = {
     "not-found": "Create what it names first, or add that to the manifests",
     "exclusive-fields": "Set that field to null, so that the merge removes it",
 }
-_RECREATING = {
-    "argocd": f"annotate it with {ARGO_OPTIONS}=Force=true,Replace=true",
-    "flux": f"annotate it with {FLUX}/force=enabled",
-}
 
 
 def cure_for(
@@ -64,7 +59,7 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     flags, loss = [], loss_by_deleting(ref)
     if ref.kind == "StatefulSet":
         flags, loss = ["--cascade=orphan"], "deletes neither its pods nor its claims"
-    way = _RECREATING.get(applier_of(snapshot, item).tool or "")
+    way = applier_of(snapshot, item).to_recreate
     return Fix.manual(
         f"{keep}, or delete the object just before you apply it, which {loss}",
         snapshot.options.kubectl("delete", ref, *flags),

@@ -37,7 +37,7 @@ def submissions(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list
         verb: Verb = "apply" if is_strict and not is_a_creation(snapshot, item) else "create"
         return [submission(snapshot, item, verb, waived)]
     tries = [submission(snapshot, item, "apply", waived)]
-    # Flux and Argo CD first take over what kubectl manages.
+    # GitOps tools first take over what kubectl manages.
     is_exact = not applier.forces or not any("kubectl" in e.manager for e in live.managed_fields)
     if not (applier.server_side and is_exact):
         tries.append(

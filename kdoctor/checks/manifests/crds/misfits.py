@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kdoctor.checks.manifests.validation.schema_fields import schema_at, show_path
 from kdoctor.checks.manifests.validation.schemas import Validator
-from kdoctor.facts.objects.field_managers import is_by_hand, is_tool
+from kdoctor.facts.installations.field_managers import is_by_hand, is_tool
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema

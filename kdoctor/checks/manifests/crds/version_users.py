@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from kdoctor.checks.manifests.input.incoming import incoming_by_key
 from kdoctor.checks.manifests.input.replaced import replaced
-from kdoctor.facts.installations import argocd, flux, helm
-from kdoctor.facts.objects.field_managers import is_client, names_a_product
+from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.field_managers import is_client, names_a_product
+from kdoctor.facts.installations.tools import PARENTS
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef, Resource, join_api_version
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import some
-from kdoctor.resources.gitops import parents
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import listing
 
@@ -59,26 +59,18 @@ def _releases(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[
 
 
 def _parents(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[User]:
-    kinds = {
-        flux.KUSTOMIZATIONS: ("the Flux Kustomization", flux.listed_versions),
-        argocd.APPLICATIONS: ("the Argo CD Application", argocd.listed_versions),
-    }
-    snapshot.need(*(parents(each, None) for each in kinds))
-    for name, (title, listed) in kinds.items():
-        for parent in snapshot.objects(parents(name, None)):
-            is_local = (
-                argocd.is_local(snapshot, parent)
-                if name == argocd.APPLICATIONS
-                else flux.is_local(parent)
-            )
+    queries = [kind.query() for kind in PARENTS if not kind.runs_helm()]
+    snapshot.need(*queries)
+    for query in queries:
+        for parent in snapshot.objects(query):
             keys = [
                 key
-                for key, at in listed(parent)
+                for key, at in parent.listed_versions()
                 if (*key[:2], at) == (resource.group, resource.kind, version)
             ]
             refs = [str(ObjectRef(*key)) for key in keys if not _is_replaced(snapshot, key)]
-            if refs and is_local:
-                yield User(f"{title} {parent.metadata.namespace}/{parent.name}", refs)
+            if refs and parent.is_local(snapshot):
+                yield User(f"{parent.title()} {parent.metadata.namespace}/{parent.name}", refs)
 
 
 def _writers(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[User]:

@@ -119,7 +119,7 @@ def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
         (each.get("manager", ""), each.get("fieldsV1") or {})
         for each in live["metadata"].get("managedFields") or ()
     ]
-    # Flux takes over, and removes, what kubectl has set.
+    # A GitOps tool may take over, and remove, what kubectl has set.
     appliers = {name for name, owned in managers if any(_owns(owned, path) for path in now)}
     applied = [owned for name, owned in managers if name in appliers or "kubectl" in name]
 

@@ -8,23 +8,18 @@ from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
 from kdoctor.checks.manifests.input.pairing import deployer_of
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, place
 from kdoctor.checks.manifests.input.replaced import Part, existing, owners, part_of, replaced_by
-from kdoctor.facts import installations
-from kdoctor.facts.installations import argocd, flux
-from kdoctor.facts.installations.applier import APPLIERS, FLUX, Applier
+from kdoctor.facts.installations.applier import UNKNOWN, Applier
+from kdoctor.facts.installations.tools import APPLIERS, PARENTS, TOOLS, as_parent
 from kdoctor.model.options import Tool
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.gitops import GitOpsParent
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
-_BY_PARENT: dict[str, Tool] = {flux.KUSTOMIZATIONS: "flux", argocd.APPLICATIONS: "argocd"}
-_BY_MANAGER: dict[str, Tool] = {
-    "argocd-controller": "argocd",
-    "argocd-application-controller": "argocd",
-    "kustomize-controller": "flux",
+_BY_MANAGER = {
+    writer: kind.usual.tool for kind in PARENTS if not kind.runs_helm() for writer in kind.writers
 }
-_BY_MARK: dict[str, Tool] = {"argocd.argoproj.io": "argocd", FLUX: "flux"}
+_BY_MARK = {each.domain: each.applier.tool for each in TOOLS}
 _FEW = 2  # so few may have been made by hand, before the chart was first installed
 
 
@@ -39,18 +34,18 @@ def applier_of_part(snapshot: Snapshot, part: Part) -> Applier:
     kind = deployer and deployer_kind(deployer.group, deployer.kind)
     flag = None if part.bundle.deployer else snapshot.options.change.applier
     applier = _applier(snapshot, part, kind.tool if kind else flag)
-    parent = deployer and deployer.shaped(GitOpsParent)
-    return installations.applier_by(kind.kind, parent, applier) if kind and parent else applier
+    parent = deployer and as_parent(deployer)
+    return parent.applier(applier) if parent else applier
 
 
 def _applier(snapshot: Snapshot, part: Part, told: Tool | None) -> Applier:
-    known = part.installation.applier if part.installation else APPLIERS[None]
-    if known.tool and (told in (None, known.tool) or APPLIERS[told].title == known.title):
+    known = part.installation.applier if part.installation else UNKNOWN
+    if known.tool and told in (None, known.tool, known.run_by):
         return known
     applier = APPLIERS[told or _inferred_tool(snapshot, part)]
     writers = (each for _, live in existing(snapshot, part) for each in live.managed_fields)
     own = [each.operation for each in writers if each.manager == applier.manager]
-    if own and applier.tool in ("helm", "argocd"):
+    if own and applier.has_both_ways:
         is_applied = "Apply" in own
         annotates = applier.annotates and not is_applied
         return replace(applier, server_side=is_applied, annotates=annotates)
@@ -60,7 +55,7 @@ def _applier(snapshot: Snapshot, part: Part, told: Tool | None) -> Applier:
 def _inferred_tool(snapshot: Snapshot, part: Part) -> Tool | None:
     live = existing(snapshot, part)
     by_gitops = [
-        *(_BY_PARENT.get(each.resource) for each in owners(snapshot, part)),
+        *(each.parent.usual.tool for each in owners(snapshot, part) if each.parent),
         *(_BY_MANAGER.get(each.manager) for _, meta in live for each in meta.managed_fields),
     ]
     if tool := next(filter(None, by_gitops), None):

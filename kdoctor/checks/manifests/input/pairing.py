@@ -14,15 +14,15 @@ from kdoctor.checks.manifests.input.bundles import (
     with_neighbours,
 )
 from kdoctor.facts import installations
-from kdoctor.facts.installations import argocd, flux, helm
-from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.installation import NOT_INSTALLED, Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation
+from kdoctor.facts.installations.tools import as_parent
 from kdoctor.model.grouping import grouped
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot, derived, for_each
-from kdoctor.resources.gitops import GitOpsParent
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +89,8 @@ def is_remote(snapshot: Snapshot, deployer: Manifest) -> bool:
     kind = deployer_kind(deployer.group, deployer.kind)
     if kind is None or snapshot.options.change.offline:
         return False
-    if kind.tool == "argocd" and (app := deployer.shaped(GitOpsParent)):
-        return not argocd.is_local(snapshot, app)
+    if parent := as_parent(deployer):
+        return not parent.is_local(snapshot)
     return bool(fields_set(deployer.body, [kind.remote_with]))
 
 
@@ -195,7 +195,7 @@ def _deployed_now(snapshot: Snapshot, bundle: Bundle) -> Old | None:
         if own:
             return None
         raise
-    return None if found and found.unread == flux.NOT_INSTALLED else _live(snapshot, written, found)
+    return None if found and found.unread == NOT_INSTALLED else _live(snapshot, written, found)
 
 
 @derived

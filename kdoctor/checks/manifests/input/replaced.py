@@ -27,12 +27,12 @@ from kdoctor.facts import installations
 from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.applier import HELM_HOOK
 from kdoctor.facts.installations.installation import Installation
-from kdoctor.facts.installations.owners import ManagingTool, by_its_marks, owner_of
+from kdoctor.facts.installations.interface import ManagingTool
+from kdoctor.facts.installations.owners import by_its_marks, helm_release, owner_of
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, all_of, derived
-from kdoctor.resources.gitops import parents
 
 _PURPOSE = "what the manifests replace"
 
@@ -180,7 +180,7 @@ def _release_taken_up(snapshot: Snapshot, part: Part) -> Installation | None:
     kind = deployer_kind(deployer.group, deployer.kind) if deployer else None
     if deployer and kind and kind.tool != "helm":
         return None
-    releases = (each for each in _candidates(snapshot, part) if not each.resource)
+    releases = (each for each in _candidates(snapshot, part) if not each.parent)
     return next(filter(None, (_read(snapshot, each, part) for each in releases)), None)
 
 
@@ -190,11 +190,11 @@ def _suspected(snapshot: Snapshot, part: Part) -> Iterator[Part]:
     suspects = _candidates(snapshot, part)
     if part.bundle.is_chart and not suspects:
         suspects = [
-            ManagingTool("", r.namespace, r.name) for r in namesake_releases(snapshot, part.bundle)
+            helm_release(r.namespace, r.name) for r in namesake_releases(snapshot, part.bundle)
         ]
     for owner in suspects:
         # That another release owns some of the objects is a finding of its own.
-        if owner.resource or _may_be_named(snapshot, part, owner.name):
+        if owner.parent or _may_be_named(snapshot, part, owner.name):
             installation = _read(snapshot, owner) or by_its_marks(snapshot, owner)
             yield replace(part, installation=installation, basis="suspected")
 
@@ -207,33 +207,34 @@ def _candidates(snapshot: Snapshot, part: Part) -> list[ManagingTool]:
     """A chart that renames all its objects is known by its label alone."""
     name, home = release_named_by(snapshot, part.items[0].manifest), part.home
     found = owners(snapshot, part)
-    if any(each.resource or _may_be_named(snapshot, part, each.name) for each in found):
+    if any(each.parent or _may_be_named(snapshot, part, each.name) for each in found):
         return found
     if not (name and home and part.bundle.charts):
         return found
     queries = [query for _, query in helm.records_in(home, _PURPOSE)]
     snapshot.need(*queries)
     names = {each.metadata.labels.get("name") for q in queries for each in snapshot.objects(q)}
-    return [*found, ManagingTool("", home, name)] if name in names else found
+    return [*found, helm_release(home, name)] if name in names else found
 
 
 def _read(
     snapshot: Snapshot, owner: ManagingTool, to_fit: Part | None = None
 ) -> Installation | None:
-    if not owner.resource:
-        named = (r for r, _ in helm.releases(snapshot) if (r.namespace, r.name) == owner[1:])
+    if not owner.parent:
+        latest = (each for each, _ in helm.releases(snapshot))
+        named = (each for each in latest if helm_release(each.namespace, each.name) == owner)
         fitting = (each for each in named if not to_fit or _agrees(snapshot, to_fit, each))
         return next((installations.of_release(snapshot, each) for each in fitting), None)
     namesakes = (
-        installations.of_parent(snapshot, owner.resource, each)
-        for each in snapshot.objects(parents(owner.resource, None))
+        installations.of_parent(snapshot, each)
+        for each in snapshot.objects(owner.parent.query())
         if each.name == owner.name and owner.namespace in (None, each.metadata.namespace)
     )
     return next((each for each in namesakes if not each.unread), None)
 
 
 def _agrees(snapshot: Snapshot, part: Part, release: Release) -> bool:
-    homes = (None, release.namespace, helm.record_of(snapshot, release).namespace)
+    homes = (None, release.namespace, release.record.namespace)
     charts = part.bundle.charts
     is_its_chart = any(re.match(rf"{re.escape(each)}-v?\d", release.chart) for each in charts)
     return (

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.input.incoming import applier_of_part, incoming_by_key
 from kdoctor.checks.manifests.input.replaced import Part, owners, part_of, parts, replacing
-from kdoctor.checks.manifests.pruning.dropped import dropped, is_reinstalled, removal_of_dropped
+from kdoctor.checks.manifests.pruning.dropped import dropped, removal_of_dropped, why_reinstalled
 from kdoctor.checks.manifests.pruning.successors import has_new_backend, has_new_controller
 from kdoctor.checks.uninstall.data import DESTROYS, destroyed
 from kdoctor.checks.uninstall.stranded import LEAVES, STRANDS, stale, stranded
@@ -84,9 +84,9 @@ def _of_installation(
         return
     removal = removal_of_dropped(snapshot, part)
     harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot, part)
-    # An Application that does not prune by itself deletes nothing until someone says so.
+    # A GitOps parent that does not prune by itself deletes nothing until someone says so.
     told = applier_of_part(snapshot, part)
-    waits = told.prunes is None and installation.applier.tool == told.tool == "argocd"
+    waits = told.prunes is None and told.tool and told.tool == installation.applier.tool
     losses = [each.object for each in harms if each.code == DESTROYS and _is_grave(each)]
     if losses and not (part.is_whole or waits):
         yield _undecided(part, installation, losses)
@@ -160,8 +160,8 @@ def _in_context(
     deleted, _, moved = dropped(snapshot, part)
     what = "it" if harm.object.key in deleted else some(_refs(deleted))
     cause = f"{what} is in {installation.title}, but not in the new manifests"
-    if is_reinstalled(snapshot, part):
-        cause = "Flux uninstalls the release first, since its name, chart or storage changes"
+    if reinstalled := why_reinstalled(snapshot, part):
+        cause = reinstalled
     elif taker := moved.get(harm.object.key):
         cause = (
             f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
@@ -178,7 +178,7 @@ def _in_context(
 def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
     applier = applier_of_part(snapshot, part)
     if applier.tool is None:
-        yield "Helm, Argo CD and Flux delete what is dropped, and kubectl does not; pass --applier"
+        yield "Helm and GitOps tools delete what is dropped, and kubectl does not; pass --applier"
     elif applier.prunes is None:
         yield f"{applier.title} deletes what is dropped only in a sync that prunes"
     if part.basis == "inferred":

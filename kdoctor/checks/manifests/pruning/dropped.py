@@ -3,20 +3,18 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.deployers.kinds import text_at
 from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
 from kdoctor.checks.manifests.input.placing import Incoming, given
 from kdoctor.checks.manifests.input.replaced import Part, old_manifests_of, part_of, replacing
 from kdoctor.facts.deletion.simulation import Removal, simulate
-from kdoctor.facts.installations import helm
-from kdoctor.facts.installations.applier import HELM_HOOK, Marks, keeping_marks
+from kdoctor.facts.installations.applier import HELM_HOOK, Marks
+from kdoctor.facts.installations.tools import parent_kind
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.data_kinds import data_in
-from kdoctor.resources.gitops import GitOpsParent
 from kdoctor.resources.sweep import by_key
 
 
@@ -44,10 +42,10 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
                     moved[key] = each
             elif not (outside and (each.manifest.from_crds_folder or HELM_HOOK in each.marks)):
                 lacking.discard(key)
-    if is_reinstalled(snapshot, part):
+    if why_reinstalled(snapshot, part):
         lacking |= {key for key in members if data_in(ObjectRef(*key)) in ("storage", "objects")}
     marks = _marks_of(snapshot, lacking, old) if lacking else {}
-    kept = frozenset(key for key, each in marks.items() if applier.keeps(each))
+    kept = frozenset(key for key, each in marks.items() if applier.keeps(*each))
     return Dropped(frozenset(marks) - kept, kept, {k: v for k, v in moved.items() if k in marks})
 
 
@@ -60,20 +58,15 @@ def removal_of_dropped(snapshot: Snapshot, part: Part) -> Removal | None:
     return simulate(snapshot, replace(part.installation, objects=deleted, to_keep=to_keep))
 
 
-def is_reinstalled(snapshot: Snapshot, part: Part) -> bool:
-    """Flux uninstalls a release first if its name, its chart or its records' namespace changes."""
-    deployer, release = deployer_of(snapshot, part.bundle), part.old and part.old.release
-    new = deployer.shaped(GitOpsParent) if deployer else None
-    is_fluxs = part.installation and part.installation.ref.kind == "HelmRelease"
-    if not (is_fluxs and part.old and deployer and release and new):
-        return False
-    stored_in = new.spec.storage_namespace or deployer.namespace or default_home(snapshot)
-    in_place = text_at(deployer.body, "spec.upgrade.chartNameChangeStrategy") == "InPlaceUpdate"
-    return (
-        helm.name_given_by(new) != release.name
-        or stored_in != helm.record_of(snapshot, release).namespace
-        or (part.bundle.is_chart and part.bundle.charts != part.old.charts and not in_place)
-    )
+def why_reinstalled(snapshot: Snapshot, part: Part) -> str:
+    """A clause, if the release is uninstalled before the new manifests are applied."""
+    deployer, installation, old = deployer_of(snapshot, part.bundle), part.installation, part.old
+    kind = parent_kind(installation.ref.group, installation.ref.kind) if installation else None
+    if not (kind and deployer and old and old.release):
+        return ""
+    home = deployer.namespace or default_home(snapshot)
+    has_new_chart = part.bundle.is_chart and part.bundle.charts != old.charts
+    return kind.why_reinstalled(deployer, home, old.release, has_new_chart)
 
 
 def is_doomed(snapshot: Snapshot, key: Key) -> bool:
@@ -122,11 +115,13 @@ def _address(snapshot: Snapshot, key: Key, home: str | None) -> Key:
     return key[0], key[1], key[2] or home or default_home(snapshot), key[3]
 
 
-def _marks_of(snapshot: Snapshot, keys: set[Key], old: list[Incoming]) -> dict[Key, Marks]:
-    """Of those that exist. The tools go by the live object, and not by its old manifest."""
+def _marks_of(
+    snapshot: Snapshot, keys: set[Key], old: list[Incoming]
+) -> dict[Key, tuple[Marks, Marks]]:
+    """The labels and annotations of those that exist. The tools go by the live object."""
     if snapshot.options.change.offline:
         marks = {each.ref.key: each.manifest.marks for each in old if each.ref.key in keys}
-        return {key: keeping_marks(of("labels"), of("annotations")) for key, of in marks.items()}
+        return {key: (of("labels"), of("annotations")) for key, of in marks.items()}
     snapshot.need(SWEEP)
     live = {key: by_key(snapshot)[key].metadata for key in keys & by_key(snapshot).keys()}
-    return {key: keeping_marks(meta.labels, meta.annotations) for key, meta in live.items()}
+    return {key: (meta.labels, meta.annotations) for key, meta in live.items()}

@@ -1,0 +1,7 @@
+"""All that kdoctor believes about Argo CD."""
+
+from kdoctor.facts.installations.argocd.application import Application
+from kdoctor.facts.installations.argocd.sync import APPLIER, DOMAIN
+from kdoctor.facts.installations.interface import GitOpsTool
+
+TOOL = GitOpsTool(APPLIER, (Application,), DOMAIN, writer_prefixes=("argocd",))

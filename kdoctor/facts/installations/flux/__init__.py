@@ -1,0 +1,7 @@
+"""All that kdoctor believes about Flux."""
+
+from kdoctor.facts.installations.flux.helm_release import HelmRelease
+from kdoctor.facts.installations.flux.kustomization import APPLIER, DOMAIN, Kustomization
+from kdoctor.facts.installations.interface import GitOpsTool
+
+TOOL = GitOpsTool(APPLIER, (Kustomization, HelmRelease), DOMAIN)
