@@ -1,6 +1,6 @@
 """Run a check for a team that may read nothing but its own namespaces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -9,24 +9,13 @@ from kdoctor.model.check import Confinement
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.options import Options
-from kdoctor.model.queries import Answer, Fetch, Objects
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.queries import Answer, DryRun, Fetch, Objects, OpenApi
+from kdoctor.model.refs import ObjectRef, Resource, join_api_version
 from kdoctor.model.report import Report
+from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
 from kdoctor.resources.crds import CRDS
-
-# The server lists a CRD's verbs in this odd order, and every other type's by the alphabet.
-_VERBS_OF_A_CRD = (
-    "delete",
-    "deletecollection",
-    "get",
-    "list",
-    "patch",
-    "create",
-    "update",
-    "watch",
-)
 
 
 class FallingBack:
@@ -37,13 +26,14 @@ class FallingBack:
 
     def __init__(self, source: Source, homes: Sequence[str]) -> None:
         self._source, self._homes = source, homes
+        self._schemas: dict[str, Answer] = {}  # by API version
 
     def open(self, options: Options) -> Snapshot:
         return self._source.open(options)
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
         if snapshot.answers.get(CRDS.key, Answer()).reason == "forbidden":
-            snapshot = replace(snapshot, discovery=_with_crds_recognised(snapshot.discovery))
+            snapshot = replace(snapshot, discovery=self._with_crds_recognised(snapshot, queries))
         answers = dict(self._source.fetch(snapshot, queries))
         narrower = {
             query.key: [replace(query, namespace=home) for home in self._homes]
@@ -61,11 +51,38 @@ class FallingBack:
         asked = {query.key for query in wanted}
         return {key: each for key, each in fetched.items() if key not in asked} | answers
 
+    def _with_crds_recognised(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Discovery:
+        """Only a type that is known to come from a CRD gets a dry run. Anyone may read OpenAPI."""
+        types = (_type_used(snapshot, query) for query in queries)
+        unknown = {
+            each: join_api_version(each.group, each.versions[0])
+            for each in types
+            if each and not each.honours_dry_run
+        }
+        self._read_schemas(snapshot, unknown.values())
+        if any(self._schemas[version] == Answer() for version in unknown.values()):  # no v3
+            self._read_schemas(snapshot, [""])
+        published = (each.value for each in self._schemas.values() if each.value)
+        of_crds = {kind for each in published for kind in each.of_crds}
+        return snapshot.discovery.with_custom(
+            structs.replace(each, custom=True)
+            for each, version in unknown.items()
+            if f"{version} {each.kind}" in of_crds
+        )
 
-def _with_crds_recognised(discovery: Discovery) -> Discovery:
-    """Only a type that is known to come from a CRD gets a dry run."""
-    crds = (each for each in discovery.resources if each.verbs == _VERBS_OF_A_CRD)
-    return discovery.with_custom(structs.replace(each, custom=True) for each in crds)
+    def _read_schemas(self, snapshot: Snapshot, api_versions: Iterable[str]) -> None:
+        if new := [OpenApi(each) for each in {*api_versions} - self._schemas.keys()]:
+            answers = self._source.fetch(snapshot, new)
+            self._schemas |= {each.api_version: answers[each.key] for each in new}
+
+
+def _type_used(snapshot: Snapshot, query: Fetch) -> Resource | None:
+    """None for a list of mere metadata, which is the same wherever the type comes from."""
+    if isinstance(query, DryRun):
+        return snapshot.discovery.of(query.change.target)
+    if isinstance(query, Objects) and query.shape is KubeObject:
+        return None
+    return snapshot.discovery.named(query.resource)
 
 
 def without_needless_gaps(report: Report, snapshot: Snapshot, confinement: Confinement) -> Report:

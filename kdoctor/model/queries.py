@@ -181,6 +181,7 @@ class Metric:
 class Definitions(Struct, frozen=True):
     roots: dict[str, str]  # the name of each type's schema, by `apiVersion kind`
     schemas: dict[str, Json]  # a `$ref` in them is one of these names
+    of_crds: tuple[str, ...] = ()  # those of `roots` that are served as only CRDs are
 
 
 @dataclass(frozen=True)

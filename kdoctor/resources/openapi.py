@@ -65,6 +65,8 @@ _NOT_REQUIRED = {
     "Sysctl": ["value"],
     "TokenRequest": ["audience"],
 }
+_STRATEGIC = "application/strategic-merge-patch+json"
+_APPLY = "application/apply-patch+yaml"
 _LOGIC = ("allOf", "anyOf", "oneOf", "not")
 _PROSE = ("description", "example", "externalDocs", "title", "x-kubernetes-validations")
 
@@ -74,12 +76,13 @@ def definitions_in(document: Json) -> Definitions:
     is_v2 = "definitions" in document
     published = document["definitions"] if is_v2 else document["components"]["schemas"]
     roots = {
-        f"{join_api_version(kind['group'], kind['version'])} {kind['kind']}": name
+        _root_key(kind): name
         for name, each in published.items()
         if "metadata" in each.get("properties", ()) and OBJECT_META in _references(each)
         for kind in each.get("x-kubernetes-group-version-kind", ())
     }
     schemas: dict[str, Json] = {}
+    in_one_piece = set()
     pending = list(names := set(roots.values()))
     for name in pending:  # which grows
         if name not in schemas and name in published:
@@ -89,7 +92,33 @@ def definitions_in(document: Json) -> Definitions:
             is_custom &= all(each.startswith(_BUILT_IN) for each in _references(published[name]))
             schemas[name] = _of_crd(schema, is_v2) if is_custom else _of_go_type(name, schema)
             pending += _references(schemas[name])
-    return Definitions(roots, schemas)
+            if is_custom:
+                in_one_piece.add(name)
+    of_crds = {each for each in _patched_like_crds(document) if roots.get(each) in in_one_piece}
+    return Definitions(roots, schemas, tuple(sorted(of_crds)))
+
+
+def _patched_like_crds(document: Json) -> Iterator[str]:
+    """Kubernetes documents that a CRD, unlike an aggregated API, takes no strategic merge patch.
+
+    Since a server that was written from scratch may lack that too, the type must also publish
+    that it takes `dryRun`.
+    """
+    for path in document.get("paths", {}).values():
+        patch = path.get("patch", {})
+        takes = patch.get("consumes") or patch.get("requestBody", {}).get("content", ())
+        # OpenAPI v2 may refer to a shared parameter, as in `#/parameters/dryRun-4rD1fPbT`.
+        parameters = (
+            each.get("name") or each.get("$ref", "") for each in patch.get("parameters", ())
+        )
+        has_dry_run = any("dryRun" in each for each in parameters)
+        kind = patch.get("x-kubernetes-group-version-kind")
+        if kind and has_dry_run and _APPLY in takes and _STRATEGIC not in takes:
+            yield _root_key(kind)
+
+
+def _root_key(kind: Json) -> str:
+    return f"{join_api_version(kind['group'], kind['version'])} {kind['kind']}"
 
 
 def _references(node: Any) -> Iterator[str]:

@@ -59,6 +59,7 @@ def test_dry_runs_judge_built_in_and_custom_objects(api, team):
     good = [objects.widget("a", spec={"size": 1}), objects.deployment("shop")]
     found = deployer.json(*GATE, "--fail-on", "warning", stdin=charts.as_yaml(*good))
     assert (found.code, found.report["findings"]) == (0, [])
+    assert not [each for each in found.report["untested"] if each["object"]["name"] == "a"]
     bad = [objects.widget("a", spec={"size": "big"}), objects.deployment("shop", replicas=-1)]
     found = deployer.json(*GATE, stdin=charts.as_yaml(*bad))
     assert (found.code, len(found.findings(code="manifest-rejected"))) == (1, 2)
