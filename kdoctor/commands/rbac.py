@@ -34,7 +34,8 @@ def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple
         if not (snapshot and _matches_a_type(snapshot, word)):
             raise KdoctorError(f"--exclude: the server has no type {word!r}.")
     secrets = not (snapshot and is_excluded(snapshot, "secrets"))
-    comments, role = _SECRETS * secrets + _NARROWED * bool(snapshot), cluster_role(fix, snapshot)
+    comments = (_SECRETS if secrets else "") + (_NARROWED if snapshot else "")
+    role = cluster_role(fix, snapshot)
     if namespace:
         comments += _FIX.format("namespace") if fix else _TEAM.format(namespace)
         return comments + as_yaml(namespaced_role(role, namespace))

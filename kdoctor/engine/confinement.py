@@ -1,6 +1,6 @@
 """Run a check for a team that may read nothing but its own namespaces."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,6 +15,7 @@ from kdoctor.model.report import Report
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
+from kdoctor.model.words import some
 from kdoctor.resources.crds import CRDS
 
 
@@ -100,13 +101,17 @@ def without_needless_gaps(report: Report, snapshot: Snapshot, confinement: Confi
     return replace(
         report,
         unread=tuple(gap for gap in report.unread if gap not in needless),
-        untested=(*report.untested, *(_untested(snapshot, gap) for gap in needless)),
+        untested=(*report.untested, *_untested(snapshot, needless)),
     )
 
 
-def _untested(snapshot: Snapshot, gap: Unread) -> Untested:
-    resource = snapshot.discovery.named(gap.resource)
-    every_one = ObjectRef(
-        gap.resource.partition(".")[2], resource.kind if resource else "*", None, "*"
+def _untested(snapshot: Snapshot, gaps: Sequence[Unread]) -> Iterator[Untested]:
+    types = [snapshot.discovery.named(gap.resource) for gap in gaps]
+    summary = (
+        "the rest of the cluster, which you lack the right to read "
+        f"({some(each.kind for each in types if each)}). To test that too, use the ClusterRole "
+        "that `kdoctor rbac` prints."
     )
-    return Untested(every_one, gap.reason, gap.message)
+    for gap, resource in zip(gaps, types, strict=True):
+        group, kind = gap.resource.partition(".")[2], resource.kind if resource else "*"
+        yield Untested(ObjectRef(group, kind, None, "*"), gap.reason, gap.message, summary)

@@ -19,6 +19,8 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
 
+_NO_RIGHT = "{objects}. A dry run needs the same rights as the real change, and you lack them."
+
 
 def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     """The given findings and their causes."""
@@ -33,14 +35,13 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         findings=findings,
         ignored=tuple((each, exam.ignored[each.id]) for each in shown if each.id in exam.ignored),
         unread=(*(each for each in unread_in(snapshot) if _counts(snapshot, each)), *exam.gaps),
-        untested=(*_untested(snapshot), *exam.untested),
+        untested=(*_untried(snapshot), *exam.untested, *_lacking_evidence(snapshot)),
         checks=tuple(exam.checks.values()),
         skipped=options.skip,
         excluded=options.exclude,
         examined=(*_swept(snapshot), *exam.examined),
         passed=exam.passed,
         notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
-        not_tested=tuple(_not_tested(snapshot)),
         caveat=_caveat(snapshot),
         next_command=next_command(options, findings),
     )
@@ -84,11 +85,12 @@ def _swept(snapshot: Snapshot) -> Iterator[str]:
         yield f"{count(len(snapshot.entries), 'object')} of {count(len(snapshot.swept), 'type')}"
 
 
-def _untested(snapshot: Snapshot) -> Iterator[Untested]:
+def _untried(snapshot: Snapshot) -> Iterator[Untested]:
     for query in snapshot.dry_runs:
         if (trial := snapshot.trial(query)).outcome in ("forbidden", "untested"):
             reason = snapshot.answer(query).reason or trial.outcome
-            yield Untested(query.change.target, reason, trial.message)
+            summary = _NO_RIGHT if reason == "forbidden" else ""
+            yield Untested(query.change.target, reason, trial.message, summary)
 
 
 def _caveat(snapshot: Snapshot) -> str:
@@ -123,12 +125,12 @@ def _notes(exam: Examination, shown: Sequence[LinkedFinding]) -> Iterator[str]:
             yield f"An ignore rule ended on {rule.until}: {rule.reason}"
 
 
-def _not_tested(snapshot: Snapshot) -> Iterator[str]:
-    lacking = [each for each in snapshot.queries if is_optional(each) and not snapshot.has(each)]
+def _lacking_evidence(snapshot: Snapshot) -> Iterator[Untested]:
     if snapshot.options.change.offline:
         also = "" if snapshot.options.change.rehearse else "the server's validation, and "
-        yield f"{also}anything that needs a cluster (--offline)."
-        lacking = []
+        yield Untested(None, "offline", f"{also}anything that needs a cluster (--offline).")
+        return
+    lacking = (each for each in snapshot.queries if is_optional(each) and not snapshot.has(each))
     for purpose, queries in grouped(lacking, is_optional).items():
-        reason = snapshot.answer(queries[0])
-        yield f"{purpose} ({reason.message or reason.reason})."
+        first = snapshot.answer(queries[0])
+        yield Untested(None, first.reason or "", f"{purpose} ({first.message or first.reason}).")

@@ -110,9 +110,11 @@ class Unread(Struct, frozen=True):
 class Untested(Struct, frozen=True):
     """A dry run that could not be made, or a read that is not needed. The run stays complete."""
 
-    object: ObjectRef  # named `*` for a whole type
+    object: ObjectRef | None  # None for a whole question, which `message` then names
     reason: str
     message: str
+    # What people read for all that share it, in place of the messages. It may hold `{objects}`.
+    summary: str = ""
     causes_nothing: bool = False  # so it is left out where its check only looks for causes
 
 

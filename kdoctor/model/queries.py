@@ -40,7 +40,7 @@ class Objects(Generic[S]):
     def key(self) -> str:
         """Snapshot files store answers under this."""
         parts = [self.resource, self.shape.stored_name(), self.namespace, self.name, self.labels]
-        when = ["fresh" * self.fresh, "again" * bool(self.not_before)]
+        when = ["fresh" if self.fresh else "", "again" if self.not_before else ""]
         return "|".join(part or "" for part in [*parts, *when, self.fields, self.version]).rstrip(
             "|"
         )

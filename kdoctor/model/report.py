@@ -33,7 +33,6 @@ class Report:
     examined: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    not_tested: tuple[str, ...] = ()  # whole questions; each completes "Not tested: "
     caveat: str = ""  # what the verdict must not be read without, as a clause
     next_command: str | None = None
     not_done: tuple[str, ...] = ()  # by `fix`, as sentences

@@ -106,6 +106,7 @@ class Report(_Public):
 def document(
     source: report.Report, steps: Sequence[plan.Step] | None = None, run: str | None = None
 ) -> Any:
+    questions = (f"Not tested: {each.message}" for each in source.untested if not each.object)
     public = Report(
         schema_version=1,
         generated_at=source.generated_at,
@@ -114,13 +115,13 @@ def document(
         complete=source.complete,
         findings=[_copy(Finding, each, fix=_fix(each.fix)) for each in source.findings],
         unread=source.unread,
-        untested=tuple(_copy(Untested, each) for each in source.untested),
+        untested=tuple(_copy(Untested, each) for each in source.untested if each.object),
         ignored=[_ignored(each, rule) for each, rule in source.ignored],
         checks=[check.name for check in source.checks],
         skipped=source.skipped,
         excluded=source.excluded,
         examined=source.examined,
-        notes=(*source.notes, *(f"Not tested: {e}" for e in source.not_tested), *source.not_done),
+        notes=(*source.notes, *questions, *source.not_done),
         passed=source.passed,
     )
     if steps is not None:

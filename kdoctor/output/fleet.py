@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kdoctor.model.findings import LinkedFinding, Unread
+from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.report import Fleet, Report
 from kdoctor.model.shell import Flags, command_line
@@ -81,7 +81,8 @@ def _caveat(fleet: Fleet) -> str:
 def _row(report: Report) -> Row:
     tally = Counter(each.severity for each in report.findings)
     alarms = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
-    alarms += ["incomplete"] * (not report.complete)
+    if not report.complete:
+        alarms.append("incomplete")
     state = "ERROR" if tally["error"] else "WARN" if tally["warning"] else "UNREAD"
     result = ", ".join([*(alarms or ["no problems"]), *_asides(report)])
     return Row(
@@ -108,7 +109,11 @@ def merged(fleet: Fleet) -> Report:
         findings=tuple(_in(c, each) for c, r in reports for each in r.findings),
         ignored=tuple((_in(c, each), rule) for c, r in reports for each, rule in r.ignored),
         unread=tuple(unread),
-        not_tested=tuple(f"in {c}, {each}" for c, r in reports for each in not_tested(r)),
+        untested=tuple(
+            Untested(None, "untested", f"in {c}, {each}")
+            for c, r in reports
+            for each in not_tested(r)
+        ),
         caveat=_caveat(fleet),
         checks=tuple({each.name: each for _, r in reports for each in r.checks}.values()),
         skipped=tuple({each: None for _, r in reports for each in r.skipped}),

@@ -40,8 +40,10 @@ def footnotes(report: Report, with_coverage: bool = True) -> Iterator[tuple[str,
 
 
 def not_tested(report: Report) -> list[str]:
-    untested = grouped(report.untested, lambda each: each.object.name == "*" or each.reason)
-    return [*map(_untested, untested.values()), *report.not_tested]
+    """Sentences that complete "Not tested: "."""
+    on_objects = (each for each in report.untested if each.object)
+    alike = grouped(on_objects, lambda each: each.summary or each.reason)
+    return [*map(_untested, alike.values()), *(e.message for e in report.untested if not e.object)]
 
 
 def _unread(gaps: Sequence[Unread]) -> list[str]:
@@ -61,18 +63,8 @@ def _cure(report: Report, reason: str) -> str:
 
 def _untested(alike: Sequence[Untested]) -> str:
     first, objects = alike[0], some(dict.fromkeys(each.object for each in alike))
-    if first.object.name == "*":
-        kinds = some(each.object.kind for each in alike if each.object.kind != "*")
-        return (
-            f"the rest of the cluster, which you lack the right to read ({kinds}). To test that "
-            "too, use the ClusterRole that `kdoctor rbac` prints."
-        )
-    if first.reason == "forbidden":
-        return f"{objects}. A dry run needs the same rights as the real change, and you lack them."
-    if first.reason == "fails-open":
-        return (
-            f"{objects}. A dry run cannot test a webhook with failurePolicy Ignore. Read its logs."
-        )
+    if first.summary:
+        return first.summary.replace("{objects}", objects)
     others = len({each.message for each in alike}) - 1
     more = f" There {'is' if others == 1 else 'are'} {others} more like it; see -o json."
-    return f"{objects} ({first.message or first.reason})." + more * bool(others)
+    return f"{objects} ({first.message or first.reason}).{more if others else ''}"

@@ -8,6 +8,8 @@ from kdoctor.facts.admission.refusals import blamed_webhooks
 from kdoctor.model.findings import Untested
 from kdoctor.model.snapshot import Snapshot
 
+_FAILS_OPEN = "{objects}. A dry run cannot test a webhook with failurePolicy Ignore. Read its logs."
+
 
 def untested(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Untested]:
     name = hook.webhook.name
@@ -15,7 +17,7 @@ def untested(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Untested]:
         return
     if not hook.webhook.fails_closed:
         message = f"the webhook {name} fails open, so no dry run shows whether it answers"
-        yield Untested(hook.configuration, "fails-open", message, causes_nothing=True)
+        yield Untested(hook.configuration, "fails-open", message, _FAILS_OPEN, causes_nothing=True)
     elif not is_proven(snapshot, hook) and (why := _why_not(snapshot, hook)):
         message = f"no dry run is known to have reached the webhook {name}: {why}"
         yield Untested(hook.configuration, "untested", message)
