@@ -39,7 +39,7 @@ def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple
     if namespace:
         comments += _FIX.format("namespace") if fix else _TEAM.format(namespace)
         return comments + as_yaml(namespaced_role(role, namespace))
-    return comments + _FIX.format("cluster") * fix + as_yaml(role)
+    return comments + (_FIX.format("cluster") if fix else "") + as_yaml(role)
 
 
 def _matches_a_type(snapshot: Snapshot, word: str) -> bool:
