@@ -2,7 +2,7 @@ healthy:
   cluster:
     APIService v1.stats.acme.io: {service: ops/stats}
     Backend ops/stats:
-  expect: {}
+  expect: []
 
 its Service is gone:
   cluster:
@@ -11,14 +11,16 @@ its Service is gone:
       status: {conditions: [{type: Available, status: "False", reason: ServiceNotFound}]}
   refused: &unavailable
     stats.acme.io/v1: [503, service unavailable]
-  expect: {apiservice-service-gone: error}
+  expect:
+    - [error, apiservice-service-gone, APIService v1.stats.acme.io]
 
 its Service is now in another namespace:
   cluster:
     APIService v1.stats.acme.io: *not-found
     Backend monitoring/stats:
   refused: *unavailable
-  expect: {apiservice-service-moved: error}
+  expect:
+    - [error, apiservice-service-moved, APIService v1.stats.acme.io]
 
 the backend serves its sibling, but no longer this version:
   cluster:
@@ -34,7 +36,8 @@ the backend serves its sibling, but no longer this version:
     Backend ops/stats:
   refused:
     stats.acme.io/v1beta1: [503, service unavailable]
-  expect: {apiservice-version-dropped: error}
+  expect:
+    - [error, apiservice-version-dropped, APIService v1beta1.stats.acme.io]
 
 its workload has no ready replica:
   cluster:
@@ -44,7 +47,8 @@ its workload has no ready replica:
     Service ops/stats:
     Deployment ops/stats: {status: {readyReplicas: 0}}
   refused: *unavailable
-  expect: {apiservice-backend-down: error}
+  expect:
+    - [error, apiservice-backend-down, APIService v1.stats.acme.io]
 
 its Service has another port:
   cluster:
@@ -53,7 +57,8 @@ its Service has another port:
       status: {conditions: [{type: Available, status: "False", reason: ServicePortError}]}
     Backend ops/stats: {spec: {ports: [{port: 8443}]}}
   refused: *unavailable
-  expect: {apiservice-wrong-port: error}
+  expect:
+    - [error, apiservice-wrong-port, APIService v1.stats.acme.io]
 
 available, but its certificate is not trusted:
   cluster:
@@ -63,7 +68,8 @@ available, but its certificate is not trusted:
     stats.acme.io/v1:
       - 503
       - "error trying to reach service: x509: certificate signed by unknown authority"
-  expect: {apiservice-bad-certificate: error}
+  expect:
+    - [error, apiservice-bad-certificate, APIService v1.stats.acme.io]
 
 a firewall drops the traffic:
   cluster:
@@ -77,11 +83,13 @@ a firewall drops the traffic:
             message: "failing or missing response: context deadline exceeded"
     Backend ops/stats:
   refused: *unavailable
-  expect: {apiservice-unreachable: error}
+  expect:
+    - [error, apiservice-unreachable, APIService v1.stats.acme.io]
 
 the backend answers, but discovery has not caught up:
   cluster:
     APIService v1.stats.acme.io: {service: ops/stats}
     Backend ops/stats:
   failing: [stats.acme.io/v1]
-  expect: {apiservice-stale-discovery: error}
+  expect:
+    - [error, apiservice-stale-discovery, APIService v1.stats.acme.io]

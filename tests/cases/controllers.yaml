@@ -6,7 +6,7 @@ a pod that crashes for another reason:
         containerStatuses:
           - name: main
             lastState: {terminated: {exitCode: 1, message: "bad flag: --sise"}}
-  expect: {}
+  expect: []
 
 its last words name a kind that is not served:
   cluster:
@@ -16,7 +16,8 @@ its last words name a kind that is not served:
           - name: main
             lastState:
               terminated: {exitCode: 1, message: no matches for kind "Gadget" in version "acme.io/v1"}
-  expect: {controller-api-missing: error}
+  expect:
+    - [error, controller-api-missing, Pod ops/acme-operator]
 
 it has recovered since:
   cluster:
@@ -27,7 +28,7 @@ it has recovered since:
             ready: true
             lastState:
               terminated: {exitCode: 1, message: no matches for kind "Gadget" in version "acme.io/v1"}
-  expect: {}
+  expect: []
 
 it says nothing, and its role names a type that is not served:
   cluster:
@@ -40,4 +41,5 @@ it says nothing, and its role names a type that is not served:
       subjects: [{kind: ServiceAccount, namespace: ops, name: default}]
     Pod ops/acme-operator:
       status: {containerStatuses: [{name: main, state: {waiting: {reason: CrashLoopBackOff}}}]}
-  expect: {controller-api-suspected: warning}
+  expect:
+    - [warning, controller-api-suspected, Pod ops/acme-operator]

@@ -2,18 +2,20 @@ healthy:
   cluster:
     CRD widgets.acme.io:
     Widget shop/a:
-  expect: {}
+  expect: []
 
 deleted a moment ago, with no objects:
   cluster:
     CRD widgets.acme.io: {deleted: 5, finalizers: [customresourcecleanup.apiextensions.k8s.io]}
-  expect: {crd-terminating: info}
+  expect:
+    - [info, crd-terminating, CRD widgets.acme.io]
 
 held by an object whose controller is gone:
   cluster:
     CRD widgets.acme.io: {deleted: 3600, finalizers: [customresourcecleanup.apiextensions.k8s.io]}
     Widget shop/a: {deleted: 3600, finalizers: [acme.io/cleanup]}
-  expect: {crd-terminating: error}
+  expect:
+    - [error, crd-terminating, CRD widgets.acme.io]
 
 another CRD has its kind:
   cluster:
@@ -26,9 +28,11 @@ another CRD has its kind:
             status: "False"
             reason: KindConflict
             message: '"Widget" is already in use'
-  expect: {crd-names-conflict: error}
+  expect:
+    - [error, crd-names-conflict, CRD gadgets.acme.io]
 
 still not established after a day:
   cluster:
     CRD widgets.acme.io: {status: {conditions: [{type: Established, status: "False"}]}}
-  expect: {crd-not-established: error}
+  expect:
+    - [error, crd-not-established, CRD widgets.acme.io]

@@ -5,24 +5,26 @@ the owner is there:
       metadata:
         ownerReferences:
           - {apiVersion: v1, kind: ConfigMap, name: app, uid: app, blockOwnerDeletion: true}
-  expect: {}
+  expect: []
 
 the owner is gone:
   cluster:
     Widget shop/a: *owned
-  expect: {dependent-ownerless: warning}
+  expect:
+    - [warning, dependent-ownerless, Widget shop/a]
 
 the owner's type is not served, so the collector cannot look it up:
   cluster:
     Widget shop/a:
       metadata: {ownerReferences: [{apiVersion: old.io/v1, kind: Gadget, name: a, uid: a}]}
-  expect: {}
+  expect: []
 
 the owner has waited for an hour:
   cluster: &waiting
     ConfigMap shop/app: {metadata: {uid: app}, deleted: 3600, finalizers: [foregroundDeletion]}
     Widget shop/a: *owned
-  expect: {dependent-not-deleted: error}
+  expect:
+    - [error, dependent-not-deleted, Widget shop/a]
 
 a policy denies its deletion:
   cluster: *waiting
@@ -30,4 +32,6 @@ a policy denies its deletion:
     Widget shop/a: &denied
       - 422
       - "ValidatingAdmissionPolicy 'keep' with binding 'keep' denied request: it is precious"
-  expect: {dependent-not-deleted: error, dependent-deletion-refused: error}
+  expect:
+    - [error, dependent-deletion-refused, ValidatingAdmissionPolicyBinding keep]
+    - [error, dependent-not-deleted, Widget shop/a]

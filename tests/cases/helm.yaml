@@ -4,44 +4,50 @@ healthy:
       CRD widgets.acme.io:
       Deployment ops/web:
     Release ops/acme: {objects: *installed}
-  expect: {}
+  expect: []
 
 an install has just begun:
   cluster:
     <<: *installed
     Release ops/acme: {status: pending-install, changed: 5, objects: *installed}
-  expect: {release-pending: info}
+  expect:
+    - [info, release-pending, Release ops/acme]
 
 an install was interrupted an hour ago:
   cluster:
     <<: *installed
     Release ops/acme: {status: pending-install, changed: 3600, objects: *installed}
-  expect: {release-pending: error}
+  expect:
+    - [error, release-pending, Release ops/acme]
 
 its CRD was deleted:
   cluster:
     Deployment ops/web:
     Release ops/acme: {objects: *installed}
-  expect: {release-crd-missing: error}
+  expect:
+    - [error, release-crd-missing, CRD widgets.acme.io]
 
 its CRD is being deleted:
   cluster:
     <<: *installed
     CRD widgets.acme.io: {deleted: 3600, finalizers: [customresourcecleanup.apiextensions.k8s.io]}
     Release ops/acme: {objects: *installed}
-  expect: {release-crd-terminating: error}
+  expect:
+    - [error, release-crd-terminating, CRD widgets.acme.io]
 
 it holds an API that Kubernetes has removed:
   cluster:
     Release ops/acme:
       objects:
         CronJob ops/nightly: {apiVersion: batch/v1beta1}
-  expect: {release-api-not-served: error}
+  expect:
+    - [error, release-api-not-served, Release ops/acme]
 
 the last upgrade failed:
   cluster:
     Release ops/acme: {status: failed, objects: {}}
-  expect: {release-failed: warning}
+  expect:
+    - [warning, release-failed, Release ops/acme]
 
 the live CRD lacks a field that the chart's has:
   cluster:
@@ -51,4 +57,5 @@ the live CRD lacks a field that the chart's has:
       objects: {}
       crds:
         CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
-  expect: {release-crd-outdated: warning}
+  expect:
+    - [warning, release-crd-outdated, CRD widgets.acme.io]

@@ -4,7 +4,7 @@ a harmless install:
   manifests:
     Deployment shop/web:
     Service shop/web:
-  expect: {}
+  expect: []
 
 a harmless upgrade of a release:
   cluster:
@@ -14,14 +14,15 @@ a harmless upgrade of a release:
     Release shop/acme: {objects: {ConfigMap shop/settings: }}
   manifests:
     ConfigMap shop/settings: {labels: *of-acme}
-  expect: {}
+  expect: []
 
 an object whose CRD is nowhere:
   cluster:
     Namespace shop:
   manifests:
     Widget shop/a:
-  expect: {manifest-kind-not-served: error}
+  expect:
+    - [error, manifest-kind-not-served, Widget shop/a]
 
 an object that comes with its CRD:
   cluster:
@@ -29,26 +30,30 @@ an object that comes with its CRD:
   manifests:
     CRD widgets.acme.io:
     Widget shop/a:
-  expect: {manifest-not-tried: info}
+  expect:
+    - [info, manifest-not-tried, Widget shop/a]
 
 a reinstall over a CRD that is being deleted:
   cluster:
     CRD widgets.acme.io: {deleted: 3600, finalizers: [customresourcecleanup.apiextensions.k8s.io]}
   manifests:
     CRD widgets.acme.io:
-  expect: {manifest-crd-terminating: error}
+  expect:
+    - [error, manifest-crd-terminating, CRD widgets.acme.io]
 
 into a namespace that is being deleted:
   cluster:
     Namespace shop: {deleted: 3600}
   manifests:
     ConfigMap shop/settings:
-  expect: {manifest-namespace-terminating: error}
+  expect:
+    - [error, manifest-namespace-terminating, Namespace shop]
 
 into a namespace that does not exist:
   manifests:
     ConfigMap shop/settings:
-  expect: {manifest-namespace-missing: error}
+  expect:
+    - [error, manifest-namespace-missing, ConfigMap shop/settings]
 
 over an object that is being deleted:
   cluster:
@@ -56,14 +61,16 @@ over an object that is being deleted:
     Widget shop/a: {deleted: 3600, finalizers: [acme.io/cleanup]}
   manifests:
     Widget shop/a:
-  expect: {manifest-object-terminating: error}
+  expect:
+    - [error, manifest-object-terminating, Widget shop/a]
 
 a CRD without a version that is still stored:
   cluster:
     CRD widgets.acme.io: {versions: [v1, v2], status: {storedVersions: [v1, v2]}}
   manifests:
     CRD widgets.acme.io: {versions: [v2]}
-  expect: {manifest-drops-stored-version: error}
+  expect:
+    - [error, manifest-drops-stored-version, CRD widgets.acme.io]
 
 a dead webhook intercepts the object:
   cluster:
@@ -72,7 +79,8 @@ a dead webhook intercepts the object:
     ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook, operations: [CREATE]}}
   manifests:
     Widget shop/a:
-  expect: {manifest-dead-webhook: error}
+  expect:
+    - [error, manifest-dead-webhook, Widget shop/a]
 
 the server finds it invalid:
   cluster:
@@ -83,7 +91,8 @@ the server finds it invalid:
     Deployment shop/web:
       - 422
       - 'Deployment.apps "web" is invalid: spec.replicas: must be greater than or equal to 0'
-  expect: {manifest-rejected: error}
+  expect:
+    - [error, manifest-rejected, Deployment shop/web]
 
 the user may not apply it:
   cluster:
@@ -94,7 +103,8 @@ the user may not apply it:
     ConfigMap shop/settings:
       - 403
       - 'configmaps "settings" is forbidden: User "ada" cannot patch resource "configmaps"'
-  expect: {manifest-untested: warning}
+  expect:
+    - [warning, manifest-untested, ConfigMap shop/settings]
 
 another release owns the object:
   cluster:
@@ -102,14 +112,17 @@ another release owns the object:
   manifests:
     ConfigMap shop/settings:
       labels: {app.kubernetes.io/instance: rival, app.kubernetes.io/managed-by: Helm}
-  expect: {manifest-owned-elsewhere: error, manifest-replaces-unknown: info}
+  expect:
+    - [error, manifest-owned-elsewhere, ConfigMap shop/settings]
+    - [info, manifest-replaces-unknown, ConfigMap shop/settings]
 
 labelled for Helm, over an object that no release owns:
   cluster:
     ConfigMap shop/settings:
   manifests:
     ConfigMap shop/settings: {labels: *of-acme}
-  expect: {manifest-exists-outside-helm: warning}
+  expect:
+    - [warning, manifest-exists-outside-helm, ConfigMap shop/settings]
 
 a release owns the object, and the manifest names none:
   cluster:
@@ -117,7 +130,8 @@ a release owns the object, and the manifest names none:
     Release shop/acme: {objects: {ConfigMap shop/settings: }}
   manifests:
     ConfigMap shop/settings:
-  expect: {manifest-owner-unclear: info}
+  expect:
+    - [info, manifest-owner-unclear, ConfigMap shop/settings]
 
 the new version has the Service, but not its APIService:
   cluster:
@@ -125,7 +139,8 @@ the new version has the Service, but not its APIService:
     APIService v1.stats.acme.io: {service: ops/stats}
   manifests:
     Service ops/stats:
-  expect: {manifest-leaves-registration: warning}
+  expect:
+    - [warning, manifest-leaves-registration, APIService v1.stats.acme.io]
 
 a CRD that describes no field:
   manifests:
@@ -136,7 +151,8 @@ a CRD that describes no field:
             served: true
             storage: true
             schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-  expect: {manifest-crd-without-schema: info}
+  expect:
+    - [info, manifest-crd-without-schema, CRD widgets.acme.io]
 
 a webhook that speaks only v1beta1:
   cluster:
@@ -145,7 +161,8 @@ a webhook that speaks only v1beta1:
   manifests:
     ValidatingWebhookConfiguration acme:
       webhook: {service: ops/hook, admissionReviewVersions: [v1beta1]}
-  expect: {manifest-old-admission-review: info}
+  expect:
+    - [info, manifest-old-admission-review, ValidatingWebhookConfiguration acme]
 
 the new chart lacks a claim and the controller:
   cluster:
@@ -159,7 +176,10 @@ the new chart lacks a claim and the controller:
   template: acme/templates/all.yaml
   manifests:
     ConfigMap shop/settings:
-  expect: {manifest-destroys-data: error, manifest-strands-object: error, manifest-removes: info}
+  expect:
+    - [error, manifest-destroys-data, PersistentVolumeClaim shop/data]
+    - [error, manifest-strands-object, Widget shop/a]
+    - [info, manifest-removes, Release shop/acme]
 
 a CRD loses a field, and changes the type of another:
   cluster: &sized
@@ -167,13 +187,16 @@ a CRD loses a field, and changes the type of another:
     Widget shop/a: {spec: {size: 1, tier: gold}}
   manifests:
     CRD widgets.acme.io: {fields: {size: {type: string}}}
-  expect: {manifest-crd-drops-fields: error, manifest-crd-rejects-objects: error}
+  expect:
+    - [error, manifest-crd-drops-fields, CRD widgets.acme.io]
+    - [error, manifest-crd-rejects-objects, CRD widgets.acme.io]
 
 a CRD gets a bound that its objects meet:
   cluster: *sized
   manifests:
     CRD widgets.acme.io: {fields: {size: {type: integer, maximum: 9}, tier: {type: string}}}
-  expect: {manifest-crd-narrows: info}
+  expect:
+    - [info, manifest-crd-narrows, CRD widgets.acme.io]
 
 a CRD in crds/ gains a field:
   cluster:
@@ -181,7 +204,8 @@ a CRD in crds/ gains a field:
   template: acme/crds/widgets.yaml
   manifests:
     CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
-  expect: {manifest-crd-not-upgraded: warning}
+  expect:
+    - [warning, manifest-crd-not-upgraded, CRD widgets.acme.io]
 
 a CRD drops a version that a client writes:
   cluster: &written-as-v1
@@ -189,7 +213,9 @@ a CRD drops a version that a client writes:
     Widget shop/a: {writer: kubectl-create}
   manifests:
     CRD widgets.acme.io: {versions: [v2]}
-  expect: {manifest-version-unserved: error, manifest-stale-managed-fields: error}
+  expect:
+    - [error, manifest-stale-managed-fields, CRD widgets.acme.io]
+    - [error, manifest-version-unserved, CRD widgets.acme.io]
 
 a CRD deprecates a version that a client writes:
   cluster: *written-as-v1
@@ -205,7 +231,8 @@ a CRD deprecates a version that a client writes:
                 type: object
                 properties: {spec: {type: object, properties: {size: {type: integer}}}}
           - {name: v2, served: true, storage: true, schema: *as-before}
-  expect: {manifest-version-deprecated: warning}
+  expect:
+    - [warning, manifest-version-deprecated, CRD widgets.acme.io]
 
 an APIService without its Service:
   cluster:
@@ -213,7 +240,8 @@ an APIService without its Service:
     Backend ops/other:
   manifests:
     APIService v1.stats.acme.io: {service: ops/stats}
-  expect: {manifest-service-missing: error}
+  expect:
+    - [error, manifest-service-missing, APIService v1.stats.acme.io]
 
 another manager owns a field:
   cluster:
@@ -223,7 +251,8 @@ another manager owns a field:
     Deployment shop/web:
   refused:
     Deployment shop/web: [409, 'Apply failed with 1 conflict: conflict with "tuner": .spec.replicas']
-  expect: {manifest-conflict: error}
+  expect:
+    - [error, manifest-conflict, Deployment shop/web]
 
 the server warns:
   cluster:
@@ -231,7 +260,8 @@ the server warns:
   manifests:
     Deployment shop/web:
   warned: {Deployment shop/web: would violate PodSecurity}
-  expect: {manifest-server-warning: warning}
+  expect:
+    - [warning, manifest-server-warning, Deployment shop/web]
 
 too large for client-side apply:
   cluster:
@@ -243,7 +273,8 @@ too large for client-side apply:
       b: &b [*a, *a, *a, *a, *a, *a, *a, *a]
       c: &c [*b, *b, *b, *b, *b, *b, *b, *b]
       d: [*c, *c, *c, *c, *c, *c, *c, *c]
-  expect: {manifest-too-large: error}
+  expect:
+    - [error, manifest-too-large, ConfigMap shop/large]
 
 a test, and a hook that is left from the last run:
   cluster:
@@ -253,14 +284,17 @@ a test, and a hook that is left from the last run:
     Pod shop/test: {annotations: {helm.sh/hook: test}}
     ConfigMap shop/hook:
       annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}
-  expect: {manifest-not-applied: info, manifest-hook-exists: error}
+  expect:
+    - [error, manifest-hook-exists, ConfigMap shop/hook]
+    - [info, manifest-not-applied, Pod shop/test]
 
 encrypted with SOPS:
   cluster:
     Namespace shop:
   manifests:
     ConfigMap shop/settings: {sops: {mac: "ENC[x]"}}
-  expect: {manifest-encrypted: info}
+  expect:
+    - [info, manifest-encrypted, ConfigMap shop/settings]
 
 the target's own server objects:
   cluster:
@@ -272,4 +306,6 @@ the target's own server objects:
   rehearsed:
     Deployment shop/web: {origin: manifest, says: {refusal: it is invalid}}
     Service shop/web: {origin: manifest, says: {warnings: [spec.x is deprecated]}}
-  expect: {manifest-rehearsal-refused: error, manifest-rehearsal-warning: warning}
+  expect:
+    - [error, manifest-rehearsal-refused, Deployment shop/web]
+    - [warning, manifest-rehearsal-warning, Service shop/web]

@@ -1,10 +1,11 @@
 its namespace exists:
   cluster:
     ConfigMap shop/settings:
-  expect: {}
+  expect: []
 
 its namespace was forced away:
   cluster:
     ConfigMap shop/settings:
   forced: [shop]
-  expect: {orphaned-object: warning}
+  expect:
+    - [warning, orphaned-object, ConfigMap shop/settings]

@@ -29,16 +29,22 @@ _CRDS = Resource(
 
 
 def findings(check, case, after_all_checks=False):
-    """The check's own findings, each with its `code`, `severity` and `details`."""
+    """The check's own findings, each with its `code`, `severity`, `object` and `details`."""
     source = _CaseCluster(case)
     snapshot = source.open(_options(case, source))
     if after_all_checks:
         snapshot = examine(source, snapshot, fake_cluster.REGISTRY, []).snapshot
     exam = examine(source, snapshot, fake_cluster.REGISTRY, [check])
-    assert not exam.gaps or "target-beyond-table" in case["expect"], exam.gaps
+    own = exam.own([check])
+    assert not exam.gaps or any(each.code == "target-beyond-table" for each in own), exam.gaps
     return [
-        {"code": each.code, "severity": each.severity, "details": each.details}
-        for each in exam.own([check])
+        {
+            "code": each.code,
+            "severity": each.severity,
+            "object": str(each.object),
+            "details": each.details,
+        }
+        for each in own
     ]
 
 

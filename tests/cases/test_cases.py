@@ -1,3 +1,5 @@
+"""Under `expect`, a case lists each finding of its check as [severity, code, object]."""
+
 from pathlib import Path
 
 import pytest
@@ -22,7 +24,8 @@ def test_case(check, name):
     case = TABLE[check][name]
     assert case.keys() <= KEYS
     found = runner.findings(check, case)
-    assert {(each["code"], each["severity"]) for each in found} == set(case["expect"].items())
+    said = [[each["severity"], each["code"], each["object"]] for each in found]
+    assert sorted(said) == sorted(case["expect"])
     assert lost_details(found) == []
 
 
@@ -34,11 +37,11 @@ def test_a_check_finds_the_same_whatever_others_have_fetched(check, name):
 
 @pytest.mark.parametrize("check", runner.CODES)
 def test_every_code_has_a_case(check):
-    expected = {code for case in TABLE.get(check, {}).values() for code in case["expect"]}
+    expected = {code for case in TABLE.get(check, {}).values() for _, code, _ in case["expect"]}
     assert expected == runner.CODES[check]
 
 
 @pytest.mark.parametrize("check", runner.CODES)
 def test_every_check_has_a_case_with_no_alarm(check):
     cases = TABLE.get(check, {}).values()
-    assert any(set(case["expect"].values()) <= {"info"} for case in cases)
+    assert any({severity for severity, _, _ in case["expect"]} <= {"info"} for case in cases)

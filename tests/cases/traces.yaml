@@ -3,7 +3,7 @@ a policy with conditions of its own:
     ValidatingAdmissionPolicy keep:
       apiVersion: admissionregistration.k8s.io/v1
       spec: {matchConditions: [{name: own, expression: "true"}]}
-  expect: {}
+  expect: []
 
 an exclusion that kdoctor did not write:
   cluster:
@@ -13,21 +13,23 @@ an exclusion that kdoctor did not write:
         matchResources:
           excludeResourceRules:
             - {apiGroups: [""], apiVersions: ["*"], resources: [pods], operations: [DELETE], resourceNames: [a], scope: "*"}
-  expect: {}
+  expect: []
 
 an exemption that someone has edited:
   cluster:
     ValidatingAdmissionPolicy keep:
       apiVersion: admissionregistration.k8s.io/v1
       spec: {matchConditions: [{name: kdoctor.io/exempt-00000000, expression: "false"}]}
-  expect: {exemption-left: warning}
+  expect:
+    - [warning, exemption-left, ValidatingAdmissionPolicy keep]
 
 an annotation on a live object:
   cluster:
     ConfigMap shop/a: {annotations: {kdoctor.io/recheck: "true"}}
-  expect: {annotation-left: info}
+  expect:
+    - [info, annotation-left, ConfigMap shop/a]
 
 an annotation that goes with its namespace:
   cluster:
     Namespace shop: {deleted: 5, annotations: {kdoctor.io/requeued-from: "7"}}
-  expect: {}
+  expect: []

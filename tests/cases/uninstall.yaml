@@ -5,14 +5,16 @@ a plain application:
       Service ops/web:
     Release ops/acme: {objects: *application}
   flags: &acme {uninstall: acme}
-  expect: {uninstall-order: info}
+  expect:
+    - [info, uninstall-order, Release ops/acme]
 
 a release that is named with its tool:
   cluster:
     <<: *application
     Release ops/acme: {objects: *application}
   flags: {uninstall: helm/acme}
-  expect: {uninstall-order: info}
+  expect:
+    - [info, uninstall-order, Release ops/acme]
 
 the operator goes before its objects:
   cluster:
@@ -22,7 +24,9 @@ the operator goes before its objects:
     CRD widgets.acme.io:
     Widget shop/a: {finalizers: [acme.io/cleanup], writer: acme-operator}
   flags: *acme
-  expect: {uninstall-strands-object: error, uninstall-order: info}
+  expect:
+    - [error, uninstall-strands-object, Widget shop/a]
+    - [info, uninstall-order, Release ops/acme]
 
 an APIService outlives its Service:
   cluster:
@@ -30,7 +34,9 @@ an APIService outlives its Service:
     Release ops/acme: {objects: *application}
     APIService v1.stats.acme.io: {service: ops/web}
   flags: *acme
-  expect: {uninstall-leaves-registration: error, uninstall-order: info}
+  expect:
+    - [error, uninstall-leaves-registration, APIService v1.stats.acme.io]
+    - [info, uninstall-order, Release ops/acme]
 
 its CRD takes other people's objects along:
   cluster:
@@ -39,7 +45,9 @@ its CRD takes other people's objects along:
     Release ops/acme: {objects: *crd}
     Widget shop/a:
   flags: *acme
-  expect: {uninstall-destroys-data: error, uninstall-order: info}
+  expect:
+    - [error, uninstall-destroys-data, CRD widgets.acme.io]
+    - [info, uninstall-order, Release ops/acme]
 
 its claim is deleted:
   cluster:
@@ -47,7 +55,9 @@ its claim is deleted:
       PersistentVolumeClaim ops/data:
     Release ops/acme: {objects: *claim}
   flags: *acme
-  expect: {uninstall-destroys-data: warning, uninstall-order: info}
+  expect:
+    - [warning, uninstall-destroys-data, PersistentVolumeClaim ops/data]
+    - [info, uninstall-order, Release ops/acme]
 
 a cleanup that drops a database:
   cluster:
@@ -57,7 +67,9 @@ a cleanup that drops a database:
     CRD widgets.acme.io:
     Release ops/acme: {objects: *database}
   flags: *acme
-  expect: {uninstall-destroys-data: error, uninstall-order: info}
+  expect:
+    - [error, uninstall-destroys-data, Widget ops/a]
+    - [info, uninstall-order, Release ops/acme]
 
 a load balancer goes with its Service:
   cluster:
@@ -66,4 +78,5 @@ a load balancer goes with its Service:
     Operator kube-system/aws-load-balancer-controller:
     Release ops/acme: {objects: *balanced}
   flags: *acme
-  expect: {uninstall-order: info}
+  expect:
+    - [info, uninstall-order, Release ops/acme]

@@ -7,12 +7,13 @@ ready for the next version:
       spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
       status: {expectedPods: 3, currentHealthy: 3, disruptionsAllowed: 1}
   flags: &next {target-version: "1.35"}
-  expect: {}
+  expect: []
 
 objects may still be stored in an old version:
   cluster:
     CRD widgets.acme.io: {versions: [v1, v2], status: {storedVersions: [v1, v2]}}
-  expect: {stale-stored-versions: info}
+  expect:
+    - [info, stale-stored-versions, CRD widgets.acme.io]
 
 a release holds an API that the target removes:
   server: v1.24.0
@@ -21,42 +22,48 @@ a release holds an API that the target removes:
       objects: &old-cron-job
         CronJob ops/nightly: {apiVersion: batch/v1beta1}
   flags: {target-version: "1.25"}
-  expect: {removed-api-in-release: error}
+  expect:
+    - [error, removed-api-in-release, Release ops/acme]
 
 a manifest uses an API that the target removes:
   server: v1.24.0
   manifests: *old-cron-job
   flags: {target-version: "1.25"}
-  expect: {removed-api-in-manifest: error}
+  expect:
+    - [error, removed-api-in-manifest, CronJob ops/nightly]
 
 a client writes through an API that the target removes:
   server: v1.24.0
   cluster:
     CronJob ops/nightly: {apiVersion: batch/v1beta1, writer: deployer}
   flags: {target-version: "1.25"}
-  expect: {removed-api-in-use: error}
+  expect:
+    - [error, removed-api-in-use, CronJob ops/nightly]
 
 two versions at once:
   server: v1.33.0
   flags: *next
-  expect: {target-skips-versions: info}
+  expect:
+    - [info, target-skips-versions, Cluster version]
 
 a version that kdoctor does not know:
   server: v1.98.0
   flags: {target-version: "1.99"}
-  expect: {target-beyond-table: warning}
+  expect:
+    - [warning, target-beyond-table, Cluster version]
 
 a kubelet three versions behind the target:
   cluster:
     Node worker: {status: {nodeInfo: {kubeletVersion: v1.32.0}}}
   flags: *next
-  expect: {}
+  expect: []
 
 a kubelet four versions behind the target:
   cluster:
     Node worker: {status: {nodeInfo: {kubeletVersion: v1.31.0}}}
   flags: *next
-  expect: {kubelet-too-old: error}
+  expect:
+    - [error, kubelet-too-old, Node worker]
 
 a budget that needs its only pod:
   cluster:
@@ -65,13 +72,15 @@ a budget that needs its only pod:
       spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}
       status: {expectedPods: 1, currentHealthy: 1, disruptionsAllowed: 0}
   flags: *next
-  expect: {budget-blocks-drain: error}
+  expect:
+    - [error, budget-blocks-drain, PodDisruptionBudget shop/web]
 
 managedFields name a version that the CRD has dropped:
   cluster:
     CRD widgets.acme.io: {versions: [v2]}
     Widget shop/a: {writer: kubectl}
-  expect: {stale-managed-fields: warning}
+  expect:
+    - [warning, stale-managed-fields, CRD widgets.acme.io]
 
 a sound budget, and a pod that is not ready:
   cluster:
@@ -83,7 +92,8 @@ a sound budget, and a pod that is not ready:
   flags: *next
   refused:
     Pod shop/web-0: [429, "Cannot evict pod as it would violate the pod's disruption budget."]
-  expect: {budget-unhealthy-workload: error}
+  expect:
+    - [error, budget-unhealthy-workload, PodDisruptionBudget shop/web]
 
 a webhook refuses the eviction:
   cluster:
@@ -92,7 +102,8 @@ a webhook refuses the eviction:
   flags: *next
   refused:
     Pod shop/web-0: [429, 'admission webhook "drain.acme.io" denied the request: it will be moved']
-  expect: {eviction-refused: warning}
+  expect:
+    - [warning, eviction-refused, Pod shop/web-0]
 
 a webhook must admit its own pods:
   cluster:
@@ -101,20 +112,23 @@ a webhook must admit its own pods:
     ValidatingWebhookConfiguration acme:
       webhook: {service: ops/hook, groups: [""], resources: [pods], operations: [CREATE]}
   flags: *next
-  expect: {webhook-locks-itself-out: warning}
+  expect:
+    - [warning, webhook-locks-itself-out, ValidatingWebhookConfiguration acme]
 
 kube-proxy is four versions behind the target:
   cluster:
     DaemonSet kube-system/kube-proxy:
       spec: {template: {spec: {containers: [{image: "registry.k8s.io/kube-proxy:v1.31.0"}]}}}
   flags: *next
-  expect: {kube-proxy-too-old: error}
+  expect:
+    - [error, kube-proxy-too-old, DaemonSet kube-system/kube-proxy]
 
 objects of an alpha API that the target removes:
   cluster:
     VolumeAttributesClass fast: {apiVersion: storage.k8s.io/v1alpha1}
   flags: *next
-  expect: {removed-api-has-objects: error}
+  expect:
+    - [error, removed-api-has-objects, API volumeattributesclasses.storage.k8s.io]
 
 a client reads an API that the target removes:
   server: v1.24.0
@@ -122,18 +136,22 @@ a client reads an API that the target removes:
     PodDisruptionBudget shop/web: {spec: {maxUnavailable: 1}}
   called: [{group: policy, version: v1beta1, resource: poddisruptionbudgets, removed_release: "1.25"}]
   flags: {target-version: "1.25"}
-  expect: {removed-api-called: warning}
+  expect:
+    - [warning, removed-api-called, API poddisruptionbudgets.v1beta1.policy]
 
 a client writes a deprecated version of a CRD:
   cluster:
     CRD widgets.acme.io: {spec: {versions: [{name: v1, served: true, storage: true, deprecated: true}]}}
     Widget shop/a: {writer: kubectl-create}
   flags: *next
-  expect: {deprecated-crd-version-in-use: warning}
+  expect:
+    - [warning, deprecated-crd-version-in-use, CRD widgets.acme.io]
 
 the target's own server objects:
   flags: *next
   rehearsed:
     CRD widgets.acme.io: {origin: live CRD, says: {refusal: it is invalid}}
     Service shop/web: {origin: release, says: {warnings: [spec.x is deprecated]}}
-  expect: {rehearsal-refused: warning, rehearsal-warning: warning}
+  expect:
+    - [warning, rehearsal-warning, Service shop/web]
+    - [warning, rehearsal-refused, CRD widgets.acme.io]

@@ -5,41 +5,47 @@ healthy:
       Widget shop/a:
       ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook}}
     Backend ops/hook:
-  expect: {}
+  expect: []
 
 its Service is gone:
   cluster: *guarded
-  expect: {webhook-service-gone: error}
+  expect:
+    - [error, webhook-service-gone, ValidatingWebhookConfiguration acme]
 
 its Service is gone, but it fails open:
   cluster:
     <<: *guarded
     ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook, failurePolicy: Ignore}}
-  expect: {webhook-service-gone: warning}
+  expect:
+    - [warning, webhook-service-gone, ValidatingWebhookConfiguration acme]
 
 its Service is gone, and so is the type that it intercepts:
   cluster:
     ValidatingWebhookConfiguration acme: {webhook: {service: ops/hook}}
-  expect: {webhook-service-gone: warning}
+  expect:
+    - [warning, webhook-service-gone, ValidatingWebhookConfiguration acme]
 
 its Service now has a release's prefix:
   cluster:
     <<: *guarded
     Backend ops/acme-hook:
-  expect: {webhook-service-moved: error}
+  expect:
+    - [error, webhook-service-moved, ValidatingWebhookConfiguration acme]
 
 its workload has no ready replica:
   cluster:
     <<: *guarded
     Service ops/hook:
     Deployment ops/hook: {status: {readyReplicas: 0}}
-  expect: {webhook-backend-down: error}
+  expect:
+    - [error, webhook-backend-down, ValidatingWebhookConfiguration acme]
 
 its Service has another port:
   cluster:
     <<: *guarded
     Backend ops/hook: {spec: {ports: [{port: 9443}]}}
-  expect: {webhook-wrong-port: error}
+  expect:
+    - [error, webhook-wrong-port, ValidatingWebhookConfiguration acme]
 
 its certificate is not trusted:
   cluster:
@@ -52,7 +58,8 @@ its certificate is not trusted:
         Internal error occurred: failed calling webhook "check.acme.io": failed to call webhook:
         Post "https://hook.ops.svc:443/?timeout=5s": tls: failed to verify certificate: x509:
         certificate signed by unknown authority
-  expect: {webhook-bad-certificate: error}
+  expect:
+    - [error, webhook-bad-certificate, ValidatingWebhookConfiguration acme]
 
 a firewall drops the traffic:
   cluster:
@@ -64,7 +71,8 @@ a firewall drops the traffic:
       - >-
         Internal error occurred: failed calling webhook "check.acme.io": failed to call webhook:
         Post "https://hook.ops.svc:443/?timeout=5s": context deadline exceeded
-  expect: {webhook-unreachable: error}
+  expect:
+    - [error, webhook-unreachable, ValidatingWebhookConfiguration acme]
 
 the server runs out of time, and does not say on which webhook:
   cluster:
@@ -76,7 +84,8 @@ the server runs out of time, and does not say on which webhook:
     Backend ops/audit:
   refused:
     Widget shop/a: [504, "Timeout: request did not complete within requested timeout"]
-  expect: {webhook-suspected: error}
+  expect:
+    - [error, webhook-suspected, MutatingWebhookConfiguration audit]
 
 a webhook that denies the probe is alive:
   cluster:
@@ -84,7 +93,7 @@ a webhook that denies the probe is alive:
     Backend ops/hook:
   refused:
     Widget shop/a: &denied [400, 'admission webhook "check.acme.io" denied the request: protected']
-  expect: {}
+  expect: []
 
 a live webhook denies a deletion:
   cluster:
@@ -94,24 +103,27 @@ a live webhook denies a deletion:
   flags: {why: Widget shop/a}
   refused:
     Widget shop/a: *denied
-  expect: {delete-refused: error}
+  expect:
+    - [error, delete-refused, Widget shop/a]
 
 a healthy converter:
   cluster:
     CRD widgets.acme.io: {versions: [v1, v2], converter: ops/hook}
     Backend ops/hook:
-  expect: {}
+  expect: []
 
 the converter of two versions is gone:
   cluster:
     CRD widgets.acme.io: {versions: [v1, v2], converter: ops/hook}
     Widget shop/a:
-  expect: {conversion-webhook-dead: error}
+  expect:
+    - [error, conversion-webhook-dead, CRD widgets.acme.io]
 
 the converter is gone, but there is only one version:
   cluster:
     CRD widgets.acme.io: {converter: ops/hook}
-  expect: {conversion-webhook-dead: warning}
+  expect:
+    - [warning, conversion-webhook-dead, CRD widgets.acme.io]
 
 a policy denies the deletions in a stuck namespace:
   cluster:
@@ -121,4 +133,6 @@ a policy denies the deletions in a stuck namespace:
     Widget shop/a:
       - 422
       - "ValidatingAdmissionPolicy 'keep' with binding 'keep' denied request: it is precious"
-  expect: {delete-refused: error, namespace-cleanup-refused: error}
+  expect:
+    - [error, namespace-cleanup-refused, ValidatingAdmissionPolicyBinding keep]
+    - [error, delete-refused, Widget shop/a]
