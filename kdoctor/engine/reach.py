@@ -21,10 +21,10 @@ def with_reach(
     removed = frozenset(each.target for each in operations if each and each.removes_object)
     effects = symptoms_by_cause(findings.values())
 
-    def held_up_by(cause: LinkedFinding) -> list[ObjectRef]:
+    def held_up_by(cause: LinkedFinding) -> tuple[ObjectRef, ...]:
         """The deletions that have no fault of their own, and so need only this fix."""
         names = reach([cause.id], lambda n: (e.id for e in effects.get(n, ()) if e.symptom))
-        return [findings[name].object for name in names if name != cause.id]
+        return tuple(findings[name].object for name in names if name != cause.id)
 
     def completed(finding: LinkedFinding) -> LinkedFinding:
         if not (finding.fix and finding.fix.operation):

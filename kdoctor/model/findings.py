@@ -38,6 +38,7 @@ class Fix(Struct, frozen=True, kw_only=True):
     operation: Operation | None = None
     command: str | None = None  # the engine fills in the `kdoctor fix` for an operation
     reversible: bool = False  # derived from the operation; set it only to say that nothing is lost
+    undoable_in_part: bool = False  # `undo` restores its object, though not all of its reach
     notes: tuple[str, ...] = ()  # what to know before saying yes
     harmless_hint: str = ""  # when to pass `--harmless`, if that alone would make it routine
     reach: Reach = Reach()  # what else goes, which the engine works out

@@ -1,7 +1,6 @@
 """What every change that a fix can ask for must be able to say about itself."""
 
 import re
-from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
@@ -42,13 +41,6 @@ class Right(NamedTuple):
     resources: tuple[str, ...] = ()
 
 
-class Preparation(NamedTuple):
-    """What must first be done to every object of a type, which is written `plural.group`."""
-
-    resource: str
-    operation: Callable[[ObjectRef], "Operation"]
-
-
 def _tag(class_name: str) -> str:
     """Journals and plans store this, so a class that is renamed must give its old `tag`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", class_name).lower()
@@ -76,10 +68,6 @@ class Operation(Struct, frozen=True, tag=_tag):
     def request(self) -> tuple[Verb, str]:
         """The verb and the subresource of its write, which decide the webhooks on its way."""
         return "merge-patch", ""
-
-    @property
-    def preparation(self) -> Preparation | None:
-        return None
 
     @property
     def ending(self) -> "Operation | None":

@@ -52,7 +52,8 @@ class Step(Struct, frozen=True, kw_only=True):
     @property
     def likeness(self) -> Hashable:
         """Steps that share this are shown, confirmed and forced as one."""
-        return self.product or self.code, self.fix.summary, self.fix.safety, self.fix.reversible
+        grade = self.fix.safety, self.fix.reversible, self.fix.undoable_in_part
+        return self.product or self.code, self.fix.summary, grade
 
     @property
     def what(self) -> str:

@@ -39,6 +39,6 @@ def count(number: int, noun: str) -> str:
 
 def some(things: Iterable[object], limit: int = 3) -> str:
     """`a, b, c and 4,997 more`."""
-    names = [str(thing) for thing in things]
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    every = list(things)
+    rest = f" and {len(every) - limit:,} more" if len(every) > limit else ""
+    return ", ".join(map(str, every[:limit])) + rest

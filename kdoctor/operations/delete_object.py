@@ -107,7 +107,11 @@ class RestoreStatus(Operation, frozen=True):
         return "merge-patch", "status"
 
     def write(self, current: Json) -> Write | None:
-        if current.get("status"):
+        writers = current["metadata"].get("managedFields") or ()
+        is_newer = any(
+            each.get("subresource") or each.get("manager") != "kdoctor" for each in writers
+        )
+        if is_newer or current.get("status") == self.status:
             return None
         patch = {"metadata": {"uid": current["metadata"]["uid"]}, "status": self.status}
         return Write("merge-patch", self.target, patch, "status")

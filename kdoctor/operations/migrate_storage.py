@@ -1,7 +1,7 @@
 """Move a CRD's objects to its storage version."""
 
 from kdoctor.model.migration import Losses, Migration
-from kdoctor.model.operations import Json, Operation, Preparation, Verb, Write
+from kdoctor.model.operations import Json, Operation, Verb, Write
 
 
 class MigrateStorage(Operation, frozen=True):
@@ -34,10 +34,6 @@ class MigrateStorage(Operation, frozen=True):
             self.converted,
             version=self.storage_version,
         )
-
-    @property
-    def preparation(self) -> Preparation:
-        return Preparation(self.target.name, Rewrite)
 
     def write(self, current: Json) -> Write | None:
         if current["status"]["storedVersions"] == [self.storage_version] and not self.stale:

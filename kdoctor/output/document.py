@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from typing import Any, Literal, TypeVar
 
@@ -12,6 +12,7 @@ import yaml
 from kdoctor.model import findings, plan, report
 from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import Advice, Safety, Severity, Unread
+from kdoctor.model.reach import MOST_IN_A_NOTE
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
@@ -125,9 +126,7 @@ def document(
         passed=source.passed,
     )
     if steps is not None:
-        public.steps = [
-            _copy(Step, step, **msgspec.structs.asdict(_public_fix(step.fix))) for step in steps
-        ]
+        public.steps = list(_steps(steps))
         public.run = run
     return msgspec.json.decode(msgspec.json.encode(public))
 
@@ -171,8 +170,18 @@ def _fix(fix: findings.Fix | None) -> Fix | None:
     return _public_fix(fix) if fix else None
 
 
-def _public_fix(fix: findings.Fix) -> Fix:
-    return _copy(Fix, fix, notes=fix.all_notes(), reach=fix.reach.objects)
+def _public_fix(fix: findings.Fix, most_finishing: int | None = MOST_IN_A_NOTE) -> Fix:
+    reach = *fix.reach.taken, *fix.reach.finishing[:most_finishing], *fix.reach.following
+    return _copy(Fix, fix, notes=fix.all_notes(MOST_IN_A_NOTE), reach=reach)
+
+
+def _steps(steps: Sequence[plan.Step]) -> Iterator[Step]:
+    """A namespace's whole content can wait for each of its pods. It is listed in full once."""
+    listed = set()
+    for step in steps:
+        most = MOST_IN_A_NOTE if step.fix.reach.finishing in listed else None
+        listed.add(step.fix.reach.finishing)
+        yield _copy(Step, step, **msgspec.structs.asdict(_public_fix(step.fix, most)))
 
 
 def _copy(public: type[P], internal: object, **given: Any) -> P:

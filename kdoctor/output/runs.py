@@ -41,7 +41,8 @@ def fix_lines(
     if not steps:
         yield from (Line("There is nothing for fix to do."), Line())
     if run:
-        if any(s.status == "applied" and s.fix.reversible and s.leaves_a_trace for s in steps):
+        lasting = (step.fix for step in steps if step.status == "applied" and step.leaves_a_trace)
+        if any(fix.reversible or fix.undoable_in_part for fix in lasting):
             undo = command_line(connection, "kdoctor", ("undo", run.id), None)
             yield Line(undo, label="To undo: ", whole=True)
         yield Line()

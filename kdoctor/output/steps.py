@@ -49,6 +49,7 @@ class Transcript:
             number, fix = next(self._counter), alike[0].fix
             self._numbers |= {step.finding: number for step in alike}
             undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
+            undo = "can be undone ONLY IN PART" if fix.undoable_in_part else undo
             undo = undo if alike[0].leaves_a_trace else "harmless"
             style = "bold" if fix.safety == "routine" else "bold red"
             yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)

@@ -15,9 +15,10 @@ from kdoctor.kube.objects import cluster_uid, read_object, send_write
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.operations import Json, Operation, Write
 from kdoctor.model.plan import Status, Step
+from kdoctor.model.reach import Reach
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
-from kdoctor.repair.backups import back_up_all
+from kdoctor.repair.backups import back_up_reach
 from kdoctor.repair.bulk import read_many
 from kdoctor.repair.protection import protected_finalizer_removed
 from kdoctor.repair.runs import Dependent, Intent, Result, Run, runs_folder
@@ -32,6 +33,7 @@ REPLACED = "a newer object has its name, and is left alone"
 NOT_SERVED = "its type is no longer served"
 BEING_DELETED = "the object is being deleted, and stays as it is"
 DONE = "it is already done"
+CHANGED = "it changed meanwhile"
 
 
 class _Ready(Struct, frozen=True):
@@ -150,22 +152,25 @@ class StepRunner:
     def _backed_up(
         self, run: Run, discovery: Discovery, tried: list[_Ready | Step]
     ) -> list[_Ready | Step]:
-        reached = [
-            r for each in tried if isinstance(each, _Ready) for r in each.step.fix.reach.objects
-        ]
-        saved = back_up_all(self.client, discovery, run, reached)
+        whole = Reach.of_all([each.step.fix.reach for each in tried if isinstance(each, _Ready)])
+        saved, failed = back_up_reach(self.client, discovery, run, whole)
 
         def back_up(ready: _Ready | Step) -> _Ready | Step:
             if isinstance(ready, Step):
                 return ready
             step, reach = ready.step, ready.step.fix.reach
-            for ref in reach.objects:
-                if isinstance(error := saved.get(ref.key), ApiError):
-                    reason = f"{ref} would go too, and cannot be backed up: {error.message}"
+            for ref in (*reach.objects, *reach.older) if failed else ():
+                if error := failed.get(ref.key):
+                    reason = f"{ref} is within its reach, and cannot be backed up: {error.message}"
                     return replace(step, status="failed", reason=reason)
-            taken = (Dependent(str(saved[r.key]), r) for r in reach.taken if r.key in saved)
+            dependents = tuple(
+                Dependent(saved[ref.key], ref, follows)
+                for refs, follows in ((reach.taken, False), (reach.following, True))
+                for ref in refs
+                if ref.key in saved
+            )
             backup = run.back_up(step.object, ready.current or ready.write.body)
-            return replace(ready, backup=backup, dependents=tuple(taken))
+            return replace(ready, backup=backup, dependents=dependents)
 
         return side_by_side(back_up, tried, concurrency=_WRITERS)
 
@@ -256,7 +261,7 @@ def _why_unneeded(current: Json | None) -> str:
 
 def _failure(step: Step, error: ApiError) -> Step:
     if changed_meanwhile(error):
-        return replace(step, status="failed", reason=f"it changed meanwhile: {error.message}")
+        return replace(step, status="failed", reason=f"{CHANGED}: {error.message}")
     outcome = judge(error).outcome
     status: Status = "refused" if outcome in ("refused", "forbidden") else "failed"
     return replace(step, status=status, reason=error.message, forbidden=outcome == "forbidden")

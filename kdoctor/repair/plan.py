@@ -22,6 +22,7 @@ from kdoctor.model.findings import Fix, Safety
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
 from kdoctor.model.plan import Step
+from kdoctor.model.reach import MOST_IN_A_NOTE
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.model.snapshot import Cluster
@@ -57,11 +58,11 @@ class SavedStep(Struct, frozen=True, kw_only=True):
             safety=fix.safety,
             reversible=fix.reversible,
             reason=step.reason,
-            notes=fix.all_notes(),
+            notes=fix.all_notes(MOST_IN_A_NOTE),
             finding=step.finding,
             code=step.code,
             operation=operation,
-            reach=fix.reach.objects,
+            reach=fix.reach.live,
         )
 
     @property

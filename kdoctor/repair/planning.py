@@ -67,9 +67,12 @@ def _promising_no_return(steps: list[Step]) -> list[Step]:
         )
     }
     return [
-        replace(step, fix=replace(step.fix, reversible=False)) if step.object.key in lost else step
-        for step in steps
+        replace(step, fix=_in_part(step.fix)) if step.object.key in lost else step for step in steps
     ]
+
+
+def _in_part(fix: Fix) -> Fix:
+    return replace(fix, reversible=False, undoable_in_part=fix.reversible or fix.undoable_in_part)
 
 
 def _to_cure_first(

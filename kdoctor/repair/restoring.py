@@ -13,7 +13,7 @@ from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json, Operation
 from kdoctor.model.options import Options
-from kdoctor.model.plan import WENT_WRONG, Step
+from kdoctor.model.plan import Step
 from kdoctor.model.refs import Key, ObjectRef, split_api_version
 from kdoctor.operations.delete_object import Reattach, Recreate, RestoreStatus
 from kdoctor.repair.applying import BEING_DELETED, DONE, NOT_SERVED, StepRunner
@@ -36,23 +36,32 @@ class Restoration:
             if not any(_backup_in(each) and each.reason == BEING_DELETED for each in tried):
                 break
         coming = {p for each in tried if each.status == "planned" for p in _provided_by(each)}
-        return [
-            step if not coming.isdisjoint(_needed_by(step)) else _not_passed_over(trial)
-            for step, trial in zip(steps, tried, strict=True)
-        ]
+        back = {each.object.key for each in tried if each.reason == DONE}
+        trials = {each.finding: each for each in tried}
+
+        def foreseen(step: Step) -> Step:
+            trial, owners = trials[step.finding], [trials[name] for name in step.after]
+            if owners and not any(e.status == "planned" or e.reason == DONE for e in owners):
+                return replace(trial, status="unneeded", reason="its owner is not restored")
+            # While its owner is missing, the garbage collector may still come for it.
+            is_unsafe = any(each.status == "planned" for each in owners)
+            if trial.reason == DONE and (is_unsafe or self._lacks_something(step, back)):
+                return step
+            return _not_passed_over(trial) if coming.isdisjoint(_needed_by(step)) else step
+
+        return list(map(foreseen, steps))
 
     def apply(self, planned: Sequence[Step], others: Sequence[Step]) -> list[Step]:
-        """Every step with its outcome. Some of the `others` may still lack their owners."""
+        """Every step with its outcome."""
         phases = grouped(planned, _phase)
-        done = list(others)
-        done += self._apply(phases.get(_CONTAINERS, []), done)
+        done = self._apply(phases.get(_CONTAINERS, []), ())
         self._await_types(done)
         done += self._apply(phases.get(_OBJECTS, []), done)
         done += self._apply(phases.get(_CHANGES, []), done)
-        done = self._completed(done)
+        done = self._completed(done, others)
         if _LAST in phases:
-            done = self._completed(done + self._apply(phases[_LAST], done))
-        return self._runner.confirm(self.snapshot.discovery, done)
+            done = self._completed(done + self._apply(phases[_LAST], done), others)
+        return [*others, *self._runner.confirm(self.snapshot.discovery, done)]
 
     def _discover(self) -> None:
         opened = self._source.open(Options())
@@ -84,23 +93,32 @@ class Restoration:
         outcomes += self._runner.apply(self.snapshot.discovery, retries)
         return list(map(_not_passed_over, outcomes))
 
-    def _completed(self, done: Sequence[Step]) -> list[Step]:
+    def _completed(self, done: Sequence[Step], others: Sequence[Step]) -> list[Step]:
         """Give what is back its owners and its status."""
-        back = [s for s in done if _backup_in(s) and (s.status == "applied" or s.reason == DONE)]
-        restored = {each.object.key for each in back}
+        restored = {each.object.key for each in (*done, *others) if _is_back(each)}
         extra = [
-            replace(step, fix=Fix.routine(operation), status="planned")
-            for step in back
-            for operation in self._what_creation_lacks(_at_any_uid(step), restored)
+            replace(step, fix=Fix.routine(operation), status="planned", reason="")
+            for step in filter(_is_back, done)
+            for operation in self._what_creation_lacks(step, restored)
         ]
-        outcomes = self._runner.apply(self.snapshot.discovery, extra)
-        failed = {each.finding: each for each in outcomes if each.status in WENT_WRONG}
-        return [
-            replace(step, status="failed", reason=f"it is not restored whole: {failure.reason}")
-            if (failure := failed.get(step.finding))
-            else step
-            for step in done
-        ]
+        outcomes = grouped(self._runner.apply(self.snapshot.discovery, extra), lambda s: s.finding)
+
+        def completed(step: Step) -> Step:
+            for each in outcomes.get(step.finding, ()):
+                if each.status != "applied" and each.reason != DONE:
+                    reason = f"it is not restored whole, so run `undo` again: {each.reason}"
+                    return replace(step, status="failed", reason=reason)
+                step = (
+                    replace(step, status="applied", reason="") if each.status == "applied" else step
+                )
+            return step
+
+        return list(map(completed, done))
+
+    def _lacks_something(self, step: Step, restored: set[Key]) -> bool:
+        """As after an `undo` that failed halfway."""
+        lacking = self._what_creation_lacks(step, restored) if _backup_in(step) else ()
+        return not all(self._runner.is_in_effect(self.snapshot.discovery, e) for e in lacking)
 
     def _what_creation_lacks(self, step: Step, restored: set[Key]) -> Iterator[Operation]:
         backup = _backup_in(step) or {}
@@ -134,6 +152,10 @@ def _backup_in(step: Step) -> Json | None:
     """Of a step that creates an object again."""
     operation = step.fix.operation
     return operation.backup if isinstance(operation, Recreate) else None
+
+
+def _is_back(step: Step) -> bool:
+    return bool(_backup_in(step)) and (step.status == "applied" or step.reason == DONE)
 
 
 def _phase(step: Step) -> int:

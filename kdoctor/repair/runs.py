@@ -44,6 +44,7 @@ class Dependent(msgspec.Struct, frozen=True):
 
     backup: str
     object: ObjectRef
+    follows: bool = False  # it went with another object, whose deletion the step let finish
 
 
 class Intent(msgspec.Struct, frozen=True, tag="intent", omit_defaults=True):
@@ -52,21 +53,21 @@ class Intent(msgspec.Struct, frozen=True, tag="intent", omit_defaults=True):
     backup: str
     object: ObjectRef
     summary: str
-    reversible: bool  # as the user was told
+    reversible: bool  # whether `undo` restores its object
     operation: Json
     dependents: tuple[Dependent, ...] = ()
 
     @classmethod
     def of(cls, backup: str, step: Step, dependents: tuple[Dependent, ...] = ()) -> "Intent":
         operation = msgspec.to_builtins(step.fix.operation)
+        operation.pop("backup", None)  # of an object that `undo` creates, which may be a Secret
         # A plugin's subclass is undone as the operation that it extends.
         known = (
             each for each in type(step.fix.operation).__mro__ if each in get_args(AnyOperation)
         )
         operation |= next(({"type": cast(Any, each).__struct_config__.tag} for each in known), {})
-        return cls(
-            backup, step.object, step.fix.summary, step.fix.reversible, operation, dependents
-        )
+        reversible = step.fix.reversible or step.fix.undoable_in_part
+        return cls(backup, step.object, step.fix.summary, reversible, operation, dependents)
 
     def known_operation(self) -> Operation | None:
         """None for one that a later release defined."""

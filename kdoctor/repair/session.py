@@ -13,12 +13,12 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
-from kdoctor.operations import ToggleAnnotation
+from kdoctor.operations import MigrateStorage, ToggleAnnotation
 from kdoctor.repair.applying import StepRunner
 from kdoctor.repair.ledger import MOST_ATTEMPTS, Ledger
+from kdoctor.repair.migrating import migrate
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.planning import in_scope, make_plan
-from kdoctor.repair.preparation import apply_prepared
 from kdoctor.repair.progress import RepairProgress
 from kdoctor.repair.request import Request
 from kdoctor.repair.stopgaps import Stopgap, Stopgaps
@@ -160,12 +160,12 @@ class Session:
 
     def _apply_wave(self, steps: list[Step]) -> list[Step]:
         discovery = self.exam.snapshot.discovery
-        firsts = [(step, step.fix.operation and step.fix.operation.preparation) for step in steps]
-        outcomes = self.runner.apply(discovery, [step for step, first in firsts if not first])
+        plain = [step for step in steps if not isinstance(step.fix.operation, MigrateStorage)]
+        outcomes = self.runner.apply(discovery, plain)
         self._user.see(outcomes)
-        for step, first in firsts:
-            if first:
-                outcomes.append(apply_prepared(self.runner, discovery, step, first))
+        for step in steps:
+            if isinstance(step.fix.operation, MigrateStorage):
+                outcomes.append(migrate(self.runner, discovery, step, step.fix.operation))
                 self._user.see(outcomes[-1:])
         return outcomes
 

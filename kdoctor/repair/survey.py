@@ -84,7 +84,6 @@ def _vetted(step: Step, now: Reach) -> Step:
     elif unread := [each for each in now.unseen if each not in shown.unseen]:
         reason = f"it may own objects that can no longer be read: {some(unread)}"
     else:
-        return structs.replace(
-            step, fix=structs.replace(step.fix, reach=Reach.of_all([shown, now]))
-        )
+        reach = Reach.of_all([shown, now]) if {*now.finishing} - {*shown.finishing} else shown
+        return structs.replace(step, fix=structs.replace(step.fix, reach=reach))
     return structs.replace(step, status="withheld", reason=reason)

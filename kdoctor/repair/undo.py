@@ -1,6 +1,6 @@
 """Put back what a run removed, unless something newer has taken its place."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import dropwhile
@@ -12,6 +12,7 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.objects import cluster_uid
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json, Operation
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import Key, ObjectRef
@@ -64,8 +65,8 @@ def plan_undo(run: Run) -> list[Step]:
         else:
             latest[step.object] = len(steps)
             steps.append(step)
-    recreated = {each.object.key for each in steps if isinstance(each.fix.operation, Recreate)}
-    return steps[::-1] + [each for each in _dependents(run) if each.object.key not in recreated]
+    recreated = {e.object.key: e.finding for e in steps if isinstance(e.fix.operation, Recreate)}
+    return steps[::-1] + [e for e in _dependents(run, recreated) if e.object.key not in recreated]
 
 
 def plan_endings(run: Run) -> list[Step]:
@@ -85,17 +86,20 @@ def _reversal(run: Run, intent: Intent) -> Step:
     return _step(run, intent.backup, intent.object, intent.summary, inverse)
 
 
-def _dependents(run: Run) -> Iterator[Step]:
-    """Each once, though it may have gone with several objects."""
-    steps: dict[Key, Step] = {}
-    for intent in sorted(lasting_changes(run), key=lambda each: each.reversible):
-        for each in intent.dependents:
-            recreate = partial(Recreate, each.object) if intent.reversible else None
-            summary = "Let Kubernetes delete the dependent"
-            steps[each.object.key] = _step(run, each.backup, each.object, summary, recreate)
+def _dependents(run: Run, recreated: Mapping[Key, str]) -> Iterator[Step]:
+    """Each once, after the steps that restore the objects that it went with."""
+    went = ((each, intent) for intent in lasting_changes(run) for each in intent.dependents)
+    steps = []
+    for pairs in grouped(went, lambda pair: pair[0].object.key).values():
+        owners = (i.object.key for each, i in pairs if i.reversible and not each.follows)
+        after = tuple(recreated[key] for key in owners if key in recreated)
+        last = pairs[-1][0]
+        recreate = partial(Recreate, last.object) if after else None
+        step = _step(run, last.backup, last.object, "Let Kubernetes delete the dependent", recreate)
+        steps.append(replace(step, after=after))
     return (
         step
-        for step in steps.values()
+        for step in steps
         if not (isinstance(made := step.fix.operation, Recreate) and made.returns_by_itself)
     )
 

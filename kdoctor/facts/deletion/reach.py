@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of
-from kdoctor.model.grouping import reach
+from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.operations import Operation
 from kdoctor.model.queries import Objects, Sweep
 from kdoctor.model.reach import Reach
-from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.refs import Key, ObjectRef, Resource, crd_ref, namespace_ref, split_api_version
+from kdoctor.model.shapes import Entry, KubeObject, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import crds_by_name
 from kdoctor.resources.pods import Pod
@@ -24,7 +24,7 @@ from kdoctor.resources.sweep import (
     plan_sweep,
     unswept,
 )
-from kdoctor.resources.volumes import DISKS
+from kdoctor.resources.volumes import DISKS, VolumeReclaim
 
 TOKEN_OF = "kubernetes.io/service-account.name"
 _PURPOSE = "what else a repair would delete"
@@ -42,22 +42,21 @@ class Cascade:
     seen_in: Snapshot
     target: Entry | None = None  # if the operation removes it
     taken: Sequence[Entry] = ()
-    finishing: Sequence[Entry] = ()
+    finishing: tuple[ObjectRef, ...] = ()
     following: Sequence[Entry] = ()
     unseen: Sequence[str] = ()
     is_blind: bool = False  # what is unseen may matter
 
     @property
     def reach(self) -> Reach:
-        parts = (self.taken, self.finishing, self.following)
-        taken, finishing, following = (tuple(each.ref for each in part) for part in parts)
-        return Reach(taken, finishing, following, tuple(self.unseen))
+        taken, following = (tuple(e.ref for e in part) for part in (self.taken, self.following))
+        return Reach(taken, self.finishing, following, tuple(self.unseen))
 
 
 def cascade(
     snapshot: Snapshot,
     operation: Operation,
-    held_up: Sequence[ObjectRef] = (),
+    held_up: tuple[ObjectRef, ...] = (),
     alongside: frozenset[ObjectRef] = frozenset(),
 ) -> Cascade:
     """`held_up` are deletions that wait for the operation; other steps remove `alongside`.
@@ -68,12 +67,13 @@ def cascade(
         return Cascade(snapshot)
     if not snapshot.options.inquiry.try_repairs:
         return _within(snapshot, operation, (), alongside) if snapshot.swept else Cascade(snapshot)
-    namespace = snapshot.options.namespace
-    if namespace and all(each.namespace == namespace for each in (operation.target, *held_up)):
-        found = _within(_swept(snapshot, namespace), operation, held_up, alongside)
-        if not _may_leave_namespace(found):
-            return found
-    return _within(_swept(snapshot, None), operation, held_up, alongside)
+    home = snapshot.options.namespace
+    if home is None or operation.target.namespace != home:
+        return _within(_swept(snapshot, None), operation, held_up, alongside)
+    found = _within(_swept(snapshot, home), operation, held_up, alongside)
+    if _may_leave_namespace(found):
+        return _within(_widened(snapshot, home), operation, held_up, alongside)
+    return found
 
 
 @derived
@@ -86,43 +86,59 @@ def _swept(snapshot: Snapshot, namespace: str | None) -> Snapshot:
         (kind, replace(each, optional=_PURPOSE)) for kind, each in plan_sweep(snapshot, namespace)
     ]
     snapshot.need(*(query for _, query in lists))
-    copy = replace(snapshot, swept=lists)
-    return replace(copy, entries=entries_of(copy))
+    return _with_sweep(snapshot, lists)
+
+
+@derived
+def _widened(snapshot: Snapshot, namespace: str) -> Snapshot:
+    """The whole cluster; but just the namespace, for a type that may be listed only there."""
+    whole, at_home = _swept(snapshot, None), dict(_swept(snapshot, namespace).swept)
+    lists = [(k, at_home.get(k, q) if k in unswept(whole) else q) for k, q in whole.swept]
+    return _with_sweep(whole, lists)
+
+
+def _with_sweep(snapshot: Snapshot, lists: list[tuple[Resource, Objects[KubeObject]]]) -> Snapshot:
+    swept = replace(snapshot, swept=lists)
+    return replace(swept, entries=entries_of(swept))
 
 
 def _may_leave_namespace(found: Cascade) -> bool:
     """Whether it meets something cluster-scoped, which the sweep of one namespace lacks."""
     snapshot = found.seen_in
-    going = [*filter(None, [found.target]), *found.taken, *found.finishing, *found.following]
-    return any(
-        each.resource.name in ("namespaces", "persistentvolumeclaims")
+
+    def is_cluster_scoped(owner: OwnerReference) -> bool:
+        resource = snapshot.discovery.of_kind(split_api_version(owner.api_version)[0], owner.kind)
+        return resource is not None and not resource.namespaced
+
+    return bool(found.finishing) or any(
+        each.resource.name == "persistentvolumeclaims"
         or ((crd := crds_by_name(snapshot).get(each.resource.name)) and crd.terminating)
-        or any(owner.uid not in by_uid(snapshot) for owner in each.metadata.owner_references)
-        for each in going
+        or any(map(is_cluster_scoped, each.metadata.owner_references))
+        for each in (*filter(None, [found.target]), *found.taken)
     )
 
 
 def _within(
     snapshot: Snapshot,
     operation: Operation,
-    held_up: Sequence[ObjectRef],
+    held_up: tuple[ObjectRef, ...],
     alongside: frozenset[ObjectRef],
 ) -> Cascade:
     target = _entry(snapshot, operation.target) if operation.removes_object else None
     doomed = _doomed(snapshot, alongside)
     going = _going_with(snapshot, [target], doomed) if target else {}
-    first = [each.key for each in held_up if each.key in by_key(snapshot)]
-    first += [key for each in going.values() for key in _waiting_for(snapshot, each)]
-    waiting = reach(first, lambda key: _waiting_for(snapshot, by_key(snapshot)[key]))
+    waiting = tuple(dict.fromkeys(k for e in going.values() for k in _waiting_for(snapshot, e)))
     # A container has deleted its other content already, unless it waits for its pods to go first.
     emptying = {k for e in going.values() if e.resource.name != "pods" for k in _containers_of(e)}
-    finishing, following = _released(snapshot, tuple(waiting), frozenset(emptying & {*waiting}))
+    due, finishing, following = _released(snapshot, held_up, waiting, frozenset(emptying))
+    if not due.isdisjoint(going):
+        finishing = tuple(each for each in finishing if each.key not in going)
     unseen, is_blind = _unseen(snapshot, going.values()) if operation.destroys else ((), False)
     return Cascade(
         snapshot,
         target,
         list(going.values())[1:],
-        [each for each in finishing if each.ref.key not in going],
+        finishing,
         [each for each in following if each.ref.key not in going],
         unseen,
         is_blind,
@@ -164,24 +180,31 @@ def _bound_to(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
     if kind == "services":
         keys = [("", "Endpoints", home, name)]
     elif kind == "serviceaccounts":
-        return [
-            each
-            for each in by_namespace(snapshot).get(home, ())
-            if each.resource.name == "secrets" and each.metadata.annotations.get(TOKEN_OF) == name
-        ]
+        return _tokens(snapshot).get((home, name), ())
     elif kind == "persistentvolumeclaims":
-        keys = [
-            ("", "PersistentVolume", None, each.name)
-            for each in snapshot.objects(DISKS)
-            if (claim := each.spec.claim_ref) and (claim.namespace, claim.name) == (home, name)
-            if each.spec.persistent_volume_reclaim_policy != "Retain"
-        ]
+        volumes = _unretained(snapshot).get((home, name), ())
+        keys = [("", "PersistentVolume", None, each.name) for each in volumes]
     elif kind == "nodes":
         pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=_PURPOSE)
         keys = [each.object.key for each in snapshot.objects(pods) if each.spec.node_name == name]
     elif not entry.metadata.deletion_timestamp:
         return _content(snapshot, entry)
     return [by_key(snapshot)[key] for key in keys if key in by_key(snapshot)]
+
+
+@derived
+def _tokens(snapshot: Snapshot) -> dict[object, list[Entry]]:
+    """By the namespace and the name of their account."""
+    secrets = by_resource(snapshot).get("secrets", ())
+    return grouped(secrets, lambda e: (e.metadata.namespace, e.metadata.annotations.get(TOKEN_OF)))
+
+
+@derived
+def _unretained(snapshot: Snapshot) -> dict[object, list[VolumeReclaim]]:
+    """By the namespace and the name of their claim."""
+    volumes = snapshot.objects(DISKS)
+    going = (each for each in volumes if each.spec.persistent_volume_reclaim_policy != "Retain")
+    return grouped(going, lambda e: (claim := e.spec.claim_ref) and (claim.namespace, claim.name))
 
 
 def _content(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
@@ -209,10 +232,15 @@ def _waiting_for(snapshot: Snapshot, entry: Entry) -> Iterator[Key]:
 
 @derived
 def _released(
-    snapshot: Snapshot, waiting: tuple[Key, ...], emptying: frozenset[Key]
-) -> tuple[list[Entry], list[Entry]]:
-    """The deletions that can finish, and the live objects that go with them."""
-    roots = [by_key(snapshot)[key] for key in waiting]
+    snapshot: Snapshot,
+    held_up: tuple[ObjectRef, ...],
+    waiting: tuple[Key, ...],
+    emptying: frozenset[Key],
+) -> tuple[set[Key], tuple[ObjectRef, ...], list[Entry]]:
+    """The deletions that can finish, by key and in order; and the live objects that follow them."""
+    entries = by_key(snapshot)
+    first = [*(each.key for each in held_up if each.key in entries), *waiting]
+    roots = [entries[key] for key in reach(first, lambda k: _waiting_for(snapshot, entries[k]))]
     roots += [
         inside
         for each in roots
@@ -229,7 +257,8 @@ def _released(
         if key not in due and not each.metadata.deletion_timestamp
     ]
     due |= {each.ref.key: each for each in rest if deletion_of(snapshot, each)}
-    return list(due.values()), [each for each in rest if each.ref.key not in due]
+    following = [each for each in rest if each.ref.key not in due]
+    return set(due), tuple(each.ref for each in due.values()), following
 
 
 def _unseen(snapshot: Snapshot, going: Iterable[Entry]) -> tuple[Sequence[str], bool]:

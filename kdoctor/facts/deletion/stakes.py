@@ -1,5 +1,6 @@
 """What a fix's reach means for its grade, and for whether it can be undone."""
 
+from collections.abc import Container
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
@@ -8,9 +9,12 @@ from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.reach import TOKEN_OF, Cascade
 from kdoctor.facts.objects.catalogue import guards_something, known_on
 from kdoctor.model.findings import Fix
+from kdoctor.model.migration import Migration
 from kdoctor.model.operations import Operation
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 from kdoctor.resources.data_kinds import data_in
 
 _RUN_ONCE = {"pods", "jobs.batch"}  # created again, they would run again
@@ -25,13 +29,17 @@ def graded(fix: Fix, operation: Operation, found: Cascade) -> Fix:
     live = [*found.taken, *found.following]
     verdicts = for_each(lambda each: _matters(found, each), live)
     at_stake = {each.ref.key for each, matters in zip(live, verdicts, strict=True) if matters}
-    if at_stake or found.is_blind:
+    older = tuple(_with_older_fields(found, operation))
+    if at_stake or found.is_blind or (older and not operation.removes_object):
         fix = replace(fix, safety="risky", harmless_hint="")
     worst_first = sorted(found.taken, key=lambda each: each.ref.key not in at_stake)
+    returns = operation.is_reversible(nothing_is_lost=fix.reversible) and _comes_back(found)
+    is_whole = not (found.unseen or found.following or older)
     return replace(
         fix,
-        reach=changed(found, taken=worst_first).reach,
-        reversible=operation.is_reversible(nothing_is_lost=fix.reversible) and _comes_back(found),
+        reach=replace(changed(found, taken=worst_first).reach, older=older),
+        reversible=returns and is_whole,
+        undoable_in_part=returns and not is_whole,
     )
 
 
@@ -47,7 +55,31 @@ def _comes_back(found: Cascade) -> bool:
         or TOKEN_OF in each.metadata.annotations  # a token is valid only for the account's old uid
         for each in (*filter(None, [found.target]), *found.taken)
     )
-    return not (found.unseen or held or any(lost))
+    return not (held or any(lost))
+
+
+def _with_older_fields(found: Cascade, operation: Operation) -> list[ObjectRef]:
+    """Every write stores an object in the storage version, and its usual backup is read in that."""
+    snapshot = found.seen_in
+    if not (snapshot.options.inquiry.try_repairs and snapshot.asked(CRDS)):
+        return []
+    refs = (operation.target, *(each.ref for each in (*found.taken, *found.following)))
+    types = ((ref, snapshot.discovery.of(ref)) for ref in refs)
+    return [ref for ref, of in types if of and of.custom and str(ref) in _losses(snapshot, of.name)]
+
+
+@derived
+def _losses(snapshot: Snapshot, name: str) -> Container[str]:
+    """The objects of a CRD that are known to lose a field."""
+    crd = crds_by_name(snapshot).get(name, Crd())
+    stored = tuple(each for each in crd.status.stored_versions if each != crd.storage_version)
+    if not stored or crd.storage_version not in crd.served_versions:
+        return ()
+    converted = stored if crd.converts_by_webhook else ()
+    purpose = "which objects have fields that only an older version shows"
+    query = Migration(name, None, purpose, stored, (), converted, version=crd.storage_version)
+    losses = snapshot.answer(query).value
+    return losses.fields if losses and not losses.unproved else ()
 
 
 def _matters(found: Cascade, entry: Entry) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import AT_ONCE, exit_code
+from tests.conftest import AT_ONCE, Cli, exit_code
 from tests.lab import fault_proxy, objects, scenes
 from tests.lab.leftovers import OF_A_GONE_RELEASE, backups, leftover
 from tests.lab.scenes import CLEANUP
@@ -132,7 +132,7 @@ def test_a_dependent_that_cannot_be_backed_up_stops_the_step(api, proxy, proxied
     api.create(objects.secret("shop/key", owners=[widget]))
     proxy.inject(fault_proxy.status(403), lambda r: "name=key" in r.query.get("fieldSelector", ""))
     (step,) = proxied.json(*STRIP).steps("failed")
-    assert ("Secret shop/key would go too" in step["reason"], proxy.writes) == (True, [])
+    assert (step["reason"].startswith("Secret shop/key"), proxy.writes) == (True, [])
 
 
 def test_a_strip_is_risky_where_secrets_may_not_be_read_unless_they_are_excluded(api, with_role):
@@ -181,15 +181,19 @@ def test_every_leftover_is_listed_before_the_question(api, kdoctor):
 def test_undo_brings_back_a_custom_object_and_then_its_crd(api, kdoctor):
     crd = objects.crd(metadata=OF_A_GONE_RELEASE)
     crd["spec"]["versions"][0]["subresources"] = {"status": {}}
+    status = objects.ANYTHING | {"default": {"ready": False}}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = objects.ANYTHING | {
+        "properties": {"status": status}
+    }
     scenes.await_condition(api, api.create(crd), "Established", "True")
     widget = leftover(api, objects.widget("default/a", spec={"size": 3}))
-    api.set_status(widget, id="vol-0a1b")
+    widget = api.set_status(widget, id="vol-0a1b")
     assert delete_leftovers(kdoctor, "crd/widgets.acme.io", "widget/a").steps("applied")
     assert not api.get(crd)
 
     assert len(kdoctor.json("undo", "--dry-run").steps("planned")) == 2
     assert kdoctor("undo", "--yes").code == 0
-    assert (api.get(widget)["spec"], api.get(widget)["status"]) == ({"size": 3}, {"id": "vol-0a1b"})
+    assert (api.get(widget)["spec"], api.get(widget)["status"]) == ({"size": 3}, widget["status"])
 
 
 def test_undo_fails_for_an_object_whose_crd_has_gone_since(api, kdoctor):
@@ -202,14 +206,20 @@ def test_undo_fails_for_an_object_whose_crd_has_gone_since(api, kdoctor):
     assert (undone.code, "install its CRD" in undone.steps("failed")[0]["reason"]) == (1, True)
 
 
-def test_a_dependent_of_two_leftovers_goes_with_both_and_returns_to_both(api, kdoctor):
+def test_a_dependent_of_two_leftovers_goes_with_both_and_returns_to_both(
+    api, kdoctor, proxy, proxied
+):
     owners = [leftover(api, objects.config_map(f"default/{name}")) for name in "ab"]
     shared = api.create(objects.secret("default/shared", owners=owners))
     fixed = delete_leftovers(kdoctor, "cm/a", "cm/b")
     assert [reached(step) for step in fixed.steps("applied")] == [["Secret shared"]] * 2
     api.wait_gone(shared)
 
+    proxy.inject(fault_proxy.status(403), lambda request: request.method == "PATCH")
+    assert proxied("undo", "--yes").code == 1
     assert kdoctor("undo", "--yes").code == 0
+    journals = "".join(each.read_text() for each in Path("state").glob("runs/*/journal.jsonl"))
+    assert shared["data"]["password"] not in journals
     assert owners_of(api, shared) == [uid(api, each) for each in owners]
 
 
@@ -248,3 +258,71 @@ def test_a_claim_takes_a_volume_that_is_not_retained(api, kdoctor):
 
     api.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Retain"}})
     assert (kdoctor(*STRIP).code, api.get(claim)) == (0, None)
+
+
+def test_a_team_sees_the_reach_in_its_namespace(cluster, api, kdoctor):
+    scenes.ensure_namespace(api, "shop")
+    role = api.create(objects.cluster_role("parent"))
+    widget = scenes.stuck_widget(api, owners=[role])
+    secret = api.create(objects.secret("shop/key", owners=[widget]))
+    cluster.run("kubectl", "create", "-f", "-", stdin=kdoctor("rbac", "--fix").out)
+    api.create(objects.binding("kdoctor", "limited", "shop/kdoctor"))
+    until(lambda: scenes.may(api, "list", "pods", namespace="shop"), "the role")
+    kubeconfig = cluster.write_kubeconfig("limited", cluster.tokens["limited"])
+    team = Cli(kdoctor.environment | {"KUBECONFIG": str(kubeconfig)})
+
+    (step,) = team.json(*STRIP, "-n", "shop", "--force", "--finalizer", CLEANUP).steps("applied")
+    assert (reached(step), secret["metadata"]["uid"] in backups()) == (["Secret key"], True)
+
+
+def test_undo_brings_back_a_dependent_that_is_collected_while_it_asks(cluster, api, kdoctor):
+    owner = leftover(api, objects.config_map("default/owner"))
+    secret = api.create(objects.secret("default/key", owners=[owner]))
+    cluster.stop_controllers()
+    try:
+        delete_leftovers(kdoctor, "cm/owner")
+        terminal = kdoctor.at_terminal("undo")
+        terminal.expect_exact("[y/N]")
+    finally:
+        cluster.start_controllers()
+    api.wait_gone(secret)
+    terminal.sendline("y")
+    assert (exit_code(terminal), owners_of(api, secret)) == (0, [uid(api, owner)])
+
+
+def test_undo_leaves_the_dependents_of_an_owner_that_was_replaced(api, kdoctor):
+    owner = leftover(api, objects.config_map("default/owner"))
+    secret = api.create(objects.secret("default/key", owners=[owner]))
+    delete_leftovers(kdoctor, "cm/owner")
+    api.wait_gone(secret)
+    api.create(objects.config_map("default/owner"))
+    assert len(kdoctor.json("undo", "--yes").steps("unneeded")) == 2
+    assert not api.get(secret)
+
+
+def test_a_step_is_not_reversible_if_it_lets_a_namespace_take_a_live_object(api, kdoctor):
+    registration = scenes.register_api(api, "stats.acme.io", GONE, "ServiceNotFound")
+    home = scenes.delete_into_failed_discovery(api, "staging")
+    secret = api.create(objects.secret("default/key", owners=[home]))
+    step = kdoctor.json("fix", "--yes", *AT_ONCE).steps("applied")[0]
+    assert (reached(step), step["reversible"]) == (["Namespace staging", "Secret key"], False)
+    api.wait_gone(secret)
+
+    (lost,) = kdoctor.json("undo", "--yes").steps("irreversible")
+    assert json.loads(Path(lost["backup"]).read_text())["data"] == secret["data"]
+    assert api.get(registration)
+
+
+def test_a_strip_does_not_erase_a_field_of_an_older_version_unasked(api, kdoctor):
+    crd = scenes.install_crd(api, schema=objects.schema(legacy={"type": "string"}))
+    widget = scenes.live_widget(api, spec={"legacy": "only-in-v1"})
+    (old,) = crd["spec"]["versions"]
+    new = old | {"name": "v2", "schema": {"openAPIV3Schema": objects.schema()}}
+    api.patch(crd, {"spec": {"versions": [old | {"storage": False}, new]}})
+    api.collection(widget | {"apiVersion": "acme.io/v2"})
+
+    (step,) = kdoctor.json(*STRIP, "--include-live").steps("withheld")
+    assert (step["reversible"], api.get(widget)) == (False, widget)
+    kdoctor(*step["command"].split()[1:])
+    assert "spec" not in api.get(widget) or not api.get(widget)["spec"]
+    assert any("only-in-v1" in each.read_text() for each in Path("state").glob("runs/*/0*.json"))

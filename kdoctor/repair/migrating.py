@@ -1,7 +1,6 @@
 """Rewrite the objects of a CRD before its `storedVersions` are trimmed, losing nothing unasked."""
 
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -10,12 +9,11 @@ from kdoctor.kube.versions import Compared, compare
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
-from kdoctor.model.operations import Preparation
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.words import some
 from kdoctor.operations import MigrateStorage, Rewrite
-from kdoctor.repair.applying import StepRunner
+from kdoctor.repair.applying import CHANGED, StepRunner
 
 _MOST_RETRIES = 3  # for an object that changes between its comparison and its rewrite
 
@@ -24,13 +22,11 @@ class _Stop(Exception):
     """The migration must not go on, for this reason."""
 
 
-def apply_prepared(
-    runner: StepRunner, discovery: Discovery, step: Step, first: Preparation
-) -> Step:
-    resource = discovery.named(first.resource)
+def migrate(runner: StepRunner, discovery: Discovery, step: Step, move: MigrateStorage) -> Step:
+    resource = discovery.named(move.target.name)
     if resource is None:
         return replace(step, status="failed", reason="its type is not served")
-    rewriter = _Rewriter(runner, discovery, resource, step)
+    rewriter = _Rewriter(runner, discovery, resource, step, move)
     try:
         for outcome in rewriter.rewrite():
             if outcome.status in WENT_WRONG:
@@ -45,13 +41,18 @@ def apply_prepared(
 
 class _Rewriter:
     def __init__(
-        self, runner: StepRunner, discovery: Discovery, resource: Resource, step: Step
+        self,
+        runner: StepRunner,
+        discovery: Discovery,
+        resource: Resource,
+        step: Step,
+        move: MigrateStorage,
     ) -> None:
         self._runner = runner
         self._discovery = discovery
         self._resource = resource
         self._step = step
-        self._move = cast(MigrateStorage, step.fix.operation)
+        self._move = move
 
     def rewrite(
         self, only: ObjectRef | None = None, retries: int = _MOST_RETRIES
@@ -65,10 +66,10 @@ class _Rewriter:
             # The runner reads an object, and backs it up, in the first version of its type.
             narrowed = self._discovery.with_custom([replace(self._resource, versions=(version,))])
             for outcome in self._runner.apply(narrowed, list(map(self._step_for, those))):
-                if retries and outcome.reason.startswith("it changed meanwhile"):
-                    yield from self.rewrite(outcome.object, retries - 1)
-                else:
+                if not (retries and outcome.reason.startswith(CHANGED)):
                     yield outcome
+                elif _changes_owners(outcome):  # otherwise the other write has stored it anew
+                    yield from self.rewrite(outcome.object, retries - 1)
 
     def _require_consent(self, objects: Sequence[Compared], unread: dict[str, str]) -> None:
         accepted = self._move.accepted
@@ -90,3 +91,8 @@ class _Rewriter:
         changed = None if entries == meta.get("managedFields") else entries
         rewrite = Rewrite(obj.ref, move.storage_version, meta["resourceVersion"], changed)
         return replace(self._step, object=obj.ref, fix=Fix.routine(rewrite), reason="")
+
+
+def _changes_owners(step: Step) -> bool:
+    rewrite = step.fix.operation
+    return isinstance(rewrite, Rewrite) and rewrite.managed_fields is not None
