@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of
 from kdoctor.facts.admission.returning_services import signs_of_return
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Probe

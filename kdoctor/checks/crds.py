@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from kdoctor.checks import finalizers, webhooks
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.facts.objects.deletion_state import Deletion, own_deletion
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix

@@ -7,7 +7,7 @@ from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold, recreate_namespace, removal_webhooks
 from kdoctor.facts.installations import field_managers
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.facts.objects.catalogue import applies_to, guards_something, look_up
 from kdoctor.model.findings import Fix
 from kdoctor.model.shapes import Entry

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kdoctor.checks.leftovers.running import PURPOSE, has_ended, named_in, release_of
-from kdoctor.facts.installations.gitops import is_managed
+from kdoctor.facts.installations.owners import is_managed
 from kdoctor.facts.objects.deletion_state import deletion_of
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
 from kdoctor.model.shapes import Entry

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.facts.installations import helm
-from kdoctor.facts.installations.gitops import is_managed
+from kdoctor.facts.installations.owners import is_managed
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest

@@ -21,7 +21,7 @@ from kdoctor.facts.deletion.cleanups import (
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.installations import helm
-from kdoctor.facts.installations.gitops import is_managed
+from kdoctor.facts.installations.owners import is_managed
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.notes import heading

@@ -21,7 +21,7 @@ from kdoctor.facts.admission.matching import (
 )
 from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.admission.returning_services import signs_of_return
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
 from kdoctor.model.refs import Resource

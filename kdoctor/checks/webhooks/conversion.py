@@ -7,7 +7,7 @@ from itertools import compress
 
 from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
 from kdoctor.facts.deletion.foreground import stalls_on_converters
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.workloads.health import logs_command
 from kdoctor.model.check import Code

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from kdoctor.facts.admission.matching import AdmissionWebhook
-from kdoctor.facts.installations.gitops import may_be_reverted_by
+from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.exemption_marks import name_for
 from kdoctor.model.findings import Fix
 from kdoctor.model.passage import Passage

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.facts.installations.gitops import tool_at_work
 from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.installations.owners import tool_at_work
 from kdoctor.facts.objects.names import words_of
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import Workload, lists_inside, pod_sets, running_pods

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from kdoctor.facts.installations import helm, manifests
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
-from kdoctor.facts.installations.gitops import recreators
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.interface import Parent
 from kdoctor.facts.installations.lookup import Wanted, the_one
+from kdoctor.facts.installations.owners import recreators
 from kdoctor.facts.installations.tools import PARENTS, parent_kind
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.release import Release

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from kdoctor.facts.installations.gitops import (
+from kdoctor.facts.installations.owners import (
     is_managed,
+    managing_tools,
     may_be_reverted_by,
+    owner_of,
     recreators,
     tool_at_work,
 )
-from kdoctor.facts.installations.owners import managing_tools, owner_of
 from kdoctor.facts.installations.tools import APPLIERS, PARENTS
 from kdoctor.files.snapshot_file import SavedCluster, save_snapshot
 from kdoctor.model.options import Options

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.installations.awaited import awaited_by
+from kdoctor.facts.installations.tools import parent_kind
 from kdoctor.facts.objects.cause import Cause, combined
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.health import CRASHES, logs_command, why_down
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Sweep
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
@@ -153,11 +154,16 @@ def _by_name(snapshot: Snapshot) -> dict[str, list[Entry]]:
 
 
 def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
-    if not (awaited := awaited_by(snapshot, hold.entry)):
+    resource, meta = hold.entry
+    kind = parent_kind(resource.group, resource.kind)
+    siblings = snapshot.objects(kind.query(meta.namespace)) if kind else ()
+    if not (parent := next((each for each in siblings if each.name == meta.name), None)):
         return None
-    if not awaited.is_local:
+    if not parent.is_local(snapshot):
         return Cause(says="its resources are in another cluster, so run kdoctor there")
-    found = map(by_key(snapshot).get, sorted(awaited.objects, key=str))
+    snapshot.need(Sweep(whole_cluster=True))
+    keys = parent.members(snapshot) - {hold.entry.ref.key}
+    found = map(by_key(snapshot).get, sorted(keys, key=str))
     left = [each for each in found if each]
     if going := [each.ref for each in left if each.metadata.deletion_timestamp]:
         command = snapshot.options.command(
@@ -168,12 +174,13 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
             blocked_by=tuple(map(Blocker, going)),
             advice=(Advice(f"Fix what holds {going[0]}", command),),
         )
-    if awaited.unconfirmed:
+    unconfirmed, confirmation = parent.unconfirmed(snapshot)
+    if unconfirmed:
         summary = "This protection is deliberate. Confirm only if they should be deleted"
         return Cause(
-            says=f"it waits for someone to confirm the deletion of {some(awaited.unconfirmed)}",
+            says=f"it waits for someone to confirm the deletion of {some(unconfirmed)}",
             is_fault=True,
-            advice=(Advice(summary, awaited.confirmation),),
+            advice=(Advice(summary, confirmation),),
         )
     still = f"{some(each.ref for each in left)} has not been deleted" if left else "none was found"
     return Cause(evidence=(f"of its resources, {still}",))

@@ -239,7 +239,7 @@ def test_an_uninstall_whose_hook_failed(cluster, api, kdoctor):
         "Job ops/deregister failed" in finding["message"] and "backoff limit" in finding["message"]
     )
     assert "ConfigMap ops/settings" in " ".join(finding["evidence"])
-    assert "skips the cleanup" in " ".join(finding["fix"]["notes"])
+    assert "skips the cleanup" in finding["fix"]["summary"]
     assert finding["advice"][0]["command"].startswith("kubectl logs job/deregister")
     charts.type_in(cluster, finding["fix"]["command"])
     assert api.get(settings) is None
