@@ -104,6 +104,7 @@ def check(
         if given[flag] and (other := next(filter(given.get, others), "")):
             raise KdoctorError(f"{flag} cannot be used with {other}.")
     job = command.Job(registry, listed(scope.checks), change.unrendered, gate, seconds)
+    with_uid = bool(baseline) or output in ("json", "yaml")  # a baseline is told apart by it
 
     def source_of(live: LiveCluster | None) -> Source:
         source = live or NoCluster()
@@ -114,7 +115,7 @@ def check(
         )
 
     def check_context(name: str) -> Report:
-        live = replace(connection, context=name).open(progress=lambda *_: None)
+        live = replace(connection, context=name).open(lambda *_: None, with_uid)
         own = structs.replace(options, flags=(*options.flags, ("--context", name)))
         return command.check(source_of(live), own, job, lambda news: tell(f"{name}: {news}"))
 
@@ -126,7 +127,7 @@ def check(
     source = (
         SavedCluster(snapshot)
         if snapshot
-        else source_of(None if change.offline else connection.open())
+        else source_of(None if change.offline else connection.open(with_uid=with_uid))
     )
     report = command.check(source, options, job, tell)
     print_report(output, report, gate)

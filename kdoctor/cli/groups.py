@@ -47,10 +47,10 @@ class Connection:
     def __post_init__(self) -> None:
         duration("--request-timeout", self.request_timeout)  # a typo is not each context's fault
 
-    def open(self, progress: Progress = terminal.progress) -> LiveCluster:
+    def open(self, progress: Progress = terminal.progress, with_uid: bool = True) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
         login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or ())
-        return LiveCluster(Client(login, timeout or None), progress)
+        return LiveCluster(Client(login, timeout or None), progress, with_uid)
 
     @property
     def flags(self) -> Flags:

@@ -63,8 +63,9 @@ def secrets_in(options: Options) -> SecretValues:
 class LiveCluster:
     _waits: WebhookWaits  # for the snapshot that was opened last, since webhooks come and go
 
-    def __init__(self, client: Client, progress: Progress) -> None:
+    def __init__(self, client: Client, progress: Progress, with_uid: bool = True) -> None:
         self.client = client
+        self._with_uid = with_uid
         self._progress = progress
 
     def open(self, options: Options) -> Snapshot:
@@ -88,7 +89,7 @@ class LiveCluster:
             login.namespace,
             opened_at=time.monotonic(),
         )
-        if not is_excluded(snapshot, "namespaces"):
+        if self._with_uid and not is_excluded(snapshot, "namespaces"):
             cluster = replace(cluster, uid=cluster_uid(self.client))
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
         self._waits = WebhookWaits(self.client, snapshot)
