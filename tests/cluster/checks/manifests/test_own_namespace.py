@@ -55,6 +55,7 @@ def test_the_printed_role_is_enough(team):
 
 def test_dry_runs_judge_built_in_and_custom_objects(api, team):
     scenes.install_crd(api, schema=objects.schema(size={"type": "integer"}))
+    until(lambda: "io.acme.v1.Widget" in api.find("/openapi/v2")["definitions"], "its schema")
     deployer = team(may_all("configmaps", "deployments", "widgets"))
     good = [objects.widget("a", spec={"size": 1}), objects.deployment("shop")]
     found = deployer.json(*GATE, "--fail-on", "warning", stdin=charts.as_yaml(*good))
