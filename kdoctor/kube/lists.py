@@ -97,9 +97,9 @@ def _typed(resource: Resource, item: Json) -> Json:
 def list_objects(
     client: Client, resource: Resource, query: Objects[S], decides_a_write: bool = True
 ) -> list[S]:
-    """Metadata comes from the watch cache unless asked for `fresh`; whole objects come in pages.
+    """Consistently and in pages, if it `decides_a_write` or is asked for `fresh`.
 
-    A run that only reports takes the costliest whole lists from the cache too. Whole objects of
+    Otherwise metadata and the costliest whole lists come from the watch cache. Whole objects of
     one namespace or name are always read consistently, since they confirm an absence.
     """
     if resource.name == "secrets" and query.shape is not KubeObject:
@@ -112,7 +112,7 @@ def list_objects(
     is_consistent = decides_a_write or query.fresh or query.namespace or query.name
     try:
         if query.shape is KubeObject:
-            how = {"limit": _METADATA_PAGE} if query.fresh else _CACHED
+            how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else _CACHED
             return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
         if resource.name in _WHOLE_FROM_CACHE and not is_consistent:
             return _joined(_pages(client, path, decode, params | _CACHED, JSON))
