@@ -13,7 +13,6 @@ import typer
 
 from kdoctor.cli import check, explain, fix, rbac, snapshot, undo, why
 from kdoctor.cli.flags import with_flag_groups
-from kdoctor.cli.heap import share_one_heap
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import BAD_INPUT
@@ -83,7 +82,6 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(600_000)  # a sweep makes many objects and no cycles
     atexit.register(gc.freeze)  # and none is worth collecting at the end
-    share_one_heap()
     signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)
     # Completion set up under the name `kubectl doctor` would replace kubectl's own.
     completing = any(word.endswith("-completion") for word in sys.argv[1:2])
