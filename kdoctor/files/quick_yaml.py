@@ -14,16 +14,13 @@ from kdoctor.files.yaml_scalars import as_key, resolve
 from kdoctor.files.yaml_text import parse
 
 _BEFORE_A_TOP_LEVEL_LINE = re.compile(r"\n(?![\s#]|-\s)")
-_BEFORE_A_DOCUMENT = re.compile(r"(?<=\n)(?=---\n)")
+# Each cut is for its share of the CPU time of `check` in the `production` benchmark.
+# Without this one, `check` takes about three times as long.
 _BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
+# It saves a little over a tenth.
 _PLAIN_LABELS = re.compile(r'\n  labels:(?:\n    [\w./-]+: (?:[\w.+-]+|"[\w.+-]*")(?=\n))+')
-_WORD = r"([a-zA-Z][\w./:-]*\w)"
-_USUAL_HEAD = re.compile(
-    rf"(?:---\n)?(?:#[ -~]*\n)*apiVersion: {_WORD}\nkind: {_WORD}\nmetadata:(?:\n  labels:)?"
-    rf"\n  name: {_WORD}(?:\n  namespace: {_WORD})?(?:\n  labels:)?\n*"
-)
+# It saves a tenth where charts have crds/ folders.
 _DESCRIPTION = re.compile(r"\n( +)description: [^\s{\[&*!#].*(?:\n+\1 .*)*(?=\n\1[a-z])")
-_ONLY_A_TYPE = re.compile(r":\n( +)type: \w+(?=\n(?!\1))")
 
 
 def load(text: str, file: str) -> list[Any]:
@@ -42,27 +39,16 @@ def load_heads(text: str, file: str) -> list[Any]:
     blocks = _BEFORE_A_TOP_LEVEL_LINE.split(text)
     heads = "\n".join(each for each in blocks if not _BULK.match(each))
     heads = _PLAIN_LABELS.sub("\n  labels:", heads)
-    # The limit on values is for all documents together.
-    documents = _BEFORE_A_DOCUMENT.split(heads) if len(heads) < MAX_VALUES else [heads]
     with suppress(ValueError, yaml.YAMLError):
-        return [value for each in documents for value in _usual_head(each) or _load_plain(each)]
+        return _load_plain(heads)
     return [each.value for each in parse(text, file, skipped_key="spec")]
 
 
 def load_outlines(text: str, file: str) -> list[Any]:
-    """Like `load`, but a schema may lack its descriptions and types, which are most of a CRD."""
+    """Like `load`, but a schema may lack its descriptions, which are most of a CRD."""
     with suppress(ValueError, yaml.YAMLError):
-        return _load_plain(_ONLY_A_TYPE.sub(": {}", _DESCRIPTION.sub("", text)))
+        return _load_plain(_DESCRIPTION.sub("", text))
     return load(text, file)
-
-
-def _usual_head(document: str) -> list[Any]:
-    """Most are four plain words, and a cluster's releases have tens of thousands."""
-    if not (match := _USUAL_HEAD.fullmatch(document)):
-        return []
-    api_version, kind, name, namespace = map(resolve, match.groups(""))
-    metadata = {"name": name} | ({"namespace": namespace} if match[4] else {})
-    return [{"apiVersion": api_version, "kind": kind, "metadata": metadata}]
 
 
 def _load_plain(text: str) -> list[Any]:

@@ -107,58 +107,6 @@ def test_cutting_labels_leaves_the_rest_of_the_metadata(labels):
     assert found["metadata"] == {"annotations": {"a": "b"}, "name": "a"}
 
 
-NAMES = st.sampled_from(
-    ["v1", "a.io/v1", "system:a", "no", "null", "1e3", "a:", "a #b", "a\n   b", '"a', 'a"', "né"]
-)
-ASIDES = st.sampled_from(
-    ["", "", "", "\n", "# a\n", "#\x85a: b\n", "  labels:\n    a: b\n", "spec:\n  name: b\n"]
-)
-PARTS = ("---\n", "apiVersion: {}\n", "kind: {}\n", "metadata:\n", "  name: {}\n")
-
-
-@st.composite
-def nearly_usual_documents(draw):
-    parts = [*PARTS, *["  namespace: {}\n"] * draw(st.booleans())]
-    usual = st.just("word") | NAMES
-    text = "".join(part.format(draw(usual)) for part in parts)
-    lines = text.splitlines(keepends=True)
-    lines.insert(draw(st.integers(1, len(lines))), draw(ASIDES))
-    return "".join(lines)
-
-
-def identities(documents):
-    found = []
-    for each in documents:
-        meta = each.get("metadata") or {}
-        found.append((each["apiVersion"], each["kind"], meta.get("name"), meta.get("namespace")))
-    return found
-
-
-@seeded
-@given(st.lists(nearly_usual_documents(), min_size=1, max_size=2).map("".join))
-def test_on_heads_that_are_nearly_the_usual_one(text):
-    if isinstance(expected := outcome(careful, text), list):
-        assert identities(load_heads(text, "file")) == identities(expected)
-
-
-def test_the_usual_head_takes_no_parser(mocker):
-    parser = mocker.spy(quick_yaml.yaml, "CBaseLoader")
-    text = (
-        "---\n# Source: a\napiVersion: v1\nkind: Pod\nmetadata:\n  name: on\n  namespace: shop\n"
-        "  labels:\n    a: b\nspec:\n  a: b\n"
-    )
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": True, "namespace": "shop"}}
-    assert load_heads(text * 2, "file") == [pod, pod]
-    parser.assert_not_called()
-
-
-def test_the_limit_on_values_is_for_all_heads_together(mocker):
-    mocker.patch.object(quick_yaml, "MAX_VALUES", 100)
-    mocker.patch("kdoctor.files.composer.MAX_VALUES", 100)
-    text = "---\napiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n" * 50
-    assert "more values than the limit" in outcome(load_heads, text)
-
-
 ABOUT = st.sampled_from(["a", "a: b " * 40, "a\n\nb:\n  type: c\nd", "'a' " * 40, "{a}", ""])
 SCHEMAS = st.recursive(
     st.fixed_dictionaries({}, optional={"description": ABOUT, "type": st.just("string")}),
