@@ -3,14 +3,14 @@
 The structs name all that is decoded, which leaves out the values. No error quotes the record.
 """
 
+import zlib
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
 import msgspec
 from msgspec import Struct
-from pybase64 import b64decode
-from zlib_ng import zlib_ng
 
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
@@ -134,10 +134,10 @@ def _unpack(record: Json, kind: str) -> _Revision:
 
 
 def _gunzip(packed: bytes) -> bytes:
-    stream = zlib_ng.decompressobj(wbits=zlib_ng.MAX_WBITS | 16)
+    stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
     try:
-        unpacked: bytes = stream.decompress(packed, MAX_MIB * 2**20)
-    except zlib_ng.error:
+        unpacked = stream.decompress(packed, MAX_MIB * 2**20)
+    except zlib.error:
         raise ValueError("its compressed data is corrupt") from None
     if stream.eof:
         return unpacked

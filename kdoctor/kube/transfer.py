@@ -1,23 +1,19 @@
 """One HTTP exchange, bounded as a whole."""
 
-import io
 import threading
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+import zlib
+from collections.abc import Iterator
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import urllib3
 from urllib3.exceptions import HTTPError
-from zlib_ng import gzip_ng, zlib_ng
 
 from kdoctor.kube.errors import damaged, no_answer
 from kdoctor.kube.hang_up import CURRENT_CALL, Call
 
 _CHUNK = 1 << 17
-_Jobs = SimpleQueue[Callable[[], None]]
-_IDLE: SimpleQueue[_Jobs] = SimpleQueue()
 
 
 class Received(NamedTuple):
@@ -94,41 +90,22 @@ def transfer(
         finally:
             call.hang_up()  # or a retry would have the server send a long list twice at once
 
-    _run_aside(exchange)
+    threading.Thread(target=exchange, daemon=True).start()
     return Received(next_part(), chunks())
-
-
-class _AsFile(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._current = chunks, io.BytesIO()
-
-    def readinto(self, buffer: Any) -> int:
-        if size := self._current.readinto(buffer):
-            return size
-        self._current = io.BytesIO(next(self._chunks, b""))
-        return self._current.readinto(buffer)
 
 
 def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Bit by bit, since a large list unpacks to twenty times as much."""
+    stream = None
     try:
-        with gzip_ng.open(_AsFile(chunks)) as body:
-            yield from iter(partial(body.read, _CHUNK), b"")
-    except (OSError, EOFError, zlib_ng.error):
+        for packed in chunks:
+            while packed:
+                if stream is None or stream.eof:  # a gateway may send several gzip members
+                    stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+                if unpacked := stream.decompress(packed, _CHUNK):
+                    yield unpacked
+                packed = stream.unused_data if stream.eof else stream.unconsumed_tail
+    except zlib.error:
         raise damaged("it cannot be unpacked") from None
-
-
-def _run_aside(job: Callable[[], None]) -> None:
-    """An executor would also reuse its threads, but wait at exit for one that hangs."""
-
-    def serve(jobs: _Jobs) -> None:
-        while True:
-            jobs.get()()
-            _IDLE.put(jobs)
-
-    try:
-        jobs = _IDLE.get_nowait()
-    except Empty:
-        jobs = _Jobs()
-        threading.Thread(target=serve, args=[jobs], daemon=True).start()
-    jobs.put(job)
+    if stream and not stream.eof:
+        raise damaged("it cannot be unpacked")

@@ -1,5 +1,6 @@
 """A connection stays open no longer than its answer is wanted, as the server sees it."""
 
+import gzip
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import pytest
 
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.login.pool import open_pool
-from kdoctor.kube.transfer import transfer
+from kdoctor.kube.transfer import Received, transfer
 
 LONG = b"HTTP/1.1 200 OK\r\nContent-Length: 9000000\r\n\r\n"
 BEGINNINGS = {
@@ -87,3 +88,16 @@ def test_a_connection_whose_answer_was_read_is_used_again(serve, get):
 
     serve(answer_twice)
     assert [get(30).body(), get(30).body()] == [b"one", b"two"]
+
+
+@pytest.mark.parametrize("size", [1, 7, 10_000])
+def test_a_packed_body_comes_whole_or_not_at_all(mocker, size):
+    def body(packed):
+        chunks = (packed[at : at + size] for at in range(0, len(packed), size))
+        return Received(mocker.Mock(headers={"Content-Encoding": "gzip"}), chunks).body()
+
+    packed = gzip.compress(bytes(1 << 20)) + gzip.compress(b"end")
+    assert body(packed) == bytes(1 << 20) + b"end"
+    for broken in (packed[:-1], packed[:500], packed + b"junk"):
+        with pytest.raises(ApiError, match="cannot be unpacked"):
+            body(broken)
