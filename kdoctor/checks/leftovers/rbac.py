@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from kdoctor.checks.leftovers.leftover import (
     Leftover,
@@ -14,6 +13,7 @@ from kdoctor.checks.leftovers.leftover import (
     running_products,
 )
 from kdoctor.checks.leftovers.running import PURPOSE, WORKLOADS, named_in, release_of
+from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
@@ -24,8 +24,6 @@ from kdoctor.resources.namespaces import is_missing
 from kdoctor.resources.rbac import BINDINGS, ROLES, Binding
 from kdoctor.resources.sweep import by_resource
 
-_GROUP = "rbac.authorization.k8s.io"
-_AS_A_USER = "system:serviceaccount:"
 _ALL_ACCOUNTS = "system:serviceaccounts"
 _PLACEHOLDER = "system"  # the namespace in Kubebuilder's templates, which some releases forget
 _ACCOUNTS = Objects("serviceaccounts", KubeObject, optional=PURPOSE)
@@ -40,7 +38,11 @@ def dangling_bindings(snapshot: Snapshot) -> Iterator[Leftover]:
         return
     if not (can_tell(snapshot) and snapshot.has(_ACCOUNTS)):
         return
-    found = [(entry, each) for entry, each in bindings(snapshot) if _is_an_add_ons(snapshot, entry)]
+    found = [
+        (entry, each)
+        for entry, each in bindings(snapshot, PURPOSE)
+        if _is_an_add_ons(snapshot, entry)
+    ]
     for (entry, _), gone in zip(
         found, for_each(lambda each: _if_all_gone(snapshot, each[1]), found), strict=True
     ):
@@ -61,7 +63,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
         if running.isdisjoint(product_labels(each.entry.metadata.labels))
     }
     left = {each.entry.ref.key: each.product for each in others}
-    for entry, binding in bindings(snapshot):
+    for entry, binding in bindings(snapshot, PURPOSE):
         product = ended.get(product_in(entry.metadata.labels) or "")
         is_new = entry.ref.key not in left and _is_an_add_ons(snapshot, entry)
         if product and is_new and _serves_nobody(snapshot, binding):
@@ -84,7 +86,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
 
 def is_rbac_in_use(snapshot: Snapshot, entry: Entry) -> bool:
     """Whether it is a binding for an account that is in use, or a role that someone holds."""
-    if entry.resource.group != _GROUP:
+    if entry.resource.group != "rbac.authorization.k8s.io":
         return False
     if not can_tell(snapshot):
         return True
@@ -115,36 +117,13 @@ def _is_an_add_ons(snapshot: Snapshot, entry: Entry) -> bool:
 
 
 @derived
-def bindings(snapshot: Snapshot) -> list[tuple[Entry, Binding]]:
-    queries = [
-        (replace(q, optional=PURPOSE), snapshot.discovery.named(q.resource)) for q in BINDINGS
-    ]
-    return [
-        (Entry(resource, each.metadata), each)
-        for query, resource in queries
-        if resource
-        for each in snapshot.objects(query)
-    ]
-
-
-@derived
 def _bindings_by_key(snapshot: Snapshot) -> dict[Key, Binding]:
-    return {entry.ref.key: binding for entry, binding in bindings(snapshot)}
+    return {entry.ref.key: binding for entry, binding in bindings(snapshot, PURPOSE)}
 
 
 @derived
 def _by_role(snapshot: Snapshot) -> dict[Key, list[tuple[Entry, Binding]]]:
-    return grouped(bindings(snapshot), lambda each: role_of(each[1]))
-
-
-def accounts_of(binding: Binding) -> list[str]:
-    accounts = []
-    for each in binding.subjects:
-        if each.kind == "ServiceAccount":
-            accounts.append(f"{each.namespace or binding.metadata.namespace}/{each.name}")
-        elif each.kind == "User" and each.name.startswith(_AS_A_USER):
-            accounts.append(each.name.removeprefix(_AS_A_USER).replace(":", "/"))
-    return accounts
+    return grouped(bindings(snapshot, PURPOSE), lambda each: role_of(each[1]))
 
 
 def _if_all_gone(snapshot: Snapshot, binding: Binding) -> list[str]:
@@ -179,12 +158,7 @@ def _of_kubernetes(snapshot: Snapshot) -> set[str]:
     """Its controllers have accounts only if they are run with them."""
     own = (
         each
-        for _, each in bindings(snapshot)
+        for _, each in bindings(snapshot, PURPOSE)
         if "kubernetes.io/bootstrapping" in each.metadata.labels
     )
     return {account for each in own for account in accounts_of(each)}
-
-
-def role_of(binding: Binding) -> Key:
-    role = binding.role_ref
-    return _GROUP, role.kind, binding.metadata.namespace if role.kind == "Role" else None, role.name

@@ -1,7 +1,6 @@
 """Whether something that runs depends on an object. In doubt, it does."""
 
 from kdoctor.checks.leftovers.crds import has_controller
-from kdoctor.checks.leftovers.mentions import custom_users, may_be_mentioned
 from kdoctor.checks.leftovers.rbac import is_rbac_in_use
 from kdoctor.checks.leftovers.running import (
     PURPOSE,
@@ -14,6 +13,7 @@ from kdoctor.checks.leftovers.running import (
     release_of,
 )
 from kdoctor.facts.objects.cascade import collected_with
+from kdoctor.facts.workloads.mentions import custom_users, may_be_mentioned
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.resources.crds import CRDS, crds_by_name

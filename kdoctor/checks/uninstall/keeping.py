@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kdoctor.checks.leftovers.rbac import accounts_of, bindings, role_of
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import POD_INPUTS, are_known, users
@@ -11,6 +10,7 @@ from kdoctor.facts.deletion.claims import claims_deleted_with
 from kdoctor.facts.deletion.cleanups import feared_in
 from kdoctor.facts.deletion.simulation import Removal, simulate
 from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
 from kdoctor.model.grouping import reach
 from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -135,7 +135,9 @@ def needed(snapshot: Snapshot, removal: Removal, staying: set[Key]) -> list[Key]
 def _rights(snapshot: Snapshot, members: set[Key]) -> Iterator[tuple[set[Key], ObjectRef]]:
     """The bindings and roles among the members, with each account that holds them."""
     has_some = any(key[0] == "rbac.authorization.k8s.io" for key in members)
-    for entry, binding in bindings(snapshot) if has_some else ():
+    for entry, binding in (
+        bindings(snapshot, "the rights of the workloads that stay") if has_some else ()
+    ):
         if rights := {entry.ref.key, role_of(binding)} & members:
             for home, _, name in (each.partition("/") for each in accounts_of(binding)):
                 yield rights, ObjectRef("", "ServiceAccount", home, name)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.checks.uninstall.registrations import Unserved
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.deletion.holds import Hold
@@ -16,6 +15,7 @@ from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import Crd, crds_by_name
+from kdoctor.resources.pod_inputs import PodInputs
 from kdoctor.resources.pod_sets import POD_SETS
 
 _MOST_NAMES = 200  # in one command, which the system limits in length

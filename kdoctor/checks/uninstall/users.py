@@ -1,10 +1,10 @@
 """The workloads, pods and custom objects that name an object, and so need it."""
 
-from kdoctor.checks.leftovers.mentions import custom_users
-from kdoctor.checks.leftovers.running import PodInputs
 from kdoctor.facts.deletion.simulation import Removal
+from kdoctor.facts.workloads.mentions import custom_users
 from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_inputs import PodInputs
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_key, owners_of
 

@@ -1,16 +1,17 @@
 """All that Kubernetes deletes after an operation: by owners, CRDs, namespaces and controllers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from kdoctor.facts.deletion.own_sweep import PURPOSE, swept, widened
 from kdoctor.facts.objects.cascade import collected_with
-from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of
+from kdoctor.facts.objects.deletion_state import deletion_of
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.operations import Operation
-from kdoctor.model.queries import Objects, Sweep
+from kdoctor.model.queries import Objects
 from kdoctor.model.reach import Reach
-from kdoctor.model.refs import Key, ObjectRef, Resource, crd_ref, namespace_ref, split_api_version
-from kdoctor.model.shapes import Entry, KubeObject, Metadata, OwnerReference
+from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref, split_api_version
+from kdoctor.model.shapes import Entry, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import crds_by_name
 from kdoctor.resources.pods import Pod
@@ -20,14 +21,11 @@ from kdoctor.resources.sweep import (
     by_resource,
     by_uid,
     content_of,
-    entries_of,
-    plan_sweep,
     unswept,
 )
 from kdoctor.resources.volumes import DISKS, VolumeReclaim
 
 TOKEN_OF = "kubernetes.io/service-account.name"
-_PURPOSE = "what else a repair would delete"
 # Left out on purpose, they hide something that matters only if something has one as its owner.
 _PLAIN = {"secrets", "configmaps"}
 _FOREGROUND = "foregroundDeletion"
@@ -69,37 +67,11 @@ def cascade(
         return _within(snapshot, operation, (), alongside) if snapshot.swept else Cascade(snapshot)
     home = snapshot.options.namespace
     if home is None or operation.target.namespace != home:
-        return _within(_swept(snapshot, None), operation, held_up, alongside)
-    found = _within(_swept(snapshot, home), operation, held_up, alongside)
+        return _within(swept(snapshot, None), operation, held_up, alongside)
+    found = _within(swept(snapshot, home), operation, held_up, alongside)
     if _may_leave_namespace(found):
-        return _within(_widened(snapshot, home), operation, held_up, alongside)
+        return _within(widened(snapshot, home), operation, held_up, alongside)
     return found
-
-
-@derived
-def _swept(snapshot: Snapshot, namespace: str | None) -> Snapshot:
-    """The snapshot, or a copy with a sweep of its own, which no check's result depends on."""
-    if snapshot.asked(Sweep(whole_cluster=namespace is None)):
-        return snapshot
-    snapshot.need(*(replace(each, optional=_PURPOSE) for each in DELETION_INPUTS))
-    lists = [
-        (kind, replace(each, optional=_PURPOSE)) for kind, each in plan_sweep(snapshot, namespace)
-    ]
-    snapshot.need(*(query for _, query in lists))
-    return _with_sweep(snapshot, lists)
-
-
-@derived
-def _widened(snapshot: Snapshot, namespace: str) -> Snapshot:
-    """The whole cluster; but just the namespace, for a type that may be listed only there."""
-    whole, at_home = _swept(snapshot, None), dict(_swept(snapshot, namespace).swept)
-    lists = [(k, at_home.get(k, q) if k in unswept(whole) else q) for k, q in whole.swept]
-    return _with_sweep(whole, lists)
-
-
-def _with_sweep(snapshot: Snapshot, lists: list[tuple[Resource, Objects[KubeObject]]]) -> Snapshot:
-    swept = replace(snapshot, swept=lists)
-    return replace(swept, entries=entries_of(swept))
 
 
 def _may_leave_namespace(found: Cascade) -> bool:
@@ -185,7 +157,7 @@ def _bound_to(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
         volumes = _unretained(snapshot).get((home, name), ())
         keys = [("", "PersistentVolume", None, each.name) for each in volumes]
     elif kind == "nodes":
-        pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=_PURPOSE)
+        pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=PURPOSE)
         keys = [each.object.key for each in snapshot.objects(pods) if each.spec.node_name == name]
     elif not entry.metadata.deletion_timestamp:
         return _content(snapshot, entry)
