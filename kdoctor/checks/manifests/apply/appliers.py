@@ -77,13 +77,9 @@ def is_conflict(trial: DryRunResult) -> bool:
 def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
     managers, fields = trial.refusal.managers, list(trial.refusal.owned)
     quoted = some(f'"{each}"' for each in managers)
-    title = applier_of(snapshot, item).title
-    says = f"would fail in {title}: the field manager {quoted} owns {some(fields)}"
-    command = (
-        "helm upgrade"
-        if applier_of(snapshot, item).tool == "helm"
-        else "kubectl apply --server-side"
-    )
+    applier = applier_of(snapshot, item)
+    says = f"would fail in {applier.title}: the field manager {quoted} owns {some(fields)}"
+    command = "helm upgrade" if applier.tool == "helm" else "kubectl apply --server-side"
     return item.finding(
         "manifest-conflict",
         "error",
@@ -96,7 +92,7 @@ def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding
 
 
 def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    applier = applier_of(snapshot, item).for_object(item.marks)
+    applier = applier_of(snapshot, item)
     if applier.tool and not applier.annotates:
         return None
     if (size := size_when_annotated(item)) <= ANNOTATIONS_LIMIT:

@@ -163,7 +163,7 @@ def _rejection(
         return None
     if is_conflict(first):
         return conflict(snapshot, item, first)
-    applier = applier_of(snapshot, item).for_object(item.marks)
+    applier = applier_of(snapshot, item)
     if applier.recreates and holds_data(item.ref) and first.refusal.has("immutable"):
         says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
         fix = cure_for(snapshot, item, first.refusal)

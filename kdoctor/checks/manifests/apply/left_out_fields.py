@@ -23,9 +23,7 @@ _PURPOSE = "immutable fields that the manifests leave out"
 
 
 def refusal_to_leave_out(snapshot: Snapshot, item: Incoming, waived: Waived) -> DryRunResult | None:
-    is_merged = not (
-        applier_of(snapshot, item).for_object(item.marks).server_side or item.always_created
-    )
+    is_merged = not (applier_of(snapshot, item).server_side or item.always_created)
     if not (item.ref.kind in HAS_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)):
         return None
     # A replacement also drops what the server has filled in, so its refusal is only a hint.

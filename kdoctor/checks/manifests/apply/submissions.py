@@ -31,7 +31,7 @@ def submissions(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list
     apply, which keeps fields that the merge would drop, and a replacement, which drops defaults
     that the merge would keep. Either can be refused wrongly, but rarely both.
     """
-    applier, live = applier_of(snapshot, item).for_object(item.marks), live_metadata(snapshot, item)
+    applier, live = applier_of(snapshot, item), live_metadata(snapshot, item)
     if is_missing(snapshot, item.ref.namespace) or item.always_created or not live:
         is_strict = applier.strict and "unknown-field" not in waived
         verb: Verb = "apply" if is_strict and not is_a_creation(snapshot, item) else "create"
@@ -53,7 +53,7 @@ def is_a_creation(snapshot: Snapshot, item: Incoming) -> bool:
 def submission(
     snapshot: Snapshot, item: Incoming, verb: Verb, waived: Waived = (), **more: str
 ) -> DryRun:
-    applier = applier_of(snapshot, item).for_object(item.marks)
+    applier = applier_of(snapshot, item)
     is_elsewhere = is_missing(snapshot, item.ref.namespace)
     target = replace(item.ref, namespace=_STAND_IN) if is_elsewhere else item.ref
     own = {k: v for k, v in item.manifest.body["metadata"].items() if k not in _SERVER_SET}

@@ -48,7 +48,7 @@ def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunRes
         refusal := refusal_to_leave_out(snapshot, item, waived)
     ):
         trials = [refusal]
-    recreates = applier_of(snapshot, item).for_object(item.marks).recreates
+    recreates = applier_of(snapshot, item).recreates
     is_stuck = trials[-1].outcome == "refused" and trials[0].refusal.has("immutable")
     if recreates and is_stuck and not holds_data(item.ref):
         return [snapshot.trial(submission(snapshot, item, "create", waived))]

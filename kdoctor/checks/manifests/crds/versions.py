@@ -50,7 +50,7 @@ def _already_dropped(snapshot: Snapshot, item: Incoming) -> Iterator[Finding]:
     # A dry run that is refused for this has a finding of its own.
     if not dropped or any(each.outcome == "refused" for each in trials_of(snapshot, item)[-1:]):
         return
-    is_fatal = applier_of(snapshot, item).for_object(item.marks).server_side
+    is_fatal = applier_of(snapshot, item).server_side
     yield item.finding(
         "manifest-stale-managed-fields",
         "error" if is_fatal else "warning",

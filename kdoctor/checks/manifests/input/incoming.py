@@ -24,7 +24,8 @@ _FEW = 2  # so few may have been made by hand, before the chart was first instal
 
 
 def applier_of(snapshot: Snapshot, item: Incoming) -> Applier:
-    return applier_of_part(snapshot, part_of(snapshot, item))
+    """With the options that the manifest's own marks set."""
+    return applier_of_part(snapshot, part_of(snapshot, item)).for_object(item.marks)
 
 
 @derived

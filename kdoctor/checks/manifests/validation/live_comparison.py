@@ -93,7 +93,7 @@ def compared(snapshot: Snapshot, item: Incoming, faults: list[Fault]) -> Compare
         return Compared([], [])
     if snapshot.answer(submissions(snapshot, item)[0]).reason == "offline":  # from a snapshot
         return _with_saved_fields(snapshot, item, resource, faults)
-    applier = applier_of(snapshot, item).for_object(item.marks)
+    applier = applier_of(snapshot, item)
     query = Comparison(
         resource,
         item.ref.namespace,

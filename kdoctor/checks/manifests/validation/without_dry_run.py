@@ -66,7 +66,7 @@ def _lines(faults: list[Fault]) -> list[str]:
 def _of_faults(
     snapshot: Snapshot, item: Incoming, faults: list[Fault], unknown: list[Path]
 ) -> list[Finding]:
-    is_strict = applier_of(snapshot, item).for_object(item.marks).strict
+    is_strict = applier_of(snapshot, item).strict
     if is_strict:
         faults = [*faults, *(Fault(path, "is an unknown field") for path in unknown)]
     if lines := _lines(faults):
@@ -83,7 +83,7 @@ def _of_faults(
 
 
 def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
-    applier = applier_of(snapshot, item).for_object(item.marks)
+    applier = applier_of(snapshot, item)
     if applier.recreates and not holds_data(item.ref):
         return []
     if applier.recreates:
