@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kdoctor.checks.manifests.apply.cures import cure_for
 from kdoctor.checks.manifests.apply.dry_runs import is_judged
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming
-from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.replay import comparison, rehearsed, troubles
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Passed, Result, Untested
@@ -63,7 +63,7 @@ def _of_manifest(
 ) -> Iterator[Finding]:
     on = f"Kubernetes 1.{rehearsal.minor}"
     if said.refusal:
-        exists = not item.always_created and live_metadata(snapshot, item)
+        exists = is_update(snapshot, item)
         yield item.finding(
             _REFUSED,
             "warning" if exists else "error",

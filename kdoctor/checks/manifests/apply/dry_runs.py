@@ -12,10 +12,10 @@ from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unkn
 from kdoctor.checks.manifests.apply.trials import is_taken, trials_of
 from kdoctor.checks.manifests.crds.crd_schemas import static_errors
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
-from kdoctor.checks.manifests.input.placing import Incoming
+from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.replay import rehearsed
 from kdoctor.checks.manifests.validation.schema_fields import show_path
-from kdoctor.checks.manifests.validation.without_dry_run import Reading, is_update, reading
+from kdoctor.checks.manifests.validation.without_dry_run import Reading, reading
 from kdoctor.facts.admission.matching import admission_webhooks, selects_labelled_namespace
 from kdoctor.facts.admission.refusals import Refuser, refuser
 from kdoctor.model.check import Code

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kdoctor.checks import crds, namespaces
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
-from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
+from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_metadata
 from kdoctor.facts.admission.backends import webhook_fault
 from kdoctor.facts.admission.matching import fail_closed_webhooks
 from kdoctor.facts.objects.removed_apis import removal_of
@@ -219,7 +219,7 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    verb: Verb = "UPDATE" if not item.always_created and live_metadata(snapshot, item) else "CREATE"
+    verb: Verb = "UPDATE" if is_update(snapshot, item) else "CREATE"
     for hook in fail_closed_webhooks(snapshot, item.entry, verb) if item.entry else ():
         if fault := webhook_fault(snapshot, hook.webhook.client_config):
             says = f"would be refused by the webhook {hook.webhook.name}: {fault.problem}"

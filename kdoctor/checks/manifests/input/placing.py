@@ -117,6 +117,10 @@ def live_metadata(snapshot: Snapshot, item: Incoming) -> Metadata | None:
     return _by_name(snapshot, query).get(item.ref.name) if query else None
 
 
+def is_update(snapshot: Snapshot, item: Incoming) -> bool:
+    return bool(live_metadata(snapshot, item)) and not item.always_created
+
+
 @derived
 def _by_name(snapshot: Snapshot, query: Objects[KubeObject]) -> dict[str, Metadata]:
     return {each.name: each.metadata for each in snapshot.objects(query)}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kdoctor.checks.manifests.apply.cures import cure_for, holds_data
 from kdoctor.checks.manifests.input.incoming import applier_of
-from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, live_query
+from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_query
 from kdoctor.checks.manifests.validation.live_comparison import certain, compared
 from kdoctor.checks.manifests.validation.metadata_rules import metadata_faults
 from kdoctor.checks.manifests.validation.published_schemas import Validated, validated
@@ -26,10 +26,6 @@ class Reading(NamedTuple):
     @property
     def refuses(self) -> bool:
         return any(each.severity == "error" for each in self.findings)
-
-
-def is_update(snapshot: Snapshot, item: Incoming) -> bool:
-    return bool(live_metadata(snapshot, item)) and not item.always_created
 
 
 def reading(snapshot: Snapshot, item: Incoming) -> Reading:
