@@ -51,8 +51,7 @@ def recorded_outline(snapshot: Snapshot, item: Incoming) -> Json | None:
 def _last_outline(snapshot: Snapshot, item: Incoming) -> Json:
     if (recorded := recorded_outline(snapshot, item)) is not None:
         return recorded
-    resource = item.resource.name if item.resource else ""
-    return _own(snapshot, item, LastApplied(resource, item.ref.namespace, _PURPOSE))
+    return _own(snapshot, item, LastApplied(item.resource_name, item.ref.namespace, _PURPOSE))
 
 
 def _own(snapshot: Snapshot, item: Incoming, query: LastApplied | ReleaseOutlines) -> Json:

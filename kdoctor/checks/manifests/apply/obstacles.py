@@ -148,7 +148,7 @@ def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _dying_crd(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    name = item.ref.name if item.crd else item.resource.name if item.resource else ""
+    name = item.ref.name if item.crd else item.resource_name
     crd = crds_by_name(snapshot).get(name)
     return _dying(snapshot, item, crd.object, "crd") if crd and crd.terminating else None
 

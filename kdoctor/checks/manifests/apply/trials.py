@@ -22,7 +22,7 @@ def trials_of(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[D
         return []
     if not item.brings_its_api:
         return _tried(snapshot, item, waived)
-    change = crd_changes(snapshot).get(item.resource.name if item.resource else "")
+    change = crd_changes(snapshot).get(item.resource_name)
     if not (change and snapshot.discovery.serves(item.manifest.api_version, item.ref.kind)):
         return []
     trials = _tried(snapshot, item, waived)

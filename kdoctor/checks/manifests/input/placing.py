@@ -30,6 +30,10 @@ class Incoming:
     always_created: bool = False  # a hook is deleted first, and a generated name is new each time
 
     @property
+    def resource_name(self) -> str:
+        return self.resource.name if self.resource else ""
+
+    @property
     def entry(self) -> Entry | None:
         labels = self.manifest.marks("labels")
         meta = Metadata(name=self.ref.name, namespace=self.ref.namespace, labels=labels)

@@ -88,11 +88,11 @@ SAVED_FIELDS = {
 
 def compared(snapshot: Snapshot, item: Incoming, faults: list[Fault]) -> Compared | None:
     """None if the live object cannot be read."""
-    resource = item.resource.name if item.resource else ""
+    resource = item.resource_name
     if not (faults or resource in IMMUTABLE_FIELDS):
         return Compared([], [])
     if snapshot.answer(submissions(snapshot, item)[0]).reason == "offline":  # from a snapshot
-        return _with_saved_fields(snapshot, item, resource, faults)
+        return _with_saved_fields(snapshot, item, faults)
     applier = applier_of(snapshot, item)
     query = Comparison(
         resource,
@@ -114,9 +114,8 @@ def certain(faults: list[Fault]) -> list[Fault]:
     return [each for each in faults if each.says != "is missing"]
 
 
-def _with_saved_fields(
-    snapshot: Snapshot, item: Incoming, resource: str, faults: list[Fault]
-) -> Compared | None:
+def _with_saved_fields(snapshot: Snapshot, item: Incoming, faults: list[Fault]) -> Compared | None:
+    resource = item.resource_name
     saved = snapshot.answer(SAVED_FIELDS[resource]).value if resource in SAVED_FIELDS else None
     live = (saved or {}).get(f"{item.ref.namespace or ''}/{item.ref.name}")
     if live is None:
