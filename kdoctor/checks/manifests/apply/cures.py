@@ -3,7 +3,7 @@
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.admission.refusals import Refuser
-from kdoctor.model.findings import Fix
+from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
@@ -65,6 +65,20 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
         snapshot.options.kubectl("delete", ref, *flags),
         notes=(f"To have it recreated whenever that is needed, {way}.",) if way else (),
     )
+
+
+def loss_by_recreating(
+    snapshot: Snapshot, item: Incoming, reason: Refusal | str, *evidence: str
+) -> Finding:
+    title, fix = applier_of(snapshot, item).title, cure_for(snapshot, item, reason)
+    says = f"would be deleted with its data, since {title} recreates what cannot change"
+    return item.finding(
+        "manifest-destroys-data", "error", says, *evidence, fix=fix, comes_first=True
+    )
+
+
+def migration_command(snapshot: Snapshot, crd: ObjectRef) -> str:
+    return snapshot.options.command("kdoctor", "fix", "upgrade", "--only", crd.argument)
 
 
 def loss_by_deleting(ref: ObjectRef) -> str:

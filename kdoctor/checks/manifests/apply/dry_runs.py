@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.appliers import conflict, is_conflict
-from kdoctor.checks.manifests.apply.cures import cure_for, holds_data
+from kdoctor.checks.manifests.apply.cures import cure_for, holds_data, loss_by_recreating
 from kdoctor.checks.manifests.apply.obstacles import worth_a_dry_run
 from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
 from kdoctor.checks.manifests.apply.trials import is_taken, trials_of
@@ -163,13 +163,9 @@ def _rejection(
         return None
     if is_conflict(first):
         return conflict(snapshot, item, first)
-    applier = applier_of(snapshot, item)
-    if applier.recreates and holds_data(item.ref) and first.refusal.has("immutable"):
-        says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
-        fix = cure_for(snapshot, item, first.refusal)
-        return item.finding(
-            "manifest-destroys-data", "error", says, first.message, fix=fix, comes_first=True
-        )
+    recreates = applier_of(snapshot, item).recreates
+    if recreates and holds_data(item.ref) and first.refusal.has("immutable"):
+        return loss_by_recreating(snapshot, item, first.refusal, first.message)
     who = refuser(snapshot, submissions(snapshot, item, waived)[0], item.resource)
     if not who.dead and (
         _lacks_another_manifest(snapshot, first) or _is_moot(snapshot, item, first.refusal)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks import crds, namespaces
+from kdoctor.checks.manifests.apply.cures import migration_command
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_metadata
 from kdoctor.facts.admission.backends import webhook_fault
@@ -212,8 +213,7 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
             f"First apply a CRD that keeps {old.storage_version} but stores another "
             "version; then migrate"
         )
-    migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", old.object.argument)
-    fix = Fix.manual(summary, migrate)
+    fix = Fix.manual(summary, migration_command(snapshot, old.object))
     says = f"would be rejected: it drops {some(dropped)}, which status.storedVersions still lists"
     return item.finding("manifest-drops-stored-version", "error", says, fix=fix)
 

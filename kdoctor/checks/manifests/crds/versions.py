@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kdoctor.checks.manifests.apply.cures import migration_command
 from kdoctor.checks.manifests.apply.trials import trials_of
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.crds.version_users import users_of
@@ -9,7 +10,7 @@ from kdoctor.checks.manifests.input.incoming import applier_of, incoming
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.refs import ObjectRef, Resource, is_older, join_api_version, split_api_version
+from kdoctor.model.refs import Resource, is_older, join_api_version, split_api_version
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import crds_by_name
@@ -56,12 +57,8 @@ def _already_dropped(snapshot: Snapshot, item: Incoming) -> Iterator[Finding]:
         "error" if is_fatal else "warning",
         f"has managedFields that name {some(dropped)}, which its CRD has dropped; server-side "
         "apply to it fails",
-        fix=Fix.manual("Clear that version first", _migration(snapshot, crd.object)),
+        fix=Fix.manual("Clear that version first", migration_command(snapshot, crd.object)),
     )
-
-
-def _migration(snapshot: Snapshot, crd: ObjectRef) -> str:
-    return snapshot.options.command("kdoctor", "fix", "upgrade", "--only", crd.argument)
 
 
 def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Finding]:
@@ -145,5 +142,5 @@ def _stale_managed_fields(
             f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
             "still name; server-side apply to them would fail",
             some(stale),
-            fix=Fix.manual(summary, _migration(snapshot, change.item.ref)),
+            fix=Fix.manual(summary, migration_command(snapshot, change.item.ref)),
         )

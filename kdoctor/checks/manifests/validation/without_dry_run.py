@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.apply.cures import cure_for, holds_data
+from kdoctor.checks.manifests.apply.cures import cure_for, holds_data, loss_by_recreating
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_query
 from kdoctor.checks.manifests.validation.live_comparison import certain, compared
@@ -62,8 +62,7 @@ def _lines(faults: list[Fault]) -> list[str]:
 def _of_faults(
     snapshot: Snapshot, item: Incoming, faults: list[Fault], unknown: list[Path]
 ) -> list[Finding]:
-    is_strict = applier_of(snapshot, item).strict
-    if is_strict:
+    if applier_of(snapshot, item).strict:
         faults = [*faults, *(Fault(path, "is an unknown field") for path in unknown)]
     if lines := _lines(faults):
         # An operator's own webhook may fill in a field that its CRD requires.
@@ -79,13 +78,10 @@ def _of_faults(
 
 
 def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
-    applier = applier_of(snapshot, item)
-    if applier.recreates and not holds_data(item.ref):
-        return []
-    if applier.recreates:
-        says = f"would be deleted with its data, since {applier.title} recreates what cannot change"
-        code, fix = "manifest-destroys-data", cure_for(snapshot, item, lines[0])
-        return [item.finding(code, "error", says, *lines, fix=fix, comes_first=True)]
+    if applier_of(snapshot, item).recreates:
+        if not holds_data(item.ref):
+            return []
+        return [loss_by_recreating(snapshot, item, lines[0], *lines)]
     # A webhook may have made the pods differ from their manifest, as by rewriting images.
     hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
     return [_rejected(snapshot, item, lines, next(iter(hooks), None))]
