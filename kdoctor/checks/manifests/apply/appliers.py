@@ -70,10 +70,6 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         yield passed_over[0].finding("manifest-not-applied", "info", "", which, message=message)
 
 
-def is_conflict(trial: DryRunResult) -> bool:
-    return trial.refusal.has("conflict")
-
-
 def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
     managers, fields = trial.refusal.managers, list(trial.refusal.owned)
     quoted = some(f'"{each}"' for each in managers)

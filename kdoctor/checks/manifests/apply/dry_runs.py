@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.apply.appliers import conflict, is_conflict
+from kdoctor.checks.manifests.apply.appliers import conflict
 from kdoctor.checks.manifests.apply.cures import cure_for, holds_data, loss_by_recreating
 from kdoctor.checks.manifests.apply.obstacles import worth_a_dry_run
 from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
-from kdoctor.checks.manifests.apply.trials import is_taken, trials_of
+from kdoctor.checks.manifests.apply.trials import passes, trials_of
 from kdoctor.checks.manifests.crds.crd_schemas import static_errors
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
@@ -68,7 +68,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 def _judged(snapshot: Snapshot, item: Incoming) -> tuple[list[Finding], _Gap | None]:
     trials = trials_of(snapshot, item)
     is_refused = trials and trials[0].outcome == "refused"
-    if trials and (trials[-1].outcome == "accepted" or is_taken(trials[-1])):
+    if trials and passes(trials[-1]):
         return list(_warnings(snapshot, item, trials[-1])), None
     if is_refused and (rejection := _rejection(snapshot, item, trials)):
         return [rejection, *_behind(snapshot, item, trials[0], ())], None
@@ -86,12 +86,12 @@ def _behind(
     snapshot: Snapshot, item: Incoming, refused: DryRunResult, waived: Waived
 ) -> Iterator[Finding]:
     """The server stops at its first objection, and a baseline may excuse that one."""
-    fault: Fault = "conflict" if is_conflict(refused) else "unknown-field"
+    fault: Fault = "conflict" if refused.refusal.has("conflict") else "unknown-field"
     if fault in waived or not refused.refusal.has(fault):
         return
     waived = (*waived, fault)
     trials = trials_of(snapshot, item, waived)
-    if not trials or trials[-1].outcome == "accepted" or is_taken(trials[-1]):
+    if not trials or passes(trials[-1]):
         return
     is_another = trials[0].outcome == "refused" and not trials[0].refusal.has(*waived)
     if is_another and (rejection := _rejection(snapshot, item, trials, waived)):
@@ -161,7 +161,7 @@ def _rejection(
     first = trials[0]
     if item.resource is None:
         return None
-    if is_conflict(first):
+    if first.refusal.has("conflict"):
         return conflict(snapshot, item, first)
     recreates = applier_of(snapshot, item).recreates
     if recreates and holds_data(item.ref) and first.refusal.has("immutable"):

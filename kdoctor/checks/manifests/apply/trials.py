@@ -29,9 +29,9 @@ def trials_of(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[D
     return trials if change.is_the_same or _holds_afterwards(change, item, trials[-1]) else []
 
 
-def is_taken(trial: DryRunResult) -> bool:
+def passes(trial: DryRunResult) -> bool:
     """A name is found to be taken only after all else has passed."""
-    return trial.refusal.has("exists")
+    return trial.outcome == "accepted" or trial.refusal.has("exists")
 
 
 def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunResult]:
