@@ -10,11 +10,11 @@ from msgspec import json
 
 from kdoctor.checks.manifests.deployers.kinds import DeployerKind
 from kdoctor.checks.manifests.input.outlines import last_applied
+from kdoctor.checks.manifests.validation.schema_fields import Path, value_at
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema
 
-Path = tuple[str | int, ...]
 Leaves = dict[Path, Any]
 Reader = Callable[[Json], Leaves]  # picks what matters from an object
 
@@ -87,10 +87,8 @@ def spec_leaves(kind: DeployerKind, root: Schema | None, namespace: str, body: J
 
 def _settings(kind: DeployerKind, body: Json) -> Iterator[tuple[Path, _Setting]]:
     for switch in kind.switches:
-        node: Any = body
         path: Path = ("spec", *switch.at.split("."))
-        for step in path:
-            node = node.get(step) if isinstance(node, dict) else None
+        node = value_at(body, path)
         if isinstance(node, list):  # several switches share it
             path = (*path, 0, *map(str, (switch.on or switch.off)[:1]))
         if node is not None:
