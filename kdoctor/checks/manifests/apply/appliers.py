@@ -51,17 +51,11 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         for c in changes
         if not (c.is_applied or c.is_the_same)
     )
-    for item in given(snapshot):
-        if (
-            item.manifest.from_crds_folder
-            and is_left_out(snapshot, item)
-            and not live_metadata(snapshot, item)
-        ):
+    left_out = [item for item in given(snapshot) if is_left_out(snapshot, item)]
+    for item in left_out:
+        if item.manifest.from_crds_folder and not live_metadata(snapshot, item):
             yield _not_upgraded(snapshot, item, "is new", "installs")
-    passed_over = [
-        i for i in given(snapshot) if is_left_out(snapshot, i) and not i.manifest.from_crds_folder
-    ]
-    if passed_over:
+    if passed_over := [item for item in left_out if not item.manifest.from_crds_folder]:
         message = (
             f"{count(len(passed_over), 'manifest')} will not be applied now, so kdoctor did not "
             "check that part."

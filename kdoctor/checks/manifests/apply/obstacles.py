@@ -159,9 +159,9 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
     namespace = namespaces_by_name(snapshot).get(name)
     if namespace and namespace.metadata.deletion_timestamp:
         return _dying(snapshot, item, namespace.object, "namespace")
-    if not (name and is_missing(snapshot, name)) or namespace_ref(name).key in incoming_by_key(
-        snapshot
-    ):
+    if not (name and is_missing(snapshot, name)):
+        return None
+    if namespace_ref(name).key in incoming_by_key(snapshot):
         return None
     create = snapshot.options.command("kubectl", "create", "namespace", name)
     fix = Fix.manual("Create the namespace", create)

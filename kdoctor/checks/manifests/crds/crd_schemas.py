@@ -8,7 +8,7 @@ from kdoctor.checks.manifests.crds.misfits import DROPPED
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.schema_fields import show_path
-from kdoctor.checks.manifests.validation.schemas import Validator
+from kdoctor.checks.manifests.validation.schemas import Fault, Validator
 from kdoctor.model.refs import crd_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crd_schemas import Schema
@@ -36,9 +36,9 @@ def static_errors(snapshot: Snapshot, item: Incoming) -> Iterator[str]:
     ):
         body = {key: value for key, value in item.manifest.body.items() if key != "status"}
         dropped, faults = validator.judge(body)
-        unknown = [(path, DROPPED) for path, value in dropped if value is not None]
-        found = [*faults, *unknown * applier_of(snapshot, item).strict]
-        yield from (f"by its new CRD, {show_path(path) or 'it'} {says}" for path, says in found)
+        if applier_of(snapshot, item).strict:
+            faults += [Fault(path, DROPPED) for path, value in dropped if value is not None]
+        yield from (f"by its new CRD, {show_path(path) or 'it'} {says}" for path, says in faults)
 
 
 @derived
