@@ -94,10 +94,13 @@ def is_ready(pod: Pod) -> bool:
     return pod.status.condition("Ready").status == "True" and not pod.finished
 
 
+def is_of_a_daemon_set(pod: Pod) -> bool:
+    return any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
+
+
 def is_subject_to_pdb(pod: Pod) -> bool:
     meta = pod.metadata
-    stays = "kubernetes.io/config.mirror" in meta.annotations
-    stays |= any(each.kind == "DaemonSet" for each in meta.owner_references)
+    stays = "kubernetes.io/config.mirror" in meta.annotations or is_of_a_daemon_set(pod)
     return not (stays or pod.finished or pod.status.phase == "Pending" or meta.deletion_timestamp)
 
 
@@ -106,15 +109,10 @@ def guarded(snapshot: Snapshot) -> list[BudgetWithPods]:
     if not (budgets := snapshot.objects(BUDGETS)):
         return []
     snapshot.need(PODS, BUDGET_HEALTH)
-    counts = {
-        e.metadata.uid: e.status
-        for e in snapshot.objects(BUDGET_HEALTH)
-        if e.status.observed_generation
-    }
+    health = snapshot.objects(BUDGET_HEALTH)
+    counts = {e.metadata.uid: e.status for e in health if e.status.observed_generation}
     lenient = {
-        e.metadata.uid
-        for e in snapshot.objects(BUDGET_HEALTH)
-        if e.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+        e.metadata.uid for e in health if e.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
     }
     pods = grouped(snapshot.objects(PODS), lambda pod: pod.metadata.namespace)
     return [

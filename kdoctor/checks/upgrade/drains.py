@@ -10,6 +10,7 @@ from kdoctor.checks.upgrade.budgets import (
     budgets_by_pod,
     eviction_of,
     guarded,
+    is_of_a_daemon_set,
 )
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
@@ -73,7 +74,8 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Result]:
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
     elif cause := by_design(snapshot, each):
-        is_idle = not expected_pods(snapshot, each) or (each.pods and all(map(_stays, each.pods)))
+        has_only_daemons = each.pods and all(map(is_of_a_daemon_set, each.pods))
+        is_idle = not expected_pods(snapshot, each) or has_only_daemons
         yield _finding(snapshot, each, cause, trial, "warning" if is_idle else "error")
     elif (
         pod and each.counts and (trial.outcome == "refused" or not each.counts.disruptions_allowed)
@@ -81,10 +83,6 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Result]:
         yield _finding(snapshot, each, by_health(snapshot, each), trial, "error")
     elif pod and not each.counts:
         yield Untested(each.ref, "untested", "the budget's status is not known")
-
-
-def _stays(pod: Pod) -> bool:
-    return any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
 
 
 def _overlap(
