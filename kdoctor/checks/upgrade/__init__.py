@@ -18,10 +18,9 @@ def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
     if snapshot.options.change.offline:
         return list(removed_apis.run(snapshot, target)) if target else []
-    targeted = (
-        [part.run(snapshot, target) for part in (removed_apis, api_usage, nodes)] if target else []
-    )
+    targeted = []
     if target:
+        targeted = [part.run(snapshot, target) for part in (removed_apis, api_usage, nodes)]
         targeted.append(drains.run(snapshot))
     return all_of([stored_versions.run(snapshot), *targeted, rehearsal.run(snapshot)])
 

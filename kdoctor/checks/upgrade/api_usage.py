@@ -60,10 +60,8 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
         for e in snapshot.answer(_CALLS).value or ()
     }
     for group, version, plural, release in sorted(series):
-        resource, api_version = (
-            snapshot.discovery.named(f"{plural}.{group}".rstrip(".")),
-            join_api_version(group, version),
-        )
+        resource = snapshot.discovery.named(f"{plural}.{group}".rstrip("."))
+        api_version = join_api_version(group, version)
         if not resource or (minor_of(release) or target + 1) > target:
             continue
         api = ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip("."))

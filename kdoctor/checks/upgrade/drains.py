@@ -51,10 +51,8 @@ CODES = {
 def run(snapshot: Snapshot) -> Iterator[Result]:
     snapshot.need(BUDGETS, *POD_SETS.values(), *ADMISSION_INPUTS)
     budgets = guarded(snapshot)
-    of_budgets, of_webhooks = (
-        all_of(_judged(snapshot, each) for each in budgets),
-        list(_lockouts(snapshot)),
-    )
+    of_budgets = all_of(_judged(snapshot, each) for each in budgets)
+    of_webhooks = list(_lockouts(snapshot))
     yield from (*of_budgets, *of_webhooks)
     if not of_budgets and snapshot.has(BUDGETS) and (not budgets or snapshot.has(PODS)):
         yield Passed(f"No disruption budget blocks a drain ({count(len(budgets), 'budget')}).")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kdoctor.checks.manifests.replay import comparison, rehearsed, replays_the_cluster, troubles
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Severity, Untested
-from kdoctor.model.rehearsal import Rehearsed, Replayed
+from kdoctor.model.rehearsal import Origin, Rehearsed, Replayed
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, quoted, some
 
@@ -22,13 +22,13 @@ CODES = {
         "Change what the warning names before the upgrade.",
     ),
 }
-_ORIGINS = ("live CRD", "release")
+_ORIGINS: tuple[Origin, ...] = ("live CRD", "release")
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
     if not (replays_the_cluster(snapshot) and (rehearsal := rehearsed(snapshot))):
         return
-    news = [new for _, new in troubles(rehearsal, "live CRD", "release")]
+    news = [new for _, new in troubles(rehearsal, *_ORIGINS)]
     yield from (finding for each in news for finding in _findings(snapshot, rehearsal, each))
     own = [each for each in rehearsal.objects if each.origin in _ORIGINS]
     in_full = []
