@@ -5,6 +5,7 @@ Every pattern takes linear time: a repetition is bounded, or what it reads is co
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from string import ascii_letters, digits
 
 Span = tuple[int, int]
@@ -35,7 +36,7 @@ _QUALIFIER = (
     rf"{_NEXT_WORD}(?!(?:{_ABOUT_A_KEY})s?(?![\w.-])){_WORD}"
 )
 _KEY = rf"(?:(?P<password>{_PASSWORD})|{_OTHER_KEY}){_SUFFIX}(?P<qualifier>{_QUALIFIER})??"
-_ENDS_IN_KEY = re.compile(rf"(?i){_KEY}$")
+_ENDS_IN_KEY = rf"(?i){_KEY}$"
 
 # A message may be cut off, so a string also ends with the text.
 _STRING = (
@@ -59,7 +60,7 @@ _UP_TO_NEXT_SETTING = re.compile(r"(?: {1,5}[^\s=]{1,100}(?<![:,])){1,8}(?= [a-z
 _REST_OF_LINE = re.compile(r"[^\n]+")
 _PUNCTUATION = re.compile(r"""[,;:)\]}"'\\]{1,4}$""")
 
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = (
     rf"(?i){_KEY}(?:"
     r"""(?P<equals>\]? {0,20}(?:=>|:=|=(?!=)|%3D)"""
     r"(?:(?<= .) {1,20}|(?<= ..) |[ \t]{1,20}(?![\w.-]{1,40}=[^\s=]))?)"
@@ -92,51 +93,48 @@ _FLAG_VALUE = (
 )
 _PLAIN_KEY = re.sub(r"\?P<\w+>", "?:", _KEY)
 # In each, the group `value` is a credential.
-_FORMS = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"(?P<value>-----BEGIN [A-Z ]{0,40}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|$))",
-        r"(?<![\w-])(?P<value>eyJ[\w-]{6,}\.[\w-]+\.[\w.-]*)",  # a JSON Web Token
-        r"\b(?P<value>(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(?:live|test)_|hv[sb]\."
-        r"|dop_v1_|ya29\.|AIza|npm_|pypi-Ag|sk-(?:ant-|proj-|(?=\w{20}))|AGE-SECRET-KEY-)"
-        r"[\w.-]{15,}\w)",
-        r"\b(?P<value>(?:AKIA|ASIA)[A-Z0-9]{16})\b",
-        # Addresses: URLs, and those of the drivers for MySQL and Oracle
-        r'://(?P<value>[^\s/:@]{0,200}:(?!\d+[/?"])\S{0,500}|[^\s/"]+)(?=@)',
-        r":(?P<value>[^\s:]{1,500})(?=@(?:tcp|unix)\()",
-        r"(?:jdbc:oracle:\w{1,10}:|sqlplus )\w{1,128}/(?P<value>\S{1,200})(?=@)",
-        # Headers
-        r"""(?i)authorization\\?["']?[:=] ?\[?\\?["']?(?:bearer|basic|token|apikey|negotiate) """
-        r"(?P<value>[\w.~+/=:-]+)",
-        r"\b(?i:bearer|basic) (?![A-Z]?[a-z-]{1,15}\b(?![=+/]|\.\w))(?P<value>[\w.~+/=-]{6,})",
-        r"(?i)cookie: ?\[?(?P<value>[\w.-]{1,80}=[^\s;\]]*(?:; [\w.-]{1,80}=[^\s;\]]*)*)",
-        # SQL
-        r"(?i)(?:password|passphrase|identified (?:with \w{1,40} )?(?:by|as)|(?-i:SECRET))"
-        r"(?: ?\( ?| for \S{1,200} = |(?:\s|\\[nt]){1,40})"
-        r"""(?!["'][\w.-]{1,253}["'] (?:not found|is invalid:|is missing(?! (?!from|in)\w)))"""
-        rf"(?P<value>{_SQL_STRING})",
-        r"IDENTIFIED\s{1,40}BY\s{1,40}(?!PASSWORD )(?P<value>[^\s;]+)",
-        # The configuration of Redis and OpenLDAP
-        rf"\b(?:requirepass|masterauth|rootpw|bindpw)[ \t]{{1,20}}{_FLAG_VALUE}",
-        # Command lines, also as lists of words; and pairs in Python
-        rf"(?<![\w-])--?[\w.-]{{0,40}}?(?i:{_PLAIN_KEY})(?<!secret) {_FLAG_VALUE}",
-        rf"(?<![\w-])--(?:client|app|api|shared)-secret {_FLAG_VALUE}",
-        rf"""(?:["']--?|\(b?')[\w.-]{{0,40}}?(?i:{_PLAIN_KEY})\\?["'],? ?(?P<value>{_STRING})""",
-        rf"\b(?:mysql|mariadb)\w{{0,10}} (?:\S{{1,200}} ){{0,12}}?-p(?P<value>{_STRING}|\S+)",
-        r"\b(?:(?:sshpass|login|mongo\w{0,10}) (?:\S{1,200} ){0,12}?-p"
-        rf"|redis-cli (?:\S{{1,200}} ){{0,12}}?-a) {_FLAG_VALUE}",
-        r"""(?<!\S)(?:-u ?|--user[ =])["']?[^\s:]{1,200}:(?!\d+\b)(?P<value>[^\s"']+)""",
-        # XML
-        rf"<[\w:.-]{{0,40}}?(?i:{_PLAIN_KEY})(?: [^<>]{{0,200}})?>"
-        r"(?P<value><!\[CDATA\[.{0,500}?\]\]>|[^<]+)(?=</)",
-        # Sentences
-        r"""(?i)(?:token|api[_ -]?key) (?P<value>["'](?=[^\s"']{0,500}\d)[^\s"']{6,}["'])"""
-        r"(?! (?:not found|is invalid:))",
-        r"(?i)(?:token|api[_ -]?key) (?P<value>(?=[a-z]{0,500}\d)[a-z\d]{20,})",
-        r"(?i)password (?:is |was )?(?P<value>(?=[^\s:=]{0,100}\d)(?=\d{0,100}[a-z])[^\s:=/]{5,200}"
-        r"(?<![,;.)]))[,;.)]?(?!\S)",
-    )
-]
+_FORMS = (
+    r"(?P<value>-----BEGIN [A-Z ]{0,40}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|$))",
+    r"(?<![\w-])(?P<value>eyJ[\w-]{6,}\.[\w-]+\.[\w.-]*)",  # a JSON Web Token
+    r"\b(?P<value>(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(?:live|test)_|hv[sb]\."
+    r"|dop_v1_|ya29\.|AIza|npm_|pypi-Ag|sk-(?:ant-|proj-|(?=\w{20}))|AGE-SECRET-KEY-)"
+    r"[\w.-]{15,}\w)",
+    r"\b(?P<value>(?:AKIA|ASIA)[A-Z0-9]{16})\b",
+    # Addresses: URLs, and those of the drivers for MySQL and Oracle
+    r'://(?P<value>[^\s/:@]{0,200}:(?!\d+[/?"])\S{0,500}|[^\s/"]+)(?=@)',
+    r":(?P<value>[^\s:]{1,500})(?=@(?:tcp|unix)\()",
+    r"(?:jdbc:oracle:\w{1,10}:|sqlplus )\w{1,128}/(?P<value>\S{1,200})(?=@)",
+    # Headers
+    r"""(?i)authorization\\?["']?[:=] ?\[?\\?["']?(?:bearer|basic|token|apikey|negotiate) """
+    r"(?P<value>[\w.~+/=:-]+)",
+    r"\b(?i:bearer|basic) (?![A-Z]?[a-z-]{1,15}\b(?![=+/]|\.\w))(?P<value>[\w.~+/=-]{6,})",
+    r"(?i)cookie: ?\[?(?P<value>[\w.-]{1,80}=[^\s;\]]*(?:; [\w.-]{1,80}=[^\s;\]]*)*)",
+    # SQL
+    r"(?i)(?:password|passphrase|identified (?:with \w{1,40} )?(?:by|as)|(?-i:SECRET))"
+    r"(?: ?\( ?| for \S{1,200} = |(?:\s|\\[nt]){1,40})"
+    r"""(?!["'][\w.-]{1,253}["'] (?:not found|is invalid:|is missing(?! (?!from|in)\w)))"""
+    rf"(?P<value>{_SQL_STRING})",
+    r"IDENTIFIED\s{1,40}BY\s{1,40}(?!PASSWORD )(?P<value>[^\s;]+)",
+    # The configuration of Redis and OpenLDAP
+    rf"\b(?:requirepass|masterauth|rootpw|bindpw)[ \t]{{1,20}}{_FLAG_VALUE}",
+    # Command lines, also as lists of words; and pairs in Python
+    rf"(?<![\w-])--?[\w.-]{{0,40}}?(?i:{_PLAIN_KEY})(?<!secret) {_FLAG_VALUE}",
+    rf"(?<![\w-])--(?:client|app|api|shared)-secret {_FLAG_VALUE}",
+    rf"""(?:["']--?|\(b?')[\w.-]{{0,40}}?(?i:{_PLAIN_KEY})\\?["'],? ?(?P<value>{_STRING})""",
+    rf"\b(?:mysql|mariadb)\w{{0,10}} (?:\S{{1,200}} ){{0,12}}?-p(?P<value>{_STRING}|\S+)",
+    r"\b(?:(?:sshpass|login|mongo\w{0,10}) (?:\S{1,200} ){0,12}?-p"
+    rf"|redis-cli (?:\S{{1,200}} ){{0,12}}?-a) {_FLAG_VALUE}",
+    r"""(?<!\S)(?:-u ?|--user[ =])["']?[^\s:]{1,200}:(?!\d+\b)(?P<value>[^\s"']+)""",
+    # XML
+    rf"<[\w:.-]{{0,40}}?(?i:{_PLAIN_KEY})(?: [^<>]{{0,200}})?>"
+    r"(?P<value><!\[CDATA\[.{0,500}?\]\]>|[^<]+)(?=</)",
+    # Sentences
+    r"""(?i)(?:token|api[_ -]?key) (?P<value>["'](?=[^\s"']{0,500}\d)[^\s"']{6,}["'])"""
+    r"(?! (?:not found|is invalid:))",
+    r"(?i)(?:token|api[_ -]?key) (?P<value>(?=[a-z]{0,500}\d)[a-z\d]{20,})",
+    r"(?i)password (?:is |was )?(?P<value>(?=[^\s:=]{0,100}\d)(?=\d{0,100}[a-z])[^\s:=/]{5,200}"
+    r"(?<![,;.)]))[,;.)]?(?!\S)",
+)
 # As in user:password@host:5432, which an identity, an image or a Git revision resembles.
 _LOGIN = re.compile(
     r"(?<![\w.%+:/@-])(?!git@)"
@@ -148,18 +146,24 @@ _EMAIL = re.compile(r"[a-z\d._:/+-]+@[\w.-]+\.(?!svc|local|internal)[a-z]+\.?")
 _IDENTITY = re.compile(r"(?i)mailto|group|serviceaccount|oidc|arn|principal|email")
 
 
+@cache
+def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """The large patterns are compiled on first use, or every start would wait for them."""
+    return re.compile(pattern, flags)
+
+
 def is_credential_key(key: str) -> bool:
-    return bool(_ENDS_IN_KEY.search(key[-80:]))
+    return bool(_compiled(_ENDS_IN_KEY).search(key[-80:]))
 
 
 def credential_spans(text: str) -> Iterator[Span]:
     """Where the credentials are. They may overlap."""
-    for pattern in _FORMS:
-        yield from (found.span("value") for found in pattern.finditer(text))
+    for form in _FORMS:
+        yield from (found.span("value") for found in _compiled(form, re.DOTALL).finditer(text))
     if "@" in text:
         yield from (found.span("value") for found in _LOGIN.finditer(text) if _is_login(found))
     position = 0
-    while key := _ASSIGNMENT.search(text, position):
+    while key := _compiled(_ASSIGNMENT).search(text, position):
         position = key.end()
         if end := _end_of_value(text, key):
             yield position, end
