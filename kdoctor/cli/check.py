@@ -19,7 +19,6 @@ from kdoctor.files.baseline import read_baseline
 from kdoctor.files.no_cluster import NoCluster
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.kube.login import context_names
-from kdoctor.kube.rehearsal import Rehearsing
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import FailOn, Gate, Report
@@ -108,11 +107,11 @@ def check(
 
     def source_of(live: LiveCluster | None) -> Source:
         source = live or NoCluster()
-        return (
-            Rehearsing(source, live.client if live else None, progress)
-            if change.rehearse
-            else source
-        )
+        if not change.rehearse:
+            return source
+        from kdoctor.kube.rehearsal import Rehearsing  # here, to keep the start quick
+
+        return Rehearsing(source, live.client if live else None, progress)
 
     def check_context(name: str) -> Report:
         live = replace(connection, context=name).open(lambda *_: None, with_uid)
