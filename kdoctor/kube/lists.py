@@ -12,7 +12,7 @@ from kdoctor.kube.long_lists import short_lists
 from kdoctor.kube.objects import collection_path, name_selector
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects, S
-from kdoctor.model.refs import Resource, join_api_version
+from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.rbac import BINDINGS
@@ -49,7 +49,6 @@ class _Page(Shape, Generic[S], frozen=True):
 def _page_decoder(resource: Resource, shape: Any) -> Callable[[bytes], _Page[Any]]:
     """It takes only the server's own list, since anything else would pass for an empty one."""
     decode = decoder(_Page[shape])
-    api_version = join_api_version(resource.group, resource.versions[0])
     # Aggregated APIs, and types that are computed on request, may have no resourceVersion.
     is_stored = resource.custom or (resource.built_in and "watch" in resource.verbs)
 
@@ -57,7 +56,7 @@ def _page_decoder(resource: Resource, shape: Any) -> Callable[[bytes], _Page[Any
         page = decode(body)
         usual = page.kind in (f"{resource.kind}List", "PartialObjectMetadataList")
         # A CRD may call its list what it likes.
-        renamed = not resource.built_in and page.api_version == api_version
+        renamed = not resource.built_in and page.api_version == resource.api_version
         if not (usual or (renamed and page.kind not in ("", "Status", resource.kind))):
             raise ValueError(f"it is not a list of {resource.plural}")
         if is_stored and not page.metadata.resource_version:
@@ -90,8 +89,7 @@ def read_named(
 
 
 def _typed(resource: Resource, item: Json) -> Json:
-    api_version = join_api_version(resource.group, resource.versions[0])
-    return {"apiVersion": api_version, "kind": resource.kind, **item}
+    return {"apiVersion": resource.api_version, "kind": resource.kind, **item}
 
 
 def list_objects(
@@ -104,8 +102,7 @@ def list_objects(
     """
     if resource.name == "secrets" and query.shape is not KubeObject:
         raise ApiError("refused", "checks may read only the metadata of Secrets")
-    if query.version:
-        resource = msgspec.structs.replace(resource, versions=(query.version,))
+    resource = resource.at(query.version)
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
     params = _selectors(query)

@@ -179,9 +179,8 @@ class LiveCluster:
         if resource.name == "secrets" and not query.reads_secrets:
             raise ApiError("refused", "checks may read only the metadata of Secrets")
         found: list[Json] = []
-        at_version = replace(resource, versions=(query.version or resource.versions[0],))
         params = {"fieldSelector": name_selector(query.only)}
-        visit_each(self.client, at_version, query.namespace, params, found.append)
+        visit_each(self.client, resource.at(query.version), query.namespace, params, found.append)
         return found
 
     def _why_not(self, error: ApiError) -> str:

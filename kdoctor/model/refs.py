@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kdoctor.model.errors import KdoctorError
 
@@ -105,6 +106,14 @@ class Resource(Struct, frozen=True, rename="camel", omit_defaults=True, dict=Tru
     @cached_property
     def name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def api_version(self) -> str:
+        return join_api_version(self.group, self.versions[0])
+
+    def at(self, version: str) -> "Resource":
+        """The same type, to be read and written at this version. Empty means the usual one."""
+        return replace(self, versions=(version,)) if version else self
 
     @property
     def built_in(self) -> bool:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.errors import ApiError
@@ -30,8 +28,8 @@ def back_up_reach(
             if not (resource := discovery.of(those[0])):
                 raise ApiError("discovery", "its type is not known")
             for version in resource.versions[1:] if in_other_versions else resource.versions[:1]:
-                as_that = replace(resource, versions=(version,))
-                for name, whole in read_named(client, as_that, those[0].namespace, by_name).items():
+                found = read_named(client, resource.at(version), those[0].namespace, by_name)
+                for name, whole in found.items():
                     saved.setdefault(by_name[name].key, run.back_up(by_name[name], whole))
         except ApiError as error:
             failed.update(dict.fromkeys((each.key for each in those), error))

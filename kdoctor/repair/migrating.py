@@ -64,7 +64,7 @@ class _Rewriter:
         by_version = grouped(objects, lambda each: each.fullest_version(migration))
         for version, those in by_version.items():
             # The runner reads an object, and backs it up, in the first version of its type.
-            narrowed = self._discovery.with_custom([replace(self._resource, versions=(version,))])
+            narrowed = self._discovery.with_custom([self._resource.at(version)])
             for outcome in self._runner.apply(narrowed, list(map(self._step_for, those))):
                 if not (retries and outcome.reason.startswith(CHANGED)):
                     yield outcome

@@ -11,7 +11,7 @@ from kdoctor.kube.objects import get_object
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, join_api_version, split_api_version
+from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.rehearsal import Origin, Rehearsal
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import CRDS
@@ -65,7 +65,7 @@ def _live(
 ) -> Iterator[Item]:
     resource = snapshot.discovery.named(name)
     if resource and not is_excluded(snapshot, name):
-        api_version = join_api_version(resource.group, version or resource.versions[0])
+        api_version = resource.at(version).api_version
         query: Objects[Any] = Objects(name, dict, version=version)
         for each in list_objects(client, resource, query):
             meta = each["metadata"]
