@@ -1,6 +1,7 @@
 """Rewrite the objects of a CRD before its `storedVersions` are trimmed, losing nothing unasked."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -39,40 +40,33 @@ def migrate(runner: StepRunner, discovery: Discovery, step: Step, move: MigrateS
     return runner.apply(discovery, [step])[0]
 
 
+@dataclass(frozen=True)
 class _Rewriter:
-    def __init__(
-        self,
-        runner: StepRunner,
-        discovery: Discovery,
-        resource: Resource,
-        step: Step,
-        move: MigrateStorage,
-    ) -> None:
-        self._runner = runner
-        self._discovery = discovery
-        self._resource = resource
-        self._step = step
-        self._move = move
+    runner: StepRunner
+    discovery: Discovery
+    resource: Resource
+    step: Step
+    move: MigrateStorage
 
     def rewrite(
         self, only: ObjectRef | None = None, retries: int = _MOST_RETRIES
     ) -> Iterator[Step]:
         """The outcome for each object. Its write holds only for the state that was compared."""
-        migration = self._move.migration
-        objects, unread = compare(self._runner.client, self._resource, migration, only)
+        migration = self.move.migration
+        objects, unread = compare(self.runner.client, self.resource, migration, only)
         self._require_consent(objects, unread)
         by_version = grouped(objects, lambda each: each.fullest_version(migration))
         for version, those in by_version.items():
             # The runner reads an object, and backs it up, in the first version of its type.
-            narrowed = self._discovery.with_custom([self._resource.at(version)])
-            for outcome in self._runner.apply(narrowed, list(map(self._step_for, those))):
+            narrowed = self.discovery.with_custom([self.resource.at(version)])
+            for outcome in self.runner.apply(narrowed, list(map(self._step_for, those))):
                 if not (retries and outcome.reason.startswith(CHANGED)):
                     yield outcome
                 elif _changes_owners(outcome):  # otherwise the other write has stored it anew
                     yield from self.rewrite(outcome.object, retries - 1)
 
     def _require_consent(self, objects: Sequence[Compared], unread: dict[str, str]) -> None:
-        accepted = self._move.accepted
+        accepted = self.move.accepted
         for version in unread.keys() - accepted.unread.keys():
             raise _Stop(f"its objects cannot be read as {version}: {unread[version]}")
         for each in objects:
@@ -84,13 +78,13 @@ class _Rewriter:
                 raise _Stop(f"{each.ref} was not rewritten: {why}")
 
     def _step_for(self, obj: Compared) -> Step:
-        move, meta = self._move, obj.new["metadata"]
+        move, meta = self.move, obj.new["metadata"]
         entries, unfollowed = obj.owners(move.migration)
         if unfollowed and set(unfollowed) <= set(move.accepted.owners.get(str(obj.ref), ())):
             entries = obj.owners(move.migration, at_any_cost=True).entries
         changed = None if entries == meta.get("managedFields") else entries
         rewrite = Rewrite(obj.ref, move.storage_version, meta["resourceVersion"], changed)
-        return replace(self._step, object=obj.ref, fix=Fix.routine(rewrite), reason="")
+        return replace(self.step, object=obj.ref, fix=Fix.routine(rewrite), reason="")
 
 
 def _changes_owners(step: Step) -> bool:
