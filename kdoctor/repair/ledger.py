@@ -61,9 +61,9 @@ class Ledger:
         self._agreed |= {step.finding: step for step in agreed}
         for step in asked:
             self.places.setdefault(step.finding, len(self.places))
-        left = (step for step in asked if not self._is_agreed(step))
-        self.record(replace(step, status="declined") for step in left)
-        self.given_up |= {step.finding for step in asked if not self._is_agreed(step)}
+        declined = [step for step in asked if not self._is_agreed(step)]
+        self.record(replace(step, status="declined") for step in declined)
+        self.given_up |= {step.finding for step in declined}
         for step in asked if agreed else ():  # in order, so that a whole chain is blocked
             if not self.given_up.isdisjoint(step.after):
                 self.given_up.add(step.finding)
