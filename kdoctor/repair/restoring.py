@@ -108,9 +108,8 @@ class Restoration:
                 if each.status != "applied" and each.reason != DONE:
                     reason = f"it is not restored whole, so run `undo` again: {each.reason}"
                     return replace(step, status="failed", reason=reason)
-                step = (
-                    replace(step, status="applied", reason="") if each.status == "applied" else step
-                )
+                if each.status == "applied":
+                    step = replace(step, status="applied", reason="")
             return step
 
         return list(map(completed, done))
