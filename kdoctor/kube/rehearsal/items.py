@@ -76,11 +76,11 @@ def _live(
 
 
 def _live_if_allowed(
-    client: Client, snapshot: Snapshot, origin: Origin, name: str, version: str = ""
+    client: Client, snapshot: Snapshot, origin: Origin, name: str
 ) -> Iterator[Item]:
     """A team with only its namespace can do without: what needs them is then not tried."""
     try:
-        yield from _live(client, snapshot, origin, name, version)
+        yield from _live(client, snapshot, origin, name)
     except ApiError as error:
         if error.reason != "forbidden":
             raise
