@@ -168,8 +168,7 @@ def _requests_for(entry: Entry) -> tuple[Verb, ...]:
 
 
 def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
-    tools = (removal.installation, *removal.nested.values())
-    kept = {key for each in tools for key in each.kept - removal.doomed.keys()}
+    kept = {key for each in removal.with_nested for key in each.kept - removal.doomed.keys()}
     if kept:
         yield f"it leaves {some(sorted(str(ObjectRef(*key)) for key in kept))}"
     made = (claim.ref for each in removal.doomed.values() for claim in claims_of(snapshot, each))

@@ -140,8 +140,8 @@ def _to_keep(removal: Removal, ref: ObjectRef) -> str:
             f"keep its namespace {ref.namespace}, which would go too; an annotation on this "
             "object is not enough"
         )
-    tools = (removal.installation, *removal.nested.values())
-    return next((each.to_keep for each in tools if ref.key in each.objects and each.to_keep), "")
+    ways = (each.to_keep for each in removal.with_nested if ref.key in each.objects)
+    return next(filter(None, ways), "")
 
 
 def _fate_of_claim(snapshot: Snapshot, claim: Entry) -> _Fate:

@@ -24,8 +24,7 @@ def unread_types_in(snapshot: Snapshot, ref: ObjectRef) -> list[str]:
 
 def unread_members(snapshot: Snapshot, removal: Removal) -> list[ObjectRef]:
     """What its tools would delete, may hold or manage data, and is of a type that is unread."""
-    tools = (removal.installation, *removal.nested.values())
-    unseen = {key for tool in tools for key in tool.objects} - removal.doomed.keys()
+    unseen = {key for tool in removal.with_nested for key in tool.objects} - removal.doomed.keys()
     return [
         ref
         for ref in (ObjectRef(*key) for key in sorted(unseen, key=str))

@@ -30,6 +30,10 @@ class Removal:
     def takes_a_workload(self) -> bool:
         return any(key[:2] in POD_SETS for key in self.doomed)
 
+    @property
+    def with_nested(self) -> tuple[Installation, ...]:
+        return self.installation, *self.nested.values()
+
     def takes(self, ref: ObjectRef) -> bool:
         return ref.key in self.installation.objects or ref.key in self.doomed
 
@@ -39,8 +43,7 @@ class Removal:
 
     def is_own(self, key: Key) -> bool:
         """Whether a tool installed it, and so can install it again."""
-        everyone = (self.installation, *self.nested.values())
-        return any(key in each.objects or key in each.records for each in everyone)
+        return any(key in each.objects or key in each.records for each in self.with_nested)
 
 
 def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
