@@ -1,7 +1,7 @@
 """Which lists make up the sweep, and ways to look things up in it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.queries import Objects
@@ -75,6 +75,11 @@ def by_uid(snapshot: Snapshot) -> dict[str | None, Entry]:
 @derived
 def by_key(snapshot: Snapshot) -> dict[Key, Entry]:
     return {entry.ref.key: entry for entry in snapshot.entries}
+
+
+def existing(snapshot: Snapshot, keys: Iterable[Key]) -> list[Entry]:
+    """The swept objects at these addresses, in a fixed order."""
+    return [by_key(snapshot)[key] for key in sorted(keys, key=str) if key in by_key(snapshot)]
 
 
 @derived

@@ -23,7 +23,7 @@ from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_key, by_uid
+from kdoctor.resources.sweep import by_uid, existing
 from kdoctor.resources.webhooks import Verb
 
 ORDER = "uninstall-order"
@@ -174,7 +174,7 @@ def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
     made = (claim.ref for each in removal.doomed.values() for claim in claims_of(snapshot, each))
     if claims := [ref for ref in made if not removal.takes(ref)]:
         yield f"it leaves {some(claims)}, which a new installation would take up with the old data"
-    types = (by_key(snapshot)[key] for key in sorted(kept & by_key(snapshot).keys(), key=str))
+    types = existing(snapshot, kept)
     objects = (e.ref for each in types if each.ref.is_crd for e in contents(snapshot, each))
     unmanaged = [ref for ref in objects if not removal.takes(ref)]
     if unmanaged and removal.takes_a_workload:

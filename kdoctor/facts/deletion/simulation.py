@@ -12,7 +12,7 @@ from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_key, by_namespace, by_resource
+from kdoctor.resources.sweep import by_namespace, by_resource, existing
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
     """Follows namespaces, CRDs, pruning GitOps parents, owners and claims' retention policies."""
     doomed: dict[Key, Entry] = {}
     nested: dict[Key, Installation] = {}
-    new = _existing(snapshot, installation.objects)
+    new = existing(snapshot, installation.objects)
     while new:
         doomed |= {entry.ref.key: entry for entry in new}
         parents = {e.ref.key: installations.managed_by(snapshot, e) for e in new}
@@ -60,7 +60,7 @@ def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
         nested |= pruning
         further = [
             *(inside for entry in new for inside in contents(snapshot, entry)),
-            *(entry for each in pruning.values() for entry in _existing(snapshot, each.objects)),
+            *(entry for each in pruning.values() for entry in existing(snapshot, each.objects)),
             *(claim for entry in new for claim in claims_deleted_with(snapshot, entry)),
             *collected_with(snapshot, list(doomed.values())),
         ]
@@ -76,7 +76,3 @@ def contents(snapshot: Snapshot, entry: Entry) -> list[Entry]:
             each for each in by_namespace(snapshot).get(name, ()) if each.resource.name != "events"
         ]
     return by_resource(snapshot).get(name, []) if entry.ref.is_crd else []
-
-
-def _existing(snapshot: Snapshot, keys: frozenset[Key]) -> list[Entry]:
-    return [by_key(snapshot)[key] for key in sorted(keys & by_key(snapshot).keys(), key=str)]

@@ -18,7 +18,7 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.reported import Remark
-from kdoctor.resources.sweep import by_key, by_owner, by_uid, swept_types
+from kdoctor.resources.sweep import by_owner, by_uid, existing, swept_types
 
 _DELIBERATE = re.compile(
     r"(?i)(delet(e|ion)|termination)[ _.-]?protect|protected (from|against)"
@@ -162,9 +162,7 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
     if not parent.is_local(snapshot):
         return Cause(says="its resources are in another cluster, so run kdoctor there")
     snapshot.need(Sweep(whole_cluster=True))
-    keys = parent.members(snapshot) - {hold.entry.ref.key}
-    found = map(by_key(snapshot).get, sorted(keys, key=str))
-    left = [each for each in found if each]
+    left = existing(snapshot, parent.members(snapshot) - {hold.entry.ref.key})
     if going := [each.ref for each in left if each.metadata.deletion_timestamp]:
         command = snapshot.options.command(
             "kdoctor", "why", going[0].argument, namespace=going[0].namespace
