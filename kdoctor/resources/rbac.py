@@ -3,6 +3,8 @@
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Shape
 
+RBAC_GROUP = "rbac.authorization.k8s.io"
+
 
 class PolicyRule(Shape, frozen=True):
     api_groups: tuple[str, ...] = ()
@@ -27,7 +29,5 @@ class Binding(KubeObject, frozen=True):
     subjects: tuple[Subject, ...] = ()
 
 
-ROLES = [Objects(f"{scope}roles.rbac.authorization.k8s.io", Role) for scope in ("cluster", "")]
-BINDINGS = [
-    Objects(f"{scope}rolebindings.rbac.authorization.k8s.io", Binding) for scope in ("cluster", "")
-]
+ROLES = [Objects(f"{scope}roles.{RBAC_GROUP}", Role) for scope in ("cluster", "")]
+BINDINGS = [Objects(f"{scope}rolebindings.{RBAC_GROUP}", Binding) for scope in ("cluster", "")]

@@ -21,7 +21,7 @@ from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.namespaces import is_missing
-from kdoctor.resources.rbac import BINDINGS, ROLES, Binding
+from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding
 from kdoctor.resources.sweep import by_resource
 
 _ALL_ACCOUNTS = "system:serviceaccounts"
@@ -86,7 +86,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
 
 def is_rbac_in_use(snapshot: Snapshot, entry: Entry) -> bool:
     """Whether it is a binding for an account that is in use, or a role that someone holds."""
-    if entry.resource.group != "rbac.authorization.k8s.io":
+    if entry.resource.group != RBAC_GROUP:
         return False
     if not can_tell(snapshot):
         return True

@@ -15,6 +15,7 @@ from kdoctor.model.grouping import reach
 from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.rbac import RBAC_GROUP
 from kdoctor.resources.sweep import by_key, by_resource, by_uid, owners_of
 
 _NAMED_BY_PODS = (
@@ -134,7 +135,7 @@ def needed(snapshot: Snapshot, removal: Removal, staying: set[Key]) -> list[Key]
 
 def _rights(snapshot: Snapshot, members: set[Key]) -> Iterator[tuple[set[Key], ObjectRef]]:
     """The bindings and roles among the members, with each account that holds them."""
-    has_some = any(key[0] == "rbac.authorization.k8s.io" for key in members)
+    has_some = any(key[0] == RBAC_GROUP for key in members)
     for entry, binding in (
         bindings(snapshot, "the rights of the workloads that stay") if has_some else ()
     ):

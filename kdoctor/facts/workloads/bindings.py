@@ -5,7 +5,7 @@ from dataclasses import replace
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.rbac import BINDINGS, Binding
+from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, Binding, Subject
 
 _AS_A_USER = "system:serviceaccount:"
 
@@ -23,21 +23,21 @@ def bindings(snapshot: Snapshot, purpose: str) -> list[tuple[Entry, Binding]]:
     ]
 
 
+def account_in(binding: Binding, subject: Subject) -> str | None:
+    """As `namespace/name`, if the subject is a service account."""
+    if subject.kind == "ServiceAccount":
+        return f"{subject.namespace or binding.metadata.namespace}/{subject.name}"
+    if subject.kind == "User" and subject.name.startswith(_AS_A_USER):
+        return subject.name.removeprefix(_AS_A_USER).replace(":", "/")
+    return None
+
+
 def accounts_of(binding: Binding) -> list[str]:
-    accounts = []
-    for each in binding.subjects:
-        if each.kind == "ServiceAccount":
-            accounts.append(f"{each.namespace or binding.metadata.namespace}/{each.name}")
-        elif each.kind == "User" and each.name.startswith(_AS_A_USER):
-            accounts.append(each.name.removeprefix(_AS_A_USER).replace(":", "/"))
-    return accounts
+    accounts = (account_in(binding, each) for each in binding.subjects)
+    return [each for each in accounts if each is not None]
 
 
 def role_of(binding: Binding) -> Key:
     role = binding.role_ref
-    return (
-        "rbac.authorization.k8s.io",
-        role.kind,
-        binding.metadata.namespace if role.kind == "Role" else None,
-        role.name,
-    )
+    home = binding.metadata.namespace if role.kind == "Role" else None
+    return RBAC_GROUP, role.kind, home, role.name

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from kdoctor.facts.workloads.bindings import account_in, role_of
 from kdoctor.model.refs import Key, Resource
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.rbac import BINDINGS, ROLES, PolicyRule, Role, Subject
+from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding, PolicyRule, Role, Subject
 
-_GROUP = "rbac.authorization.k8s.io"
 _ACCOUNT = "system:serviceaccount"
 _WRITING = frozenset(["*", "update", "patch"])
 
@@ -91,15 +91,12 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
         for query in BINDINGS
         for each in snapshot.objects(replace(query, optional=_purpose(verbs)))
     ):
-        home = binding.metadata.namespace
-        role = roles.get((home if binding.role_ref.kind == "Role" else None, binding.role_ref.name))
-        kind, name = binding.role_ref.kind, binding.role_ref.name
-        sources = (
-            (_GROUP, kind, home if kind == "Role" else None, name),
-            (_GROUP, "RoleBinding" if home else "ClusterRoleBinding", home, binding.name),
-        )
+        home, role_key = binding.metadata.namespace, role_of(binding)
+        role = roles.get(role_key[2:])
+        own_key = RBAC_GROUP, "RoleBinding" if home else "ClusterRoleBinding", home, binding.name
+        sources = role_key, own_key
         for subject in binding.subjects:
-            grants[_spelled(subject, home)] += (
+            grants[_spelled(binding, subject)] += (
                 Grant(grant.role, grant.rule, home, sources) for grant in role or ()
             )
     return dict(grants)
@@ -115,9 +112,6 @@ def _grants(role: Role, verbs: frozenset[str]) -> list[Grant]:
     return [Grant(name, rule) for rule in role.rules or () if verbs.intersection(rule.verbs)]
 
 
-def _spelled(subject: Subject, home: str | None) -> str:
-    if subject.kind == "ServiceAccount":
-        return f"ServiceAccount {subject.namespace or home}/{subject.name}"
-    if subject.kind == "User" and subject.name.startswith(f"{_ACCOUNT}:"):
-        return "ServiceAccount " + "/".join(subject.name.split(":")[2:])
-    return f"{subject.kind} {subject.name}"
+def _spelled(binding: Binding, subject: Subject) -> str:
+    account = account_in(binding, subject)
+    return f"{subject.kind} {subject.name}" if account is None else f"ServiceAccount {account}"
