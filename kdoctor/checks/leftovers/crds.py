@@ -10,7 +10,7 @@ from kdoctor.checks.leftovers.leftover import (
     product_in,
     workloads,
 )
-from kdoctor.checks.leftovers.running import is_running
+from kdoctor.checks.leftovers.running import any_is_running
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.field_managers import is_client, names_a_product
@@ -83,7 +83,7 @@ def has_controller(snapshot: Snapshot, crd: Entry) -> bool:
     if by_its_maker or _is_group_served(snapshot, crd.metadata.name.partition(".")[2]):
         return True
     objects = by_resource(snapshot).get(crd.metadata.name, [])
-    if any(for_each(lambda each: is_running(snapshot, each), collected_with(snapshot, objects))):
+    if any_is_running(snapshot, collected_with(snapshot, objects)):
         return True  # they would go with it
     # A controller outside the cluster shows only in what it does to its objects.
     return any(

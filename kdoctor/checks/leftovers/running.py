@@ -1,5 +1,6 @@
 """What runs, and what it needs. If that cannot be read, everything counts as running and needed."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kdoctor.facts.installations import helm
@@ -40,7 +41,7 @@ def has_ended(snapshot: Snapshot, release: tuple[str, str]) -> bool:
     if not helm.is_gone(snapshot, *release):
         return False
     members = by_release(snapshot).get(release, [])
-    if any(for_each(lambda each: is_running(snapshot, each), members)):
+    if any_is_running(snapshot, members):
         return False
     home = release[0]
     # `-n` may have kept its own namespace out of the sweep.
@@ -82,7 +83,11 @@ def _is_kept(meta: Metadata) -> bool:
     return "helm.sh/resource-policy" in meta.annotations
 
 
-def is_running(snapshot: Snapshot, entry: Entry) -> bool:
+def any_is_running(snapshot: Snapshot, entries: Iterable[Entry]) -> bool:
+    return any(for_each(lambda each: _is_running(snapshot, each), entries))
+
+
+def _is_running(snapshot: Snapshot, entry: Entry) -> bool:
     """Whether it is a workload that has pods, or wants some."""
     if entry.resource.name not in WORKLOADS or entry.metadata.deletion_timestamp:
         return False

@@ -5,8 +5,8 @@ from kdoctor.checks.leftovers.rbac import is_rbac_in_use
 from kdoctor.checks.leftovers.running import (
     PURPOSE,
     WORKLOADS,
+    any_is_running,
     has_ended,
-    is_running,
     named_in,
     needs_in,
     needs_of,
@@ -15,7 +15,7 @@ from kdoctor.checks.leftovers.running import (
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.workloads.mentions import custom_users, may_be_mentioned
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.sweep import by_key, by_namespace
 
@@ -41,8 +41,7 @@ def is_used(snapshot: Snapshot, entry: Entry) -> bool:
     if ref.is_crd:
         return has_controller(snapshot, entry)
     inside = by_namespace(snapshot).get(ref.name, []) if ref.is_namespace else []
-    going = (entry, *inside, *collected_with(snapshot, [entry]))
-    if any(for_each(lambda each: is_running(snapshot, each), going)):
+    if any_is_running(snapshot, (entry, *inside, *collected_with(snapshot, [entry]))):
         return True
     if not entry.resource.built_in:
         return _has_an_operator(snapshot, entry)
