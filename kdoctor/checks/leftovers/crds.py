@@ -1,6 +1,7 @@
 """CRDs that no controller serves. In doubt, one is served."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from kdoctor.checks.leftovers.leftover import (
     Leftover,
@@ -44,14 +45,7 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
         for each in by_resource(snapshot).get(CRDS.resource, ())
         if is_unattended(snapshot, each) and not _is_wanted(snapshot, each.metadata.name)
     ]
-    unserved = [
-        e
-        for e, served in zip(
-            crds, for_each(lambda e: has_controller(snapshot, e), crds), strict=True
-        )
-        if not served
-    ]
-    for entry in unserved:
+    for entry in compress(crds, for_each(lambda each: not has_controller(snapshot, each), crds)):
         if entry.metadata.name not in _shipped_by_releases(snapshot):
             group = entry.metadata.name.partition(".")[2]
             product = product_in(entry.metadata.labels) or min(product_of(group), default=group)

@@ -38,14 +38,9 @@ def dangling_bindings(snapshot: Snapshot) -> Iterator[Leftover]:
         return
     if not (can_tell(snapshot) and snapshot.has(_ACCOUNTS)):
         return
-    found = [
-        (entry, each)
-        for entry, each in bindings(snapshot, PURPOSE)
-        if _is_an_add_ons(snapshot, entry)
-    ]
-    for (entry, _), gone in zip(
-        found, for_each(lambda each: _if_all_gone(snapshot, each[1]), found), strict=True
-    ):
+    found = [each for each in bindings(snapshot, PURPOSE) if _is_an_add_ons(snapshot, each[0])]
+    gone_accounts = for_each(lambda each: _if_all_gone(snapshot, each[1]), found)
+    for (entry, _), gone in zip(found, gone_accounts, strict=True):
         if gone:
             product = product_in(entry.metadata.labels) or gone[0].partition("/")[0]
             yield Leftover(entry, product, f"its service account {some(gone)} is gone")

@@ -1,6 +1,7 @@
 """What a controller does when an object with its finalizer is deleted."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.holds import Hold, holds
@@ -48,8 +49,7 @@ def set_off_by(snapshot: Snapshot, removal: Removal) -> list[Hold]:
         for hold in held_by(snapshot, entry.ref)
         if may_destroy(hold) and not (hold.known and data_in(entry.ref) == "storage")
     ]
-    runs = for_each(lambda hold: has_a_controller(snapshot, hold), found)
-    return [hold for hold, would_run in zip(found, runs, strict=True) if would_run]
+    return list(compress(found, for_each(lambda hold: has_a_controller(snapshot, hold), found)))
 
 
 def cleanup_of(hold: Hold) -> str:
