@@ -37,6 +37,10 @@ class VolumeReclaim(KubeObject, frozen=True):
     stored_as = "Disk"
     spec: DiskSpec = DiskSpec()
 
+    @property
+    def is_retained(self) -> bool:
+        return self.spec.persistent_volume_reclaim_policy == "Retain"
+
 
 DISKS = Objects(
     "persistentvolumes", VolumeReclaim, optional="what becomes of the disks behind volumes"

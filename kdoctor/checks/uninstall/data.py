@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import staying_users
-from kdoctor.facts.deletion.claims import claim_set, claims_of, users_of
+from kdoctor.facts.deletion.claims import claim_set, claims_of, users_of, volumes_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
 from kdoctor.resources.sweep import owners_of
-from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS, VolumeReclaim
+from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS
 
 DESTROYS = "uninstall-destroys-data"
 _NOBODYS_DATA = ("Endpoints", "Lease")
@@ -145,11 +145,12 @@ def _to_keep(removal: Removal, ref: ObjectRef) -> str:
 
 
 def _fate_of_claim(snapshot: Snapshot, claim: Entry) -> _Fate:
-    volume = _by_claim(snapshot).get((claim.metadata.namespace, claim.metadata.name))
-    if volume is None:
+    if not (volumes := volumes_of(snapshot, claim.ref)):
         return _Fate("warning", "and its data too unless the volume is retained")
+    unretained = [each for each in volumes if not each.is_retained]
+    volume = (unretained or volumes)[-1]
     policy = volume.spec.persistent_volume_reclaim_policy
-    if policy == "Retain":
+    if volume.is_retained:
         says = f"but its data stays in the volume {volume.name}, whose reclaim policy is Retain"
         return _Fate("info", says)
     says = f"and its data too: the volume {volume.name} has the reclaim policy {policy}"
@@ -201,16 +202,6 @@ def _fate_of_stateful_set(snapshot: Snapshot, removal: Removal, entry: Entry) ->
     if claims:
         return _Fate("warning", f"and with it its pods; their data stays in {some(claims)}")
     return _Fate("warning", "and with it its pods and whatever they hold")
-
-
-@derived
-def _by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], VolumeReclaim]:
-    """Retained volumes go on naming a claim of that name, so one that is not retained wins."""
-    volumes = sorted(
-        snapshot.objects(DISKS),
-        key=lambda each: each.spec.persistent_volume_reclaim_policy != "Retain",
-    )
-    return {(ref.namespace, ref.name): each for each in volumes if (ref := each.spec.claim_ref)}
 
 
 def _is_data(removal: Removal, entry: Entry) -> bool:

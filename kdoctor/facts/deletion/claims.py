@@ -1,4 +1,4 @@
-"""The claims of StatefulSets, and who mounts a claim."""
+"""The claims of StatefulSets, the volumes of a claim, and who mounts it."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.sweep import by_key, by_resource, owners_of
-from kdoctor.resources.volumes import CLAIM_SETS, ClaimSet
+from kdoctor.resources.volumes import CLAIM_SETS, DISKS, ClaimSet, VolumeReclaim
 
 _PURPOSE = "which workloads use the data that would go"
 _CLAIMS = "persistentvolumeclaims"
@@ -22,14 +22,20 @@ def claim_set(snapshot: Snapshot, entry: Entry) -> ClaimSet | None:
 
 def claims_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
     """Those that a StatefulSet made from its templates. They need not name it as their owner."""
-    maker = claim_set(snapshot, entry)
-    nearby = _claims_by_namespace(snapshot).get(entry.metadata.namespace, ()) if maker else ()
-    return [each for each in nearby if maker and maker.makes(each.metadata.name)]
+    if not (maker := claim_set(snapshot, entry)):
+        return []
+    nearby = _claims_by_namespace(snapshot).get(entry.metadata.namespace, ())
+    return [each for each in nearby if maker.makes(each.metadata.name)]
 
 
 def claims_deleted_with(snapshot: Snapshot, entry: Entry) -> list[Entry]:
     maker = claim_set(snapshot, entry)
     return claims_of(snapshot, entry) if maker and maker.deletes_claims else []
+
+
+def volumes_of(snapshot: Snapshot, claim: ObjectRef) -> list[VolumeReclaim]:
+    """There may be several, since retained volumes go on naming a claim of that name."""
+    return _volumes_by_claim(snapshot).get((claim.namespace, claim.name), [])
 
 
 def users_of(snapshot: Snapshot, claim: ObjectRef) -> list[ObjectRef]:
@@ -61,6 +67,12 @@ def _claim_sets(snapshot: Snapshot) -> dict[Key, ClaimSet]:
 @derived
 def _claims_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
     return grouped(by_resource(snapshot).get(_CLAIMS, ()), lambda each: each.metadata.namespace)
+
+
+@derived
+def _volumes_by_claim(snapshot: Snapshot) -> dict[object, list[VolumeReclaim]]:
+    volumes = snapshot.objects(DISKS)
+    return grouped(volumes, lambda e: (claim := e.spec.claim_ref) and (claim.namespace, claim.name))
 
 
 @derived

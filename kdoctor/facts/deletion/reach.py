@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from kdoctor.facts.deletion.claims import volumes_of
 from kdoctor.facts.deletion.own_sweep import PURPOSE, swept, widened
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.deletion_state import deletion_of
@@ -23,7 +24,6 @@ from kdoctor.resources.sweep import (
     content_of,
     unswept,
 )
-from kdoctor.resources.volumes import DISKS, VolumeReclaim
 
 TOKEN_OF = "kubernetes.io/service-account.name"
 # Left out on purpose, they hide something that matters only if something has one as its owner.
@@ -154,7 +154,7 @@ def _bound_to(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
     elif kind == "serviceaccounts":
         return _tokens(snapshot).get((home, name), ())
     elif kind == "persistentvolumeclaims":
-        volumes = _unretained(snapshot).get((home, name), ())
+        volumes = (each for each in volumes_of(snapshot, entry.ref) if not each.is_retained)
         keys = [("", "PersistentVolume", None, each.name) for each in volumes]
     elif kind == "nodes":
         pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=PURPOSE)
@@ -169,14 +169,6 @@ def _tokens(snapshot: Snapshot) -> dict[object, list[Entry]]:
     """By the namespace and the name of their account."""
     secrets = by_resource(snapshot).get("secrets", ())
     return grouped(secrets, lambda e: (e.metadata.namespace, e.metadata.annotations.get(TOKEN_OF)))
-
-
-@derived
-def _unretained(snapshot: Snapshot) -> dict[object, list[VolumeReclaim]]:
-    """By the namespace and the name of their claim."""
-    volumes = snapshot.objects(DISKS)
-    going = (each for each in volumes if each.spec.persistent_volume_reclaim_policy != "Retain")
-    return grouped(going, lambda e: (claim := e.spec.claim_ref) and (claim.namespace, claim.name))
 
 
 def _content(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
