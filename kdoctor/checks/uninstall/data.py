@@ -7,6 +7,7 @@ from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import staying_users
 from kdoctor.facts.deletion.claims import claim_set, claims_of, users_of, volumes_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
+from kdoctor.facts.deletion.reach import TOKEN_OF
 from kdoctor.facts.deletion.simulation import Removal, contents
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, namespace_ref
@@ -211,7 +212,7 @@ def _is_data(removal: Removal, entry: Entry) -> bool:
     automatic = (
         ref.kind in _NOBODYS_DATA
         or (ref.kind, ref.name) in _IN_EVERY_NAMESPACE
-        or "kubernetes.io/service-account.name" in meta.annotations
+        or TOKEN_OF in meta.annotations
         or "delete" not in entry.resource.verbs
     )
     return not (removal.is_own(ref.key) or (owners and all(owners)) or automatic)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from kdoctor.facts.deletion.claims import volumes_of
+from kdoctor.facts.deletion.foreground import FOREGROUND
 from kdoctor.facts.deletion.own_sweep import PURPOSE, swept, widened
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.deletion_state import deletion_of
@@ -28,7 +29,6 @@ from kdoctor.resources.sweep import (
 TOKEN_OF = "kubernetes.io/service-account.name"
 # Left out on purpose, they hide something that matters only if something has one as its owner.
 _PLAIN = {"secrets", "configmaps"}
-_FOREGROUND = "foregroundDeletion"
 
 Uids = frozenset[str | None]
 
@@ -190,7 +190,7 @@ def _waiting_for(snapshot: Snapshot, entry: Entry) -> Iterator[Key]:
             yield key
     for reference in entry.metadata.owner_references:
         owner = by_uid(snapshot).get(reference.uid)
-        if owner and owner.metadata.deletion_timestamp and _FOREGROUND in owner.metadata.finalizers:
+        if owner and owner.metadata.deletion_timestamp and FOREGROUND in owner.metadata.finalizers:
             yield owner.ref.key
 
 
@@ -213,7 +213,7 @@ def _released(
         if not inside.metadata.deletion_timestamp
     ]
     # A deletion in the foreground has been passed on to the dependents already.
-    owners = [each for each in roots if _FOREGROUND not in each.metadata.finalizers]
+    owners = [each for each in roots if FOREGROUND not in each.metadata.finalizers]
     due = {each.ref.key: each for each in roots}
     rest = [
         each

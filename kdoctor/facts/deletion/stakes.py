@@ -6,6 +6,7 @@ from dataclasses import replace as changed
 from msgspec.structs import replace
 
 from kdoctor.facts.controllers.verdict import verdict_on
+from kdoctor.facts.deletion.foreground import FOREGROUND
 from kdoctor.facts.deletion.reach import TOKEN_OF, Cascade
 from kdoctor.facts.objects.catalogue import guards_something, known_on
 from kdoctor.model.findings import Fix
@@ -95,7 +96,7 @@ def _has_cleanup(found: Cascade, entry: Entry, finalizer: str) -> bool:
     """Whether the finalizer stands for a cleanup that would run, or that should not be skipped."""
     snapshot, owner = found.seen_in, found.target
     known = known_on(snapshot, entry.resource, finalizer)
-    if finalizer in ("foregroundDeletion", "orphan") or (known and known.risk == "bookkeeping"):
+    if finalizer in (FOREGROUND, "orphan") or (known and known.risk == "bookkeeping"):
         return False
     if guards_something(known, entry.metadata) or (known and known.risk == "kubernetes"):
         return True
