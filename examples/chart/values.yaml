@@ -1,6 +1,7 @@
 image: registry.example.com/acme-operator:1.0.0
 
 kdoctor:
+  # Your own build. There is no published image.
   image: registry.example.com/kdoctor:0.2.0
 
 gate:
@@ -8,6 +9,7 @@ gate:
   enabled: true
   # These come from another chart, and must be in service: neither missing nor terminating.
   crds: [widgets.acme.io]
+  # How long to wait for them.
   wait: 30s
 
 cleanup:
@@ -17,6 +19,7 @@ cleanup:
   finalizers: [acme.io/cleanup]
   # The API groups of the objects that carry them. The hook may change nothing else.
   apiGroups: [acme.io]
+  # Passed as --stuck-after.
   stuckAfter: 5m
   # A PersistentVolumeClaim that outlives the release. Without one, the backups go with the pod.
   backupClaim: ""
