@@ -48,9 +48,7 @@ class Transcript:
         for alike in grouped(steps, lambda step: (step.stage, step.likeness)).values():
             number, fix = next(self._counter), alike[0].fix
             self._numbers |= {step.finding: number for step in alike}
-            undo = "can be undone" if fix.reversible else "CANNOT BE UNDONE"
-            undo = "can be undone ONLY IN PART" if fix.undoable_in_part else undo
-            undo = undo if alike[0].leaves_a_trace else "harmless"
+            undo = _way_back(alike[0])
             style = "bold" if fix.safety == "routine" else "bold red"
             yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
             yield from _body(alike, in_full=True)
@@ -60,7 +58,8 @@ class Transcript:
         """What a prompt is about."""
         yield Line(alike[0].fix.summary, label=f"{self.name(alike)} (risky): ", style="bold red")
         yield _objects(alike)
-        yield from _notes(alike, _MOST_OBJECTS) if with_notes else ()
+        if with_notes:
+            yield from _notes(alike, _MOST_OBJECTS)
 
     def outcome_lines(self, steps: Sequence[Step]) -> list[Line]:
         new = [step for step in steps if (step.finding, step.status) not in self._shown]
@@ -69,6 +68,14 @@ class Transcript:
         new.sort(key=lambda step: (order.index(step.status), self._numbers.get(step.finding, 0)))
         groups = grouped(new, lambda step: (self._numbers.get(step.finding), _outcome(step)))
         return [line for (n, _), alike in groups.items() for line in _outcome_lines(n, alike)]
+
+
+def _way_back(step: Step) -> str:
+    if not step.leaves_a_trace:
+        return "harmless"
+    if step.fix.undoable_in_part:
+        return "can be undone ONLY IN PART"
+    return "can be undone" if step.fix.reversible else "CANNOT BE UNDONE"
 
 
 def _outcome_lines(number: int | None, alike: list[Step]) -> Iterator[Line]:
@@ -110,7 +117,8 @@ def _body(alike: list[Step], with_notes: bool = True, in_full: bool = False) -> 
     yield _objects(alike, len(alike) if in_full and not is_a_crowd else _MOST_OBJECTS)
     if alike[0].reason:
         yield Line(alike[0].reason, 4, "Why: ", "dim")
-    yield from _notes(alike, None if in_full else _MOST_OBJECTS) if with_notes else ()
+    if with_notes:
+        yield from _notes(alike, None if in_full else _MOST_OBJECTS)
 
 
 def _notes(alike: list[Step], most_reached: int | None) -> Iterator[Line]:
