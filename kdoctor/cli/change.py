@@ -141,9 +141,9 @@ class ChangeFlags:
             raise KdoctorError(f"{flag} is about manifests, so give some with -f.")
         if self.offline and (self.uninstall or self.require_crd or self.require_api):
             raise KdoctorError("--uninstall, --require-crd and --require-api need a cluster.")
-        for file in sorted({*rendered} & {*(self.files or ())}):
+        if both := {*rendered} & {*(self.files or ())}:
             raise KdoctorError(
-                f"--rendered needs what the object deploys, and {file} is given to -f."
+                f"--rendered needs what the object deploys, and {min(both)} is given to -f."
             )
         readable = {path for path, old in self.replaced.items() if old.manifests}
         if self.offline and replaces - {"none", *readable}:
