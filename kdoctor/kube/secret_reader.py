@@ -9,13 +9,13 @@ from typing import Any
 
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.lists import list_objects
+from kdoctor.kube.lists import list_objects, read_named
 from kdoctor.kube.objects import get_object
 from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding_no_values
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 
@@ -78,11 +78,20 @@ class SecretReader:
         if not (resource := self._resource):
             return None
         try:
-            return get_object(self._client, resource, ObjectRef("", "Secret", *place))
+            return self._read(resource, *place)
         except ApiError as error:
             if error.reason == "timeout":  # a type that hung once is not waited for again
                 self._resource = None
             return None
+
+    def _read(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        try:
+            return get_object(self._client, resource, ObjectRef("", "Secret", namespace, name))
+        except ApiError as error:
+            if error.reason != "forbidden":
+                raise
+        # A role that may only list, as a hook's does, must not cost the redaction.
+        return read_named(self._client, resource, namespace, [name]).get(name)
 
 
 def _mentions(node: Any, path: str, namespace: str) -> Iterator[tuple[str, _Place]]:

@@ -65,7 +65,13 @@ def _facts(known: KnownFinalizer) -> Iterator[Line]:
         "If stripped": known.if_stripped,
         "Risk": known.risk
         + (f", only on objects annotated {known.only_if}" if known.only_if else ""),
-        "Stripping": _GRADES[known.risk],
+        "Stripping": _grade(known),
         "Source": known.source,
     }
     yield from (Line(fact, 2, f"{label + ':':13}") for label, fact in facts.items() if fact)
+
+
+def _grade(known: KnownFinalizer) -> str:
+    if known.only_if and known.risk in ("leaks-external", "data-loss"):
+        return f"risky on objects annotated {known.only_if}; otherwise {_GRADES['bookkeeping']}"
+    return _GRADES[known.risk]

@@ -42,7 +42,9 @@ def test_an_event_about_a_secret_loses_its_values_or_is_not_quoted(api, proxy, p
     Path("saved.json").write_text(older)
     assert "plum" not in proxied("check", "--snapshot", "saved.json", *AT_ONCE).text
 
-    proxy.inject(faults.status(403), ".*/secrets/login")
+    proxy.inject(faults.status(403), ".*/secrets/login")  # as for a role that may only list
+    assert "cannot revoke <redacted> upstream" in proxied("check", *AT_ONCE).text
+    proxy.inject(faults.status(403), lambda r: "name=login" in r.query.get("fieldSelector", ""))
     blind = proxied.json("check", *AT_ONCE)
     assert blind.report["complete"]
     assert "revoke <redacted>" not in blind.text

@@ -80,6 +80,7 @@ def test_saved_snapshot_shows_both_incidents(offline, file):
         (["crds"], "crd-terminating"),
         (["apiservice-version-dropped"], "By hand: If other APIs work on the same Service"),
         (["finalizers.dynamodb.services.k8s.aws/Table"], "always risky"),
+        (["machineinventory.elemental.cattle.io"], "otherwise routine"),
     ],
 )
 def test_explain_needs_no_cluster(offline, topic, says):
