@@ -8,7 +8,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Gate, Report
 from kdoctor.output.document import as_yaml
@@ -128,8 +128,9 @@ def test_sarif_with_allowed_gaps_is_an_upload_that_github_takes(offline):
 
 def test_sarif_keeps_to_githubs_limit_and_drops_the_least_severe():
     ref = ObjectRef("", "Pod", "shop", "a")
-    news = Finding(code="news", severity="info", object=ref, message="News.")
-    fault = Finding(code="fault", severity="error", object=ref, message="A fault.")
+    same = {"object": ref, "check": "pods", "id": "", "caused_by": (), "prerequisites": ()}
+    news = LinkedFinding(code="news", severity="info", message="News.", **same)
+    fault = LinkedFinding(code="fault", severity="error", message="A fault.", **same)
     report = Report(cluster=None, findings=(*[news] * 25_000, fault))
     (run,) = sarif_log(report, Gate())["runs"]
     assert (len(run["results"]), run["results"][0]["ruleId"]) == (25_000, "fault")
