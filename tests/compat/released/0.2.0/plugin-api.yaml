@@ -30,8 +30,8 @@ constructors:
     required: [api_version]
     defaults: {plural: null, namespace: null, name: null}
   Snapshot:
-    positional: [earlier, required]
-    keywords: [earlier, required]
+    positional: [earlier]
+    keywords: [earlier]
   Untested:
     positional: [object, reason, message]
     keywords: [object, reason, message]
