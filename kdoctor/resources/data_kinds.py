@@ -38,6 +38,11 @@ def data_in(ref: ObjectRef) -> Holding | None:
     return _BY_KIND.get((ref.group, ref.kind))
 
 
+def holds_data(ref: ObjectRef) -> bool:
+    """Whether more goes with it than its backup holds."""
+    return data_in(ref) in ("storage", "objects")
+
+
 def types_holding(*holdings: Holding) -> set[str]:
     """Each as `plural.group`."""
     return {each.resource for each in DATA_KINDS if each.holds in holdings}

@@ -17,7 +17,7 @@ from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.operations import DeleteObject
-from kdoctor.resources.data_kinds import data_in, types_holding
+from kdoctor.resources.data_kinds import data_in, holds_data, types_holding
 from kdoctor.resources.sweep import swept_types
 
 CODES = {
@@ -118,7 +118,7 @@ def _at_stake(snapshot: Snapshot, entry: Entry, found: Cascade) -> str:
             return "you no longer need its objects, which could not be read"
     elif data_in(entry.ref):
         return "you no longer need its data"
-    if data := [each.ref for each in found.taken if data_in(each.ref) in ("storage", "objects")]:
+    if data := [each.ref for each in found.taken if holds_data(each.ref)]:
         return f"you no longer need {some(data)}, which would be deleted too"
     if hidden := [each for each in found.unseen if each in types_holding("storage", "objects")]:
         return f"it owns no {some(hidden)} that you need; those could not be read"

@@ -4,7 +4,7 @@ from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import crds_by_name
-from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.sweep import unswept
 
 
@@ -28,7 +28,7 @@ def unread_members(snapshot: Snapshot, removal: Removal) -> list[ObjectRef]:
     return [
         ref
         for ref in (ObjectRef(*key) for key in sorted(unseen, key=str))
-        if data_in(ref) in ("storage", "objects") or ref.group not in BUILT_IN_GROUPS
+        if holds_data(ref) or ref.group not in BUILT_IN_GROUPS
         if snapshot.discovery.of(ref) in unswept(snapshot) or ref.group in _failing_groups(snapshot)
     ]
 

@@ -16,7 +16,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.crds import CRDS, Crd, crds_by_name
-from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.data_kinds import data_in, holds_data
 
 _RUN_ONCE = {"pods", "jobs.batch"}  # created again, they would run again
 _RUN_SOMETHING = {
@@ -86,7 +86,7 @@ def _losses(snapshot: Snapshot, name: str) -> Container[str]:
 def _matters(found: Cascade, entry: Entry) -> bool:
     """Whether more goes with it than its backup holds."""
     return (
-        data_in(entry.ref) in ("storage", "objects")
+        holds_data(entry.ref)
         or entry.resource.name in _RUN_SOMETHING
         or any(_has_cleanup(found, entry, each) for each in entry.metadata.finalizers)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.manifests.apply.cures import holds_data, loss_by_deleting
+from kdoctor.checks.manifests.apply.cures import loss_by_deleting
 from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT, size_when_annotated
 from kdoctor.checks.manifests.crds.crd_changes import crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
@@ -12,6 +12,7 @@ from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import holds_data
 
 CODES = {
     "manifest-conflict": Code(

@@ -7,7 +7,7 @@ from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.data_kinds import Holding, data_in
+from kdoctor.resources.data_kinds import Holding, data_in, holds_data
 
 # Each completes "Delete it, which ...".
 _LOSS_BY_HOLDING: dict[Holding | None, str] = {
@@ -83,8 +83,3 @@ def migration_command(snapshot: Snapshot, crd: ObjectRef) -> str:
 
 def loss_by_deleting(ref: ObjectRef) -> str:
     return _LOSS_BY_KIND.get(ref.kind) or _LOSS_BY_HOLDING[data_in(ref)]
-
-
-def holds_data(ref: ObjectRef) -> bool:
-    """Such as its manifest cannot bring back."""
-    return data_in(ref) in ("storage", "objects")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.appliers import conflict
-from kdoctor.checks.manifests.apply.cures import cure_for, holds_data, loss_by_recreating
+from kdoctor.checks.manifests.apply.cures import cure_for, loss_by_recreating
 from kdoctor.checks.manifests.apply.obstacles import worth_a_dry_run
 from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
 from kdoctor.checks.manifests.apply.trials import passes, trials_of
@@ -25,6 +25,7 @@ from kdoctor.model.refs import Key, namespace_ref
 from kdoctor.model.refusal import DryRunResult, Fault, Refusal, own_words
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
+from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 
 CODES = {

@@ -4,7 +4,6 @@ import re
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.apply.cures import holds_data
 from kdoctor.checks.manifests.apply.left_out_fields import refusal_to_leave_out
 from kdoctor.checks.manifests.apply.submissions import Waived, submission, submissions
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
@@ -14,6 +13,7 @@ from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, schema_a
 from kdoctor.facts.admission.refusals import timed_out
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.data_kinds import holds_data
 
 
 def trials_of(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[DryRunResult]:

@@ -19,7 +19,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.data_kinds import holds_data
 
 CODES = {
     "manifest-destroys-data": Code(
@@ -144,7 +144,7 @@ def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
             evidence=(f"to keep it, {to_keep}",) if to_keep else (),
         )
         for ref in _refs(dropped(snapshot, part).deleted)
-        if data_in(ref) in ("storage", "objects")
+        if holds_data(ref)
     ]
 
 

@@ -14,7 +14,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.data_kinds import data_in
+from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.sweep import by_key
 
 
@@ -43,7 +43,7 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
             elif not (outside and (each.manifest.from_crds_folder or HELM_HOOK in each.marks)):
                 lacking.discard(key)
     if why_reinstalled(snapshot, part):
-        lacking |= {key for key in members if data_in(ObjectRef(*key)) in ("storage", "objects")}
+        lacking |= {key for key in members if holds_data(ObjectRef(*key))}
     marks = _marks_of(snapshot, lacking, old) if lacking else {}
     kept = frozenset(key for key, each in marks.items() if applier.keeps(*each))
     return Dropped(frozenset(marks) - kept, kept, {k: v for k, v in moved.items() if k in marks})

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.apply.cures import cure_for, holds_data, loss_by_recreating
+from kdoctor.checks.manifests.apply.cures import cure_for, loss_by_recreating
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_query
 from kdoctor.checks.manifests.validation.live_comparison import certain, compared
@@ -14,6 +14,7 @@ from kdoctor.facts.admission.matching import admission_webhooks, selects
 from kdoctor.model.findings import Finding
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.webhooks import Verb, Webhook
 
 _HAVE_POD_SPECS = ("Job", "Pod")
