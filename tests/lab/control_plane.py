@@ -140,13 +140,13 @@ class ControlPlane:
             lambda: self.api.find("/api/v1/namespaces/default/services/kubernetes"), "bootstrap"
         )
 
-    def start_controllers(self):
+    def start_controllers(self, controllers=CONTROLLERS):
         self._servers.start(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             "--secure-port=0",
             "--leader-elect=false",
-            f"--controllers={CONTROLLERS}",
+            f"--controllers={controllers}",
             *(["--port=0"] if self.minor < 22 else []),
         )
         admin = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin"
