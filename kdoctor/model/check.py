@@ -56,6 +56,8 @@ class Check:
     particular_codes: Collection[str] = ()
     # True if it can judge a change with no cluster.
     works_offline: bool = False
+    # True if it says why an API's discovery fails. Reports send people to such a built-in check.
+    explains_discovery: bool = False
 
     # The rest run outside the guard against crashes, so plugins may not set them.
     # Whether the change adds this check to those that were named.
