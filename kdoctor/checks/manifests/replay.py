@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.crds.crd_changes import crd_changes
 from kdoctor.checks.manifests.input.incoming import incoming
 from kdoctor.facts.installations import helm
-from kdoctor.facts.objects.removed_apis import removal_of
+from kdoctor.facts.objects.removed_apis import removed_by
 from kdoctor.model.refs import minor_of
 from kdoctor.model.rehearsal import Origin, Rehearsal, Rehearsed, Replayed
 from kdoctor.model.snapshot import Snapshot, derived
@@ -55,8 +55,7 @@ def troubles(rehearsal: Rehearsed, *origins: Origin) -> Iterator[tuple[Replayed,
     """For each object with any: all that the server says, and what its version has added."""
     before = {(each.origin, each.ref): each for each in rehearsal.at_own_version or ()}
     for each in rehearsal.objects:
-        removal = removal_of(each.api_version, each.ref.kind)
-        has_own_finding = removal and removal.removed_in <= rehearsal.minor
+        has_own_finding = removed_by(rehearsal.minor, each.api_version, each.ref.kind)
         if each.origin in origins and each.is_troubled and not has_own_finding:
             yield each, _less(each, before.get((each.origin, each.ref)))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.checks.manifests.crds.version_users import users_of
 from kdoctor.checks.manifests.input.placing import given
-from kdoctor.facts.objects.removed_apis import removal_of
+from kdoctor.facts.objects.removed_apis import removal_of, removed_by
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
 from kdoctor.model.queries import SWEEP, Metric
@@ -88,18 +88,17 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
 def _stored_objects(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for name, entries in by_resource(snapshot).items():
         resource = entries[0].resource
-        api_version = join_api_version(resource.group, resource.versions[0])
-        removal = removal_of(api_version, resource.kind)
-        is_last = removal and ("alpha" in api_version or "/" not in removal.replacement)
-        if removal and is_last and removal.removed_in <= target:
+        removal = removed_by(target, resource.api_version, resource.kind)
+        is_alpha = "alpha" in resource.api_version
+        if removal and (is_alpha or "/" not in removal.replacement):
             yield Finding(
                 code="removed-api-has-objects",
-                severity="error" if "alpha" in api_version else "warning",
+                severity="error" if is_alpha else "warning",
                 object=ObjectRef("", "API", None, name),
-                message=f"The cluster has {count(len(entries), 'object')} of {api_version} "
+                message=f"The cluster has {count(len(entries), 'object')} of {removal.api_version} "
                 f"{resource.kind}, which 1.{target} does not serve.",
                 evidence=(some(each.ref for each in entries), str(removal)),
-                details={"apiVersion": api_version},
+                details={"apiVersion": removal.api_version},
                 fix=CODES["removed-api-has-objects"].fix,
             )
 

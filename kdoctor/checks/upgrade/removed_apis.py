@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_written_by_helm
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.facts.installations.helm import names_by_type, record_queries, release_ref, releases
-from kdoctor.facts.objects.removed_apis import RemovedApi, removal_of, table
+from kdoctor.facts.objects.removed_apis import RemovedApi, removed_by, table
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Finding, Passed, Result, Unread
@@ -82,14 +82,9 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
 
 def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for item in given(snapshot):
-        if removal := _removed(item.manifest.api_version, item.ref.kind, target):
+        if removal := removed_by(target, item.manifest.api_version, item.ref.kind):
             says = f"uses {removal.api_version}, which 1.{target} does not serve"
             yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
-
-
-def _removed(api_version: str, kind: str, target: int) -> RemovedApi | None:
-    removal = removal_of(api_version, kind)
-    return removal if removal and removal.removed_in <= target else None
 
 
 def _with(removal: RemovedApi, finding: Finding) -> Finding:
@@ -102,7 +97,7 @@ def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for latest, deployed in releases(snapshot):
         release = deployed or latest
         for (api_version, kind), names in names_by_type(release).items():
-            if removal := _removed(api_version, kind, target):
+            if removal := removed_by(target, api_version, kind):
                 finding = Finding(
                     code="removed-api-in-release",
                     severity="error",
@@ -118,7 +113,7 @@ def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
 def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Finding]:
     for entry in snapshot.entries:
         for writer in entry.metadata.managed_fields:
-            removal = _removed(writer.api_version, entry.resource.kind, target)
+            removal = removed_by(target, writer.api_version, entry.resource.kind)
             if not removal or _is_no_concern(writer, entry.metadata):
                 continue
             age = snapshot.age(writer.time or snapshot.now)

@@ -6,7 +6,7 @@ no real client would send. So each is valid, and its pods pass Pod Security's `r
 
 from kdoctor.facts.admission.matching import PROBE_NAME
 from kdoctor.model.operations import Json
-from kdoctor.model.refs import Resource, join_api_version
+from kdoctor.model.refs import Resource
 
 _MARK = {"kdoctor.io/dry-run": "true"}
 _SMALL = {"cpu": "100m", "memory": "128Mi"}
@@ -82,7 +82,7 @@ def realistic_object(resource: Resource, labels: dict[str, str], minor: int | No
 
 def empty_object(resource: Resource, labels: dict[str, str]) -> Json:
     return {
-        "apiVersion": join_api_version(resource.group, resource.versions[0]),
+        "apiVersion": resource.api_version,
         "kind": resource.kind,
         "metadata": {"name": PROBE_NAME, "labels": labels},
     }

@@ -40,3 +40,9 @@ def table() -> _Table:
 def removal_of(api_version: str, kind: str) -> RemovedApi | None:
     matches = (r for r in table().removals if (r.api_version, r.kind) == (api_version, kind))
     return next(matches, None)
+
+
+def removed_by(minor: int, api_version: str, kind: str) -> RemovedApi | None:
+    """Its removal, if that comes with this minor version or an earlier one."""
+    removal = removal_of(api_version, kind)
+    return removal if removal and removal.removed_in <= minor else None
