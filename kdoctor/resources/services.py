@@ -1,7 +1,7 @@
 """Services, and the way that APIServices and webhooks point at them."""
 
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import Key
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 
@@ -37,6 +37,10 @@ class ServiceRef(Shape, frozen=True):
     @property
     def key(self) -> Key:
         return "", "Service", self.namespace, self.name
+
+    @property
+    def object(self) -> ObjectRef:
+        return ObjectRef(*self.key)
 
     def is_(self, service: Service) -> bool:
         return (service.metadata.namespace, service.name) == (self.namespace, self.name)

@@ -15,8 +15,8 @@ from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
 from kdoctor.facts.deletion.holds import Hold, holds, removal_trials, removal_webhooks
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
-from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
+from kdoctor.model.cause import Cause
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.queries import SWEEP

@@ -37,7 +37,7 @@ def unserved(snapshot: Snapshot, removal: Removal) -> list[Unserved]:
     """Also those that the removal takes itself."""
     found = []
     for each in registrations(snapshot):
-        if removal.takes(ObjectRef(*each.service.key)):
+        if removal.takes(each.service.object):
             lost = f"its Service {each.service}"
         else:
             lost = _lost_backend(snapshot, removal, each)

@@ -3,8 +3,8 @@
 import math
 
 from kdoctor.checks.upgrade.budgets import BudgetSpec, BudgetWithPods, is_ready
-from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.workloads.workloads import pod_sets
+from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, quoted, some

@@ -14,7 +14,7 @@ from kdoctor.checks.upgrade.budgets import (
 )
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
-from kdoctor.facts.objects.cause import Cause
+from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Passed, Result, Severity, Untested
 from kdoctor.model.refusal import DryRunResult

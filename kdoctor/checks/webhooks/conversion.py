@@ -8,8 +8,7 @@ from itertools import compress
 from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
 from kdoctor.facts.deletion.foreground import stalls_on_converters
 from kdoctor.facts.installations.owners import may_be_reverted_by
-from kdoctor.facts.objects.cause import Cause
-from kdoctor.facts.workloads.health import logs_command
+from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding
 from kdoctor.model.queries import Answer, Objects, Probe
@@ -90,7 +89,7 @@ def _refused_objects(snapshot: Snapshot, crd: Crd, version: str, failure: str) -
     """The webhook is alive, and fails on some objects."""
     reason = quoted(own_words(failure))
     service = crd.spec.conversion.webhook.client_config.service
-    logs = logs_command(snapshot, ObjectRef(*service.key)) if service else None
+    logs = logs_command(snapshot, service.object) if service else None
     readable, refs = _objects_at_another_version(snapshot, crd, version)
     bad = _failing(snapshot, crd, version, refs)
     if not bad or 1 < len(bad) == len(refs):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kdoctor.facts.admission.matching import AdmissionWebhook, fail_closed_webhooks
-from kdoctor.facts.objects.cause import Cause
-from kdoctor.facts.workloads.health import logs_command, why_down
+from kdoctor.facts.workloads.health import why_down
 from kdoctor.facts.workloads.workloads import Workload, selected
+from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
@@ -50,7 +50,7 @@ class Endpoints(KubeObject, frozen=True):
         )
 
 
-def endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
+def _endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
     label = f"kubernetes.io/service-name={ref.name}"
     return [
         Objects("endpointslices.discovery.k8s.io", Endpoints, ref.namespace, labels=label),
@@ -89,7 +89,7 @@ def failed_call(refusal: Refusal) -> Backend:
 
 @derived
 def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
-    queries = endpoint_queries(ref)
+    queries = _endpoint_queries(ref)
     snapshot.need(SERVICES, *queries)
     if not snapshot.has(SERVICES):
         return Backend("unknown", evidence=("Services could not be read",))
@@ -166,10 +166,10 @@ def backend_cause(
     elif service is None or backend.state in ("moved", "wrong-port"):
         advice = Advice(summary, kubectl("edit" if service else "describe", registration))
     elif backend.state == "down":
-        look = kubectl("describe", ObjectRef(*service.key))
+        look = kubectl("describe", service.object)
         advice = Advice("Find out what should be behind the Service", look)
     else:
-        advice = Advice(summary, logs_command(snapshot, ObjectRef(*service.key)))
+        advice = Advice(summary, logs_command(snapshot, service.object))
     return Cause(backend.problem, (advice,), evidence=backend.evidence)
 
 

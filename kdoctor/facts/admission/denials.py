@@ -12,7 +12,7 @@ from kdoctor.facts.admission.exemptions import (
 )
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
 from kdoctor.facts.admission.refusals import Refuser, refuser
-from kdoctor.facts.objects.cause import Cause
+from kdoctor.model.cause import Cause
 from kdoctor.model.exemption_marks import BINDING
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped

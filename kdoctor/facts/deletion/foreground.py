@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations import field_managers
-from kdoctor.facts.objects.cause import Cause
+from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import minor_of
 from kdoctor.model.shapes import Entry

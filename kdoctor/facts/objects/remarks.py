@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kdoctor.facts.objects.cause import Cause
+from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload, pod_sets
+from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
@@ -23,12 +23,6 @@ class Crash(NamedTuple):
     container: str
     message: str  # the termination message, which may be the end of the log
     ending: str  # `exit code 1`
-
-
-def logs_command(snapshot: Snapshot, workload: ObjectRef) -> str:
-    if workload.kind == "CronJob":
-        return snapshot.options.kubectl("describe", workload)
-    return snapshot.options.kubectl("logs", workload, "--all-containers", "--tail=100")
 
 
 def crashes(pod: PodHealth) -> Iterator[Crash]:

@@ -7,9 +7,9 @@ from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations.tools import parent_kind
-from kdoctor.facts.objects.cause import Cause, combined
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
-from kdoctor.facts.workloads.health import CRASHES, logs_command, why_down
+from kdoctor.facts.workloads.health import CRASHES, why_down
+from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Sweep

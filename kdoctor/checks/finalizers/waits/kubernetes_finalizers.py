@@ -4,7 +4,7 @@ from kdoctor.checks.finalizers.waits.controller_causes import what_it_reports
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.deletion.foreground import FOREGROUND, foreground_cause, stalled
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.objects.cause import Cause, combined
+from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef

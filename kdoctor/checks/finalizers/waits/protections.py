@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.objects.cause import Cause
 from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json

@@ -3,6 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 
 from kdoctor.model.findings import Advice, Blocker, Fix
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,9 @@ def combined(*causes: Cause | None) -> Cause:
         blocked_by=tuple(blocker for each in known for blocker in each.blocked_by),
         advice=next((each.advice for each in known if each.advice), ()),
     )
+
+
+def logs_command(snapshot: Snapshot, workload: ObjectRef) -> str:
+    if workload.kind == "CronJob":
+        return snapshot.options.kubectl("describe", workload)
+    return snapshot.options.kubectl("logs", workload, "--all-containers", "--tail=100")
