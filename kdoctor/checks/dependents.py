@@ -10,7 +10,6 @@ from kdoctor.facts.admission.matching import gates
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.deletion.cleanups import cleanup_warning
 from kdoctor.facts.deletion.foreground import FOREGROUND, blocking_dependents, is_newer, stalled
-from kdoctor.facts.deletion.losses import named_with_their_data
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, deletion_of, own_deletion
 from kdoctor.model.check import Check, Code
@@ -22,6 +21,7 @@ from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.operations import DeleteObject
+from kdoctor.resources.data_kinds import named_with_their_data
 from kdoctor.resources.namespaces import is_missing
 from kdoctor.resources.sweep import by_uid, swept_types
 

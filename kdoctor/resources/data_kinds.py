@@ -1,14 +1,20 @@
-"""The kinds that hold data."""
+"""The kinds that hold data, and the words for what goes with each."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
+from kdoctor.model.words import some
 
 Holding = Literal[
     "storage",  # it stands for a disk or a snapshot, which no backup of the object holds
     "objects",  # other objects go with it
     "credentials",  # a backup holds them, but nothing else may
 ]
+
+
+_WITH_IT = {"storage": "its data", "objects": "all its objects", "credentials": "its values"}
+_MOST_WITH_DATA = 10
 
 
 class DataKind(NamedTuple):
@@ -46,3 +52,19 @@ def holds_data(ref: ObjectRef) -> bool:
 def types_holding(*holdings: Holding) -> set[str]:
     """Each as `plural.group`."""
     return {each.resource for each in DATA_KINDS if each.holds in holdings}
+
+
+def named_with_their_data(refs: Iterable[ObjectRef]) -> str:
+    """`Secret ops/a with its values, Service ops/a`. What holds data comes first."""
+    refs = list(refs)
+    valuable = [f"{ref} with {what}" for ref in refs if (what := _goes_with(ref))]
+    plain = [ref for ref in refs if not _goes_with(ref)]
+    return ", ".join(filter(None, (some(valuable, _MOST_WITH_DATA), some(plain))))
+
+
+def _goes_with(ref: ObjectRef) -> str:
+    if holding := data_in(ref):
+        return _WITH_IT[holding]
+    if ref.group not in BUILT_IN_GROUPS:
+        return "what its operator manages for it"
+    return "its pods, and its claims unless it retains them" if ref.kind == "StatefulSet" else ""

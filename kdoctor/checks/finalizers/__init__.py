@@ -1,12 +1,11 @@
 """Objects of any type that a finalizer holds, and live ones that it will hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from kdoctor.checks import controllers, dependents, pods, webhooks
-from kdoctor.checks.finalizers.ruled_out import ruled_out
 from kdoctor.checks.finalizers.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks.finalizers.waits.controller_causes import controller_cause
 from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cause
@@ -18,12 +17,13 @@ from kdoctor.facts.objects.catalogue import is_kubernetes_own
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Severity
+from kdoctor.model.findings import Finding, Severity, Untested
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refusal import classify
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count
 from kdoctor.resources.namespaces import namespaces_by_name
+from kdoctor.resources.subject import subject_entry
 from kdoctor.resources.sweep import content_of
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
@@ -208,6 +208,12 @@ def _has_done_its_work(finding: Finding, cause: Cause) -> bool:
     return not (cause.is_fault or waits_for_others)
 
 
+def _ruled_out(snapshot: Snapshot, said: Sequence[Finding | Untested]) -> Iterator[str]:
+    verdicts = {each.details["controller"] for each in said if isinstance(each, Finding)}
+    if subject_entry(snapshot) and verdicts <= {"running"}:
+        yield "finalizers whose controller is missing" if verdicts else "finalizers"
+
+
 CHECK = Check(
     name="finalizers",
     summary="Objects of any type that a finalizer holds, and live objects whose finalizer's "
@@ -223,6 +229,6 @@ CHECK = Check(
     ),
     shown_by_why=CODES,
     examined=lambda snapshot: count(len(holds(snapshot)), "finalizer"),
-    rules_out=ruled_out,
+    rules_out=_ruled_out,
     particular_codes=("update-refused",),
 )

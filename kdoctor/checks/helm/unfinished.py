@@ -1,7 +1,6 @@
 """Releases whose last operation failed, or never ended."""
 
 from kdoctor.checks.helm.hooks import Hook, existing, still_live, unfinished_hook
-from kdoctor.facts.deletion.losses import named_with_their_data
 from kdoctor.facts.installations.helm import (
     deployer_of,
     has_revision,
@@ -14,6 +13,7 @@ from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, show_duration, some
+from kdoctor.resources.data_kinds import named_with_their_data
 
 CODES = {
     "release-pending": Code(

@@ -15,7 +15,7 @@ from kdoctor.checks.manifests.input.placing import given, live_query
 from kdoctor.checks.manifests.input.replaced import Part, parts
 from kdoctor.checks.manifests.own_namespaces import CONFINEMENT
 from kdoctor.checks.manifests.pruning import deletions, registrations
-from kdoctor.checks.manifests.saved_evidence import read_evidence
+from kdoctor.checks.manifests.validation.without_dry_run import read_evidence
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Blocker, Finding, Result
 from kdoctor.model.manifest import Manifest

@@ -1,19 +1,36 @@
 """Admission and conversion webhooks that do not answer."""
 
+from collections.abc import Iterator, Sequence
+
 from kdoctor.checks.webhooks import admission, conversion, deletes
-from kdoctor.checks.webhooks.ruled_out import ruled_out
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Result
+from kdoctor.model.findings import Finding, Result, Untested
+from kdoctor.model.operations import Write
+from kdoctor.model.queries import DryRun
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count
+from kdoctor.operations import DeleteObject
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.subject import subject_entry
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 
 def run(snapshot: Snapshot) -> list[Result]:
     return all_of([admission.run(snapshot), conversion.run(snapshot), deletes.run(snapshot)])
+
+
+def _ruled_out(snapshot: Snapshot, said: Sequence[Finding | Untested]) -> Iterator[str]:
+    untested = (each.object for each in said if isinstance(each, Untested))
+    untried = any(ref and ref.kind.endswith("WebhookConfiguration") for ref in untested)
+    probes = (snapshot.trial(each) for each in snapshot.dry_runs if isinstance(each.change, Write))
+    if not (untried or any(each.outcome in ("forbidden", "untested") for each in probes)):
+        yield "webhooks that do not answer"
+    entry = subject_entry(snapshot)
+    deletion = DryRun(DeleteObject(entry.ref)) if entry else None
+    if deletion and snapshot.asked(deletion) and snapshot.trial(deletion).outcome == "accepted":
+        yield "a refusal of the delete request"
 
 
 CHECK = Check(
@@ -25,5 +42,5 @@ CHECK = Check(
     reads_dry_runs=True,
     run=run,
     examined=lambda snapshot: count(len(admission_webhooks(snapshot)), "admission webhook"),
-    rules_out=ruled_out,
+    rules_out=_ruled_out,
 )

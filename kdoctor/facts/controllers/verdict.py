@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from kdoctor.facts.controllers.absence import idle_accounts, namespaces_to_search
+from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
 from kdoctor.facts.controllers.identity import FinalizerIdentity, Rivals, identity_of
-from kdoctor.facts.controllers.leases import held_leases, holder_of
+from kdoctor.facts.controllers.leases import LEASES, Lease, held_leases, holder_of
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.workloads import grants
@@ -19,7 +19,6 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS
@@ -71,7 +70,7 @@ def _verdict(
         return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
-    doubt = doubt or why_absence_is_unproven(snapshot, identity, rivals, namespace)
+    doubt = doubt or _why_absence_is_unproven(snapshot, identity, rivals, namespace)
     return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
 
 
@@ -169,12 +168,23 @@ def _doubts(
         yield f"no controller was found, unless it is {each.workload.ref}: {each.reason}{where}"
 
 
-def why_absence_is_unproven(
+def _why_absence_is_unproven(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> str | None:
+    """A gateway may drop items from a list, so the likely namespaces are read one by one.
+
+    They are those of a registration's Service, and of an account with the rights but no workload.
+    """
     if second_look_failed(snapshot):
         return "no controller was found, but the second read, which looks for its writes, failed"
-    return _search(snapshot, identity, rivals, namespaces_to_search(snapshot, identity, namespace))
+    snapshot.need(*REGISTRATION_INPUTS)
+    of_accounts = {
+        account.partition("/")[0]
+        for account, rights in _idle_accounts(snapshot, identity).items()
+        if any(grant.namespace in (None, namespace) for grant in rights)
+    }
+    homes = tuple(sorted(of_accounts | _of_registrations(snapshot)))
+    return _search(snapshot, identity, rivals, homes)
 
 
 @derived
@@ -199,9 +209,33 @@ def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
     leftovers = [
         f"ServiceAccount {account}"
-        for account, rights in idle_accounts(snapshot, identity).items()
+        for account, rights in _idle_accounts(snapshot, identity).items()
         if any(identity.is_named_in(grant) for grant in rights)
     ]
     if leftovers:
         evidence.append(f"RBAC for it is left over: {some(leftovers)}")
     return Verdict("gone", tuple(evidence))
+
+
+@derived
+def _of_registrations(snapshot: Snapshot) -> set[str]:
+    return {each.service.namespace for each in registrations(snapshot)}
+
+
+@derived
+def _idle_accounts(
+    snapshot: Snapshot, identity: FinalizerIdentity
+) -> dict[str, list[grants.Grant]]:
+    """By `namespace/name`, what service accounts that no workload uses may do to the object."""
+    fitting = {
+        account: [g for g in rights if identity.is_named_in(g) or g.allows(identity.resource)]
+        for account, rights in _idle(snapshot)
+    }
+    return {account: rights for account, rights in fitting.items() if rights}
+
+
+@derived
+def _idle(snapshot: Snapshot) -> list[tuple[str, list[grants.Grant]]]:
+    in_use = {f"{each.ref.namespace}/{each.account}" for each in pod_sets(snapshot)}
+    accounts = grants.of_accounts(snapshot)
+    return [(account, rights) for account, rights in accounts if rights and account not in in_use]

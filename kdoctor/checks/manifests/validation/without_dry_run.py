@@ -5,13 +5,15 @@ from typing import NamedTuple
 from kdoctor.checks.manifests.apply.cures import cure_for, loss_by_recreating
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_query
-from kdoctor.checks.manifests.validation.live_comparison import certain, compared
+from kdoctor.checks.manifests.validation.live_comparison import SAVED_FIELDS, certain, compared
 from kdoctor.checks.manifests.validation.metadata_rules import metadata_faults
 from kdoctor.checks.manifests.validation.published_schemas import Validated, validated
 from kdoctor.checks.manifests.validation.schema_fields import Path, show_path
 from kdoctor.checks.manifests.validation.schemas import Fault
 from kdoctor.facts.admission.matching import admission_webhooks, selects
 from kdoctor.model.findings import Finding
+from kdoctor.model.queries import Answer, OpenApi
+from kdoctor.model.refs import join_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.data_kinds import holds_data
@@ -50,6 +52,16 @@ def reading(snapshot: Snapshot, item: Incoming) -> Reading:
     if changes and not Reading(findings).refuses:
         findings += _of_changes(snapshot, item, _lines(changes))
     return Reading(findings, lacks)
+
+
+def read_evidence(snapshot: Snapshot) -> None:
+    """What a snapshot file must hold for a `reading`, less aggregated APIs, which may hang."""
+    types = [each for each in snapshot.discovery.resources if each.built_in or each.custom]
+    api_versions = {join_api_version(each.group, v) for each in types for v in each.versions}
+    snapshot.need(*map(OpenApi, sorted(api_versions)), *SAVED_FIELDS.values())
+    has_no_v3 = snapshot.answer(OpenApi("v1")) == Answer()
+    if has_no_v3:
+        snapshot.need(OpenApi())
 
 
 def _lies_in(path: Path, others: set[Path]) -> bool:
