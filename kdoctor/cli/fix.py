@@ -100,10 +100,7 @@ def fix(
     else:
         source = connection.open()
         request = command.with_objects(source, options, request, only or ())
-        if save_plan:
-            outcome = command.save_plan(source, registry, options, request, user, save_plan)
-        else:
-            outcome = command.fix(source, registry, options, request, user)
+        outcome = command.fix(source, registry, options, request, user, save_plan)
     report, steps, run, code = outcome
     summary = fix_lines(report, steps, run, connection.flags, user.transcript)
     ending = closing_lines(steps, connection.flags, save_plan) if user.dry_run else ()

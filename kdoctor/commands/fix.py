@@ -1,28 +1,24 @@
 """Repair what the checks find, or only show the plan."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
 
 from kdoctor.commands.subjects import locate, require_namespace
-from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.kube.objects import cluster_uid
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Inquiry, Options
+from kdoctor.model.options import Options
 from kdoctor.model.plan import Step
 from kdoctor.model.report import Report
-from kdoctor.repair.applying import StepRunner
 from kdoctor.repair.outcome import final_report
 from kdoctor.repair.plan import Plan, SavedStep, Settings
 from kdoctor.repair.request import Request
 from kdoctor.repair.runs import Run, is_same_cluster
 from kdoctor.repair.session import Session, User
-from kdoctor.repair.survey import Survey
 
 
 class Outcome(NamedTuple):
@@ -33,36 +29,17 @@ class Outcome(NamedTuple):
 
 
 def fix(
-    source: LiveCluster, registry: Registry, options: Options, request: Request, user: User
-) -> Outcome:
-    session = _session(source, registry, options, request, user)
-    require_namespace(session.exam)
-    return _outcome(session, _carry_out(session, user))
-
-
-def save_plan(
     source: LiveCluster,
     registry: Registry,
     options: Options,
     request: Request,
     user: User,
-    file: Path,
+    plan_file: Path | None,
 ) -> Outcome:
-    """Write down the steps that `--yes` would apply."""
-    session = _session(source, registry, options, request, user)
+    """With a `plan_file`, the steps are saved there and not applied."""
+    session = Session(source, registry, options, request, user)
     require_namespace(session.exam)
-    steps, snapshot = session.plan(), session.exam.snapshot
-    tried = session.runner.dry_run(snapshot.discovery, steps)
-    # Whoever applies the plan may have rights that its author lacks.
-    steps = [step if trial.forbidden else trial for step, trial in zip(steps, tried, strict=True)]
-    Plan(
-        made_at=snapshot.now,
-        cluster=snapshot.cluster,
-        cluster_uid=cluster_uid(source.client),
-        request=request,
-        settings=Settings.of(options),
-        steps=[SavedStep.of(step) for step in steps if step.status == "planned"],
-    ).save(file)
+    steps = _save_plan(session, plan_file) if plan_file else _carry_out(session, user)
     return _outcome(session, steps)
 
 
@@ -78,7 +55,7 @@ def apply_plan(
             f"({plan.cluster.server}). This is the context {here.context} ({here.server})."
         )
     registry.require(*plan.request.names)
-    session = _session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
+    session = Session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
     steps = _carry_out(session, user)
     return _outcome(session, [*steps, *plan.no_longer_among(steps, session.exam)])
 
@@ -91,27 +68,21 @@ def with_objects(
     return structs.replace(request, only=tuple(objects))
 
 
-def _session(
-    source: LiveCluster,
-    registry: Registry,
-    options: Options,
-    request: Request,
-    user: User,
-    saved: Plan | None = None,
-) -> Session:
-    inquiry = Inquiry(try_repairs=True, include_live=request.include_live)
-    options = structs.replace(options, inquiry=inquiry)
-    # Downstream checks show whether the symptoms go.
-    names = (*request.names, *registry.downstream_of(request.names))
-    survey = Survey(source)
-
-    def look(earlier: Mapping[str, str]) -> Examination:
-        exam = examine(source, replace(source.open(options), earlier=earlier), registry, names)
-        survey.follow(exam.snapshot)
-        return exam
-
-    runner = StepRunner(source.client, "fix", user.progress, survey)
-    return Session(look, request, runner, user, saved)
+def _save_plan(session: Session, file: Path) -> list[Step]:
+    """Write down the steps that `--yes` would apply."""
+    steps, snapshot = session.plan(), session.exam.snapshot
+    tried = zip(steps, session.runner.dry_run(snapshot.discovery, steps), strict=True)
+    # Whoever applies the plan may have rights that its author lacks.
+    steps = [step if trial.obstacle == "no-right" else trial for step, trial in tried]
+    Plan(
+        made_at=snapshot.now,
+        cluster=snapshot.cluster,
+        cluster_uid=cluster_uid(session.runner.client),
+        request=session.request,
+        settings=Settings.of(snapshot.options),
+        steps=[SavedStep.of(step) for step in steps if step.status == "planned"],
+    ).save(file)
+    return steps
 
 
 def _carry_out(session: Session, user: User) -> list[Step]:
@@ -120,7 +91,9 @@ def _carry_out(session: Session, user: User) -> list[Step]:
     try:
         return session.run()
     except (KeyboardInterrupt, KdoctorError):
-        user.warn(_stopped_early(session.runner.run))
+        run = session.runner.run
+        done = f"Backups of what was changed are in {run.folder}" if run else "Nothing was changed"
+        user.warn(f"Stopped early. {done}; run the same command again to finish.")
         raise
 
 
@@ -128,8 +101,3 @@ def _outcome(session: Session, steps: list[Step]) -> Outcome:
     report, code = final_report(session.exam, session.request, steps, session.recovery)
     run = session.runner.run if any(step.backup for step in steps) else None
     return Outcome(report, steps, run, code)
-
-
-def _stopped_early(run: Run | None) -> str:
-    changed = f"Backups of what was changed are in {run.folder}" if run else "Nothing was changed"
-    return f"Stopped early. {changed}; run the same command again to finish."

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kdoctor.model.findings import Fix
 from kdoctor.model.refs import ObjectRef
@@ -23,6 +24,8 @@ Status = Literal[
     "reverted",  # applied, and then undone by someone else
 ]
 WENT_WRONG: tuple[Status, ...] = ("refused", "failed", "reverted")
+# What kept a write from being made, where that decides what is done next.
+Obstacle = Literal["done-already", "being-deleted", "not-served", "changed", "no-right"]
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -32,13 +35,16 @@ class Step(Struct, frozen=True, kw_only=True):
     fix: Fix
     status: Status = "planned"
     reason: str = ""  # the fault, or why the step has its status
-    forbidden: bool = False  # it was refused for the lack of a right, which another user may have
+    obstacle: Obstacle | None = None  # code goes by this, and only people by the reason
     backup: str | None = None
     after: tuple[str, ...] = ()  # the findings of the plan's steps that it waits for
     stage: int = 0  # how many rounds of those must pass
     finalizer: str | None = None  # that the finding is about
     product: str | None = None  # that the object is left over from
     command_for_all: str | None = None  # for this step and those like it
+
+    def marked(self, status: Status, reason: str, obstacle: Obstacle | None = None) -> "Step":
+        return replace(self, status=status, reason=reason, obstacle=obstacle)
 
     @property
     def waits(self) -> bool:

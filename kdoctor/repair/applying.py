@@ -14,12 +14,11 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import cluster_uid, read_object, send_write
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.operations import Json, Operation, Write
-from kdoctor.model.plan import Status, Step
+from kdoctor.model.plan import Step
 from kdoctor.model.reach import Reach
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
-from kdoctor.repair.backups import back_up_reach
-from kdoctor.repair.bulk import read_many
+from kdoctor.repair.bulk import back_up_reach, read_many
 from kdoctor.repair.protection import protected_finalizer_removed
 from kdoctor.repair.runs import Dependent, Intent, Result, Run, runs_folder
 from kdoctor.repair.survey import Survey
@@ -30,10 +29,6 @@ _WRITERS = 32  # enough for etcd to commit many writes at once
 # Thousands of steps must not each wait out a server that has stopped answering.
 _MOST_TIMEOUTS_IN_A_ROW = 2 * _WRITERS
 REPLACED = "a newer object has its name, and is left alone"
-NOT_SERVED = "its type is no longer served"
-BEING_DELETED = "the object is being deleted, and stays as it is"
-DONE = "it is already done"
-CHANGED = "it changed meanwhile"
 
 
 class _Ready(Struct, frozen=True):
@@ -83,13 +78,15 @@ class StepRunner:
         tried = side_by_side(lambda step: self._try(discovery, step), steps, concurrency=_WRITERS)
         return [each.step if isinstance(each, _Ready) else each for each in tried]
 
+    def read(self, discovery: Discovery, ref: ObjectRef) -> Json | None:
+        """The object as it is now; None if it or its type has gone. Raises ApiError."""
+        resource = _resource_of(discovery, ref)
+        return read_object(self.client, resource, ref) if resource else None
+
     def is_in_effect(self, discovery: Discovery, operation: Operation) -> bool | None:
         """None if the object cannot be read."""
         try:
-            resource = _resource_of(discovery, operation.target)
-            return operation.holds(
-                read_object(self.client, resource, operation.target) if resource else None
-            )
+            return operation.holds(self.read(discovery, operation.target))
         except ApiError:
             return None
 
@@ -101,15 +98,14 @@ class StepRunner:
                 return step
             holds = self.is_in_effect(discovery, step.fix.operation)
             if holds is None:
-                reason = "it was written, but cannot be read back"
-                return replace(step, status="failed", reason=reason)
+                return step.marked("failed", "it was written, but cannot be read back")
             reason = "the change was made, but something reverted it or still blocks the deletion"
-            return step if holds else replace(step, status="reverted", reason=reason)
+            return step if holds else step.marked("reverted", reason)
 
         return side_by_side(confirmed, steps, concurrency=_WRITERS)
 
     def _give_up(self, step: Step) -> Step:
-        return replace(step, status="failed", reason=f"not tried, as {self.halted}")
+        return step.marked("failed", f"not tried, as {self.halted}")
 
     def _apply_batch(self, discovery: Discovery, batch: list[Step]) -> list[Step]:
         login = self.client.login
@@ -162,7 +158,7 @@ class StepRunner:
             for ref in (*reach.objects, *reach.older) if failed else ():
                 if error := failed.get(ref.key):
                     reason = f"{ref} is within its reach, and cannot be backed up: {error.message}"
-                    return replace(step, status="failed", reason=reason)
+                    return step.marked("failed", reason)
             dependents = tuple(
                 Dependent(saved[ref.key], ref, follows)
                 for refs, follows in ((reach.taken, False), (reach.following, True))
@@ -183,17 +179,17 @@ class StepRunner:
         try:
             resource = _resource_of(discovery, target)
             if resource is None:
-                return replace(step, status="unneeded", reason=NOT_SERVED)
+                return step.marked("unneeded", "its type is no longer served", "not-served")
             current = listed or read_object(self.client, resource, target)
             if current and _is_a_replacement(operation, current):
-                return replace(step, status="unneeded", reason=REPLACED)
+                return step.marked("unneeded", REPLACED)
             write = operation.write(current) if current else operation.write_if_absent()
             if write is None:
-                return replace(step, status="unneeded", reason=_why_unneeded(current))
+                return _unneeded(step, current)
             if protected := protected_finalizer_removed(write, current):
                 reason = f"Kubernetes owns the finalizer {protected}, and kdoctor never removes it"
                 by_hand = replace(step.fix, safety="manual", operation=None, command=None)
-                return replace(step, status="manual", reason=reason, fix=by_hand)
+                return replace(step, fix=by_hand).marked("manual", reason)
             if resource.honours_dry_run:
                 send_write(self.client, resource, write, dry_run=True, current=current)
         except ApiError as error:
@@ -252,16 +248,19 @@ def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:
         yield from (now[start : start + _BATCH] for start in range(0, len(now), _BATCH))
 
 
-def _why_unneeded(current: Json | None) -> str:
+def _unneeded(step: Step, current: Json | None) -> Step:
     if current is None:
-        return "the object is gone"
-    deleted = current["metadata"].get("deletionTimestamp")
-    return BEING_DELETED if deleted else DONE
+        return step.marked("unneeded", "the object is gone")
+    if current["metadata"].get("deletionTimestamp"):
+        reason = "the object is being deleted, and stays as it is"
+        return step.marked("unneeded", reason, "being-deleted")
+    return step.marked("unneeded", "it is already done", "done-already")
 
 
 def _failure(step: Step, error: ApiError) -> Step:
     if changed_meanwhile(error):
-        return replace(step, status="failed", reason=f"{CHANGED}: {error.message}")
+        return step.marked("failed", f"it changed meanwhile: {error.message}", "changed")
     outcome = judge(error).outcome
-    status: Status = "refused" if outcome in ("refused", "forbidden") else "failed"
-    return replace(step, status=status, reason=error.message, forbidden=outcome == "forbidden")
+    if outcome == "forbidden":
+        return step.marked("refused", error.message, "no-right")
+    return step.marked("refused" if outcome == "refused" else "failed", error.message)

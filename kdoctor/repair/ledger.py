@@ -49,7 +49,7 @@ class Ledger:
         for step in self.open(plan):
             agreed = self._agreed.get(step.finding)
             if agreed and agreed.object.uid != step.object.uid:
-                self.record([replace(step, status="unneeded", reason=REPLACED)])
+                self.record([step.marked("unneeded", REPLACED)])
             elif not self._is_agreed(step):
                 new.append(step)
         return new
@@ -67,8 +67,7 @@ class Ledger:
         for step in asked if agreed else ():  # in order, so that a whole chain is blocked
             if not self.given_up.isdisjoint(step.after):
                 self.given_up.add(step.finding)
-                reason = "it needs a step that was declined"
-                self.record([replace(step, status="blocked", reason=reason)])
+                self.record([step.marked("blocked", "it needs a step that was declined")])
 
     def record(self, outcomes: Iterable[Step]) -> None:
         for step in outcomes:
@@ -90,25 +89,21 @@ class Ledger:
 
     def _final(self, name: str, planned: Step | None, faulty: bool, lost_sight: bool) -> Step:
         if outcome := self._outcomes.get(name):
-            if (
-                faulty
-                or lost_sight
-                or name in self._closed
-                or outcome.status not in _WORTH_RETRYING
-            ):
+            is_settled = name in self._closed or outcome.status not in _WORTH_RETRYING
+            if is_settled or faulty or lost_sight:
                 return outcome
-            return replace(outcome, status="unneeded", reason="the fault has gone")
+            return outcome.marked("unneeded", "the fault has gone")
         if planned and planned.status != "planned":
             return planned
         if planned and planned.waits:
-            return replace(planned, status="blocked", reason="an earlier step was not carried out")
+            return planned.marked("blocked", "an earlier step was not carried out")
         if planned:
-            return replace(planned, status="blocked", reason="the run ended first; run it again")
+            return planned.marked("blocked", "the run ended first; run it again")
         if lost_sight:
             reason = "kdoctor checked again, and could not read everything that it read before"
-            return replace(self._agreed[name], status="failed", reason=reason)
+            return self._agreed[name].marked("failed", reason)
         reason = "the problem was gone when kdoctor checked again"
-        return replace(self._agreed[name], status="unneeded", reason=reason)
+        return self._agreed[name].marked("unneeded", reason)
 
     def _is_agreed(self, step: Step) -> bool:
         agreed = self._agreed.get(step.finding)

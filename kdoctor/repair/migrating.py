@@ -14,7 +14,7 @@ from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.words import some
 from kdoctor.operations import MigrateStorage, Rewrite
-from kdoctor.repair.applying import CHANGED, StepRunner
+from kdoctor.repair.applying import StepRunner
 
 _MOST_RETRIES = 3  # for an object that changes between its comparison and its rewrite
 
@@ -26,17 +26,17 @@ class _Stop(Exception):
 def migrate(runner: StepRunner, discovery: Discovery, step: Step, move: MigrateStorage) -> Step:
     resource = discovery.named(move.target.name)
     if resource is None:
-        return replace(step, status="failed", reason="its type is not served")
+        return step.marked("failed", "its type is not served")
     rewriter = _Rewriter(runner, discovery, resource, step, move)
     try:
         for outcome in rewriter.rewrite():
             if outcome.status in WENT_WRONG:
                 reason = f"{outcome.object} was not rewritten: {outcome.reason}"
-                return replace(step, status=outcome.status, reason=reason)
+                return step.marked(outcome.status, reason)
     except ApiError as error:
-        return replace(step, status="failed", reason=f"its objects cannot be listed: {error}")
+        return step.marked("failed", f"its objects cannot be listed: {error}")
     except _Stop as stop:
-        return replace(step, status="failed", reason=str(stop))
+        return step.marked("failed", str(stop))
     return runner.apply(discovery, [step])[0]
 
 
@@ -60,7 +60,7 @@ class _Rewriter:
             # The runner reads an object, and backs it up, in the first version of its type.
             narrowed = self.discovery.with_custom([self.resource.at(version)])
             for outcome in self.runner.apply(narrowed, list(map(self._step_for, those))):
-                if not (retries and outcome.reason.startswith(CHANGED)):
+                if not (retries and outcome.obstacle == "changed"):
                     yield outcome
                 elif _changes_owners(outcome):  # otherwise the other write has stored it anew
                     yield from self.rewrite(outcome.object, retries - 1)

@@ -165,7 +165,7 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
             reason = "the fault or the risk has changed since the plan was saved"
         else:
             return step
-        return replace(step, status="withheld", reason=reason)
+        return step.marked("withheld", reason)
 
     def no_longer_among(self, steps: Sequence[Step], exam: Examination) -> Iterator[Step]:
         present = {step.finding for step in steps}
@@ -173,13 +173,11 @@ class Plan(Struct, frozen=True, kw_only=True, rename="camel", dict=True):
             fix = Fix(safety=each.safety, summary=each.summary, reversible=each.reversible)
             step = Step(finding=each.finding, code=each.code, object=each.object, fix=fix)
             if self._was_only_a_cause(each, exam):
-                yield replace(step, status="unneeded", reason="it no longer blocks anything here")
+                yield step.marked("unneeded", "it no longer blocks anything here")
             elif why := _why_not_judged(each, exam):
-                yield replace(step, status="withheld", reason=why)
+                yield step.marked("withheld", why)
             else:
-                yield replace(
-                    step, status="unneeded", reason="kdoctor no longer finds this problem"
-                )
+                yield step.marked("unneeded", "kdoctor no longer finds this problem")
 
     def _was_only_a_cause(self, step: SavedStep, exam: Examination) -> bool:
         """A check that was not asked for runs only while it may explain a symptom."""

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from kdoctor.engine.gather import fetch
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.objects import read_object
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
@@ -16,7 +15,7 @@ from kdoctor.model.options import Options
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import Key, ObjectRef, split_api_version
 from kdoctor.operations.delete_object import Reattach, Recreate, RestoreStatus
-from kdoctor.repair.applying import BEING_DELETED, DONE, NOT_SERVED, StepRunner
+from kdoctor.repair.applying import StepRunner
 from kdoctor.resources.crds import CRDS
 
 _LONGEST_WAIT = 30  # seconds, for a deletion to finish or a type to be served
@@ -33,19 +32,19 @@ class Restoration:
         steps = sorted(steps, key=_phase)
         for _ in self._patiently():
             tried = self._runner.dry_run(self.snapshot.discovery, steps)
-            if not any(_backup_in(each) and each.reason == BEING_DELETED for each in tried):
+            if not any(_backup_in(each) and each.obstacle == "being-deleted" for each in tried):
                 break
         coming = {p for each in tried if each.status == "planned" for p in _provided_by(each)}
-        back = {each.object.key for each in tried if each.reason == DONE}
+        back = {each.object.key for each in tried if _was_done(each)}
         trials = {each.finding: each for each in tried}
 
         def foreseen(step: Step) -> Step:
             trial, owners = trials[step.finding], [trials[name] for name in step.after]
-            if owners and not any(e.status == "planned" or e.reason == DONE for e in owners):
-                return replace(trial, status="unneeded", reason="its owner is not restored")
             # While its owner is missing, the garbage collector may still come for it.
             is_unsafe = any(each.status == "planned" for each in owners)
-            if trial.reason == DONE and (is_unsafe or self._lacks_something(step, back)):
+            if owners and not (is_unsafe or any(map(_was_done, owners))):
+                return trial.marked("unneeded", "its owner is not restored")
+            if _was_done(trial) and (is_unsafe or self._lacks_something(step, back)):
                 return step
             return _not_passed_over(trial) if coming.isdisjoint(_needed_by(step)) else step
 
@@ -97,7 +96,7 @@ class Restoration:
         """Give what is back its owners and its status."""
         restored = {each.object.key for each in (*done, *others) if _is_back(each)}
         extra = [
-            replace(step, fix=Fix.routine(operation), status="planned", reason="")
+            replace(step, fix=Fix.routine(operation)).marked("planned", "")
             for step in filter(_is_back, done)
             for operation in self._what_creation_lacks(step, restored)
         ]
@@ -105,11 +104,11 @@ class Restoration:
 
         def completed(step: Step) -> Step:
             for each in outcomes.get(step.finding, ()):
-                if each.status != "applied" and each.reason != DONE:
+                if each.status != "applied" and not _was_done(each):
                     reason = f"it is not restored whole, so run `undo` again: {each.reason}"
-                    return replace(step, status="failed", reason=reason)
+                    return step.marked("failed", reason)
                 if each.status == "applied":
-                    step = replace(step, status="applied", reason="")
+                    step = step.marked("applied", "")
             return step
 
         return list(map(completed, done))
@@ -138,7 +137,7 @@ class Restoration:
         home = dependent.namespace if resource.namespaced else None
         ref = ObjectRef(group, resource.kind, home, reference["name"])
         try:
-            meta = (read_object(self._source.client, resource, ref) or {}).get("metadata")
+            meta = (self._runner.read(self.snapshot.discovery, ref) or {}).get("metadata")
         except ApiError:
             return None
         is_it = meta and (meta["uid"] == reference["uid"] or ref.key in restored)
@@ -153,8 +152,12 @@ def _backup_in(step: Step) -> Json | None:
     return operation.backup if isinstance(operation, Recreate) else None
 
 
+def _was_done(step: Step) -> bool:
+    return step.obstacle == "done-already"
+
+
 def _is_back(step: Step) -> bool:
-    return bool(_backup_in(step)) and (step.status == "applied" or step.reason == DONE)
+    return bool(_backup_in(step)) and (step.status == "applied" or _was_done(step))
 
 
 def _phase(step: Step) -> int:
@@ -190,9 +193,9 @@ def _at_any_uid(step: Step) -> Step:
 def _not_passed_over(step: Step) -> Step:
     """An object that cannot be created is missing, and that is a failure."""
     reasons = {
-        NOT_SERVED: "its type is no longer served; install its CRD, then run `undo` again",
-        BEING_DELETED: "it is still being deleted; run `undo` again once it has gone",
+        "not-served": "its type is no longer served; install its CRD, then run `undo` again",
+        "being-deleted": "it is still being deleted; run `undo` again once it has gone",
     }
-    if _backup_in(step) and step.reason in reasons:
-        return replace(step, status="failed", reason=reasons[step.reason])
+    if _backup_in(step) and step.obstacle in reasons:
+        return step.marked("failed", reasons[step.obstacle])
     return step

@@ -1,15 +1,19 @@
 """One `fix`: look, plan, ask, wait, apply, and look again until the symptoms are gone."""
 
+import dataclasses
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from kdoctor.engine.examination import Examination
+from kdoctor.engine.examination import examine
+from kdoctor.engine.registry import Registry
 from kdoctor.facts.controllers.activity import last_seen_writes
+from kdoctor.kube.source import LiveCluster
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
+from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import some
@@ -22,6 +26,7 @@ from kdoctor.repair.planning import in_scope, make_plan
 from kdoctor.repair.progress import RepairProgress
 from kdoctor.repair.request import Request
 from kdoctor.repair.stopgaps import Stopgap, Stopgaps
+from kdoctor.repair.survey import Survey
 
 _MOST_ROUNDS = 30
 _VERIFY_SECONDS = 90
@@ -50,15 +55,19 @@ class User(Protocol):
 class Session:
     def __init__(
         self,
-        look: Callable[[Mapping[str, str]], Examination],
+        source: LiveCluster,
+        registry: Registry,
+        options: Options,
         request: Request,
-        runner: StepRunner,
         user: User,
         saved: Plan | None = None,
     ) -> None:
-        self._take_a_look = look
+        self._source, self._registry = source, registry
+        inquiry = Inquiry(try_repairs=True, include_live=request.include_live)
+        self._options = replace(options, inquiry=inquiry)
         self.request = request
-        self.runner = runner
+        self._survey = Survey(source)
+        self.runner = StepRunner(source.client, "fix", user.progress, self._survey)
         self._user = user
         self._saved = saved
         self._ledger = Ledger()
@@ -66,7 +75,7 @@ class Session:
         self._earlier: Mapping[str, str] = {}
         self._rechecked: set[object] = set()
         self.recovery = RepairProgress()
-        self._stopgaps = Stopgaps(runner.client)
+        self._stopgaps = Stopgaps(self.runner)
         self._look()
 
     def plan(self) -> list[Step]:
@@ -102,7 +111,11 @@ class Session:
 
     def _look(self) -> None:
         started = time.monotonic()
-        self.exam = self._take_a_look(self._earlier)
+        snapshot = dataclasses.replace(self._source.open(self._options), earlier=self._earlier)
+        # Downstream checks show whether the symptoms go.
+        names = (*self.request.names, *self._registry.downstream_of(self.request.names))
+        self.exam = examine(self._source, snapshot, self._registry, names)
+        self._survey.follow(self.exam.snapshot)
         findings = self.exam.findings.values()
         leaving = {each.details.get("finalizer") for each in findings if each.settles_by}
         self._earlier = last_seen_writes(self.exam.snapshot, leaving)
@@ -136,7 +149,7 @@ class Session:
         for step in steps:
             if failure := failed.get(step.finding):
                 reason = f"it could not be checked again: {failure.reason}"
-                self._ledger.record([replace(step, status=failure.status, reason=reason)])
+                self._ledger.record([step.marked(failure.status, reason)])
             else:
                 self._rechecked.add(step.key)
 
@@ -185,11 +198,11 @@ class Session:
             if outcome.status != "failed":
                 break
         if outcome.status in WENT_WRONG:
-            step = replace(step, status="failed", reason="it could not be taken back")
+            step = step.marked("failed", "it could not be taken back")
         elif not stopgap.has_helped and outcome.status == "applied":
-            step = replace(step, status="failed", reason="it did not help, and was taken back")
+            step = step.marked("failed", "it did not help, and was taken back")
         elif not stopgap.has_helped:
-            step = replace(step, status="reverted", reason="something else took it back at once")
+            step = step.marked("reverted", "something else took it back at once")
         self._ledger.close(step, outcome)
         self._user.see([step, outcome])
 

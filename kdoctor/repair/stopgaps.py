@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.objects import read_object
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.findings import Fix
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import ObjectRef
+from kdoctor.repair.applying import StepRunner
 
 _LAG_SECONDS = 10  # for every API server to take a change up
 
@@ -32,8 +31,8 @@ class Stopgap:
 class Stopgaps:
     """Those that this run has applied, and not yet taken back."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, runner: StepRunner) -> None:
+        self._runner = runner
         self.open: list[Stopgap] = []
         self._looked_at = 0.0
 
@@ -44,10 +43,8 @@ class Stopgaps:
                 ending = Step(
                     finding=f"{step.finding}:end", code=step.code, object=step.object, fix=fix
                 )
-                due_at = time.monotonic() + _LAG_SECONDS
-                self.open.append(
-                    Stopgap(step, ending, _blocked(exam, step), due_at, [*step.fix.until])
-                )
+                blocked, due_at = _blocked(exam, step), time.monotonic() + _LAG_SECONDS
+                self.open.append(Stopgap(step, ending, blocked, due_at, [*step.fix.until]))
 
     def note(self, exam: Examination, started: float, lost_sight: bool) -> None:
         """Take in a look. With `lost_sight`, a finding that is missing proves nothing."""
@@ -73,10 +70,8 @@ class Stopgaps:
                 yield each
 
     def _is_gone(self, discovery: Discovery, ref: ObjectRef) -> bool:
-        if (resource := discovery.of(ref)) is None:
-            return not discovery.group_failure(ref.group)
         try:
-            current = read_object(self._client, resource, ref)
+            current = self._runner.read(discovery, ref)
         except ApiError:
             return False
         return current is None or ref.uid not in (None, current["metadata"].get("uid"))

@@ -86,4 +86,4 @@ def _vetted(step: Step, now: Reach) -> Step:
     else:
         reach = Reach.of_all([shown, now]) if {*now.finishing} - {*shown.finishing} else shown
         return structs.replace(step, fix=structs.replace(step.fix, reach=reach))
-    return structs.replace(step, status="withheld", reason=reason)
+    return step.marked("withheld", reason)

@@ -116,8 +116,8 @@ def _step(
     try:
         operation = inverse and inverse(msgspec.json.decode(path.read_bytes(), type=Json))
     except (OSError, ValueError, LookupError, msgspec.DecodeError) as error:
-        return replace(step, status="failed", reason=f"its backup cannot be read: {error}")
+        return step.marked("failed", f"its backup cannot be read: {error}")
     if operation:
         return replace(step, fix=Fix.routine(operation))
     reason = "the object was deleted or rewritten; the backup shows it as it was"
-    return replace(step, status="irreversible", reason=reason)
+    return step.marked("irreversible", reason)
