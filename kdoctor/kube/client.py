@@ -16,6 +16,7 @@ from kdoctor.kube.transfer import Received, transfer
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.operations import Json
 from kdoctor.model.refusal import Refusal
+from kdoctor.model.shapes import to_shape
 from kdoctor.model.version import VERSION
 
 T = TypeVar("T")
@@ -37,6 +38,18 @@ class Reply(NamedTuple):
     body: bytes
     warnings: list[str]
     warned_of: tuple[Refusal, ...] = ()  # one for each warning, once those are redacted
+
+
+def decoder(shape: type[T]) -> Callable[[bytes], T]:
+    """For `Client.get`: it turns the server's JSON into a shape."""
+
+    def decode(body: bytes) -> T:
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except msgspec.ValidationError:  # rare, so the slow way is fine
+            return to_shape(msgspec.json.decode(body), shape)
+
+    return decode
 
 
 class Client:

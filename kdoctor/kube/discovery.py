@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from kdoctor.kube.client import JSON, Client
+from kdoctor.kube.client import JSON, Client, decoder
 from kdoctor.kube.concurrency import side_by_side
-from kdoctor.kube.decoding import decoder
 from kdoctor.kube.errors import ApiError
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.refs import Resource, join_api_version

@@ -3,7 +3,7 @@
 from functools import partial
 from urllib.parse import quote
 
-from kdoctor.kube.client import Client, Reply
+from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import METADATA_ONLY
 from kdoctor.kube.objects import name_selector, read_object, send_write
@@ -31,13 +31,12 @@ def try_change(
         else:
             current = read_object(client, resource, change.target)
             write = change.write(current) if current else None
-        replies: list[Reply] = []
-        if write:
-            send = partial(send_write, client, resource, write, dry_run=True, current=current)
-            waits.wait_for(resource, part, lambda timeout: replies.append(send(timeout=timeout)))
-        if not (replies and isinstance(change, Submission)):
+        if write is None:
             return Answer(DryRunResult("accepted"))
-        _, warnings, warned_of = replies[-1]
+        send = partial(send_write, client, resource, write, dry_run=True, current=current)
+        _, warnings, warned_of = waits.wait_for(resource, part, lambda limit: send(timeout=limit))
+        if not isinstance(change, Submission):
+            return Answer(DryRunResult("accepted"))
         return Answer(DryRunResult("accepted", warnings=tuple(warnings), warned_of=warned_of))
     except NotWaitedFor:
         return Answer(DryRunResult("untested", "it was not waited for, since a webhook hangs"))

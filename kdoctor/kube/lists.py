@@ -1,12 +1,11 @@
 """List the objects of one type."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any, Generic
 
 import msgspec
 
-from kdoctor.kube.client import JSON, Client
-from kdoctor.kube.decoding import decoder
+from kdoctor.kube.client import JSON, Client, decoder
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.long_lists import short_lists
 from kdoctor.kube.objects import collection_path, name_selector
@@ -110,15 +109,15 @@ def list_objects(
     try:
         if query.shape is KubeObject:
             how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else _CACHED
-            return _joined(_pages(client, path, decode, params | how, METADATA_ONLY))
+            return _read_pages(client, path, decode, params | how, METADATA_ONLY)
         if resource.name in _WHOLE_FROM_CACHE and not is_consistent:
-            return _joined(_pages(client, path, decode, params | _CACHED, JSON))
+            return _read_pages(client, path, decode, params | _CACHED)
     except ApiError as error:
         may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
         if not ((may_be_too_long and query.shape is not KubeObject) or error.http_status == 406):
             raise
     limit = _OTHER_PAGES.get(resource.name, _WHOLE_PAGE)
-    return _joined(_pages(client, path, decode, params | {"limit": limit}, JSON))
+    return _read_pages(client, path, decode, params | {"limit": limit})
 
 
 def _selectors(query: Objects[Any]) -> dict[str, Any]:
@@ -143,27 +142,18 @@ def visit_each(
             visit(item)
         return _Page(metadata=page.metadata)
 
-    _joined(_pages(client, collection_path(resource, namespace), visited, params, JSON))
+    _read_pages(client, collection_path(resource, namespace), visited, params)
 
 
-def _joined(pages: Iterator[list[S] | None]) -> list[S]:
-    items: list[S] = []
-    for page in pages:
-        if page is None:
-            items.clear()
-        items += page or ()
-    return items
-
-
-def _pages(
+def _read_pages(
     client: Client,
     path: str,
     decode: Callable[[bytes], _Page[Any]],
     params: dict[str, Any],
-    accept: str,
-) -> Iterator[list[Any] | None]:
-    """None says that the list has expired, and starts again."""
+    accept: str = JSON,
+) -> list[Any]:
     later = {key: value for key, value in params.items() if key != "resourceVersion"}
+    items: list[Any] = []
     token = ""
     expiries = 0
     for _ in range(_MOST_PAGES):
@@ -177,13 +167,13 @@ def _pages(
             expiries += 1
             if error.http_status != 410 or expiries > _MOST_EXPIRIES:
                 raise
-            if not (token := error.resume or ""):
-                yield None
+            if not (token := error.resume or ""):  # the list has expired, and starts again
+                items.clear()
             continue
-        yield [item for part in parts for item in part.items or ()]
+        items += (item for part in parts for item in part.items or ())
         previous, token = token, parts[-1].metadata.token
         if not token:
-            return
+            return items
         if token == previous:
             break
     raise ApiError("damaged", "the pages of the list never end")

@@ -7,8 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from kdoctor.kube.client import JSON, Client, Reply
-from kdoctor.kube.decoding import decoder
+from kdoctor.kube.client import JSON, Client, Reply, decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.model.operations import Json, Submission, Write

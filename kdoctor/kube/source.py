@@ -8,17 +8,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, decoder
 from kdoctor.kube.concurrency import side_by_side
-from kdoctor.kube.decoding import decoder
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
 from kdoctor.kube.lists import list_objects, visit_each
-from kdoctor.kube.metrics import read_metric
 from kdoctor.kube.objects import cluster_uid, name_selector
-from kdoctor.kube.openapi import read_openapi
+from kdoctor.kube.published import read_metric, read_openapi
 from kdoctor.kube.quoting import list_redacted
 from kdoctor.kube.secret_reader import SecretReader
 from kdoctor.kube.versions import losses_in
@@ -50,6 +48,7 @@ from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
 
 _PAGE = {"limit": 100}
+_OfOneType = Objects[Any] | Digest | HelmRevision | RecordDigest
 
 
 class _Version(Shape, frozen=True):
@@ -81,14 +80,8 @@ class LiveCluster:
         finally:
             self._progress("Connecting", 1, 1)
         cluster = Cluster(login.context, login.server, version)
-        snapshot = Snapshot(
-            cluster,
-            self.client.now,
-            discovery,
-            options,
-            login.namespace,
-            opened_at=time.monotonic(),
-        )
+        now, tick = self.client.now, time.monotonic()
+        snapshot = Snapshot(cluster, now, discovery, options, login.namespace, opened_at=tick)
         if self._with_uid and not is_excluded(snapshot, "namespaces"):
             cluster = replace(cluster, uid=cluster_uid(self.client))
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
@@ -120,19 +113,20 @@ class LiveCluster:
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change, self._waits)
-        if isinstance(query, Metric):
-            return read_metric(self.client, query)
-        if isinstance(query, OpenApi):
-            return read_openapi(self.client, query)
         if isinstance(query, Rehearsal):
             return Answer(reason="unknown", message="it takes --rehearse")
         if isinstance(query, Probe):
             return try_serving(self.client, query)
+        try:
+            if isinstance(query, Metric):
+                return Answer(read_metric(self.client, query))
+            if isinstance(query, OpenApi):
+                return Answer(read_openapi(self.client, query))
+        except ApiError as error:
+            return Answer(reason=error.reason, message=error.message)
         return self._about_objects(snapshot, query)
 
-    def _about_objects(
-        self, snapshot: Snapshot, query: Objects[Any] | Digest | HelmRevision | RecordDigest
-    ) -> Answer:
+    def _about_objects(self, snapshot: Snapshot, query: _OfOneType) -> Answer:
         discovery = snapshot.discovery
         resource = discovery.named(query.resource)
         if resource is None:
@@ -145,43 +139,14 @@ class LiveCluster:
                 return Answer()
             return Answer(reason=error.reason, message=error.message, refusal=error.refusal)
 
-    def _read(
-        self,
-        snapshot: Snapshot,
-        resource: Resource,
-        query: Objects[Any] | Digest | HelmRevision | RecordDigest,
-    ) -> Any:
+    def _read(self, snapshot: Snapshot, resource: Resource, query: _OfOneType) -> Any:
         if isinstance(query, Objects):
             return list_redacted(self.client, snapshot, resource, query)
         if isinstance(query, Migration):
             return losses_in(self.client, resource, query)
-        if isinstance(query, Digest) and query.only:
-            return query.of(self._named(resource, query))
-        if isinstance(query, Digest) and query.one_at_a_time:
-            merged: Json = {}
-            visit_each(
-                self.client,
-                resource,
-                query.namespace,
-                _PAGE,
-                lambda o: merged.update(query.of([o])),
-            )
-            return merged
         if isinstance(query, Digest):
-            whole: Objects[Any] = Objects(
-                resource.name, dict, query.namespace, version=query.version
-            )
-            return query.of(list_objects(self.client, resource, whole))
+            return _digested(self.client, resource, query)
         return read_record(self.client, resource, query)
-
-    def _named(self, resource: Resource, query: Digest) -> list[Json]:
-        """By a list, since the role for `check` may not `get`."""
-        if resource.name == "secrets" and not query.reads_secrets:
-            raise ApiError("refused", "checks may read only the metadata of Secrets")
-        found: list[Json] = []
-        params = {"fieldSelector": name_selector(query.only)}
-        visit_each(self.client, resource.at(query.version), query.namespace, params, found.append)
-        return found
 
     def _why_not(self, error: ApiError) -> str:
         login = self.client.login
@@ -195,3 +160,19 @@ class LiveCluster:
         if error.http_status == 0 and error.reason != "damaged":
             return f"Cannot reach the server {where}: {error.message}."
         return f"The server {where} does not answer as a Kubernetes API: {error.message}."
+
+
+def _digested(client: Client, resource: Resource, query: Digest) -> Any:
+    if query.only:  # by a list, since the role for `check` may not `get`
+        if resource.name == "secrets" and not query.reads_secrets:
+            raise ApiError("refused", "checks may read only the metadata of Secrets")
+        found: list[Json] = []
+        params = {"fieldSelector": name_selector(query.only)}
+        visit_each(client, resource.at(query.version), query.namespace, params, found.append)
+        return query.of(found)
+    if query.one_at_a_time:
+        merged: Json = {}
+        visit_each(client, resource, query.namespace, _PAGE, lambda o: merged.update(query.of([o])))
+        return merged
+    whole: Objects[Any] = Objects(resource.name, dict, query.namespace, version=query.version)
+    return query.of(list_objects(client, resource, whole))

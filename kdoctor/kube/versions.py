@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, decoder
 from kdoctor.kube.concurrency import side_by_side
-from kdoctor.kube.decoding import decoder
 from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import send_write

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects
 from kdoctor.model.exclusions import is_excluded
@@ -20,6 +20,7 @@ from kdoctor.resources.webhooks import ADMISSION_INPUTS, Webhook
 
 _MARGIN_SECONDS = 5
 _BRIEF_SECONDS = 5
+_Send = Callable[[float | None], Reply]  # it takes a timeout, or None for the client's own
 
 
 class NotWaitedFor(Exception):
@@ -45,16 +46,13 @@ class WebhookWaits:
         on_the_way = (w for w in webhooks if w.covers(resource, subresource=subresource))
         return min(sum(each.timeout_seconds for each in on_the_way), LONGEST_WRITE_SECONDS)
 
-    def wait_for(
-        self, resource: Resource, part: str, send: Callable[[float | None], object]
-    ) -> None:
-        """`part` is the subresource. `send` takes a timeout, or None for the client's own."""
+    def wait_for(self, resource: Resource, part: str, send: _Send) -> Reply:
+        """`part` is the subresource."""
         longest = self.longest(resource, part)
         if not (self._has_hung and longest > _BRIEF_SECONDS):
             return self._in_full(longest, send)
         try:
-            send(_BRIEF_SECONDS)
-            return None
+            return send(_BRIEF_SECONDS)
         except ApiError as error:
             # When its time is up, the server may also just close the connection.
             if error.reason not in ("timeout", "connection") and not _has_hung(error):
@@ -67,10 +65,10 @@ class WebhookWaits:
         finally:
             turn.release()
 
-    def _in_full(self, longest: int, send: Callable[[float | None], object]) -> None:
+    def _in_full(self, longest: int, send: _Send) -> Reply:
         needed = longest + _MARGIN_SECONDS
         try:
-            send(max(needed, self._usual) if longest and self._usual else None)
+            return send(max(needed, self._usual) if longest and self._usual else None)
         except ApiError as error:
             if longest and _has_hung(error):
                 self._has_hung = True

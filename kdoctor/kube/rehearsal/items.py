@@ -42,20 +42,11 @@ def items_of(
     given = {each.ref.key for each in items}
     read = _live if query.with_live_crds else _live_if_allowed
     crds = list(read(client, snapshot, "live CRD", CRDS.resource))
-    live = [
-        *(crds if query.with_live_crds else ()),
-        *(
-            i
-            for crd, version in query.live_objects
-            for i in _live(client, snapshot, "live object", crd, version)
-        ),
-        *(
-            i
-            for each in query.releases
-            for i in _of_release(client, snapshot, each)
-            if not i.ref.is_crd
-        ),
-    ]
+    live = [*crds] if query.with_live_crds else []
+    for crd, version in query.live_objects:
+        live += _live(client, snapshot, "live object", crd, version)
+    for record in query.releases:
+        live += (each for each in _of_release(client, snapshot, record) if not each.ref.is_crd)
     namespaces = read(client, snapshot, "live object", "namespaces")
     return [*items, *(each for each in live if each.ref.key not in given)], [*crds, *namespaces]
 

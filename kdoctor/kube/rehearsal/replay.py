@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, decoder
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.discovery import discover
 from kdoctor.kube.errors import ApiError
@@ -86,7 +86,7 @@ def _create_crds(
         meta = {k: v for k, v in crd.body["metadata"].items() if k != "resourceVersion"}
         storable = crd._replace(body=crd.body | {"metadata": meta, "spec": spec})
         try:
-            return send(client, discovery, storable, "create", dry_run=False).stored
+            return decoder(dict)(send(client, discovery, storable, "create", dry_run=False).body)
         except ApiError:
             return None
 

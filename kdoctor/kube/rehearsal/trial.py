@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
 
-from kdoctor.kube.client import Client
+from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.dry_runs import judge
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import send_write
 from kdoctor.kube.rehearsal.items import Item
 from kdoctor.model.discovery import Discovery
-from kdoctor.model.operations import Json, Submission, Verb
+from kdoctor.model.operations import Submission, Verb
 from kdoctor.model.refs import BUILT_IN_GROUPS, split_api_version
 from kdoctor.model.rehearsal import Replayed
 
@@ -31,12 +31,7 @@ _OWN_NETWORK = "only the cluster can tell whether it has these addresses and IP 
 _USUAL_NODE_PORTS = range(30000, 32768)
 
 
-class Sent(NamedTuple):
-    stored: Json
-    warnings: list[str]
-
-
-def send(client: Client, discovery: Discovery, item: Item, verb: Verb, dry_run: bool) -> Sent:
+def send(client: Client, discovery: Discovery, item: Item, verb: Verb, dry_run: bool) -> Reply:
     resource, version = discovery.of(item.ref), split_api_version(item.body["apiVersion"])[1]
     if not (resource and version in resource.versions):
         raise ApiError(
@@ -44,8 +39,7 @@ def send(client: Client, discovery: Discovery, item: Item, verb: Verb, dry_run: 
         )
     target = replace(item.ref, namespace=item.namespace)
     write = Submission(verb, target, item.body, version=version, strict=False)
-    reply = send_write(client, replace(resource, custom=True), write, dry_run=dry_run)
-    return Sent(json.decode(reply.body), reply.warnings)
+    return send_write(client, replace(resource, custom=True), write, dry_run=dry_run)
 
 
 def try_creating(client: Client, discovery: Discovery, item: Item) -> Replayed:
@@ -76,11 +70,11 @@ def _try_updating(client: Client, discovery: Discovery, item: Item, result: Repl
         return replace(result, untested=why)
 
 
-def _accepted(result: Replayed, item: Item, sent: Sent) -> Replayed:
-    body = item.body
+def _accepted(result: Replayed, item: Item, sent: Reply) -> Replayed:
+    body, stored = item.body, json.decode(sent.body)
     if item.ref.key[:2] == ("", "Secret"):  # it is merged into `data`
         body = {key: value for key, value in body.items() if key != "stringData"}
-    dropped = [path for path in _dropped(body, sent.stored, "") if not _NOT_KEPT.match(path)]
+    dropped = [path for path in _dropped(body, stored, "") if not _NOT_KEPT.match(path)]
     if result.api_version == "apiextensions.k8s.io/v1beta1":  # it moves schemas between levels
         dropped = [path for path in dropped if not path.startswith("spec.")]
     if item.origin == "manifest":  # an empty unknown field loses nothing, but kubectl refuses it
