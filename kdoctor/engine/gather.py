@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.queries import Answer, DryRun, Fetch, Objects, Query, Sweep
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import NotFetched, Snapshot, derived
@@ -72,7 +71,7 @@ def _wait_until_due(snapshot: Snapshot, queries: Sequence[Fetch]) -> None:
 def _answer_without_fetching(snapshot: Snapshot, query: Fetch) -> Answer | None:
     if isinstance(query, DryRun | Rehearsal):
         return None
-    if is_excluded(snapshot, query.resource):
+    if snapshot.excludes(query.resource):
         return Answer(reason="excluded")
     return _timed_out(snapshot).get(query.resource)
 

@@ -5,9 +5,8 @@ from fnmatch import fnmatchcase
 
 from kdoctor.engine.same_cluster import is_same_object, reports_to_compare
 from kdoctor.engine.same_fault import is_same_fault
-from kdoctor.model.baseline import ClusterBaseline, InBaseline, Recorded, unnumbered
 from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.rules import Ignore
+from kdoctor.model.rules import ClusterBaseline, Ignore, InBaseline, Recorded, unnumbered
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 

@@ -1,20 +1,19 @@
 """Turn an examination into a report that owns up to its gaps."""
 
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import baseline_notes, is_expired
+from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.facts.admission.refusals import unanswered
-from kdoctor.model.baseline import InBaseline
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Submission
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
 from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.report import Report
+from kdoctor.model.rules import InBaseline
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES, is_missing
@@ -49,9 +48,9 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
 
 def _old_causes(new: Sequence[LinkedFinding], old: Sequence[LinkedFinding]) -> Iterator[str]:
     """A new symptom cannot be fixed without its cause, which the baseline hides."""
-    symptoms = grouped(((c, each.object) for each in new for c in each.caused_by), itemgetter(0))
+    symptoms = symptoms_by_cause(new)
     for cause in (each for each in old if each.id in symptoms):
-        objects = some(dict.fromkeys(ref for _, ref in symptoms[cause.id]))
+        objects = some(dict.fromkeys(each.object for each in symptoms[cause.id]))
         fix = f" To fix it: {cause.fix.command}" if cause.fix and cause.fix.command else ""
         yield f"The cause for {objects} is in the baseline: {cause.message}{fix}"
 
@@ -61,7 +60,7 @@ def unread_in(snapshot: Snapshot) -> list[Unread]:
     unread = {}
     for api_version, why in snapshot.discovery.failed.items() if snapshot.swept else ():
         resource = f"*.{split_api_version(api_version)[0]}"
-        if not is_excluded(snapshot, resource):
+        if not snapshot.excludes(resource):
             unread[resource] = Unread(resource, "discovery", f"{api_version}: {why}")
     for query in snapshot.queries:
         answer = snapshot.answer(query)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.model.baseline import ClusterBaseline, Recorded
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
+from kdoctor.model.rules import ClusterBaseline, Recorded
 from kdoctor.model.snapshot import Snapshot, derived
 
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kdoctor.model.baseline import Recorded, unnumbered
 from kdoctor.model.findings import RANK, LinkedFinding
+from kdoctor.model.rules import Recorded, unnumbered
 
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the alphabet of generated names
 _CHANGES_BY_ITSELF = re.compile(

@@ -5,10 +5,10 @@ from pathlib import Path
 from msgspec import UNSET, DecodeError, Struct, UnsetType, convert, json
 
 from kdoctor.files.text import read_text
-from kdoctor.model.baseline import Baseline, ClusterBaseline, Recorded, unnumbered
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
+from kdoctor.model.rules import Baseline, ClusterBaseline, Recorded, unnumbered
 from kdoctor.model.version import VERSION
 
 

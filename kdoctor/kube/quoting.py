@@ -11,7 +11,6 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
 from kdoctor.kube.errors import ApiError, damaged
 from kdoctor.kube.lists import list_objects
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import REDACTED, hiding, hiding_no_values
@@ -125,7 +124,7 @@ def _subjects(
     client: Client, snapshot: Snapshot, namespace: str | None, resource: Resource
 ) -> _Subjects | None:
     """None if they cannot be read, or must not be."""
-    if is_excluded(snapshot, resource.name):
+    if snapshot.excludes(resource.name):
         return None
     whole: Objects[Any] = Objects(resource.name, dict, namespace)
     try:

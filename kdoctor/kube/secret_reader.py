@@ -11,7 +11,6 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects, read_named
 from kdoctor.kube.objects import get_object
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding_no_values
@@ -32,7 +31,7 @@ class SecretReader:
         self._client = client
         self._scope = snapshot.options.namespace
         self._resource = snapshot.discovery.named("secrets")
-        if is_excluded(snapshot, "secrets"):
+        if snapshot.excludes("secrets"):
             self._resource = None
         self._listing = threading.Lock()
         self._index = cache(self._list)

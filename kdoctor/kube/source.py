@@ -22,7 +22,6 @@ from kdoctor.kube.secret_reader import SecretReader
 from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.errors import KdoctorError, UnreachableError
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.migration import Migration
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
@@ -82,7 +81,7 @@ class LiveCluster:
         cluster = Cluster(login.context, login.server, version)
         now, tick = self.client.now, time.monotonic()
         snapshot = Snapshot(cluster, now, discovery, options, login.namespace, opened_at=tick)
-        if self._with_uid and not is_excluded(snapshot, "namespaces"):
+        if self._with_uid and not snapshot.excludes("namespaces"):
             cluster = replace(cluster, uid=cluster_uid(self.client))
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
         self._waits = WebhookWaits(self.client, snapshot)

@@ -12,7 +12,6 @@ from functools import cache
 from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
@@ -85,7 +84,7 @@ def _read_webhooks(client: Client, snapshot: Snapshot) -> list[Webhook] | None:
     webhooks: list[Webhook] = []
     for query in ADMISSION_INPUTS:
         resource = snapshot.discovery.named(query.resource)
-        if resource is None or is_excluded(snapshot, query.resource):
+        if resource is None or snapshot.excludes(query.resource):
             return None
         try:
             webhooks += (w for each in list_objects(client, resource, query) for w in each.webhooks)

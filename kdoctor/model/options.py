@@ -5,10 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kdoctor.model.baseline import Baseline
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.rules import Ignore, KnownFinalizer
+from kdoctor.model.rules import Baseline, Ignore, KnownFinalizer
 from kdoctor.model.shell import Flags, command_line
 
 Tool = Literal["helm", "kubectl", "server-side", "argocd", "flux"]

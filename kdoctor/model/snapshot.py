@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -136,12 +137,25 @@ class Snapshot:
         """Those that any check has asked for so far. See `Check.reads_dry_runs`."""
         return [query for query in self.queries if isinstance(query, DryRun)]
 
+    def excludes(self, resource: str) -> bool:
+        """Whether the user leaves `plural.group` unread; `*.group` if its types are unknown."""
+        return any(
+            fnmatchcase(resource, pattern)
+            or (resource.startswith("*.") and resource[2:] == pattern.partition(".")[2])
+            for pattern in self._exclusions
+        )
+
     def age(self, moment: datetime) -> timedelta:
         return max(self.now - moment, timedelta())
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
         return {}
+
+    @cached_property
+    def _exclusions(self) -> list[str]:
+        spelled = ((word, self.discovery.spelled(word)) for word in self.options.exclude)
+        return [resource.name if resource else word for word, resource in spelled]
 
     def _covers(self, sweep: Sweep) -> bool:
         narrowed = sweep.whole_cluster and any(query.namespace for _, query in self.swept)

@@ -10,11 +10,10 @@ import msgspec
 import yaml
 
 from kdoctor.model import findings, plan, report
-from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import Advice, Safety, Severity, Unread
 from kdoctor.model.reach import MOST_IN_A_NOTE
 from kdoctor.model.refs import Location, ObjectRef
-from kdoctor.model.rules import Ignore
+from kdoctor.model.rules import Ignore, InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.output.lines import without_ci_commands

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.model.baseline import InBaseline
 from kdoctor.model.findings import RANK, Finding
 from kdoctor.model.notes import step_number
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
+from kdoctor.model.rules import InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import count, some

@@ -17,7 +17,6 @@ from kdoctor.engine.reporting import unread_in
 from kdoctor.files.durable import write_durably
 from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.findings import Fix, Safety
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
@@ -214,7 +213,7 @@ def _why_not_judged(step: SavedStep, exam: Examination) -> str:
         return "the problem remains, but this is no longer its fix"
     if step.check not in exam.checks:
         return f"the check {step.check} did not run"
-    if resource and is_excluded(exam.snapshot, resource.name):
+    if resource and exam.snapshot.excludes(resource.name):
         return f"{resource.name} is excluded"
     name = resource.name if resource else f"*.{step.object.group}"
     is_unread = any(gap.resource == name for gap in unread_in(exam.snapshot))

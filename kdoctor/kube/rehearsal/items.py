@@ -8,7 +8,6 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects
 from kdoctor.kube.objects import get_object
-from kdoctor.model.exclusions import is_excluded
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
@@ -55,7 +54,7 @@ def _live(
     client: Client, snapshot: Snapshot, origin: Origin, name: str, version: str = ""
 ) -> Iterator[Item]:
     resource = snapshot.discovery.named(name)
-    if resource and not is_excluded(snapshot, name):
+    if resource and not snapshot.excludes(name):
         api_version = resource.at(version).api_version
         query: Objects[Any] = Objects(name, dict, version=version)
         for each in list_objects(client, resource, query):

@@ -3,9 +3,9 @@
 import pytest
 
 from kdoctor.engine.same_fault import is_same_fault
-from kdoctor.model.baseline import Recorded
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.refs import Location, ObjectRef
+from kdoctor.model.rules import Recorded
 
 REF = ObjectRef("apps", "Deployment", "shop", "web")
 A, B = "spec.a: Required value", "spec.b: Invalid value: -1: must be positive"
