@@ -19,12 +19,7 @@ def _topics(incomplete: str) -> list[str]:
 
 def explain(
     topic: Annotated[
-        str | None,
-        Argument(
-            metavar="CHECK|CODE|FINALIZER",
-            hidden=True,
-            autocompletion=_topics,
-        ),
+        str | None, Argument(metavar="CHECK|CODE|FINALIZER", hidden=True, autocompletion=_topics)
     ] = None,
     config_file: flags.ConfigFile = None,
 ) -> None:

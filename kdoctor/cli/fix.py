@@ -51,8 +51,7 @@ def fix(
         ),
     ] = None,
     force: Annotated[
-        bool,
-        Option("--force", help="With --yes, apply the risky steps that a selector matches."),
+        bool, Option("--force", help="With --yes, apply the risky steps that a selector matches.")
     ] = False,
     save_plan: Annotated[
         Path | None,

@@ -69,12 +69,7 @@ def _check_names(incomplete: str) -> list[str]:
 @dataclass(frozen=True)
 class Scope:
     checks: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="CHECK",
-            hidden=True,
-            autocompletion=_check_names,
-        ),
+        list[str] | None, Argument(metavar="CHECK", hidden=True, autocompletion=_check_names)
     ] = None
     namespace: Annotated[
         str | None,

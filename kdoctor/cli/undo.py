@@ -17,10 +17,7 @@ from kdoctor.output.runs import run_lines, run_table
 
 def undo(
     connection: Connection,
-    run_id: Annotated[
-        str | None,
-        Argument(metavar="RUN", hidden=True),
-    ] = None,
+    run_id: Annotated[str | None, Argument(metavar="RUN", hidden=True)] = None,
     list_runs: Annotated[
         bool, Option("--list", help="List the runs and what each changed. Needs no cluster.")
     ] = False,

@@ -4,7 +4,7 @@ Admission is not told the object's name in a `deletecollection`, so it may answe
 for a plain `delete`.
 """
 
-from kdoctor.model.operations import Json, Operation, Verb, Write
+from kdoctor.model.operations import Json, Operation, Write
 
 
 class CollectionDelete(Write, frozen=True):
@@ -12,9 +12,7 @@ class CollectionDelete(Write, frozen=True):
 
 
 class DeleteWithNamespace(Operation, frozen=True):
-    @property
-    def request(self) -> tuple[Verb, str]:
-        return "delete", ""
+    request = "delete", ""
 
     def write(self, current: Json) -> Write:
         return CollectionDelete("delete", self.target, {"propagationPolicy": "Background"})

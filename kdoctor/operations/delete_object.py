@@ -1,6 +1,6 @@
 """Delete an object, and create it again."""
 
-from kdoctor.model.operations import Json, Operation, Right, Verb, Write
+from kdoctor.model.operations import Json, Operation, Right, Write
 from kdoctor.operations.writes import guarded_delete
 
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
@@ -21,18 +21,12 @@ class DeleteObject(Operation, frozen=True):
             for verb in ("bind", "escalate")
         ),
     )
+    request = "delete", ""
+    removes_object = True
 
     @property
     def summary(self) -> str:
         return f"{'Force-delete' if self.immediately else 'Delete'} the {self.target.kind}"
-
-    @property
-    def request(self) -> tuple[Verb, str]:
-        return "delete", ""
-
-    @property
-    def removes_object(self) -> bool:
-        return True
 
     @property
     def destroys(self) -> bool:
@@ -79,9 +73,7 @@ class Reattach(Operation, frozen=True):
 
     owners: tuple[Json, ...]
 
-    @property
-    def summary(self) -> str:
-        return "Restore the owner references"
+    summary = "Restore the owner references"
 
     def write(self, current: Json) -> Write | None:
         before = current["metadata"].get("ownerReferences") or []
@@ -98,13 +90,8 @@ class RestoreStatus(Operation, frozen=True):
 
     status: Json
 
-    @property
-    def summary(self) -> str:
-        return "Restore the status"
-
-    @property
-    def request(self) -> tuple[Verb, str]:
-        return "merge-patch", "status"
+    summary = "Restore the status"
+    request = "merge-patch", "status"
 
     def write(self, current: Json) -> Write | None:
         writers = current["metadata"].get("managedFields") or ()

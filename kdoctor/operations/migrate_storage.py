@@ -1,7 +1,7 @@
 """Move a CRD's objects to its storage version."""
 
 from kdoctor.model.migration import Losses, Migration
-from kdoctor.model.operations import Json, Operation, Verb, Write
+from kdoctor.model.operations import Json, Operation, Write
 
 
 class MigrateStorage(Operation, frozen=True):
@@ -14,14 +14,12 @@ class MigrateStorage(Operation, frozen=True):
     converted: tuple[str, ...] = ()
     accepted: Losses = Losses()  # what the user was told; nothing else may be lost
 
+    request = "merge-patch", "status"
+
     @property
     def summary(self) -> str:
         also = " and its managedFields" if self.stale else ""
         return f"Rewrite every object{also} as {self.storage_version}, then trim storedVersions"
-
-    @property
-    def request(self) -> tuple[Verb, str]:
-        return "merge-patch", "status"
 
     @property
     def migration(self) -> Migration:
@@ -53,10 +51,7 @@ class Rewrite(Operation, frozen=True):
     managed_fields: list[Json] | None = None  # if they change
 
     leaves_a_trace = False
-
-    @property
-    def summary(self) -> str:
-        return "Rewrite the object"
+    summary = "Rewrite the object"
 
     def write(self, current: Json) -> Write:
         given = {"resourceVersion": self.resource_version, "managedFields": self.managed_fields}

@@ -15,18 +15,12 @@ class RemoveWebhook(Operation, frozen=True):
     service: str | None = None  # `namespace/name` as diagnosed; a re-pointed webhook is left
 
     rights = (Right("patch"), Right("delete"), Right("create"))
-
-    @property
-    def summary(self) -> str:
-        return "Remove the webhook from its configuration"
+    summary = "Remove the webhook from its configuration"
+    removes_object = True
 
     @property
     def subject(self) -> str:
         return f"{self.webhook} in {self.target}"
-
-    @property
-    def removes_object(self) -> bool:
-        return True
 
     def write(self, current: Json) -> Write | None:
         webhooks = current.get("webhooks") or []

@@ -16,13 +16,13 @@ from kdoctor.output.footnotes import not_tested
 from kdoctor.output.lines import Line
 from kdoctor.output.text import report_lines
 
-# In the order of the overview.
-_STYLES = {
-    "ERROR": "bold red",
-    "FAILED": "bold red",
-    "WARN": "bold yellow",
-    "UNREAD": "bold yellow",
-    "ok": "green",
+# In the order of the overview, each with its words in the verdict and its style.
+_STATES = {
+    "ERROR": ("with errors", "bold red"),
+    "FAILED": ("not checked", "bold red"),
+    "WARN": ("with warnings", "bold yellow"),
+    "UNREAD": ("incomplete", "bold yellow"),
+    "ok": ("with no problems", "green"),
 }
 
 
@@ -39,7 +39,8 @@ def fleet_lines(fleet: Fleet, flags: Flags) -> Iterator[Line]:
             yield from (*report_lines(report), Line(), Line())
     yield Line("Overview", style="bold")
     for state, context, result in overview(fleet):
-        yield Line(f"{context}: {result}", label=f"{state:7}", style=_STYLES[state])
+        _, style = _STATES[state]
+        yield Line(f"{context}: {result}", label=f"{state:7}", style=style)
     yield Line()
     yield Line(fleet_verdict(fleet), style="bold")
     if any(not needs_attention(each) and _asides(each) for each in fleet.reports):
@@ -53,19 +54,12 @@ def needs_attention(report: Report) -> bool:
 
 def overview(fleet: Fleet) -> list[Row]:
     rows = [*map(_row, fleet.reports), *(Row("FAILED", *e) for e in fleet.unreachable.items())]
-    return sorted(rows, key=lambda row: (list(_STYLES).index(row.state), row.context))
+    return sorted(rows, key=lambda row: (list(_STATES).index(row.state), row.context))
 
 
 def fleet_verdict(fleet: Fleet) -> str:
     tally = Counter(row.state for row in overview(fleet))
-    words = {
-        "ERROR": "with errors",
-        "FAILED": "not checked",
-        "WARN": "with warnings",
-        "UNREAD": "incomplete",
-        "ok": "with no problems",
-    }
-    parts = [f"{tally[state]} {words[state]}" for state in _STYLES if tally[state]]
+    parts = [f"{tally[state]} {words}" for state, (words, _) in _STATES.items() if tally[state]]
     found, caveat = f"{count(tally.total(), 'context')}: {', '.join(parts)}", _caveat(fleet)
     return f"{found}; {caveat}." if caveat else f"{found}."
 

@@ -19,6 +19,8 @@ def as_junit(report: Report, gate: Gate) -> str:
     for element in (root, *root):
         for attribute, tag in _COUNTED.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    for element in root.iter():
+        element.attrib = {key: printable(value) for key, value in element.items()}
     indent(root)
     body = tostring(root, "unicode").encode("ascii", "xmlcharrefreplace").decode()
     body = without_ci_commands(body, "&#{};")
@@ -28,18 +30,16 @@ def as_junit(report: Report, gate: Gate) -> str:
 def _suite(check: str, report: Report, gate: Gate) -> Element:
     suite = Element("testsuite", name=check)
     for finding in (each for each in report.findings if each.check == check):
-        case = _case(suite, finding)
+        case = _case_of(suite, finding)
         if gate.fails(finding):
-            told = SubElement(
-                case, "failure", type=printable(finding.code), message=printable(finding.message)
-            )
+            told = SubElement(case, "failure", type=finding.code, message=finding.message)
         else:
             told = SubElement(case, "system-out")
         told.text = _details(finding)
     for finding, rule in (each for each in report.ignored if each[0].check == check):
-        SubElement(_case(suite, finding), "skipped", message=printable(f"ignored: {rule.reason}"))
+        SubElement(_case_of(suite, finding), "skipped", message=f"ignored: {rule.reason}")
     if len(suite) == 0:
-        SubElement(suite, "testcase", classname=f"kdoctor.{check}", name="no findings")
+        _case(suite, check, "no findings")
     return suite
 
 
@@ -47,31 +47,25 @@ def _coverage(report: Report, gate: Gate) -> Element:
     suite = Element("testsuite", name="coverage")
     SubElement(SubElement(suite, "properties"), "property", name="kdoctorVersion", value=VERSION)
     for unread in report.unread:
-        case = SubElement(
-            suite, "testcase", classname="kdoctor.unread", name=printable(unread.resource)
-        )
-        why = printable(f"{unread.reason}: {unread.message}")
+        case, why = _case(suite, "unread", unread.resource), f"{unread.reason}: {unread.message}"
         SubElement(case, "skipped" if gate.allow_incomplete else "error", message=why)
     for name in (*report.skipped, *report.excluded):
-        case = SubElement(suite, "testcase", classname="kdoctor.left-out", name=printable(name))
-        SubElement(case, "skipped", message="left out on purpose")
-    for sentence in map(printable, not_tested(report)):
-        case = SubElement(suite, "testcase", classname="kdoctor.untested", name=sentence)
-        SubElement(case, "skipped", message="not tested")
+        SubElement(_case(suite, "left-out", name), "skipped", message="left out on purpose")
+    for sentence in not_tested(report):
+        SubElement(_case(suite, "untested", sentence), "skipped", message="not tested")
     if report.complete:
-        SubElement(suite, "testcase", classname="kdoctor.unread", name="everything was read")
+        _case(suite, "unread", "everything was read")
     return suite
 
 
-def _case(suite: Element, finding: LinkedFinding) -> Element:
-    case = SubElement(
-        suite,
-        "testcase",
-        classname=printable(f"kdoctor.{finding.check}"),
-        name=printable(finding.id),
-    )
+def _case(suite: Element, group: str, name: str) -> Element:
+    return SubElement(suite, "testcase", classname=f"kdoctor.{group}", name=name)
+
+
+def _case_of(suite: Element, finding: LinkedFinding) -> Element:
+    case = _case(suite, finding.check, finding.id)
     if finding.location:
-        case.set("file", printable(finding.location.file))
+        case.set("file", finding.location.file)
         case.set("line", str(finding.location.line))
     return case
 

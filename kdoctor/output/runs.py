@@ -66,13 +66,9 @@ def closing_lines(steps: Sequence[Step], connection: Flags, saved: Path | None) 
 def run_table(runs: Sequence[RunSummary]) -> Iterator[Line]:
     for run in runs:
         yield Line(f"{run.command} in {run.context}", label=f"{run.id}  ", style="bold")
-        for change in run.changed[:_MOST_CHANGES]:
-            yield Line(f"{change.summary}: {some(change.objects)}", 2, "- ")
-        if rest := run.changed[_MOST_CHANGES:]:
-            yield Line(
-                f"And {count(len(rest), 'other kind')} of change. -o json shows them all.", 2, "- "
-            )
-        if not run.changed:
-            yield Line("It made no lasting change.", 2, "- ")
+        points = [f"{each.summary}: {some(each.objects)}" for each in run.changed[:_MOST_CHANGES]]
+        if rest := len(run.changed[_MOST_CHANGES:]):
+            points.append(f"And {count(rest, 'other kind')} of change. -o json shows them all.")
+        yield from (Line(each, 2, "- ") for each in points or ["It made no lasting change."])
     if not runs:
         yield Line(f"There are no runs under {runs_folder()}.")

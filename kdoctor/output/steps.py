@@ -123,16 +123,12 @@ def _body(alike: list[Step], with_notes: bool = True, in_full: bool = False) -> 
 
 def _notes(alike: list[Step], most_reached: int | None) -> Iterator[Line]:
     notes = grouped(((note, s) for s in alike for note in s.fix.notes), lambda each: each[0])
+    points = []
     for note, pairs in list(notes.items())[:_MOST_NOTES]:
         about = "" if len(pairs) == len(alike) else f"{some(step.what for _, step in pairs)}: "
-        yield Line(about + note, 4, "- ")
-    if len(notes) > _MOST_NOTES:
-        yield Line(
-            f"{count(len(notes) - _MOST_NOTES, 'more note')}. --dry-run -o json shows them all.",
-            4,
-            "- ",
-        )
-    reach = Reach.of_all([step.fix.reach for step in alike])
-    yield from (Line(each, 4, "- ") for each in reach.sentences(most_reached))
-    hints = dict.fromkeys(step.fix.harmless_hint for step in alike)
-    yield from (Line(each, 4, "- ") for each in hints if each)
+        points.append(about + note)
+    if (rest := len(notes) - _MOST_NOTES) > 0:
+        points.append(f"{count(rest, 'more note')}. --dry-run -o json shows them all.")
+    points += Reach.of_all([step.fix.reach for step in alike]).sentences(most_reached)
+    points += filter(None, dict.fromkeys(step.fix.harmless_hint for step in alike))
+    return (Line(each, 4, "- ") for each in points)
