@@ -1,5 +1,7 @@
 """Deployments, StatefulSets, DaemonSets and CronJobs, which share one shape."""
 
+from dataclasses import replace
+
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.pods import PodSpec
@@ -40,6 +42,10 @@ class PodSet(KubeObject, frozen=True):
     spec: SetSpec = SetSpec()
     status: SetStatus = SetStatus()
 
+    @property
+    def template(self) -> PodTemplate:
+        return (self.spec.job_template or self).spec.template
+
 
 POD_SETS = {
     ("apps", "Deployment"): Objects("deployments.apps", PodSet),
@@ -47,3 +53,9 @@ POD_SETS = {
     ("apps", "DaemonSet"): Objects("daemonsets.apps", PodSet),
     ("batch", "CronJob"): Objects("cronjobs.batch", PodSet),
 }
+
+
+def pod_set_queries(
+    namespace: str | None, optional: str = ""
+) -> dict[tuple[str, str], Objects[PodSet]]:
+    return {k: replace(q, namespace=namespace, optional=optional) for k, q in POD_SETS.items()}

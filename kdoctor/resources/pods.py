@@ -34,6 +34,11 @@ class PodSpec(Shape, frozen=True):
         return self.service_account_name or "default"
 
     @property
+    def claims(self) -> list[str]:
+        sources = (each.persistent_volume_claim for each in self.volumes)
+        return [each.claim_name for each in sources if each]
+
+    @property
     def images(self) -> tuple[str, ...]:
         """Each as `organisation/name`, with no registry or tag."""
         paths = (each.image.partition("@")[0].split("/") for each in self.containers)
@@ -69,12 +74,12 @@ class Pod(KubeObject, frozen=True):
     def finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
 
+    @property
+    def ephemeral_claims(self) -> list[str]:
+        return [f"{self.name}-{e.name}" for e in self.spec.volumes if e.ephemeral is not None]
+
     def mounts(self, claim: str) -> bool:
-        return any(
-            (volume.persistent_volume_claim and volume.persistent_volume_claim.claim_name == claim)
-            or (volume.ephemeral is not None and f"{self.name}-{volume.name}" == claim)
-            for volume in self.spec.volumes
-        )
+        return claim in (*self.spec.claims, *self.ephemeral_claims)
 
 
 PODS = Objects("pods", Pod)

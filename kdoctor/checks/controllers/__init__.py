@@ -16,7 +16,7 @@ from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import quoted, some
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.pod_health import pod_health
-from kdoctor.resources.pod_sets import POD_SETS, PodSet
+from kdoctor.resources.pod_sets import PodSet, pod_set_queries
 from kdoctor.resources.sweep import listing
 
 CODES = {
@@ -51,11 +51,8 @@ def run(snapshot: Snapshot) -> list[Finding]:
 
 
 def _pod_set_queries(snapshot: Snapshot) -> dict[tuple[str, str], Objects[PodSet]]:
-    return {
-        kind: replace(query, namespace=snapshot.options.namespace, optional=_PURPOSE)
-        for kind, query in POD_SETS.items()
-        if kind[0] == "apps"
-    }
+    queries = pod_set_queries(snapshot.options.namespace, _PURPOSE)
+    return {kind: query for kind, query in queries.items() if kind[0] == "apps"}
 
 
 @derived

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from kdoctor.checks.leftovers.running import PURPOSE, has_ended, named_in, release_of
+from kdoctor.checks.leftovers.running import PURPOSE, has_ended, release_of
 from kdoctor.facts.installations.owners import is_managed
 from kdoctor.facts.objects.deletion_state import deletion_of
+from kdoctor.facts.workloads.users import named_by
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.namespaces import is_missing
-from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pod_sets import POD_SETS, pod_set_queries
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.rbac import BINDINGS, ROLES
 from kdoctor.resources.sweep import by_namespace, swept_types
@@ -71,9 +72,7 @@ def workloads(snapshot: Snapshot) -> list[Workload]:
 
 
 def running_products(snapshot: Snapshot) -> set[str]:
-    sets = (
-        each for q in POD_SETS.values() for each in snapshot.objects(replace(q, optional=PURPOSE))
-    )
+    sets = (each for q in pod_set_queries(None, PURPOSE).values() for each in snapshot.objects(q))
     marks = [*(each.metadata.labels for each in sets), *(e.labels for e in workloads(snapshot))]
     return {name for labels in marks for name in product_labels(labels)}
 
@@ -84,7 +83,7 @@ def is_in_use(snapshot: Snapshot, account: str) -> bool:
     if account in _of_workloads(snapshot):
         return True
     home, _, name = account.partition("/")
-    of_jobs = named_in(snapshot, ("jobs.batch",), home)  # one may have no pod just now
+    of_jobs = named_by(snapshot, "jobs.batch", home, PURPOSE)  # one may have no pod just now
     if of_jobs and f"ServiceAccount/{name}" in of_jobs:
         return True
     has_pods = any(each.resource.name == "pods" for each in by_namespace(snapshot).get(home, ()))

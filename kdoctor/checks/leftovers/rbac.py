@@ -12,7 +12,7 @@ from kdoctor.checks.leftovers.leftover import (
     product_labels,
     running_products,
 )
-from kdoctor.checks.leftovers.running import PURPOSE, WORKLOADS, named_in, release_of
+from kdoctor.checks.leftovers.running import PURPOSE, release_of, unfinished_in
 from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
@@ -102,7 +102,7 @@ def _serves_a_workload(snapshot: Snapshot, binding: Binding) -> bool:
     for subject in binding.subjects:
         if subject.kind == "Group" and subject.name.startswith(_ALL_ACCOUNTS):
             home = subject.name.removeprefix(_ALL_ACCOUNTS).removeprefix(":")
-            if not home or named_in(snapshot, WORKLOADS, home) != set():
+            if not home or unfinished_in(snapshot, home) != []:
                 return True
     return any(is_in_use(snapshot, each) for each in accounts_of(binding))
 

@@ -1,23 +1,18 @@
 """What runs, and what it needs. If that cannot be read, everything counts as running and needed."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.owners import is_managed
+from kdoctor.facts.workloads.users import WORKLOADS, needs_in
 from kdoctor.model.grouping import grouped
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.namespaces import is_missing
-from kdoctor.resources.pod_inputs import Needs, PodInputs
-from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_namespace, swept_types
+from kdoctor.resources.pod_inputs import Needs
+from kdoctor.resources.pod_sets import pod_set_queries
 
 PURPOSE = "what is left of removed installations"
-WORKLOADS = (
-    *("pods", "jobs.batch", "replicationcontrollers"),
-    *(query.resource for query in POD_SETS.values()),
-)
 
 
 def release_of(meta: Metadata) -> tuple[str, str] | None:
@@ -67,7 +62,7 @@ def _has_records_elsewhere(snapshot: Snapshot) -> bool:
 
 
 def _running_in(snapshot: Snapshot, namespace: str | None) -> list[Metadata] | None:
-    queries = [replace(each, namespace=namespace, optional=PURPOSE) for each in POD_SETS.values()]
+    queries = pod_set_queries(namespace, PURPOSE).values()
     if not snapshot.has(*queries):
         return None
     return [
@@ -101,37 +96,10 @@ def needs_of(snapshot: Snapshot, entry: Entry) -> Needs | None:
 
 @derived
 def _by_name(snapshot: Snapshot, resource: str, namespace: str | None) -> dict[str, Needs]:
-    return {each.name: each for each in needs_in(snapshot, (resource,), namespace) or ()}
+    return {each.name: each for each in needs_in(snapshot, (resource,), namespace, PURPOSE) or ()}
 
 
-@derived
-def needs_in(
-    snapshot: Snapshot, resources: tuple[str, ...], namespace: str | None
-) -> list[Needs] | None:
-    """Of the objects of these types. None if some could not be read."""
-    queries = [
-        PodInputs(each, namespace, PURPOSE)
-        for each in resources
-        if _may_have(snapshot, each, namespace)
-    ]
-    if not snapshot.has(*queries):
-        return None
-    return [each for query in queries for each in snapshot.answer(query).value or ()]
-
-
-@derived
-def named_in(
-    snapshot: Snapshot, resources: tuple[str, ...], namespace: str | None
-) -> set[str] | None:
-    """What those of them name that have not finished, as `Kind/name`."""
-    found = needs_in(snapshot, resources, namespace)
-    return None if found is None else {n for each in found if not each.finished for n in each.named}
-
-
-def _may_have(snapshot: Snapshot, name: str, namespace: str | None) -> bool:
-    """Whole objects are costly, so the sweep is asked first."""
-    resource = snapshot.discovery.named(name)
-    if resource not in swept_types(snapshot) or snapshot.options.namespace not in (None, namespace):
-        return resource is not None
-    nearby = by_namespace(snapshot).get(namespace, ()) if namespace else snapshot.entries
-    return any(each.resource.name == name for each in nearby)
+def unfinished_in(snapshot: Snapshot, namespace: str | None) -> list[Needs] | None:
+    """The workloads and pods. None if some could not be read."""
+    found = needs_in(snapshot, WORKLOADS, namespace, PURPOSE)
+    return None if found is None else [each for each in found if not each.finished]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
-from kdoctor.checks.uninstall.users import staying_users
-from kdoctor.facts.deletion.claims import claim_set, claims_of, users_of, volumes_of
+from kdoctor.checks.uninstall.users import claim_users, staying_users
+from kdoctor.facts.deletion.claims import claim_set, claims_of, volumes_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.reach import TOKEN_OF
 from kdoctor.facts.deletion.simulation import Removal, contents
@@ -76,7 +76,7 @@ def _fate(snapshot: Snapshot, removal: Removal, entry: Entry) -> _Fate | None:
     match data_in(entry.ref), entry.resource.kind:
         case "storage", "PersistentVolumeClaim":
             return _fate_of_claim(snapshot, entry)._replace(
-                users=tuple(users_of(snapshot, entry.ref))
+                users=tuple(claim_users(snapshot, entry.ref))
             )
         case "storage", "PersistentVolume":
             return _fate_of_volume(snapshot, entry)
@@ -165,7 +165,7 @@ def _fate_of_volume(snapshot: Snapshot, entry: Entry) -> _Fate:
         ObjectRef("", "PersistentVolumeClaim", claim.namespace, claim.name)
         for claim in filter(None, (each.claim_ref for each in volumes))
     ]
-    users = tuple(user for claim in claims for user in users_of(snapshot, claim))
+    users = tuple(user for claim in claims for user in claim_users(snapshot, claim))
     deletes = any(each.persistent_volume_reclaim_policy == "Delete" for each in volumes)
     if deletes and any(
         "provisioner" in each or "pv-controller" in each for each in entry.metadata.finalizers

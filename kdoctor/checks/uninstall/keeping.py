@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
-from kdoctor.checks.uninstall.users import POD_INPUTS, are_known, users
+from kdoctor.checks.uninstall.users import POD_INPUTS, users
 from kdoctor.facts.deletion.claims import claims_deleted_with
 from kdoctor.facts.deletion.cleanups import feared_in
 from kdoctor.facts.deletion.simulation import Removal, simulate
@@ -106,7 +106,8 @@ def _manages_something(snapshot: Snapshot, removal: Removal) -> bool:
 
 
 def _perhaps_needed(snapshot: Snapshot, members: set[Key]) -> Iterator[Key]:
-    return (key for key in members if key[:2] in POD_INPUTS and not are_known(snapshot, key[2]))
+    inputs = (key for key in members if key[:2] in POD_INPUTS)
+    return (key for key in inputs if not users(snapshot, ObjectRef(*key)).are_all)
 
 
 def needed(snapshot: Snapshot, removal: Removal, staying: set[Key]) -> list[Key]:
@@ -119,12 +120,12 @@ def needed(snapshot: Snapshot, removal: Removal, staying: set[Key]) -> list[Key]
 
     def if_named(ref: ObjectRef) -> Iterator[Key]:
         places = [ref.namespace] if ref.namespace else homes
-        if any(stays(user) for home in places for user in users(snapshot, ref, home)):
+        if any(stays(user) for home in places for user in users(snapshot, ref, home).found):
             yield ref.key
 
     def if_held(rights: set[Key], account: ObjectRef) -> Iterator[Key]:
         """Another product's account counts only where the operator runs something as it."""
-        holders = filter(stays, users(snapshot, account))
+        holders = filter(stays, users(snapshot, account).found)
         in_use = (account.key in shipped or _is_managed(snapshot, shipped, e) for e in holders)
         if account.key in staying & members or any(in_use):
             yield from rights

@@ -12,7 +12,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.pod_sets import POD_SETS, PodSet
+from kdoctor.resources.pod_sets import POD_SETS, PodSet, pod_set_queries
 from kdoctor.resources.pods import PODS
 from kdoctor.resources.sweep import owners_above
 
@@ -61,10 +61,7 @@ class Workload:
 
 @derived
 def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") -> list[Workload]:
-    queries = {
-        kind: replace(query, namespace=inside, optional=optional)
-        for kind, query in POD_SETS.items()
-    }
+    queries = pod_set_queries(inside, optional)
     snapshot.need(*queries.values())
     return [
         workload_of(each.ref(*kind), each)
@@ -124,8 +121,7 @@ def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, s
 
 
 def workload_of(ref: ObjectRef, pod_set: PodSet) -> Workload:
-    spec = pod_set.spec
-    template = spec.job_template.spec.template if spec.job_template else spec.template
+    spec, template = pod_set.spec, pod_set.template
     ready = pod_set.status.ready_replicas + pod_set.status.number_ready
     if pod_set.metadata.deletion_timestamp:
         ready, state = 0, "is being deleted"
