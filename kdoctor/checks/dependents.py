@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from kdoctor.checks import webhooks
 from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
@@ -122,8 +122,11 @@ def _owner_query(
         return None
     if resource.namespaced and not entry.resource.namespaced:
         return None
-    home = entry.metadata.namespace if resource.namespaced else None
-    return Objects(resource.name, KubeObject, home, fresh=True, optional=_PURPOSE)
+    return _fresh(resource, entry.metadata.namespace if resource.namespaced else None)
+
+
+def _fresh(kind: Resource, home: str | None, when: datetime | None = None) -> Objects[KubeObject]:
+    return Objects(kind.name, KubeObject, home, fresh=True, not_before=when, optional=_PURPOSE)
 
 
 def _still_there(snapshot: Snapshot, entries: list[Entry]) -> list[Entry]:
@@ -141,17 +144,7 @@ def _still_there(snapshot: Snapshot, entries: list[Entry]) -> list[Entry]:
     }
     ownerless = [each for each in entries if each.metadata.uid not in owned]
     for not_before in (None, snapshot.now + _TIME_TO_COLLECT):
-        queries = [
-            Objects(
-                e.resource.name,
-                KubeObject,
-                e.metadata.namespace,
-                fresh=True,
-                not_before=not_before,
-                optional=_PURPOSE,
-            )
-            for e in ownerless
-        ]
+        queries = [_fresh(e.resource, e.metadata.namespace, not_before) for e in ownerless]
         snapshot.need(*queries)
         left = [
             e

@@ -7,7 +7,7 @@ from itertools import chain
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion, deletion_of, in_grace
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Advice, Finding, Fix
+from kdoctor.model.findings import Advice, Finding, Fix, Severity
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
@@ -87,11 +87,10 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
             "same data. Make sure that the machine is off.",
         ),
     )
+    severity: Severity = "error" if reported or code != "pod-stopping" else "warning"
     yield Finding(
         code=code,
-        severity=("error" if reported or code != "pod-stopping" else "warning")
-        if stuck
-        else "info",
+        severity=severity if stuck else "info",
         object=pod.object,
         part="kubelet",
         message=f"{pod.object} {state}, and {why}{''.join(reported[:1])}.",
@@ -105,16 +104,12 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
 def _advice(snapshot: Snapshot, pod: Pod, code: str) -> tuple[Advice, ...]:
     node, kubectl = ObjectRef("", "Node", None, pod.spec.node_name), snapshot.options.kubectl
     if code == "pod-stopping":
-        return (
-            Advice(
-                f"Read its events, and the kubelet's log on {node.name}",
-                kubectl("describe", pod.object),
-            ),
-        )
-    bring_back = f"Bring {node} back. If it is lost for good, power it off and delete it"
-    return (
-        (Advice(bring_back, kubectl("describe", node)),) if code == "pod-node-unreachable" else ()
-    )
+        read = f"Read its events, and the kubelet's log on {node.name}"
+        return (Advice(read, kubectl("describe", pod.object)),)
+    if code == "pod-node-unreachable":
+        bring_back = f"Bring {node} back. If it is lost for good, power it off and delete it"
+        return (Advice(bring_back, kubectl("describe", node)),)
+    return ()
 
 
 CHECK = Check(

@@ -78,6 +78,11 @@ class Crd(KubeObject, frozen=True):
         return next((version.name for version in self.spec.versions if version.storage), "")
 
     @property
+    def stale_versions(self) -> tuple[str, ...]:
+        """The others that objects may still be stored in."""
+        return tuple(each for each in self.status.stored_versions if each != self.storage_version)
+
+    @property
     def served_versions(self) -> tuple[str, ...]:
         """The storage version first: it needs no conversion and loses no field."""
         served = [version.name for version in self.spec.versions if version.served]
@@ -112,21 +117,3 @@ def resource_of(crd: Crd) -> Resource:
         aliases=(names.singular, *names.short_names),
         custom=True,
     )
-
-
-class _Lifecycle(Shape, frozen=True):
-    name: str = ""
-    served: bool = False
-    deprecated: bool = False
-
-
-class _Lifecycles(Shape, frozen=True):
-    versions: tuple[_Lifecycle, ...] = ()
-
-
-class CrdDeprecations(KubeObject, frozen=True):
-    stored_as = "CrdDeprecations"
-    spec: _Lifecycles = _Lifecycles()
-
-
-DEPRECATIONS = Objects(CRDS.resource, CrdDeprecations, optional="deprecated versions of CRDs")

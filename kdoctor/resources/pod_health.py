@@ -7,6 +7,7 @@ from msgspec.structs import force_setattr
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding, redact
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Conditions, KubeObject, Shape
 
@@ -53,13 +54,16 @@ class PodHealth(KubeObject, frozen=True):
 
     def __post_init__(self) -> None:
         states = (state for each in self.containers for state in (each.state, each.last_state))
+        details = (detail for each in states for detail in (each.waiting, each.terminated))
         with hiding(SecretValues([self.spec])):
-            for detail in filter(
-                None, (d for each in states for d in (each.waiting, each.terminated))
-            ):
+            for detail in filter(None, details):
                 force_setattr(detail, "message", redact(detail.message))
         force_setattr(self, "account", (self.spec or {}).get("serviceAccountName") or self.account)
         force_setattr(self, "spec", None)
+
+    @property
+    def object(self) -> ObjectRef:
+        return self.ref("", "Pod")
 
     @property
     def containers(self) -> tuple[ContainerStatus, ...]:

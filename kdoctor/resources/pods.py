@@ -57,9 +57,6 @@ class PodStatus(Shape, frozen=True):
     conditions: tuple[PodCondition, ...] = ()
     phase: str = ""
 
-    def condition(self, name: str) -> PodCondition:
-        return next((each for each in self.conditions if each.type == name), PodCondition(name))
-
 
 class Pod(KubeObject, frozen=True):
     stored_as = "Pod"
@@ -73,6 +70,14 @@ class Pod(KubeObject, frozen=True):
     @property
     def finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def ready(self) -> bool:
+        return PodCondition("Ready", "True") in self.status.conditions and not self.finished
+
+    @property
+    def is_of_a_daemon_set(self) -> bool:
+        return any(owner.kind == "DaemonSet" for owner in self.metadata.owner_references)
 
     @property
     def ephemeral_claims(self) -> list[str]:

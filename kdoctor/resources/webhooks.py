@@ -68,6 +68,10 @@ class Webhook(Shape, frozen=True):
         return self.failure_policy != "Ignore"
 
     @property
+    def if_dead(self) -> str:
+        return f"all that it intercepts {'is refused' if self.fails_closed else 'passes unchecked'}"
+
+    @property
     def only_custom_groups(self) -> bool:
         groups = {group for rule in self.rules for group in rule.api_groups}
         return groups.isdisjoint(BUILT_IN_GROUPS | {"*"})

@@ -39,25 +39,17 @@ def named_in(message: str, discovery: Discovery) -> list[str]:
     text = message.replace('\\"', '"')  # structured logs quote their errors
     found = [match.groupdict() for each in _COMPLAINTS for match in each.finditer(text)]
     found = found or [match.groupdict() for match in _NO_CACHE.finditer(text)]
-    missing = (each for each in found if not _is_served(discovery, **each))
+    missing = [each for each in found if not _is_served(discovery, **each)]
     # Two patterns may match one complaint, and the first tells more.
-    return [
-        _spelled(**each)
-        for each in {each.get("name"): each for each in reversed(list(missing))}.values()
-    ][::-1]
+    by_name = {each.get("name"): each for each in reversed(missing)}
+    return [_spelled(**each) for each in reversed(by_name.values())]
 
 
 def watched_by_role(snapshot: Snapshot, pod: PodHealth) -> list[str]:
     """Types of add-ons only: roles keep the names of removed built-in types for years."""
     rights = grants.of_account(snapshot, pod.metadata.namespace, pod.account, _WATCHING)
-    return list(
-        dict.fromkeys(
-            name
-            for grant in rights
-            if not grant.is_for_people
-            for name in _unserved(snapshot.discovery, grant)
-        )
-    )
+    own = (grant for grant in rights if not grant.is_for_people)
+    return list(dict.fromkeys(name for each in own for name in _unserved(snapshot.discovery, each)))
 
 
 def _unserved(discovery: Discovery, grant: grants.Grant) -> Iterator[str]:

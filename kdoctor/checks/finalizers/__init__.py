@@ -88,15 +88,19 @@ def _examine(snapshot: Snapshot, hold: Hold) -> tuple[Finding | None, Denial | N
     return _obstructed(snapshot, hold, *describe(snapshot, hold, hold.deletion))
 
 
-def _about(hold: Hold, code: str, severity: Severity, says: str, verdict: Verdict) -> Finding:
+def _about(
+    hold: Hold, code: str, severity: Severity, says: str, verdict: Verdict, cause: Cause
+) -> Finding:
+    details = {"finalizer": hold.finalizer, "controller": verdict.state}
     return Finding(
         code=code,
         severity=severity,
         object=hold.entry.ref,
         part=hold.part,
         message=f"{hold.entry.ref} {says}.",
-        evidence=verdict.evidence,
-        details={"finalizer": hold.finalizer, "controller": verdict.state},
+        evidence=(*cause.evidence, *verdict.evidence),
+        details=details | ({"cause": cause.says} if cause.says else {}),
+        blocked_by=cause.blocked_by,
         settles_by=verdict.settles_by,
     )
 
@@ -117,14 +121,11 @@ def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, 
     holder = f"{hold.finalizer}, {_CONTROLLER[verdict.state]}"
     held_by = [f"it is held by {holder}"] if cause.says else []
     says = f"{deletion.state}: {cause.says}" if cause.says else deletion.held(holder)
-    finding = _about(
-        hold, f"finalizer-controller-{verdict.state}", severity if stuck else "info", says, verdict
-    )
+    code = f"finalizer-controller-{verdict.state}"
+    finding = _about(hold, code, severity if stuck else "info", says, verdict, cause)
     return replace(
         finding,
-        evidence=(*held_by, *cause.evidence, *verdict.evidence),
-        details=finding.details | ({"cause": cause.says} if cause.says else {}),
-        blocked_by=cause.blocked_by,
+        evidence=(*held_by, *finding.evidence),
         advice=cause.advice if stuck or cause.is_fault else (),
         fix=strip_fix(snapshot, hold, verdict) if stuck and not deletion.supposed else None,
         settles_by=verdict.settles_by or (_emptied_by(snapshot, hold) if stuck else None),
@@ -148,11 +149,11 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
     has = f"has the finalizer {hold.finalizer}, {_CONTROLLER[verdict.state]}"
     if verdict.state == "gone":
         says = f"{has}; deleting it will hang"
-        finding = _about(hold, "finalizer-abandoned", "warning", says, verdict)
+        finding = _about(hold, "finalizer-abandoned", "warning", says, verdict, Cause())
         return replace(finding, fix=strip_fix(snapshot, hold, verdict))
     if verdict.settles_by and snapshot.options.inquiry.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
-        return _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict)
+        return _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict, Cause())
     return None
 
 
@@ -164,15 +165,10 @@ def _waiting(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Findin
     would_wait = deletion.supposed and not deletion.along_with and bool(cause.says)
     stuck = deletion.overdue or would_wait
     says = deletion.held(hold.finalizer) + (cause.says and f": {cause.says}")
-    finding = _about(hold, "finalizer-kubernetes", "error" if stuck else "info", says, verdict)
-    return replace(
-        finding,
-        symptom=not cause.is_fault,
-        evidence=(*cause.evidence, *verdict.evidence),
-        details=finding.details | ({"cause": cause.says} if cause.says else {}),
-        blocked_by=cause.blocked_by,
-        fix=cause.manual_fix() if stuck else None,
-    ), cause
+    severity: Severity = "error" if stuck else "info"
+    finding = _about(hold, "finalizer-kubernetes", severity, says, verdict, cause)
+    fix = cause.manual_fix() if stuck else None
+    return replace(finding, symptom=not cause.is_fault, fix=fix), cause
 
 
 def _obstructed(

@@ -26,6 +26,10 @@ _WHEN_HARMLESS = (
     "Use `fix --harmless` only if you know that the cleanup can be skipped: it removes nothing "
     "outside the cluster, and protects no data."
 )
+_SAYS_SO = re.compile(r"(?i)(do.?not|dont|\bno|never|prevent|block).?(delet|remov)")
+_HINTS = re.compile(r"(?i)protect|guard|keep")
+# They have finalizers of their own, which the catalogue knows, and apply what people wrote.
+_DEPLOYERS = re.compile(r"rancher|velero|Go-http-client")
 
 
 def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
@@ -33,10 +37,11 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
     risky = verdict.state != "gone" or guards_something(hold.known, meta)
+    reverted = () if hold.deletion else may_be_reverted_by(meta)
     return Fix(
         safety="risky" if risky or not hold.known else "routine",
         operation=hold.removal,
-        notes=(*_loss_notes(snapshot, hold, verdict), *_live_notes(hold)),
+        notes=(*_loss_notes(snapshot, hold, verdict), *reverted),
         harmless_hint="" if risky or hold.known else _WHEN_HARMLESS,
         needs=() if hold.deletion else removal_webhooks(snapshot, hold),
         not_yet=namespace_not_empty(snapshot, hold),
@@ -94,23 +99,13 @@ def _passed_over(hold: Hold, verdict: Verdict) -> Iterator[str]:
 
 def _guard_notes(snapshot: Snapshot, hold: Hold) -> Iterator[str]:
     """A guard has no cleanup, so without these it would pass for harmless."""
-    if guard := guard_sign(snapshot, hold.entry, hold.finalizer):
+    if guard := _guard_sign(snapshot, hold.entry, hold.finalizer):
         yield f"It looks like a guard that a person added against deletion: {guard}."
         if hold.deletion:
             yield "A deletion cannot be taken back, so first save the data that you need."
 
 
-def _live_notes(hold: Hold) -> tuple[str, ...]:
-    return () if hold.deletion else may_be_reverted_by(hold.entry.metadata)
-
-
-_SAYS_SO = re.compile(r"(?i)(do.?not|dont|\bno|never|prevent|block).?(delet|remov)")
-_HINTS = re.compile(r"(?i)protect|guard|keep")
-# They have finalizers of their own, which the catalogue knows, and apply what people wrote.
-_DEPLOYERS = re.compile(r"rancher|velero|Go-http-client")
-
-
-def guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
+def _guard_sign(snapshot: Snapshot, entry: Entry, finalizer: str) -> str:
     """A clause, if a finalizer that the catalogue does not know looks like a guard."""
     if _SAYS_SO.search(finalizer):
         return "its name says so"

@@ -42,9 +42,8 @@ CODES = {
         "Delete it.",
     ),
     "leftover-operator-version": Code(
-        "No Subscription refers to this ClusterServiceVersion, so OLM does not upgrade "
-        "it, and a new "
-        "Subscription to the same operator cannot resolve.",
+        "No Subscription refers to this ClusterServiceVersion, so OLM does not upgrade it, and a "
+        "new Subscription to the same operator cannot resolve.",
         "Delete it. That stops the operator until its Subscription installs it again, and leaves "
         "its CRDs and their objects.",
     ),

@@ -31,10 +31,7 @@ _OF_THE_PLATFORM = re.compile(r"(system|kubeadm|eks|aks|gce|k3s|rke2)[:-]")
 
 
 def dangling_bindings(snapshot: Snapshot) -> Iterator[Leftover]:
-    in_scope = (
-        e for query in (*BINDINGS, *ROLES) for e in by_resource(snapshot).get(query.resource, ())
-    )
-    if not any(_is_an_add_ons(snapshot, entry) for entry in in_scope):
+    if not any(_is_an_add_ons(snapshot, entry) for entry in _swept(snapshot, *BINDINGS, *ROLES)):
         return
     if not (can_tell(snapshot) and snapshot.has(_ACCOUNTS)):
         return
@@ -67,9 +64,7 @@ def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Left
                 entry, product, f"it is labelled as part of {product}, which has no workload"
             )
     bound_by = _by_role(snapshot)
-    for entry in (
-        each for query in ROLES for each in by_resource(snapshot).get(query.resource, ())
-    ):
+    for entry in _swept(snapshot, *ROLES):
         binders = [left.get(each.ref.key) for each, _ in bound_by.get(entry.ref.key, ())]
         product = ended.get(product_in(entry.metadata.labels) or "")
         # A role that is aggregated into another one is in use with no binding of its own.
@@ -92,6 +87,10 @@ def is_rbac_in_use(snapshot: Snapshot, entry: Entry) -> bool:
         or not (is_unattended(snapshot, each) and _would_go(snapshot, each, binding))
         for each, binding in _by_role(snapshot).get(entry.ref.key, ())
     )
+
+
+def _swept(snapshot: Snapshot, *queries: Objects[KubeObject]) -> Iterator[Entry]:
+    return (each for query in queries for each in by_resource(snapshot).get(query.resource, ()))
 
 
 def _would_go(snapshot: Snapshot, entry: Entry, binding: Binding) -> bool:

@@ -17,10 +17,8 @@ PURPOSE = "what is left of removed installations"
 
 def release_of(meta: Metadata) -> tuple[str, str] | None:
     """Its label says nothing: `helm template` writes that too."""
-    home, name = (
-        meta.annotations.get(helm.RELEASE_NAMESPACE),
-        meta.annotations.get(helm.RELEASE_NAME),
-    )
+    home = meta.annotations.get(helm.RELEASE_NAMESPACE)
+    name = meta.annotations.get(helm.RELEASE_NAME)
     return (home, name) if home and name else None
 
 

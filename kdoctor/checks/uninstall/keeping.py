@@ -136,10 +136,9 @@ def needed(snapshot: Snapshot, removal: Removal, staying: set[Key]) -> list[Key]
 
 def _rights(snapshot: Snapshot, members: set[Key]) -> Iterator[tuple[set[Key], ObjectRef]]:
     """The bindings and roles among the members, with each account that holds them."""
-    has_some = any(key[0] == RBAC_GROUP for key in members)
-    for entry, binding in (
-        bindings(snapshot, "the rights of the workloads that stay") if has_some else ()
-    ):
+    if not any(key[0] == RBAC_GROUP for key in members):
+        return
+    for entry, binding in bindings(snapshot, "the rights of the workloads that stay"):
         if rights := {entry.ref.key, role_of(binding)} & members:
             for home, _, name in (each.partition("/") for each in accounts_of(binding)):
                 yield rights, ObjectRef("", "ServiceAccount", home, name)

@@ -97,10 +97,8 @@ def _at_a_url(snapshot: Snapshot, removal: Removal) -> Iterator[Unserved]:
         going = going_workloads(snapshot, removal)
         if authors := [each.ref for each in going if _wrote(snapshot, each, hook)]:
             ref, name, blocks = hook.configuration, hook.webhook.name, hook.webhook.fails_closed
-            says = (
-                f"The {name} webhook of {ref} would outlive {some(authors)}, which wrote it; then "
-                f"all that it intercepts {'is refused' if blocks else 'passes unchecked'}."
-            )
+            lost = f"{some(authors)}, which wrote it"
+            says = f"The {name} webhook of {ref} would outlive {lost}; then {hook.webhook.if_dead}."
             yield Unserved(ref, hook.metadata, name, blocks, says, {"webhook": name})
 
 

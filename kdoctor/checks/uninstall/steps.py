@@ -8,6 +8,7 @@ from kdoctor.checks.uninstall.registrations import Unserved
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations.installation import Detach, Installation
+from kdoctor.facts.workloads.users import needs_in
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
@@ -15,7 +16,6 @@ from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import Crd, crds_by_name
-from kdoctor.resources.pod_inputs import PodInputs
 from kdoctor.resources.pod_sets import POD_SETS
 
 _MOST_NAMES = 200  # in one command, which the system limits in length
@@ -67,8 +67,8 @@ def _selector_of(snapshot: Snapshot, workload: Workload) -> str:
     """After a stuck upgrade, the old pod lacks some of the template's labels."""
     ref, selector = workload.ref, LabelSelector(workload.labels)
     if query := POD_SETS.get(ref.key[:2]):
-        inputs = PodInputs(query.resource, ref.namespace, "which pods are the controller's")
-        for each in snapshot.answer(inputs).value or ():
+        purpose = "which pods are the controller's"
+        for each in needs_in(snapshot, (query.resource,), ref.namespace, purpose) or ():
             if each.name == ref.name:
                 selector = each.selector or selector
     terms = [f"{key}={value}" for key, value in selector.match_labels.items()]

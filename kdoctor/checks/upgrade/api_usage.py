@@ -7,11 +7,12 @@ from kdoctor.checks.manifests.input.placing import given
 from kdoctor.facts.objects.removed_apis import removal_of, removed_by
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
-from kdoctor.model.queries import SWEEP, Metric
+from kdoctor.model.queries import SWEEP, Metric, Objects
 from kdoctor.model.refs import ObjectRef, crd_ref, join_api_version, minor_of
+from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.crds import DEPRECATIONS
+from kdoctor.resources.crds import CRDS
 from kdoctor.resources.sweep import by_resource
 
 CODES = {
@@ -36,6 +37,24 @@ _CALLS = Metric(
 )
 
 
+class _Lifecycle(Shape, frozen=True):
+    name: str = ""
+    served: bool = False
+    deprecated: bool = False
+
+
+class _Lifecycles(Shape, frozen=True):
+    versions: tuple[_Lifecycle, ...] = ()
+
+
+class CrdDeprecations(KubeObject, frozen=True):
+    stored_as = "CrdDeprecations"
+    spec: _Lifecycles = _Lifecycles()
+
+
+DEPRECATIONS = Objects(CRDS.resource, CrdDeprecations, optional="deprecated versions of CRDs")
+
+
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     snapshot.need(SWEEP, _CALLS, DEPRECATIONS)
     calls, versions = list(_calls(snapshot, target)), list(_deprecated_versions(snapshot))
@@ -50,15 +69,9 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
 
 def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
     tried = {(each.manifest.api_version, each.ref.kind) for each in given(snapshot)}
-    series = {
-        (
-            e.get("group", ""),
-            e.get("version", ""),
-            e.get("resource", ""),
-            e.get("removed_release", ""),
-        )
-        for e in snapshot.answer(_CALLS).value or ()
-    }
+    labels = "group", "version", "resource", "removed_release"
+    counted = snapshot.answer(_CALLS).value or ()
+    series = {tuple(each.get(label, "") for label in labels) for each in counted}
     for group, version, plural, release in sorted(series):
         resource = snapshot.discovery.named(f"{plural}.{group}".rstrip("."))
         api_version = join_api_version(group, version)

@@ -2,7 +2,7 @@
 
 import math
 
-from kdoctor.checks.upgrade.budgets import BudgetSpec, BudgetWithPods, is_ready
+from kdoctor.checks.upgrade.budgets import BudgetSpec, BudgetWithPods
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -54,7 +54,7 @@ def by_health(snapshot: Snapshot, each: BudgetWithPods) -> Cause:
     if is_miscounted:
         cure = "Narrow its selector, or use a number in minAvailable"
         return wrong_budget(snapshot, each, tally, cure)
-    if unready := [pod.object for pod in each.pods if not (is_ready(pod) or pod.finished)]:
+    if unready := [pod.object for pod in each.pods if not (pod.ready or pod.finished)]:
         advice = Advice(f"Find out why {unready[0]} is not ready", kubectl("describe", unready[0]))
         return Cause(f"{tally}, since {some(unready)} is not ready", (advice,))
     look = snapshot.options.command(

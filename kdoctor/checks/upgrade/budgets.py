@@ -75,8 +75,8 @@ class BudgetWithPods:
     @property
     def evictable(self) -> list[Pod]:
         """Those that a drain evicts only if the budget lets it, the ready ones first."""
-        held = (pod for pod in self.pods if is_ready(pod) or not self.lets_unready_pods_go)
-        return sorted(filter(is_subject_to_pdb, held), key=lambda pod: not is_ready(pod))
+        held = (pod for pod in self.pods if pod.ready or not self.lets_unready_pods_go)
+        return sorted(filter(is_subject_to_pdb, held), key=lambda pod: not pod.ready)
 
     @property
     def operator(self) -> str:
@@ -90,17 +90,9 @@ class BudgetWithPods:
         return f"{owners[0]} ({name})" if owners and name else next(iter(owners), name)
 
 
-def is_ready(pod: Pod) -> bool:
-    return pod.status.condition("Ready").status == "True" and not pod.finished
-
-
-def is_of_a_daemon_set(pod: Pod) -> bool:
-    return any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
-
-
 def is_subject_to_pdb(pod: Pod) -> bool:
     meta = pod.metadata
-    stays = "kubernetes.io/config.mirror" in meta.annotations or is_of_a_daemon_set(pod)
+    stays = "kubernetes.io/config.mirror" in meta.annotations or pod.is_of_a_daemon_set
     return not (stays or pod.finished or pod.status.phase == "Pending" or meta.deletion_timestamp)
 
 

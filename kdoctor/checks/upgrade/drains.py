@@ -10,7 +10,6 @@ from kdoctor.checks.upgrade.budgets import (
     budgets_by_pod,
     eviction_of,
     guarded,
-    is_of_a_daemon_set,
 )
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import admission_webhooks
@@ -72,7 +71,7 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Result]:
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
     elif cause := by_design(snapshot, each):
-        has_only_daemons = each.pods and all(map(is_of_a_daemon_set, each.pods))
+        has_only_daemons = each.pods and all(pod.is_of_a_daemon_set for pod in each.pods)
         is_idle = not expected_pods(snapshot, each) or has_only_daemons
         yield _finding(snapshot, each, cause, trial, "warning" if is_idle else "error")
     elif (

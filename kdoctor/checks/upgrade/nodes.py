@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kdoctor.checks.upgrade.budgets import is_of_a_daemon_set
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result
 from kdoctor.model.refs import ObjectRef, minor_of
@@ -60,7 +59,7 @@ def _pod_specs(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, PodSpec]]:
     for each in snapshot.objects(_DAEMON_SETS):
         yield each.ref("apps", "DaemonSet"), each.spec.template.spec
     for pod in snapshot.objects(_STATIC_PODS):
-        if not is_of_a_daemon_set(pod):
+        if not pod.is_of_a_daemon_set:
             yield pod.object, pod.spec
 
 

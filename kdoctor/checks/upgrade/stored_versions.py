@@ -38,7 +38,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _finding(snapshot: Snapshot, crd: Crd) -> Finding | None:
-    stored = tuple(each for each in crd.status.stored_versions if each != crd.storage_version)
+    stored = crd.stale_versions
     named = _in_managed_fields(snapshot, crd)
     if not (stored or named):
         return None

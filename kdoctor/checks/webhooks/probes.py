@@ -104,9 +104,8 @@ def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
         for entry in _places(snapshot, hook, resource)[:1]:
             empty = empty_object(resource, entry.metadata.labels)
             yield (probe := DryRun(Write("create", entry.ref, empty)))
-            if snapshot.asked(probe) and hook in blamed_webhooks(
-                snapshot, probe
-            ):  # it may need a spec
+            # It may need a spec.
+            if snapshot.asked(probe) and hook in blamed_webhooks(snapshot, probe):
                 yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
 
 

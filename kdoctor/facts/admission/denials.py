@@ -18,7 +18,7 @@ from kdoctor.model.findings import Advice, Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import Refusal, own_words
+from kdoctor.model.refusal import DryRunResult, own_words
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted, some
@@ -30,8 +30,7 @@ from kdoctor.resources.webhooks import Verb
 class Denial:
     entry: Entry
     verb: Verb
-    answer: str
-    refusal: Refusal
+    trial: DryRunResult
     culprit: Blocker  # the object itself, if the server refuses it for its own sake
     who: Refuser
     rewriters: tuple[AdmissionWebhook, ...] = ()
@@ -55,7 +54,7 @@ def denial_of(snapshot: Snapshot, query: DryRun, entry: Entry, verb: Verb) -> De
         if selects(snapshot, hook.webhook, entry)
     )
     culprit = rewriters[0].blocker if rewriters else who.blocker or Blocker(entry.ref)
-    return Denial(entry, verb, trial.message, trial.refusal, culprit, who, rewriters)
+    return Denial(entry, verb, trial, culprit, who, rewriters)
 
 
 def denial_findings(snapshot: Snapshot, code: str, denials: Sequence[Denial]) -> list[Finding]:
@@ -73,7 +72,7 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
         object=first.culprit.object,
         part=first.blocker.part,
         message=f"{cause.says}.",
-        evidence=(f"a dry run, made as you, gives: {first.answer}",),
+        evidence=(f"a dry run, made as you, gives: {first.trial.message}",),
         details={"webhook": first.culprit.part} if first.culprit.part else {},
         advice=cause.advice,
         fix=_exemption(snapshot, alike),
@@ -83,12 +82,12 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
 def _cause(snapshot: Snapshot, denial: Denial) -> Cause:
     target, culprit = denial.entry.ref, denial.culprit.object
     request = "removal of a finalizer from" if denial.verb == "UPDATE" else "deletion of"
-    reason = quoted(own_words(denial.answer))
+    reason = quoted(own_words(denial.trial.message))
     says = f"The {request} {target} is refused by {denial.who.name}: {reason}"
     summary = f"Do what {denial.who.name} asks for, or have its owner relax it"
     if denial.rewriters:
         says, summary = _rewrite(denial), "Make the webhook leave existing objects alone"
-    elif denial.refusal.has("no-params"):
+    elif denial.trial.refusal.has("no-params"):
         parameter, home = _parameter(snapshot, denial)
         says = f"{culprit} refuses the {request} {target}, since {parameter} is gone"
         summary = "Create the parameter again"
@@ -108,7 +107,7 @@ def _rewrite(denial: Denial) -> str:
         if len(names) == 1
         else f"One of the mutating webhooks {some(names)}"
     )
-    refusal = denial.refusal
+    refusal = denial.trial.refusal
     paths = ", ".join(refusal.changed) or next((path for path, _ in refusal.fields), "")
     field = f"the immutable field {paths}" if paths else "an immutable field"
     return f"{who} rewrites {field} of {denial.entry.ref}, so no finalizer can be removed from it"
@@ -140,7 +139,7 @@ def _exemption(snapshot: Snapshot, alike: list[Denial]) -> Fix | None:
         return None  # it might weaken a guard that has refused nothing
     if first.culprit.object.kind == BINDING:
         policy, binding = _policy_and_binding(snapshot, first)
-        if first.refusal.has("no-params", "misconfigured"):
+        if first.trial.refusal.has("no-params", "misconfigured"):
             return binding_exemption(snapshot, first.culprit.object, binding, first.verb, refused)
         return policy_exemption(snapshot, first.who.policy, policy, first.verb, refused)
     hooks = (each for each in admission_webhooks(snapshot) if each.blocker == first.culprit)

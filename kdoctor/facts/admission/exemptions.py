@@ -86,9 +86,8 @@ def binding_exemption(
         names = [each.name for each in homes]
         selector = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": names}
         says = f"Only {Passage(namespaces=tuple(names))} will skip the binding."
-        return _fix(
-            snapshot, Exempt(target, selector), says, [e.object for e in homes], binding.metadata
-        )
+        until = [each.object for each in homes]
+        return _fix(snapshot, Exempt(target, selector), says, until, binding.metadata)
     resource = refused[0].resource
     entries = [each for each in _with_untried(snapshot, verb, refused) if each.resource == resource]
     names = sorted({each.metadata.name for each in entries})

@@ -55,6 +55,4 @@ def registrations_in(ref: ObjectRef, obj: KubeObject) -> Iterator[Registration]:
         yield Registration(ref, meta, CONVERSION, service, "its objects may become unreadable")
     for hook in obj.webhooks if isinstance(obj, WebhookConfiguration) else ():
         if service := hook.client_config.service:
-            fate = "is refused" if hook.fails_closed else "passes unchecked"
-            effect = f"all that it intercepts {fate}"
-            yield Registration(ref, meta, hook.name, service, effect, hook.fails_closed)
+            yield Registration(ref, meta, hook.name, service, hook.if_dead, hook.fails_closed)

@@ -23,6 +23,7 @@ from kdoctor.resources.sweep import (
     by_resource,
     by_uid,
     content_of,
+    existing,
     unswept,
 )
 
@@ -128,7 +129,7 @@ def _entry(snapshot: Snapshot, ref: ObjectRef) -> Entry | None:
 @derived
 def _doomed(snapshot: Snapshot, refs: frozenset[ObjectRef]) -> Uids:
     """An object with several owners outlives each of these steps, but not all of them together."""
-    roots = [by_key(snapshot)[each.key] for each in refs if each.key in by_key(snapshot)]
+    roots = existing(snapshot, (each.key for each in refs))
     live = [each for each in roots if not each.metadata.deletion_timestamp]
     return frozenset(e.metadata.uid for e in _going_with(snapshot, live, frozenset()).values())
 

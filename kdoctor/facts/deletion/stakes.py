@@ -73,7 +73,7 @@ def _with_older_fields(found: Cascade, operation: Operation) -> list[ObjectRef]:
 def _losses(snapshot: Snapshot, name: str) -> Container[str]:
     """The objects of a CRD that are known to lose a field."""
     crd = crds_by_name(snapshot).get(name, Crd())
-    stored = tuple(each for each in crd.status.stored_versions if each != crd.storage_version)
+    stored = crd.stale_versions
     if not stored or crd.storage_version not in crd.served_versions:
         return ()
     converted = stored if crd.converts_by_webhook else ()

@@ -127,9 +127,9 @@ def _events(snapshot: Snapshot, resource: Resource, ref: ObjectRef) -> Iterator[
     """The latest first. What ended before a deletion began is about something else."""
     entry = by_uid(snapshot).get(ref.uid) if snapshot.swept and ref.uid else None
     deleted = entry and entry.metadata.deletion_timestamp
-    since = (
-        max(snapshot.now - _RECENT, deleted - _JUST_BEFORE) if deleted else snapshot.now - _RECENT
-    )
+    since = snapshot.now - _RECENT
+    if deleted:
+        since = max(since, deleted - _JUST_BEFORE)
     events = _by_object(snapshot, _events_query(snapshot, resource, ref))
     for event in events.get((ref.kind, ref.namespace, ref.name), ()):
         is_its_own = not ref.uid or event.involved_object.uid in ("", ref.uid, ref.name)

@@ -12,14 +12,11 @@ _AS_A_USER = "system:serviceaccount:"
 
 @derived
 def bindings(snapshot: Snapshot, purpose: str) -> list[tuple[Entry, Binding]]:
-    queries = [
-        (replace(q, optional=purpose), snapshot.discovery.named(q.resource)) for q in BINDINGS
-    ]
     return [
         (Entry(resource, each.metadata), each)
-        for query, resource in queries
-        if resource
-        for each in snapshot.objects(query)
+        for query in BINDINGS
+        if (resource := snapshot.discovery.named(query.resource))
+        for each in snapshot.objects(replace(query, optional=purpose))
     ]
 
 

@@ -78,19 +78,18 @@ def of_outside_controllers(snapshot: Snapshot) -> list[tuple[str, Grant]]:
 @derived
 def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Grant]]:
     """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
+    # Only a verdict cannot do without RBAC.
+    purpose = "" if verbs == _WRITING else "which types workloads may watch"
     roles = {
         (role.metadata.namespace, role.name): _grants(role, verbs)
         for query in ROLES
-        for role in snapshot.objects(replace(query, optional=_purpose(verbs)))
+        for role in snapshot.objects(replace(query, optional=purpose))
         # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.
         if role.name != "kdoctor"
     }
     grants: dict[str, list[Grant]] = defaultdict(list)
-    for binding in (
-        each
-        for query in BINDINGS
-        for each in snapshot.objects(replace(query, optional=_purpose(verbs)))
-    ):
+    queries = (replace(query, optional=purpose) for query in BINDINGS)
+    for binding in (each for query in queries for each in snapshot.objects(query)):
         home, role_key = binding.metadata.namespace, role_of(binding)
         role = roles.get(role_key[2:])
         own_key = RBAC_GROUP, "RoleBinding" if home else "ClusterRoleBinding", home, binding.name
@@ -100,11 +99,6 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
                 Grant(grant.role, grant.rule, home, sources) for grant in role or ()
             )
     return dict(grants)
-
-
-def _purpose(verbs: frozenset[str]) -> str:
-    """Only a verdict cannot do without RBAC."""
-    return "" if verbs == _WRITING else "which types workloads may watch"
 
 
 def _grants(role: Role, verbs: frozenset[str]) -> list[Grant]:

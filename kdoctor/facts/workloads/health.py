@@ -23,23 +23,21 @@ class Crash(NamedTuple):
     container: str
     message: str  # the termination message, which may be the end of the log
     ending: str  # `exit code 1`
+    was_restarted: bool
 
 
 def crashes(pod: PodHealth) -> Iterator[Crash]:
     for container in pod.containers:
         if crash := container.crash:
-            reason = crash.reason not in ("", "Error") and crash.reason
-            yield Crash(
-                pod, container.name, crash.message, reason or f"exit code {crash.exit_code}"
-            )
+            is_telling = crash.reason not in ("", "Error")
+            ending = crash.reason if is_telling else f"exit code {crash.exit_code}"
+            was_restarted = container.last_state.terminated is not None
+            yield Crash(pod, container.name, crash.message, ending, was_restarted)
 
 
 def crash_logs(snapshot: Snapshot, crash: Crash) -> str:
-    container = next(each for each in crash.pod.containers if each.name == crash.container)
-    earlier = ["--previous"] if container.last_state.terminated else []
-    return snapshot.options.kubectl(
-        "logs", crash.pod.ref("", "Pod"), "-c", crash.container, *earlier
-    )
+    earlier = ["--previous"] if crash.was_restarted else []
+    return snapshot.options.kubectl("logs", crash.pod.object, "-c", crash.container, *earlier)
 
 
 def termination_summary(crash: Crash) -> str:
@@ -64,7 +62,7 @@ def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
         return cause(says, f"Fix the crash of {ref}", crash_logs(snapshot, crash))
     for pod in pods:
         if why := _why_not_started(pod):
-            look = kubectl("describe", pod.ref("", "Pod"))
+            look = kubectl("describe", pod.object)
             return cause(f"cannot start: {why}", f"Get {ref} started", look)
     if own and own.ready:
         behind = f"Find out why the Service does not reach {ref}, which is ready"
@@ -79,8 +77,8 @@ def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
 def _pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:
     pods = snapshot.objects(pod_health(ref.namespace))
     if own:
-        return [pod for pod in pods if own.has_pod(pod.ref("", "Pod"), pod.metadata.labels)]
-    return [pod for pod in pods if ref.key == pod.ref("", "Pod").key]
+        return [pod for pod in pods if own.has_pod(pod.object, pod.metadata.labels)]
+    return [pod for pod in pods if ref.key == pod.object.key]
 
 
 def _why_not_started(pod: PodHealth) -> str:

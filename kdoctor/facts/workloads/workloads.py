@@ -93,7 +93,7 @@ def running_pods(
         meta = pod.metadata
         if pod.finished or (meta.deletion_timestamp and not in_grace(snapshot, meta)):
             continue
-        ready = pod.status.condition("Ready").status == "True" and not meta.deletion_timestamp
+        ready = pod.ready and not meta.deletion_timestamp
         state = "is ready" if ready else "is not ready"
         # Pods matter only where their set was not found, so this one may be about to go.
         owned = any(owner.api_version.startswith("apps/") for owner in meta.owner_references)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kdoctor.checks.traces.exemptions import Exemption, Exemptions
 from kdoctor.model.check import Check, Code
 from kdoctor.model.exemption_marks import BINDING, PREFIX
 from kdoctor.model.findings import Finding, Fix
@@ -14,7 +15,6 @@ from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import some
 from kdoctor.operations import Exempt, ToggleAnnotation
 from kdoctor.operations.annotate import SIGNALS
-from kdoctor.resources.exemptions import Exemption, Exemptions
 from kdoctor.resources.namespaces import NAMESPACES, is_terminating
 from kdoctor.resources.sweep import listing
 from kdoctor.resources.webhooks import ADMISSION_INPUTS, GROUP, WEBHOOK_CONFIGURATIONS
