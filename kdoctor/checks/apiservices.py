@@ -185,6 +185,7 @@ CHECK = Check(
     summary="Aggregated APIs that fail. One is enough to block the deletion of every namespace.",
     codes=CODES,
     inputs=(API_SERVICES,),
+    explains_discovery=True,
     run=run,
     examined=lambda snapshot: count(len(aggregated(snapshot)), "aggregated API"),
     rules_out=lambda s, _: ["failing aggregated APIs"] if subject_is(s, "Namespace") else [],
