@@ -39,15 +39,14 @@ def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
 
 def run_summaries(warn: Callable[[str], None]) -> Iterator[RunSummary]:
     """A damaged run is left out, with a warning."""
-    for run in all_runs():
+    runs, damaged = all_runs()
+    for problem in damaged:
+        warn(problem)
+    for run in runs:
         try:
-            if isinstance(run, KdoctorError):
-                raise run
-            head, changes = run.header, run.changes()
+            head, changes = run.header, len(run.changes())
             alike = grouped(lasting_changes(run), lambda each: each.summary).items()
             changed = [RunChange(what, [each.object for each in those]) for what, those in alike]
-            yield RunSummary(
-                run.id, head.started, head.command, head.context, len(changes), changed
-            )
+            yield RunSummary(run.id, head.started, head.command, head.context, changes, changed)
         except KdoctorError as error:
             warn(str(error))

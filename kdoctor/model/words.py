@@ -7,6 +7,7 @@ from datetime import timedelta
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _TERM = r"(\d{1,9}(?:\.\d+)?)(ms|[dhms])"
 _LONGEST = timedelta(days=3650)
+_LONGEST_QUOTE = 300
 
 
 def parse_duration(text: str) -> timedelta:
@@ -26,11 +27,11 @@ def show_duration(duration: timedelta) -> str:
     return f"{seconds}s"
 
 
-def quoted(text: str, longest: int = 300) -> str:
+def quoted(text: str) -> str:
     """On one line. Errors are wrapped from the left, so a long one keeps its end too."""
     line = " ".join(text.split())
-    half = longest // 2
-    return f'"{line}"' if len(line) <= longest else f'"{line[:half]} ... {line[-half:]}"'
+    half = _LONGEST_QUOTE // 2
+    return f'"{line}"' if len(line) <= _LONGEST_QUOTE else f'"{line[:half]} ... {line[-half:]}"'
 
 
 def count(number: int, noun: str) -> str:

@@ -168,13 +168,13 @@ class Run:
         return [r for r in records if isinstance(r, Intent) and r.backup not in not_made]
 
 
-def all_runs() -> list[Run | KdoctorError]:
-    """Oldest first, and before them those that cannot be read."""
+def all_runs() -> tuple[list[Run], list[str]]:
+    """Those that can be read, oldest first; and what is wrong with each of the others."""
     runs: list[Run] = []
     damaged = []
     for header in runs_folder().glob("*/run.json"):
         try:
             runs.append(Run.load(header.parent))
         except KdoctorError as error:
-            damaged.append(error)
-    return [*damaged, *sorted(runs, key=lambda run: run.header.started)]
+            damaged.append(str(error))
+    return sorted(runs, key=lambda run: run.header.started), damaged

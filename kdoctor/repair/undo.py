@@ -23,10 +23,9 @@ from kdoctor.repair.runs import Intent, Run, all_runs, runs_folder
 def choose_runs(client: Client, name: str | None) -> list[Run]:
     """The named run; or each `fix` on this cluster, from the last one that changed anything."""
     server, uid = client.login.server, cluster_uid(client)
-    runs = all_runs()
-    readable = [run for run in runs if isinstance(run, Run)]
+    readable, damaged = all_runs()
     if name is None:
-        if damaged := [run for run in runs if isinstance(run, KdoctorError)]:
+        if damaged:
             raise KdoctorError(f"{damaged[0]} It may be the last one, so name the run to undo.")
         ours = (run for run in reversed(readable) if run.header.is_for(server, uid))
         fixes = (run for run in ours if run.header.command == "fix")
