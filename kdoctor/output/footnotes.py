@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from kdoctor.checks import BUILT_IN
 from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
 
 _MOST_UNREAD = 8
+_API_CHECK = next(check.name for check in BUILT_IN if check.explains_discovery)
 _SLOW = "Try again, or raise --request-timeout."
 _CURES = {
     "forbidden": "`kdoctor rbac` prints the role that you need (with -n, for one namespace), "
     "or --exclude leaves a type out.",
-    "discovery": "`kdoctor check apiservices` says why, or --exclude leaves the API out.",
+    "discovery": f"`kdoctor check {_API_CHECK}` says why, or --exclude leaves the API out.",
     "timeout": _SLOW,
     "throttled": _SLOW,
     "unavailable": "Try again.",
