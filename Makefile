@@ -13,7 +13,9 @@ demo: $(VENV)/product
 rehearse: $(VENV)/rehearse
 	@$(BIN)/kdoctor check --offline --rehearse --target-version 1.29 -f examples/rehearsal.yaml; test $$? -eq 1
 
+# Collecting once beforehand compiles the tests, which each worker would otherwise do for itself.
 test: lint
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only >/dev/null || true
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/tools

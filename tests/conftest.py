@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from kdoctor.checks import BUILT_IN
 from tests.lab import launcher, objects
 from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
-from tests.lab.reset import reset
+from tests.lab.reset import Baseline, reset
 from tests.lab.scenes import CLEANUP, may
 from tests.lab.waiting import until
 
@@ -25,6 +25,13 @@ AT_ONCE = ("--stuck-after", "0s")
 # Makes it routine to strip the scenes' finalizer, which the catalogue does not know.
 HARMLESS = ("--harmless", CLEANUP)
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_configure():
+    """Ask Linux for fewer task switches, here and in every child. It saves a tenth of the CPU."""
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        Path("/proc/self/timerslack_ns").write_text("1000000")
 
 
 def pytest_collection_modifyitems(items):
@@ -44,7 +51,7 @@ def _away_from_the_users_setup(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        plane.baseline = set(plane.api.inventory())
+        plane.baseline = Baseline(plane)
         yield plane
 
 

@@ -57,7 +57,7 @@ def main():
     for run in dict.fromkeys(BENCHMARKS[name] for name in options.benchmarks):
         with (
             tempfile.TemporaryDirectory(prefix="kdoctor-bench-") as folder,
-            ControlPlane(Path(folder), flags=["--event-ttl=24h"]) as cluster,
+            ControlPlane(Path(folder), flags=["--event-ttl=24h"], tuning={}) as cluster,
             ExitStack() as cleanup,
         ):
             started = time.monotonic()

@@ -49,7 +49,8 @@ def git_url():
 def test_installed_outside_the_checkout(cluster, api, kdoctor, package):
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     scripts = Path("venv/bin").absolute()
-    run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", package())
+    pip = sys.executable, "-m", "pip", "--python", scripts / "python"
+    run(*pip, "install", "--no-compile", package())
     shutil.rmtree("source")
     home = run(scripts / "python", "-c", "import kdoctor; print(kdoctor.__file__)")
     assert Path(home.strip()).is_relative_to(scripts.parent)

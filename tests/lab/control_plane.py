@@ -11,25 +11,28 @@ import urllib3
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from kdoctor.kube.rehearsal.server import Servers
+from kdoctor.kube.rehearsal.server import ETCD_CLIENTS, Servers
 from tests.lab.api import Api, ApiError
 from tests.lab.certificates import issue
 from tests.lab.tools import tools_dir
 
 CONTROLLERS = "namespace,garbagecollector,pvc-protection,pv-protection,clusterrole-aggregation"
 CONTROLLERS += ",disruption"
+# Several control planes share few cores. This saves a third of their CPU time, for 150 MB each.
+THRIFTY = {"GOMAXPROCS": "1", "GOGC": "400", "ETCD_UNSAFE_NO_FSYNC": "true"}
 
 
 class ControlPlane:
     """A context manager. `admin` may do anything; `limited` only what a test grants it."""
 
-    def __init__(self, folder, version=None, flags=()):
+    def __init__(self, folder, version=None, flags=(), tuning=THRIFTY):
         self.folder, self._flags = folder, flags
+        self._tuning = tuning
         self.bin = tools_dir(version)
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "limited")}
         self.authority = issue("kdoctor-lab")
         self.ca_file, _ = self.authority.save(folder, "ca")
-        self._servers = Servers(self.bin, folder)
+        self._servers = Servers(self.bin, folder, environment=tuning)
         self.port, self.server, self.minor = (
             self._servers.port,
             self._servers.url,
@@ -75,6 +78,7 @@ class ControlPlane:
             "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.folder),
             "KUBECONFIG": str(self.kubeconfig),
+            **self._tuning,
         }
 
     def run(self, *command, stdin=None, check=True):
@@ -89,6 +93,14 @@ class ControlPlane:
         )
         assert done.returncode == 0 or not check, done.stderr
         return done
+
+    def stored_keys(self):
+        """The key of everything in etcd."""
+        command = [self.bin / "etcdctl", "--endpoints", ETCD_CLIENTS, "get", "--keys-only"]
+        keys = subprocess.check_output(
+            [*command, "--prefix", "/registry/"], cwd=self.folder, env=THRIFTY, text=True
+        )
+        return set(filter(None, keys.splitlines()))
 
     def stop_controllers(self):
         process = self._servers.processes.pop("kube-controller-manager")

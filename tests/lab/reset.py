@@ -16,23 +16,54 @@ OBSTACLES = [
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # The API server makes and removes these by itself.
 SELF_MANAGED = ("/apiservices/", "/ipaddresses/", "/kube-system/leases/apiserver", "/flowcontrol.")
+# Folders in etcd that are not named for their type.
+STORED_AS = {"minions": "nodes", "controllers": "replicationcontrollers", "ingress": "ingresses"}
+# Folders in etcd that never hold debris.
+NOT_DEBRIS = ("events", "ranges", "ipaddresses", "flowschemas", "prioritylevelconfigurations")
+
+
+class Baseline:
+    """What a control plane holds once it has booted."""
+
+    def __init__(self, plane):
+        self._plane = plane
+        self._built_in = plane.api.types()
+        self.paths = set(plane.api.inventory(self._built_in))
+        self._keys = plane.stored_keys()
+
+    def grown_types(self):
+        """The built-in types with new objects. Asking etcd once spares listing them all."""
+        by_plural = {each.rpartition("/")[2]: each for each in self._built_in}
+        grown = set()
+        for key in self._plane.stored_keys() - self._keys:
+            folder, inner = key.split("/")[2:4]
+            is_group = "." in folder  # of CRDs, APIServices or custom resources
+            is_nested = is_group or (folder, inner) == ("services", "endpoints")
+            plural = inner if is_nested else STORED_AS.get(folder, folder)
+            if plural in by_plural:
+                grown.add(by_plural[plural])
+            elif not is_group and folder not in NOT_DEBRIS:
+                return set(self._built_in)
+        return grown
 
 
 def debris(api, baseline, types=None):
     return {
         path: meta
         for path, meta in api.inventory(types).items()
-        if path not in baseline and not any(word in path for word in SELF_MANAGED)
+        if path not in baseline.paths and not any(word in path for word in SELF_MANAGED)
     }
 
 
 def reset(api, baseline):
-    types = None  # all at first, and then only those that had debris
+    types = baseline.grown_types()  # and then only those that had debris
+    obstacles = [each for each in OBSTACLES if each in types]
 
     def is_empty():
         nonlocal types
-        custom = _open_the_way(api)
-        left = debris(api, baseline, types and {*types, *custom})
+        _remove_obstacles(api, obstacles)
+        custom = _open_custom_types(api) if CRDS in types else []
+        left = debris(api, baseline, {*types, *custom})
         types = {re.sub(r"(/namespaces/[^/]+(?=/.+/))|/[^/]+$", "", path) for path in left}
         _clear(api, left)
         return not left
@@ -54,13 +85,16 @@ def _clear(api, left):
                 api.request("PUT", f"{path}/finalize", {**api.request("GET", path), "spec": {}})
 
 
-def _open_the_way(api):
-    """Returns the collections of the CRDs, which may not have been readable so far."""
-    for collection in OBSTACLES:
+def _remove_obstacles(api, obstacles):
+    for collection in obstacles:
         for item in (api.find(collection) or {}).get("items") or []:
             if "apiservices" not in collection or item["spec"].get("service"):
                 with suppress(ApiError):
                     api.request("DELETE", f"{collection}/{item['metadata']['name']}")
+
+
+def _open_custom_types(api):
+    """Returns the collections of the CRDs, which may not have been readable so far."""
     crds = api.request("GET", CRDS)["items"]
     for crd in crds:
         if crd["spec"]["conversion"]["strategy"] == "Webhook":

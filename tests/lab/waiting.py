@@ -4,10 +4,11 @@ import time
 
 
 def until(condition, what=None, timeout=90):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + timeout
+    """Return the condition's first true value. The longer that takes, the less often it asks."""
+    started = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - started
+        if waited > timeout:
             raise TimeoutError(f"waited {timeout} s for {what or condition}")
-        time.sleep(0.1)
+        time.sleep(min(0.1 + waited / 5, 0.5))
     return value

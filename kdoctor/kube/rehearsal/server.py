@@ -6,7 +6,7 @@ import secrets
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ _REQUEST_SECONDS = 60
 _WATCHDOG = 'pids=$(cat); kill -9 $pids; sleep 1; [ -z "$1" ] || rm -rf "$1"'
 # etcd asks for no password, so it listens on sockets in the private folder. Their paths are
 # relative, since a socket's may have only about 100 bytes, and etcd 3.4 wants them as host:port.
-_ETCD_CLIENTS, _ETCD_PEERS = "unix://localhost:1", "unix://localhost:2"
+ETCD_CLIENTS, _ETCD_PEERS = "unix://localhost:1", "unix://localhost:2"
 # They call out, or look for objects that a dry run does not create.
 _ADMISSION_OFF = (
     "ServiceAccount,Priority,RuntimeClass,MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
@@ -47,12 +47,19 @@ def minor_in(binaries: Path) -> int:
 class Servers(ExitStack):
     """A context manager. `folder` holds their state and logs, and is the caller's to remove."""
 
-    def __init__(self, binaries: Path, folder: Path, is_temporary: bool = False) -> None:
+    def __init__(
+        self,
+        binaries: Path,
+        folder: Path,
+        is_temporary: bool = False,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
         self.binaries, self.folder = binaries.absolute(), folder.absolute()
         self.minor, self.port = minor_in(binaries), _free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self._is_temporary = is_temporary
+        self._environment = environment or {}
         self._logs: dict[str, IO[bytes]] = {}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._watchdog = subprocess.Popen(
@@ -70,15 +77,15 @@ class Servers(ExitStack):
         self.start(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={_ETCD_CLIENTS}",
-            f"--advertise-client-urls={_ETCD_CLIENTS}",
+            f"--listen-client-urls={ETCD_CLIENTS}",
+            f"--advertise-client-urls={ETCD_CLIENTS}",
             f"--listen-peer-urls={_ETCD_PEERS}",
             f"--initial-advertise-peer-urls={_ETCD_PEERS}",
             f"--initial-cluster=default={_ETCD_PEERS}",
         )
         self.start(
             "kube-apiserver",
-            f"--etcd-servers={_ETCD_CLIENTS}",
+            f"--etcd-servers={ETCD_CLIENTS}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",
@@ -104,7 +111,7 @@ class Servers(ExitStack):
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
-                env={},
+                env=self._environment,
                 umask=0o077,
                 start_new_session=True,
             )
