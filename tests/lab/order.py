@@ -33,7 +33,8 @@ def follow(cluster, commands):
         if program != "kdoctor":
             cluster.run(program, *words, stdin="")
         elif words != ["check"]:
-            cluster.run(launcher.KDOCTOR, *words, stdin="")
+            done = launcher.run([launcher.KDOCTOR, *words], cluster.environment, "")
+            assert done.returncode == 0, done.stderr
 
 
 def _commands(found, label):

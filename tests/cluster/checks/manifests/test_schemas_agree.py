@@ -131,13 +131,15 @@ def root_from(rng):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_server_stores_and_refuses_the_same(api, seed):
-    rng, outcomes = random.Random(seed), []
+    rng, cases, outcomes = random.Random(seed), [], []
+    # All CRDs go first, since the server holds each create for 2 s while its CRD is new.
     for number in range(20):
         root, kind = root_from(rng), f"Kind{number}"
         scenes.install_crd(api, kind, schema=root)
+        cases.append((root, kind, [any_value(rng, root["properties"]["spec"]) for _ in range(40)]))
+    for root, kind, specs in cases:
         schema = to_shape(root, Schema)
-        for _ in range(40):
-            spec = any_value(rng, root["properties"]["spec"])
+        for spec in specs:
             obj = objects.widget("default/a", kind, spec=spec)
             try:
                 stored = api.request("POST", f"{api.collection(obj)}?dryRun=All", obj)
