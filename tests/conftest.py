@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
 from tests.lab.reset import Baseline, reset
 from tests.lab.scenes import CLEANUP, may
+from tests.lab.scheduling import run_as_batch
 from tests.lab.waiting import until
 
 KDOCTOR = launcher.KDOCTOR
@@ -28,10 +29,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def pytest_configure():
-    """Ask Linux for fewer task switches, here and in every child. It saves a tenth of the CPU."""
-    with suppress(AttributeError, OSError):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-        Path("/proc/self/timerslack_ns").write_text("1000000")
+    run_as_batch()
 
 
 def pytest_collection_modifyitems(items):

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import subprocess
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import urllib3
@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from kdoctor.kube.rehearsal.server import ETCD_CLIENTS, Servers
 from tests.lab.api import Api, ApiError
 from tests.lab.certificates import issue
+from tests.lab.scheduling import lazy_timers
 from tests.lab.tools import tools_dir
 
 CONTROLLERS = "namespace,garbagecollector,pvc-protection,pv-protection,clusterrole-aggregation"
@@ -43,8 +44,9 @@ class ControlPlane:
 
     def __enter__(self):
         try:
-            self._start_api_server()
-            self.start_controllers()
+            with lazy_timers() if self._tuning else nullcontext():
+                self._start_api_server()
+                self.start_controllers()
         except BaseException:
             self._servers.close()
             raise
