@@ -98,7 +98,8 @@ def _result(finding: LinkedFinding) -> dict[str, Any]:
 
 
 def _text(text: str) -> dict[str, str]:
-    return {"text": text}
+    """A single brace would belong to a placeholder, as in `{0}` (SARIF, section 3.11.5)."""
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _stand_in(ref: ObjectRef) -> str:

@@ -138,6 +138,18 @@ def test_sarif_keeps_to_githubs_limit_and_drops_the_least_severe():
     assert all(r["help"]["text"] and r["fullDescription"] for r in run["tool"]["driver"]["rules"])
 
 
+def test_sarif_doubles_braces_so_that_no_message_has_a_placeholder():
+    message, evidence = "has {0} and {{ .Values.a }}", 'selector {"app": "a"'
+    same = {"check": "pods", "id": "", "caused_by": (), "prerequisites": (), "code": "fault"}
+    ref = ObjectRef("", "Pod", "shop", "a")
+    found = LinkedFinding(
+        object=ref, severity="error", message=message, evidence=(evidence,), **same
+    )
+    (run,) = sarif_log(Report(cluster=None, findings=(found,)), Gate())["runs"]
+    # Python's placeholders are written as SARIF's are.
+    assert run["results"][0]["message"]["text"].format() == f"{message}\n{evidence}"
+
+
 def test_markdown_puts_causes_before_symptoms(offline):
     page = offline(*SAVED, "-o", "markdown").out
     landmarks = ["Root causes", "APIService v1.net", "Symptoms", "Namespace staging", "Not read"]
