@@ -15,6 +15,7 @@ import msgspec
 from kubernetes.config.exec_provider import ExecProvider
 from kubernetes.config.kube_config import ConfigNode
 
+from kdoctor.kube.login.kuberc import forbidding_file
 from kdoctor.kube.login.schema import Cluster
 from kdoctor.model.errors import KdoctorError
 
@@ -54,6 +55,8 @@ class ExecPlugin(ExecProvider):
             raise self._error(f"needs the apiVersion {_GROUP}/v1 or {_GROUP}/v1beta1")
 
     def run(self) -> Status:
+        if kuberc := forbidding_file(self.args[0]):
+            raise self._error(f"is not allowed by the credentialPluginPolicy in {kuberc}")
         try:
             answer = msgspec.json.decode(self._output(), type=_Answer)
         except (msgspec.DecodeError, UnicodeError):
