@@ -11,6 +11,7 @@ from kdoctor.checks.manifests.crds.schema_diff import Difference, differences
 from kdoctor.checks.manifests.input.incoming import is_left_out
 from kdoctor.checks.manifests.input.placing import Incoming, given
 from kdoctor.checks.manifests.input.replaced import old_manifests
+from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING
 from kdoctor.model.queries import Objects
 from kdoctor.model.snapshot import Snapshot, derived, for_each
@@ -37,6 +38,7 @@ class CrdChange:
     old: WholeCrd
     new: WholeCrd
     is_applied: bool  # Helm leaves a CRD from crds/ as it is
+    minor: int | None  # the Kubernetes version that judges the schemas
 
     @property
     def is_the_same(self) -> bool:
@@ -53,12 +55,12 @@ class CrdChange:
     def schema_changes(self) -> list[SchemaChange]:
         converts = bool(self.item.crd and self.item.crd.converts_by_webhook)
         return _schema_changes(
-            json.encode([self.old.spec.versions, self.new.spec.versions]), converts
+            json.encode([self.old.spec.versions, self.new.spec.versions]), converts, self.minor
         )
 
 
 @lru_cache(maxsize=4096)  # so that it lasts from one round of reading to the next
-def _schema_changes(versions: bytes, converts: bool) -> list[SchemaChange]:
+def _schema_changes(versions: bytes, converts: bool, minor: int | None) -> list[SchemaChange]:
     """`versions` are the old and the new ones, in JSON since a schema cannot be hashed."""
     old, new = json.decode(versions, type=list[list[WholeVersion]])
     found = []
@@ -67,7 +69,10 @@ def _schema_changes(versions: bytes, converts: bool) -> list[SchemaChange]:
         moves = was.storage and now.storage and not converts
         stays = was.name == now.name and (now.served or now.storage)
         roots = was.schema.root or ANYTHING, now.schema.root or ANYTHING
-        if was.served and (moves or stays) and (changes := list(differences(*roots))):
+        if not (was.served and (moves or stays)) or roots[0] == roots[1]:
+            continue
+        roots = as_enforced(roots[0], minor), as_enforced(roots[1], minor)
+        if changes := list(differences(*roots)):
             found.append(
                 SchemaChange(was.name, now.name, *roots, was.storage or now.storage, changes)
             )
@@ -77,9 +82,10 @@ def _schema_changes(versions: bytes, converts: bool) -> list[SchemaChange]:
 @derived
 def crd_changes(snapshot: Snapshot) -> dict[str, CrdChange]:
     crds = [item for item in given(snapshot) if item.whole_crd and not item.manifest.draft]
+    minor = strictest_minor(snapshot)
     olds = for_each(lambda item: _old(snapshot, item.ref.name), crds)
     return {
-        item.ref.name: CrdChange(item, old, item.whole_crd, not is_left_out(snapshot, item))
+        item.ref.name: CrdChange(item, old, item.whole_crd, not is_left_out(snapshot, item), minor)
         for item, old in zip(crds, olds, strict=True)
         if old and item.whole_crd
     }

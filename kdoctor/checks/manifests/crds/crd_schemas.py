@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.crds.misfits import DROPPED
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming
+from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
 from kdoctor.checks.manifests.validation.schema_fields import show_path
-from kdoctor.checks.manifests.validation.schemas import Fault, Validator
+from kdoctor.checks.manifests.validation.schemas import Fault, Validator, with_integers
 from kdoctor.model.refs import crd_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crd_schemas import Schema
@@ -35,7 +36,7 @@ def static_errors(snapshot: Snapshot, item: Incoming) -> Iterator[str]:
         validator := _validator(snapshot, item.resource.name, item.manifest.version)
     ):
         body = {key: value for key, value in item.manifest.body.items() if key != "status"}
-        dropped, faults = validator.judge(body)
+        dropped, faults = validator.judge(with_integers(body))
         if applier_of(snapshot, item).strict:
             faults += [Fault(path, DROPPED) for path, value in dropped if value is not None]
         yield from (f"by its new CRD, {show_path(path) or 'it'} {says}" for path, says in faults)
@@ -47,6 +48,7 @@ def _validator(snapshot: Snapshot, crd_name: str, version: str) -> Validator | N
     root = _roots(crd).get(version) if crd else None
     if root is None:
         return None
+    root = as_enforced(root, strictest_minor(snapshot))
     # Its status is ignored, and so must not get defaults either.
     fields = {name: each for name, each in root.properties.items() if name != "status"}
     required = tuple(name for name in root.required if name != "status")

@@ -3,6 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from kdoctor.checks.manifests.validation.formats import (
+    fits,
+    is_checked_number_format,
+    is_checked_string_format,
+    unfit_bound,
+)
 from kdoctor.checks.manifests.validation.schema_fields import (
     ANYTHING,
     META,
@@ -10,7 +16,6 @@ from kdoctor.checks.manifests.validation.schema_fields import (
     items_of,
     json_types,
 )
-from kdoctor.checks.manifests.validation.schemas import is_checked_format
 from kdoctor.resources.crd_schemas import Schema
 
 _BOUNDS = {
@@ -99,14 +104,26 @@ def _loses_default(old: Schema, new: Schema, name: str) -> bool:
 def _of_values(old: Schema, new: Schema) -> Iterator[str]:
     if new.enum and not (old.enum and all(each in new.enum for each in old.enum)):
         yield "allows fewer values"
-    if new.format != old.format and is_checked_format(new):
+    if new.format != old.format and (is_checked_string_format(new) or _loses_range(old, new)):
         yield f"must now have the format {new.format}"
+    if (unfit := unfit_bound(new)) and not unfit_bound(old):
+        yield f"can no longer be set, since its {unfit} does not fit {new.format}"
     for name, (keyword, sign) in _BOUNDS.items():
         if _bound(new, name, sign) < _bound(old, name, sign):
             yield f"has a tighter {keyword}"
     for name, keyword in _OTHER_KEYWORDS.items():
         if getattr(new, name) and getattr(new, name) != getattr(old, name):
             yield f"has a new or changed {keyword}"
+
+
+def _loses_range(old: Schema, new: Schema) -> bool:
+    """Whether the old schema allows a number that the new format cannot hold."""
+    if not is_checked_number_format(new) or new.format == "int64":
+        return False
+    if old.type == "integer" and new.format == "float":
+        return False
+    extremes = old.enum or (old.minimum, old.maximum)
+    return not all(isinstance(each, int | float) and fits(each, new.format) for each in extremes)
 
 
 def _bound(schema: Schema, name: str, sign: int) -> tuple[float, bool]:

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.input.incoming import incoming
 from kdoctor.checks.manifests.input.placing import Incoming
+from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, Path, json_types, schema_at
-from kdoctor.checks.manifests.validation.schemas import Fault, Validator
+from kdoctor.checks.manifests.validation.schemas import Fault, Validator, with_integers
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Definitions, OpenApi
@@ -62,7 +63,7 @@ def _validator(snapshot: Snapshot, api_version: str, kind: str) -> tuple[Schema,
     bodies = [each.manifest.body for each in _by_type(snapshot)[api_version, kind]]
     # One level down, since a validator leaves the metadata at the top alone.
     root = Schema(properties={"": _expanded(found, {"$ref": name}, bodies)})
-    return root, Validator(root)
+    return root, Validator(as_enforced(root, strictest_minor(snapshot)))
 
 
 @derived
@@ -101,17 +102,8 @@ def _joined(lists: Iterable[list[Any]]) -> list[Any]:
 
 def _as_sent(body: Json) -> Json:
     metadata = {key: each for key, each in body["metadata"].items() if key not in _SERVER_SET}
-    sent: Json = _with_integers(body | {"metadata": metadata})
+    sent: Json = with_integers(body | {"metadata": metadata})
     return sent
-
-
-def _with_integers(value: Any) -> Any:
-    """The tools write 2.0 as 2."""
-    if isinstance(value, dict):
-        return {key: _with_integers(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_with_integers, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _explained(fault: Fault, root: Schema) -> str:

@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.validation.formats import FORMATS
+from kdoctor.checks.manifests.validation.formats import (
+    FORMATS,
+    fits,
+    is_checked_number_format,
+    is_checked_string_format,
+    unfit_bound,
+)
 from kdoctor.checks.manifests.validation.schema_fields import Path, as_stored, json_types, lists_in
 from kdoctor.model.operations import Json
 from kdoctor.resources.crd_schemas import Schema
@@ -20,6 +26,8 @@ _AS_IN_JSON_SCHEMA = (
 )
 _BREAKS = {
     "goPattern": "does not match its pattern",
+    "numberFormat": "is out of its format's range (checked from Kubernetes 1.36)",
+    "unfitBound": "has a bound that does not fit its format (checked from Kubernetes 1.36)",
     "type": "has another type",
     "enum": "is not an allowed value",
     "required": "is missing",
@@ -37,6 +45,8 @@ class Judgement(NamedTuple):
 
 
 class Validator:
+    """Checks each format that it is given; `as_enforced` gives those of one version."""
+
     def __init__(self, root: Schema) -> None:
         import jsonschema_rs  # only a run that needs it pays for it
 
@@ -45,7 +55,11 @@ class Validator:
             _json_schema(root),
             formats={f"kubernetes-{name}": test for name, test in FORMATS.items()},
             validate_formats=True,
-            keywords={"goPattern": _GoPattern},
+            keywords={
+                "goPattern": _GoPattern,
+                "numberFormat": _NumberFormat,
+                "unfitBound": _UnfitBound,
+            },
             offline=True,
         )
 
@@ -60,8 +74,36 @@ class Validator:
         return Judgement(stored.dropped, list(dict.fromkeys(faults)))
 
 
-def is_checked_format(schema: Schema) -> bool:
-    return schema.type in ("", "string") and schema.format.replace("-", "") in FORMATS
+def with_integers(value: Any) -> Any:
+    """The tools write 2.0 as 2."""
+    if isinstance(value, dict):
+        return {key: with_integers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(with_integers, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class _NumberFormat:
+    """JSON Schema's `format` is only for strings."""
+
+    def __init__(self, _schema: Json, name: str, _path: object) -> None:
+        self._name = name
+
+    def validate(self, instance: object) -> None:
+        # A fraction in place of an integer has another type, which is said already.
+        if isinstance(instance, int | float) and not fits(int(instance), self._name):
+            raise ValueError
+
+
+class _UnfitBound:
+    """Refuses every number, as the server does."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def validate(self, instance: object) -> None:
+        if isinstance(instance, int | float):
+            raise ValueError
 
 
 class _GoPattern:
@@ -110,7 +152,11 @@ def _json_schema(schema: Schema) -> Json:
         result["type"] = sorted(types | ({"null"} if schema.nullable else set()))
     if schema.pattern:
         result["goPattern"] = schema.pattern
-    if is_checked_format(schema):
+    if unfit_bound(schema):
+        result["unfitBound"] = True
+    elif is_checked_number_format(schema):
+        result["numberFormat"] = schema.format
+    if is_checked_string_format(schema):
         result["format"] = f"kubernetes-{schema.format.replace('-', '')}"
         if schema.type:
             result["type"].append("array")  # the server lets a list pass for a formatted string

@@ -1,16 +1,21 @@
 """kdoctor's pruning and validation, beside a real server's, on schemas and objects from a seed."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
 from kdoctor.checks.manifests.crds.schema_diff import differences
+from kdoctor.checks.manifests.validation.formats import as_enforced
 from kdoctor.checks.manifests.validation.schema_fields import as_stored
 from kdoctor.checks.manifests.validation.schemas import Validator
+from kdoctor.model.refs import minor_of
 from kdoctor.model.shapes import to_shape
 from kdoctor.resources.crd_schemas import Schema
 from tests.lab import objects, scenes
 from tests.lab.api import ApiError
+from tests.lab.charts import as_yaml
+from tests.lab.waiting import until
 
 OPEN = "x-kubernetes-preserve-unknown-fields"
 NAMES = "abcd"
@@ -137,8 +142,9 @@ def test_the_server_stores_and_refuses_the_same(api, seed):
         root, kind = root_from(rng), f"Kind{number}"
         scenes.install_crd(api, kind, schema=root)
         cases.append((root, kind, [any_value(rng, root["properties"]["spec"]) for _ in range(40)]))
+    minor = minor_of(api.request("GET", "/version")["gitVersion"])
     for root, kind, specs in cases:
-        schema = to_shape(root, Schema)
+        schema = as_enforced(to_shape(root, Schema), minor)
         for spec in specs:
             obj = objects.widget("default/a", kind, spec=spec)
             try:
@@ -154,6 +160,26 @@ def test_the_server_stores_and_refuses_the_same(api, seed):
                 )
             outcomes.append(stored is None)
     assert 0.2 < sum(outcomes) / len(outcomes) < 0.8
+
+
+def test_the_server_checks_the_formats_of_its_own_version(api, with_role):
+    int32 = {"type": "integer", "format": "int32"}
+    name = {"type": "string", "format": "k8s-short-name"}
+    root = objects.schema(size=int32, asn=int32 | {"maximum": 2**32 - 1}, name=name)
+    scenes.install_crd(api, "Widget", schema=root)
+    minor = minor_of(api.request("GET", "/version")["gitVersion"])
+    validator = Validator(as_enforced(to_shape(root, Schema), minor))
+    for spec in ({"size": 2**31}, {"asn": 1}, {"name": "A_"}):
+        obj = objects.widget("default/a", spec=spec)
+        with pytest.raises(ApiError) if validator.judge(obj).faults else nullcontext():
+            assert api.request("POST", f"{api.collection(obj)}?dryRun=All", obj)["spec"] == spec
+
+    # Without the right to dry-run, the published schema is held to the target's formats.
+    until(lambda: api.find("/openapi/v3/apis/acme.io/v1"), "the CRD to be published")
+    reader, text = with_role(), as_yaml(objects.widget("default/a", spec={"size": 2**31}))
+    for flags, is_checked in (((), minor >= 36), (("--target-version", "1.36"), True)):
+        found = reader.json("check", "manifests", "-f", "-", *flags, stdin=text)
+        assert bool(found.findings(code="manifest-rejected")) == is_checked
 
 
 def mutated(rng, schema):
