@@ -54,8 +54,8 @@ class ChangeFlags:
         Tool | None,
         Option(
             metavar="TOOL",
-            help="What will apply the manifests: helm, kubectl, server-side, argocd or flux. "
-            "Default: inferred.",
+            help="What will apply the manifests: helm, helm3, helm4, kubectl, server-side, argocd "
+            "or flux. Default: inferred.",
         ),
     ] = None
     offline: Annotated[

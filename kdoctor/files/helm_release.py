@@ -53,6 +53,24 @@ class _Hook(Struct):
     kind: str = ""
     last_run: _HookRun | None = None
     events: list[str] | None = None
+    delete_policies: list[str] | None = None
+    manifest: str = ""
+
+    @property
+    def is_of_uninstall(self) -> bool:
+        return bool({"pre-delete", "post-delete"}.intersection(self.events or ()))
+
+    @property
+    def is_deleted(self) -> bool:
+        is_spared = self.kind == "CustomResourceDefinition"
+        return not is_spared and self.delete_policies != ["hook-failed"]
+
+    @property
+    def object(self) -> ReleaseObject:
+        """Its manifest may name another namespace than the release's."""
+        with suppress(KdoctorError, StopIteration):
+            return next(_objects(self.manifest))
+        return ReleaseObject("", self.kind, self.name)
 
 
 class _Revision(Struct):
@@ -74,6 +92,7 @@ def decode_release(record: Json, kind: str) -> Release:
         objects = list(_objects(revision.manifest))
     except KdoctorError as error:
         raise ValueError(f"its manifest cannot be read ({error})") from None
+    of_uninstall = [hook for hook in revision.hooks or () if hook.is_of_uninstall]
     return Release(
         name=revision.name,
         namespace=revision.namespace,
@@ -83,13 +102,10 @@ def decode_release(record: Json, kind: str) -> Release:
         server_side=revision.apply_method == "ssa",
         changed=_latest(revision.info.last_deployed, revision.info.deleted),
         objects=(*objects, *_crds_folder(chart)),
-        delete_hooks=tuple(
-            hook.name
-            for hook in revision.hooks or ()
-            if {"pre-delete", "post-delete"}.intersection(hook.events or ())
-        ),
+        delete_hooks=tuple(hook.name for hook in of_uninstall),
+        removed_hooks=tuple(hook.object for hook in of_uninstall if hook.is_deleted),
         unfinished_hooks=tuple(
-            ReleaseObject("", hook.kind, hook.name)
+            hook.object
             for hook in revision.hooks or ()
             if hook.last_run and hook.last_run.phase in ("Running", "Failed")
             if not any(event.startswith("test") for event in hook.events or ())

@@ -122,7 +122,11 @@ class SavedCluster:
     def _lacking(self, shape: type[KubeObject]) -> list[str]:
         """The fields that a shape has gained since. They must not pass for empty."""
         saved = self._saved.fields.get(shape.stored_name())
-        return sorted(field_paths(shape).difference(saved)) if saved else []
+        return (
+            sorted(field_paths(shape).difference(saved))
+            if saved and not shape.defaults_are_safe
+            else []
+        )
 
     def _exact(self, query: Fetch) -> Answer | None:
         saved = self._saved.answers.get(query.key)

@@ -10,7 +10,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Baseline, Ignore, KnownFinalizer
 from kdoctor.model.shell import Flags, command_line
 
-Tool = Literal["helm", "kubectl", "server-side", "argocd", "flux"]
+Tool = Literal["helm", "helm3", "helm4", "kubectl", "server-side", "argocd", "flux"]
 
 
 class Change(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """How objects, their types and places in files are named."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -81,6 +82,10 @@ class ObjectRef(Struct, frozen=True, gc=False):
     def __str__(self) -> str:
         kind = "CRD" if self.is_crd else self.kind
         return f"{kind} {self.namespace}/{self.name}" if self.namespace else f"{kind} {self.name}"
+
+
+def named(keys: Iterable[Key]) -> list[str]:
+    return sorted(str(ObjectRef(*key)) for key in keys)
 
 
 def namespace_ref(name: str, uid: str | None = None) -> ObjectRef:

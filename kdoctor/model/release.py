@@ -25,6 +25,7 @@ class Release(Shape, frozen=True):
     changed: datetime | None = None
     objects: tuple[ReleaseObject, ...] = ()
     delete_hooks: tuple[str, ...] = ()
+    removed_hooks: tuple[ReleaseObject, ...] = ()  # those of an uninstall that it deletes
     unfinished_hooks: tuple[ReleaseObject, ...] = ()  # those that failed, or began and never ended
     # Where it is stored. A record does not say that of itself, so `helm.stored_in` fills it in.
     record: ObjectRef = ObjectRef("", "Secret", None, "")

@@ -21,15 +21,17 @@ T = TypeVar("T")
 # Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
 _HARMLESS_ANNOTATIONS = frozenset(
     {
+        "argocd.argoproj.io/deletion-approved",
         "argocd.argoproj.io/sync-options",
         "argocd.argoproj.io/tracking-id",
+        "helm.sh/hook",
         "helm.sh/resource-policy",
         "kubernetes.io/service-account.name",
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
     }
 )
-_SWITCHES = frozenset({"", "true", "false", "disabled", "paused", "skip", "ignore"})
+_SWITCHES = frozenset({"", "true", "false", "enabled", "disabled", "paused", "skip", "ignore"})
 
 
 class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -116,6 +118,8 @@ class KubeObject(Shape, frozen=True):
 
     # Its name in snapshot files. It is not inherited, and outlasts a renaming of the class.
     stored_as: ClassVar[str] = "KubeObject"
+    # Whether a snapshot that lacks newer fields will do, since their defaults assume the worst.
+    defaults_are_safe: ClassVar[bool] = False
     metadata: Metadata = Metadata()
 
     @classmethod

@@ -74,13 +74,45 @@ class ClaimSet(KubeObject, frozen=True):
     def deletes_claims(self) -> bool:
         return self.spec.persistent_volume_claim_retention_policy.when_deleted == "Delete"
 
+    @property
+    def stems(self) -> list[str]:
+        return [f"{each.metadata.name}-{self.name}" for each in self.spec.volume_claim_templates]
+
     def makes(self, claim: str) -> bool:
-        stem, _, ordinal = claim.rpartition("-")
-        stems = (f"{each.metadata.name}-{self.name}" for each in self.spec.volume_claim_templates)
-        return ordinal.isdecimal() and stem in stems
+        return stem_of(claim) in self.stems
+
+
+def stem_of(claim: str) -> str:
+    """The name of a StatefulSet's claim, less its ordinal."""
+    stem, _, ordinal = claim.rpartition("-")
+    return stem if ordinal.isdecimal() else ""
 
 
 CLAIM_SETS = Objects("statefulsets.apps", ClaimSet, optional="what becomes of StatefulSets' claims")
+
+
+class _Scaling(Shape, frozen=True):
+    when_scaled: str | None = None
+
+
+class _Ordinals(Shape, frozen=True):
+    start: int | None = None
+
+
+class _ScaledSpec(Shape, frozen=True):
+    replicas: int | None = None
+    ordinals: _Ordinals = _Ordinals()
+    persistent_volume_claim_retention_policy: _Scaling = _Scaling()
+
+
+class ScaledSet(KubeObject, frozen=True):
+    """A StatefulSet, with what becomes of the claims that it no longer needs."""
+
+    stored_as = "ScaledSet"
+    spec: _ScaledSpec = _ScaledSpec()
+
+
+SCALED_SETS = Objects("statefulsets.apps", ScaledSet, optional="StatefulSets that are scaled down")
 
 
 class ContentSpec(Shape, frozen=True):

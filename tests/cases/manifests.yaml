@@ -202,10 +202,31 @@ a CRD in crds/ gains a field:
   cluster:
     CRD widgets.acme.io:
   template: acme/crds/widgets.yaml
+  flags: {applier: helm3}
   manifests:
     CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
   expect:
     - [warning, manifest-crd-not-upgraded, CRD widgets.acme.io]
+
+a first install by an unknown Helm may overwrite a CRD from crds/:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a: {spec: {size: 1}}
+  template: acme/crds/widgets.yaml
+  manifests:
+    CRD widgets.acme.io: {fields: {tier: {type: string}}}
+  expect:
+    - [error, manifest-crd-drops-fields, CRD widgets.acme.io]
+
+Argo CD replaces a Deployment by force:
+  cluster:
+    Deployment shop/web: &anew
+      annotations: {argocd.argoproj.io/sync-options: "Force=true,Replace=true"}
+  flags: {applier: argocd}
+  manifests:
+    Deployment shop/web: *anew
+  expect:
+    - [info, manifest-recreates, Deployment shop/web]
 
 a CRD drops a version that a client writes:
   cluster: &written-as-v1
@@ -309,3 +330,32 @@ the target's own server objects:
   expect:
     - [error, manifest-rehearsal-refused, Deployment shop/web]
     - [warning, manifest-rehearsal-warning, Service shop/web]
+
+a forced CRD drops its stored version, and no dry run is made:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a:
+  flags: {applier: flux}
+  manifests:
+    CRD widgets.acme.io: {versions: [v2], annotations: {kustomize.toolkit.fluxcd.io/force: enabled}}
+  expect:
+    - [error, manifest-destroys-data, CRD widgets.acme.io]
+    - [info, manifest-recreates, CRD widgets.acme.io]
+
+a volume loses its protection as its claim is dropped:
+  cluster:
+    ConfigMap shop/settings: *owned
+    PersistentVolumeClaim shop/data:
+    PersistentVolume disk:
+      apiVersion: v1
+      spec: {persistentVolumeReclaimPolicy: Retain, claimRef: {namespace: shop, name: data}}
+    Release shop/acme:
+      objects: {ConfigMap shop/settings: , PersistentVolumeClaim shop/data: , PersistentVolume disk: {apiVersion: v1}}
+  template: acme/templates/all.yaml
+  flags: {replaces: [acme]}
+  manifests:
+    ConfigMap shop/settings:
+    PersistentVolume disk: {apiVersion: v1, spec: {persistentVolumeReclaimPolicy: Delete}}
+  expect:
+    - [error, manifest-destroys-data, PersistentVolumeClaim shop/data]
+    - [info, manifest-removes, Release shop/acme]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold, recreate_namespace, removal_webhooks
-from kdoctor.facts.installations import field_managers
+from kdoctor.facts.installations import field_managers, parent_at
 from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.facts.objects.catalogue import applies_to, guards_something, look_up
 from kdoctor.model.findings import Fix
@@ -37,6 +37,7 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
     if is_missing(snapshot, meta.namespace):
         return recreate_namespace(snapshot, hold.entry)
     risky = verdict.state != "gone" or guards_something(hold.known, meta)
+    risky = risky or _leaks_elsewhere(snapshot, hold)
     reverted = () if hold.deletion else may_be_reverted_by(meta)
     return Fix(
         safety="risky" if risky or not hold.known else "routine",
@@ -47,6 +48,13 @@ def strip_fix(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Fix:
         not_yet=namespace_not_empty(snapshot, hold),
         live=hold.deletion is None,
     )
+
+
+def _leaks_elsewhere(snapshot: Snapshot, hold: Hold) -> bool:
+    """No later check of this cluster would find what a GitOps parent leaves in another."""
+    leaks = hold.known and hold.known.risk == "leaks-in-cluster"
+    parent = parent_at(snapshot, hold.entry) if leaks else None
+    return bool(parent and not parent.is_local(snapshot))
 
 
 def namespace_not_empty(snapshot: Snapshot, hold: Hold) -> str:
@@ -68,6 +76,8 @@ def _loss_notes(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Iterator[st
     known = hold.known
     if verdict.state != "gone":
         yield _CONTROLLER_NOTES[verdict.state]
+    if _leaks_elsewhere(snapshot, hold):
+        yield "It deploys to another cluster, so what it leaves there is out of kdoctor's sight."
     if not hold.entry.resource.honours_dry_run:
         yield "There will be no dry run, because an aggregated API might really apply it."
     if hold.finalizer in snapshot.options.harmless:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.checks import crds
 from kdoctor.checks.helm import lagging_crds, unfinished
-from kdoctor.facts.installations.helm import (
+from kdoctor.facts.installations.helm.releases import (
     helm_command,
     names_by_type,
     release_inputs,

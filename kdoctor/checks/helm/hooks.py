@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.facts.installations.helm import object_ref
+from kdoctor.facts.installations.helm.releases import object_ref
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.health import crashes, termination_summary
 from kdoctor.model.queries import Objects
@@ -24,8 +24,11 @@ class Hook(NamedTuple):
 
 
 def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
-    named = [(each.kind, each.name) for each in release.unfinished_hooks if each.kind in _GROUPS]
-    refs = [ObjectRef(_GROUPS[kind], kind, release.namespace, name) for kind, name in named]
+    refs = [
+        ObjectRef(_GROUPS[each.kind], each.kind, each.namespace or release.namespace, each.name)
+        for each in release.unfinished_hooks
+        if each.kind in _GROUPS
+    ]
     if not refs and release.status == "uninstalling":  # an older snapshot has only these names
         jobs = [ObjectRef("batch", "Job", release.namespace, name) for name in release.delete_hooks]
         refs = existing(snapshot, jobs)
@@ -36,7 +39,7 @@ def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
         return Hook(ref, exists=False, failure="", evidence=())
     pods = [
         pod
-        for pod in snapshot.objects(pod_health(release.namespace))
+        for pod in snapshot.objects(pod_health(ref.namespace))
         if ref.name in (pod.name, pod.metadata.labels.get("job-name"))
     ]
     crashed = [

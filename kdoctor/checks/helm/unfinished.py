@@ -1,7 +1,7 @@
 """Releases whose last operation failed, or never ended."""
 
 from kdoctor.checks.helm.hooks import Hook, existing, still_live, unfinished_hook
-from kdoctor.facts.installations.helm import (
+from kdoctor.facts.installations.helm.releases import (
     deployer_of,
     has_revision,
     helm_command,

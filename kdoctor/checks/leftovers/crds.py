@@ -13,8 +13,8 @@ from kdoctor.checks.leftovers.leftover import (
 )
 from kdoctor.checks.leftovers.running import any_is_running
 from kdoctor.facts.controllers.verdict import verdict_on
-from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.field_managers import is_client, names_a_product
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
 from kdoctor.facts.objects.names import product_of, stems_of, within

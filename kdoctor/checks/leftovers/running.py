@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.owners import is_managed
 from kdoctor.facts.workloads.users import WORKLOADS, needs_in
 from kdoctor.model.grouping import grouped

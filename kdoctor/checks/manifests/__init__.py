@@ -14,7 +14,7 @@ from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.placing import given, live_query
 from kdoctor.checks.manifests.input.replaced import Part, parts
 from kdoctor.checks.manifests.own_namespaces import CONFINEMENT
-from kdoctor.checks.manifests.pruning import deletions, registrations
+from kdoctor.checks.manifests.pruning import deletions, registrations, side_effects
 from kdoctor.checks.manifests.validation.without_dry_run import read_evidence
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Blocker, Finding, Result
@@ -34,6 +34,7 @@ _PARTS = (
     ownership,
     rehearsal,
     deletions,
+    side_effects,
     unrendered,
     narrowing,
     versions,
@@ -56,7 +57,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     snapshot.need(*filter(None, (live_query(snapshot, item) for item in given(snapshot))))
     drafts = {each.location: each for each in snapshot.options.change.manifests if each.draft}
     first: dict[tuple[str, str, str], Finding] = {}
-    for found in all_of(for_each(lambda part: list(part.run(snapshot)), _PARTS)):
+    results = all_of(for_each(lambda part: list(part.run(snapshot)), _PARTS))
+    for found in (*results, *side_effects.after_a_failure(snapshot, results)):
         if not isinstance(found, Finding):
             yield found
             continue

@@ -6,6 +6,7 @@ from kdoctor.checks.manifests.input.pairing import default_home, olds
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.manifests.input.replaced import owners, parts, replaced, replacing
 from kdoctor.checks.manifests.pruning.dropped import dropped
+from kdoctor.checks.manifests.pruning.recreated import deleted_by_applying
 from kdoctor.model.check import Confinement
 from kdoctor.model.findings import Unread
 from kdoctor.model.queries import DryRun
@@ -48,7 +49,7 @@ def _needed_yet_unread(snapshot: Snapshot) -> set[str]:
     # The garbage collector may take more, and an installation that is unread may have more.
     is_suspected = any(each.basis == "suspected" for each in replacing(snapshot))
     is_dropping = any(dropped(snapshot, each).deleted for each in replacing(snapshot))
-    if is_dropping or (is_suspected and "secrets" not in needed):
+    if is_dropping or deleted_by_applying(snapshot) or (is_suspected and "secrets" not in needed):
         storage = types_holding("storage") & unread_at_home
         needed |= {each for each in storage if _is_namespaced(snapshot, each)}
     return needed

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.crds.crd_changes import crd_changes
 from kdoctor.checks.manifests.input.incoming import incoming
-from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.objects.removed_apis import removed_by
 from kdoctor.model.refs import minor_of
 from kdoctor.model.rehearsal import Origin, Rehearsal, Rehearsed, Replayed

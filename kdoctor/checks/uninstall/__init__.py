@@ -17,7 +17,7 @@ from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Result
 from kdoctor.model.queries import SWEEP, Sweep
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import named
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
@@ -74,15 +74,23 @@ def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Resul
     for each in found:
         is_doubtful = each.severity == "error" and not installation.is_certain
         yield replace(each, severity="warning") if is_doubtful else each
+    strands = {each.object.key for each in found if each.code == STRANDS and installation.waits}
+    awaited = strands & removal.doomed.keys() | installation.needs_confirmation
     size = count(len(installation.objects), "object")
     yield Finding(
         code=ORDER,
         severity="info",
         object=installation.ref,
         message=f"Uninstalling {installation.title} removes {size}.",
-        evidence=(*installation.caveats, *_left(snapshot, removal)),
+        evidence=(*installation.caveats, *_halts(removal), *_left(snapshot, removal)),
+        details={"deletes": named(removal.doomed), "waitsFor": named(awaited)},
         fix=safe_order(snapshot, removal),
     )
+
+
+def _halts(removal: Removal) -> Iterator[str]:
+    if guarded := named(removal.installation.needs_confirmation):
+        yield f"it halts until someone confirms the deletion of {some(guarded)}"
 
 
 def _deletion(snapshot: Snapshot, subject: Entry) -> Iterator[Result]:
@@ -170,7 +178,7 @@ def _requests_for(entry: Entry) -> tuple[Verb, ...]:
 def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
     kept = {key for each in removal.with_nested for key in each.kept - removal.doomed.keys()}
     if kept:
-        yield f"it leaves {some(sorted(str(ObjectRef(*key)) for key in kept))}"
+        yield f"it leaves {some(named(kept))}"
     made = (claim.ref for each in removal.doomed.values() for claim in claims_of(snapshot, each))
     if claims := [ref for ref in made if not removal.takes(ref)]:
         yield f"it leaves {some(claims)}, which a new installation would take up with the old data"

@@ -52,13 +52,24 @@ def losses(snapshot: Snapshot, removal: Removal, by_its_tool: bool = True) -> It
         told.add((finding.object.key, finding.part))
         yield finding
     entries = [entry for key, entry in removal.doomed.items() if (key, None) not in told]
-    fates = for_each(lambda entry: _unsure_fate(snapshot, removal, entry.ref), entries)
+    fates = for_each(lambda entry: _fate_if_in_use(snapshot, removal, entry.ref), entries)
     for entry, fate in zip(entries, fates, strict=True):
         if fate:
             yield _finding(snapshot, removal, entry.ref, fate)
-    for ref in unread_members(snapshot, removal) if by_its_tool else ():
+    if by_its_tool:
+        yield from unread_losses(snapshot, removal)
+
+
+def unread_losses(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
+    for ref in unread_members(snapshot, removal):
         fate = _Fate("error", "with all that it holds or manages, and it could not be read")
         yield _finding(snapshot, removal, ref, fate)
+
+
+def is_grave(harm: Finding) -> bool:
+    """A claim counts as data unless its volume is known to be retained."""
+    is_a_claim = harm.object.kind == "PersistentVolumeClaim"
+    return harm.severity == "error" or (is_a_claim and harm.severity == "warning")
 
 
 def made_by_others(snapshot: Snapshot, removal: Removal, container: Entry) -> list[Entry]:
@@ -89,18 +100,14 @@ def _fate(snapshot: Snapshot, removal: Removal, entry: Entry) -> _Fate | None:
             if unread := unread_types_in(snapshot, entry.ref):
                 says += f", and its {some(unread)}, which could not be read"
             return _Fate("error", says, (some((each.ref for each in lost), 10),))
+        case "objects", _ if unread := unread_types_in(snapshot, entry.ref):
+            what = "objects" if entry.ref.is_crd else some(unread)
+            return _Fate("error", f"and with it all its {what}, which could not be read")
         case "credentials", _ if custom_owner(snapshot, removal, entry):
             return _fate_if_in_use(snapshot, removal, entry.ref)
         case _, "StatefulSet" if custom_owner(snapshot, removal, entry):
             return _fate_of_stateful_set(snapshot, removal, entry)
     return None
-
-
-def _unsure_fate(snapshot: Snapshot, removal: Removal, ref: ObjectRef) -> _Fate | None:
-    if unread := unread_types_in(snapshot, ref):
-        what = "objects" if ref.is_crd else some(unread)
-        return _Fate("error", f"and with it all its {what}, which could not be read")
-    return _fate_if_in_use(snapshot, removal, ref)
 
 
 def _fate_if_in_use(snapshot: Snapshot, removal: Removal, ref: ObjectRef) -> _Fate | None:
@@ -141,6 +148,8 @@ def _to_keep(removal: Removal, ref: ObjectRef) -> str:
             f"keep its namespace {ref.namespace}, which would go too; an annotation on this "
             "object is not enough"
         )
+    if any(ref.key in each.hooks for each in removal.with_nested):
+        return "uninstall without hooks, since it is a hook of the uninstall"
     ways = (each.to_keep for each in removal.with_nested if ref.key in each.objects)
     return next(filter(None, ways), "")
 

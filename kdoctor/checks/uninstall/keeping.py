@@ -6,17 +6,16 @@ from dataclasses import replace
 from kdoctor.checks.uninstall.data import custom_owner, made_by_others
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import POD_INPUTS, users
-from kdoctor.facts.deletion.claims import claims_deleted_with
 from kdoctor.facts.deletion.cleanups import feared_in
-from kdoctor.facts.deletion.simulation import Removal, simulate
+from kdoctor.facts.deletion.simulation import Removal, simulate, takers
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
 from kdoctor.model.grouping import reach
-from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
+from kdoctor.model.refs import Key, ObjectRef, crd_ref
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.data_kinds import data_in
 from kdoctor.resources.rbac import RBAC_GROUP
-from kdoctor.resources.sweep import by_key, by_resource, by_uid, owners_of
+from kdoctor.resources.sweep import by_key, by_resource, owners_of
 
 _NAMED_BY_PODS = (
     *POD_INPUTS,
@@ -43,16 +42,10 @@ def members_of(removal: Removal) -> set[Key]:
 
 def spared(snapshot: Snapshot, removal: Removal) -> set[Key]:
     """The members whose deletion would take something of value, and what those need."""
-    takers: dict[Key, list[Key]] = {}
-    for key, entry in removal.doomed.items():
-        owners = (by_uid(snapshot).get(each.uid) for each in entry.metadata.owner_references)
-        takers.setdefault(key, []).extend(each.ref.key for each in owners if each)
-        takers[key] += namespace_ref(key[2] or "").key, crd_ref(entry.resource.name).key
-        for claim in claims_deleted_with(snapshot, entry):
-            takers.setdefault(claim.ref.key, []).append(key)
+    above = takers(snapshot, removal)
 
     def with_takers(keys: Iterable[Key]) -> set[Key]:
-        return set(reach(keys, lambda key: takers.get(key, ()))) & removal.doomed.keys()
+        return set(reach(keys, lambda key: above.get(key, ()))) & removal.doomed.keys()
 
     staying = with_takers(_valuable(snapshot, removal))
     members, unread = members_of(removal), {each.key for each in unread_members(snapshot, removal)}
@@ -68,7 +61,9 @@ def without(snapshot: Snapshot, removal: Removal, kept: set[Key]) -> Removal:
     """What goes if the other members are deleted one by one, and not by their tools."""
     rest = frozenset(members_of(removal) - kept)
     own = removal.installation
-    return simulate(snapshot, replace(own, objects=rest, kept=own.kept | kept))
+    return simulate(
+        snapshot, replace(own, objects=rest, kept=own.kept | kept, hooks=frozenset(), orphans=False)
+    )
 
 
 def _valuable(snapshot: Snapshot, removal: Removal) -> Iterator[Key]:

@@ -1,6 +1,7 @@
 """The steps that remove an installation: one order, or a choice between keeping and removing."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from kdoctor.checks.uninstall import steps
 from kdoctor.checks.uninstall.consequences import consequences, removal_of
@@ -19,8 +20,8 @@ from kdoctor.facts.deletion.cleanups import (
     may_destroy,
 )
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.deletion.simulation import Removal
-from kdoctor.facts.installations import helm
+from kdoctor.facts.deletion.simulation import Removal, simulate
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.owners import is_managed
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
@@ -98,7 +99,9 @@ def _is_deleted(snapshot: Snapshot, removal: Removal, hold: Hold) -> bool:
 
 
 def _way_that_keeps(snapshot: Snapshot, removing: Way) -> Way:
-    whole = removing.whole
+    whole, own = removing.whole, removing.whole.installation
+    if own.hooks or own.orphans:  # it runs no hook, and kubectl would not orphan
+        whole = simulate(snapshot, replace(own, hooks=frozenset(), orphans=False))
     # What `why` is asked about goes in either way.
     kept = spared(snapshot, whole) if whole.installation.noun else set()
     going = without(snapshot, whole, kept) if kept else whole

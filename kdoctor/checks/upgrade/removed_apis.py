@@ -6,7 +6,12 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_written_by_helm
 from kdoctor.checks.manifests.input.placing import given
-from kdoctor.facts.installations.helm import names_by_type, record_queries, release_ref, releases
+from kdoctor.facts.installations.helm.releases import (
+    names_by_type,
+    record_queries,
+    release_ref,
+    releases,
+)
 from kdoctor.facts.objects.removed_apis import RemovedApi, removed_by, table
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError

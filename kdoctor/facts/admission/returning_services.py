@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.installations.owners import tool_at_work
 from kdoctor.facts.objects.names import words_of
 from kdoctor.facts.workloads import grants

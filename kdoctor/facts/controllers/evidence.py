@@ -11,7 +11,7 @@ from kdoctor.facts.controllers.identity import (
     names,
     other_products,
 )
-from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.objects.names import phrases, product_of, whole
 from kdoctor.facts.workloads import grants

@@ -1,5 +1,7 @@
 """The claims of StatefulSets, and the volumes of a claim."""
 
+from msgspec.structs import replace
+
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
@@ -45,5 +47,14 @@ def _claims_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
 
 @derived
 def _volumes_by_claim(snapshot: Snapshot) -> dict[object, list[VolumeReclaim]]:
-    volumes = snapshot.objects(DISKS)
+    given = (e for e in snapshot.options.change.manifests if e.kind == "PersistentVolume")
+    new = filter(None, (each.shaped(VolumeReclaim) for each in given))
+    # A tool applies before it prunes, so the manifests may take a volume's protection away.
+    deleting = {e.name for e in new if e.spec.persistent_volume_reclaim_policy == "Delete"}
+    volumes = (
+        replace(each, spec=replace(each.spec, persistent_volume_reclaim_policy="Delete"))
+        if each.name in deleting
+        else each
+        for each in snapshot.objects(DISKS)
+    )
     return grouped(volumes, lambda e: (claim := e.spec.claim_ref) and (claim.namespace, claim.name))

@@ -8,11 +8,11 @@ from kdoctor.facts.deletion.claims import claims_deleted_with
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.model.queries import Sweep
-from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_namespace, by_resource, existing
+from kdoctor.resources.sweep import by_namespace, by_resource, by_uid, existing
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
     """Follows namespaces, CRDs, pruning GitOps parents, owners and claims' retention policies."""
     doomed: dict[Key, Entry] = {}
     nested: dict[Key, Installation] = {}
-    new = existing(snapshot, installation.objects)
+    new = existing(snapshot, installation.objects | installation.hooks)
     while new:
         doomed |= {entry.ref.key: entry for entry in new}
         parents = {e.ref.key: installations.managed_by(snapshot, e) for e in new}
@@ -58,14 +58,30 @@ def simulate(snapshot: Snapshot, installation: Installation) -> Removal:
         if pruning:
             snapshot.need(Sweep(whole_cluster=True))
         nested |= pruning
+        orphaning = {
+            key for each in (installation, *nested.values()) if each.orphans for key in each.objects
+        }
+        owners = [entry for key, entry in doomed.items() if key not in orphaning]
         further = [
             *(inside for entry in new for inside in contents(snapshot, entry)),
-            *(entry for each in pruning.values() for entry in existing(snapshot, each.objects)),
-            *(claim for entry in new for claim in claims_deleted_with(snapshot, entry)),
-            *collected_with(snapshot, list(doomed.values())),
+            *(e for one in pruning.values() for e in existing(snapshot, one.objects | one.hooks)),
+            *(claim for entry in owners for claim in claims_deleted_with(snapshot, entry)),
+            *collected_with(snapshot, owners),
         ]
         new = [entry for entry in further if entry.ref.key not in doomed]
     return Removal(installation, doomed, nested)
+
+
+def takers(snapshot: Snapshot, removal: Removal) -> dict[Key, list[Key]]:
+    """For each object that goes, those that may take it along."""
+    found: dict[Key, list[Key]] = {}
+    for key, entry in removal.doomed.items():
+        owners = (by_uid(snapshot).get(each.uid) for each in entry.metadata.owner_references)
+        found.setdefault(key, []).extend(each.ref.key for each in owners if each)
+        found[key] += namespace_ref(key[2] or "").key, crd_ref(entry.resource.name).key
+        for claim in claims_deleted_with(snapshot, entry):
+            found.setdefault(claim.ref.key, []).append(key)
+    return found
 
 
 def contents(snapshot: Snapshot, entry: Entry) -> list[Entry]:

@@ -3,14 +3,16 @@
 import re
 from dataclasses import replace
 
-from kdoctor.facts.installations import helm, manifests
+from kdoctor.facts.installations import manifests
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.interface import Parent
 from kdoctor.facts.installations.lookup import Wanted, the_one
 from kdoctor.facts.installations.owners import recreators
 from kdoctor.facts.installations.tools import PARENTS, parent_kind
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.queries import Objects
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
@@ -48,7 +50,7 @@ def _find_parent(snapshot: Snapshot, kind: type[Parent], wanted: Wanted) -> Pare
     if not snapshot.has(query):
         return None
     found = snapshot.objects(query)
-    places = [(each.ref("", wanted.kind), each.homes()) for each in found]
+    places = [(each.ref("", wanted.kind), {each.metadata.namespace, each.target}) for each in found]
     return found[the_one(wanted.kind, wanted, places)]
 
 
@@ -76,18 +78,29 @@ def of_parent(snapshot: Snapshot, parent: Parent) -> Installation:
         noun=parent.kind,
         removal=snapshot.options.kubectl("delete", ref),
         detach=parent.detach,
+        home=parent.target,
+        overrules_namespaces=parent.overrules_namespaces,
         caveats=recreators(parent.metadata),
     )
     if not parent.is_local(snapshot):
         return replace(known, unread="it deploys to another cluster")
     if isinstance(parent, HelmRelease) and (release := helm.deployed_by(snapshot, parent)):
-        return parent.with_release(known, helm.installation(snapshot, release))
+        return parent.with_release(snapshot, known, helm.installation(snapshot, release))
     return parent.installation(snapshot, known)
 
 
 def managed_by(snapshot: Snapshot, entry: Entry) -> Installation | None:
     """What this object stands for, if it is a GitOps parent."""
     kind = parent_kind(entry.resource.group, entry.resource.kind)
-    siblings = snapshot.objects(replace(kind.query(), optional="")) if kind else ()
-    parent = next((each for each in siblings if each.metadata.uid == entry.metadata.uid), None)
+    parent = _among(snapshot, entry, replace(kind.query(), optional="")) if kind else None
     return of_parent(snapshot, parent) if parent else None
+
+
+def parent_at(snapshot: Snapshot, entry: Entry) -> Parent | None:
+    """The object with its spec, if it is a GitOps parent that can be read."""
+    kind = parent_kind(entry.resource.group, entry.resource.kind)
+    return _among(snapshot, entry, kind.query(entry.metadata.namespace)) if kind else None
+
+
+def _among(snapshot: Snapshot, entry: Entry, query: Objects[Parent]) -> Parent | None:
+    return next((e for e in snapshot.objects(query) if e.metadata.uid == entry.metadata.uid), None)

@@ -1,9 +1,10 @@
 """A set of objects, and the tool that manages it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kdoctor.facts.installations.applier import UNKNOWN, Applier
+from kdoctor.facts.installations.applier import Applier
+from kdoctor.facts.installations.helm.applying import UNKNOWN
 from kdoctor.model.findings import Unread
 from kdoctor.model.refs import Key, ObjectRef
 
@@ -25,6 +26,14 @@ class Installation:
     objects: frozenset[Key] = frozenset()  # what its tool deletes with it
     kept: frozenset[Key] = frozenset()  # what its tool installed, and leaves
     members: frozenset[Key] = frozenset()  # what an upgrade compares the new manifests with
+    spared: frozenset[Key] = frozenset()  # members that no upgrade deletes
+    # What an upgrade deletes once the object that it belongs to has gone.
+    followers: dict[Key, Key] = field(default_factory=dict, compare=False)
+    hooks: frozenset[Key] = frozenset()  # what is deleted because it is a hook of the removal
+    needs_confirmation: frozenset[Key] = frozenset()  # the removal halts until someone says yes
+    orphans: bool = False  # the dependents of `objects` stay
+    home: str = ""  # where manifests go that name no namespace
+    overrules_namespaces: bool = False  # and those that name one
     applier: Applier = UNKNOWN
     record: ObjectRef | None = None  # the Helm record that holds their manifests
     records: frozenset[Key] = frozenset()  # where its tool keeps its own state

@@ -5,7 +5,6 @@ from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 from kdoctor.facts.installations.applier import Applier
 from kdoctor.facts.installations.installation import Detach, Installation
-from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
 from kdoctor.model.release import Release
@@ -30,6 +29,8 @@ class Parent(KubeObject, frozen=True):
     usual: ClassVar[Applier]  # how it applies, unless its spec says otherwise
     writers: ClassVar[tuple[str, ...]]  # the field managers that it applies as
     detach: ClassVar[Detach]
+    overrules_namespaces: ClassVar[bool] = False  # `target` counts for manifests that name another
+    defaults_are_safe = True
 
     @classmethod
     def group(cls) -> str:
@@ -53,14 +54,19 @@ class Parent(KubeObject, frozen=True):
         """The parent of this kind that the marks on an object name."""
         raise NotImplementedError
 
-    @classmethod
-    def why_reinstalled(cls, new: Manifest, home: str, old: Release, has_new_chart: bool) -> str:
-        """A clause, if the parent's new manifest has its release uninstalled first."""
-        return ""
+    @property
+    def target(self) -> str:
+        """The namespace that it deploys to, if it names one."""
+        raise NotImplementedError
 
-    def homes(self) -> set[str | None]:
-        """The namespaces by which a user may look for it."""
-        return {self.metadata.namespace}
+    @property
+    def waits_for_members(self) -> bool:
+        """Whether its deletion does, at least for a while."""
+        raise NotImplementedError
+
+    def why_reinstalled(self, home: str, old: Release, has_new_chart: bool) -> str:
+        """A clause, if this new spec has its release uninstalled first. It lies in `home`."""
+        return ""
 
     def is_local(self, snapshot: Snapshot) -> bool:
         """Whether it deploys to this cluster."""
@@ -73,8 +79,8 @@ class Parent(KubeObject, frozen=True):
     def members(self, snapshot: Snapshot) -> set[Key]:
         raise NotImplementedError
 
-    def applier(self, now: Applier) -> Applier:
-        """How it applies with this spec. `now` is how its installation has been applied."""
+    def applier(self, snapshot: Snapshot, now: Applier | None) -> Applier:
+        """How it applies with this spec. `now` is how its installation has been, if it has one."""
         raise NotImplementedError
 
     def installation(self, snapshot: Snapshot, known: Installation) -> Installation:

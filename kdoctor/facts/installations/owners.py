@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kdoctor.facts.installations import helm
-from kdoctor.facts.installations.applier import HELM, UNKNOWN
 from kdoctor.facts.installations.field_managers import GITOPS
+from kdoctor.facts.installations.helm import releases as helm
+from kdoctor.facts.installations.helm.applying import HELM, UNKNOWN
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.interface import ManagingTool
 from kdoctor.facts.installations.tools import PARENTS

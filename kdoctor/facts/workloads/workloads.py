@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 from typing import Any
 
-from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.deletion_state import in_grace
 from kdoctor.facts.objects.names import phrases
 from kdoctor.model.queries import Objects

@@ -58,7 +58,7 @@ def test_a_switch_counts_only_when_it_is_turned_on(check, off, on):
 
 def test_another_spelling_is_no_change(check):
     def from_namespace(name):
-        release = helm_release(upgrade={"crds": "Skip"}, storageNamespace="ops", suspend=False)
+        release = helm_release(upgrade={"crds": "Create"}, storageNamespace="ops", suspend=False)
         release["spec"]["chart"]["spec"]["sourceRef"]["namespace"] = name
         return release
 

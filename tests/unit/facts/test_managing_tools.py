@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from kdoctor.facts.installations.applier import Subject
 from kdoctor.facts.installations.owners import (
     is_managed,
     managing_tools,
@@ -16,7 +17,7 @@ from kdoctor.facts.installations.owners import (
 from kdoctor.facts.installations.tools import APPLIERS, PARENTS
 from kdoctor.files.snapshot_file import SavedCluster, save_snapshot
 from kdoctor.model.options import Options
-from kdoctor.model.refs import Resource
+from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.shapes import Entry, Metadata, OwnerReference, Writer
 from tests.lab import deployers
 from tests.lab.fake_cluster import FakeCluster
@@ -124,8 +125,10 @@ def test_argo_cd_does_not_put_back_what_bears_a_copied_mark_but_its_controller_m
 
 def test_only_argo_cd_heeds_its_own_delete_policy_for_hooks():
     marks = {"helm.sh/hook": "pre-upgrade", "argocd.argoproj.io/hook-delete-policy": "HookFailed"}
-    assert APPLIERS["argocd"].hook_delete_policy(marks) == "HookFailed"
-    assert APPLIERS["helm"].hook_delete_policy(marks) is None
+    job = Subject(ObjectRef("batch", "Job", "ops", "a"), {}, marks, None, False)
+    snapshot = FakeCluster().open(Options())
+    assert not APPLIERS["argocd"].for_object(snapshot, job).hook.deleted_first
+    assert APPLIERS["helm"].for_object(snapshot, job).hook.deleted_first
 
 
 @pytest.mark.parametrize(

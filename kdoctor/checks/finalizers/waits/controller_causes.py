@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
-from kdoctor.facts.installations.tools import parent_kind
+from kdoctor.facts.installations import parent_at
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.health import CRASHES, why_down
 from kdoctor.model.cause import Cause, combined, logs_command
@@ -154,16 +154,14 @@ def _by_name(snapshot: Snapshot) -> dict[str, list[Entry]]:
 
 
 def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
-    resource, meta = hold.entry
-    kind = parent_kind(resource.group, resource.kind)
-    siblings = snapshot.objects(kind.query(meta.namespace)) if kind else ()
-    if not (parent := next((each for each in siblings if each.name == meta.name), None)):
+    if not (parent := parent_at(snapshot, hold.entry)):
         return None
     if not parent.is_local(snapshot):
         return Cause(says="its resources are in another cluster, so run kdoctor there")
     snapshot.need(Sweep(whole_cluster=True))
     left = existing(snapshot, parent.members(snapshot) - {hold.entry.ref.key})
-    if going := [each.ref for each in left if each.metadata.deletion_timestamp]:
+    going = [each.ref for each in left if each.metadata.deletion_timestamp]
+    if going and parent.waits_for_members:
         command = snapshot.options.command(
             "kdoctor", "why", going[0].argument, namespace=going[0].namespace
         )
@@ -180,5 +178,7 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
             is_fault=True,
             advice=(Advice(summary, confirmation),),
         )
+    if going:
+        return Cause(evidence=(f"it does not wait for {some(going)}, which it has deleted",))
     still = f"{some(each.ref for each in left)} has not been deleted" if left else "none was found"
     return Cause(evidence=(f"of its resources, {still}",))

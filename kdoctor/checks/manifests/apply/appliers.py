@@ -12,7 +12,6 @@ from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
-from kdoctor.resources.data_kinds import holds_data
 
 CODES = {
     "manifest-conflict": Code(
@@ -45,7 +44,8 @@ CODES = {
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     for item in incoming(snapshot):
-        yield from filter(None, (_too_large(snapshot, item), _hook_in_the_way(snapshot, item)))
+        tests = _too_large, _hook_in_the_way, _refused_by_its_tool
+        yield from filter(None, (test(snapshot, item) for test in tests))
     changes = crd_changes(snapshot).values()
     yield from (
         _not_upgraded(snapshot, c.item, "has changed", "changes")
@@ -82,6 +82,15 @@ def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding
     )
 
 
+def _refused_by_its_tool(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    applier = applier_of(snapshot, item)
+    if not applier.refuses:
+        return None
+    why, cure = applier.refuses
+    says = f"would be rejected by {applier.title}: {why}"
+    return item.finding("manifest-rejected", "error", says, part="tool", fix=Fix.manual(cure))
+
+
 def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
     applier = applier_of(snapshot, item)
     if applier.tool and not applier.annotates:
@@ -99,21 +108,19 @@ def _too_large(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    if not (item.always_created and live_metadata(snapshot, item)):
-        return None
     applier = applier_of(snapshot, item)
-    policy = applier.hook_delete_policy(item.marks)
-    if not policy or "beforehookcreation" in policy.replace("-", "").lower():
-        says = "is a hook, so it would be deleted with its data and created anew"
-        cure = Fix.manual("Make it a hook of the install only, or no hook at all")
-        loss = item.finding("manifest-destroys-data", "error", says, fix=cure, comes_first=True)
-        is_spared = item.ref.is_crd and applier.spares_crd_hooks
-        return loss if holds_data(item.ref) and not is_spared else None
-    if applier.tool != "helm" or applier.server_side:
+    hook = applier.hook
+    if not (applier.tool and hook and hook.is_created and live_metadata(snapshot, item)):
         return None
+    if hook.deleted_first or item.is_reinstalled:
+        return None
+    says = "is a hook that is left from an earlier run, so Helm cannot create it"
+    if item.ref.is_crd:
+        fix = Fix.manual("Make it a hook of the install only, or no hook at all")
+        why = "Helm never deletes a CRD that is a hook, whatever its delete policy is"
+        return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
     delete = snapshot.options.kubectl("delete", item.ref)
     fix = Fix.manual(f"Delete it first, which {loss_by_deleting(item.ref)}", delete)
-    says = "is a hook that is left from an earlier run, so Helm cannot create it"
     why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
     return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
 

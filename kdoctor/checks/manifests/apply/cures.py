@@ -3,7 +3,7 @@
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.admission.refusals import Refuser
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Fix
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
 from kdoctor.model.snapshot import Snapshot
@@ -23,6 +23,9 @@ _LOSS_BY_KIND = {
     "Service": "loses its addresses and any load balancer",
     "Job": "deletes its pods and their logs, and runs the Job again",
 }
+_TRAP = (
+    "All that it owns goes with it. Take the mark off afterwards, or any invalid change deletes it."
+)
 _BY_FAULT: dict[Fault, str] = {
     "unknown-field": "Remove that field, or correct its spelling",
     "quota": "Raise the ResourceQuota, or change what the object requests",
@@ -63,17 +66,7 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     return Fix.manual(
         f"{keep}, or delete the object just before you apply it, which {loss}",
         snapshot.options.kubectl("delete", ref, *flags),
-        notes=(f"To have it recreated whenever that is needed, {way}.",) if way else (),
-    )
-
-
-def loss_by_recreating(
-    snapshot: Snapshot, item: Incoming, reason: Refusal | str, *evidence: str
-) -> Finding:
-    title, fix = applier_of(snapshot, item).title, cure_for(snapshot, item, reason)
-    says = f"would be deleted with its data, since {title} recreates what cannot change"
-    return item.finding(
-        "manifest-destroys-data", "error", says, *evidence, fix=fix, comes_first=True
+        notes=(f"To have it deleted and created anew instead, {way}. {_TRAP}",) if way else (),
     )
 
 

@@ -6,16 +6,22 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.appliers import conflict
-from kdoctor.checks.manifests.apply.cures import cure_for, loss_by_recreating
-from kdoctor.checks.manifests.apply.obstacles import worth_a_dry_run
+from kdoctor.checks.manifests.apply.cures import cure_for
+from kdoctor.checks.manifests.apply.obstacles import dropped_stored_versions, worth_a_dry_run
 from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
-from kdoctor.checks.manifests.apply.trials import passes, trials_of
+from kdoctor.checks.manifests.apply.trials import (
+    drops_fields,
+    is_invalid,
+    passes,
+    trials_in_place,
+    trials_of,
+)
 from kdoctor.checks.manifests.crds.crd_schemas import static_errors
-from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
+from kdoctor.checks.manifests.input.incoming import incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.replay import rehearsed
 from kdoctor.checks.manifests.validation.schema_fields import show_path
-from kdoctor.checks.manifests.validation.without_dry_run import Reading, reading
+from kdoctor.checks.manifests.validation.without_dry_run import Reading, loss_of_fields, reading
 from kdoctor.facts.admission.matching import admission_webhooks, selects_labelled_namespace
 from kdoctor.facts.admission.refusals import Refuser, refuser
 from kdoctor.model.check import Code
@@ -25,7 +31,6 @@ from kdoctor.model.refs import Key, namespace_ref
 from kdoctor.model.refusal import DryRunResult, Fault, Refusal, own_words
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count, quoted, some
-from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 
 CODES = {
@@ -136,6 +141,18 @@ def is_judged(snapshot: Snapshot, item: Incoming) -> bool:
     return answered or any(static_errors(snapshot, item)) or _reading(snapshot, item).refuses
 
 
+def why_not_in_place(snapshot: Snapshot, item: Incoming) -> str:
+    """The server's reason, or kdoctor's, if the change would be refused as invalid."""
+    if item.ref.key not in _keys_worth_a_dry_run(snapshot) or not is_update(snapshot, item):
+        return ""
+    if dropped := dropped_stored_versions(snapshot, item):
+        return f"it drops {some(dropped)}, which status.storedVersions still lists"
+    trials = trials_in_place(snapshot, item)
+    if any(each.outcome in ("accepted", "refused") for each in trials):
+        return _PREAMBLE.sub("", trials[0].message) if is_invalid(trials) else ""
+    return next(static_errors(snapshot, item), "") or _reading(snapshot, item).invalid
+
+
 @derived
 def _keys_worth_a_dry_run(snapshot: Snapshot) -> set[Key]:
     return {each.ref.key for each in worth_a_dry_run(snapshot)}
@@ -148,6 +165,10 @@ def _rehearsed_keys(snapshot: Snapshot) -> set[Key]:
 
 
 def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterator[Finding]:
+    if drops_fields(snapshot, item):
+        yield replace(
+            loss_of_fields(snapshot, item, unknown_fields(snapshot, item)), part="unknown"
+        )
     for number, said in enumerate(trial.warnings):
         if not _is_moot(snapshot, item, trial.warned_of[number]):
             says = f"gets a warning from the server: {quoted(said)}"
@@ -164,9 +185,6 @@ def _rejection(
         return None
     if first.refusal.has("conflict"):
         return conflict(snapshot, item, first)
-    recreates = applier_of(snapshot, item).recreates
-    if recreates and holds_data(item.ref) and first.refusal.has("immutable"):
-        return loss_by_recreating(snapshot, item, first.refusal, first.message)
     who = refuser(snapshot, submissions(snapshot, item, waived)[0], item.resource)
     if not who.dead and (
         _lacks_another_manifest(snapshot, first) or _is_moot(snapshot, item, first.refusal)
@@ -221,12 +239,11 @@ def _applies_to_new_namespace(
 ) -> bool:
     """Whether a refusal in the stand-in namespace says anything about the one to be created."""
     name = item.ref.namespace or ""
-    namespace = incoming_by_key(snapshot)[namespace_ref(name).key]
+    namespace = incoming_by_key(snapshot).get(namespace_ref(name).key)
+    labels = namespace.manifest.marks("labels") if namespace else {}
     for hook in admission_webhooks(snapshot):
         if who.dead and hook.blocker == who.blocker:
-            return selects_labelled_namespace(
-                hook.webhook, name, namespace.manifest.marks("labels")
-            )
+            return selects_labelled_namespace(hook.webhook, name, labels)
     return not who.blocker and trial.status not in (403, 404)  # else a policy or a quota
 
 

@@ -23,13 +23,14 @@ _PURPOSE = "immutable fields that the manifests leave out"
 
 
 def refusal_to_leave_out(snapshot: Snapshot, item: Incoming, waived: Waived) -> DryRunResult | None:
-    is_merged = not (applier_of(snapshot, item).server_side or item.always_created)
+    applier = applier_of(snapshot, item)
+    is_merged = not (applier.server_side or applier.replaces or item.always_created)
     if not (item.ref.kind in HAS_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)):
         return None
     # A replacement also drops what the server has filled in, so its refusal is only a hint.
     if not snapshot.trial(submission(snapshot, item, "update", waived)).refusal.has("immutable"):
         return None
-    patch = _removals(_last_outline(snapshot, item), item.manifest.body)
+    patch = _removals(last_outline(snapshot, item), item.manifest.body)
     if not patch:
         return None
     trial = snapshot.trial(
@@ -48,7 +49,7 @@ def recorded_outline(snapshot: Snapshot, item: Incoming) -> Json | None:
     return None
 
 
-def _last_outline(snapshot: Snapshot, item: Incoming) -> Json:
+def last_outline(snapshot: Snapshot, item: Incoming) -> Json:
     if (recorded := recorded_outline(snapshot, item)) is not None:
         return recorded
     return _own(snapshot, item, LastApplied(item.resource_name, item.ref.namespace, _PURPOSE))

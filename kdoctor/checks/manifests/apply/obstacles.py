@@ -118,11 +118,7 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
 def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
     """Helm looks up every kind before it applies any template."""
     manifest, is_helms = item.manifest, applier_of(snapshot, item).tool == "helm"
-    if (
-        not (is_helms and item.brings_its_api)
-        or item.always_created
-        or snapshot.options.change.offline
-    ):
+    if not (is_helms and item.brings_its_api) or item.is_hook or snapshot.options.change.offline:
         return None
     crd = incoming_by_key(snapshot).get(crd_ref(item.resource.name).key) if item.resource else None
     if snapshot.discovery.serves(manifest.api_version, manifest.kind) or (
@@ -141,7 +137,7 @@ def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if not item.is_encrypted:
         return None
     fix = Fix.manual("Pipe in `sops --decrypt FILE`")
-    if snapshot.options.change.applier in ("helm", "kubectl", "server-side"):
+    if snapshot.options.change.applier not in (None, "argocd", "flux"):
         says = f"is encrypted with SOPS, which {applier_of(snapshot, item).title} does not decrypt"
         return item.finding("manifest-encrypted", "error", says, fix=fix)
     says = "is encrypted with SOPS, so it was not judged; Flux decrypts it, and kubectl does not"
@@ -161,7 +157,8 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
         return _dying(snapshot, item, namespace.object, "namespace")
     if not (name and is_missing(snapshot, name)):
         return None
-    if namespace_ref(name).key in incoming_by_key(snapshot):
+    is_made = applier_of(snapshot, item).creates_namespace == name
+    if is_made or namespace_ref(name).key in incoming_by_key(snapshot):
         return None
     create = snapshot.options.command("kubectl", "create", "namespace", name)
     fix = Fix.manual("Create the namespace", create)
@@ -199,14 +196,19 @@ def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> F
     )
 
 
-def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
+def dropped_stored_versions(snapshot: Snapshot, item: Incoming) -> list[str]:
     new, old = item.crd, crds_by_name(snapshot).get(item.ref.name)
-    if not (new and new.spec.versions and old):
-        return None
+    if not (new and new.spec.versions and old and is_update(snapshot, item)):
+        return []
     kept = {version.name for version in new.spec.versions}
-    dropped = [version for version in old.status.stored_versions if version not in kept]
-    if not dropped:
+    return [version for version in old.status.stored_versions if version not in kept]
+
+
+def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
+    dropped = dropped_stored_versions(snapshot, item)
+    if not dropped or applier_of(snapshot, item).recreates:  # which the deletions tell of
         return None
+    old = crds_by_name(snapshot)[item.ref.name]
     summary = "Migrate the stored objects first"
     if old.storage_version in dropped:
         summary = (

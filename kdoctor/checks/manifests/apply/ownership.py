@@ -7,7 +7,7 @@ from kdoctor.checks.manifests.input.incoming import MANAGED_BY, applier_of, inco
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, release_named_by
 from kdoctor.checks.manifests.input.replaced import Part, part_of, parts
 from kdoctor.checks.manifests.pruning.dropped import dropped, giver_of
-from kdoctor.facts.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.shapes import Metadata
@@ -17,7 +17,7 @@ from kdoctor.model.words import count, some
 CODES = {
     "manifest-owned-elsewhere": Code(
         "An object of this name belongs to another Helm release. Helm refuses to take it over, "
-        "and kubectl would overwrite it.",
+        "and kubectl and Flux would overwrite it.",
         "Rename it, or leave it out of one of the two releases.",
     ),
     "manifest-exists-outside-helm": Code(
@@ -38,7 +38,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     existing = [
         (item, live)
         for item in incoming(snapshot)
-        if not (item.always_created or item.manifest.from_crds_folder)
+        if not (item.always_created or item.is_hook or item.manifest.from_crds_folder)
         and (live := live_metadata(snapshot, item))
     ]
     # Some charts put more than the release's name in the label. Live objects show what it means.
@@ -51,6 +51,9 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         is_member = installation is not None and item.ref.key in installation.members
         if not (is_member or (is_marked and live.labels.get(MANAGED_BY) == "Helm")):
             yield from _outside_helm(snapshot, item, live)
+        if is_marked and _is_taken_over(snapshot, item, live, is_member):
+            yield _taken_over(snapshot, item, live)
+            continue
         if not is_marked or (is_member and part.basis == "named"):
             continue
         if giver := giver_of(snapshot, item):
@@ -70,6 +73,28 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _owner(live: Metadata) -> str:
     return f"{live.annotations.get(RELEASE_NAMESPACE)}/{live.annotations.get(RELEASE_NAME)}"
+
+
+def _is_taken_over(snapshot: Snapshot, item: Incoming, live: Metadata, is_member: bool) -> bool:
+    """Whether Helm is told to take what belongs to a release that is not among the manifests."""
+    applier, part = applier_of(snapshot, item), part_of(snapshot, item)
+    if not (applier.run_by and applier.adopts) or is_member or giver_of(snapshot, item):
+        return False
+    release = part.old and part.old.release
+    own = release.name if release else release_named_by(snapshot, item.manifest)
+    return own not in (None, live.annotations[RELEASE_NAME])
+
+
+def _taken_over(snapshot: Snapshot, item: Incoming, live: Metadata) -> Finding:
+    owner, tool = _owner(live), applier_of(snapshot, item).title
+    return item.finding(
+        "manifest-owned-elsewhere",
+        "warning",
+        f"belongs to the Helm release {owner}, and {tool} would take it over",
+        f"{owner} can still change it, and deletes it when it is uninstalled",
+        details={"owner": owner},
+        fix=Fix.manual(f"Rename it, or remove it from these manifests or from {owner}"),
+    )
 
 
 def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:

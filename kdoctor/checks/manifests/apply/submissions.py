@@ -10,7 +10,7 @@ from kdoctor.checks.manifests.input.incoming import MANAGED_BY, applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.checks.manifests.validation.published_schemas import validated
 from kdoctor.checks.manifests.validation.schema_fields import Path
-from kdoctor.facts.installations.helm import RELEASE_NAME, RELEASE_NAMESPACE
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.operations import Json, Submission, Verb
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refusal import Fault
@@ -36,13 +36,14 @@ def submissions(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list
         is_strict = applier.strict and "unknown-field" not in waived
         verb: Verb = "apply" if is_strict and not is_a_creation(snapshot, item) else "create"
         return [submission(snapshot, item, verb, waived)]
+    update = submission(snapshot, item, "update", waived, resourceVersion=live.resource_version)
+    if applier.replaces and not _keeps_live_values(snapshot, item):
+        return [update]
     tries = [submission(snapshot, item, "apply", waived)]
     # GitOps tools first take over what kubectl manages.
     is_exact = not applier.forces or not any("kubectl" in e.manager for e in live.managed_fields)
     if not (applier.server_side and is_exact):
-        tries.append(
-            submission(snapshot, item, "update", waived, resourceVersion=live.resource_version)
-        )
+        tries.append(update)
     return tries
 
 
@@ -57,17 +58,29 @@ def submission(
     is_elsewhere = is_missing(snapshot, item.ref.namespace)
     target = replace(item.ref, namespace=_STAND_IN) if is_elsewhere else item.ref
     own = {k: v for k, v in item.manifest.body["metadata"].items() if k not in _SERVER_SET}
-    if applier.tool == "helm" and not item.always_created:
+    if item.ref.is_namespace and own.get("name"):
+        own["name"] = item.ref.name  # its tool may rename it
+    if applier.tool == "helm" and not (item.is_hook or item.manifest.from_crds_folder):
         own = _with_helms_marks(snapshot, item, own)
     body = {**item.manifest.body, "metadata": own | more}
     write = Submission(verb, target, body, version=item.manifest.version, strict=applier.strict)
-    if applier.server_side:
+    if _keeps_live_values(snapshot, item):  # as another manager's apply does with what it lacks
+        write = replace(write, body=_without(body, list(applier.ignored)))
+    elif applier.server_side:
         write = replace(write, manager=applier.manager, force=applier.forces)
     if "conflict" in waived:
         write = replace(write, force=True)
     if "unknown-field" in waived:  # an apply refuses one even if it is not strict
-        write = replace(write, strict=False, body=_without(body, unknown_fields(snapshot, item)))
+        write = replace(
+            write, strict=False, body=_without(write.body, unknown_fields(snapshot, item))
+        )
     return DryRun(write)
+
+
+def _keeps_live_values(snapshot: Snapshot, item: Incoming) -> bool:
+    """Whether its tool copies live fields into it. Replicas can change, so they do not count."""
+    ignored = set(applier_of(snapshot, item).ignored) - {("spec", "replicas")}
+    return bool(ignored) and not item.always_created
 
 
 def unknown_fields(snapshot: Snapshot, item: Incoming) -> list[Path]:

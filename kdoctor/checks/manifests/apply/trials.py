@@ -8,16 +8,30 @@ from kdoctor.checks.manifests.apply.left_out_fields import refusal_to_leave_out
 from kdoctor.checks.manifests.apply.submissions import Waived, submission, submissions
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of
-from kdoctor.checks.manifests.input.placing import Incoming
+from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, schema_at
 from kdoctor.facts.admission.refusals import timed_out
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.data_kinds import holds_data
+
+_INVALID = 422
 
 
 def trials_of(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[DryRunResult]:
     """None while the server knows the object's type by another schema, or not at all."""
+    trials = trials_in_place(snapshot, item, waived)
+    if applier_of(snapshot, item).recreates and is_update(snapshot, item) and is_invalid(trials):
+        return [snapshot.trial(submission(snapshot, item, "create", waived))]
+    return trials
+
+
+def is_invalid(trials: list[DryRunResult]) -> bool:
+    """Whether the change is refused in the way at which a tool that forces deletes the object."""
+    is_refused = bool(trials) and trials[-1].outcome == "refused"
+    return is_refused and (trials[0].status == _INVALID or trials[0].refusal.has("immutable"))
+
+
+def trials_in_place(snapshot: Snapshot, item: Incoming, waived: Waived = ()) -> list[DryRunResult]:
     if snapshot.options.change.offline:
         return []
     if not item.brings_its_api:
@@ -36,6 +50,8 @@ def passes(trial: DryRunResult) -> bool:
 
 def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunResult]:
     trials: list[DryRunResult] = []
+    if drops_fields(snapshot, item):
+        waived = (*waived, "unknown-field")
     for query in submissions(snapshot, item, waived):
         trial = snapshot.trial(query)
         if trial.refusal.has("modified"):  # as by a write to its status
@@ -48,11 +64,16 @@ def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunRes
         refusal := refusal_to_leave_out(snapshot, item, waived)
     ):
         trials = [refusal]
-    recreates = applier_of(snapshot, item).recreates
-    is_stuck = trials[-1].outcome == "refused" and trials[0].refusal.has("immutable")
-    if recreates and is_stuck and not holds_data(item.ref):
-        return [snapshot.trial(submission(snapshot, item, "create", waived))]
     return trials
+
+
+def drops_fields(snapshot: Snapshot, item: Incoming) -> bool:
+    """An apply refuses an unknown field, which its tool may have taken out before."""
+    applier = applier_of(snapshot, item)
+    is_lenient = applier.server_side and not applier.strict
+    return is_lenient and snapshot.trial(submissions(snapshot, item)[0]).refusal.has(
+        "unknown-field"
+    )
 
 
 def _holds_afterwards(change: CrdChange, item: Incoming, trial: DryRunResult) -> bool:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kdoctor.checks.manifests.input.incoming import incoming_by_key
 from kdoctor.checks.manifests.input.replaced import replaced
-from kdoctor.facts.installations import helm
 from kdoctor.facts.installations.field_managers import is_client, names_a_product
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.tools import PARENTS
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.model.grouping import grouped

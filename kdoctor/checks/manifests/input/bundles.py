@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import TypeVar
 
-from kdoctor.facts.installations.applier import HELM_HOOK
-from kdoctor.facts.installations.helm import RELEASE_NAME
+from kdoctor.facts.installations.helm.applying import HELM_HOOK
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.model.grouping import grouped
 from kdoctor.model.manifest import Manifest
 

@@ -5,15 +5,18 @@ from dataclasses import replace
 
 from kdoctor.checks.manifests.deployers.kinds import deployer_kind
 from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
-from kdoctor.checks.manifests.input.pairing import deployer_of
+from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, place
-from kdoctor.checks.manifests.input.replaced import Part, existing, owners, part_of, replaced_by
-from kdoctor.facts.installations.applier import UNKNOWN, Applier
+from kdoctor.checks.manifests.input.replaced import Part, existing, owners, part_of
+from kdoctor.facts.installations.applier import Applier, Subject
+from kdoctor.facts.installations.helm import releases as helm
+from kdoctor.facts.installations.helm.applying import HELM, UNKNOWN, Helm
+from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.tools import APPLIERS, PARENTS, TOOLS, as_parent
 from kdoctor.model.options import Tool
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Metadata
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 _BY_MANAGER = {
@@ -24,8 +27,21 @@ _FEW = 2  # so few may have been made by hand, before the chart was first instal
 
 
 def applier_of(snapshot: Snapshot, item: Incoming) -> Applier:
-    """With the options that the manifest's own marks set."""
-    return applier_of_part(snapshot, part_of(snapshot, item)).for_object(item.marks)
+    """With what the marks on the manifest, and on the live object, make of it."""
+    return _appliers(snapshot)[id(item.manifest)]
+
+
+@derived
+def _appliers(snapshot: Snapshot) -> dict[int, Applier]:
+    def of(item: Incoming) -> tuple[int, Applier]:
+        manifest, usual = item.manifest, applier_of_part(snapshot, part_of(snapshot, item))
+        marks = manifest.marks("labels"), manifest.marks("annotations")
+        subject = Subject(
+            item.ref, *marks, live_metadata(snapshot, item), manifest.from_crds_folder
+        )
+        return id(manifest), usual.for_object(snapshot, subject)
+
+    return dict(for_each(of, given(snapshot)))
 
 
 @derived
@@ -35,22 +51,47 @@ def applier_of_part(snapshot: Snapshot, part: Part) -> Applier:
     kind = deployer and deployer_kind(deployer.group, deployer.kind)
     flag = None if part.bundle.deployer else snapshot.options.change.applier
     applier = _applier(snapshot, part, kind.tool if kind else flag)
-    parent = deployer and as_parent(deployer)
-    return parent.applier(applier) if parent else applier
+    if not (deployer and (parent := as_parent(deployer))):
+        return applier
+    if part.old and (release := part.old.release):
+        home = deployer.namespace or default_home(snapshot)
+        has_new_chart = part.bundle.is_chart and part.bundle.charts != part.old.charts
+        if why := parent.why_reinstalled(home, release, has_new_chart):
+            return replace(parent.applier(snapshot, None), reinstalls=why)
+    return parent.applier(snapshot, applier if _is_an_upgrade(snapshot, part) else None)
 
 
 def _applier(snapshot: Snapshot, part: Part, told: Tool | None) -> Applier:
     known = part.installation.applier if part.installation else UNKNOWN
-    if known.tool and told in (None, known.tool, known.run_by):
+    if told == "helm3" and known.tool == "helm":
+        return HELM.upgrading(server_side=False)
+    if known.tool and (not told or APPLIERS[told].tool in (known.tool, known.run_by)):
         return known
     applier = APPLIERS[told or _inferred_tool(snapshot, part)]
+    if applier.tool == "helm" and isinstance(applier, Helm) and _is_an_upgrade(snapshot, part):
+        # With no record to tell, a CRD that the cluster lacks may be meant for an install.
+        is_offline = snapshot.options.change.offline
+        applier = replace(
+            applier, actions=("upgrade",), crds="applied" if is_offline else "created"
+        )
     writers = (each for _, live in existing(snapshot, part) for each in live.managed_fields)
     own = [each.operation for each in writers if each.manager == applier.manager]
     if own and applier.has_both_ways:
-        is_applied = "Apply" in own
-        annotates = applier.annotates and not is_applied
-        return replace(applier, server_side=is_applied, annotates=annotates)
+        return replace(applier, server_side="Apply" in own)
     return applier
+
+
+@derived
+def uninstalled_first(snapshot: Snapshot, part: Part) -> Installation | None:
+    """The release itself, since what the old spec of its parent would keep no longer counts."""
+    applier, release = applier_of_part(snapshot, part), part.old and part.old.release
+    if not (applier.reinstalls and release):
+        return None
+    return replace(helm.installation(snapshot, release), orphans=applier.orphans)
+
+
+def _is_an_upgrade(snapshot: Snapshot, part: Part) -> bool:
+    return bool(part.installation or owners(snapshot, part))
 
 
 def _inferred_tool(snapshot: Snapshot, part: Part) -> Tool | None:
@@ -81,12 +122,23 @@ def _kubectl_way(meta: Metadata) -> Tool | None:
 @derived
 def incoming(snapshot: Snapshot) -> list[Incoming]:
     applied = [item.manifest for item in given(snapshot) if not is_left_out(snapshot, item)]
-    return [
-        replace(item, always_created=is_generated or is_a_hook)
-        for item in place(snapshot, applied)
-        for is_generated in [not item.manifest.body["metadata"].get("name")]
-        for is_a_hook in [applier_of(snapshot, item).creates_anew(item.marks)]
-    ]
+    return [_as_applied(snapshot, item) for item in place(snapshot, applied)]
+
+
+def _as_applied(snapshot: Snapshot, item: Incoming) -> Incoming:
+    applier, first = (
+        applier_of(snapshot, item),
+        uninstalled_first(snapshot, part_of(snapshot, item)),
+    )
+    hook, is_generated = applier.hook, not item.manifest.body["metadata"].get("name")
+    is_new_hook = bool(hook and (hook.deleted_first or hook.is_created))
+    goes = first is not None and item.ref.key in first.objects
+    return replace(
+        item,
+        always_created=is_generated or is_new_hook or goes or applier.recreates == "always",
+        is_hook=hook is not None,
+        is_reinstalled=goes,
+    )
 
 
 @derived
@@ -95,8 +147,4 @@ def incoming_by_key(snapshot: Snapshot) -> dict[Key, Incoming]:
 
 
 def is_left_out(snapshot: Snapshot, item: Incoming) -> bool:
-    applier, exists = applier_of(snapshot, item), live_metadata(snapshot, item) is not None
-    installation = replaced_by(snapshot, item)
-    if item.manifest.from_crds_folder and not applier.upgrades_crds:
-        return exists or bool(installation and installation.record and not applier.adds_crds)
-    return applier.ignores(item.marks, exists, is_upgrade=installation is not None)
+    return applier_of(snapshot, item).skips

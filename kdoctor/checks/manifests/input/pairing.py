@@ -14,7 +14,7 @@ from kdoctor.checks.manifests.input.bundles import (
     with_neighbours,
 )
 from kdoctor.facts import installations
-from kdoctor.facts.installations import helm
+from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.installation import NOT_INSTALLED, Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation
 from kdoctor.facts.installations.tools import as_parent
@@ -221,6 +221,8 @@ def home_of(snapshot: Snapshot, pair: Pair) -> str | None:
         return kind.target_of(own.body) or own.namespace or told
     is_alone = len(pairs(snapshot)) == 1 and not bundle.deployer
     installation = old.installation if old else None
+    if installation and installation.home:
+        return installation.home
     # -n may only have said where the Application or the HelmRelease itself is.
     if is_alone and told and not (installation and installation.ref.namespace == told):
         return told

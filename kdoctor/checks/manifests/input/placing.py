@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from kdoctor.checks.manifests.input.bundles import own_release
-from kdoctor.checks.manifests.input.pairing import Pair, bundles, default_home, home_of, pairs
+from kdoctor.checks.manifests.input.pairing import (
+    Pair,
+    bundles,
+    default_home,
+    deployer_of,
+    home_of,
+    pairs,
+)
+from kdoctor.facts.installations.tools import as_parent
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, Resource, join_api_version
+from kdoctor.model.refs import ObjectRef, Resource, join_api_version, namespace_ref
 from kdoctor.model.shapes import Entry, KubeObject, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.apiservices import ApiService
@@ -27,7 +37,9 @@ class Incoming:
     ref: ObjectRef
     resource: Resource | None  # as it will be once the manifests' own CRDs are applied
     brings_its_api: bool  # the manifests define its CRD or its APIService
-    always_created: bool = False  # a hook is deleted first, and a generated name is new each time
+    always_created: bool = False  # its tool deletes it first, or a generated name is new each time
+    is_hook: bool = False
+    is_reinstalled: bool = False  # its tool uninstalls it first
 
     @property
     def resource_name(self) -> str:
@@ -86,9 +98,23 @@ def place(snapshot: Snapshot, manifests: Sequence[Manifest]) -> list[Incoming]:
         if resource:
             namespace = (namespace or home_for(snapshot, manifest)) if resource.namespaced else None
         ref = ObjectRef(*kind, namespace, manifest.name)
+        if target := _overruling_home(snapshot, manifest):  # as Kustomize's `namespace` does it
+            ref = namespace_ref(target) if ref.is_namespace else ref
+            ref = replace(ref, namespace=target) if namespace else ref
         brings = kind in defined or manifest.api_version in registered
         placed.append(Incoming(manifest, ref, resource, brings))
     return placed
+
+
+def _overruling_home(snapshot: Snapshot, manifest: Manifest) -> str:
+    pair = _pair_by_manifest(snapshot).get(id(manifest))
+    if not pair:
+        return ""
+    deployer = deployer_of(snapshot, pair.bundle)
+    if parent := deployer and as_parent(deployer):
+        return parent.target if parent.overrules_namespaces else ""
+    now = pair.old and pair.old.installation
+    return now.home if now and now.overrules_namespaces else ""
 
 
 def home_for(snapshot: Snapshot, manifest: Manifest) -> str:

@@ -24,8 +24,8 @@ from kdoctor.checks.manifests.input.placing import (
     release_named_by,
 )
 from kdoctor.facts import installations
-from kdoctor.facts.installations import helm
-from kdoctor.facts.installations.applier import HELM_HOOK
+from kdoctor.facts.installations.helm import releases as helm
+from kdoctor.facts.installations.helm.applying import HELM_HOOK
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.interface import ManagingTool
 from kdoctor.facts.installations.owners import by_its_marks, helm_release, owner_of

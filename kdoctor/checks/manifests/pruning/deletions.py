@@ -7,16 +7,17 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.input.incoming import applier_of_part, incoming_by_key
 from kdoctor.checks.manifests.input.replaced import Part, owners, part_of, parts, replacing
-from kdoctor.checks.manifests.pruning.dropped import dropped, removal_of_dropped, why_reinstalled
+from kdoctor.checks.manifests.pruning.dropped import dropped, removal_of_dropped
+from kdoctor.checks.manifests.pruning.recreated import removal_by_applying
 from kdoctor.checks.manifests.pruning.successors import has_new_backend, has_new_controller
-from kdoctor.checks.uninstall.data import DESTROYS, destroyed
+from kdoctor.checks.uninstall.data import DESTROYS, destroyed, is_grave, unread_losses
 from kdoctor.checks.uninstall.stranded import LEAVES, STRANDS, stale, stranded
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Result, Unread
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.refs import Key, ObjectRef, named
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import holds_data
@@ -24,7 +25,7 @@ from kdoctor.resources.data_kinds import holds_data
 CODES = {
     "manifest-destroys-data": Code(
         "The upgrade deletes a volume claim, a CRD that has objects, or a namespace that holds "
-        "some, usually because the manifests no longer have it.",
+        "some: the manifests no longer have it or its owner, or the tool recreates one of them.",
         "Keep it in the manifests, or mark the live object so that its tool keeps it.",
     ),
     "manifest-strands-object": Code(
@@ -83,11 +84,11 @@ def _of_installation(
     if any(each.manifest.draft for each in part.items):
         return
     removal = removal_of_dropped(snapshot, part)
-    harms = _harms(snapshot, removal) if removal else _possible_losses(snapshot, part)
+    harms = _harms(snapshot, part, removal) if removal else _possible_losses(snapshot, part)
     # A GitOps parent that does not prune by itself deletes nothing until someone says so.
     told = applier_of_part(snapshot, part)
     waits = told.prunes is None and told.tool and told.tool == installation.applier.tool
-    losses = [each.object for each in harms if each.code == DESTROYS and _is_grave(each)]
+    losses = [each.object for each in harms if each.code == DESTROYS and is_grave(each)]
     if losses and not (part.is_whole or waits):
         yield _undecided(part, installation, losses)
     if part.basis != "suspected":
@@ -112,7 +113,7 @@ def _undecided(part: Part, installation: Installation, losses: list[ObjectRef]) 
     )
 
 
-def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
+def _harms(snapshot: Snapshot, part: Part, removal: Removal) -> list[Finding]:
     """A workload that is new in the manifests may be the old one under another name."""
 
     def stands(harm: Finding) -> bool:
@@ -127,8 +128,21 @@ def _harms(snapshot: Snapshot, removal: Removal) -> list[Finding]:
             is_served = has_new_controller(snapshot, removal, harm.object)
         return not (is_served or harm.object.key in incoming_by_key(snapshot))
 
-    found = all_of(each(snapshot, removal) for each in (destroyed, stranded, stale))
+    found = all_of(
+        [_losses(snapshot, part, removal), stranded(snapshot, removal), stale(snapshot, removal)]
+    )
     return list(filter(stands, found))
+
+
+def _losses(snapshot: Snapshot, part: Part, removal: Removal) -> Iterator[Finding]:
+    """An object may have one owner that is dropped, and another that is recreated."""
+    yield from unread_losses(snapshot, removal)
+    applying = removal_by_applying(snapshot)
+    if not applying:
+        yield from destroyed(snapshot, removal)
+        return
+    both = removal_of_dropped(snapshot, part, applying.installation.objects) or removal
+    yield from (e for e in destroyed(snapshot, both) if e.object.key not in applying.doomed)
 
 
 def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
@@ -148,20 +162,19 @@ def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
     ]
 
 
-def _is_grave(harm: Finding) -> bool:
-    """A claim counts as data unless its volume is known to be retained."""
-    is_a_claim = harm.object.kind == "PersistentVolumeClaim"
-    return harm.severity == "error" or (is_a_claim and harm.severity == "warning")
-
-
 def _in_context(
     snapshot: Snapshot, part: Part, installation: Installation, harm: Finding, is_sure: bool
 ) -> Finding:
-    deleted, _, moved = dropped(snapshot, part)
+    deleted, _, moved, _ = dropped(snapshot, part)
     what = "it" if harm.object.key in deleted else some(_refs(deleted))
     cause = f"{what} is in {installation.title}, but not in the new manifests"
-    if reinstalled := why_reinstalled(snapshot, part):
+    if reinstalled := applier_of_part(snapshot, part).reinstalls:
         cause = reinstalled
+    elif maker := installation.followers.get(harm.object.key):
+        cause = (
+            f"it bears the mark of {installation.title}, which prunes it once "
+            f"{ObjectRef(*maker)} has gone, at a later sync"
+        )
     elif taker := moved.get(harm.object.key):
         cause = (
             f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
@@ -170,7 +183,7 @@ def _in_context(
     return replace(
         harm,
         code=_CODE[harm.code],
-        severity=("error" if is_sure else "warning") if _is_grave(harm) else harm.severity,
+        severity=("error" if is_sure else "warning") if is_grave(harm) else harm.severity,
         evidence=(cause, *harm.evidence, *_doubts(snapshot, part)),
     )
 
@@ -181,29 +194,39 @@ def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
         yield "Helm and GitOps tools delete what is dropped, and kubectl does not; pass --applier"
     elif applier.prunes is None:
         yield f"{applier.title} deletes what is dropped only in a sync that prunes"
+    if guarded := _refs(dropped(snapshot, part).guarded):
+        yield f"{applier.title} halts until someone confirms the deletion of {some(guarded)}"
     if part.basis == "inferred":
         yield _PARTIAL
 
 
 def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iterator[Finding]:
-    deleted, kept, moved = dropped(snapshot, part)
+    deleted, kept, moved, guarded = dropped(snapshot, part)
+    removal, applier = removal_of_dropped(snapshot, part), applier_of_part(snapshot, part)
+    back = deleted.intersection(incoming_by_key(snapshot) if applier.reinstalls else ())
     if deleted or kept:
-        verb = "deletes" if applier_of_part(snapshot, part).prunes else "may delete"
+        verb = "deletes" if applier.prunes else "may delete"
         leaves, condition = "leaves behind", ""
         if not part.is_whole:
             verb, leaves = verb.replace("deletes", "would delete"), "would leave behind"
             condition = f", if these manifests are the whole {installation.noun}"
-        fates = [(verb, _refs(deleted)), (leaves, _refs(kept))]
+        fates = [(verb, _refs(deleted - back)), ("recreates", _refs(back)), (leaves, _refs(kept))]
         does = " and ".join(f"{verb} {count(len(refs), 'object')}" for verb, refs in fates if refs)
-        takers = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
+        heirs = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
         yield Finding(
             code="manifest-removes",
             severity="info",
             object=installation.ref,
             message=f"The upgrade of {installation.title} {does}{condition}.",
+            details={
+                "deletes": named((removal.doomed.keys() if removal else deleted) - back),
+                "recreates": named(back),
+                "waitsFor": named(guarded),
+            },
             evidence=(
+                *filter(None, [applier.reinstalls]),
                 *(f"it {verb} {some(refs, 10)}" for verb, refs in fates if refs),
-                *(f"{to} then has {some(e.ref for e in those)}" for to, those in takers.items()),
+                *(f"{to} then has {some(e.ref for e in those)}" for to, those in heirs.items()),
             ),
         )
 

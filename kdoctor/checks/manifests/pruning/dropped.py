@@ -1,77 +1,108 @@
 """What an upgrade deletes: the objects of the replaced installation that the manifests lack."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.input.incoming import applier_of_part
-from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
+from kdoctor.checks.manifests.input.incoming import applier_of, applier_of_part, uninstalled_first
+from kdoctor.checks.manifests.input.pairing import default_home
 from kdoctor.checks.manifests.input.placing import Incoming, given
 from kdoctor.checks.manifests.input.replaced import Part, old_manifests_of, part_of, replacing
+from kdoctor.checks.manifests.pruning.recreated import removal_by_applying
 from kdoctor.facts.deletion.simulation import Removal, simulate
-from kdoctor.facts.installations.applier import HELM_HOOK, Marks
-from kdoctor.facts.installations.tools import parent_kind
+from kdoctor.facts.installations.applier import Marks
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.data_kinds import holds_data
-from kdoctor.resources.sweep import by_key
+from kdoctor.resources.sweep import by_key, unswept
 
 
 class Dropped(NamedTuple):
     deleted: frozenset[Key]
     kept: frozenset[Key]
     moved: dict[Key, Incoming]  # those of either that another release of the stream has now
+    guarded: frozenset[Key] = frozenset()  # of `deleted`: the tool halts until someone says yes
 
 
 @derived
 def dropped(snapshot: Snapshot, part: Part) -> Dropped:
     """`part` is one of `replacing`."""
-    applier = applier_of_part(snapshot, part)
-    # What becomes a hook, or moves to crds/, is no longer part of the release.
-    outside = applier.tool == "helm"
+    applier, installation = applier_of_part(snapshot, part), part.installation
+    if not installation:
+        return Dropped(frozenset(), frozenset(), {})
+    absent, moved = _lacking(snapshot, part, installation.members | installation.followers.keys())
+    lacking, old = absent & installation.members, old_manifests_of(snapshot, part.old)
+    if first := uninstalled_first(snapshot, part):
+        deleted = frozenset(_marks_of(snapshot, first.objects | first.hooks, old))
+        return Dropped(deleted, frozenset(_marks_of(snapshot, lacking - deleted, old)), moved)
+    if not lacking:
+        return Dropped(frozenset(), frozenset(), {})
+    marks = _marks_of(snapshot, absent, old)
+    fates = {key: applier.fate_if_dropped(ObjectRef(*key), *each) for key, each in marks.items()}
+    pruned = {key for key in lacking - installation.spared if fates.get(key, "kept") != "kept"}
+    deleted = frozenset(pruned).union(
+        key
+        for key, maker in installation.followers.items()
+        if maker in pruned and fates.get(key, "kept") != "kept"
+        if applier.orphans or holds_data(ObjectRef(*key))  # the others go with their makers anyway
+    )
+    left = (lacking & marks.keys()) - deleted - _hooks(snapshot, part)
+    return Dropped(
+        deleted,
+        frozenset(left),
+        {key: item for key, item in moved.items() if key in marks},
+        frozenset(key for key in deleted if fates[key] == "deleted-once-confirmed"),
+    )
+
+
+def _hooks(snapshot: Snapshot, part: Part) -> set[Key]:
+    return {each.ref.key for each in part.items if applier_of(snapshot, each).hook}
+
+
+def _lacking(
+    snapshot: Snapshot, part: Part, members: Set[Key]
+) -> tuple[set[Key], dict[Key, Incoming]]:
+    """Those that its own manifests lack, and the manifests of other releases that have them."""
+    is_helms = applier_of_part(snapshot, part).tool == "helm"
     old = old_manifests_of(snapshot, part.old)
-    never_in = {each.ref.key for each in old if outside and each.manifest.from_crds_folder}
-    members = part.installation.members - never_in if part.installation else frozenset()
-    own = set(map(id, part.items))
-    lacking, moved = set(members), {}
-    for key in sorted(members, key=str):
+    lacking = set(members) - {e.ref.key for e in old if is_helms and e.manifest.from_crds_folder}
+    own, moved = set(map(id, part.items)), {}
+    for key in sorted(lacking, key=str):
         for each in _by_address(snapshot).get(_address(snapshot, key, part.home), ()):
             if id(each) not in own and _is_apart(snapshot, part, each):
                 if not _had(snapshot, each, key):
                     moved[key] = each
-            elif not (outside and (each.manifest.from_crds_folder or HELM_HOOK in each.marks)):
+            elif not _is_set_aside(snapshot, each):
                 lacking.discard(key)
-    if why_reinstalled(snapshot, part):
-        lacking |= {key for key in members if holds_data(ObjectRef(*key))}
-    marks = _marks_of(snapshot, lacking, old) if lacking else {}
-    kept = frozenset(key for key, each in marks.items() if applier.keeps(*each))
-    return Dropped(frozenset(marks) - kept, kept, {k: v for k, v in moved.items() if k in marks})
+    return lacking, moved
+
+
+def _is_set_aside(snapshot: Snapshot, item: Incoming) -> bool:
+    """What becomes a hook, or moves to Helm's crds/, is no longer part of the installation."""
+    applier = applier_of(snapshot, item)
+    is_in_folder = applier.tool == "helm" and item.manifest.from_crds_folder
+    return is_in_folder or bool(applier.tool and applier.hook)
 
 
 @derived
-def removal_of_dropped(snapshot: Snapshot, part: Part) -> Removal | None:
-    deleted = dropped(snapshot, part).deleted
-    if not (part.installation and deleted) or snapshot.options.change.offline:
+def removal_of_dropped(
+    snapshot: Snapshot, part: Part, also: frozenset[Key] = frozenset()
+) -> Removal | None:
+    deleted, installation = dropped(snapshot, part).deleted, part.installation
+    if not (installation and deleted) or snapshot.options.change.offline:
         return None
-    to_keep = applier_of_part(snapshot, part).to_keep
-    return simulate(snapshot, replace(part.installation, objects=deleted, to_keep=to_keep))
-
-
-def why_reinstalled(snapshot: Snapshot, part: Part) -> str:
-    """A clause, if the release is uninstalled before the new manifests are applied."""
-    deployer, installation, old = deployer_of(snapshot, part.bundle), part.installation, part.old
-    kind = parent_kind(installation.ref.group, installation.ref.kind) if installation else None
-    if not (kind and deployer and old and old.release):
-        return ""
-    home = deployer.namespace or default_home(snapshot)
-    has_new_chart = part.bundle.is_chart and part.bundle.charts != old.charts
-    return kind.why_reinstalled(deployer, home, old.release, has_new_chart)
+    applier = applier_of_part(snapshot, part)
+    pruning = replace(installation, objects=deleted, hooks=frozenset(), to_keep=applier.to_keep)
+    installation = uninstalled_first(snapshot, part) or replace(pruning, orphans=applier.orphans)
+    return simulate(snapshot, replace(installation, objects=installation.objects | also))
 
 
 def is_doomed(snapshot: Snapshot, key: Key) -> bool:
     known = (each for each in replacing(snapshot) if each.basis != "suspected")
-    removals = (removal_of_dropped(snapshot, each) for each in known)
+    removals = (removal_by_applying(snapshot), *(removal_of_dropped(snapshot, e) for e in known))
     return any(each and key in each.doomed for each in removals)
 
 
@@ -116,7 +147,7 @@ def _address(snapshot: Snapshot, key: Key, home: str | None) -> Key:
 
 
 def _marks_of(
-    snapshot: Snapshot, keys: set[Key], old: list[Incoming]
+    snapshot: Snapshot, keys: Set[Key], old: list[Incoming]
 ) -> dict[Key, tuple[Marks, Marks]]:
     """The labels and annotations of those that exist. The tools go by the live object."""
     if snapshot.options.change.offline:
@@ -124,4 +155,10 @@ def _marks_of(
         return {key: (of("labels"), of("annotations")) for key, of in marks.items()}
     snapshot.need(SWEEP)
     live = {key: by_key(snapshot)[key].metadata for key in keys & by_key(snapshot).keys()}
+    # What --exclude hides leaves the run complete, so a claim must not pass for gone.
+    excluded = {each for each, why in unswept(snapshot).items() if why == "excluded"}
+    refs = (ObjectRef(*key) for key in keys)
+    live |= {
+        e.key: Metadata() for e in refs if holds_data(e) and snapshot.discovery.of(e) in excluded
+    }
     return {key: (meta.labels, meta.annotations) for key, meta in live.items()}

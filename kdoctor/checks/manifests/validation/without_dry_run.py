@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kdoctor.checks.manifests.apply.cures import cure_for, loss_by_recreating
+from kdoctor.checks.manifests.apply.cures import cure_for
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_query
 from kdoctor.checks.manifests.validation.live_comparison import SAVED_FIELDS, certain, compared
@@ -16,7 +16,7 @@ from kdoctor.model.queries import Answer, OpenApi
 from kdoctor.model.refs import join_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.data_kinds import holds_data
+from kdoctor.resources.volumes import SCALED_SETS
 from kdoctor.resources.webhooks import Verb, Webhook
 
 _HAVE_POD_SPECS = ("Job", "Pod")
@@ -25,6 +25,7 @@ _HAVE_POD_SPECS = ("Job", "Pod")
 class Reading(NamedTuple):
     findings: list[Finding]
     lacks: str = ""  # the evidence that could not be had
+    invalid: str = ""  # the first reason why the live object cannot be changed so
 
     @property
     def refuses(self) -> bool:
@@ -49,16 +50,16 @@ def reading(snapshot: Snapshot, item: Incoming) -> Reading:
     elif (live := live_query(snapshot, item)) and not snapshot.has(live):
         faults, lacks = certain(faults), lacks or "the live object"
     findings = _of_faults(snapshot, item, faults, unknown)
-    if changes and not Reading(findings).refuses:
+    if changes and not (Reading(findings).refuses or applier_of(snapshot, item).recreates):
         findings += _of_changes(snapshot, item, _lines(changes))
-    return Reading(findings, lacks)
+    return Reading(findings, lacks, next(iter(_lines([*changes, *faults])), ""))
 
 
 def read_evidence(snapshot: Snapshot) -> None:
     """What a snapshot file must hold for a `reading`, less aggregated APIs, which may hang."""
     types = [each for each in snapshot.discovery.resources if each.built_in or each.custom]
     api_versions = {join_api_version(each.group, v) for each in types for v in each.versions}
-    snapshot.need(*map(OpenApi, sorted(api_versions)), *SAVED_FIELDS.values())
+    snapshot.need(*map(OpenApi, sorted(api_versions)), *SAVED_FIELDS.values(), SCALED_SETS)
     has_no_v3 = snapshot.answer(OpenApi("v1")) == Answer()
     if has_no_v3:
         snapshot.need(OpenApi())
@@ -83,18 +84,16 @@ def _of_faults(
         hooks = _mutating_webhooks(snapshot, item) if may_be_filled_in else ()
         own = (h for h in hooks if any(item.ref.group in rule.api_groups for rule in h.rules))
         return [_rejected(snapshot, item, lines, next(own, None))]
-    if unknown:
-        says = f"would lose {some(map(show_path, unknown))}, which the server does not know"
-        fix = cure_for(snapshot, item, "unknown field")
-        return [item.finding("manifest-server-warning", "warning", says, part="warning:0", fix=fix)]
-    return []
+    return [loss_of_fields(snapshot, item, unknown)] if unknown else []
+
+
+def loss_of_fields(snapshot: Snapshot, item: Incoming, unknown: list[Path]) -> Finding:
+    says = f"would lose {some(map(show_path, unknown))}, which the server does not know"
+    fix = cure_for(snapshot, item, "unknown field")
+    return item.finding("manifest-server-warning", "warning", says, part="warning:0", fix=fix)
 
 
 def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
-    if applier_of(snapshot, item).recreates:
-        if not holds_data(item.ref):
-            return []
-        return [loss_by_recreating(snapshot, item, lines[0], *lines)]
     # A webhook may have made the pods differ from their manifest, as by rewriting images.
     hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
     return [_rejected(snapshot, item, lines, next(iter(hooks), None))]

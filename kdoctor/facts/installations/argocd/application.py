@@ -3,62 +3,44 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
-from msgspec.structs import force_setattr
+from msgspec import ValidationError, convert
 
-from kdoctor.facts.installations.applier import Applier, is_kept_by_helm
-from kdoctor.facts.installations.argocd.sync import APPLIER, DOMAIN, OPTIONS, with_options
+from kdoctor.facts.installations.applier import Applier, listed_in
+from kdoctor.facts.installations.argocd.project import is_denied
+from kdoctor.facts.installations.argocd.settings import settings_in
+from kdoctor.facts.installations.argocd.spec import Spec, Status
+from kdoctor.facts.installations.argocd.sync import (
+    APPLIER,
+    OPTIONS,
+    Sync,
+    default_option,
+    option_in,
+)
+from kdoctor.facts.installations.argocd.tracking import (
+    BY_ID,
+    DOMAIN,
+    LABELS,
+    OWN_LABEL,
+    TRACKING_ID,
+    Tracking,
+    maker_of,
+    marked,
+)
+from kdoctor.facts.installations.helm.applying import is_kept_by_helm
 from kdoctor.facts.installations.installation import Detach, Installation
 from kdoctor.facts.installations.interface import ManagingTool, Parent
-from kdoctor.model.grouping import grouped
-from kdoctor.model.redaction import redact
 from kdoctor.model.refs import Key, ObjectRef, Resource
-from kdoctor.model.shapes import Entry, Metadata, Shape
-from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.sweep import by_key
+from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.data_kinds import holds_data
+from kdoctor.resources.sweep import by_key, existing
 
-_TRACKING_ID = f"{DOMAIN}/tracking-id"
-_OWN_LABEL, _COMMON_LABEL = f"{DOMAIN}/instance", "app.kubernetes.io/instance"
-_BEAR_COPIED_LABELS = ("endpoints", "persistentvolumeclaims")  # of a Service, or of a StatefulSet
 _APPROVAL = f"{DOMAIN}/deletion-approved"
+_RESPECTS = "RespectIgnoreDifferences=true"
 _CASCADE = f"resources-finalizer.{DOMAIN}"
 _THIS_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
-
-
-class _Destination(Shape, frozen=True):
-    server: str = ""
-    name: str = ""
-
-    def __post_init__(self) -> None:
-        force_setattr(self, "server", redact(self.server))
-
-
-class _Automated(Shape, frozen=True):
-    prune: bool = False
-
-
-class _SyncPolicy(Shape, frozen=True):
-    automated: _Automated = _Automated()
-    sync_options: tuple[str, ...] = ()
-
-
-class _Spec(Shape, frozen=True):
-    destination: _Destination = _Destination()
-    sync_policy: _SyncPolicy = _SyncPolicy()
-
-
-class _Member(Shape, frozen=True):
-    group: str = ""
-    version: str = ""
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-    requires_deletion_confirmation: bool = False
-
-
-class _Status(Shape, frozen=True):
-    resources: tuple[_Member, ...] = ()
-    controller_namespace: str = ""
 
 
 class Application(Parent, frozen=True):
@@ -69,19 +51,28 @@ class Application(Parent, frozen=True):
     writers = (APPLIER.manager, "argocd-application-controller")
     detach = Detach("Remove its finalizers", '{"metadata":{"finalizers":null}}')
 
-    spec: _Spec = _Spec()
-    status: _Status = _Status()
+    spec: Spec = Spec()
+    status: Status = Status()
 
     @classmethod
     def named_by(cls, meta: Metadata, resource: Resource | None) -> ManagingTool | None:
         # Helm's charts set the common label too.
-        is_marked = _TRACKING_ID in meta.annotations or _OWN_LABEL in meta.labels
+        is_marked = TRACKING_ID in meta.annotations or OWN_LABEL in meta.labels
         if not (is_marked or any(e.manager.startswith("argocd") for e in meta.managed_fields)):
             return None
-        tracked, is_copied = _tracking(meta, resource)
-        home, _, name = tracked.rpartition("_")
+        tracking = BY_ID if TRACKING_ID in meta.annotations else Tracking(LABELS)
+        home, _, name = tracking.name_in(meta).rpartition("_")
+        is_copied = tracking.is_copied(meta, resource)
         found = ManagingTool("gitops", cls.title(), home or None, name, cls, is_copied)
         return found if name else None
+
+    @property
+    def target(self) -> str:
+        return self.spec.destination.namespace
+
+    @property
+    def waits_for_members(self) -> bool:
+        return True
 
     def is_local(self, snapshot: Snapshot) -> bool:
         destination = self.spec.destination
@@ -89,40 +80,62 @@ class Application(Parent, frozen=True):
         return target in (*_THIS_CLUSTER, snapshot.cluster.server.removesuffix(":443"))
 
     def listed_versions(self) -> Iterator[tuple[Key, str]]:
-        for each in self.status.resources:
-            yield (each.group, each.kind, each.namespace or None, each.name), each.version
+        return ((each.key, each.version) for each in self.status.resources)
 
     def members(self, snapshot: Snapshot) -> set[Key]:
         """Its status lists no hooks, and CRDs bear no mark, so both count."""
-        names = [f"{self.metadata.namespace}_{self.name}"]
-        if self.status.controller_namespace in ("", self.metadata.namespace):
-            names.append(self.name)
-        tracked = [each for name in names for each in _by_application(snapshot).get(name, ())]
-        # Where it tracks by annotation, the label is Helm's.
-        annotated = [each for each in tracked if _TRACKING_ID in each.metadata.annotations]
+        tracking, names = self._tracking(snapshot), self._names
         listed = {key for key, _ in self.listed_versions()}
         taken_over = {
-            key
-            for key in listed & by_key(snapshot).keys()
-            if _TRACKING_ID in by_key(snapshot)[key].metadata.annotations
-            if _tracked_by(by_key(snapshot)[key]) not in ("", *names)
+            each.ref.key
+            for each in existing(snapshot, listed)
+            if BY_ID.name_in(each.metadata) not in ("", *names)
+            if not BY_ID.is_copied(each.metadata, each.resource)
         }
-        return listed - taken_over | {each.ref.key for each in annotated or tracked}
+        own = (e for e in self._marked(snapshot) if not tracking.is_copied(e.metadata, e.resource))
+        return listed - taken_over | {each.ref.key for each in own}
 
-    def applier(self, now: Applier) -> Applier:
-        policy = self.spec.sync_policy
-        usual = replace(APPLIER, prunes=policy.automated.prune or None)
-        return with_options(usual, policy.sync_options)
+    def applier(self, snapshot: Snapshot, now: Applier | None) -> Applier:
+        automated, options = self.spec.sync_policy.automated, self.spec.sync_policy.sync_options
+        respected = self.spec.ignore_differences if _RESPECTS in options else ()
+        manages = self.spec.sync_policy.managed_namespace_metadata is not None
+        return replace(
+            APPLIER,
+            ignore_rules=tuple(each.rule for each in respected),
+            managed_namespace=self.target if manages else "",
+            prunes=(automated.prune and automated.enabled) or None,
+            project=self._project,
+            creates_namespace=self.target if "CreateNamespace=true" in options else "",
+            prune_option=default_option(snapshot, options, "Prune"),
+            orphans="PrunePropagationPolicy=orphan" in options,
+            replaces="Replace=true" in options,
+            server_side="ServerSideApply=true" in options,
+            labels=now.labels if isinstance(now, Sync) else LABELS,
+        )
 
     def installation(self, snapshot: Snapshot, known: Installation) -> Installation:
-        everything = frozenset(self.members(snapshot) - {known.ref.key})
-        kept = frozenset(key for key in everything if self._keeps(key, by_key(snapshot).get(key)))
+        """It goes by the marks, whatever its status lists."""
+        tracking, members = self._tracking(snapshot), self.members(snapshot) - {known.ref.key}
+        own = [
+            each
+            for each in self._marked(snapshot)
+            if each.ref.key != known.ref.key
+            if not is_denied(snapshot, *self._project, each.ref.key)
+        ]
+        makers = {each.ref.key: maker_of(snapshot, each) for each in own}
+        # A copied id stops the pruning of an object, and not its deletion with the Application.
+        prunable = {each.ref.key for each in own if tracking.labels or not _has_copied_id(each)}
+        ownerless = {key for key in prunable if not makers[key]}
+        deleted = self._deleted_with_it(snapshot, own, makers) | self._unseen(snapshot)
         known = replace(
             known,
-            objects=everything - kept,
-            kept=kept,
-            members=everything,
-            applier=self.applier(APPLIER),
+            objects=deleted,
+            kept=frozenset(members - deleted),
+            members=frozenset(members | ownerless),
+            spared=frozenset(members - ownerless - self._unseen(snapshot)),
+            followers={key: maker for key in prunable if (maker := makers[key])},
+            needs_confirmation=deleted & self._guarded,
+            applier=self.applier(snapshot, replace(APPLIER, labels=tracking.labels)),
             to_keep=f"annotate it with {OPTIONS}=Delete=false in Git",
         )
         if any(each.startswith(_CASCADE) for each in self.metadata.finalizers):
@@ -137,39 +150,81 @@ class Application(Parent, frozen=True):
         )
 
     def unconfirmed(self, snapshot: Snapshot) -> tuple[tuple[str, ...], str]:
-        if _APPROVAL in self.metadata.annotations:
+        if self._is_approved():
             return (), ""
-        guarded = (each for each in self.status.resources if each.requires_deletion_confirmation)
         ref, approval = self.ref(self.group(), self.kind), f"{_APPROVAL}={snapshot.now:%FT%TZ}"
-        names = tuple(f"{each.kind} {each.name}" for each in guarded)
-        return names, snapshot.options.kubectl("annotate", ref, approval)
+        names = tuple(sorted(f"{kind} {name}" for _, kind, _, name in self._guarded))
+        return names, snapshot.options.kubectl("annotate", ref, "--overwrite", approval)
 
-    def _keeps(self, key: Key, entry: Entry | None) -> bool:
-        """Argo CD never deletes a CRD with its Application. A resource's own option wins."""
-        marks = entry.metadata.annotations if entry else {}
-        options = (*marks.get(OPTIONS, "").split(","), *self.spec.sync_policy.sync_options)
-        deletion = next((e.strip() for e in options if e.strip().startswith("Delete=")), "")
-        return ObjectRef(*key).is_crd or deletion == "Delete=false" or is_kept_by_helm(marks)
+    def _is_approved(self) -> bool:
+        """An approval of an earlier pruning does not count."""
+        try:
+            approved = convert(self.metadata.annotations.get(_APPROVAL), datetime)
+        except ValidationError:
+            return False
+        return bool(approved.tzinfo) and approved >= (self.metadata.deletion_timestamp or approved)
+
+    def _deleted_with_it(
+        self, snapshot: Snapshot, own: list[Entry], makers: dict[Key, Key | None]
+    ) -> frozenset[Key]:
+        unkept = [each for each in own if not self._keeps(snapshot, each)]
+        first = {each.ref.key for each in unkept if not makers[each.ref.key]}
+        # Where only its name ties a claim to a StatefulSet, it is Argo CD's once that has gone.
+        loose = (e for e in unkept if holds_data(e.ref) and not e.metadata.owner_references)
+        return frozenset(first | {e.ref.key for e in loose if makers[e.ref.key] in first})
+
+    def _keeps(self, snapshot: Snapshot, entry: Entry) -> bool:
+        """It never deletes a CRD with its Application. A resource's own option wins."""
+        marks, defaults = entry.metadata.annotations, self.spec.sync_policy.sync_options
+        if entry.ref.is_crd or is_kept_by_helm(marks):
+            return True
+        own = option_in(listed_in(marks, OPTIONS), "Delete")
+        return (own or default_option(snapshot, defaults, "Delete")) == "false"
+
+    @property
+    def _guarded(self) -> set[Key]:
+        """By Delete=confirm, and by Prune=confirm too."""
+        return {each.key for each in self.status.resources if each.requires_deletion_confirmation}
+
+    @property
+    def _argos_namespace(self) -> str | None:
+        return self.status.controller_namespace or self.metadata.namespace
+
+    @property
+    def _project(self) -> tuple[str | None, str]:
+        return self._argos_namespace, self.spec.project
+
+    @property
+    def _names(self) -> list[str]:
+        """As marks have it."""
+        qualified = f"{self.metadata.namespace}_{self.name}"
+        is_at_home = self._argos_namespace == self.metadata.namespace
+        return [qualified, self.name] if is_at_home else [qualified]
+
+    def _tracking(self, snapshot: Snapshot) -> Tracking:
+        """Where no method is set, its objects show it, since the default changed in 3.0."""
+        settings = settings_in(snapshot, self._argos_namespace)
+        by_id = (each for name in self._names for each in marked(snapshot, BY_ID).get(name, ()))
+        has_ids = any(not BY_ID.is_copied(each.metadata, each.resource) for each in by_id)
+        method = settings.method if settings else ""
+        if method != "label" and (method or has_ids):
+            return BY_ID
+        return Tracking((settings.label or LABELS[-1],) if settings else LABELS)
+
+    def _marked(self, snapshot: Snapshot) -> list[Entry]:
+        """What it lists counts too, since it may go by another mark than kdoctor thinks."""
+        by_name = marked(snapshot, self._tracking(snapshot))
+        found = {each.ref.key: each for name in self._names for each in by_name.get(name, ())}
+        listed = existing(snapshot, (key for key, _ in self.listed_versions()))
+        own = (e for e in listed if BY_ID.name_in(e.metadata) in ("", *self._names))
+        return list((found | {e.ref.key: e for e in own if not e.ref.is_crd}).values())
+
+    def _unseen(self, snapshot: Snapshot) -> set[Key]:
+        """Those that it lists, and whose marks could not be read."""
+        listed = (key for key, _ in self.listed_versions() if not ObjectRef(*key).is_crd)
+        return {key for key in listed if key not in by_key(snapshot)}
 
 
-@derived
-def _by_application(snapshot: Snapshot) -> dict[str, list[Entry]]:
-    return grouped(snapshot.entries, _tracked_by)
-
-
-def _tracked_by(entry: Entry) -> str:
-    name, is_copied = _tracking(entry.metadata, entry.resource)
-    return "" if is_copied else name
-
-
-def _tracking(meta: Metadata, resource: Resource | None) -> tuple[str, bool]:
-    """The `[NAMESPACE_]NAME` in its mark, and whether the mark is a copy.
-
-    Controllers copy marks to what they create, which Argo CD does not count as its own.
-    """
-    if tracking := meta.annotations.get(_TRACKING_ID):
-        name, _, about = tracking.partition(":")
-        is_of_kind = not resource or about.startswith(f"{resource.group}/{resource.kind}:")
-        return name, not (is_of_kind and about.endswith(f"/{meta.name}"))
-    is_made = meta.owner_references or (resource and resource.name in _BEAR_COPIED_LABELS)
-    return meta.labels.get(_OWN_LABEL, meta.labels.get(_COMMON_LABEL, "")), bool(is_made)
+def _has_copied_id(entry: Entry) -> bool:
+    resource, meta = entry
+    return TRACKING_ID in meta.annotations and BY_ID.is_copied(meta, resource)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from kdoctor.facts.installations.installation import Detach
 from kdoctor.facts.installations.interface import ManagingTool, Parent
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
-from kdoctor.model.shapes import Metadata, Shape
+from kdoctor.model.shapes import KubeObject, Metadata, Shape
 from kdoctor.model.snapshot import Snapshot
 
-SUSPENDED = "it is suspended, so Flux deletes nothing with it"
+_ACCOUNTS = "serviceaccounts"
 
 
 class _Present(Shape, frozen=True):
@@ -18,6 +19,7 @@ class _Present(Shape, frozen=True):
 class FluxSpec(Shape, frozen=True):
     kube_config: _Present | None = None
     suspend: bool = False
+    service_account_name: str = ""
     target_namespace: str = ""
 
 
@@ -48,8 +50,21 @@ class FluxParent(Parent, frozen=True):
         home = meta.labels.get(f"{cls.group()}/namespace")
         return ManagingTool("gitops", cls.title(), home, name, cls)
 
-    def homes(self) -> set[str | None]:
-        return {self.metadata.namespace, self.spec.target_namespace}
+    @property
+    def target(self) -> str:
+        return self.spec.target_namespace
+
+    def why_nothing_goes(self, snapshot: Snapshot) -> str:
+        """A clause, if Flux deletes nothing with it."""
+        if self.spec.suspend:
+            return "it is suspended, so Flux deletes nothing with it"
+        if not (name := self.spec.service_account_name):
+            return ""
+        purpose = "whether the account that Flux acts as exists"
+        query = Objects(_ACCOUNTS, KubeObject, self.metadata.namespace, name, optional=purpose)
+        if snapshot.has(query) and not snapshot.objects(query):
+            return f"its service account {name} is gone, so Flux deletes nothing with it"
+        return ""
 
     def is_local(self, snapshot: Snapshot) -> bool:
         return self.spec.kube_config is None

@@ -102,6 +102,8 @@ def test_a_gitops_parent_waits_for_one_of_its_resources(api, kdoctor, tool):
     )
     parent = objects.widget("ops/shop", kind, f"{group}/v1", finalizers=[finalizer])
     parent["spec"] = {"destination": {"name": "prod" if tool == "remote" else "in-cluster"}}
+    if tool == "flux":
+        parent["spec"] = {"deletionPolicy": "WaitForTermination"}
     if tool in ("argo-hook", "remote"):
         mark = {"annotations": {"argocd.argoproj.io/tracking-id": "shop:batch/Job:default/migrate"}}
         awaited = charts.job(

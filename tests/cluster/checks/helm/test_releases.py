@@ -163,3 +163,14 @@ def test_values_reach_neither_report_nor_snapshot(cluster, api, kdoctor, offline
     everything = live.text + saved.text + Path("saved.json").read_text()
     for spelling in ("correct-horse", "Y29ycmVjdC1ob3JzZQ", "H4sI", "SDRzSU"):  # last two: gzip
         assert spelling not in everything
+
+
+def test_a_hook_is_found_in_the_namespace_that_it_names(cluster, api, kdoctor):
+    scenes.ensure_namespace(api, "ops")
+    job = charts.job("default/hang", metadata=charts.hook("pre-install"))
+    command = [cluster.bin / "helm", "install", "acme", charts.chart(SETTINGS, job), "-n", "ops"]
+    subprocess.run([*command, "--timeout=1s"], env=cluster.environment, capture_output=True)
+    assert api.get(job) and records(api) == ["failed"]
+
+    said = kdoctor("check", "helm", *AT_ONCE).text
+    assert "Job default/hang" in said and "Job ops/hang" not in said

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.checks.uninstall.test_installations import FLUX, application, kustomization
+from tests.cluster.checks.uninstall.test_installations import application, kustomization
 from tests.lab import charts, objects, scenes
 from tests.lab.charts import OF_THE_RELEASE, as_yaml, chart
+from tests.lab.tools import tools_dir
 
 SETTINGS = objects.config_map("settings", metadata=OF_THE_RELEASE)
 KEEP = {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}}
@@ -94,35 +95,26 @@ def test_what_is_inferred(helm, preflight):
     assert helm.preflight(all_renamed).finding(severity="error")["object"]["name"] == "data"
 
 
-BY_FLUX = {"labels": {f"{FLUX}/name": "acme", f"{FLUX}/namespace": "ops"}}
-BY_ARGO = {"annotations": {"argocd.argoproj.io/tracking-id": "acme:/ConfigMap:ops/settings"}}
 PRUNING = {"syncPolicy": {"automated": {"prune": True}}}
 
 
-@pytest.mark.parametrize(
-    ("tool", "spec", "annotations", "severities"),
-    [
-        (kustomization, {}, {}, ["error"]),
-        (kustomization, {"prune": False}, {}, []),
-        (kustomization, {}, {f"{FLUX}/prune": "disabled"}, []),
-        (application, PRUNING, {}, ["error"]),
-        (application, PRUNING, {"helm.sh/resource-policy": "keep"}, ["error"]),
-        (application, PRUNING, {"argocd.argoproj.io/sync-options": "Prune=false"}, []),
-        (application, {}, {}, ["warning"]),
-    ],
-)
-def test_what_gitops_tools_prune(api, preflight, tool, spec, annotations, severities):
+@pytest.mark.parametrize(("tool", "spec"), [(kustomization, {}), (application, PRUNING)])
+def test_a_gitops_parent_is_found_by_the_marks_on_its_objects(api, preflight, tool, spec):
+    """What each tool then prunes is in tests/conformance."""
     scenes.ensure_namespace(api, "ops")
     settings, data = objects.config_map("ops/settings"), objects.claim("ops/data")
-    api.create(
-        objects.config_map("ops/settings", metadata=BY_ARGO if tool is application else BY_FLUX)
-    )
-    api.create(objects.claim("ops/data", metadata={"annotations": annotations}))
+    for each in (settings, data):
+        tracking_id = f"acme:/{each['kind']}:ops/{each['metadata']['name']}"
+        marks = {"argocd.argoproj.io/tracking-id": tracking_id} if tool is application else {}
+        api.create(each | {"metadata": {**each["metadata"], "annotations": marks}})
     tool(api, [settings, data], **spec)
 
     named = preflight(settings, flags=("--replaces", f"{tool.__name__}/acme"))
-    assert [each["severity"] for each in named.alarms] == severities
-    assert len(preflight(settings).alarms) == len(severities)
+    assert named.finding(severity="error")["object"]["name"] == "data"
+    unseen = "--replaces", f"{tool.__name__}/acme", "--exclude", "persistentvolumeclaims"
+    assert "could not be read" in preflight(settings, flags=unseen).finding(name="data")["message"]
+    inferred = preflight(settings)
+    assert (inferred.code, [each["object"]["name"] for each in inferred.alarms]) == (3, ["data"])
 
 
 def test_kubectl_leaves_what_is_dropped(cluster, api, preflight):
@@ -132,3 +124,16 @@ def test_kubectl_leaves_what_is_dropped(cluster, api, preflight):
     assert "leaves behind 1 object" in found.finding()["message"]
     cluster.run("kubectl", "apply", "-f", "new.yaml")
     assert api.get(objects.claim("default/data"))
+
+
+def test_a_new_api_version_warns_of_the_helm_that_deletes_the_object(cluster, api, preflight):
+    """Only Helm 4.0.0 to 4.1.0 do, and the record does not tell them from the lab's."""
+    api.create(objects.crd(versions=("v1", "v2")))
+    helm = [tools_dir(helm="4") / "helm", "upgrade", "--install", "acme", "-n", "default"]
+    api.collection(objects.widget("default/a"))
+    cluster.run(*helm, chart(objects.widget("a")))
+    new = objects.widget("a", api_version="acme.io/v2")
+
+    found = preflight(new, flags=("--replaces", "acme"))
+
+    assert (found.code, "Helm 4.0.0" in found.finding(severity="warning")["message"]) == (0, True)

@@ -206,3 +206,12 @@ def test_an_installation_that_cannot_be_read(api, preflight):
     Path("old.yaml").write_text(as_yaml(settings, data))
     assert preflight(settings, flags=("--replaces", "old.yaml")).code == 1
     assert preflight(settings, data).code == 0
+
+
+def test_flux_takes_over_the_object_of_another_release(cluster, api, preflight):
+    serve(api, helm_release())
+    charts.install(cluster, chart(SETTINGS), name="other")
+    Path("chart.yaml").write_text(charts.rendered(cluster, chart(SETTINGS)))
+    found = preflight(helm_release(), flags=("--rendered", "helmrelease/acme=chart.yaml"))
+    taken = found.finding(code="manifest-owned-elsewhere")
+    assert (found.code, taken["severity"], taken["details"]["owner"]) == (0, "warning", "ops/other")

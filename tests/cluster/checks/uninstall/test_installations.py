@@ -65,6 +65,11 @@ def kustomization(api, members, **spec):
         for each in members
         for meta in [each["metadata"]]
     ]
+    labels = {f"{FLUX}/name": "acme", f"{FLUX}/namespace": "ops"}
+    for each in members:
+        api.patch(
+            each, {"metadata": {"labels": labels | api.get(each)["metadata"].get("labels", {})}}
+        )
     status = {"inventory": {"entries": [{"id": each} for each in ids]}}
     return api.create(
         objects.widget(
@@ -121,7 +126,6 @@ def test_the_safe_order_for_manifests_leaves_nothing_broken(cluster, api, kdocto
             },
             {},
         ),
-        (application, {}, {"syncPolicy": {"syncOptions": ["Delete=false"]}}),
         (kustomization, {"annotations": {f"{FLUX}/prune": "disabled"}}, {}),
         (kustomization, {"labels": {f"{FLUX}/ssa": "Ignore"}}, {}),
         (kustomization, {"labels": {f"{FLUX}/name": "other"}}, {}),

@@ -6,8 +6,8 @@ from itertools import chain
 
 from msgspec import structs
 
-from kdoctor.facts.installations.applier import HELM
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
+from kdoctor.facts.installations.helm.applying import HELM
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
 from kdoctor.model.grouping import grouped
@@ -127,7 +127,8 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         objects=frozenset(key for key, kept in keys if not kept),
         kept=frozenset(key for key, kept in keys if kept),
         members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
-        applier=replace(HELM, server_side=release.server_side, strict=release.server_side),
+        hooks=frozenset(object_ref(snapshot, release, obj).key for obj in release.removed_hooks),
+        applier=HELM.upgrading(release.server_side),
         record=base.record,
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),

@@ -1,0 +1,1 @@
+"""All that kdoctor believes about Helm."""
