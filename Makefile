@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= 6
 ARGS ?=
 
-.PHONY: demo rehearse test lint playground bench docs picture incidents
+.PHONY: demo rehearse test conformance lint playground bench docs picture incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -17,6 +17,14 @@ rehearse: $(VENV)/rehearse
 test: lint
 	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only >/dev/null || true
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+# Argo CD listens on all addresses, so the controllers get a network of their own.
+conformance: $(VENV)/tools
+	@test -d "$$KDOCTOR_CONTROLLERS" || { echo "Set KDOCTOR_CONTROLLERS; see CONTRIBUTING.md."; exit 2; }
+	$(BIN)/python -c "from tests.lab.tools import tools_dir as get; get(), get(helm='3'), get(helm='4')"
+	KDOCTOR_CONTROLLERS=$$(realpath "$$KDOCTOR_CONTROLLERS") unshare --map-root-user --net \
+		sh -c 'ip link set lo up && exec "$$@"' sh \
+		$(BIN)/pytest -n 2 -raP tests/conformance/with_controllers $(ARGS)
 
 lint: $(VENV)/tools
 	$(BIN)/ruff check

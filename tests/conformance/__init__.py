@@ -1,0 +1,1 @@
+"""kdoctor's predictions, held against what Helm, Flux and Argo CD really do."""

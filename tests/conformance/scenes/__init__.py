@@ -1,0 +1,1 @@
+"""For each tool, a table of scenes."""
