@@ -18,6 +18,7 @@ from kdoctor.model.refs import ObjectRef, Resource
 
 T = TypeVar("T")
 
+TOKEN_OF = "kubernetes.io/service-account.name"  # on a Secret: whose token it is
 # Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
 _HARMLESS_ANNOTATIONS = frozenset(
     {
@@ -26,7 +27,7 @@ _HARMLESS_ANNOTATIONS = frozenset(
         "argocd.argoproj.io/tracking-id",
         "helm.sh/hook",
         "helm.sh/resource-policy",
-        "kubernetes.io/service-account.name",
+        TOKEN_OF,
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
     }
@@ -36,6 +37,10 @@ _SWITCHES = frozenset({"", "true", "false", "enabled", "disabled", "paused", "sk
 
 class Shape(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """Base class for a piece of an object. Fields are snake_case here and camelCase there."""
+
+
+class Present(Shape, frozen=True):
+    """A field of which only its presence matters."""
 
 
 class OwnerReference(Shape, frozen=True):

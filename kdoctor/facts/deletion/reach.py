@@ -13,7 +13,7 @@ from kdoctor.model.operations import Operation
 from kdoctor.model.queries import Objects
 from kdoctor.model.reach import Reach
 from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref, split_api_version
-from kdoctor.model.shapes import Entry, Metadata, OwnerReference
+from kdoctor.model.shapes import TOKEN_OF, Entry, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import crds_by_name
 from kdoctor.resources.pods import Pod
@@ -27,7 +27,6 @@ from kdoctor.resources.sweep import (
     unswept,
 )
 
-TOKEN_OF = "kubernetes.io/service-account.name"
 # Left out on purpose, they hide something that matters only if something has one as its owner.
 _PLAIN = {"secrets", "configmaps"}
 

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.foreground import FOREGROUND
-from kdoctor.facts.deletion.reach import TOKEN_OF, Cascade
+from kdoctor.facts.deletion.reach import Cascade
 from kdoctor.facts.objects.catalogue import guards_something, known_on
 from kdoctor.model.findings import Fix
 from kdoctor.model.migration import Migration
 from kdoctor.model.operations import Operation
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Entry
+from kdoctor.model.shapes import TOKEN_OF, Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 from kdoctor.resources.data_kinds import data_in, holds_data

@@ -15,7 +15,7 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.queries import Objects
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
 
 _FORMS = {each.kind.lower(): each for each in PARENTS}  # as the user writes them
 
@@ -91,16 +91,19 @@ def of_parent(snapshot: Snapshot, parent: Parent) -> Installation:
 
 def managed_by(snapshot: Snapshot, entry: Entry) -> Installation | None:
     """What this object stands for, if it is a GitOps parent."""
-    kind = parent_kind(entry.resource.group, entry.resource.kind)
-    parent = _among(snapshot, entry, replace(kind.query(), optional="")) if kind else None
+    if not (kind := parent_kind(entry.resource.group, entry.resource.kind)):
+        return None
+    parent = _by_uid(snapshot, replace(kind.query(), optional="")).get(entry.metadata.uid)
     return of_parent(snapshot, parent) if parent else None
 
 
 def parent_at(snapshot: Snapshot, entry: Entry) -> Parent | None:
     """The object with its spec, if it is a GitOps parent that can be read."""
-    kind = parent_kind(entry.resource.group, entry.resource.kind)
-    return _among(snapshot, entry, kind.query(entry.metadata.namespace)) if kind else None
+    resource, meta = entry
+    kind = parent_kind(resource.group, resource.kind)
+    return _by_uid(snapshot, kind.query(meta.namespace)).get(meta.uid) if kind else None
 
 
-def _among(snapshot: Snapshot, entry: Entry, query: Objects[Parent]) -> Parent | None:
-    return next((e for e in snapshot.objects(query) if e.metadata.uid == entry.metadata.uid), None)
+@derived
+def _by_uid(snapshot: Snapshot, query: Objects[Parent]) -> dict[str | None, Parent]:
+    return {each.metadata.uid: each for each in snapshot.objects(query)}

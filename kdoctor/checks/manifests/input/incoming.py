@@ -126,10 +126,8 @@ def incoming(snapshot: Snapshot) -> list[Incoming]:
 
 
 def _as_applied(snapshot: Snapshot, item: Incoming) -> Incoming:
-    applier, first = (
-        applier_of(snapshot, item),
-        uninstalled_first(snapshot, part_of(snapshot, item)),
-    )
+    applier = applier_of(snapshot, item)
+    first = uninstalled_first(snapshot, part_of(snapshot, item))
     hook, is_generated = applier.hook, not item.manifest.body["metadata"].get("name")
     is_new_hook = bool(hook and (hook.deleted_first or hook.is_created))
     goes = first is not None and item.ref.key in first.objects

@@ -53,11 +53,10 @@ def _deletions(snapshot: Snapshot, item: Incoming) -> Iterator[tuple[Key, Deleti
         return
     if deletion := _as_a_hook(snapshot, item) or _by_force(snapshot, item):
         yield item.ref.key, deletion
-        return
-    why = f"{item.ref} would end some of its pods, and its whenScaled is Delete"
-    cure = Fix.manual("Keep its replicas and ordinals, or set whenScaled to Retain")
-    for claim in spare_claims(snapshot, item):
-        yield claim.ref.key, Deletion(item, why, cure, comes_back=False)
+    elif claims := spare_claims(snapshot, item):
+        why = f"{item.ref} would end some of its pods, and its whenScaled is Delete"
+        cure = Fix.manual("Keep its replicas and ordinals, or set whenScaled to Retain")
+        yield from ((each.ref.key, Deletion(item, why, cure, comes_back=False)) for each in claims)
 
 
 def _as_a_hook(snapshot: Snapshot, item: Incoming) -> Deletion | None:

@@ -125,15 +125,13 @@ def _as_a_loss(harm: Finding, cause: Deletion) -> Finding:
 
 def _with_new_versions(snapshot: Snapshot, part: Part) -> Iterator[Finding]:
     """A release shows that Helm 4 applies it, but not which one."""
-    applier, record = (
-        applier_of_part(snapshot, part),
-        part.installation and part.installation.record,
-    )
-    if not (record and applier.tool == "helm" and applier.server_side) or applier.run_by:
+    applier = applier_of_part(snapshot, part)
+    is_by_helm_4 = applier.tool == "helm" and applier.server_side and not applier.run_by
+    record = part.installation.record if part.installation and is_by_helm_4 else None
+    if not (record and (release := helm.stored_in(snapshot, record))):
         return
-    release = helm.stored_in(snapshot, record)
-    templated = (e for e in release.objects if not e.from_crds_folder) if release else ()
-    was = {helm.object_ref(snapshot, release, e).key: e.api_version for e in templated if release}
+    templated = (each for each in release.objects if not each.from_crds_folder)
+    was = {helm.object_ref(snapshot, release, each).key: each.api_version for each in templated}
     moved = [e for e in part.items if was.get(e.ref.key) not in (None, e.manifest.api_version)]
     if moved:
         matters = any(holds_data(e.ref) or not (e.resource and e.resource.built_in) for e in moved)

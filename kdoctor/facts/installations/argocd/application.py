@@ -126,13 +126,14 @@ class Application(Parent, frozen=True):
         # A copied id stops the pruning of an object, and not its deletion with the Application.
         prunable = {each.ref.key for each in own if tracking.labels or not _has_copied_id(each)}
         ownerless = {key for key in prunable if not makers[key]}
-        deleted = self._deleted_with_it(snapshot, own, makers) | self._unseen(snapshot)
+        unseen = self._unseen(snapshot)
+        deleted = self._deleted_with_it(snapshot, own, makers) | unseen
         known = replace(
             known,
             objects=deleted,
             kept=frozenset(members - deleted),
             members=frozenset(members | ownerless),
-            spared=frozenset(members - ownerless - self._unseen(snapshot)),
+            spared=frozenset(members - ownerless - unseen),
             followers={key: maker for key in prunable if (maker := makers[key])},
             needs_confirmation=deleted & self._guarded,
             applier=self.applier(snapshot, replace(APPLIER, labels=tracking.labels)),

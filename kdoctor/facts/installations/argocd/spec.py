@@ -7,7 +7,7 @@ from msgspec.structs import force_setattr
 from kdoctor.facts.installations.applier import IgnoreRule
 from kdoctor.model.redaction import redact
 from kdoctor.model.refs import Key
-from kdoctor.model.shapes import Shape
+from kdoctor.model.shapes import Present, Shape
 
 
 class _Destination(Shape, frozen=True):
@@ -22,10 +22,6 @@ class _Destination(Shape, frozen=True):
 class _Automated(Shape, frozen=True):
     prune: bool = False
     enabled: bool = True
-
-
-class _Present(Shape, frozen=True):
-    pass
 
 
 class _Ignore(Shape, frozen=True):
@@ -49,7 +45,7 @@ class _Ignore(Shape, frozen=True):
 
 
 class _SyncPolicy(Shape, frozen=True):
-    managed_namespace_metadata: _Present | None = None
+    managed_namespace_metadata: Present | None = None
     automated: _Automated = _Automated()
     sync_options: tuple[str, ...] = ()
 

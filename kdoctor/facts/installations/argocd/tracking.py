@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, Resource
-from kdoctor.model.shapes import Entry, Metadata
+from kdoctor.model.shapes import TOKEN_OF, Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.sweep import owners_of
 from kdoctor.resources.volumes import CLAIM_SETS, stem_of
@@ -14,7 +14,6 @@ TRACKING_ID = f"{DOMAIN}/tracking-id"
 OWN_LABEL = f"{DOMAIN}/instance"
 LABELS = (OWN_LABEL, "app.kubernetes.io/instance")  # what its chart sets, and its default
 _BEAR_COPIED_LABELS = ("endpoints", "persistentvolumeclaims")  # of a Service, or of a StatefulSet
-_TOKEN_OF = "kubernetes.io/service-account.name"
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,8 @@ def maker_of(snapshot: Snapshot, entry: Entry) -> Key | None:
         return next((each.ref.key for each in owners_of(snapshot, entry)), entry.ref.key)
     if resource.name == "endpoints":
         return "", "Service", home, meta.name
-    if resource.name == "secrets" and _TOKEN_OF in meta.annotations:
-        return "", "ServiceAccount", home, meta.annotations[_TOKEN_OF]
+    if resource.name == "secrets" and TOKEN_OF in meta.annotations:
+        return "", "ServiceAccount", home, meta.annotations[TOKEN_OF]
     if resource.name == "persistentvolumeclaims":
         return _sets_by_stem(snapshot).get((home, stem_of(meta.name)))
     return None

@@ -6,18 +6,14 @@ from kdoctor.facts.installations.installation import Detach
 from kdoctor.facts.installations.interface import ManagingTool, Parent
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
-from kdoctor.model.shapes import KubeObject, Metadata, Shape
+from kdoctor.model.shapes import KubeObject, Metadata, Present, Shape
 from kdoctor.model.snapshot import Snapshot
 
 _ACCOUNTS = "serviceaccounts"
 
 
-class _Present(Shape, frozen=True):
-    pass
-
-
 class FluxSpec(Shape, frozen=True):
-    kube_config: _Present | None = None
+    kube_config: Present | None = None
     suspend: bool = False
     service_account_name: str = ""
     target_namespace: str = ""
