@@ -19,6 +19,7 @@ from tests.lab.reset import Baseline, reset
 from tests.lab.scenes import CLEANUP, may
 from tests.lab.scheduling import run_as_batch
 from tests.lab.waiting import until
+from tests.lab.workloads import Workloads
 
 KDOCTOR = launcher.KDOCTOR
 # Makes every deletion overdue, and spares `fix` its 15 s between two looks.
@@ -65,6 +66,12 @@ def cluster(control_plane):
 @pytest.fixture
 def api(cluster):
     return cluster.api
+
+
+@pytest.fixture
+def workloads(cluster):
+    """The real scheduler and workload controllers, until the test ends."""
+    return cluster.cleanup.enter_context(Workloads(cluster))
 
 
 @dataclass
