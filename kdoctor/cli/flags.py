@@ -25,6 +25,9 @@ Exclude = Annotated[
 ConfigFile = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Default: .kdoctor.yaml, if there is one.")
 ]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Print everything in full: nothing is folded or cut.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and change nothing.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Apply routine steps without asking.")]
 

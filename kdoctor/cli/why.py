@@ -13,7 +13,7 @@ from kdoctor.engine.registry import load_registry
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import Gate
 from kdoctor.output.document import document
-from kdoctor.output.text import why_lines
+from kdoctor.output.why import why_lines
 
 _NAMESPACE_HELP = "The object's namespace. Default: the context's."
 

@@ -12,6 +12,9 @@ from kdoctor.model.refs import Location, ObjectRef
 
 Severity = Literal["error", "warning", "info"]
 Safety = Literal["routine", "risky", "manual"]
+# How wide a fault's harm is, from the widest: no pod can start; no namespace can be deleted; an
+# operator, an API or a node is out; single objects.
+Harm = Literal["pods", "namespaces", "component", "objects"]
 
 RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
 
@@ -72,6 +75,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     severity: Severity
     object: ObjectRef
     message: str
+    harm: Harm = "objects"  # the summary lists the widest first, and `Next:` is about it
+    brief: str = ""  # for the summary, if `message` is long: what is hit, a colon, and the cause
     evidence: tuple[str, ...] = ()
     location: Location | None = None
     details: dict[str, Any] = {}

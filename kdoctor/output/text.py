@@ -1,17 +1,16 @@
 """The report for someone on call."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.model.findings import RANK, Finding
+from kdoctor.model.findings import RANK, Finding, LinkedFinding
 from kdoctor.model.notes import step_number
-from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.rules import InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
-from kdoctor.model.words import count, some
+from kdoctor.model.words import count
 from kdoctor.output.footnotes import footnotes
 from kdoctor.output.lines import Line
 from kdoctor.output.tree import Tree
@@ -38,7 +37,7 @@ def heading(cluster: Cluster, *more: str) -> Iterator[Line]:
     yield Line()
 
 
-def report_lines(report: Report) -> Iterator[Line]:
+def report_lines(report: Report, verbose: bool = False) -> Iterator[Line]:
     yield from heading(report.cluster, when(report))
     yield from findings_and_summary(report, with_coverage=True)
 
@@ -73,39 +72,15 @@ def _place(finding: Finding) -> tuple[bool, int, bool]:
     return not finding.comes_first, -RANK[finding.severity], has_steps
 
 
-def why_lines(subject: ObjectRef, report: Report) -> Iterator[Line]:
-    """The subject, with what holds it beneath."""
+def page(
+    report: Report, tree: Tree, tops: Sequence[LinkedFinding], verdict: str, with_coverage: bool
+) -> Iterator[Line]:
+    """The details from `tops` down, the gaps, and the summary with this verdict."""
     yield from heading(report.cluster, when(report))
-    by_id = {finding.id: finding for finding in report.findings}
-    causes = {cause for finding in report.findings for cause in finding.caused_by}
-    tree = Tree(lambda f: [by_id[cause] for cause in f.caused_by if cause in by_id], "Because: ")
-    yield from tree.lines(sorted((f for f in report.findings if f.id not in causes), key=_place))
-    yield from _gaps(report, with_coverage=not report.findings)
-    yield Line(_why_verdict(subject, report), style="bold")
+    yield from tree.lines(sorted(tops, key=_place))
+    yield from _gaps(report, with_coverage)
+    yield Line(verdict, style="bold")
     yield from _next(report)
-
-
-def _why_verdict(subject: ObjectRef, report: Report) -> str:
-    if any(finding.severity != "info" for finding in report.findings):
-        return f"The deletion of {subject} is blocked."
-    if report.waits_for:
-        waits = f"waits for {some(report.waits_for)}"
-        return f"The deletion of {subject} {waits}; it is too early to call it stuck."
-    if report.ignored:
-        return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
-    if not report.complete:
-        return f"Nothing that could be read blocks the deletion of {subject}."
-    of_consequences = {check.name for check in report.checks if check.follows_subject}
-    if any(finding.check in of_consequences for finding in report.findings):
-        return (
-            f"Nothing is known to block the deletion of {subject}, but read above what it would "
-            "delete or break."
-        )
-    if needed := [f.details["finalizer"] for f in report.findings if "finalizer" in f.details]:
-        waits = f"would wait for the removal of {some(dict.fromkeys(needed))}"
-        return f"Nothing is known to block the deletion of {subject}, which {waits}."
-    known = "is known to block" if report.findings else "blocks"
-    return f"Nothing {known} the deletion of {subject}."
 
 
 def verdict(report: Report) -> str:

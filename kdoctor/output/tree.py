@@ -30,7 +30,8 @@ Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 class Tree:
     """`branch` labels each child: it says how the child relates to its parent."""
 
-    def __init__(self, children: Children, branch: str) -> None:
+    def __init__(self, children: Children, branch: str, verbose: bool = False) -> None:
+        self.verbose = verbose
         self._children = children
         self._branch = branch
         self._shown: set[str] = set()

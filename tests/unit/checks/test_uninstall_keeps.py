@@ -5,7 +5,8 @@ import pytest
 from kdoctor.engine.examination import examine
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.queries import Answer
-from kdoctor.output.text import report_lines, why_lines
+from kdoctor.output.text import report_lines
+from kdoctor.output.why import why_lines
 from tests.cases import runner
 from tests.lab import fake_cluster
 

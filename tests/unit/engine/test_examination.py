@@ -8,7 +8,8 @@ import pytest
 from kdoctor.model.report import Gate
 from kdoctor.model.rules import Ignore, KnownFinalizer
 from kdoctor.output.lines import laid_out
-from kdoctor.output.text import report_lines, why_lines
+from kdoctor.output.text import report_lines
+from kdoctor.output.why import why_lines
 from kdoctor.repair.planning import make_plan
 from kdoctor.repair.request import Request
 from tests.lab import objects
