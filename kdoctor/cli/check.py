@@ -10,7 +10,7 @@ from typer import Exit, Option
 from kdoctor.cli.change import ChangeFlags
 from kdoctor.cli.flags import duration, listed
 from kdoctor.cli.groups import Connection, Scope
-from kdoctor.cli.reports import Format, print_fleet, print_report
+from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
 from kdoctor.commands import check as command
 from kdoctor.commands.fleet import check_fleet
@@ -36,15 +36,7 @@ _CONFLICTS = {
 def check(
     scope: Scope,
     connection: Connection,
-    output: Annotated[
-        Format,
-        Option(
-            "--output",
-            "-o",
-            metavar="FORMAT",
-            help="text, json, yaml, junit, sarif, markdown, github or prometheus.",
-        ),
-    ] = "text",
+    reporting: Reporting,
     change: ChangeFlags = _NO_CHANGE,
     fail_on: Annotated[
         FailOn | None,
@@ -81,6 +73,7 @@ def check(
       kdoctor check
       kdoctor check finalizers -n shop
       helm template shop ./chart | kdoctor check manifests -f - -n shop
+      kdoctor check --report junit=kdoctor.xml --report json=kdoctor.json
       kdoctor check --target-version 1.35 --rehearse
       kdoctor check --uninstall keda -n keda
       kdoctor check --contexts 'prod-*' --baseline baseline.json
@@ -103,7 +96,7 @@ def check(
         if given[flag] and (other := next(filter(given.get, others), "")):
             raise KdoctorError(f"{flag} cannot be used with {other}.")
     job = command.Job(registry, listed(scope.checks), change.unrendered, gate, seconds)
-    with_uid = bool(baseline) or output in ("json", "yaml")  # a baseline is told apart by it
+    with_uid = bool(baseline) or reporting.with_uid
 
     def source_of(live: LiveCluster | None) -> Source:
         source = live or NoCluster()
@@ -121,7 +114,7 @@ def check(
     if contexts:
         known = context_names(connection.kubeconfig)
         fleet = check_fleet(contexts, known, check_context, progress, in_turn=change.rehearse)
-        print_fleet(output, fleet, gate, connection.flags)
+        reporting.print_fleet(fleet, gate, connection.flags)
         raise Exit(gate.fleet_exit_code(fleet))
     source = (
         SavedCluster(snapshot)
@@ -129,5 +122,5 @@ def check(
         else source_of(None if change.offline else connection.open(with_uid=with_uid))
     )
     report = command.check(source, options, job, tell)
-    print_report(output, report, gate)
+    reporting.print(report, gate)
     raise Exit(gate.exit_code(report))

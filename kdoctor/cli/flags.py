@@ -35,7 +35,8 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Apply routine steps without as
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass as one parameter, while Typer sees a flag for each field.
 
-    Keyword-only fields come last in the help.
+    Keyword-only fields come last in the help. A group that has a method `prepare` is made first,
+    and is given the values of all other flags, before any of those can be refused.
     """
     own = signature(command).parameters
     groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
@@ -44,8 +45,11 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field: given.pop(field) for field in fields[name]})
+        for name in sorted(groups, key=lambda each: not hasattr(groups[each], "prepare")):
+            group = groups[name](**{field: given.pop(field) for field in fields[name]})
+            if hasattr(group, "prepare"):
+                group.prepare(given)
+            given[name] = group
         command(**given)
 
     call.__signature__ = Signature(sorted(flags, key=lambda flag: flag.kind))  # type: ignore[attr-defined]

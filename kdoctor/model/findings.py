@@ -122,6 +122,7 @@ class Untested(Struct, frozen=True):
     # What people read for all that share it, in place of the messages. It may hold `{objects}`.
     summary: str = ""
     causes_nothing: bool = False  # so it is left out where its check only looks for causes
+    minor: bool = False  # nobody can do anything about it, so all such gaps share one line
 
 
 class Passed(Struct, frozen=True):

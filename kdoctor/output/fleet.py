@@ -32,7 +32,7 @@ class Row(NamedTuple):
     result: str
 
 
-def fleet_lines(fleet: Fleet, flags: Flags) -> Iterator[Line]:
+def fleet_lines(fleet: Fleet, flags: Flags, verbose: bool = False) -> Iterator[Line]:
     """The reports that need attention, and last the overview, which then stays on the screen."""
     for report in fleet.reports:
         if needs_attention(report):

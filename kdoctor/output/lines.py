@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 # Finds the second character of `##vso[`, `##[` or `##teamcity[`, or the first of `::error`.
@@ -47,3 +47,8 @@ def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, s
                 (margin if index == 0 else " " * len(margin), shown, line.style if first else "")
             )
     return rows
+
+
+def as_plain_text(lines: Iterable[Line]) -> str:
+    """As in a pipe: no colour, and a line to a sentence."""
+    return "".join(f"{margin}{text}\n" for margin, text, _ in laid_out(list(lines), None))
