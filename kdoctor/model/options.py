@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kdoctor.model.chart import HelmCommand, KubectlApply
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Baseline, Ignore, KnownFinalizer
@@ -22,6 +23,7 @@ class Change(Struct, frozen=True, kw_only=True):
     replaces: tuple[str, ...] = ()  # installations, or "none"; by default they are inferred
     replaced: dict[str, tuple[Manifest, ...]] = {}  # what the paths among `replaces` hold
     applier: Tool | None = None
+    command: HelmCommand | KubectlApply | None = None  # what `preflight` is put before
     rehearse: bool = False  # replay the change on a throwaway API server
     offline: bool = False  # there is no cluster
     target_minor: int | None = None
