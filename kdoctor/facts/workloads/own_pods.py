@@ -1,0 +1,43 @@
+"""The pods of a workload, by their owners: charts give unrelated pods the same labels."""
+
+from kdoctor.facts.workloads.workloads import pod_sets
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import OwnerReference
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_health import PodHealth, pod_health
+
+_PURPOSE = "why pods are not ready"
+
+
+@derived
+def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
+    """Those that have not ended first, and then the newest. A pod has itself."""
+    pods = snapshot.objects(pod_health(ref.namespace))
+    if ref.kind == "Pod":
+        return [pod for pod in pods if pod.name == ref.name]
+    own = [pod for pod in pods if any(_is_of(ref, e) for e in pod.metadata.owner_references)]
+    if not own and (ownerless := [pod for pod in pods if not pod.metadata.owner_references]):
+        sets = [e for e in pod_sets(snapshot, ref.namespace, _PURPOSE) if e.ref.key == ref.key]
+        own = [p for p in ownerless if any(e.has_pod(p.object, p.metadata.labels) for e in sets)]
+    return sorted(
+        own,
+        key=lambda p: (has_ended(p), snapshot.age(p.metadata.creation_timestamp or snapshot.now)),
+    )
+
+
+def _is_of(ref: ObjectRef, owner: OwnerReference) -> bool:
+    """A ReplicaSet is named for its Deployment and a hash, and a Job for its CronJob and a time."""
+    if (ref.kind, owner.kind) in (("Deployment", "ReplicaSet"), ("CronJob", "Job")):
+        return owner.name.rpartition("-")[0] == ref.name
+    return (owner.kind, owner.name) == (ref.kind, ref.name)
+
+
+def has_ended(pod: PodHealth) -> bool:
+    """Or is being deleted."""
+    has_finished = pod.status.condition("Ready").reason in ("PodCompleted", "PodFailed")
+    is_evicted = pod.status.condition("DisruptionTarget").status == "True"
+    return has_finished or is_evicted or pod.metadata.deletion_timestamp is not None
+
+
+def is_ready(pod: PodHealth) -> bool:
+    return pod.status.condition("Ready").status == "True"

@@ -1,0 +1,78 @@
+"""Why a workload's controller cannot create a pod."""
+
+import re
+
+from kdoctor.facts.objects.remarks import remarks_on
+from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import classify, own_words
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import quoted
+from kdoctor.resources.pod_start import NEEDS
+
+_PREAMBLE = re.compile(
+    r"^(\(combined from similar events\): )?"
+    r"(Error creating: |(?i:create) .{0,600}? failed error: )?"
+    r'(\w+ "[^"]*" is forbidden: |Internal error occurred: )?'
+)
+_SOURCES = ("condition ReplicaFailure", "Warning Event FailedCreate")
+_MAY_BE_MISSING = {
+    "serviceaccount": "serviceaccounts",
+    "priorityclass": "priorityclasses.scheduling.k8s.io",
+    "runtimeclass": "runtimeclasses.node.k8s.io",
+}
+
+
+def why_not_created(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
+    """Call it only while a pod is lacking, since Events outlast their cause."""
+    said = _last_refusal(snapshot, ref)
+    if not said and ref.kind == "Deployment":  # its condition lags behind its ReplicaSet's
+        said = next((_last_refusal(snapshot, each) for each in _replica_sets(snapshot, ref)), "")
+    return _explained(snapshot, ref, _PREAMBLE.sub("", said)) if said else None
+
+
+def _last_refusal(snapshot: Snapshot, ref: ObjectRef) -> str:
+    return next((each.text for each in remarks_on(snapshot, ref) if each.source in _SOURCES), "")
+
+
+def _replica_sets(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:
+    """The newest first."""
+    sets = snapshot.objects(Objects("replicasets.apps", KubeObject, ref.namespace, optional=NEEDS))
+    own = [e for e in sets if any(o.name == ref.name for o in e.metadata.owner_references)]
+    own.sort(key=lambda each: snapshot.age(each.metadata.creation_timestamp or snapshot.now))
+    return [each.ref("apps", "ReplicaSet") for each in own]
+
+
+def _explained(snapshot: Snapshot, ref: ObjectRef, said: str) -> Cause:
+    refusal, options = classify(said), snapshot.options
+
+    def cause(says: str, cure: str, command: str, *blockers: Blocker) -> Cause:
+        return Cause(says, (Advice(cure, command),), is_fault=True, blocked_by=blockers)
+
+    describe = options.kubectl("describe", ref)
+    if refusal.by == "failed-call":
+        says = f"the webhook {refusal.name} cannot be called: {quoted(said.rpartition(': ')[2])}"
+        return cause(says, "Repair the webhook", options.command("kdoctor", "check", "webhooks"))
+    if refusal.by in ("webhook", "policy"):
+        says = f"the {refusal.by} {refusal.name} denies it: {quoted(own_words(said))}"
+        return cause(says, f"Change the pod's template as the {refusal.by} demands", describe)
+    if refusal.has("quota"):
+        quotas = options.command("kubectl", "describe", "quota", namespace=ref.namespace)
+        cure = "Raise the quota, or make the pod's requests and limits fit it"
+        return cause(f"a ResourceQuota forbids it: {quoted(said)}", cure, quotas)
+    if refusal.has("pod-security"):
+        cure = "Make the pod's template meet the level that its namespace enforces"
+        return cause(f"Pod Security forbids it: {quoted(said)}", cure, describe)
+    for kind, name in refusal.missing:
+        if resource := snapshot.discovery.named(_MAY_BE_MISSING.get(kind.lower(), "")):
+            home = ref.namespace if resource.namespaced else None
+            needed = ObjectRef(resource.group, resource.kind, home, name)
+            if is_absent(snapshot, needed):
+                return absence(snapshot, needed)
+            retry = Advice("Wait for its controller to try again, which may take minutes", describe)
+            return Cause(f"{needed} was missing at the last attempt", (retry,))
+    return cause(f"the server says {quoted(said)}", "Remove the cause of that refusal", describe)

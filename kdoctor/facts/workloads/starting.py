@@ -1,0 +1,253 @@
+"""Why a pod or a workload has not started or is not ready, apart from crashes and logs."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_input
+from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
+from kdoctor.facts.workloads.pod_creation import why_not_created
+from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import classify
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import quoted, show_duration
+from kdoctor.resources.nodes import NODES
+from kdoctor.resources.pod_health import Detail, PodHealth
+from kdoctor.resources.pod_start import NEEDS, PodStart, pod_start
+
+_MOST_PODS = 3
+_STARTING = ("ContainerCreating", "PodInitializing", "")
+_IN_SETUP = re.compile(r"Event (Failed(Mount|AttachVolume|MapVolume|Create|Prepare)|NetworkNot)")
+_PULL_PREAMBLE = re.compile(
+    r'Back-off pulling image "[^"]*"(: )?|ErrImagePull(: )?|rpc error: code = \w+ desc = '
+    r'|(?i:failed to (pull|pull and unpack|resolve) (image|reference) )"[^"]*": '
+)
+_PROBE = re.compile(r"(?s)(Liveness|Readiness|Startup) probe (?:failed|errored)[^:]*:? ?(.*)")
+
+
+@derived
+def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
+    """It begins with `ref`. Where it is no fault, a container may run, and its log may say more."""
+    pods = pods_of(snapshot, ref)
+    unready = [pod for pod in pods if not (is_ready(pod) or has_ended(pod))]
+    causes = for_each(lambda pod: _of_pod(snapshot, pod), unready[:_MOST_PODS])
+    found = [(pod, cause) for pod, cause in zip(unready, causes, strict=False) if cause]
+    if not unready and ref.kind != "Pod" and (refused := why_not_created(snapshot, ref)):
+        return replace(refused, says=f"{ref} cannot create a pod: {refused.says}")
+    if not unready and not any(map(is_ready, pods)):
+        found = [(pod, cause) for pod in pods[:1] if (cause := _of_pod(snapshot, pod))]
+    if not found:
+        return None
+    pod, cause = max(found, key=lambda each: each[1].is_fault)
+    if ref.kind == "Pod":
+        return replace(cause, says=f"{ref} {cause.says}")
+    evidence = [*cause.evidence, f"this is about Pod {pod.name}"]
+    if any(is_ready(each) and _revision(each) != _revision(pod) for each in pods):
+        evidence[-1] += ", which is new; pods from before the rollout are still ready"
+    return replace(cause, says=f"{ref} {cause.says}", evidence=tuple(evidence))
+
+
+def _revision(pod: PodHealth) -> str | None:
+    labels = pod.metadata.labels
+    return labels.get("pod-template-hash") or labels.get("controller-revision-hash")
+
+
+def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
+    """It completes "Pod shop/web ...". Without `PodStart`, as in a snapshot, it only quotes."""
+    start = next(iter(snapshot.objects(pod_start(pod.metadata.namespace, pod.name))), PodStart())
+    if start.status.phase == "Succeeded":
+        return None
+    if start.status.phase == "Failed":
+        return _ended(snapshot, pod, start)
+    has_no_node = start.status.phase == "Pending" and not start.spec.node_name
+    if has_no_node or pod.status.condition("PodScheduled").status == "False":
+        return _after("cannot be scheduled", why_unscheduled(snapshot, pod, start))
+    if lost := _of_node(snapshot, start.spec.node_name):
+        return _after("is not ready", lost)
+    if unstarted := _unstarted(snapshot, pod, start):
+        return _after("cannot start" if unstarted.is_fault else "has not started", unstarted)
+    unready = _unready(snapshot, pod, start)
+    return unready and _after("is not ready", unready)
+
+
+def _after(state: str, cause: Cause) -> Cause:
+    return replace(cause, says=f"{state}: {cause.says}")
+
+
+def _look(snapshot: Snapshot, pod: PodHealth, summary: str) -> tuple[Advice]:
+    return (Advice(summary, snapshot.options.kubectl("describe", pod.object)),)
+
+
+def _log(snapshot: Snapshot, pod: PodHealth, container: str, summary: str) -> tuple[Advice]:
+    return (Advice(summary, snapshot.options.kubectl("logs", pod.object, "-c", container)),)
+
+
+def _ended(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
+    """By the kubelet's or the cluster's decision. Otherwise a container has crashed."""
+    disruption = pod.status.condition("DisruptionTarget")
+    reason = start.status.reason or disruption.reason
+    if not reason:
+        return None
+    words = (e.text for e in remarks_on(snapshot, pod.object) if e.source == "status.message")
+    said = next(words, disruption.message)
+    what = "was evicted" if reason == "Evicted" else f"was stopped ({reason})"
+    return Cause(
+        f"{what}: {quoted(said)}" if said else what,
+        _look(
+            snapshot, pod, "Remove that cause. This pod will not run again, so it needs a new one"
+        ),
+        is_fault=True,
+    )
+
+
+def _of_node(snapshot: Snapshot, name: str) -> Cause | None:
+    if not name:
+        return None
+    ref = ObjectRef("", "Node", None, name)
+    for node in snapshot.objects(replace(NODES, name=name, optional=NEEDS)):
+        ready = node.status.condition("Ready")
+        if ready.status in ("False", "Unknown"):
+            state = "is not ready" if ready.status == "False" else "has stopped reporting"
+            return Cause(
+                f"its node {name} {state}",
+                (Advice(f"Bring {ref} back", snapshot.options.kubectl("describe", ref)),),
+                is_fault=True,
+                evidence=(f"{ref} says {quoted(ready.message)}",) if ready.message else (),
+            )
+    return None
+
+
+def _unstarted(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
+    """What keeps the kubelet from starting a container."""
+    waits = {each.name: each.state.waiting for each in pod.containers if each.state.waiting}
+    is_untouched = start.status.phase == "Pending" and not pod.containers
+    if not (waits or is_untouched):
+        return None
+    stuck = {name: each for name, each in waits.items() if each.reason not in _STARTING}
+    for name, wait in stuck.items():
+        if "Image" in wait.reason or wait.reason == "RegistryUnavailable":
+            return _pull(snapshot, pod, start, name, wait)
+    is_in_setup = not (stuck or start.running or any(each.crash for each in pod.containers))
+    has_bad_config = any(each.reason == "CreateContainerConfigError" for each in stuck.values())
+    if (is_in_setup or has_bad_config) and (missing := missing_input(snapshot, start)):
+        return missing
+    for name, wait in stuck.items():
+        if wait.reason != "CrashLoopBackOff":
+            says = f"{wait.reason} {quoted(wait.message)}" if wait.message else wait.reason
+            cure = _look(snapshot, pod, f"Correct what the container {name} is given")
+            return Cause(says, cure, is_fault=True)
+    return _in_setup(snapshot, pod, start) if is_in_setup else None
+
+
+def _pull(snapshot: Snapshot, pod: PodHealth, start: PodStart, name: str, wait: Detail) -> Cause:
+    image = next((f" {each.image}" for each in start.spec.all_containers if each.name == name), "")
+    # While the kubelet backs off, only an Event may have the registry's answer.
+    events = (
+        e.text for e in remarks_on(snapshot, pod.object) if e.text.startswith("Failed to pull")
+    )
+    answers = (_PULL_PREAMBLE.sub("", each) for each in (wait.message, *events))
+    said = next(filter(None, answers), wait.message)
+    refs = (
+        ObjectRef("", "Secret", pod.metadata.namespace, e.name)
+        for e in start.spec.image_pull_secrets
+    )
+    absent = [ref for ref in for_each(lambda e: e if is_absent(snapshot, e) else None, refs) if ref]
+    says = f"its image{image} cannot be pulled"
+    answer = f"{wait.reason} {quoted(said)}" if said else wait.reason
+    if absent:
+        return Cause(
+            f"{says}, and its pull secret {absent[0].name} does not exist",
+            _look(snapshot, pod, f"Create {absent[0]}, and check the image's name"),
+            is_fault=True,
+            evidence=(f"the kubelet says {answer}",),
+            blocked_by=(Blocker(absent[0]),),
+        )
+    cure = "Check the image's name and tag, and that the node can reach the registry and log in"
+    return Cause(f"{says}: {answer}", _look(snapshot, pod, cure), is_fault=True)
+
+
+def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
+    """Volumes and the network come before any container, and fail only in Events."""
+    if claim := claim_fault(snapshot, start):
+        return claim
+    look = _look(
+        snapshot,
+        pod,
+        f"Read the pod's Events, and the kubelet's log on {start.spec.node_name or 'its node'}",
+    )
+    for remark in remarks_on(snapshot, pod.object):
+        if _IN_SETUP.search(remark.source) and not _is_mended(snapshot, pod, remark.text):
+            return Cause(told(remark), look, is_fault=True)
+    doing = "is still creating its containers" if pod.containers else "has not reported on it"
+    return Cause(
+        f"the kubelet {doing}{_time_since(snapshot, pod.metadata.creation_timestamp)}", look
+    )
+
+
+def _is_mended(snapshot: Snapshot, pod: PodHealth, event: str) -> bool:
+    """Whether it misses a Secret or a ConfigMap that is there by now."""
+    resources = ((snapshot.discovery.spelled(kind), name) for kind, name in classify(event).missing)
+    return any(
+        exists(snapshot, ObjectRef("", resource.kind, pod.metadata.namespace, name))
+        for resource, name in resources
+        if resource and resource.name in ("secrets", "configmaps")
+    )
+
+
+def _time_since(snapshot: Snapshot, since: datetime | None) -> str:
+    return f" after {show_duration(snapshot.age(since))}" if since else ""
+
+
+def _unready(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
+    """What keeps a pod from being ready once its containers can run."""
+    for init in start.spec.init_containers:
+        if init.name in start.running and init.restart_policy != "Always":
+            age = _time_since(snapshot, start.running[init.name])
+            read = _log(snapshot, pod, init.name, "Find out what the init container waits for")
+            return Cause(f"its init container {init.name} has not finished{age}", read)
+    names = [e.name for e in pod.containers if not e.ready and (e.name in start.running or e.crash)]
+    if names:
+        return _of_probes(snapshot, pod, start, names)
+    for gate in start.spec.readiness_gates:
+        condition = pod.status.condition(gate.condition_type)
+        if condition.status != "True":
+            said = f"says {quoted(condition.message)}" if condition.message else "is not met"
+            cure = "Find out why the controller that sets this condition has not done so"
+            return Cause(f"its readiness gate {condition.type} {said}", _look(snapshot, pod, cure))
+    return None
+
+
+def _of_probes(
+    snapshot: Snapshot, pod: PodHealth, start: PodStart, names: list[str]
+) -> Cause | None:
+    """A probe's Event does not name the container in its message."""
+    found = (_PROBE.match(each.text) for each in remarks_on(snapshot, pod.object))
+    failures = {each[1].lower(): each[2] for each in reversed([*filter(None, found)])}
+    running = [name for name in names if name in start.running]
+    # The first two kill the container. Any probe fails on one that has crashed by itself.
+    was_killed = any(e.crash and e.crash.exit_code in (0, 137, 143) for e in pod.containers)
+    kinds = ["liveness", "startup"] if was_killed else []
+    kinds += ["readiness", "startup"] if running else []
+    name = (running or names)[0]
+    read = _log(
+        snapshot, pod, name, "Find out why the container fails its probe, or correct the probe"
+    )
+    for kind in kinds:
+        if kind in failures:
+            said = f": {quoted(failures[kind])}" if failures[kind].strip() else ""
+            return Cause(f"the container {name} fails its {kind} probe{said}", read)
+    probed = (
+        e for e in start.spec.all_containers if (e.readiness_probe, e.startup_probe) != (None, None)
+    )
+    return next(
+        (
+            Cause(f"the container {e.name} runs, and has not passed its probe", read)
+            for e in probed
+            if e.name in running
+        ),
+        None,
+    )

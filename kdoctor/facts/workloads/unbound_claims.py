@@ -1,0 +1,113 @@
+"""Why a PersistentVolumeClaim has no volume."""
+
+from dataclasses import replace
+
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.volumes import VOLUMES
+
+_PURPOSE = "why claims have no volume"
+_BY_HAND = "kubernetes.io/no-provisioner"
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+
+class _ClaimSpec(Shape, frozen=True):
+    storage_class_name: str | None = None
+    volume_name: str = ""
+
+
+class _ClaimStatus(Shape, frozen=True):
+    phase: str = ""
+
+
+class Claim(KubeObject, frozen=True):
+    stored_as = "ClaimBinding"
+    spec: _ClaimSpec = _ClaimSpec()
+    status: _ClaimStatus = _ClaimStatus()
+
+
+class StorageClass(KubeObject, frozen=True):
+    stored_as = "StorageClass"
+    provisioner: str = ""
+    volume_binding_mode: str = "Immediate"
+
+
+_CLASSES = Objects("storageclasses.storage.k8s.io", StorageClass, optional=_PURPOSE)
+
+
+def why_unbound(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
+    """None if it is bound or unread. It is no fault to wait for the first pod."""
+    query = Objects("persistentvolumeclaims", Claim, ref.namespace, ref.name, optional=_PURPOSE)
+    claim = next(iter(snapshot.objects(query)), None)
+    if claim is None:
+        return absence(snapshot, ref) if is_absent(snapshot, ref) else None
+    if claim.metadata.deletion_timestamp:
+        wait = Advice(f"Let {ref} go, and create it anew", _why(snapshot, ref))
+        return Cause(f"{ref} is being deleted", (wait,), is_fault=True)
+    if claim.status.phase not in ("Pending", "Lost"):
+        return None
+    cause = _of_volume(snapshot, ref, claim) or _of_class(snapshot, ref, claim)
+    state = "has lost its volume" if claim.status.phase == "Lost" else "has no volume"
+    return replace(cause, says=f"{ref} {state}: {cause.says}" if cause.says else f"{ref} {state}")
+
+
+def _why(snapshot: Snapshot, ref: ObjectRef) -> str:
+    return snapshot.options.command("kdoctor", "why", ref.argument, namespace=ref.namespace)
+
+
+def _of_volume(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause | None:
+    if not claim.spec.volume_name:
+        return None
+    volume = ObjectRef("", "PersistentVolume", None, claim.spec.volume_name)
+    if is_absent(snapshot, volume):
+        return absence(snapshot, volume)
+    look = (Advice(f"See whether {volume} suits it", snapshot.options.kubectl("describe", volume)),)
+    for each in snapshot.objects(replace(VOLUMES, name=volume.name, optional=_PURPOSE)):
+        holder = each.spec.claim_ref
+        if holder and (holder.namespace, holder.name) != (ref.namespace, ref.name):
+            says = f"{volume} is reserved for the claim {holder.namespace}/{holder.name}"
+            return Cause(says, look, is_fault=True)
+    return Cause(_complaint(snapshot, ref) or f"it is not bound to {volume}", look, is_fault=True)
+
+
+def _of_class(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause:
+    name, classes = claim.spec.storage_class_name, snapshot.objects(_CLASSES)
+    own = next((each for each in classes if each.name == name), None)
+    describe = snapshot.options.kubectl("describe", ref)
+    if name and own is None and snapshot.has(_CLASSES):
+        others = f"the cluster has {some(each.name for each in classes) or 'no StorageClass'}"
+        return absence(snapshot, ObjectRef("storage.k8s.io", "StorageClass", None, name), others)
+    if not name:
+        why = "asks for no StorageClass" if name == "" else "got no default StorageClass"
+        cure = "Create a PersistentVolume that suits it, or give it a StorageClass"
+        says = f"it {why}, and no PersistentVolume suits it"
+        return Cause(says, (Advice(cure, describe),), is_fault=True)
+    if complaint := _complaint(snapshot, ref):
+        return Cause(complaint, (Advice(f"Read the Events of {ref}", describe),), is_fault=True)
+    if own is None:
+        return Cause("", (Advice(f"Read the Events of {ref}", describe),), is_fault=True)
+    is_late = own.volume_binding_mode == "WaitForFirstConsumer"
+    if is_late and _SELECTED_NODE not in claim.metadata.annotations:
+        return Cause(f"StorageClass {name} binds it only when a pod that uses it is scheduled")
+    if own.provisioner == _BY_HAND:
+        cure = f"Create a PersistentVolume of the class {name}"
+        says = f"StorageClass {name} makes no volumes, and none suits it"
+        return Cause(says, (Advice(cure, describe),), is_fault=True)
+    cure = f"See that the provisioner {own.provisioner} is installed and running"
+    return Cause(
+        f"its provisioner {own.provisioner} has not made one",
+        (Advice(cure, describe),),
+        is_fault=True,
+        blocked_by=(Blocker(own.ref("storage.k8s.io", "StorageClass")),),
+    )
+
+
+def _complaint(snapshot: Snapshot, ref: ObjectRef) -> str:
+    return next((told(each) for each in remarks_on(snapshot, ref) if each.failing), "")
