@@ -39,6 +39,7 @@ class Inquiry(Struct, frozen=True, kw_only=True):
     subject: ObjectRef | None = None  # `why`: examine it as if it were being deleted
     try_repairs: bool = False  # dry-run finalizer removals and deletions, to find refusals
     include_live: bool = False  # `fix` may take finalizers off live objects
+    clearing: tuple[str, ...] = ()  # finalizers that `fix` was told to take off every object
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -52,6 +53,8 @@ class Options(Struct, frozen=True, kw_only=True):
     baseline: Baseline | None = None
     finalizers: tuple[KnownFinalizer, ...] = ()
     harmless: tuple[str, ...] = ()  # finalizers that `fix --harmless` vouches for
+    controller_removed: tuple[str, ...] = ()  # finalizers that `fix --uninstalled` names
+    shutdown_wait: timedelta | None = None  # `fix --wait`
     change: Change = Change()
     inquiry: Inquiry = Inquiry()
     flags: Flags = ()  # given flags that a suggested command must repeat

@@ -13,7 +13,7 @@ from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
 from kdoctor.facts.deletion.holds import Hold, holds, removal_trials, removal_webhooks
-from kdoctor.facts.objects.catalogue import is_kubernetes_own
+from kdoctor.facts.objects.catalogue import is_among, is_kubernetes_own
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Check, Code
@@ -151,9 +151,15 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
         says = f"{has}; deleting it will hang"
         finding = _about(hold, "finalizer-abandoned", "warning", says, verdict, Cause())
         return replace(finding, fix=strip_fix(snapshot, hold, verdict))
-    if verdict.settles_by and snapshot.options.inquiry.include_live:
+    code, inquiry = f"finalizer-controller-{verdict.state}", snapshot.options.inquiry
+    if is_among(snapshot, inquiry.clearing, hold.entry.resource, hold.finalizer):
+        # `fix` was told to remove it, and must say why it does not.
+        finding = _about(hold, code, "warning", has, verdict, Cause())
+        may_be_forced = verdict.state == "unknown"  # an installed controller would put it back
+        return replace(finding, fix=strip_fix(snapshot, hold, verdict) if may_be_forced else None)
+    if verdict.settles_by and inquiry.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
-        return _about(hold, f"finalizer-controller-{verdict.state}", "info", has, verdict, Cause())
+        return _about(hold, code, "info", has, verdict, Cause())
     return None
 
 

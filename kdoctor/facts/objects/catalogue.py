@@ -45,6 +45,14 @@ def entries_for(finalizer: str, own: tuple[KnownFinalizer, ...]) -> list[KnownFi
     return ours if ours and ours[0].risk == "kubernetes" else theirs + ours
 
 
+def is_among(
+    snapshot: Snapshot, given: tuple[str, ...], resource: Resource, finalizer: str
+) -> bool:
+    """Whether a flag names it. Where operators share a name, the user's entries say whose it is."""
+    own = [each for each in snapshot.options.finalizers if _is_named(each, finalizer)]
+    return finalizer in given and (not own or any(_is_about(each, resource) for each in own))
+
+
 def _is_about(known: KnownFinalizer, resource: Resource | None) -> bool:
     if not known.kinds or resource is None:
         return not known.kinds

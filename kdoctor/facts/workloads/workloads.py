@@ -38,7 +38,9 @@ class Workload:
     def is_kdoctor(self) -> bool:
         """A cleanup hook may patch everything, and must not take itself for the controller."""
         programs = (image.rpartition("/")[2] for image in self.images)
-        return "kdoctor" in (*programs, self.labels.get("app.kubernetes.io/name"))
+        name = self.labels.get("app.kubernetes.io/name")
+        # A server with a name of its own only borrows the image, as for a sidecar.
+        return name == "kdoctor" or ("kdoctor" in programs and (self.batch or not name))
 
     def has_pod(self, pod: ObjectRef, labels: dict[str, str]) -> bool:
         """By the labels of its template. A workload that is a pod has itself."""
@@ -142,4 +144,5 @@ def workload_of(ref: ObjectRef, pod_set: PodSet) -> Workload:
         labels=template.metadata.labels,
         release=pod_set.metadata.annotations.get(RELEASE_NAME),
         replicas=spec.replicas or 0,
+        leaves_by=pod_set.metadata.deletion_timestamp,
     )
