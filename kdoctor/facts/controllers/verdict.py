@@ -8,7 +8,13 @@ from typing import Any, Literal
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
-from kdoctor.facts.controllers.identity import FinalizerIdentity, Rivals, identity_of
+from kdoctor.facts.controllers.identity import (
+    FinalizerIdentity,
+    Rivals,
+    domain_of,
+    identity_of,
+    names,
+)
 from kdoctor.facts.controllers.leases import LEASES, Lease, held_leases, holder_of
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import known_on
@@ -34,6 +40,7 @@ class Verdict:
     evidence: tuple[str, ...]
     workloads: tuple[ObjectRef, ...] = ()
     settles_by: datetime | None = None  # its last traces may be gone by then
+    suspects: tuple[ObjectRef, ...] = ()  # if unknown: workloads that may be it, the best first
 
 
 def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
@@ -42,6 +49,13 @@ def verdict_on(snapshot: Snapshot, entry: Entry, finalizer: str) -> Verdict:
     others = (identity_of(snapshot, entry, f) for f in entry.metadata.finalizers if f != finalizer)
     rivals = tuple(filter(identity.rivals, others))
     return _verdict(snapshot, identity, rivals, entry.metadata.namespace)
+
+
+def operator_of(snapshot: Snapshot, entry: Entry) -> Verdict:
+    """The controller of a custom object. With no finalizer of its own, its API group stands in."""
+    group = entry.resource.group
+    own = (each for each in entry.metadata.finalizers if names(domain_of(each), group))
+    return verdict_on(snapshot, entry, next(own, f"{group}/{entry.resource.plural}"))
 
 
 @derived
@@ -71,7 +85,10 @@ def _verdict(
     if likeliest:
         return _seen("down", likeliest)
     doubt = doubt or _why_absence_is_unproven(snapshot, identity, rivals, namespace)
-    return Verdict("unknown", (doubt,)) if doubt else _gone(snapshot, identity)
+    if not doubt:
+        return _gone(snapshot, identity)
+    found.sort(key=lambda each: each.standing != "named-only")
+    return Verdict("unknown", (doubt,), suspects=tuple(each.workload.ref for each in found))
 
 
 @derived

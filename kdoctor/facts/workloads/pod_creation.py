@@ -1,6 +1,7 @@
 """Why a workload's controller cannot create a pod."""
 
 import re
+from dataclasses import replace
 
 from kdoctor.facts.objects.remarks import remarks_on
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
@@ -13,6 +14,7 @@ from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted
 from kdoctor.resources.pod_start import NEEDS
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 _PREAMBLE = re.compile(
     r"^(\(combined from similar events\): )?"
@@ -47,6 +49,16 @@ def _replica_sets(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:
     return [each.ref("apps", "ReplicaSet") for each in own]
 
 
+def _services_of(snapshot: Snapshot, webhook: str) -> list[Blocker]:
+    queries = [replace(each, optional=NEEDS) for each in ADMISSION_INPUTS]
+    snapshot.need(*queries)
+    hooks = (
+        hook for query in queries for each in snapshot.objects(query) for hook in each.webhooks
+    )
+    services = (hook.client_config.service for hook in hooks if hook.name == webhook)
+    return [Blocker(each.object) for each in services if each]
+
+
 def _explained(snapshot: Snapshot, ref: ObjectRef, said: str) -> Cause:
     refusal, options = classify(said), snapshot.options
 
@@ -56,7 +68,8 @@ def _explained(snapshot: Snapshot, ref: ObjectRef, said: str) -> Cause:
     describe = options.kubectl("describe", ref)
     if refusal.by == "failed-call":
         says = f"the webhook {refusal.name} cannot be called: {quoted(said.rpartition(': ')[2])}"
-        return cause(says, "Repair the webhook", options.command("kdoctor", "check", "webhooks"))
+        check = options.command("kdoctor", "check", "webhooks")
+        return cause(says, "Repair the webhook", check, *_services_of(snapshot, refusal.name))
     if refusal.by in ("webhook", "policy"):
         says = f"the {refusal.by} {refusal.name} denies it: {quoted(own_words(said))}"
         return cause(says, f"Change the pod's template as the {refusal.by} demands", describe)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
 from kdoctor.model.cause import Cause
-from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
@@ -105,7 +105,6 @@ def _of_class(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause:
         f"its provisioner {own.provisioner} has not made one",
         (Advice(cure, describe),),
         is_fault=True,
-        blocked_by=(Blocker(own.ref("storage.k8s.io", "StorageClass")),),
     )
 
 
