@@ -108,6 +108,7 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         object=api.object,
         part=AVAILABILITY,
         message=f"{api.object} fails, so no namespace can be deleted: {problem}.",
+        harm="namespaces",
         evidence=(*cause.evidence, *_observations(snapshot, api, service)),
         details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
         fix=Fix(

@@ -15,6 +15,8 @@ from kdoctor.output.lines import Line
 from kdoctor.output.steps import Transcript
 from kdoctor.output.text import heading
 
+_YES = ("y", "yes")
+
 
 @dataclass
 class TerminalUser:
@@ -23,6 +25,7 @@ class TerminalUser:
     text_output: bool
     transcript: Transcript = field(default_factory=Transcript)
     _headed: bool = False
+    _input_has_ended: bool = False
 
     tell = staticmethod(terminal.tell)
     warn = staticmethod(terminal.complain)
@@ -52,44 +55,63 @@ class TerminalUser:
         terminal.show(lines, on_stderr=self.at_prompt or not self.text_output)
         if self.yes:
             return list(steps)
-        routine = [step for step in steps if step.fix.safety == "routine"]
-        if routine:
-            question = f"Apply {count(len(routine), 'routine change')} to {cluster.context}?"
-            answer = terminal.ask(f"{self.transcript.name(routine)}: {question} [y/N] ")
-            if (answer or "").lower() not in ("y", "yes"):
-                return []
-        declined = self._not_typed_out(steps)
+        declined = self._declined(cluster, steps)
         return [step for step in steps if step.finding not in declined]
 
     def see(self, outcomes: Sequence[Step]) -> None:
         terminal.progress.close()
         terminal.show(self.transcript.outcome_lines(outcomes), on_stderr=not self.text_output)
 
-    def _not_typed_out(self, steps: Sequence[Step]) -> set[str]:
-        """Ask for each group of risky steps. One that needs a declined step is not asked for."""
-        declined: set[str] = set()
-        answer: str | None = ""
-        groups = grouped(steps, lambda step: (step.stage, step.likeness)).values()
+    def _declined(self, cluster: Cluster, steps: Sequence[Step]) -> set[str]:
+        """An answer counts for the steps that its question names, and for those that need them."""
+        groups = list(grouped(steps, lambda step: (step.stage, step.likeness)).values())
+        routine = [step for step in steps if step.fix.safety == "routine"]
+        can_pick = sum(group[0].fix.safety == "routine" for group in groups) > 1
+        if can_pick and not self._input_has_ended:
+            terminal.tell("To decide on the routine steps one by one, answer `each`.")
+        answer = self._ask_about_routine(cluster, routine) if routine else ""
+        one_by_one = can_pick and answer in ("e", "each")
+        declined = set() if one_by_one or answer in _YES else {step.finding for step in routine}
         for group in groups:
             declined |= {step.finding for step in group if not declined.isdisjoint(step.after)}
-            alike = [s for s in group if s.fix.safety == "risky" and s.finding not in declined]
-            if not alike:
+            if not (alike := [step for step in group if step.finding not in declined]):
                 continue
-            what, word = _confirmation(alike)
-            if answer is not None:  # the end of input declines all the rest
-                answer = self._ask_for(alike, f"{what} ({word})", with_notes=len(groups) > 1)
-            if answer != word:
+            if alike[0].fix.safety == "risky":
+                is_agreed = self._is_typed_out(alike, with_notes=len(groups) > 1)
+            else:
+                is_agreed = not one_by_one or self._is_picked(cluster, alike)
+            if not is_agreed:
                 declined |= {step.finding for step in alike}
-            if answer and answer != word:
-                terminal.tell("What you typed does not match, so the step is skipped.")
         return declined
 
-    def _ask_for(self, alike: list[Step], what: str, with_notes: bool) -> str | None:
-        terminal.show(self.transcript.risky_lines(alike, with_notes), on_stderr=True)
+    def _ask_about_routine(self, cluster: Cluster, steps: list[Step]) -> str:
+        question = f"Apply {count(len(steps), 'routine change')} to {cluster.context}? [y/N] "
+        return self._ask(steps, question).lower()
+
+    def _is_picked(self, cluster: Cluster, alike: list[Step]) -> bool:
+        self._remind(alike, with_notes=False)
+        return self._ask_about_routine(cluster, alike) in _YES
+
+    def _is_typed_out(self, alike: list[Step], with_notes: bool) -> bool:
+        what, word = _confirmation(alike)
+        self._remind(alike, with_notes)
         to_all = f" to all {len(alike):,}" if len(alike) > 1 else ""
-        return terminal.ask(
-            f"{self.transcript.name(alike)}: Type {what} to apply{to_all}; Enter skips: "
-        )
+        answer = self._ask(alike, f"Type {what} ({word}) to apply{to_all}; Enter skips: ")
+        if answer != word and answer.lower() not in ("", "n", "no"):
+            terminal.tell("What you typed does not match, so the step is skipped.")
+        return answer == word
+
+    def _remind(self, alike: list[Step], with_notes: bool) -> None:
+        if not self._input_has_ended:
+            terminal.show(self.transcript.reminder_lines(alike, with_notes), on_stderr=True)
+
+    def _ask(self, steps: list[Step], question: str) -> str:
+        """The end of input declines all that has not been answered."""
+        if self._input_has_ended:
+            return ""
+        answer = terminal.ask(f"{self.transcript.name(steps)}: {question}")
+        self._input_has_ended = answer is None
+        return answer or ""
 
 
 def _confirmation(alike: list[Step]) -> tuple[str, str]:

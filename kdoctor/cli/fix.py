@@ -101,9 +101,9 @@ def fix(
         request = command.with_objects(source, options, request, only or ())
         outcome = command.fix(source, registry, options, request, user, save_plan)
     report, steps, run, code = outcome
-    summary = fix_lines(report, steps, run, connection.flags, user.transcript)
-    ending = closing_lines(steps, connection.flags, save_plan) if user.dry_run else ()
-    lines = chain(user.heading_once(report.cluster), summary, ending)
+    ending = closing_lines(steps, connection.flags, save_plan) if user.dry_run else []
+    summary = fix_lines(report, steps, run, connection.flags, user.transcript, ending)
+    lines = chain(user.heading_once(report.cluster), summary)
     emit(output, lines, lambda: document(report, steps, run.id if run else None))
     raise Exit(code)
 

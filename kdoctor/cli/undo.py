@@ -12,7 +12,7 @@ from kdoctor.cli.groups import Connection
 from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import undo as command
 from kdoctor.output.document import document
-from kdoctor.output.runs import run_lines, run_table
+from kdoctor.output.runs import closing_lines, run_table, undo_lines
 
 
 def undo(
@@ -41,6 +41,8 @@ def undo(
         return
     user = TerminalUser(yes, dry_run, output == "text")
     report, steps, run, code = command.undo(connection.open(), run_id, user)
-    lines = chain(user.heading_once(report.cluster), run_lines(report, steps, run, user.transcript))
+    ending = closing_lines(steps, connection.flags, None) if dry_run else []
+    summary = undo_lines(report, steps, run, user.transcript, ending)
+    lines = chain(user.heading_once(report.cluster), summary)
     emit(output, lines, lambda: document(report, steps, run.id if run else None))
     raise Exit(code)

@@ -18,6 +18,7 @@ from kdoctor.repair.outcome import final_report
 from kdoctor.repair.plan import Plan, SavedStep, Settings
 from kdoctor.repair.request import Request
 from kdoctor.repair.runs import Run, is_same_cluster
+from kdoctor.repair.sequel import with_sequel
 from kdoctor.repair.session import Session, User
 
 
@@ -40,7 +41,7 @@ def fix(
     session = Session(source, registry, options, request, user)
     require_namespace(session.exam)
     steps = _save_plan(session, plan_file) if plan_file else _carry_out(session, user)
-    return _outcome(session, steps)
+    return _outcome(source, registry, session, steps)
 
 
 def apply_plan(
@@ -57,7 +58,7 @@ def apply_plan(
     registry.require(*plan.request.names)
     session = Session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
     steps = _carry_out(session, user)
-    return _outcome(session, [*steps, *plan.no_longer_among(steps, session.exam)])
+    return _outcome(source, registry, session, [*steps, *plan.no_longer_among(steps, session.exam)])
 
 
 def with_objects(
@@ -97,7 +98,10 @@ def _carry_out(session: Session, user: User) -> list[Step]:
         raise
 
 
-def _outcome(session: Session, steps: list[Step]) -> Outcome:
+def _outcome(
+    source: LiveCluster, registry: Registry, session: Session, steps: list[Step]
+) -> Outcome:
     report, code = final_report(session.exam, session.request, steps, session.recovery)
+    report = with_sequel(report, source, registry, session.exam.snapshot, session.request, steps)
     run = session.runner.run if any(step.backup for step in steps) else None
     return Outcome(report, steps, run, code)

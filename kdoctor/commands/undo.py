@@ -29,10 +29,11 @@ def undo(source: LiveCluster, run_id: str | None, user: User) -> Outcome:
     steps = [step for step in steps if step.status != "planned"]
     if user.dry_run or not planned:
         steps = planned + steps
-    elif agreed := user.agree(cluster, planned):
-        steps = restoration.apply(agreed, steps)
     else:
-        steps += [replace(step, status="declined") for step in planned]
+        agreed = user.agree(cluster, planned)
+        names = {step.finding for step in agreed}
+        steps += [replace(e, status="declined") for e in planned if e.finding not in names]
+        steps = restoration.apply(agreed, steps) if agreed else steps
     code = FINDINGS if any(step.status in WENT_WRONG for step in steps) else CLEAN
     return Outcome(Report(cluster=cluster), steps, run, code)
 

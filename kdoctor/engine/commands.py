@@ -5,8 +5,10 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from kdoctor.engine.link import symptoms_by_cause
+from kdoctor.engine.urgency import root_causes, urgency, widest_harms
 from kdoctor.model.findings import RANK, LinkedFinding, lacks_only_harmless
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.notes import step_number
 from kdoctor.model.options import Options
 
@@ -78,27 +80,44 @@ def commands_for_all(
 
 
 def next_command(options: Options, findings: Sequence[LinkedFinding]) -> str | None:
-    """What to type about the worst of the findings."""
+    """What to type about the worst of the findings, and among those about the widest harm."""
     worst = max((RANK[finding.severity] for finding in findings), default=0)
     notes = (note for each in findings if each.fix for note in each.fix.notes)
     if not worst or any(map(step_number, notes)):  # the steps say what comes next
         return None
+    harms = widest_harms(findings)
     urgent = [finding for finding in findings if RANK[finding.severity] == worst]
-    roots = [finding for finding in urgent if not finding.caused_by]
-    # Where there is a gentler cure, this must not lead to the fix.
-    repairable = [each for each in roots if each.fix and each.fix.operation and not each.advice]
-    if not repairable:
-        return first_command([*roots, *urgent]) or f"kdoctor explain {urgent[0].code}"
-    checks = dict.fromkeys(each.check for each in repairable)
-    if any(each.check in checks and each.advice and each.fix for each in findings):
-        first = repairable[0]
+    roots = sorted(root_causes(urgent), key=lambda each: urgency(each, harms))
+    widest = [each for each in roots if urgency(each, harms) == urgency(roots[0], harms)]
+    if any(map(is_repairable, widest)):
+        return repair_command(options, list(filter(is_repairable, roots)), findings)
+    symptoms = symptoms_by_cause(urgent)
+    below = reach((each.id for each in widest), lambda n: (e.id for e in symptoms.get(n, ())))
+    related = [*widest, *(each for each in urgent if each.id in below)]
+    return first_command(related) or f"kdoctor explain {widest[0].code}"
+
+
+def is_repairable(finding: LinkedFinding) -> bool:
+    """Where there is a gentler cure, nothing must lead to the fix."""
+    has_operation = finding.fix is not None and finding.fix.operation is not None
+    return has_operation and not (finding.advice or finding.caused_by)
+
+
+def repair_command(
+    options: Options, wanted: Sequence[LinkedFinding], everything: Sequence[LinkedFinding]
+) -> str:
+    """A `fix` for the first that is wanted, and for as many others as it can safely take along."""
+    with_gentler_cures = {each.check for each in everything if each.advice and each.fix}
+    first = wanted[0]
+    if first.check in with_gentler_cures and is_repairable(first):
         # The prompt will ask, and this line has no room to say when `--harmless` is right.
         first = replace(first, fix=first.fix and replace(first.fix, harmless_hint=""))
         return fix_command(options, [first], only="finalizer" not in first.details)
-    live = ["--include-live"] if any(each.fix and each.fix.live for each in repairable) else []
+    taken = [first, *(each for each in wanted if each.check not in with_gentler_cures)]
+    is_live = any(each.fix.live if each.fix else each.settles_by for each in taken)
     subject = options.inquiry.subject
-    scope = ["--only", subject.argument] if subject else checks
-    return _fix(options, (*scope, *live), options.namespace)
+    scope = ["--only", subject.argument] if subject else dict.fromkeys(e.check for e in taken)
+    return _fix(options, (*scope, *(["--include-live"] if is_live else [])), options.namespace)
 
 
 def first_command(findings: Iterable[LinkedFinding]) -> str | None:

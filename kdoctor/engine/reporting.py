@@ -24,6 +24,7 @@ _NO_RIGHT = "{objects}. A dry run needs the same rights as the real change, and 
 def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     """The given findings and their causes."""
     snapshot, options = exam.snapshot, exam.snapshot.options
+    change = options.change
     shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
     findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
     old = [each for each in shown if isinstance(exam.ignored.get(each.id), InBaseline)]
@@ -41,6 +42,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         examined=(*_swept(snapshot), *exam.examined),
         passed=exam.passed,
         notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
+        is_of_a_change=bool(change.files or change.manifests or change.uninstall),
         caveat=_caveat(snapshot),
         next_command=next_command(options, findings),
     )
@@ -132,4 +134,5 @@ def _lacking_evidence(snapshot: Snapshot) -> Iterator[Untested]:
     lacking = (each for each in snapshot.queries if is_optional(each) and not snapshot.has(each))
     for purpose, queries in grouped(lacking, is_optional).items():
         first = snapshot.answer(queries[0])
-        yield Untested(None, first.reason or "", f"{purpose} ({first.message or first.reason}).")
+        message = f"{purpose} ({first.message or first.reason})."
+        yield Untested(None, first.reason or "", message, minor=first.reason == "offline")

@@ -33,8 +33,11 @@ class Report:
     examined: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    is_of_a_change: bool = False  # it judges manifests or an uninstall
     caveat: str = ""  # what the verdict must not be read without, as a clause
     next_command: str | None = None
+    later_command: str | None = None  # `fix`: what repairs the rest, if `next_command` does not
+    elsewhere: tuple[LinkedFinding, ...] = ()  # `fix`: found outside what it was asked to repair
     not_done: tuple[str, ...] = ()  # by `fix`, as sentences
     waits_for: tuple[str, ...] = ()  # `why`: what a deletion that is under way needs to finish
 

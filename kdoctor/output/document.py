@@ -16,6 +16,7 @@ from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.rules import Ignore, InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
+from kdoctor.model.words import some
 from kdoctor.output.lines import without_ci_commands
 
 
@@ -121,13 +122,20 @@ def document(
         skipped=source.skipped,
         excluded=source.excluded,
         examined=source.examined,
-        notes=(*source.notes, *questions, *source.not_done),
+        notes=(*source.notes, *questions, *source.not_done, *_elsewhere(source)),
         passed=source.passed,
     )
     if steps is not None:
         public.steps = list(_steps(steps))
         public.run = run
     return msgspec.json.decode(msgspec.json.encode(public))
+
+
+def _elsewhere(source: report.Report) -> Iterator[str]:
+    if source.elsewhere:
+        objects = some(dict.fromkeys(each.object for each in source.elsewhere))
+        command = source.later_command or source.next_command
+        yield f"Also found, outside this run: {objects}." + (f" Next: {command}" if command else "")
 
 
 def fleet_document(fleet: report.Fleet) -> Any:

@@ -1,5 +1,6 @@
 """The reports of several contexts, with one overview."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,8 +14,12 @@ from kdoctor.model.shell import Flags, command_line
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count, some
 from kdoctor.output.footnotes import not_tested
-from kdoctor.output.lines import Line
-from kdoctor.output.text import report_lines
+from kdoctor.output.lines import Line, rows_of
+from kdoctor.output.shortening import with_short_names
+from kdoctor.output.summary import ROWS, Entry, entries_of, summary
+from kdoctor.output.text import fits, next_lines, report_lines, verdict_line
+
+_ROWS_OF_A_SMALL_OVERVIEW = 7  # it stays on the screen, above the summary
 
 # In the order of the overview, each with its words in the verdict and its style.
 _STATES = {
@@ -33,19 +38,63 @@ class Row(NamedTuple):
 
 
 def fleet_lines(fleet: Fleet, flags: Flags, verbose: bool = False) -> Iterator[Line]:
-    """The reports that need attention, and last the overview, which then stays on the screen."""
-    for report in fleet.reports:
-        if needs_attention(report):
-            yield from (*report_lines(report), Line(), Line())
-    yield Line("Overview", style="bold")
+    """The reports that need attention, the overview, and the root causes of all contexts."""
+    shown = [each for each in fleet.reports if verbose or needs_attention(each)]
+    body = [line for each in shown for line in (*report_lines(each, verbose), Line(), Line())]
+    table = [Line("Overview", style="bold")]
     for state, context, result in overview(fleet):
-        _, style = _STATES[state]
-        yield Line(f"{context}: {result}", label=f"{state:7}", style=style)
-    yield Line()
-    yield Line(fleet_verdict(fleet), style="bold")
-    if any(not needs_attention(each) and _asides(each) for each in fleet.reports):
+        table.append(Line(f"{context}: {result}", label=f"{state:7}", style=_STATES[state][1]))
+    table.append(Line())
+    ending = [verdict_line(fleet_verdict(fleet))]
+    if not verbose and any(not needs_attention(e) and _asides(e) for e in fleet.reports):
         one = command_line(flags, "kdoctor", ("check", "--context", "NAME"), None)
-        yield Line(f"For one context in full, run `{one}` with the same flags.", style="dim")
+        hint = f"For one context in full, run `{one}` with the same flags."
+        ending.append(Line(hint, style="dim"))
+    ending += next_lines(_next_command(fleet))
+    yield from (*body, *table)
+    if fits([*body, *table, *ending]):
+        yield from ending
+    elif rows_of(table) <= _ROWS_OF_A_SMALL_OVERVIEW:
+        yield from summary("Summary:", _causes(fleet), ending, room=ROWS - rows_of(table))
+    else:
+        yield from summary("Summary:", _with_gaps(_causes(fleet), fleet), ending)
+
+
+def _causes(fleet: Fleet) -> list[Entry]:
+    """The widest harm first. A fault that several contexts have in the same words is one entry."""
+    pairs = [(r.cluster.context, each) for r in fleet.reports for each in entries_of(r.findings)]
+    pairs.sort(key=lambda pair: pair[1].urgency)
+    entries = []
+    for same in grouped(pairs, lambda pair: (pair[1].subject, pair[1].cause)).values():
+        contexts, first = some(dict.fromkeys(context for context, _ in same), 1), same[0][1]
+        where = with_short_names(f"In {contexts}: ", 0)
+        number = sum(each.number for _, each in same)
+        entries.append(dataclasses.replace(first, opening=where + first.opening, number=number))
+    return entries
+
+
+def _with_gaps(causes: list[Entry], fleet: Fleet) -> list[Entry]:
+    """For an overview that has scrolled away. A context that was not checked may hide anything."""
+    gaps = [
+        Entry(
+            label=f"{state:7}",
+            style=_STATES[state][1],
+            subject=some((row.context for row in rows), 2),
+            cause=f": {rows[0].result}",
+            noun="context",
+            number=len(rows),
+            most_rows=2,
+        )
+        for state, rows in grouped(overview(fleet), lambda row: row.state).items()
+        if state in ("FAILED", "UNREAD")
+    ]
+    errors = [each for each in causes if each.noun == "error"]
+    return [*errors, *gaps, *causes[len(errors) :]]
+
+
+def _next_command(fleet: Fleet) -> str | None:
+    firsts = [(e.urgency, r) for r in fleet.reports for e in entries_of(r.findings)[:1]]
+    return min(firsts, key=lambda pair: pair[0])[1].next_command if firsts else None
 
 
 def needs_attention(report: Report) -> bool:

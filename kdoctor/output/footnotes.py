@@ -25,15 +25,17 @@ _CURES = {
 }
 
 
-def footnotes(report: Report, with_coverage: bool = True) -> Iterator[tuple[str, str]]:
+def footnotes(
+    report: Report, with_coverage: bool = True, verbose: bool = False
+) -> Iterator[tuple[str, str]]:
     """As (label, sentence)."""
-    for reason, gaps in grouped(report.unread, lambda each: each.reason).items():
-        *others, last = _unread(gaps)
-        yield from (("Not read", each) for each in others)
-        yield "Not read", f"{last}. {cure}" if (cure := _cure(report, reason)) else last
-    yield from (("Not tested", each) for each in not_tested(report))
+    for gaps in grouped(report.unread, lambda each: each.reason).values():
+        yield from (("Not read", each) for each in not_read(report, gaps, verbose))
+    untested = _each_untested(report) if verbose else not_tested(report)
+    yield from (("Not tested", each) for each in untested)
     for reason, ignored in grouped(report.ignored, lambda each: each[1].reason).items():
-        yield "Ignored", f"{some(dict.fromkeys(each.object for each, _ in ignored))} ({reason})"
+        objects = dict.fromkeys(each.object for each, _ in ignored)
+        yield "Ignored", f"{some(objects, len(objects)) if verbose else some(objects)} ({reason})"
     yield from (("Passed", each) for each in report.passed)
     examined = report.examined if with_coverage else ()
     lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": examined}
@@ -48,11 +50,22 @@ def not_tested(report: Report) -> list[str]:
     return [*map(_untested, alike.values()), *(e.message for e in report.untested if not e.object)]
 
 
-def _unread(gaps: Sequence[Unread]) -> list[str]:
+def _each_untested(report: Report) -> Iterator[str]:
+    for summary, alike in grouped(report.untested, lambda each: each.summary).items():
+        for each in alike:
+            yield f"{each.object} ({each.message or each.reason})." if each.object else each.message
+        if summary:
+            objects = dict.fromkeys(each.object for each in alike)
+            yield summary.replace("{objects}", some(objects, len(objects)))
+
+
+def not_read(report: Report, gaps: Sequence[Unread], verbose: bool = False) -> list[str]:
+    """Sentences that complete "Not read: ", for gaps with one reason. The last has the cure."""
     reason = gaps[0].reason
-    if len(gaps) > _MOST_UNREAD or reason == "forbidden":
-        return [f"{some((each.resource for each in gaps), _MOST_UNREAD)} ({reason})"]
-    return [f"{each.resource} ({each.message or reason})" for each in gaps]
+    *others, last = (f"{each.resource} ({each.message or reason})" for each in gaps)
+    if not verbose and (len(gaps) > _MOST_UNREAD or reason == "forbidden"):
+        others, last = [], f"{some((each.resource for each in gaps), _MOST_UNREAD)} ({reason})"
+    return [*others, f"{last}. {cure}" if (cure := _cure(report, reason)) else last]
 
 
 def _cure(report: Report, reason: str) -> str:

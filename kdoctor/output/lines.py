@@ -5,6 +5,10 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
+
+COLUMNS = 80  # of the smallest screen that people use
+
 # Finds the second character of `##vso[`, `##[` or `##teamcity[`, or the first of `::error`.
 # GitLab's markers need control characters, which no format passes on.
 _CI_COMMAND = re.compile(r"(#(?=#\w*\[)|^ *(?=::[A-Za-z]))(.)", re.MULTILINE)
@@ -17,6 +21,7 @@ class Line:
     label: str = ""  # stands before the text, which hangs after it
     style: str = ""  # of the label, or of the text if there is none
     whole: bool = False  # a command or a path: never broken, so that it can be copied
+    short: str = ""  # stands for the text on a terminal, where that would not fit one row
 
 
 def printable(text: str) -> str:
@@ -36,6 +41,8 @@ def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, s
     rows = []
     for line in lines:
         margin, text = " " * line.indent + line.label, printable(line.text)
+        if width and line.short and cell_len(margin + text) > width:
+            text = printable(line.short)
         pieces = [text]
         if width and not line.whole:
             room = max(width - len(margin), 20)
@@ -47,6 +54,12 @@ def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, s
                 (margin if index == 0 else " " * len(margin), shown, line.style if first else "")
             )
     return rows
+
+
+def rows_of(lines: Iterable[Line]) -> int:
+    """On the smallest screen. A terminal breaks what is left too long, such as a command."""
+    rows = laid_out(list(lines), COLUMNS)
+    return sum(max(1, -(-cell_len(margin + text) // COLUMNS)) for margin, text, _ in rows)
 
 
 def as_plain_text(lines: Iterable[Line]) -> str:

@@ -14,7 +14,7 @@ from kdoctor.output.tree import MOST_REACHED, as_step, folded
 _MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
 
 
-def fleet_as_markdown(fleet: Fleet) -> str:
+def fleet_as_markdown(fleet: Fleet, verbose: bool = False) -> str:
     lines = [
         f"# kdoctor: {fleet_verdict(fleet)}",
         "",
@@ -23,31 +23,38 @@ def fleet_as_markdown(fleet: Fleet) -> str:
     ]
     lines += [f"| {' | '.join(map(_plain, row))} |" for row in overview(fleet)]
     table = without_ci_commands("\n".join(lines) + "\n")
-    return "\n".join([table, *map(as_markdown, filter(needs_attention, fleet.reports))])
+    shown = (each for each in fleet.reports if verbose or needs_attention(each))
+    return "\n".join([table, *(as_markdown(each, verbose) for each in shown)])
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: Report, verbose: bool = False) -> str:
     lines = [f"## kdoctor: {verdict(report)}", "", where(report.cluster, _code), ""]
     lines.append(when(report))
-    groups = folded(report.findings)
+    groups = [[each] for each in report.findings] if verbose else folded(report.findings)
+    most = len(groups) if verbose else _MOST_GROUPS
     for title, symptoms in (("Root causes", False), ("Symptoms", True)):
-        section = [group for group in groups[:_MOST_GROUPS] if bool(group[0].caused_by) == symptoms]
+        section = [group for group in groups[:most] if bool(group[0].caused_by) == symptoms]
         if section:
-            lines += ["", f"### {title}", "", *(line for group in section for line in _item(group))]
-    if len(groups) > _MOST_GROUPS:
-        lines += ["", f"And {sum(map(len, groups[_MOST_GROUPS:])):,} more; `-o json` has them all."]
+            lines += [
+                "",
+                f"### {title}",
+                "",
+                *(line for group in section for line in _item(group, verbose)),
+            ]
+    if len(groups) > most:
+        lines += ["", f"And {sum(map(len, groups[most:])):,} more; `-o json` has them all."]
     lines += [
         "",
         "### Coverage",
         "",
-        *(f"- {label}: {_plain(text)}" for label, text in footnotes(report)),
+        *(f"- {label}: {_plain(text)}" for label, text in footnotes(report, verbose=verbose)),
     ]
     if report.next_command:
         lines += ["", f"Next: {_code(report.next_command)}"]
     return without_ci_commands("\n".join(lines) + "\n")
 
 
-def _item(alike: list[LinkedFinding]) -> list[str]:
+def _item(alike: list[LinkedFinding], verbose: bool) -> list[str]:
     first = alike[0]
     where = f" ({_code(str(first.location))})" if first.location else ""
     lines = [f"- **{first.severity}** {_code(first.code)}: {_plain(first.message)}{where}"]
@@ -58,7 +65,9 @@ def _item(alike: list[LinkedFinding]) -> list[str]:
         lines.append(f"  - Try: {_plain(advice.summary)}.{_then(advice.command)}")
     if fix := first.fix:
         lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{_then(fix.command)}")
-        lines += [f"    - {_note(each)}" for each in fix.all_notes(MOST_REACHED)]
+        lines += [
+            f"    - {_note(each)}" for each in fix.all_notes(None if verbose else MOST_REACHED)
+        ]
     return lines
 
 

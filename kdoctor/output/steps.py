@@ -8,6 +8,7 @@ from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.reach import Reach
 from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line
+from kdoctor.output.summary import Entry, others
 
 _OUTCOMES: dict[Status, tuple[str, str]] = {
     "applied": ("Done", "bold green"),
@@ -38,10 +39,10 @@ class Transcript:
 
     def name(self, steps: Iterable[Step]) -> str:
         """`Step 2`, or `Steps 1, 3 and 4`."""
-        *others, last = sorted({self._numbers[step.finding] for step in steps})
-        if len(others) > _MOST_OBJECTS:
-            return f"Steps {some([*others, last], _MOST_OBJECTS)}"
-        return f"Steps {', '.join(map(str, others))} and {last}" if others else f"Step {last}"
+        *earlier, last = sorted({self._numbers[step.finding] for step in steps})
+        if len(earlier) > _MOST_OBJECTS:
+            return f"Steps {some([*earlier, last], _MOST_OBJECTS)}"
+        return f"Steps {', '.join(map(str, earlier))} and {last}" if earlier else f"Step {last}"
 
     def plan_lines(self, context: str, steps: Sequence[Step]) -> Iterator[Line]:
         yield Line(f"Plan for the context {context}:", style="bold")
@@ -54,9 +55,11 @@ class Transcript:
             yield from _body(alike, in_full=True)
         yield Line()
 
-    def risky_lines(self, alike: list[Step], with_notes: bool) -> Iterator[Line]:
+    def reminder_lines(self, alike: list[Step], with_notes: bool) -> Iterator[Line]:
         """What a prompt is about."""
-        yield Line(alike[0].fix.summary, label=f"{self.name(alike)} (risky): ", style="bold red")
+        fix = alike[0].fix
+        style = "bold" if fix.safety == "routine" else "bold red"
+        yield Line(fix.summary, label=f"{self.name(alike)} ({fix.safety}): ", style=style)
         yield _objects(alike)
         if with_notes:
             yield from _notes(alike, _MOST_OBJECTS)
@@ -68,6 +71,30 @@ class Transcript:
         new.sort(key=lambda step: (order.index(step.status), self._numbers.get(step.finding, 0)))
         groups = grouped(new, lambda step: (self._numbers.get(step.finding), _outcome(step)))
         return [line for (n, _), alike in groups.items() for line in _outcome_lines(n, alike)]
+
+
+def step_entries(steps: Sequence[Step]) -> list[Entry]:
+    """For the summary: a line for each group of like steps, with what went wrong first."""
+    order = [*WENT_WRONG, *_OUTCOMES]
+    groups = grouped(sorted(steps, key=lambda step: order.index(step.status)), _outcome)
+    return list(map(_entry, groups.values()))
+
+
+def _entry(alike: list[Step]) -> Entry:
+    first = alike[0]
+    word, style = _OUTCOMES[first.status]
+    has_reason = first.status in (*WENT_WRONG, "blocked") and first.reason
+    return Entry(
+        label=f"{word}: ",
+        style=style,
+        subject=f"{first.fix.summary}, on {first.what}" if has_reason else first.fix.summary,
+        cause=f": {first.reason if has_reason else first.what}",
+        ending=others(len(alike)),
+        noun="step",
+        number=len(alike),
+        kind=first.status,
+        most_rows=4 if has_reason else 2,
+    )
 
 
 def _way_back(step: Step) -> str:

@@ -2,20 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from kdoctor.engine.link import symptoms_by_cause
-from kdoctor.model.findings import RANK, Finding, LinkedFinding
+from kdoctor.engine.urgency import root_causes, urgency, widest_harms
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.notes import step_number
 from kdoctor.model.report import Report
 from kdoctor.model.rules import InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import count
-from kdoctor.output.footnotes import footnotes
-from kdoctor.output.lines import Line
-from kdoctor.output.tree import Tree
+from kdoctor.output.gaps import gap_lines
+from kdoctor.output.lines import COLUMNS, Line, rows_of
+from kdoctor.output.shortening import on_one_row, with_short_names
+from kdoctor.output.summary import ROWS, entries_of, entry_of, summary
+from kdoctor.output.tree import Tree, folded
 
-_ALL_CLEAR = "No problems found."
+_ROWS_OF_A_HARMLESS_CHANGE = 10
+ALL_CLEAR = "No problems found."
 _NO_ALL_CLEAR = "Nothing was found, but the run is incomplete, so there may be problems."
 
 
@@ -38,49 +43,123 @@ def heading(cluster: Cluster, *more: str) -> Iterator[Line]:
 
 
 def report_lines(report: Report, verbose: bool = False) -> Iterator[Line]:
-    yield from heading(report.cluster, when(report))
-    yield from findings_and_summary(report, with_coverage=True)
+    tree, tops, asides = _by_root_cause(report, verbose)
+    gaps = list(gap_lines(report, True, verbose))
+    top, ending = list(heading(report.cluster, when(report))), _ending(report, verdict(report))
+    in_full = list(_in_full(report, tree, tops))
+    if report.is_of_a_change and report.complete and not (verbose or _has_alarms(report)):
+        steps = in_full[:-1]  # without the empty line
+        if (room := _ROWS_OF_A_HARMLESS_CHANGE - rows_of([*top, *steps, *ending])) > 0:
+            return _page(report, top, [*steps, *_at_most(room, asides, gaps)], ending)
+    return _page(report, top, [*in_full, *asides, *gaps], ending)
 
 
-def findings_and_summary(report: Report, with_coverage: bool) -> Iterator[Line]:
-    """Root causes, with their symptoms beneath."""
-    symptoms = symptoms_by_cause(report.findings)
-    # An error whose only cause is mere news must not hide beneath it.
-    severity = {finding.id: finding.severity for finding in report.findings}
-    roots = [
-        finding
-        for finding in report.findings
-        if finding.severity not in (severity.get(cause) for cause in finding.caused_by)
-    ]
-    roots.sort(key=_place)
-    tops = {finding.id for finding in roots}
-    tree = Tree(
-        lambda f: [each for each in symptoms.get(f.id, ()) if each.id not in tops], "Blocks: "
-    )
-    yield from tree.lines(roots)
-    yield from _gaps(report, with_coverage)
-    if not report.not_done or verdict(report) != _ALL_CLEAR:
-        yield Line(verdict(report), style="bold")
-    if report.not_done:
-        yield Line(" ".join(report.not_done), label="Not done: ", style="bold yellow")
-    yield from _next(report)
-
-
-def _place(finding: Finding) -> tuple[bool, int, bool]:
-    """Lost data, then the worst, and the steps to follow at the end."""
-    has_steps = any(map(step_number, finding.fix.notes if finding.fix else ()))
-    return not finding.comes_first, -RANK[finding.severity], has_steps
+def details(report: Report, with_coverage: bool, verbose: bool = False) -> Iterator[Line]:
+    """All of a report but its heading and its ending."""
+    tree, tops, asides = _by_root_cause(report, verbose)
+    yield from (*_in_full(report, tree, tops), *asides, *gap_lines(report, with_coverage, verbose))
 
 
 def page(
     report: Report, tree: Tree, tops: Sequence[LinkedFinding], verdict: str, with_coverage: bool
 ) -> Iterator[Line]:
     """The details from `tops` down, the gaps, and the summary with this verdict."""
-    yield from heading(report.cluster, when(report))
-    yield from tree.lines(sorted(tops, key=_place))
-    yield from _gaps(report, with_coverage)
-    yield Line(verdict, style="bold")
-    yield from _next(report)
+    body = [*_in_full(report, tree, tops), *gap_lines(report, with_coverage, tree.verbose)]
+    top = list(heading(report.cluster, when(report)))
+    return _page(report, top, body, _ending(report, verdict))
+
+
+def _page(report: Report, top: list[Line], body: list[Line], ending: list[Line]) -> Iterator[Line]:
+    if any(each.short and each.short != each.text for each in body):
+        top[1] = replace(top[1], text=f"{top[1].text}; -v shows more")
+    yield from (*top, *body)
+    if fits([*body, *ending]) or not (entries := entries_of(report.findings)):
+        yield from ending
+        return
+    if any(map(_has_steps, report.findings)) and not report.next_command:
+        ending = [*ending, Line("The numbered steps above say what to do.", style="bold")]
+    yield from [Line()] if body[-1].text else []
+    yield from summary(title("Summary", report.cluster), entries, ending)
+
+
+def fits(lines: Sequence[Line]) -> bool:
+    """Whether all is on the screen anyway, also through a pipe, so that it needs no summary."""
+    return len(lines) <= ROWS and rows_of(replace(each, short="") for each in lines) <= ROWS
+
+
+def title(word: str, cluster: Cluster) -> str:
+    return f"{word} for the context {cluster.context}:" if cluster.server else f"{word}:"
+
+
+def _by_root_cause(report: Report, verbose: bool) -> tuple[Tree, list[LinkedFinding], list[Line]]:
+    """The tree of symptoms, the root causes to show in full, and a line for each that is news."""
+    symptoms, roots = symptoms_by_cause(report.findings), root_causes(report.findings)
+    ids = {finding.id for finding in roots}
+    tree = Tree(
+        lambda f: [e for e in symptoms.get(f.id, ()) if e.id not in ids], "Blocks: ", verbose
+    )
+    roots = tree.news(roots)
+    tops = [each for each in roots if verbose or each.severity != "info" or _has_steps(each)]
+    in_full = {each.id for each in tops}
+    of_the_change = {check.name for check in report.checks if check.implied_by}
+    news = sorted(
+        (each for each in roots if each.id not in in_full),
+        key=lambda each: (not each.comes_first, each.check not in of_the_change),
+    )
+    return tree, tops, list(map(_aside, folded(news)))
+
+
+def _in_full(report: Report, tree: Tree, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
+    harms = widest_harms(report.findings)
+
+    def place(finding: LinkedFinding) -> tuple[object, ...]:
+        """Lost data, then the worst, and the steps to follow at the end."""
+        severity, is_later, narrowness = urgency(finding, harms)
+        return is_later, severity, _has_steps(finding), narrowness
+
+    return tree.lines(sorted(tree.news(tops), key=place))
+
+
+def _aside(alike: Sequence[LinkedFinding]) -> Line:
+    entry = entry_of(alike, widest_harms(alike[:1]))
+    line = Line(entry.subject + entry.cause + entry.ending, 0, entry.label, entry.style)
+    return on_one_row(line, entry.ending)
+
+
+def _at_most(room: int, asides: list[Line], gaps: list[Line]) -> list[Line]:
+    """Info findings and gaps share the rows, and one last line counts what is left out."""
+    if rows_of([*asides, *gaps]) > room:
+        gaps = [each for each in gaps if each.label != "Examined: "]
+    if rows_of([*asides, *gaps]) <= room:
+        return [*asides, *gaps]
+    room = max(room - 1, 0)
+    kept = list(gaps)
+    while kept and rows_of(kept) > max(room - len(asides), room // 2):
+        kept.pop()
+    shown = asides[: room - rows_of(kept)]
+    left = {"more info line": len(asides) - len(shown), "more note": len(gaps) - len(kept)}
+    counts = " and ".join(count(number, noun) for noun, number in left.items() if number)
+    return [*shown, *kept, Line(f"-v shows {counts}.", style="dim")]
+
+
+def _has_alarms(report: Report) -> bool:
+    return any(finding.severity != "info" for finding in report.findings)
+
+
+def _has_steps(finding: LinkedFinding) -> bool:
+    return any(map(step_number, finding.fix.notes if finding.fix else ()))
+
+
+def _ending(report: Report, verdict: str) -> list[Line]:
+    return [verdict_line(verdict), *next_lines(report.next_command)]
+
+
+def verdict_line(verdict: str) -> Line:
+    return Line(with_short_names(verdict, 3 * COLUMNS), style="bold")
+
+
+def next_lines(command: str | None, label: str = "Next: ") -> list[Line]:
+    return [Line(command, label=label, style="bold", whole=True)] if command else []
 
 
 def verdict(report: Report) -> str:
@@ -97,15 +176,5 @@ def _found(report: Report) -> str:
     if not counts and report.complete and is_old:
         return "No new problems found."
     if not counts:
-        return _ALL_CLEAR if report.complete else _NO_ALL_CLEAR
+        return ALL_CLEAR if report.complete else _NO_ALL_CLEAR
     return f"Found {' and '.join(counts)}{'' if report.complete else '; the run is incomplete'}."
-
-
-def _gaps(report: Report, with_coverage: bool) -> Iterator[Line]:
-    for label, sentence in footnotes(report, with_coverage):
-        yield Line(sentence, label=f"{label}: ", style="yellow" if label == "Not read" else "dim")
-
-
-def _next(report: Report) -> Iterator[Line]:
-    if report.next_command:
-        yield Line(report.next_command, label="Next: ", style="bold", whole=True)

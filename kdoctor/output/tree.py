@@ -11,7 +11,7 @@ from kdoctor.model.options import Tool
 from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line
 
-_LABELS = {
+LABELS = {
     "error": ("ERROR ", "bold red"),
     "warning": ("WARN  ", "bold yellow"),
     "info": ("info  ", "dim"),
@@ -36,13 +36,19 @@ class Tree:
         self._branch = branch
         self._shown: set[str] = set()
 
-    def lines(self, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
+    def news(self, tops: Sequence[LinkedFinding]) -> list[LinkedFinding]:
+        """Without those that only name an object which another finding is about."""
         told = {each.object.key for each in tops if each.comes_first}
-        news = (e for e in tops if not (e.object.key in told and _is_bare(e)) or self._children(e))
-        for alike in folded(list(news)):
-            label, style = _LABELS[alike[0].severity]
+        return [e for e in tops if not (e.object.key in told and _is_bare(e)) or self._children(e)]
+
+    def lines(self, tops: Sequence[LinkedFinding]) -> Iterator[Line]:
+        for alike in self._folded(tops):
+            label, style = LABELS[alike[0].severity]
             yield from self._node(alike, Line(alike[0].message, 0, label, style), depth=0)
             yield Line()
+
+    def _folded(self, findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
+        return [[each] for each in findings] if self.verbose else folded(findings)
 
     def _node(self, alike: list[LinkedFinding], head: Line, depth: int) -> Iterator[Line]:
         first, *others = alike
@@ -53,36 +59,40 @@ class Tree:
         if all(each.id in self._shown for each in alike):
             return
         self._shown.update(each.id for each in alike)
-        yield from _details(first, indent, brief=depth > 0 and bool(first.caused_by))
-        below = {child.id: child for each in alike for child in self._children(each)}
-        groups = folded(list(below.values()))
-        if groups and depth >= _DEEPEST:
-            yield from self._far_ends(list(below.values()), indent)
-            return
-        yield from self._branches(groups, indent, depth + 1)
-        if rest_of := [each for group in groups[_MOST_BRANCHES:] for each in group]:
-            text = f"{count(len(rest_of), 'other')}: {some(each.object for each in rest_of)}"
-            yield Line(text, indent, self._branch, "cyan")
+        yield from _details(first, indent, depth > 0 and bool(first.caused_by), self.verbose)
+        below = list({child.id: child for each in alike for child in self._children(each)}.values())
+        if below and depth >= _DEEPEST:
+            yield from self._far_ends(below, indent)
+        else:
+            yield from self._branches(below, indent, depth + 1)
 
-    def _branches(
-        self, groups: list[list[LinkedFinding]], indent: int, depth: int
-    ) -> Iterator[Line]:
-        for group in groups[:_MOST_BRANCHES]:
+    def _branches(self, below: list[LinkedFinding], indent: int, depth: int) -> Iterator[Line]:
+        groups = self._folded(below)
+        most = len(groups) if self.verbose else _MOST_BRANCHES
+        for group in groups[:most]:
             yield from self._node(
                 group, Line(group[0].message, indent, self._branch, "cyan"), depth
             )
+        if rest_of := [each for group in groups[most:] for each in group]:
+            text = f"{count(len(rest_of), 'other')}: {some(each.object for each in rest_of)}"
+            yield Line(text, indent, self._branch, "cyan")
 
     def _far_ends(self, below: list[LinkedFinding], indent: int) -> Iterator[Line]:
-        """Leap over the middle of a long chain."""
+        """Leap over the middle of a long chain, or list it without indenting any further."""
         seen = {each.id: each for each in below}
         while below:
             new = {c.id: c for each in below for c in self._children(each) if c.id not in seen}
             seen |= new
             below = list(new.values())
+        if self.verbose:
+            for each in seen.values():
+                yield Line(each.message, indent, self._branch, "cyan")
+                yield from _details(each, indent + 2, brief=False, verbose=True)
+            return
         ends = [each for each in seen.values() if not self._children(each)]
         if between := len(seen) - len(ends):
             yield Line(f"... {count(between, 'more link')} ...", indent, style="dim")
-        yield from self._branches(folded(ends), indent, _DEEPEST)
+        yield from self._branches(ends, indent, _DEEPEST)
 
 
 def _is_bare(finding: LinkedFinding) -> bool:
@@ -126,11 +136,12 @@ def _name(finding: LinkedFinding) -> str:
     return f"{name} ({where.template or where})" if (where := finding.location) else str(name)
 
 
-def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]:
+def _details(finding: LinkedFinding, indent: int, brief: bool, verbose: bool) -> Iterator[Line]:
     if finding.location:
         yield Line(str(finding.location), indent, "At ", whole=True)
-    if not (brief and finding.symptom):
-        yield from (Line(each, indent, "- ") for each in finding.evidence[:_MOST_EVIDENCE])
+    if verbose or not (brief and finding.symptom):
+        evidence = finding.evidence if verbose else finding.evidence[:_MOST_EVIDENCE]
+        yield from (Line(each, indent, "- ") for each in evidence)
     for number, advice in enumerate(finding.advice):
         yield Line(f"{advice.summary}.", indent, "Then: " if number else "First: ", "bold")
         yield from [Line(advice.command, indent + 2, whole=True)] if advice.command else ()
@@ -141,7 +152,8 @@ def _details(finding: LinkedFinding, indent: int, brief: bool) -> Iterator[Line]
     yield Line(f"{fix.summary}.", indent, f"{label} ({fix.safety}): ", "bold")
     if fix.command and (not fix.operation or (finding.advice and fix.reversible)):
         yield Line(fix.command, indent + 2, whole=True)
-    for note in () if fix.safety == "routine" else fix.all_notes(MOST_REACHED):
+    notes = fix.all_notes(None if verbose else MOST_REACHED)
+    for note in notes if verbose or fix.safety != "routine" else ():
         label, text, is_command = as_step(note)
         if is_heading(note):
             yield from (Line(), Line(note, indent, style="bold"))

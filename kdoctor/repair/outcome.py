@@ -24,6 +24,7 @@ _LEFT: dict[Status, str] = {
     "withheld": "left alone",
     "blocked": "blocked",
     "manual": "left to do by hand",
+    "irreversible": "that cannot be undone",
 }
 
 
@@ -40,14 +41,14 @@ def final_report(
     if any(_holds_a_deletion(exam.snapshot, name) for name in never):
         code = FINDINGS
     not_done = (
-        *_steps_left(steps),
+        *steps_left(steps),
         *(f"Kubernetes owns the finalizer {name}, and kdoctor never removes it." for name in never),
         *(_selector_notes(exam, request, steps, report) if request.has_selector else ()),
     )
     return replace(report, not_done=not_done), code
 
 
-def _steps_left(steps: Sequence[Step]) -> Iterator[str]:
+def steps_left(steps: Sequence[Step]) -> Iterator[str]:
     tally = Counter(step.status for step in steps)
     if left := [f"{count(tally[s], 'step')} {words}" for s, words in _LEFT.items() if tally[s]]:
         yield f"{', '.join(left)}."

@@ -125,6 +125,7 @@ def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, 
     finding = _about(hold, code, severity if stuck else "info", says, verdict, cause)
     return replace(
         finding,
+        harm="component" if verdict.state == "down" else "objects",
         evidence=(*held_by, *finding.evidence),
         advice=cause.advice if stuck or cause.is_fault else (),
         fix=strip_fix(snapshot, hold, verdict) if stuck and not deletion.supposed else None,

@@ -1,0 +1,75 @@
+"""The footnotes of a report as lines of text, each as short as what it says allows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kdoctor.model.findings import Unread, Untested
+from kdoctor.model.grouping import grouped
+from kdoctor.model.report import Report
+from kdoctor.model.words import count, some
+from kdoctor.output.footnotes import footnotes, not_read
+from kdoctor.output.lines import Line
+from kdoctor.output.shortening import fitted, on_one_row, start_of
+
+# An unread type with another reason has instructions of its own, which are not cut.
+_ENDINGS = {
+    "forbidden": " (forbidden). `kdoctor rbac` prints the role.",
+    "discovery": " (the API fails). Repair it, or --exclude it.",
+    "timeout": " (timeout). Try again, or raise --request-timeout.",
+    "throttled": " (throttled). Try again.",
+    "unavailable": " (unavailable). Try again.",
+    "connection": " (no connection). Try again.",
+}
+_NEVER_CUT = ("Not read", "Passed", "Note")
+_COMMAND = re.compile(r"(?:: |`)(?:kubectl|helm|kdoctor|flux|kustomize) [\w-]+ ")
+_LAST_COMMAND = re.compile(r"(.*?:) ((?:kubectl|helm|kdoctor|flux|kustomize) [^`]*[^.`])")
+
+
+def gap_lines(report: Report, with_coverage: bool, verbose: bool = False) -> Iterator[Line]:
+    if verbose:
+        yield from (_line(*each) for each in footnotes(report, with_coverage, verbose))
+        return
+    for gaps in grouped(report.unread, lambda each: each.reason).values():
+        yield from _unread(report, gaps)
+    if minor := [each for each in report.untested if each.minor]:
+        yield _minor(minor)
+    rest = replace(report, unread=(), untested=tuple(e for e in report.untested if not e.minor))
+    for label, sentence in footnotes(rest, with_coverage):
+        line = _line(label, sentence)
+        if parts := _LAST_COMMAND.fullmatch(sentence):
+            yield from (_line(label, parts[1]), Line(parts[2], 2, whole=True))
+        elif label == "Examined":
+            most_telling = sorted(report.examined, key=lambda each: each.startswith("0 "))
+            yield on_one_row(line, text=", ".join(most_telling))
+        else:
+            yield line if label in _NEVER_CUT or _COMMAND.search(sentence) else on_one_row(line)
+
+
+def _line(label: str, sentence: str) -> Line:
+    return Line(sentence, label=f"{label}: ", style="yellow" if label == "Not read" else "dim")
+
+
+def _unread(report: Report, gaps: Sequence[Unread]) -> Iterator[Line]:
+    sentences = not_read(report, gaps)
+    if ending := _ENDINGS.get(gaps[0].reason):
+        more = f" +{len(gaps) - 1:,}" if len(gaps) > 1 else ""
+        yield on_one_row(_line("Not read", "; ".join(sentences)), more + ending, gaps[0].resource)
+    else:
+        yield from (_line("Not read", each) for each in sentences)
+
+
+def _minor(gaps: Sequence[Untested]) -> Line:
+    """One row in a pipe too, since nothing can be done about them."""
+    refs = list(dict.fromkeys(each.object for each in gaps if each.object))
+    questions = [each.message for each in gaps if not each.object]
+    kinds = grouped(refs, lambda each: each.kind).items()
+    things = [*(count(len(those), kind) for kind, those in kinds), *questions]
+    more, hint = f" and {len(things) - 1:,} more" if len(things) > 1 else "", "; -v says why."
+
+    def wording(room: int) -> str:
+        choices = (f"{each}{hint}" for each in (some([*refs, *questions]), some(things)))
+        cut = start_of(things[0].removesuffix("."), room - len(more + hint)) + more + hint
+        return next((each for each in choices if len(each) <= room and not questions), cut)
+
+    return fitted(_line("Not tested", ""), 1, wording)

@@ -1,0 +1,60 @@
+"""Make a sentence fit a few rows of the screen, without losing what it is for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from kdoctor.output.lines import COLUMNS, Line, printable, rows_of
+
+_GAP = "..."
+_SHORTEST_NAME = 28
+
+
+def fitted(line: Line, rows: int, wording: Callable[[int], str]) -> Line:
+    """The line with the longest text that fits. `wording` gives one of at most that length."""
+    for room in range(rows * (COLUMNS - line.indent - len(line.label)), 0, -1):
+        line = replace(line, text=wording(room))
+        if rows_of([line]) <= rows:
+            break
+    return line
+
+
+def on_one_row(line: Line, ending: str = "", text: str = "") -> Line:
+    """For a terminal, `text` or its own is cut before the ending. A pipe gets the whole line."""
+    start = text or line.text.removesuffix(ending)
+    short = fitted(line, 1, lambda room: start_of(start, room - len(ending)) + ending)
+    return replace(line, short=short.text)
+
+
+def start_of(text: str, room: int) -> str:
+    text = with_short_names(text, room)
+    if len(text) <= room:
+        return text
+    kept = text[: max(room - len(_GAP), 0) + 1]
+    words = kept.rpartition(" ")[0]
+    return (words if len(words) > room / 2 else kept[:-1]).rstrip(" ,:;.(") + _GAP
+
+
+def ends_of(text: str, room: int) -> str:
+    """Errors are wrapped from the left, so most of the room goes to the end."""
+    text = with_short_names(text, room)
+    if len(text) <= room:
+        return text
+    start = start_of(text, room // 3)
+    end = text[len(text) - max(room - len(start) - 1, 0) :]
+    words = end.partition(" ")[2]
+    return f"{start} {words if len(words) > len(end) / 2 else end}"
+
+
+def with_short_names(text: str, room: int) -> str:
+    """If it is too long, names give up their middle, until each has half the room or less."""
+    text = printable(text)
+    longest = max(room // 2, _SHORTEST_NAME)
+    while len(text) > room and longest >= _SHORTEST_NAME:
+        half = (longest - len(_GAP)) // 2
+        text = re.sub(rf"(?<!\S)(?=\S{{{longest + 1}}})(\S{{{half}}})\S*(\S{{{half}}})", _CUT, text)
+        longest = longest * 2 // 3 if longest > 2 * _SHORTEST_NAME else 0
+    return text
+
+
+_CUT = rf"\1{_GAP}\2"
