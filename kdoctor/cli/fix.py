@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from typer import Exit, Option
 
 from kdoctor.cli.consent import TerminalUser
-from kdoctor.cli.flags import DryRun, Output, Yes, listed
+from kdoctor.cli.flags import DryRun, Output, Yes, duration, listed
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import fix as command
@@ -50,6 +50,18 @@ def fix(
             "controller is gone. Repeatable.",
         ),
     ] = None,
+    uninstalled: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FINALIZER",
+            help="This finalizer's controller ran in this cluster and was uninstalled, so it does "
+            "not run elsewhere. Repeatable.",
+        ),
+    ] = None,
+    wait: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Wait this long for a controller that is shutting down."),
+    ] = None,
     force: Annotated[
         bool, Option("--force", help="With --yes, apply the risky steps that a selector matches.")
     ] = False,
@@ -82,7 +94,12 @@ def fix(
     if plan and save_plan:
         raise KdoctorError("--save-plan writes a plan and --plan applies one; pass only one.")
     registry = load_registry()
-    options = replace(scope.options(registry, connection), harmless=_harmless(harmless or []))
+    options = replace(
+        scope.options(registry, connection),
+        harmless=_finalizers("--harmless", harmless or []),
+        controller_removed=_finalizers("--uninstalled", uninstalled or []),
+        shutdown_wait=None if wait is None else duration("--wait", wait),
+    )
     user = TerminalUser(yes or bool(plan), dry_run or bool(save_plan), output == "text")
     request = Request(
         names=listed(scope.checks),
@@ -108,14 +125,14 @@ def fix(
     raise Exit(code)
 
 
-def _harmless(given: list[str]) -> tuple[str, ...]:
+def _finalizers(flag: str, given: list[str]) -> tuple[str, ...]:
     for name in given:
         if is_glob(name) or not name.strip():
             raise KdoctorError(
-                f"--harmless needs a finalizer's exact name, and {name!r} is not one. "
+                f"{flag} needs a finalizer's exact name, and {name!r} is not one. "
                 "Repeat the flag for each finalizer."
             )
     names = listed(given)
     for name in filter(is_kubernetes_own, names):
-        complain(f"--harmless does not apply to {name}: Kubernetes owns that finalizer.")
+        complain(f"{flag} does not apply to {name}: Kubernetes owns that finalizer.")
     return names

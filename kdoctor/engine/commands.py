@@ -49,7 +49,8 @@ def fix_command(
 def _fix(options: Options, words: Iterable[str], namespace: str | None) -> str:
     """What was harmless in this run stays so, since a step may wait for such a finalizer."""
     harmless = chain.from_iterable(("--harmless", name) for name in options.harmless)
-    return options.command("kdoctor", "fix", *words, *harmless, namespace=namespace)
+    removed = chain.from_iterable(("--uninstalled", name) for name in options.controller_removed)
+    return options.command("kdoctor", "fix", *words, *harmless, *removed, namespace=namespace)
 
 
 def commands_for_all(

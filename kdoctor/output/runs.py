@@ -90,8 +90,11 @@ def _step_lines(report: Report, steps: Sequence[Step], transcript: Transcript) -
         yield from (*transcript.outcome_lines(ended), Line())
 
 
-def _backups(run: Run | None) -> list[Line]:
-    return [Line(str(run.folder), label="Backups: ", whole=True)] if run else []
+def _backups(run: Run | None) -> Iterator[Line]:
+    if run:
+        yield Line(str(run.folder), label="Backups: ", whole=True)
+    if run and run.copies:
+        yield Line(some(run.copies), label="Copied to: ")
 
 
 def _way_back(steps: Sequence[Step], run: Run | None, connection: Flags) -> Iterator[Line]:

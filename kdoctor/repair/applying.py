@@ -18,6 +18,7 @@ from kdoctor.model.plan import Step
 from kdoctor.model.reach import Reach
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.source import Progress
+from kdoctor.repair.backup_secrets import BackupSecrets
 from kdoctor.repair.bulk import back_up_reach, read_many
 from kdoctor.repair.protection import protected_finalizer_removed
 from kdoctor.repair.runs import Dependent, Intent, Result, Run, runs_folder
@@ -53,6 +54,7 @@ class StepRunner:
         self._command = command
         self._progress = progress
         self._survey = survey
+        self._secrets = BackupSecrets(client)
         self._timeouts = count(1)
 
     def apply(self, discovery: Discovery, steps: Sequence[Step]) -> list[Step]:
@@ -122,6 +124,8 @@ class StepRunner:
         prepared = self._backed_up(run, discovery, self._surveyed(prepared))
         ready = [each for each in prepared if isinstance(each, _Ready)]
         run.journal([Intent.of(each.backup, each.step, each.dependents) for each in ready])
+        if ready:
+            self._secrets.copy(run)
         written = side_by_side(
             lambda each: self._write(run, discovery, each), ready, concurrency=_WRITERS
         )

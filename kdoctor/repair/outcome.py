@@ -7,6 +7,7 @@ from dataclasses import replace
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.reporting import report_on
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.plan import WENT_WRONG, Status, Step
 from kdoctor.model.report import FINDINGS, Gate, Report
 from kdoctor.model.snapshot import Snapshot
@@ -38,10 +39,12 @@ def final_report(
     code = FINDINGS if went_wrong else Gate().exit_code(report_on(exam, scope))
     report = report_on(exam, scope + symptoms)
     never = [name for name in request.finalizers if is_kubernetes_own(name)]
-    if any(_holds_a_deletion(exam.snapshot, name) for name in never):
+    uncleared = list(_uncleared(request, steps, report))
+    if uncleared or any(_holds_a_deletion(exam.snapshot, name) for name in never):
         code = FINDINGS
     not_done = (
         *steps_left(steps),
+        *uncleared,
         *(f"Kubernetes owns the finalizer {name}, and kdoctor never removes it." for name in never),
         *(_selector_notes(exam, request, steps, report) if request.has_selector else ()),
     )
@@ -52,6 +55,25 @@ def steps_left(steps: Sequence[Step]) -> Iterator[str]:
     tally = Counter(step.status for step in steps)
     if left := [f"{count(tally[s], 'step')} {words}" for s, words in _LEFT.items() if tally[s]]:
         yield f"{', '.join(left)}."
+
+
+def _uncleared(request: Request, steps: Sequence[Step], report: Report) -> Iterator[str]:
+    """Whoever asks for a finalizer to come off every object must hear that it has not."""
+    step_for = {step.finding: step for step in steps}
+    planned = {step.finding for step in steps if step.status == "planned"}  # in a dry run
+    left = [each for each in report.findings if request.selects(each) and each.id not in planned]
+    for name in (each for each in request.clearing if not is_kubernetes_own(each)):
+        if holders := [each for each in left if each.details.get("finalizer") == name]:
+            why = _why_left(holders[0], step_for.get(holders[0].id)).removesuffix(".")
+            yield f"The finalizer {name} stays on {some(each.object for each in holders)}: {why}."
+
+
+def _why_left(finding: LinkedFinding, step: Step | None) -> str:
+    if step and step.reason != finding.message:
+        return step.reason
+    if step and finding.details.get("controller") == "gone":
+        return "its removal is risky" if step.fix.safety == "risky" else "it was not removed"
+    return finding.evidence[-1] if finding.evidence else finding.message
 
 
 def _holds_a_deletion(snapshot: Snapshot, finalizer: str) -> bool:
@@ -73,7 +95,7 @@ def _selector_notes(
         yield "No finding matches the selectors."
     tried = {step.finding for step in steps}
     untried = (f for f in report.findings if request.selects(f) and f.id not in tried)
-    if young := [f for f in untried if f.severity == "info"]:
+    if young := [f for f in untried if f.severity == "info" and not request.clearing]:
         yield f"Not stuck yet, and so left alone: {some(dict.fromkeys(f.object for f in young))}."
     shown = {finding.id for finding in report.findings} | exam.ignored.keys()
     errors = (finding for finding in exam.own(request.names) if finding.severity == "error")

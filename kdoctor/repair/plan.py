@@ -98,6 +98,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
     ignore: tuple[Ignore, ...]
     finalizers: tuple[KnownFinalizer, ...]
     harmless: tuple[str, ...] = ()
+    controller_removed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, options: Options) -> "Settings":
@@ -106,7 +107,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="camel"):
     def added_to(self, options: Options) -> Options:
         """What is given now comes first, so that a new rule can still hold a step back."""
         is_given = "--stuck-after" in dict(options.flags) or options.stuck_after != _DEFAULT_WAIT
-        lists = ("skip", "exclude", "ignore", "finalizers", "harmless")
+        lists = ("skip", "exclude", "ignore", "finalizers", "harmless", "controller_removed")
         return replace(
             options,
             namespace=self.namespace,

@@ -19,7 +19,8 @@ _LONGEST_SETTLING = timedelta(seconds=90)
 
 
 class RepairProgress:
-    def __init__(self) -> None:
+    def __init__(self, wait: timedelta | None = None) -> None:
+        self.waits_until = None if wait is None else time.monotonic() + wait.total_seconds()
         self.symptoms: set[str] = set()  # of applied steps, and so expected to go
         self.lost_sight = False  # of something read before, so a missing finding proves nothing
         self._never_read: set[str] | None = None
@@ -78,14 +79,19 @@ class RepairProgress:
         if lingering := self.lingering(exam):
             return f"{some(finding.object for finding in lingering)} to go"
         for finding in scope:
-            settles_by = self._settles_by.get((finding.id, finding.code))
-            if finding.settles_by and settles_by and snapshot.now <= settles_by:
+            if finding.settles_by and self._may_yet_settle(finding, snapshot.now):
                 return f"the state of {finding.object} and its controller to settle"
         stale = self._deleted_apis & snapshot.discovery.failed.keys()
         if stale and not any(each.object.is_api_service for each in exam.findings.values()):
             return f"discovery to drop {some(sorted(stale))}"
         # Without aggregated discovery, such a group is listed for a while and answers 404.
         return f"discovery to drop {some(sorted(self._fading))}" if self._fading else ""
+
+    def _may_yet_settle(self, finding: LinkedFinding, now: datetime) -> bool:
+        if self.waits_until is not None:  # most pods end long before their grace period does
+            return time.monotonic() < self.waits_until
+        settles_by = self._settles_by.get((finding.id, finding.code))
+        return settles_by is not None and now <= settles_by
 
 
 def _group_in(resource: str) -> str:

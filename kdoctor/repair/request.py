@@ -21,6 +21,11 @@ class Request(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=T
     def has_selector(self) -> bool:
         return bool(self.finalizers or self.webhooks or self.only)
 
+    @property
+    def clearing(self) -> tuple[str, ...]:
+        """The finalizers that are to come off every object, as a cleanup hook asks."""
+        return self.finalizers if self.include_live else ()
+
     def forces(self, finding: LinkedFinding) -> bool:
         return self.force and self.has_selector and self.selects(finding)
 

@@ -20,6 +20,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.operations import AnyOperation
 
 FORMAT_VERSION = 2
+JOURNAL = "journal.jsonl"
 
 
 def is_same_cluster(then: tuple[str, str | None], now: tuple[str, str | None]) -> bool:
@@ -108,6 +109,7 @@ class Run:
         self.folder = folder
         self.header = header
         self.id = folder.name
+        self.copies: list[ObjectRef] = []  # Secrets that hold its files too
         self._numbers = count(1)
 
     @classmethod
@@ -118,7 +120,7 @@ class Run:
         header = Header(FORMAT_VERSION, command, now, context, server, cluster_uid)
         folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         folder.mkdir(0o700)
-        write_durably(folder / "journal.jsonl", b"")
+        write_durably(folder / JOURNAL, b"")
         write_durably(folder / "run.json", msgspec.json.encode(header) + b"\n")
         sync_folder(folder.parent)
         return cls(folder, header)
@@ -149,13 +151,13 @@ class Run:
     def journal(self, records: Sequence[Intent | Result]) -> None:
         """Raises OSError."""
         sync_folder(self.folder)
-        append_durably(self.folder / "journal.jsonl", msgspec.json.Encoder().encode_lines(records))
+        append_durably(self.folder / JOURNAL, msgspec.json.Encoder().encode_lines(records))
 
     def changes(self) -> list[Intent]:
         """The writes that were made, or may have been, in order."""
         try:
             # What follows the last line break was cut off by a crash, before anything was sent.
-            lines = (self.folder / "journal.jsonl").read_bytes().rpartition(b"\n")[0]
+            lines = (self.folder / JOURNAL).read_bytes().rpartition(b"\n")[0]
             stored = msgspec.json.Decoder(Json).decode_lines(lines)
             if self.header.format_version == 1:
                 stored = list(map(_from_format_1, stored))

@@ -63,7 +63,9 @@ class Session:
         saved: Plan | None = None,
     ) -> None:
         self._source, self._registry = source, registry
-        inquiry = Inquiry(try_repairs=True, include_live=request.include_live)
+        inquiry = Inquiry(
+            try_repairs=True, include_live=request.include_live, clearing=request.clearing
+        )
         self._options = replace(options, inquiry=inquiry)
         self.request = request
         self._survey = Survey(source)
@@ -74,7 +76,7 @@ class Session:
         self._last_write = 0.0
         self._earlier: Mapping[str, str] = {}
         self._rechecked: set[object] = set()
-        self.recovery = RepairProgress()
+        self.recovery = RepairProgress(options.shutdown_wait)
         self._stopgaps = Stopgaps(self.runner)
         self._look()
 
@@ -216,7 +218,7 @@ class Session:
 
     def _wait_for_news(self) -> None:
         """Until there is a step to take, or nothing more is expected to change."""
-        deadline = time.monotonic() + _VERIFY_SECONDS
+        deadline = max(time.monotonic() + _VERIFY_SECONDS, self.recovery.waits_until or 0)
         told = None
         while time.monotonic() < deadline:
             has_work = any(not step.waits for step in self._ledger.open(self.steps))
