@@ -86,6 +86,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     blocked_by: tuple[Blocker, ...] = ()  # those that have findings become causes
     symptom: bool = False  # no fault in itself: if it has causes, they alone set its severity
     comes_first: bool = False  # it is listed before worse findings, as lost data is
+    minor: bool = False  # without -v, text leaves out such info, and gives such a warning one line
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Fix | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it

@@ -41,7 +41,7 @@ def laid_out(lines: Sequence[Line], width: int | None) -> list[tuple[str, str, s
     rows = []
     for line in lines:
         margin, text = " " * line.indent + line.label, printable(line.text)
-        if width and line.short and cell_len(margin + text) > width:
+        if width and line.short and COLUMNS <= width < cell_len(margin + text):
             text = printable(line.short)
         pieces = [text]
         if width and not line.whole:

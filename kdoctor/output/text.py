@@ -47,7 +47,8 @@ def report_lines(report: Report, verbose: bool = False) -> Iterator[Line]:
     gaps = list(gap_lines(report, True, verbose))
     top, ending = list(heading(report.cluster, when(report))), _ending(report, verdict(report))
     in_full = list(_in_full(report, tree, tops))
-    if report.is_of_a_change and report.complete and not (verbose or _has_alarms(report)):
+    is_harmless = report.complete and not any(map(_is_alarm, report.findings))
+    if report.is_of_a_change and is_harmless and not verbose:
         steps = in_full[:-1]  # without the empty line
         if (room := _ROWS_OF_A_HARMLESS_CHANGE - rows_of([*top, *steps, *ending])) > 0:
             return _page(report, top, [*steps, *_at_most(room, asides, gaps)], ending)
@@ -99,12 +100,14 @@ def _by_root_cause(report: Report, verbose: bool) -> tuple[Tree, list[LinkedFind
         lambda f: [e for e in symptoms.get(f.id, ()) if e.id not in ids], "Blocks: ", verbose
     )
     roots = tree.news(roots)
-    tops = [each for each in roots if verbose or each.severity != "info" or _has_steps(each)]
+    if verbose:
+        return tree, roots, []
+    tops = [each for each in roots if _is_alarm(each) or _has_steps(each)]
     in_full = {each.id for each in tops}
+    rest = (e for e in roots if e.id not in in_full and not (e.minor and e.severity == "info"))
     of_the_change = {check.name for check in report.checks if check.implied_by}
     news = sorted(
-        (each for each in roots if each.id not in in_full),
-        key=lambda each: (not each.comes_first, each.check not in of_the_change),
+        rest, key=lambda e: (e.severity == "info", not e.comes_first, e.check not in of_the_change)
     )
     return tree, tops, list(map(_aside, folded(news)))
 
@@ -123,6 +126,8 @@ def _in_full(report: Report, tree: Tree, tops: Sequence[LinkedFinding]) -> Itera
 def _aside(alike: Sequence[LinkedFinding]) -> Line:
     entry = entry_of(alike, widest_harms(alike[:1]))
     line = Line(entry.subject + entry.cause + entry.ending, 0, entry.label, entry.style)
+    if alike[0].severity != "info":
+        return replace(line, short=entry.line(2).text)
     return on_one_row(line, entry.ending)
 
 
@@ -133,17 +138,19 @@ def _at_most(room: int, asides: list[Line], gaps: list[Line]) -> list[Line]:
     if rows_of([*asides, *gaps]) <= room:
         return [*asides, *gaps]
     room = max(room - 1, 0)
-    kept = list(gaps)
-    while kept and rows_of(kept) > max(room - len(asides), room // 2):
+    kept, shown = list(gaps), list(asides)
+    while kept and rows_of(kept) > max(room - rows_of(asides[:room]), room // 2):
         kept.pop()
-    shown = asides[: room - rows_of(kept)]
-    left = {"more info line": len(asides) - len(shown), "more note": len(gaps) - len(kept)}
+    del shown[room:]
+    while shown and rows_of([*shown, *kept]) > room:
+        shown.pop()
+    left = {"more finding": len(asides) - len(shown), "more note": len(gaps) - len(kept)}
     counts = " and ".join(count(number, noun) for noun, number in left.items() if number)
     return [*shown, *kept, Line(f"-v shows {counts}.", style="dim")]
 
 
-def _has_alarms(report: Report) -> bool:
-    return any(finding.severity != "info" for finding in report.findings)
+def _is_alarm(finding: LinkedFinding) -> bool:
+    return finding.severity == "error" or (finding.severity == "warning" and not finding.minor)
 
 
 def _has_steps(finding: LinkedFinding) -> bool:
