@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from kdoctor.model.queries import Answer, DryRun, Fetch, Objects, Query, Sweep
+from kdoctor.model.queries import Answer, Counters, DryRun, Fetch, Objects, Query, Sweep
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import NotFetched, Snapshot, derived
 from kdoctor.model.source import Source
@@ -62,7 +62,8 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
 
 def _wait_until_due(snapshot: Snapshot, queries: Sequence[Fetch]) -> None:
     """A second look must come late enough to see what moves. Nothing moves in a file."""
-    due = [each.not_before for each in queries if isinstance(each, Objects) and each.not_before]
+    timed = (each for each in queries if isinstance(each, Objects | Counters))
+    due = [each.not_before for each in timed if each.not_before]
     if due and snapshot.opened_at is not None:
         passed = time.monotonic() - snapshot.opened_at
         time.sleep(max(0, (max(due) - snapshot.now).total_seconds() - passed))

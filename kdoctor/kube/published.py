@@ -7,7 +7,7 @@ import msgspec
 from kdoctor.kube.client import Client
 from kdoctor.kube.discovery import group_version_path
 from kdoctor.kube.errors import ApiError, damaged
-from kdoctor.model.queries import Definitions, Metric, OpenApi
+from kdoctor.model.queries import Counters, Definitions, Metric, OpenApi
 from kdoctor.model.refs import split_api_version
 from kdoctor.resources.openapi import definitions_in
 
@@ -16,8 +16,16 @@ def read_metric(client: Client, query: Metric) -> list[dict[str, str]]:
     text = client.get_text("/metrics")
     if "\napiserver_" not in text:
         raise damaged("it holds no metric of an API server")
+    if isinstance(query, Counters):
+        names = "|".join(map(re.escape, (query.name, *query.others)))
+        samples = re.findall(rf"\n({names})(?:{{(.*)}})? (\d[\d.e+]*)", text)
+        return [_labels(own) | {"__name__": name, "__value__": n} for name, own, n in samples]
     series = re.findall(rf"(?m)^{re.escape(query.name)}{{(.*)}}", text)
-    return [dict(re.findall(r'(\w+)="([^"]*)"', labels)) for labels in series]
+    return list(map(_labels, series))
+
+
+def _labels(text: str) -> dict[str, str]:
+    return dict(re.findall(r'(\w+)="([^"]*)"', text))
 
 
 def read_openapi(client: Client, query: OpenApi) -> Definitions | None:

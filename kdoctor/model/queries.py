@@ -178,6 +178,18 @@ class Metric:
         return f"metric|{self.name}"
 
 
+@dataclass(frozen=True)
+class Counters(Metric):
+    """Of several metrics in one reading. Each series also has its `__name__` and `__value__`."""
+
+    others: tuple[str, ...] = ()
+    not_before: datetime | None = None  # as in `Objects`
+
+    @property
+    def key(self) -> str:
+        return f"counters|{self.name}{'|again' if self.not_before else ''}"
+
+
 class Definitions(Struct, frozen=True):
     roots: dict[str, str]  # the name of each type's schema, by `apiVersion kind`
     schemas: dict[str, Json]  # a `$ref` in them is one of these names

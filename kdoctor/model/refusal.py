@@ -25,6 +25,7 @@ Fault = Literal[
     "allocated",
     "backend-404",  # from an aggregated API, as its APIService's condition tells
     "bad-certificate",
+    "bad-expression",  # of a policy: it does not compile, or fails on the object
     "bad-managed-fields",
     "bad-patch",  # a mutating webhook's patch did not fit; the server does not say whose
     "budget",
@@ -106,6 +107,7 @@ _WORDS: dict[Actor, dict[Fault, str]] = {
     "webhook": {"immutable": _IMMUTABLE},
     "policy": {
         "immutable": _IMMUTABLE,
+        "bad-expression": r"resulted in error: |denied request: compilation error",
         "no-params": r"no params found",
         "misconfigured": r"failed to configure (binding|policy)",
     },
@@ -133,6 +135,13 @@ _BY_REASON: dict[str, Fault] = {
 }
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*(?:"|\\?$)', re.DOTALL)
+_CALL_FAILURE = re.compile(
+    r"x509: [\w .,:*-]{1,200}|tls: (?!failed to verify)[\w ]{1,60}|context deadline exceeded"
+    r"|(TLS handshake|i/o) timeout|Client.Timeout exceeded|connection (refused|reset by peer)"
+    r"|no route to host|no such host|no endpoints available|Address is not allowed|\bEOF\b"
+    r"|server gave HTTP response to HTTPS client|No agent available|an error on the server"
+    r"|the server (could not find the requested resource|is currently unable to handle the request)"
+)
 _HOST = re.compile(r'Post "?https://([^/:"?\s]+)')
 _PROBLEM = (
     r"Invalid value|Unsupported value|Required value|Duplicate value|Forbidden|Too long|Too many"
@@ -222,6 +231,12 @@ def classify(message: str, status: int = 0, causes: Sequence[Cause] = ()) -> Ref
 def own_words(message: str) -> str:
     """What a webhook or a policy said, without the server's preamble. It is only for quoting."""
     return _PREAMBLE.sub("", message)
+
+
+def how_a_call_failed(message: str) -> str:
+    """The words of Go or of the server for that, which are safe to keep. It is only for quoting."""
+    found = _CALL_FAILURE.search(_STRING.sub('""', message).partition("failed calling webhook")[2])
+    return redact(found[0].strip()) if found else ""
 
 
 def _actor(text: str) -> Refusal:
