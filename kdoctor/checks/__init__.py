@@ -12,6 +12,7 @@ from kdoctor.checks import (
     namespaces,
     orphans,
     pods,
+    preflight,
     requirements,
     traces,
     uninstall,
@@ -36,4 +37,5 @@ BUILT_IN = (
     manifests.CHECK,
     upgrade.CHECK,
     uninstall.CHECK,
+    preflight.CHECK,
 )

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from kdoctor.cli import check, explain, fix, rbac, snapshot, undo, why
+from kdoctor.cli import check, explain, fix, preflight, rbac, snapshot, undo, why
 from kdoctor.cli.flags import with_flag_groups
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.model.errors import KdoctorError
@@ -26,6 +26,7 @@ app = typer.Typer(
 )
 for command in (
     check.check,
+    preflight.preflight,
     fix.fix,
     why.why,
     undo.undo,
@@ -33,7 +34,8 @@ for command in (
     explain.explain,
     rbac.rbac,
 ):
-    app.command()(with_flag_groups(command))
+    settings = preflight.SETTINGS if command is preflight.preflight else None
+    app.command(context_settings=settings)(with_flag_groups(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -58,6 +60,7 @@ def _kdoctor(
       kdoctor check                        What is broken, root causes first
       kdoctor why ns/shop                  What blocks one deletion
       kdoctor fix finalizers               Clean up after an uninstall
+      kdoctor preflight helm upgrade ...   What that command would break
       kdoctor check --target-version 1.35  What a cluster upgrade will break
 
     \b

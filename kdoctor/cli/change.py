@@ -14,11 +14,30 @@ from kdoctor.cli.flags import listed
 from kdoctor.cli.groups import Scope
 from kdoctor.engine.registry import Registry
 from kdoctor.facts.installations.manifests import is_a_path
-from kdoctor.files.manifests import ManifestInput, read_manifests
+from kdoctor.files import manifests as manifest_files
+from kdoctor.files.manifests import ManifestInput
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.manifest import Unrendered
+from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.options import Change, Options, Tool
 from kdoctor.model.refs import minor_of, split_requirement
+from kdoctor.tools.kustomize import read_manifests
+
+Rendered = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KIND/NAME=FILE",
+        help="All that a HelmRelease, an Application or their like will deploy, as you "
+        "rendered it. Repeatable.",
+    ),
+]
+Rehearse = Annotated[
+    bool,
+    Option(
+        "--rehearse",
+        help="Replay the change on a throwaway API server of the target's version, or else "
+        "of the cluster's. May download it.",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -42,14 +61,7 @@ class ChangeFlags:
             "Default: inferred from the live objects.",
         ),
     ] = None
-    rendered: Annotated[
-        list[str] | None,
-        Option(
-            metavar="KIND/NAME=FILE",
-            help="All that a HelmRelease, an Application or their like will deploy, as you "
-            "rendered it. Repeatable.",
-        ),
-    ] = None
+    rendered: Rendered = None
     applier: Annotated[
         Tool | None,
         Option(
@@ -61,14 +73,7 @@ class ChangeFlags:
     offline: Annotated[
         bool, Option("--offline", help="Judge the manifests with no cluster and no kubeconfig.")
     ] = False
-    rehearse: Annotated[
-        bool,
-        Option(
-            "--rehearse",
-            help="Replay the change on a throwaway API server of the target's version, or else "
-            "of the cluster's. May download it.",
-        ),
-    ] = False
+    rehearse: Rehearse = False
     target_version: Annotated[
         str | None,
         Option(
@@ -104,12 +109,8 @@ class ChangeFlags:
         return {each: read_manifests([each]) for each in self.replaces or () if is_a_path(each)}
 
     @cached_property
-    def renderings(self) -> list[tuple[str, ManifestInput]]:
-        return [(deployer, read_manifests([file])) for deployer, file in self._rendered_files]
-
-    @property
-    def _rendered_files(self) -> list[tuple[str, str]]:
-        return list(map(_deployer_and_file, dict.fromkeys(self.rendered or ())))
+    def renderings(self) -> list[Manifest]:
+        return rendered_manifests(self.rendered)
 
     @property
     def unrendered(self) -> dict[str, Sequence[Unrendered]]:
@@ -121,7 +122,7 @@ class ChangeFlags:
 
     def __post_init__(self) -> None:
         replaces = {*(self.replaces or ())}
-        rendered = [file for _, file in self._rendered_files]
+        rendered = [file for _, file in map(_deployer_and_file, dict.fromkeys(self.rendered or ()))]
         if [self.uninstall, *replaces, *rendered, *{*(self.files or ())}].count("-") > 1:
             raise KdoctorError(
                 "Only one of -f, --replaces, --rendered and --uninstall can read standard input."
@@ -148,9 +149,6 @@ class ChangeFlags:
         readable = {path for path, old in self.replaced.items() if old.manifests}
         if self.offline and replaces - {"none", *readable}:
             raise KdoctorError("With --offline, --replaces needs a path to manifests, as in ./old.")
-        for folder in (each for _, given in self.renderings for each in given.unrendered):
-            command = shlex.join(folder.command)
-            raise KdoctorError(f"--rendered needs the output of `{command}`, not {folder.folder}.")
 
     def with_implied_checks(self, scope: Scope, registry: Registry) -> Scope:
         """A flag that no named check would look at adds its check, unless that is skipped."""
@@ -172,21 +170,16 @@ class ChangeFlags:
     def added_to(self, options: Options) -> Options:
         # With these, -n says where the change happens, and no longer narrows the checks.
         placed = self.files or self.target_version or self.uninstall
-        rendered = (
-            structs.replace(each, deployer=deployer)
-            for deployer, given in self.renderings
-            for each in given.manifests
-        )
         change = Change(
             home=(options.namespace if placed else None) or self.input.namespace,
             files=tuple(self.files or ()),
-            manifests=(*self.input.manifests, *rendered),
+            manifests=(*self.input.manifests, *self.renderings),
             replaces=tuple(dict.fromkeys(self.replaces or ())),
             replaced={path: tuple(old.manifests) for path, old in self.replaced.items()},
             applier=self.applier,
             offline=self.offline,
             rehearse=self.rehearse,
-            target_minor=minor_of(self.target_version or ""),
+            target_minor=target_minor(self.target_version),
             uninstall=self.uninstall,
             uninstalled=tuple(self.uninstalled.manifests),
             require_crds=listed(options.change.require_crds, self.require_crd),
@@ -194,10 +187,26 @@ class ChangeFlags:
         )
         for requirement in change.require_apis:
             split_requirement(requirement)
-        if (version := self.target_version) is not None and not change.target_minor:
-            raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
         namespace = None if placed else options.namespace
         return structs.replace(options, namespace=namespace, change=change)
+
+
+def target_minor(version: str | None) -> int | None:
+    minor = minor_of(version or "")
+    if version is not None and not minor:
+        raise KdoctorError(f"--target-version: {version!r} is not a version such as 1.35.")
+    return minor
+
+
+def rendered_manifests(written: list[str] | None) -> list[Manifest]:
+    found: list[Manifest] = []
+    for deployer, file in map(_deployer_and_file, dict.fromkeys(written or ())):
+        given = read_manifests([file])
+        for folder in given.unrendered:
+            command = shlex.join(folder.command)
+            raise KdoctorError(f"--rendered needs the output of `{command}`, not {folder.folder}.")
+        found += (structs.replace(each, deployer=deployer) for each in given.manifests)
+    return found
 
 
 def _deployer_and_file(written: str) -> tuple[str, str]:
@@ -209,4 +218,6 @@ def _deployer_and_file(written: str) -> tuple[str, str]:
 
 
 def _manifests_of(installation: str | None) -> ManifestInput:
-    return read_manifests([installation] if installation and is_a_path(installation) else ())
+    """Never rendered, since the steps of the removal give the path to `kubectl delete -f`."""
+    paths = [installation] if installation and is_a_path(installation) else []
+    return manifest_files.read_manifests(paths)

@@ -1,6 +1,6 @@
 """The groups of flags that several commands share: which cluster, and what to look at in it."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +16,7 @@ from kdoctor.kube.login import log_in
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change, Options
+from kdoctor.model.preflight import Access
 from kdoctor.model.refs import split_requirement
 from kdoctor.model.shell import Flags
 from kdoctor.model.source import Progress
@@ -47,9 +48,23 @@ class Connection:
     def __post_init__(self) -> None:
         duration("--request-timeout", self.request_timeout)  # a typo is not each context's fault
 
-    def open(self, progress: Progress = terminal.progress, with_uid: bool = True) -> LiveCluster:
+    def with_access(self, access: Access) -> "Connection":
+        return replace(
+            self,
+            kubeconfig=Path(access.kubeconfig) if access.kubeconfig else None,
+            context=access.context or None,
+            as_user=access.as_user or None,
+            as_group=list(access.as_groups),
+        )
+
+    def open(
+        self,
+        progress: Progress = terminal.progress,
+        with_uid: bool = True,
+        access: Access | None = None,
+    ) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
-        login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or ())
+        login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or (), access)
         return LiveCluster(Client(login, timeout or None), progress, with_uid)
 
     @property

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,11 +35,13 @@ class ManifestInput:
     namespace: str | None = None  # where they go, if Helm's output says so
 
 
-def read_manifests(sources: Sequence[str]) -> ManifestInput:
+def read_manifests(
+    sources: Sequence[str], render: Callable[[str], ManifestInput | None] = lambda _: None
+) -> ManifestInput:
     """Every source must hold something, so that a failed `helm template` cannot pass."""
     parts = []
     for source in dict.fromkeys(sources):
-        parts.append(_read_source(source))
+        parts.append(render(source) or _read_source(source))
         if not (parts[-1].manifests or parts[-1].unrendered):
             raise KdoctorError(f"{STDIN if source == '-' else source} holds no manifests")
     return ManifestInput(
@@ -47,6 +49,11 @@ def read_manifests(sources: Sequence[str]) -> ManifestInput:
         list(dict.fromkeys(each for part in parts for each in part.unrendered)),
         _only({part.namespace for part in parts}),
     )
+
+
+def read_rendered(text: str, file: str) -> list[Manifest]:
+    """Of one text, which may hold none."""
+    return _manifests(text, _documents(text, file), file)
 
 
 def _read_source(source: str) -> ManifestInput:
@@ -65,7 +72,7 @@ def _read_source(source: str) -> ManifestInput:
 
 
 def _read_stream(text: str, file: str) -> ManifestInput:
-    found = _manifests(text, _documents(text, file), file)
+    found = read_rendered(text, file)
     return ManifestInput(found, namespace=_only({*helm_output.release_namespaces(text)}))
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kdoctor.model.chart import HelmCommand, KubectlApply
 from kdoctor.model.manifest import Manifest
+from kdoctor.model.preflight import Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Baseline, Ignore, KnownFinalizer
 from kdoctor.model.shell import Flags, command_line
@@ -24,6 +25,7 @@ class Change(Struct, frozen=True, kw_only=True):
     replaced: dict[str, tuple[Manifest, ...]] = {}  # what the paths among `replaces` hold
     applier: Tool | None = None
     command: HelmCommand | KubectlApply | None = None  # what `preflight` is put before
+    preflight: Preflight | None = None  # and what else that command and its program have told
     rehearse: bool = False  # replay the change on a throwaway API server
     offline: bool = False  # there is no cluster
     target_minor: int | None = None

@@ -11,6 +11,10 @@ _HELM_SPELLING = {
     "--context": "--kube-context",
     "--as": "--kube-as-user",
     "--as-group": "--kube-as-group",
+    "--server": "--kube-apiserver",
+    # Helm lacks these, and had better fail than go to another cluster.
+    "--cluster": "--cluster",
+    "--user": "--user",
 }
 
 

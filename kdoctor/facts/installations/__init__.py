@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from kdoctor.facts.installations import manifests
+from kdoctor.facts.installations import deleting, manifests
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.installation import Installation
@@ -25,6 +25,9 @@ def find(snapshot: Snapshot, written: str, anywhere: bool = False) -> Installati
 
     With `anywhere`, -n only decides between namesakes.
     """
+    preflight = snapshot.options.change.preflight
+    if preflight and preflight.deleting:
+        return deleting.installation(snapshot, preflight.deleting)
     if manifests.is_a_path(written):
         return manifests.applied(snapshot, written)
     found = re.fullmatch(r"(?:([^/]+)/(?:([^/]+)/)?)?([^/]+)", written)

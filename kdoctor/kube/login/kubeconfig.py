@@ -19,7 +19,9 @@ from kdoctor.model.shapes import without_nulls
 SERVICE_ACCOUNT = Path(SERVICE_TOKEN_FILENAME).parent
 
 
-def find_config(named_file: Path | None, context: str | None) -> ConfigNode:
+def find_config(
+    named_file: Path | None, context: str | None, has_a_server: bool = False
+) -> ConfigNode:
     """The configuration, with the context to use as its current one."""
     # Not Path.home, which raises in a pod whose user has no home.
     listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
@@ -27,6 +29,8 @@ def find_config(named_file: Path | None, context: str | None) -> ConfigNode:
     merger = _Merger()
     for path in paths:
         merger.add(_read(path, required=bool(named_file)), path)
+    if has_a_server and not (context or merger.config["current-context"]):
+        merger.add(_only_entry("from-flags", {}, {}, ""), Path.cwd() / "flags")
     if not (named_file or any(merger.config.value.values())):
         if context or not os.environ.get("KUBERNETES_SERVICE_HOST"):
             looked_at = ", ".join(map(str, paths))
@@ -105,14 +109,13 @@ def _service_account() -> dict[str, Any]:
     except (ConfigException, OSError, ValueError) as error:
         problem = f"this pod has no service account token and CA to use in {SERVICE_ACCOUNT}"
         raise KdoctorError(f"no kubeconfig found, and {problem}: {error}") from None
-    entry = {
-        "name": name,
-        "cluster": {"server": pod.host, "certificate-authority": pod.ssl_ca_cert},
-        "user": {"tokenFile": token},
-        "context": {
-            "cluster": name,
-            "user": name,
-            "namespace": os.getenv("POD_NAMESPACE") or mounted,
-        },
-    }
+    cluster = {"server": pod.host, "certificate-authority": pod.ssl_ca_cert}
+    return _only_entry(name, cluster, {"tokenFile": token}, os.getenv("POD_NAMESPACE") or mounted)
+
+
+def _only_entry(
+    name: str, cluster: dict[str, Any], user: dict[str, Any], namespace: str
+) -> dict[str, Any]:
+    context = {"cluster": name, "user": name, "namespace": namespace}
+    entry = {"name": name, "cluster": cluster, "user": user, "context": context}
     return {"current-context": name, "clusters": [entry], "users": [entry], "contexts": [entry]}

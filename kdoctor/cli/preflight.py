@@ -1,0 +1,161 @@
+"""`kdoctor preflight`."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import structs
+from typer import Argument, Exit, Option
+
+from kdoctor.cli.change import Rehearse, Rendered, rendered_manifests, target_minor
+from kdoctor.cli.flags import ConfigFile, Exclude, duration, require_namespace_name
+from kdoctor.cli.groups import Connection, Scope
+from kdoctor.cli.reports import Reporting
+from kdoctor.cli.terminal import progress, tell
+from kdoctor.commands import check
+from kdoctor.engine.concealing import without_values
+from kdoctor.engine.registry import load_registry
+from kdoctor.files.baseline import read_baseline
+from kdoctor.files.no_cluster import NoCluster
+from kdoctor.kube.source import LiveCluster
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.preflight import Access
+from kdoctor.model.report import FailOn, Gate
+from kdoctor.model.shell import Flags
+from kdoctor.model.source import Source
+
+# Whatever follows the program's name is the program's.
+SETTINGS = {"allow_interspersed_args": False}
+
+
+def preflight(
+    reporting: Reporting,
+    connection: Connection,
+    words: Annotated[list[str] | None, Argument(metavar="helm|kubectl ...", hidden=True)] = None,
+    namespace: Annotated[
+        str | None,
+        Option("--namespace", "-n", metavar="NAME", help="As if the command had it."),
+    ] = None,
+    offline: Annotated[
+        bool, Option("--offline", help="Judge the change with no cluster and no kubeconfig.")
+    ] = False,
+    target_version: Annotated[
+        str | None,
+        Option(
+            metavar="VERSION",
+            help="Also judge it for this Kubernetes version. --offline renders the chart for it.",
+        ),
+    ] = None,
+    rehearse: Rehearse = False,
+    rendered: Rendered = None,
+    fail_on: Annotated[
+        FailOn | None,
+        Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Ignore the findings of this earlier JSON report."),
+    ] = None,
+    allow_incomplete: Annotated[
+        bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
+    ] = False,
+    render_timeout: Annotated[
+        str,
+        Option(
+            metavar="DURATION",
+            help="Limit for each run of helm or kubectl; 0 for none. Default: 2m.",
+            show_default=False,
+        ),
+    ] = "2m",
+    exclude: Exclude = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """Say what a helm or kubectl command would break. The command is never run.
+
+    Put it before helm install, upgrade or uninstall, or before kubectl apply or delete.
+    kdoctor's own flags come first.
+
+    \b
+    Examples:
+      kdoctor preflight helm upgrade --install keda kedacore/keda -n keda
+      kdoctor preflight helm uninstall keda -n keda
+      kdoctor preflight -o github kubectl apply -k overlays/prod --server-side
+      kdoctor preflight --offline helm install shop ./chart -f prod.yaml
+    """
+    from kdoctor.commands.preflight import propose, read_command  # here, to keep the start quick
+
+    line, own = read_command(words or ())
+    access = _together(own, connection, namespace)
+    require_namespace_name(access.namespace or None)
+    if offline and line.subcommand in ("uninstall", "delete"):
+        raise KdoctorError(f"`{line.program} {line.subcommand}` cannot be judged with --offline.")
+    registry, scope = load_registry(), Scope(exclude=exclude, config_file=config_file)
+    connection = connection.with_access(access)
+    options = structs.replace(
+        scope.options(registry, connection), baseline=read_baseline(baseline) if baseline else None
+    )
+    gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
+    minor, seconds = target_minor(target_version), duration("--render-timeout", render_timeout)
+    with_uid = bool(baseline) or reporting.with_uid
+    live = None if offline else connection.open(with_uid=with_uid, access=access)
+    proposal = propose(
+        line,
+        access,
+        access.namespace or (live.client.login.namespace if live else "default"),
+        cluster=partial(live.open, options) if live else None,
+        target_minor=minor,
+        seconds=seconds.total_seconds() or None,
+    )
+    change = structs.replace(
+        proposal.change,
+        manifests=(*proposal.change.manifests, *rendered_manifests(rendered)),
+        rehearse=rehearse,
+        target_minor=minor,
+    )
+    flags = (*options.flags, *_other_target(access, live))
+    options = structs.replace(options, change=change, flags=flags)
+    # A check that the configuration skips for `check` must not turn this into an empty pass.
+    names = [n for n, c in registry.checks.items() if c.implied_by and c.implied_by(change, ())]
+    options = structs.replace(options, skip=tuple(n for n in options.skip if n not in names))
+    job = check.Job(registry, names, {}, gate, 0)
+    report = check.check(_source(live, rehearse), options, job, tell)
+    report = without_values(report, proposal.values, change)
+    reporting.print(report, gate)
+    raise Exit(gate.exit_code(report))
+
+
+def _source(live: LiveCluster | None, rehearse: bool) -> Source:
+    if not rehearse:
+        return live or NoCluster()
+    from kdoctor.kube.rehearsal import Rehearsing  # here, to keep the start quick
+
+    return Rehearsing(live or NoCluster(), live.client if live else None, progress)
+
+
+def _together(own: Access, connection: Connection, namespace: str | None) -> Access:
+    """If the two disagreed, kdoctor would judge something else than what is about to be run."""
+    ours = {
+        "kubeconfig": ("--kubeconfig", str(connection.kubeconfig or "")),
+        "context": ("--context", connection.context),
+        "namespace": ("--namespace", namespace),
+        "as_user": ("--as", connection.as_user),
+        "as_groups": ("--as-group", tuple(connection.as_group or ())),
+    }
+    for field, (flag, value) in ours.items():
+        theirs = getattr(own, field)
+        if field == "kubeconfig" and value and theirs:
+            value, theirs = os.path.realpath(str(value)), os.path.realpath(theirs)
+        if value and theirs and value != theirs:
+            raise KdoctorError(
+                f"kdoctor's {flag} differs from the command's own, or from its HELM_ variable. "
+                "Give it to the command only."
+            )
+    return structs.replace(own, **{field: value for field, (_, value) in ours.items() if value})
+
+
+def _other_target(access: Access, live: LiveCluster | None) -> Flags:
+    """A suggested command must not go to the context's cluster, if this one does not."""
+    server = live.client.login.server if live and access.server else ""
+    given = ("--server", server), ("--cluster", access.cluster), ("--user", access.user)
+    return tuple((flag, value) for flag, value in given if value)

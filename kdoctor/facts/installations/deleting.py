@@ -1,0 +1,83 @@
+"""What `helm uninstall` or `kubectl delete` removes, as one installation."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from kdoctor.facts.installations.helm import releases as helm
+from kdoctor.facts.installations.installation import Installation
+from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted
+from kdoctor.model.preflight import Deleting
+from kdoctor.model.queries import SWEEP
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.release import Release
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.sweep import by_key, swept_types
+
+
+def installation(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
+    """None if there is nothing to remove, or it may be unread."""
+    if deleting.program == "helm":
+        return _of_releases(snapshot, deleting)
+    if not (objects := deleting.objects):
+        return None
+    refs = [ObjectRef(*key) for key in objects]
+    return Installation(
+        ref=ObjectRef("", "Manifests", None, "kubectl delete" if deleting.words else "-"),
+        title=some(refs, 2),
+        noun="installation",
+        objects=frozenset(objects),
+        orphans=deleting.orphans,
+        removal=snapshot.options.command("kubectl", *deleting.words, "--ignore-not-found"),
+        to_keep="leave it out of what you delete",
+    )
+
+
+def releases_of(snapshot: Snapshot, deleting: Deleting) -> list[Release]:
+    found = []
+    for name in deleting.releases:
+        with suppress(NoSuchInstallation):
+            found.append(helm.find(snapshot, Wanted("helm", name, snapshot.options.change.home)))
+    return list(filter(None, found))
+
+
+def absent(snapshot: Snapshot, deleting: Deleting) -> list[ObjectRef]:
+    """What the command names, and is known not to exist."""
+    home = snapshot.options.change.home
+    if deleting.program == "helm":
+        # Also the history that --keep-history has left can be uninstalled.
+        queries = [query for _, query in helm.records_in(home)]
+        names = {
+            e.metadata.labels.get("name") for query in queries for e in snapshot.objects(query)
+        }
+        lacking = (each for each in deleting.releases if each not in names)
+        refs = [ObjectRef(*helm.RELEASE_KIND, home, each) for each in lacking]
+        return refs if snapshot.has(*queries) else []
+    snapshot.need(SWEEP)
+    refs = [ObjectRef(*key) for key in deleting.objects if key not in by_key(snapshot)]
+    return [each for each in refs if snapshot.discovery.of(each) in swept_types(snapshot)]
+
+
+def _of_releases(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
+    """Helm does not wait for one before it removes the next, so several go as one."""
+    releases = releases_of(snapshot, deleting)
+    if not releases:
+        return None
+    parts = [helm.installation(snapshot, each) for each in releases]
+    comebacks = (
+        f"the {deployer.usual.title} {deployer.kind} {deployer.name} will install {each} again"
+        for each in releases
+        if (deployer := helm.deployer_of(snapshot, each))
+    )
+    of_hooks = () if deleting.no_hooks else (line for each in parts for line in each.caveats)
+    return replace(
+        parts[0],
+        title=parts[0].title if len(parts) == 1 else f"the Helm releases {some(releases)}",
+        objects=frozenset().union(*(each.objects for each in parts)),
+        kept=frozenset().union(*(each.kept for each in parts)),
+        records=frozenset().union(*(each.records for each in parts)),
+        hooks=frozenset().union(*(each.hooks for each in parts if not deleting.no_hooks)),
+        orphans=deleting.orphans,
+        removal=helm.helm_command(snapshot, releases[0], *deleting.words),
+        caveats=(*comebacks, *of_hooks),
+    )

@@ -1,0 +1,53 @@
+"""Keeps the values that a user gives a chart out of what kdoctor prints."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from kdoctor.model.redaction import REDACTED, redact
+from kdoctor.model.secret_values import SHORTEST, Spellings
+
+# What Go's parsers and a schema's validator copy from the input, which may be part of a value.
+_COPIED = re.compile(
+    r"(?<=!!str `)[^`]*|(?<=!!int `)[^`]*|(?<=unknown anchor ')[^']*|(?<=invalid map key: ).*"
+    r"|(?<=: got )[-\d.,]+(?=, want)"
+)
+# Where in the chart it went wrong, which a short value must not garble.
+_PLACES = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|\bline \d+|<\$?\w*\.[\w.]+>|at '/\S*'")
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
+
+
+def leaves(node: object) -> Iterator[str]:
+    if isinstance(node, dict | list):
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from leaves(each)
+    elif node is not None and not isinstance(node, bool):
+        yield str(node)
+
+
+class Concealer:
+    """Blanks out values and their lines, in any case and in the usual encodings."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        parts = {part.strip() for each in values for part in (each, *each.splitlines())} - {""}
+        cased = {spelled for each in parts for spelled in (each, each.lower(), each.upper())}
+        self._spellings = Spellings(cased)
+
+    def __call__(self, text: str, spared: re.Pattern[str] | None = None) -> str:
+        kept = [each.span() for each in spared.finditer(text)] if spared else []
+        parts, done = list[str](), 0
+        for start, end in sorted(self._spellings.find(text)):
+            if not any(first <= start and end <= last for first, last in kept):
+                if start >= done:
+                    parts += text[done:start], REDACTED
+                done = max(done, end)
+        return "".join(parts) + text[done:]
+
+
+def from_a_program(error: str, values: Collection[str]) -> str:
+    """Helm's own words, in which even a short value is hidden."""
+    return redact(Concealer(values)(_COPIED.sub(REDACTED, error), _PLACES)) if error else ""
+
+
+def is_telling(value: str, in_own_sentence: bool) -> bool:
+    """Whether text that holds it must have got it from the values, and not by chance."""
+    return len(value.strip()) >= SHORTEST and not (in_own_sentence and _PLAIN_WORD.fullmatch(value))

@@ -1,0 +1,59 @@
+"""What `preflight` has learnt from the user's command and its program, besides the manifests."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from kdoctor.model.findings import Blocker, Unread, Untested
+from kdoctor.model.refs import Key, Location, ObjectRef
+
+
+class Refusal(Struct, frozen=True, kw_only=True):
+    """Helm or kubectl would stop with an error. No text holds a value of the chart."""
+
+    object: ObjectRef
+    location: Location | None = None
+    message: str
+    quote: str = ""  # the program's own words
+    cure: str = ""
+    causes: tuple[Blocker, ...] = ()  # findings that say it better
+
+
+class Deleting(Struct, frozen=True, kw_only=True):
+    """`helm uninstall` or `kubectl delete`."""
+
+    program: Literal["helm", "kubectl"]
+    words: tuple[str, ...]  # to repeat it, after the program; empty if it reads a pipe
+    releases: tuple[str, ...] = ()
+    objects: tuple[Key, ...] = ()
+    must_exist: bool = True
+    orphans: bool = False
+    no_hooks: bool = False
+
+
+class Preflight(Struct, frozen=True, kw_only=True):
+    refusals: tuple[Refusal, ...] = ()
+    gaps: tuple[Unread | Untested, ...] = ()
+    deleting: Deleting | None = None
+
+
+class Access(Struct, frozen=True, kw_only=True):
+    """The cluster and the identity that a command's own flags choose. Empty: the kubeconfig's."""
+
+    kubeconfig: str = ""
+    context: str = ""
+    namespace: str = ""
+    as_user: str = ""
+    as_groups: tuple[str, ...] = ()
+    as_uid: str = ""
+    cluster: str = ""  # an entry of the kubeconfig, in place of the context's
+    user: str = ""  # likewise
+    server: str = ""
+    certificate_authority: str = ""
+    tls_server_name: str = ""
+    insecure: bool = False
+    token: str = ""
+    client_certificate: str = ""
+    client_key: str = ""
+    username: str = ""
+    password: str = ""

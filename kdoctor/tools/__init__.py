@@ -1,0 +1,1 @@
+"""Reads the command lines of helm and kubectl, and runs only subcommands that cannot write."""

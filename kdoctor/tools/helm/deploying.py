@@ -1,0 +1,234 @@
+"""Puts together the change that `helm install` or `helm upgrade` would make."""
+
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import structs
+
+from kdoctor.files.chart_archive import ChartFiles, read_chart_files
+from kdoctor.files.charts import with_chart
+from kdoctor.model.chart import HelmCommand, keys_of
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.findings import Blocker, Unread, Untested
+from kdoctor.model.given_values import from_a_program, leaves
+from kdoctor.model.manifest import Manifest, PrintedRelease
+from kdoctor.model.options import Change
+from kdoctor.model.preflight import Preflight, Refusal
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.words import quoted
+from kdoctor.tools.command_lines import CommandLine
+from kdoctor.tools.helm import history
+from kdoctor.tools.helm.fetching import chart_words, credentials_in, fetch_chart, with_dependencies
+from kdoctor.tools.helm.history import Course
+from kdoctor.tools.helm.program import Helm, as_data
+from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering
+from kdoctor.tools.helm.values import Values, read_values, with_old
+from kdoctor.tools.proposal import Proposal, Setting
+
+RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
+
+_LOOKUP = re.compile(rb'\blookup +["$(.]')
+
+
+def deployment(helm: Helm, line: CommandLine, setting: Setting) -> Proposal:
+    return _Deployment(helm, line, setting).proposal()
+
+
+class _Deployment:
+    def __init__(self, helm: Helm, line: CommandLine, setting: Setting) -> None:
+        self._helm, self._line, self._setting = helm, line, setting
+        self._name = _release_name(helm, line)
+        self._ref = ObjectRef("helm.sh", "Release", setting.namespace, self._name)
+        self._title = f"the release {setting.namespace}/{self._name}"
+        self._gaps: list[Unread | Untested] = []
+        self._refusals: list[Refusal] = []
+        self._is_blind = setting.cluster is None  # nothing is known of the release
+        self._lacks_old_values = False
+
+    def proposal(self) -> Proposal:
+        helm, line, setting = self._helm, self._line, self._setting
+        chart = with_dependencies(helm, line, fetch_chart(helm, line))
+        course, values = self._course_and_values()
+        command = self._command(course, values)
+        rendering = Renderer(
+            helm=helm,
+            line=line,
+            setting=setting,
+            chart=chart,
+            release=self._name,
+            course=course,
+            values=values,
+        ).render()
+        secrets = {*leaves([values.given, values.reused]), *credentials_in(line)}
+        secrets -= {self._name, setting.namespace}
+        manifests = self._manifests(rendering, chart, secrets)
+        self._refuse_impossible_forcing(command)
+        change = Change(
+            files=command.chart_words[:1],
+            manifests=manifests,
+            offline=setting.cluster is None,
+            home=setting.namespace,
+            preflight=Preflight(refusals=tuple(self._refusals), gaps=tuple(self._gaps)),
+        )
+        if rendering.text or not rendering.error:
+            change = with_chart(change, command, chart)
+        if self._is_blind and setting.cluster:
+            change = structs.replace(change, replaces=())
+        return Proposal(change, frozenset(secrets))
+
+    def _course_and_values(self) -> tuple[Course, Values]:
+        helm, line, scratch = self._helm, self._line, self._setting.scratch
+        if self._is_blind:
+            course, values = history.blind_course(line), read_values(helm, line, scratch)
+            if course.action == "upgrade" and _reuses_values(line, values):
+                self._lacks_old_values = True
+                old = "the release's old values, which this command would reuse (--offline)."
+                self._gaps.append(Untested(None, "offline", old))
+            return course, values
+        with helm.started("history", "--output=json", "--max=1000", self._name) as reading:
+            values, answer = read_values(helm, line, scratch), reading.output()
+        try:
+            course = history.course_of(line, history.statuses(answer))
+            if course.base and _reuses_values(line, values):
+                get = "values", "--output=json", f"--revision={course.base}", self._name
+                old_values = as_data(helm.run("get", *get)) or {}
+                keeps_defaults = line.is_on("--reuse-values")
+                defaults = as_data(helm.run("get", *get, "--all")) or {} if keeps_defaults else None
+                values = with_old(values, old_values, defaults, scratch)
+        except ValueError as error:
+            self._is_blind = True
+            self._lacks_old_values = line.subcommand == "upgrade" and _reuses_values(line, values)
+            why = f"Helm cannot read the history and the values of {self._title}: {error}"
+            self._gaps.append(Unread(f"release/{self._name}", "unknown", why))
+            return history.blind_course(line), values
+        if obstacle := course.obstacle:
+            self._refuse(
+                obstacle.why,
+                obstacle.quote,
+                obstacle.cure,
+                (Blocker(self._ref, "release-pending"),),
+            )
+        return course, values
+
+    def _command(self, course: Course, values: Values) -> HelmCommand:
+        line = self._line
+        server_side = None
+        if line.value("--server-side", "auto") != "auto":
+            server_side = line.is_on("--server-side")
+        return HelmCommand(
+            action=course.action,
+            release=self._name,
+            namespace=self._setting.namespace,
+            major=self._helm.major,
+            chart_words=chart_words(line),
+            set_keys=keys_of(values.given),
+            reused_keys=keys_of(values.reused),
+            server_side=server_side,
+            skip_crds=line.is_on("--skip-crds"),
+            no_hooks=line.is_on("--no-hooks"),
+            create_namespace=line.is_on("--create-namespace"),
+            take_ownership=line.is_on("--take-ownership"),
+            force_replace=line.is_on("--force-replace", "--force"),
+            force_conflicts=line.is_on("--force-conflicts"),
+            undoes_a_failure=line.is_on("--rollback-on-failure", "--atomic"),
+        )
+
+    def _manifests(
+        self, rendering: Rendering, chart: Path, hidden: set[str]
+    ) -> tuple[Manifest, ...]:
+        says = from_a_program(rendering.error, hidden)
+        try:
+            manifests = rendering.manifests
+        except KdoctorError as error:
+            manifests = []
+            why = f"the chart renders something that is no Kubernetes object ({error})"
+            self._refuse(from_a_program(why, hidden), "", "Correct the chart or the values")
+        if says and (rendering.is_a_guess or self._lacks_old_values):
+            why = f"the chart cannot be rendered as Helm would, and so fails with {quoted(says)}"
+            self._gaps.append(Unread(f"release/{self._name}", "unrendered", why))
+        elif says:
+            kinds = {*NO_SUCH_KIND.findall(rendering.error)}
+            causes = tuple(
+                Blocker(ObjectRef(each.group, each.kind, home, each.name))
+                for each in manifests
+                if (each.kind, each.api_version) in kinds
+                for home in {each.namespace, each.namespace or self._setting.namespace}
+            )
+            why = (
+                "the server does not serve all its kinds" if kinds else "the chart fails to render"
+            )
+            self._refuse(why, says, "Correct the chart or the values", causes)
+        elif rendering.without_lookup and _looks_up(read_chart_files(chart)):
+            what = f"what the chart's `lookup` finds: {rendering.without_lookup}."
+            self._gaps.append(Untested(None, "lookup", what))
+        printed = PrintedRelease(self._name, self._setting.namespace)
+        return tuple(_of_the_release(manifests, printed))
+
+    def _refuse_impossible_forcing(self, command: HelmCommand) -> None:
+        """Helm 4 notices these only once it applies."""
+        if command.major == 3 or not (command.force_replace or command.force_conflicts):
+            return
+        if command.force_replace and command.force_conflicts:
+            raise KdoctorError("Helm's --force-replace cannot be used with --force-conflicts.")
+        if command.action == "install" or not command.force_replace:
+            return
+        server_side = command.server_side
+        if server_side is None and not self._is_blind:
+            server_side = "server-side apply" in self._helm.run("get", "metadata", self._name).out
+        if server_side:
+            self._refuse(
+                "--force-replace does not work with server-side apply, which it would use",
+                "cannot use server-side apply and force replace together",
+                "Add --server-side=false, or use --force-conflicts instead",
+            )
+
+    def _refuse(self, why: str, quote: str, cure: str, causes: tuple[Blocker, ...] = ()) -> None:
+        message = f"Helm would refuse to {self._line.subcommand} {self._title}: {why}."
+        self._refusals.append(
+            Refusal(object=self._ref, message=message, quote=quote, cure=cure, causes=causes)
+        )
+
+
+def _reuses_values(line: CommandLine, values: Values) -> bool:
+    is_told_to = line.is_on("--reuse-values") or line.is_on("--reset-then-reuse-values")
+    return not line.is_on("--reset-values") and (is_told_to or not values.given)
+
+
+def _release_name(helm: Helm, line: CommandLine) -> str:
+    template = line.value("--name-template")
+    is_generated = bool(template) or line.is_on("--generate-name")
+    if len(line.arguments) != (1 if is_generated else 2):
+        wanted = "only a chart, since it makes the name" if is_generated else "a name and a chart"
+        number = len(line.arguments)
+        raise KdoctorError(
+            f"`helm {line.subcommand}` needs {wanted}, but was given {number} words."
+        )
+    name = line.arguments[0]
+    if template:
+        try:
+            name = helm.evaluate(".Release.Name", f"--name-template={template}")
+        except ValueError:
+            raise KdoctorError("Helm cannot make a release's name of --name-template.") from None
+    elif is_generated:
+        name = f"{Path(name).name.partition('.')[0] or 'chart'}-{int(time.time())}"
+    if not RELEASE_NAME.fullmatch(name):
+        raise KdoctorError(
+            "A release's name must be at most 53 lower-case letters, digits, dashes and dots."
+        )
+    return name
+
+
+def _looks_up(chart: ChartFiles) -> bool:
+    templates = (text for path, text in chart.files.items() if path.startswith("templates/"))
+    return any(map(_LOOKUP.search, templates)) or any(map(_looks_up, chart.subcharts))
+
+
+def _of_the_release(manifests: list[Manifest], printed: PrintedRelease) -> Iterator[Manifest]:
+    """A post-renderer may drop the comments that name the templates."""
+    named = (each.location.template for each in manifests)
+    chart = next(filter(None, named), printed.name).partition("/")[0]
+    for each in manifests:
+        where = structs.replace(each.location, template=each.location.template or chart)
+        yield structs.replace(each, printed=printed, location=where)

@@ -1,0 +1,157 @@
+"""Renders a chart with `helm template`, as the real install or upgrade would."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import ValidationError
+
+from kdoctor.files.manifests import read_rendered
+from kdoctor.files.quick_yaml import load_outlines
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.manifest import Manifest
+from kdoctor.model.refs import Resource, join_api_version
+from kdoctor.model.shapes import to_shape
+from kdoctor.resources.crds import Crd, resource_of
+from kdoctor.tools.command_lines import CommandLine
+from kdoctor.tools.helm import flags
+from kdoctor.tools.helm.history import Course
+from kdoctor.tools.helm.overlay import overlay, prelude
+from kdoctor.tools.helm.program import Helm, error_in
+from kdoctor.tools.helm.values import Values, defaults_file
+from kdoctor.tools.proposal import Setting
+
+FILE = "<helm template>"
+NO_SUCH_KIND = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
+
+_LOOKS_UP_SINCE = 3, 13  # --dry-run=server
+_MAY_NOT_LOOK_UP = re.compile(r"(?s)error calling lookup: .*(forbidden|Unauthorized)")
+_NO_ANSWER = re.compile(r"(?i)cluster unreachable|reachability check failed|could not get server")
+_OUTLINE = re.compile(r"(?m)^(?:# Source|apiVersion|kind): .*")
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """An error may quote values."""
+
+    text: str = field(default="", repr=False)
+    error: str = field(default="", repr=False)  # the real command would stop with it
+    without_lookup: str = ""  # why `lookup` found nothing, as a clause
+    is_a_guess: bool = False  # the error may only come from that
+
+    @cached_property
+    def manifests(self) -> list[Manifest]:
+        return read_rendered(self.text, FILE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renderer:
+    helm: Helm
+    line: CommandLine
+    setting: Setting
+    chart: Path
+    release: str
+    course: Course
+    values: Values
+
+    def render(self) -> Rendering:
+        if self.setting.cluster is None:
+            version = f"v1.{self.setting.offline_minor}.0"
+            apis = self.setting.offline_apis(set(self.helm.evaluate(".Capabilities.APIVersions")))
+            rendering = self._told(version, apis, looks_up=False)
+            return replace(rendering, without_lookup="it needs a cluster (--offline)")
+        validate = ["--validate"] if self.helm.major == 3 else []
+        first = self._template(*validate, *self._lookups)
+        if _NO_ANSWER.search(first.error):
+            raise KdoctorError("Helm cannot reach the cluster, although kdoctor can.")
+        if not self._lookups:
+            first = replace(first, without_lookup="`helm template` needs Helm 3.13 for it")
+        if first.error:
+            return self._despite(first)
+        # An install creates crds/ first, so its templates see APIs that are not served yet.
+        if not (brought := self._brought_by(first.manifests)):
+            return first
+        second = self._for_the_cluster(brought)
+        is_alike = _OUTLINE.findall(first.text) == _OUTLINE.findall(second.text)
+        return first if is_alike or (second.error and second.without_lookup) else second
+
+    def _despite(self, first: Rendering) -> Rendering:
+        """Helm's refusal must not hide the manifests, and may not be one in the real command."""
+        may_look_up = not _MAY_NOT_LOOK_UP.search(first.error)
+        brought = self._brought_by(None)
+        second = self._for_the_cluster(brought, may_look_up)
+        if not second.error and (really := self._brought_by(second.manifests)) != brought:
+            brought, second = really, self._for_the_cluster(really, may_look_up)
+        unserved = {f"{api}/{kind}" for kind, api in NO_SUCH_KIND.findall(first.error)}
+        if not may_look_up or (unserved and unserved <= brought):
+            return replace(second, is_a_guess=bool(second.without_lookup))
+        if brought and not (unserved or second.error) and self._for_the_cluster(set()).error:
+            return second  # a template insists on the chart's own CRDs
+        return replace(second, error=first.error)
+
+    def _for_the_cluster(self, brought: set[str], may_look_up: bool = True) -> Rendering:
+        """Helm does not ask the server for the kinds here. Only Helm 3 can then look things up."""
+        assert self.setting.cluster
+        snapshot = self.setting.cluster()
+        apis = _apis_of(snapshot.discovery.resources) | snapshot.discovery.failed.keys() | brought
+        looks_up = may_look_up and self.helm.major == 3 and bool(self._lookups)
+        rendering = self._told(snapshot.cluster.version, apis, looks_up)
+        if looks_up:
+            return rendering
+        why = "Helm cannot do that before all the chart's kinds are served"
+        return replace(rendering, without_lookup=why if may_look_up else "you lack a right for it")
+
+    def _told(self, version: str, apis: set[str], looks_up: bool) -> Rendering:
+        told = f"--kube-version={version}", *(f"--api-versions={each}" for each in sorted(apis))
+        return self._template(*told, *(self._lookups if looks_up else ()), given_apis=len(apis))
+
+    @property
+    def _lookups(self) -> list[str]:
+        return ["--dry-run=server"] if (self.helm.major, self.helm.minor) >= _LOOKS_UP_SINCE else []
+
+    def _template(self, *how: str, given_apis: int = 0) -> Rendering:
+        first = prelude(self.course.action == "upgrade", self.course.revision, given_apis)
+        chart = overlay(self.chart, first, defaults_file(self.values), self.setting.scratch)
+        # With --is-upgrade Helm leaves ownership to the checks. The prelude tells the truth.
+        own = *self.line.repeated(*flags.RENDERING), *self.values.words, "--is-upgrade", *how
+        names = "--", self.release, str(chart)
+        output = self.helm.run("template", *own, "--include-crds", *names)
+        text = output.out
+        if not output.code and (post := self.line.repeated(*flags.POST_RENDERING)):
+            crds = _only_crds_folder(text)  # the real command never shows it those
+            output = self.helm.run("template", *own, *post, *names)
+            text = crds + output.out
+        if output.code:
+            return Rendering(error=error_in(output).replace(str(chart), self.chart.name))
+        return Rendering(text)
+
+    def _brought_by(self, manifests: list[Manifest] | None) -> set[str]:
+        """The APIs that crds/ adds. Without manifests, disabled subcharts count too."""
+        if self.course.action != "install" or self.line.is_on("--skip-crds"):
+            return set()
+        bodies: list[Any] = [each.body for each in manifests or () if each.from_crds_folder]
+        if manifests is None:
+            with suppress(KdoctorError):
+                bodies = load_outlines(self.helm.run("show", "crds", str(self.chart)).out, FILE)
+        defined = []
+        for body in bodies:
+            with suppress(ValidationError):
+                defined.append(resource_of(to_shape(body, Crd)))
+        if not (defined and self.setting.cluster):
+            return set()
+        return _apis_of(defined) - _apis_of(self.setting.cluster().discovery.resources)
+
+
+def _apis_of(resources: Iterable[Resource]) -> set[str]:
+    """As `.Capabilities.APIVersions` has them."""
+    served = [(join_api_version(r.group, each), r.kind) for r in resources for each in r.versions]
+    return {each for api, kind in served for each in (api, f"{api}/{kind}")}
+
+
+def _only_crds_folder(text: str) -> str:
+    files = re.split(r"(?m)^(?=---\n# Source: )", text)
+    return "".join(e for e in files if re.match(r"---\n# Source: [^/]+/(charts/[^/]+/)*crds/", e))

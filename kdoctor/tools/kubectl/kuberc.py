@@ -1,0 +1,54 @@
+"""The defaults for flags that the user keeps in kubectl's preferences file, kuberc."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from kdoctor.files.quick_yaml import load
+from kdoctor.files.text import read_text
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.shapes import without_nulls
+from kdoctor.tools.command_lines import CommandLine, read_command_line
+from kdoctor.tools.kubectl.flags import GRAMMAR
+
+
+class _Option(msgspec.Struct):
+    name: str
+    default: str = ""
+
+
+class _Defaults(msgspec.Struct):
+    command: str
+    options: list[_Option] = []
+    flags: list[_Option] = []  # v1alpha1
+
+
+class _Preference(msgspec.Struct):
+    defaults: list[_Defaults] = []
+    overrides: list[_Defaults] = []  # v1alpha1
+
+
+def with_defaults(line: CommandLine) -> CommandLine:
+    """A kuberc often makes every apply a server-side one."""
+    named = line.value("--kuberc", os.environ.get("KUBERC", ""))
+    path = Path(named or os.path.expanduser("~/.kube/kuberc"))  # noqa: PTH111 (never raises)
+    is_off = os.environ.get("KUBERC") == "off" or os.environ.get("KUBECTL_KUBERC") == "false"
+    if is_off or not (named or os.path.exists(path)):  # noqa: PTH110
+        return line
+    try:
+        documents = without_nulls(load(read_text(path), str(path)))
+        preferences = msgspec.convert(documents, list[_Preference])
+    except msgspec.ValidationError as error:
+        raise KdoctorError(f"{path} is not a valid kuberc: {error}") from None
+    words = [
+        f"--{option.name}={option.default}"
+        for preference in preferences[:1]
+        for each in (*preference.defaults, *preference.overrides)
+        if each.command.strip() == line.subcommand
+        for option in (*each.options, *each.flags)
+        if not line.has(f"--{option.name}")
+    ]
+    defaults = read_command_line(GRAMMAR, [line.typed, line.subcommand, *words])
+    return replace(line, given=(*defaults.given, *line.given))

@@ -1,0 +1,38 @@
+"""What a reader of one program's commands is given, and what it makes of a command."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kdoctor.files.text import read_stream, read_text
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.options import Change
+from kdoctor.model.preflight import Access
+from kdoctor.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    access: Access = field(repr=False)  # the command's own flags and kdoctor's, together
+    namespace: str  # the command's, or else the context's
+    cluster: Callable[[], Snapshot] | None  # its version and its APIs. None with --offline.
+    offline_minor: int  # the Kubernetes version to render for, if there is no cluster
+    offline_apis: Callable[[set[str]], set[str]]  # what that serves, given what Helm assumes
+    seconds: float | None  # for each program that is started
+    scratch: Path  # a private folder that goes with the run
+
+
+@dataclass(frozen=True)
+class Proposal:
+    change: Change
+    values: frozenset[str] = field(default=frozenset(), repr=False)  # to keep out of the report
+
+
+def read_once(source: str, flag: str) -> str:
+    """A file, a pipe such as `<(sops -d x)` or, for `-`, the standard input."""
+    if source != "-":
+        return read_text(Path(source))
+    if sys.stdin is None or sys.stdin.isatty():
+        raise KdoctorError(f"{flag} - reads from a pipe, but nothing is piped in.")
+    return read_stream(sys.stdin.buffer, "<stdin>")
