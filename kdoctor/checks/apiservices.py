@@ -187,6 +187,7 @@ CHECK = Check(
     codes=CODES,
     inputs=(API_SERVICES,),
     explains_discovery=True,
+    explains=lambda subject: CODES if subject.is_api_service else (),
     run=run,
     examined=lambda snapshot: count(len(aggregated(snapshot)), "aggregated API"),
     rules_out=lambda s, _: ["failing aggregated APIs"] if subject_is(s, "Namespace") else [],

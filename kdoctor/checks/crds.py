@@ -151,5 +151,6 @@ CHECK = Check(
     run=run,
     upstream=(finalizers.CHECK.name, webhooks.CHECK.name),
     shown_by_why=[TERMINATING],
+    explains=lambda _: (NAMES_CONFLICT, NOT_ESTABLISHED),
     examined=lambda snapshot: count(len(snapshot.objects(CRDS)), "CRD"),
 )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from kdoctor.cli.flags import Output
+from kdoctor.cli.flags import Output, Verbose
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.terminal import emit
 from kdoctor.commands import why as command
@@ -35,13 +35,15 @@ def why(
     connection: Connection,
     name: Annotated[str | None, Argument(metavar="NAME", hidden=True)] = None,
     output: Output = "text",
+    verbose: Verbose = False,
 ) -> None:
-    """Show what blocks one object's deletion.
+    """Show why one object is not ready, and what blocks its deletion.
 
     For a live object, also show what would go with it. Name the object as you would for kubectl.
 
     \b
     Examples:
+      kdoctor why deploy/web -n shop
       kdoctor why ns/shop
       kdoctor why pvc data -n shop
       kdoctor why crd/widgets.acme.io
@@ -52,5 +54,5 @@ def why(
         raise KdoctorError(f"`why` takes one object, and {subject!r} is one already.")
     subject = f"{subject}/{name}" if name else subject
     ref, report = command.why(connection.open(), registry, options, subject)
-    emit(output, why_lines(ref, report), lambda: document(report))
+    emit(output, why_lines(ref, report, verbose), lambda: document(report))
     raise Exit(Gate("warning").exit_code(report))

@@ -1,4 +1,4 @@
-"""What blocks one object's deletion, or would block it."""
+"""Why one object is not ready, and what blocks its deletion or would block it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +10,7 @@ from kdoctor.engine.commands import first_command
 from kdoctor.engine.examination import Examination, examine
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.reporting import report_on
+from kdoctor.model.check import says_what_is_wrong
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.refs import ObjectRef, crd_ref
@@ -28,16 +29,24 @@ def why(
     options = structs.replace(
         options, namespace=within, inquiry=Inquiry(subject=subject, try_repairs=True)
     )
-    names = [name for name, check in registry.checks.items() if check.shown_by_why]
+    names = [
+        name
+        for name, check in registry.checks.items()
+        if check.shown_by_why or (check.explains and check.explains(subject))
+    ]
     exam = examine(source, replace(snapshot, options=options), registry, names)
-    report = report_on(
-        exam, [each for each in exam.findings.values() if _is_about(exam, subject, each)]
-    )
+    every = exam.findings.values()
+    faults = [each for each in every if says_what_is_wrong(exam.checks.values(), subject, each)]
+    report = report_on(exam, [*faults, *(each for each in every if _is_about(exam, subject, each))])
+    ids = {each.id for each in faults}
+    first = [structs.replace(e, comes_first=True) for e in report.findings if e.id in ids]
+    of_deletion = [each for each in report.findings if each.id not in ids]
+    report = replace(report, findings=(*first, *of_deletion))
     entry = subject_entry(exam.snapshot)
     if not (entry and entry.metadata.deletion_timestamp):  # so `fix --only` has nothing to go by
         report = replace(report, next_command=first_command(report.findings) or report.next_command)
     else:
-        awaited = (_awaited(subject, each) for each in report.findings if not each.caused_by)
+        awaited = (_awaited(subject, each) for each in of_deletion if not each.caused_by)
         report = replace(report, waits_for=tuple(dict.fromkeys(awaited)))
     named_a_cause = any(not each.symptom and each.severity != "info" for each in report.findings)
     if named_a_cause or report.ignored or subject.uid is None:

@@ -30,7 +30,8 @@ def valid_check(check: object) -> Check:
     convert([check.upstream, check.particular_codes], list[list[str]])
     if unknown := set(check.shown_by_why) - set(check.codes):
         raise ValueError(f"shown_by_why names {min(unknown)!r}, which is not among its codes")
-    if check.implied_by or check.rules_out or check.reads_ahead or check.confinement:
+    hooks = check.implied_by, check.rules_out, check.explains, check.reads_ahead, check.confinement
+    if any(hooks):
         raise ValueError("it sets a hook that only kdoctor's own checks may set")
     for query in check.inputs:
         valid_query(query)

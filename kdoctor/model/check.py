@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kdoctor.model.findings import Finding, Fix, Result, Unread, Untested
 from kdoctor.model.options import Change
 from kdoctor.model.queries import Query
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 
 
@@ -64,6 +65,14 @@ class Check:
     implied_by: Callable[[Change, Collection[str]], bool] | None = None
     # What `why` may call ruled out, given the check's findings and all that is untested.
     rules_out: Callable[[Snapshot, Sequence[Finding | Untested]], Iterable[str]] | None = None
+    # The codes that say why this object does not work. `why` runs the check, and shows these first.
+    explains: Callable[[ObjectRef], Collection[str]] | None = None
     # Reads what `kdoctor snapshot` must save for runs with other flags.
     reads_ahead: Callable[[Snapshot], None] | None = None
     confinement: Confinement | None = None
+
+
+def says_what_is_wrong(checks: Iterable[Check], subject: ObjectRef, finding: Finding) -> bool:
+    """Whether it says why the subject of `why` does not work, and is not about its deletion."""
+    is_such = any(each.explains and finding.code in each.explains(subject) for each in checks)
+    return is_such and finding.object.key == subject.key

@@ -1,7 +1,9 @@
 """The answer of `why`, as text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from kdoctor.model.check import says_what_is_wrong
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
@@ -20,23 +22,34 @@ def why_lines(subject: ObjectRef, report: Report, verbose: bool = False) -> Iter
 
 
 def _verdict(subject: ObjectRef, report: Report) -> str:
+    """Whether it works, if it does not, and then its deletion."""
+    own = [each for each in report.findings if says_what_is_wrong(report.checks, subject, each)]
+    told = {name for each in own for name in (each.id, *each.caused_by)}
+    rest = tuple(each for each in report.findings if each.id not in told)
+    deletion = replace(report, findings=rest)
+    states = [e.details.get("state", "does not work") for e in own]
+    if not states:
+        return _of_deletion(f"the deletion of {subject}", deletion)
+    return f"{subject} {states[0]}. {_of_deletion('its deletion', deletion)}"
+
+
+def _of_deletion(deletion: str, report: Report) -> str:
     if any(finding.severity != "info" for finding in report.findings):
-        return f"The deletion of {subject} is blocked."
+        return f"{deletion[0].upper()}{deletion[1:]} is blocked."
     if report.waits_for:
         waits = f"waits for {some(report.waits_for)}"
-        return f"The deletion of {subject} {waits}; it is too early to call it stuck."
+        return f"{deletion[0].upper()}{deletion[1:]} {waits}; it is too early to call it stuck."
     if report.ignored:
-        return f"Apart from what is ignored, nothing is known to block the deletion of {subject}."
+        return f"Apart from what is ignored, nothing is known to block {deletion}."
     if not report.complete:
-        return f"Nothing that could be read blocks the deletion of {subject}."
+        return f"Nothing that could be read blocks {deletion}."
     of_consequences = {check.name for check in report.checks if check.follows_subject}
     if any(finding.check in of_consequences for finding in report.findings):
         return (
-            f"Nothing is known to block the deletion of {subject}, but read above what it would "
-            "delete or break."
+            f"Nothing is known to block {deletion}, but read above what it would delete or break."
         )
     if needed := [f.details["finalizer"] for f in report.findings if "finalizer" in f.details]:
         waits = f"would wait for the removal of {some(dict.fromkeys(needed))}"
-        return f"Nothing is known to block the deletion of {subject}, which {waits}."
+        return f"Nothing is known to block {deletion}, which {waits}."
     known = "is known to block" if report.findings else "blocks"
-    return f"Nothing {known} the deletion of {subject}."
+    return f"Nothing {known} {deletion}."

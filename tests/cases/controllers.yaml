@@ -43,3 +43,10 @@ it says nothing, and its role names a type that is not served:
       status: {containerStatuses: [{name: main, state: {waiting: {reason: CrashLoopBackOff}}}]}
   expect:
     - [warning, controller-api-suspected, Pod ops/acme-operator]
+
+why a Deployment has no ready pod:
+  flags: {why: Deployment shop/web}
+  cluster:
+    Deployment shop/web: {status: {readyReplicas: 0}}
+  expect:
+    - [warning, not-ready, Deployment shop/web]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kdoctor.checks.controllers import subject
 from kdoctor.checks.controllers.missing_apis import named_in, watched_by_role
 from kdoctor.facts.workloads.health import CRASHES, Crash, crash_logs, crashes, termination_summary
 from kdoctor.facts.workloads.workloads import workload_of
@@ -119,6 +120,7 @@ def _finding(snapshot: Snapshot, workload: ObjectRef, crash: Crash) -> Iterator[
 CHECK = Check(
     name="controllers",
     summary="Controllers that crash for a missing CRD or API version, however they were installed.",
-    codes=CODES,
-    run=run,
+    codes=CODES | subject.CODES,
+    run=lambda snapshot: subject.with_readiness(snapshot, run(snapshot)),
+    explains=lambda _: CODES | subject.CODES,
 )

@@ -1,0 +1,115 @@
+"""Why a Service leads nowhere."""
+
+from kdoctor.checks.controllers.subject.relatives import selected_by, workload_above
+from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
+from kdoctor.facts.admission.backends import Endpoints
+from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads.workloads import pod_sets
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import KubeObject, LabelSelector, Present, Shape
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.readiness import PURPOSE
+from kdoctor.resources.volumes import Named
+
+_NO_ENDPOINT = "has no ready endpoint"
+
+
+class _Port(Shape, frozen=True):
+    name: str = ""
+    target_port: int | str = 0
+
+
+class _Spec(Shape, frozen=True):
+    type: str = "ClusterIP"
+    ports: tuple[_Port, ...] = ()
+    selector: dict[str, str] = {}
+
+
+class _Balancer(Shape, frozen=True):
+    ingress: tuple[Present, ...] = ()
+
+
+class _Status(Shape, frozen=True):
+    load_balancer: _Balancer = _Balancer()
+
+
+class RoutedService(KubeObject, frozen=True):
+    stored_as = "RoutedService"
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+class Slice(Endpoints, frozen=True):
+    stored_as = "Slice"
+    ports: tuple[Named, ...] = ()
+
+
+def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Trouble | None:
+    label, home = f"kubernetes.io/service-name={ref.name}", ref.namespace
+    own = Objects("services", RoutedService, home, ref.name, optional=PURPOSE)
+    slices = Objects("endpointslices.discovery.k8s.io", Slice, home, labels=label, optional=PURPOSE)
+    older = Objects("endpoints", Endpoints, home, ref.name, optional=PURPOSE)
+    was_read = snapshot.has(own, slices, older)
+    service = next(iter(snapshot.objects(own)), None)
+    if not was_read or service is None or service.spec.type == "ExternalName":
+        return None
+    ready = [each for each in snapshot.objects(slices) if each.any_ready]
+    if not (ready or any(each.any_ready for each in snapshot.objects(older))):
+        return _without_endpoints(snapshot, ref, service.spec.selector, follow)
+    served = {port.name for each in ready for port in each.ports}
+    for port in service.spec.ports if ready and service.spec.selector else ():
+        if isinstance(port.target_port, str) and port.name not in served:
+            why = f"none of its pods has a port named {port.target_port}"
+            return _fault(snapshot, ref, _NO_ENDPOINT, why, "Correct its targetPort")
+    if service.spec.type == "LoadBalancer" and not service.status.load_balancer.ingress:
+        failures = (told(each) for each in remarks_on(snapshot, ref) if each.failing)
+        why = next(failures, "no controller has given it a load balancer")
+        cure = "See that the cluster has a controller for load balancers, and that it works"
+        return _fault(snapshot, ref, "has no external address", why, cure)
+    return None
+
+
+def _without_endpoints(
+    snapshot: Snapshot, ref: ObjectRef, selector: dict[str, str], follow: Follow
+) -> Trouble:
+    if not selector:
+        why = "it has no selector, and nothing has written its endpoints"
+        return _fault(snapshot, ref, _NO_ENDPOINT, why, "Find out what should be behind it")
+    nearby = [each for each in pod_sets(snapshot, ref.namespace, PURPOSE) if not each.batch]
+    pods = selected_by(snapshot, ref, LabelSelector(selector))
+    behind = [each.ref for each in nearby if selector.items() <= each.labels.items()]
+    behind += (workload_above(snapshot, each) for each in pods)
+    if below := follow(behind):
+        return Trouble(ref, _NO_ENDPOINT, Cause(f"{ref} {_NO_ENDPOINT}"), below)
+    if behind:
+        why = f"it selects {behind[0]}, which Kubernetes has not listed as an endpoint"
+        return _fault(snapshot, ref, _NO_ENDPOINT, why, "See that kube-controller-manager runs")
+    labels = ",".join(f"{key}={value}" for key, value in selector.items())
+    alike = sorted(
+        (
+            each
+            for each in nearby
+            if each.ref.name == ref.name or each.labels.items() & selector.items()
+        ),
+        key=lambda each: (-len(each.labels.items() & selector.items()), each.ref.name != ref.name),
+    )
+    near_misses = [
+        f"the pods of {each.ref} have "
+        + (f"{key}={each.labels[key]}" if key in each.labels else f"no label {key}")
+        for each in alike[:1]
+        for key, value in selector.items()
+        if each.labels.get(key) != value
+    ]
+    why, cure = f"its selector {labels} matches no pod", "Correct the selector, or deploy its pods"
+    return _fault(snapshot, ref, _NO_ENDPOINT, why, cure, *near_misses)
+
+
+def _fault(
+    snapshot: Snapshot, ref: ObjectRef, state: str, why: str, cure: str, *evidence: str
+) -> Trouble:
+    advice = (Advice(cure, snapshot.options.kubectl("describe", ref)),)
+    cause = Cause(stating(ref, state, why), advice, is_fault=True, evidence=evidence)
+    return Trouble(ref, state, cause)

@@ -1,0 +1,158 @@
+"""Follow an object that is not ready down to the root cause."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from kdoctor.checks.controllers.subject import custom, relatives
+from kdoctor.checks.controllers.subject.services import service_trouble
+from kdoctor.checks.controllers.subject.status import NOT_READY, READY, State, has_pods, state_of
+from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
+from kdoctor.facts.objects.remarks import told
+from kdoctor.facts.workloads.health import why_down
+from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.facts.workloads.pod_creation import why_not_created
+from kdoctor.facts.workloads.unbound_claims import why_unbound
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import Key, ObjectRef, Resource
+from kdoctor.model.shapes import Entry
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.readiness import Readiness, readiness
+
+_DEEPEST = 6
+_MOST_FOLLOWED = 3  # of one object's relatives that are not ready
+_MADE = ("Secret", "ConfigMap")
+_WITHOUT_STATUS = (*_MADE, "ServiceAccount", "Namespace")
+
+
+def trouble_with(snapshot: Snapshot, ref: ObjectRef, above: tuple[Key, ...] = ()) -> Trouble | None:
+    """None if it is ready, or if nothing that could be read says otherwise."""
+    follow = partial(_follow, snapshot, (*above, ref.key))
+    resource = _type_with_status(snapshot, ref)
+    if resource and resource.name == "services":
+        return service_trouble(snapshot, ref, follow)
+    if resource and resource.name == "persistentvolumeclaims":
+        cause = why_unbound(snapshot, ref)
+        return Trouble(ref, "is not bound", cause, is_idle=not cause.is_fault) if cause else None
+    obj = _read(snapshot, ref, alone=not above)
+    if resource is None or obj is None:
+        return None
+    if resource.name == "cronjobs.batch":
+        return _of_cron_job(snapshot, ref, obj, follow)
+    if resource.name == "ingresses.networking.k8s.io":
+        return _of_ingress(snapshot, ref, obj, follow)
+    return _by_status(snapshot, Entry(resource, obj.metadata), obj, follow)
+
+
+def _type_with_status(snapshot: Snapshot, ref: ObjectRef) -> Resource | None:
+    return None if not ref.group and ref.kind in _WITHOUT_STATUS else snapshot.discovery.of(ref)
+
+
+def _by_status(snapshot: Snapshot, entry: Entry, obj: Readiness, follow: Follow) -> Trouble | None:
+    ref, resource = entry.ref, entry.resource
+    state = state_of(ref, obj)
+    if state is None and not resource.built_in:
+        state = custom.unstated(snapshot, entry, obj, follow)
+    if state is None or state == READY:
+        return None
+    if state.is_idle:
+        return _idle(snapshot, ref, state.words)
+    if has_pods(ref):
+        return _of_workload(snapshot, ref, state, follow)
+    if resource.built_in:
+        return Trouble(ref, state.words, custom.by_own_words(snapshot, ref, state))
+    return custom.custom_trouble(snapshot, entry, obj, state, follow)
+
+
+def _read(snapshot: Snapshot, ref: ObjectRef, alone: bool = False) -> Readiness | None:
+    """Relatives come in numbers, so one list serves all of a type."""
+    resource = _type_with_status(snapshot, ref)
+    if resource is None:
+        return None
+    name = ref.name if alone or resource.name == "nodes" else None
+    return _by_name(snapshot, resource.name, ref.namespace, name).get(ref.name)
+
+
+@derived
+def _by_name(
+    snapshot: Snapshot, resource: str, namespace: str | None, name: str | None
+) -> dict[str, Readiness]:
+    return {each.name: each for each in snapshot.objects(readiness(resource, namespace, name))}
+
+
+def _follow(
+    snapshot: Snapshot, above: tuple[Key, ...], refs: Iterable[ObjectRef]
+) -> Trouble | None:
+    """The one whose root cause is surest."""
+    new = [alike[0] for key, alike in grouped(refs, lambda e: e.key).items() if key not in above]
+    if len(above) > _DEEPEST:
+        return None
+    odds = for_each(lambda each: _odds(snapshot, each), new)
+    ranked = sorted((pair for pair in zip(odds, new, strict=True) if pair[0]), key=lambda p: -p[0])
+    looked = for_each(lambda pair: trouble_with(snapshot, pair[1], above), ranked[:_MOST_FOLLOWED])
+    found = [each for each in looked if each]
+    return max(found, key=lambda e: (e.chain[-1].cause.is_fault, not e.is_idle), default=None)
+
+
+def _odds(snapshot: Snapshot, ref: ObjectRef) -> int:
+    """By its status alone: 0 if it is ready, 1 if that does not tell, and 2 if it is not."""
+    obj = _read(snapshot, ref)
+    state = obj and state_of(ref, obj)
+    if obj is None or state == READY:
+        return 0
+    return 2 if state and not state.is_idle else 1
+
+
+def _idle(snapshot: Snapshot, ref: ObjectRef, state: str) -> Trouble:
+    advice = why_down(snapshot, ref).advice if state == "is scaled to zero" else ()
+    return Trouble(ref, state, Cause(f"{ref} {state}", advice), is_idle=True)
+
+
+def _of_workload(snapshot: Snapshot, ref: ObjectRef, state: State, follow: Follow) -> Trouble:
+    down = why_down(snapshot, ref)
+    own = f"condition {state.condition}"
+    remarks = custom.own_words(snapshot, ref, state) if state.condition else []
+    said = [*(told(each) for each in remarks if each.source == own), *filter(None, [state.detail])]
+    if not down.says:
+        look = Advice("Read its status and its Events", snapshot.options.kubectl("describe", ref))
+        says = stating(ref, state.words, said[0] if said else "")
+        return Trouble(ref, state.words, Cause(says, (look,), evidence=tuple(said[1:])))
+    # A pod's own condition only lists its containers.
+    cause = down if ref.kind == "Pod" else replace(down, evidence=(*down.evidence, *said[:1]))
+    below = None
+    for needed in (each.object for each in down.blocked_by[:1]):
+        if needed.kind in _MADE:
+            below = follow(relatives.makers_of(snapshot, needed))
+        elif needed.kind == "Service" and is_absent(snapshot, needed):
+            below = Trouble(needed, "does not exist", replace(absence(snapshot, needed), advice=()))
+        elif needed.kind in ("Service", "Node"):
+            below = follow([needed])
+    return Trouble(ref, state.words, cause, below)
+
+
+def _of_cron_job(
+    snapshot: Snapshot, ref: ObjectRef, obj: Readiness, follow: Follow
+) -> Trouble | None:
+    if obj.stated.is_paused:
+        return _idle(snapshot, ref, "is suspended")
+    jobs = relatives.parts_of(snapshot, ref)
+    if (last := follow(jobs)) and not last.is_idle:
+        return Trouble(ref, "does not work", Cause(f"{last.ref} is its latest Job"), last)
+    if jobs or not (refused := why_not_created(snapshot, ref)):
+        return None
+    state = "cannot create a Job"
+    return Trouble(ref, state, replace(refused, says=stating(ref, state, refused.says)))
+
+
+def _of_ingress(
+    snapshot: Snapshot, ref: ObjectRef, obj: Readiness, follow: Follow
+) -> Trouble | None:
+    """Its status tells nothing, so it is as ready as its Services."""
+    named = relatives.named_by(snapshot, ref, obj.stated.mentions)
+    services = [each for each in named if each.kind == "Service"]
+    absent = filter(None, for_each(lambda e: e if is_absent(snapshot, e) else None, services))
+    missing = (Trouble(each, "does not exist", absence(snapshot, each)) for each in absent)
+    below = next(missing, None) or follow(services)
+    return below and Trouble(ref, NOT_READY, Cause(f"{ref} {NOT_READY}"), below)
