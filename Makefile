@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= 6
 ARGS ?=
 
-.PHONY: demo rehearse test conformance lint playground bench docs picture incidents
+.PHONY: demo rehearse test e2e conformance lint playground bench docs picture incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -17,6 +17,12 @@ rehearse: $(VENV)/rehearse
 test: lint
 	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only >/dev/null || true
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+# The examples in real pods. It says what it needs before anything is installed.
+e2e:
+	@$(PYTHON) -m tests.e2e.target
+	@$(MAKE) --silent $(VENV)/tools
+	$(BIN)/pytest -ra tests/e2e $(ARGS)
 
 # Argo CD listens on all addresses, so the controllers get a network of their own.
 conformance: $(VENV)/tools

@@ -27,6 +27,7 @@ AT_ONCE = ("--stuck-after", "0s")
 # Makes it routine to strip the scenes' finalizer, which the catalogue does not know.
 HARMLESS = ("--harmless", CLEANUP)
 ROOT = Path(__file__).parent.parent
+collect_ignore = ["e2e"]  # `make e2e` names it
 
 
 def pytest_configure():

@@ -1,0 +1,20 @@
+"""The examples in real pods, on a cluster that the caller names. `make e2e` runs these."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.e2e import target
+from tests.e2e.cluster import Cluster
+
+
+@pytest.fixture
+def cluster():
+    if problem := target.problem():
+        pytest.exit(f"{problem}\n{target.USAGE}", returncode=2)
+    with ExitStack() as cleanup:
+        cluster = Cluster(cleanup)
+        cluster.create_namespace()
+        yield cluster
+        # pytest shows this if the test has failed.
+        print(cluster.kubectl("get", "pods,jobs,events", check=False))
