@@ -8,6 +8,7 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
+from kdoctor.model.queries import Log
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
@@ -51,7 +52,7 @@ def rbac(fix: bool, namespace: str | None, source: Source | None, exclude: tuple
 
 def _matches_a_type(snapshot: Snapshot, word: str) -> bool:
     alone = replace(snapshot, options=Options(exclude=(word,)))
-    names = [resource.name for resource in snapshot.discovery.resources]
+    names = [Log.resource, *(resource.name for resource in snapshot.discovery.resources)]
     names += [f"*.{split_api_version(failing)[0]}" for failing in snapshot.discovery.failed]
     return any(alone.excludes(name) for name in names)
 
@@ -63,6 +64,8 @@ def _cluster_role(fix: bool, narrowed_to: Snapshot | None) -> Json:
     types = _types(narrowed_to) if narrowed_to else [(["*"], ["*"])]
     records = [name for name in _HELM_RECORDS if not (narrowed_to and narrowed_to.excludes(name))]
     rules = [_rule(groups, resources, verbs) for groups, resources in types]
+    if not (narrowed_to and (narrowed_to.excludes(Log.resource) or narrowed_to.excludes("pods"))):
+        rules.append(_rule([""], [Log.resource], ["get"]))
     if fix:
         rules += [_rule([r.group], list(r.resources), [r.verb]) for r in _RIGHTS if r.resources]
     elif records:

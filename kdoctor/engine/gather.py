@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from kdoctor.model.queries import Answer, Counters, DryRun, Fetch, Objects, Query, Sweep
+from kdoctor.model.queries import Answer, Counters, DryRun, Fetch, Log, Objects, Query, Sweep
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import NotFetched, Snapshot, derived
 from kdoctor.model.source import Source
@@ -74,7 +74,8 @@ def _answer_without_fetching(snapshot: Snapshot, query: Fetch) -> Answer | None:
         return None
     if snapshot.excludes(query.resource):
         return Answer(reason="excluded")
-    return _timed_out(snapshot).get(query.resource)
+    # One node that hangs says nothing about the logs on the others.
+    return None if isinstance(query, Log) else _timed_out(snapshot).get(query.resource)
 
 
 @derived

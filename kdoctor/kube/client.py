@@ -110,6 +110,16 @@ class Client:
 
         return self._retrying(attempt, _RETRY_READ, self.timeout).decode(errors="replace")
 
+    def get_start(self, path: str, params: Mapping[str, Any], size: int, timeout: float) -> bytes:
+        """The first bytes of an answer that may have no end. It is tried once."""
+        received = self._exchange("GET", path, params, {"Accept": "*/*"}, None, timeout)
+        start = bytearray()
+        for chunk in received.chunks():
+            start += chunk
+            if len(start) >= size:
+                break
+        return bytes(start[:size])
+
     def send(
         self,
         method: str,

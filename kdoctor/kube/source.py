@@ -15,6 +15,7 @@ from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
 from kdoctor.kube.lists import list_objects, visit_each
+from kdoctor.kube.logs import LogReader
 from kdoctor.kube.objects import cluster_uid, name_selector
 from kdoctor.kube.published import read_metric, read_openapi
 from kdoctor.kube.quoting import list_redacted
@@ -31,6 +32,7 @@ from kdoctor.model.queries import (
     DryRun,
     Fetch,
     HelmRevision,
+    Log,
     Metric,
     Objects,
     OpenApi,
@@ -60,6 +62,7 @@ def secrets_in(options: Options) -> SecretValues:
 
 class LiveCluster:
     _waits: WebhookWaits  # for the snapshot that was opened last, since webhooks come and go
+    _logs: LogReader
 
     def __init__(self, client: Client, progress: Progress, with_uid: bool = True) -> None:
         self.client = client
@@ -86,6 +89,7 @@ class LiveCluster:
             snapshot = dataclasses.replace(snapshot, cluster=cluster)
         self._waits = WebhookWaits(self.client, snapshot)
         self.client.secrets_of = SecretReader(self.client, snapshot).referred_by
+        self._logs = LogReader(self.client, snapshot)
         return snapshot
 
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
@@ -114,6 +118,8 @@ class LiveCluster:
             return try_change(self.client, resource, query.change, self._waits)
         if isinstance(query, Rehearsal):
             return Answer(reason="unknown", message="it takes --rehearse")
+        if isinstance(query, Log):
+            return self._logs.answer(query)
         if isinstance(query, Probe):
             return try_serving(self.client, query)
         try:

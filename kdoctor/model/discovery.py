@@ -22,6 +22,10 @@ class Discovery(Struct, frozen=True, dict=True):
     def _by_kind(self) -> dict[tuple[str, str], Resource]:
         return {(each.group, each.kind): each for each in reversed(self.resources)}
 
+    @cached_property
+    def groups(self) -> frozenset[str]:
+        return frozenset(each.group for each in self.resources)
+
     def named(self, name: str) -> Resource | None:
         return self._by_name.get(name)
 

@@ -9,7 +9,9 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
+from kdoctor.model.logs.excerpt import Excerpt
 from kdoctor.model.operations import Json, Operation, Write
+from kdoctor.model.options import Options
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import DryRunResult, Refusal
 from kdoctor.model.rehearsal import Rehearsal
@@ -190,6 +192,29 @@ class Counters(Metric):
         return f"counters|{self.name}{'|again' if self.not_before else ''}"
 
 
+@dataclass(frozen=True)
+class Log:
+    """The telling lines at the end of one container's log."""
+
+    pod: ObjectRef
+    container: str
+    previous: bool = False
+    about: ObjectRef | None = None  # only the errors about this object
+    has_ended: bool = False  # so it may have last words
+    answer_type = Excerpt
+    optional = "what containers say in their logs"
+    resource = "pods/log"
+
+    @property
+    def key(self) -> str:
+        run = "previous" if self.previous else "current"
+        return f"log|{self.pod}|{self.container}|{run}|{self.about or ''}"
+
+    def command(self, options: Options) -> str:
+        earlier = ["--previous"] if self.previous else []
+        return options.kubectl("logs", self.pod, "-c", self.container, *earlier)
+
+
 class Definitions(Struct, frozen=True):
     roots: dict[str, str]  # the name of each type's schema, by `apiVersion kind`
     schemas: dict[str, Json]  # a `$ref` in them is one of these names
@@ -210,7 +235,7 @@ class OpenApi:
         return f"openapi|{self.api_version}"
 
 
-_Read = Objects[Any] | Digest | HelmRevision | RecordDigest | Metric | OpenApi
+_Read = Objects[Any] | Digest | HelmRevision | RecordDigest | Metric | Log | OpenApi
 Fetch = _Read | Rehearsal | DryRun | Probe
 Query = Fetch | Sweep
 

@@ -1,5 +1,6 @@
 """Why a pod's containers do not run."""
 
+from datetime import datetime
 from typing import Any
 
 from msgspec import field
@@ -16,16 +17,20 @@ class Detail(Shape, frozen=True):
     reason: str = ""
     message: str = ""
     exit_code: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
 
 
 class State(Shape, frozen=True):
     waiting: Detail | None = None
+    running: Detail | None = None
     terminated: Detail | None = None
 
 
 class ContainerStatus(Shape, frozen=True):
     name: str = ""
     ready: bool = False
+    restart_count: int = 0
     state: State = State()
     last_state: State = State()
 
@@ -40,6 +45,7 @@ class ContainerStatus(Shape, frozen=True):
 
 
 class HealthStatus(Conditions, frozen=True):
+    phase: str = ""
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
 
@@ -48,9 +54,12 @@ class PodHealth(KubeObject, frozen=True):
     """`spec` is read for the values that a message must not quote, and is not kept."""
 
     stored_as = "PodHealth"
+    defaults_are_safe = True  # a snapshot without them has no logs either, and says so
     spec: Any = None
     status: HealthStatus = HealthStatus()
     account: str = field(default="default", name="kdoctor.io/account")
+    node: str = field(default="", name="kdoctor.io/node")
+    container_names: tuple[str, ...] = field(default=(), name="kdoctor.io/containers")
 
     def __post_init__(self) -> None:
         states = (state for each in self.containers for state in (each.state, each.last_state))
@@ -58,12 +67,20 @@ class PodHealth(KubeObject, frozen=True):
         with hiding(SecretValues([self.spec])):
             for detail in filter(None, details):
                 force_setattr(detail, "message", redact(detail.message))
-        force_setattr(self, "account", (self.spec or {}).get("serviceAccountName") or self.account)
+        if spec := self.spec:
+            force_setattr(self, "account", spec.get("serviceAccountName") or self.account)
+            force_setattr(self, "node", spec.get("nodeName") or "")
+            names = (each.get("name", "") for each in spec.get("containers") or ())
+            force_setattr(self, "container_names", tuple(names))
         force_setattr(self, "spec", None)
 
     @property
     def object(self) -> ObjectRef:
         return self.ref("", "Pod")
+
+    @property
+    def has_finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
 
     @property
     def containers(self) -> tuple[ContainerStatus, ...]:

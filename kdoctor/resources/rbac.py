@@ -10,10 +10,12 @@ class PolicyRule(Shape, frozen=True):
     api_groups: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()
     verbs: tuple[str, ...] = ()
+    resource_names: tuple[str, ...] = ()
 
 
 class Role(KubeObject, frozen=True):
     stored_as = "Role"
+    defaults_are_safe = True
     rules: tuple[PolicyRule, ...] | None = None
 
 

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
-from msgspec import field
-from msgspec.structs import force_setattr
+from msgspec import DecodeError, Meta, ValidationError, convert, field, json
+from msgspec.structs import force_setattr, replace
 
 from kdoctor.model.operations import Json
 from kdoctor.model.redaction import hiding, redact
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Metadata, Shape, to_shape
 
 _BAD_IF_TRUE = re.compile(
     r"(?i)fail|error|degraded|stall|block|stuck|terminal|recoverable|invalid|unhealthy"
@@ -36,10 +37,13 @@ class Remark(Shape, frozen=True):
     source: str = ""  # completes "its ...": `condition Ready`
     text: str = ""
     failing: bool = False  # otherwise it only tells what is under way
+    since: datetime | None = None  # of a condition, its last transition
 
 
 class Reported(KubeObject, frozen=True):
     stored_as = "Reported"
+    defaults_are_safe = True
+    metadata: Any = None  # `Metadata`, once the annotations have been read
     spec: Any = None
     status: Any = None
     remarks: tuple[Remark, ...] = field(default=(), name="kdoctor.io/remarks")
@@ -47,17 +51,39 @@ class Reported(KubeObject, frozen=True):
 
     def __post_init__(self) -> None:
         spec = self.spec if isinstance(self.spec, dict) else {}
-        found = [*_remarks(self.status, "status", 0), *self.remarks]
+        meta = self.metadata or {}
+        noted = _of_annotations(meta.get("annotations") or {})
+        found = [*_remarks(self.status, "status", 0), *noted, *self.remarks]
         found.sort(key=lambda each: not each.failing)
         with hiding(SecretValues([spec])):
-            safe = [
-                Remark(each.source, redact(each.text)[:_LONGEST], each.failing) for each in found
-            ]
+            safe = [replace(each, text=redact(each.text)[:_LONGEST]) for each in found]
         pauses = (key for key, on in spec.items() if on is True and _PAUSE_FIELD.fullmatch(key))
         force_setattr(self, "remarks", tuple(safe[:_MOST_REMARKS]))
         force_setattr(self, "pause_field", next(pauses, self.pause_field))
+        force_setattr(self, "metadata", to_shape(meta, Metadata))
         force_setattr(self, "spec", None)
         force_setattr(self, "status", None)
+
+
+def _of_annotations(annotations: Json) -> Iterator[Remark]:
+    """Frameworks keep a handler's progress there, as JSON. Any other value may copy a Secret."""
+    for key, value in annotations.items():
+        try:
+            progress = json.decode(value, type=dict[str, Any])
+        except (DecodeError, RecursionError):
+            progress = {}
+        if text := _handlers_error(progress):
+            yield Remark(f"annotation {key}", text, failing=True)
+        elif _ERROR_FIELD.search(key) and _TROUBLE.search(value) and not progress:
+            yield Remark(f"annotation {key}", value, failing=True)
+
+
+def _handlers_error(progress: Json) -> str:
+    errors = (value for key, value in progress.items() if _ERROR_FIELD.search(key))
+    has_failed = (progress.get("retries") or progress.get("failure")) and not progress.get(
+        "success"
+    )
+    return _text([*errors, progress.get("message") if has_failed else None])
 
 
 def _remarks(node: Any, path: str, depth: int) -> Iterator[Remark]:
@@ -73,7 +99,8 @@ def _remarks(node: Any, path: str, depth: int) -> Iterator[Remark]:
         if _ERROR_FIELD.search(key) and (text := _text(value)):
             yield Remark(f"{path}.{key}", text, failing=True)
         elif key in ("message", "reason", "description") and isinstance(value, str) and value:
-            if _BAD_IF_TRUE.search(state[:200]) or (not depth and _TROUBLE.search(value)):
+            is_bad = _BAD_IF_TRUE.search(state[:200]) or value == _handlers_error(node)
+            if is_bad or (not depth and _TROUBLE.search(value)):
                 yield Remark(f"{path}.{key}", value, failing=True)
         elif key not in _ABOUT_OTHERS:
             yield from _remarks(value, f"{path}.{key}", depth + 1)
@@ -93,7 +120,15 @@ def _of_condition(condition: Json) -> Iterator[Remark]:
         is_off = telling and condition.get("status") != "Unknown" and not _UNDER_WAY.search(said)
         failing = bool(_TROUBLE.search(said if telling else reason)) or (is_off and bool(message))
     if (failing or telling) and said.strip():
-        yield Remark(f"condition {kind}", message or reason, failing)
+        yield Remark(f"condition {kind}", message or reason, failing, _time(condition))
+
+
+def _time(condition: Json) -> datetime | None:
+    times = (condition.get(key) for key in ("lastUpdateTime", "lastTransitionTime"))
+    try:
+        return convert(next(filter(None, times), None), Annotated[datetime, Meta(tz=True)])
+    except ValidationError:
+        return None
 
 
 def _text(error: Any) -> str:

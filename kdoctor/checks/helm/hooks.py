@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from kdoctor.facts.installations.helm.releases import object_ref
 from kdoctor.facts.objects.remarks import remarks_on, told
-from kdoctor.facts.workloads.health import crashes, termination_summary
+from kdoctor.facts.workloads.health import failure_of, why_down
+from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.pod_health import pod_health
 
 _GROUPS = {"Job": "batch", "Pod": ""}  # Helm waits for no other kind of hook
 
@@ -21,6 +21,7 @@ class Hook(NamedTuple):
     exists: bool
     failure: str  # empty while it may yet succeed
     evidence: tuple[str, ...]
+    advice: tuple[Advice, ...] = ()  # where the cause is known
 
 
 def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
@@ -37,17 +38,19 @@ def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
     ref = refs[0]
     if not existing(snapshot, [ref]):
         return Hook(ref, exists=False, failure="", evidence=())
-    pods = [
-        pod
-        for pod in snapshot.objects(pod_health(ref.namespace))
-        if ref.name in (pod.name, pod.metadata.labels.get("job-name"))
-    ]
-    crashed = [
-        f"Pod {pod.name} ended with {termination_summary(c)}" for pod in pods for c in crashes(pod)
-    ]
+    crash = failure_of(snapshot, ref, True)
     failed = [each for each in remarks_on(snapshot, ref) if "condition Fail" in each.source]
-    failure = told(failed[0]) if failed else crashed[-1] if crashed and ref.kind == "Pod" else ""
-    return Hook(ref, True, failure, tuple(each for each in crashed[-1:] if each != failure))
+    if not (crash or failed):
+        down = why_down(snapshot, ref)
+        return Hook(ref, True, "", tuple(filter(None, (down.says, *down.evidence))))
+    conditions = [told(each) for each in failed[:1]]
+    if not crash:
+        return Hook(ref, True, conditions[0], ())
+    words, evidence = f"it {crash.cause.says}", (*crash.cause.evidence, *conditions)
+    advice = crash.cause.advice if crash.lack else ()
+    if failed or ref.kind == "Pod":
+        return Hook(ref, True, words, evidence, advice)
+    return Hook(ref, True, "", (words, *evidence), advice)
 
 
 def still_live(snapshot: Snapshot, release: Release) -> list[ObjectRef]:

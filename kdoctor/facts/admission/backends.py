@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kdoctor.facts.admission.matching import AdmissionWebhook, fail_closed_webhooks
-from kdoctor.facts.workloads.health import why_down
+from kdoctor.facts.workloads.complaints import latest_errors
+from kdoctor.facts.workloads.health import failure_of, why_down
 from kdoctor.facts.workloads.workloads import Workload, selected
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
@@ -159,7 +160,7 @@ def backend_cause(
     kubectl, summary = snapshot.options.kubectl, cure.removesuffix(".")
     if backend.state == "down" and backend.workloads:
         down = why_down(snapshot, backend.workloads[0])
-        evidence = (down.says, *backend.evidence) if down.says else backend.evidence
+        evidence = (down.says, *down.evidence, *backend.evidence) if down.says else backend.evidence
         return Cause(backend.problem, down.advice, evidence=evidence)
     if backend.state == "gone":
         advice = Advice(summary)
@@ -170,7 +171,22 @@ def backend_cause(
         advice = Advice("Find out what should be behind the Service", look)
     else:
         advice = Advice(summary, logs_command(snapshot, service.object))
+        if words := _own_words(snapshot, service):
+            evidence = (words.says, *words.evidence, *backend.evidence)
+            first = words.advice if words.is_fault else (advice,)
+            return Cause(backend.problem, first, evidence=evidence)
     return Cause(backend.problem, (advice,), evidence=backend.evidence)
+
+
+def _own_words(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
+    """What the workloads behind a Service log, where they are ready and calls to them fail."""
+    service = services_by_key(snapshot).get(ref.key)
+    selector = service.spec.selector if service else None
+    for each in selected(snapshot, ref.namespace, selector, "what a failing backend logs")[:1]:
+        failure = failure_of(snapshot, each.ref, True)
+        if words := failure.cause if failure else latest_errors(snapshot, each.ref):
+            return replace(words, says=f"{each.ref} {words.says}")
+    return None
 
 
 def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:

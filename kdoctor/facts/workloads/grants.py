@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from msgspec import Struct
 
-from kdoctor.facts.workloads.bindings import account_in, role_of
-from kdoctor.model.refs import Key, Resource
+from kdoctor.facts.workloads.bindings import account_in, accounts_of, bindings, role_of
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import Key, ObjectRef, Resource
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding, PolicyRule, Role, Subject
 
 _ACCOUNT = "system:serviceaccount"
 _WRITING = frozenset(["*", "update", "patch"])
+_ANY: frozenset[str] = frozenset()
+PURPOSE = "which rights workloads have"
 
 
 class Grant(Struct, frozen=True, gc=False):
@@ -42,6 +46,59 @@ class Grant(Struct, frozen=True, gc=False):
     def is_for_people(self) -> bool:
         """Operators add their types to these roles, which CI systems hold too."""
         return self.role in ("ClusterRole admin", "ClusterRole edit")
+
+    @property
+    def is_for_viewers(self) -> bool:
+        return self.is_for_people or self.role == "ClusterRole view"
+
+
+def is_for_people(role: Role) -> bool:
+    """Kubernetes' own roles, and those that are added to them."""
+    marks = ("kubernetes.io/bootstrapping", f"{RBAC_GROUP}/aggregate-to-")
+    return any(key.startswith(marks) for key in role.metadata.labels)
+
+
+@derived
+def roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
+    found = (each for query in ROLES for each in snapshot.objects(replace(query, optional=PURPOSE)))
+    return [
+        (e.ref(RBAC_GROUP, "Role" if e.metadata.namespace else "ClusterRole"), e) for e in found
+    ]
+
+
+@derived
+def lost_roles(snapshot: Snapshot) -> list[tuple[str, ObjectRef]]:
+    """Service accounts, each with a role that it is bound to and that does not exist."""
+    existing = {ref.key for ref, _ in roles(snapshot)}
+    return [
+        (account, ObjectRef(*role_of(binding)))
+        for _, binding in (bindings(snapshot, PURPOSE) if are_known(snapshot) else ())
+        if role_of(binding) not in existing
+        for account in accounts_of(binding)
+    ]
+
+
+def of_all_accounts(snapshot: Snapshot) -> Iterator[list[Grant]]:
+    everyone = by_subject(snapshot, _ANY).items()
+    return (rights for subject, rights in everyone if subject.startswith("ServiceAccount "))
+
+
+def inputs() -> list[Objects[Any]]:
+    """For those who can do without."""
+    return [replace(query, optional=PURPOSE) for query in (*ROLES, *BINDINGS)]
+
+
+def are_known(snapshot: Snapshot) -> bool:
+    return snapshot.has(*inputs())
+
+
+def held_by(snapshot: Snapshot, account: str, with_its_groups: bool = False) -> list[Grant]:
+    """All the rules of the service account `namespace/name`, whatever their verbs."""
+    snapshot.need(*inputs())
+    namespace, _, name = account.partition("/")
+    if with_its_groups:
+        return of_account(snapshot, namespace, name, _ANY)
+    return by_subject(snapshot, _ANY).get(f"ServiceAccount {account}", [])
 
 
 def of_account(
@@ -79,8 +136,8 @@ def of_outside_controllers(snapshot: Snapshot) -> list[tuple[str, Grant]]:
 def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Grant]]:
     """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
     # Only a verdict cannot do without RBAC.
-    purpose = "" if verbs == _WRITING else "which types workloads may watch"
-    roles = {
+    purpose = "" if verbs == _WRITING else PURPOSE
+    by_name = {
         (role.metadata.namespace, role.name): _grants(role, verbs)
         for query in ROLES
         for role in snapshot.objects(replace(query, optional=purpose))
@@ -91,7 +148,7 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
     queries = (replace(query, optional=purpose) for query in BINDINGS)
     for binding in (each for query in queries for each in snapshot.objects(query)):
         home, role_key = binding.metadata.namespace, role_of(binding)
-        role = roles.get(role_key[2:])
+        role = by_name.get(role_key[2:])
         own_key = RBAC_GROUP, "RoleBinding" if home else "ClusterRoleBinding", home, binding.name
         sources = role_key, own_key
         for subject in binding.subjects:
@@ -103,7 +160,8 @@ def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Gran
 
 def _grants(role: Role, verbs: frozenset[str]) -> list[Grant]:
     name = str(role.ref("", "Role" if role.metadata.namespace else "ClusterRole"))
-    return [Grant(name, rule) for rule in role.rules or () if verbs.intersection(rule.verbs)]
+    rules = (each for each in role.rules or () if not verbs or verbs.intersection(each.verbs))
+    return [Grant(name, rule) for rule in rules]
 
 
 def _spelled(binding: Binding, subject: Subject) -> str:

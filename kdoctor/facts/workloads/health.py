@@ -1,89 +1,104 @@
-"""Why a workload is not ready, and the first thing to do about it."""
+"""Why a workload does not work, and the first thing to do about it."""
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from kdoctor.facts.objects.remarks import remarks_on, told
-from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload, pod_sets
-from kdoctor.model.cause import Cause, logs_command
+from kdoctor.facts.workloads.complaints import latest_errors, standing_lack
+from kdoctor.facts.workloads.crashes import (
+    Crash,
+    LastWords,
+    crashes_of,
+    last_words,
+    restarts_repeatedly,
+)
+from kdoctor.facts.workloads.lacks import Lack
+from kdoctor.facts.workloads.logs import live_pods, said
+from kdoctor.facts.workloads.starting import why_not_started
+from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, pod_sets
+from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.model.words import quoted
-from kdoctor.resources.pod_health import PodHealth, pod_health
 
-CRASHES = "crashes"  # the `part` of a finding about a workload that does
-_TELLS = re.compile(r"(?i)error|fatal|panic|fail|unable")
-_STARTING = ("ContainerCreating", "PodInitializing", "")
+CRASHES = "crashes"  # the `part` of a finding about a workload that does not work
+_KILLED = (0, 137, 143)  # as by the kubelet, when a probe fails
 
 
-class Crash(NamedTuple):
-    pod: PodHealth
-    container: str
-    message: str  # the termination message, which may be the end of the log
-    ending: str  # `exit code 1`
-    was_restarted: bool
+class Failure(NamedTuple):
+    """Of a workload whose containers have started."""
+
+    shows_as: Literal["crashes", "restarts", "errors"]
+    cause: Cause  # it completes "Deployment ops/operator ..."
+    lack: Lack | None = None
+    is_explained: bool = True  # by its log or its termination message
 
 
-def crashes(pod: PodHealth) -> Iterator[Crash]:
-    for container in pod.containers:
-        if crash := container.crash:
-            is_telling = crash.reason not in ("", "Error")
-            ending = crash.reason if is_telling else f"exit code {crash.exit_code}"
-            was_restarted = container.last_state.terminated is not None
-            yield Crash(pod, container.name, crash.message, ending, was_restarted)
+@derived
+def failure_of(snapshot: Snapshot, ref: ObjectRef, with_logs: bool) -> Failure | None:
+    for crash in list(crashes_of(snapshot, ref))[:1]:
+        words = last_words(snapshot, ref, crash, with_logs)
+        is_down = not crash.container.ready
+        is_news = crash.is_a_pattern if is_down else restarts_repeatedly(crash)
+        if words.lack or (is_news and (is_down or not words.is_overcome)):
+            shows_as: Literal["crashes", "restarts"] = "crashes" if is_down else "restarts"
+            is_explained = bool(words.lines or words.was_read or crash.is_out_of_memory)
+            return Failure(
+                shows_as, _crashing(snapshot, ref, crash, words), words.lack, is_explained
+            )
+    lack = standing_lack(snapshot, ref) if with_logs else None
+    return Failure("errors", lack.cause, lack) if lack else None
 
 
-def crash_logs(snapshot: Snapshot, crash: Crash) -> str:
-    earlier = ["--previous"] if crash.was_restarted else []
-    return snapshot.options.kubectl("logs", crash.pod.object, "-c", crash.container, *earlier)
-
-
-def termination_summary(crash: Crash) -> str:
-    lines = [line for line in crash.message.splitlines() if line.strip()]
-    telling = [line for line in lines if _TELLS.search(line)] or lines
-    return f"{crash.ending}: {quoted(telling[-1])}" if telling else crash.ending
+def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords) -> Cause:
+    verb = "keeps restarting" if crash.container.ready else "crashes"
+    if lack := words.lack:
+        says = f"{verb}, since it {lack.cause.says}"
+        return replace(lack.cause, says=says, evidence=(str(crash), *lack.cause.evidence))
+    advice = Advice(f"Fix the crash of {ref}", crash.log.command(snapshot.options))
+    says = f"{verb} with {words.quote or crash.ending}"
+    if crash.is_out_of_memory:
+        summary = f"Raise the memory limit of its container {crash.container.name}"
+        advice = Advice(summary, snapshot.options.kubectl("describe", crash.pod.object))
+    elif words.is_overcome:
+        restart = snapshot.options.kubectl("delete", crash.pod.object)
+        summary = "What it lacked is there by now. Wait for its next restart, or replace the pod"
+        advice = Advice(summary, restart if ref.kind != "Pod" and ref.kind != "Job" else None)
+    elif not words.is_fatal and crash.end.exit_code in _KILLED:
+        probe = why_not_started(snapshot, ref)
+        if probe and "probe" in probe.says:
+            logged = (f"it logged {said(each)}" for each in words.lines)
+            says = f"{verb}: {probe.says.partition(': ')[2]}"
+            return Cause(says, probe.advice, is_fault=True, evidence=(str(crash), *logged))
+    earlier = (f"before that, it logged {said(each)}" for each in words.lines[1:])
+    return Cause(says, (advice,), is_fault=True, evidence=(str(crash), *earlier))
 
 
 @derived
 def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
-    def cause(says: str, summary: str, command: str) -> Cause:
-        return Cause(says and f"{ref} {says}", (Advice(summary, command),))
+    """For a workload or a pod that is known to fail. What it says begins with its name."""
+
+    def look(summary: str, command: str) -> Cause:
+        return Cause(advice=(Advice(summary, command),))
+
+    def named(cause: Cause | None) -> Cause | None:
+        return cause and replace(cause, says=f"{ref} {cause.says}")
 
     kubectl = snapshot.options.kubectl
-    own = next((each for each in pod_sets(snapshot) if each.ref == ref), None)
+    sets = pod_sets(snapshot, ref.namespace, "why pods are not ready")
+    own = next((each for each in sets if each.ref.key == ref.key), None)
     if own and own.state == SCALED_TO_ZERO:
-        start = f"Start {ref}, unless it was stopped on purpose"
-        return cause("", start, kubectl("scale", ref, "--replicas=1"))
-    pods = _pods_of(snapshot, ref, own)
-    if crash := next((each for pod in pods for each in crashes(pod)), None):
-        says = f"crashes with {termination_summary(crash)}"
-        return cause(says, f"Fix the crash of {ref}", crash_logs(snapshot, crash))
-    for pod in pods:
-        if why := _why_not_started(pod):
-            look = kubectl("describe", pod.object)
-            return cause(f"cannot start: {why}", f"Get {ref} started", look)
+        first = f"Start {ref}, unless it was stopped on purpose"
+        return look(first, kubectl("scale", ref, "--replicas=1"))
+    start = why_not_started(snapshot, ref)
+    if failure := failure_of(snapshot, ref, True):
+        return named(failure.cause) or Cause()
+    if start and start.is_fault:
+        return start
+    if (errors := latest_errors(snapshot, ref)) or start:
+        return combined(named(errors), start)
     if own and own.ready:
         behind = f"Find out why the Service does not reach {ref}, which is ready"
-        return cause("", behind, kubectl("describe", ref))
-    if pods:
-        return cause("", f"Find out why {ref} is not ready", logs_command(snapshot, ref))
-    refused = [each for each in remarks_on(snapshot, ref) if "Fail" in each.source]
-    says = f"has no pod, and {told(refused[0])}" if refused else ""
-    return cause(says, f"Find out why {ref} is not running", kubectl("describe", ref))
-
-
-def _pods_of(snapshot: Snapshot, ref: ObjectRef, own: Workload | None) -> list[PodHealth]:
-    pods = snapshot.objects(pod_health(ref.namespace))
-    if own:
-        return [pod for pod in pods if own.has_pod(pod.object, pod.metadata.labels)]
-    return [pod for pod in pods if ref.key == pod.object.key]
-
-
-def _why_not_started(pod: PodHealth) -> str:
-    if (scheduled := pod.status.condition("PodScheduled")).status == "False":
-        return quoted(scheduled.message or scheduled.reason)
-    waits = (each.state.waiting for each in pod.containers)
-    stuck = (each for each in waits if each and each.reason not in _STARTING)
-    return next((f"{each.reason} {quoted(each.message)}".removesuffix(' ""') for each in stuck), "")
+        return look(behind, kubectl("describe", ref))
+    if live_pods(snapshot, ref):
+        return look(f"Find out why {ref} is not ready", logs_command(snapshot, ref))
+    return look(f"Find out why {ref} is not running", kubectl("describe", ref))

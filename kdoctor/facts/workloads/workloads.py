@@ -35,6 +35,11 @@ class Workload:
     leaves_by: datetime | None = None
 
     @property
+    def identity(self) -> str:
+        """Its service account, as `namespace/name`."""
+        return f"{self.ref.namespace}/{self.account}"
+
+    @property
     def is_kdoctor(self) -> bool:
         """A cleanup hook may patch everything, and must not take itself for the controller."""
         programs = (image.rpartition("/")[2] for image in self.images)

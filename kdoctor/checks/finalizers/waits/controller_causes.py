@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from kdoctor.checks.finalizers.waits.controller_logs import what_they_log
 from kdoctor.checks.finalizers.waits.protections import referrers_of
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
@@ -36,11 +37,18 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     logs = [logs_command(snapshot, each) for each in verdict.workloads[:1]]
     look = logs[0] if logs else snapshot.options.kubectl("describe", ref)
     failure, progress = what_it_reports(snapshot, hold.entry, look)
+    about_it, in_general = what_they_log(snapshot, hold, verdict.workloads)
     own_pause, owners_pause = pauses_of(snapshot, hold.entry)
     chain = referrers_of(snapshot, hold) or awaited_resources(snapshot, hold)
     relatives = awaited_relatives(snapshot, hold.entry, remarks_on(snapshot, ref))
     # GitOps tools report an old failure to sync for as long as they wait.
-    first = (chain, failure) if chain and chain.blocked_by else (failure, chain)
+    if failure and _DELIBERATE.search(failure.says):
+        words = [failure, about_it, in_general]
+    elif _is_written_since_deletion(hold.entry):
+        words = [about_it, failure, in_general]
+    else:
+        words = [about_it, in_general, failure]
+    first = (chain, *words) if chain and chain.blocked_by else (*words, chain)
     cause = combined(
         own_pause, *first, owners_pause, progress, relatives, lost_owner(snapshot, hold.entry)
     )
@@ -66,6 +74,8 @@ def what_it_reports(
     remarks = remarks_on(snapshot, entry.ref)
     if entry.resource.name in _RUN_ON:
         remarks = [each for each in remarks if not each.source.startswith(("condition", "status"))]
+    old = [each for each in remarks if _is_from_before_deletion(entry, each)]
+    remarks = [each for each in remarks if each not in old]
     failures = [each for each in remarks if each.failing]
     summary = "Fix what it reports; the deletion then goes on by itself"
     if any(_DELIBERATE.search(told(each)) for each in failures):
@@ -74,7 +84,22 @@ def what_it_reports(
             "This protection is deliberate. Turn it off only if what it protects should be deleted"
         )
     others = [each for each in remarks if not each.failing]
-    return _quoting(failures, Advice(summary, look)), _quoting(others[:1])
+    history = Cause(evidence=tuple(f"from before the deletion, {told(each)}" for each in old[:1]))
+    return _quoting(failures, Advice(summary, look)), combined(_quoting(others[:1]), history)
+
+
+def _is_written_since_deletion(entry: Entry) -> bool:
+    deleted = entry.metadata.deletion_timestamp
+    writes = (each.time for each in entry.metadata.managed_fields if each.time)
+    return not deleted or any(each > deleted for each in writes)
+
+
+def _is_from_before_deletion(entry: Entry, remark: Remark) -> bool:
+    """A condition keeps its time when only its message changes, so the object's writes count."""
+    deleted = entry.metadata.deletion_timestamp
+    is_old = deleted and remark.since and remark.since < deleted
+    is_about_it = _DELIBERATE.search(told(remark))
+    return bool(is_old and not is_about_it and not _is_written_since_deletion(entry))
 
 
 def _quoting(remarks: list[Remark], *advice: Advice) -> Cause | None:
@@ -91,7 +116,7 @@ def _down(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     warning = (f"once it runs, it {known.cleanup}",) if known and known.destructive else ()
     return Cause(
         says=down.says and f"its controller {down.says}",
-        evidence=warning,
+        evidence=(*warning, *down.evidence),
         blocked_by=(Blocker(controller, CRASHES),),
         advice=down.advice,
     )

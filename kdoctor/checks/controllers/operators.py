@@ -1,0 +1,184 @@
+"""Which workloads are operators, and which of those show a sign that is worth a look at the log."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations_in
+from kdoctor.facts.controllers.verdict import verdict_on
+from kdoctor.facts.deletion.holds import holds
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
+from kdoctor.facts.objects.names import product_of, whole
+from kdoctor.facts.workloads import grants
+from kdoctor.facts.workloads.bindings import bindings, role_of
+from kdoctor.facts.workloads.unserved import AGGREGATED_GROUPS, watched_by_role
+from kdoctor.facts.workloads.workloads import Workload
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef, Resource
+from kdoctor.model.shapes import Metadata
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.crds import CRDS
+from kdoctor.resources.rbac import PolicyRule, Role
+from kdoctor.resources.services import SERVICES
+
+PURPOSE = "whether operators work"
+INPUTS = (
+    *(replace(each, optional=PURPOSE) for each in (*REGISTRATION_INPUTS, SERVICES)),
+    *grants.inputs(),
+)
+_WRITING = {"*", "update", "patch"}
+
+
+def is_operator(snapshot: Snapshot, workload: Workload) -> bool:
+    if workload.is_kdoctor or workload.batch:
+        return False
+    has_rights = any(_custom_groups(each.rule) for each in _rights(snapshot, workload))
+    return has_rights or _is_a_backend(snapshot, workload) or _has_lost_its_role(snapshot, workload)
+
+
+def handles_a_finalizer(snapshot: Snapshot, workload: Workload) -> bool:
+    """This takes the sweep, so ask it only about a workload that is known to fail."""
+    may_write = any(_WRITING.intersection(e.rule.verbs) for e in _rights(snapshot, workload))
+    return may_write and snapshot.has(*INPUTS) and workload.ref.key in _finalizing(snapshot)
+
+
+@derived
+def _finalizing(snapshot: Snapshot) -> set[Key]:
+    kinds = {(e.entry.resource, e.finalizer): e for e in holds(snapshot) if not e.by_kubernetes}
+    verdicts = for_each(lambda e: verdict_on(snapshot, e.entry, e.finalizer), kinds.values())
+    return {ref.key for verdict in verdicts for ref in verdict.workloads}
+
+
+def may_lack_something(snapshot: Snapshot, workload: Workload, started: datetime | None) -> bool:
+    """A controller that has lost a right or a CRD stays Ready, so only RBAC can give it away."""
+    rights = _rights(snapshot, workload)
+    return (
+        bool(watched_by_role(snapshot, workload.identity))
+        or _has_lost_its_role(snapshot, workload)
+        or _cannot_watch_what_it_writes(snapshot, rights)
+        or workload.identity in _bound_to_nothing(snapshot)
+        or any(_is_edited(snapshot, key, started) for each in rights for key in each.sources)
+    )
+
+
+def _rights(snapshot: Snapshot, workload: Workload) -> list[grants.Grant]:
+    return [each for each in grants.held_by(snapshot, workload.identity) if not each.is_for_viewers]
+
+
+def _custom_groups(rule: PolicyRule) -> set[str]:
+    return set(rule.api_groups) - {"*", *BUILT_IN_GROUPS, *AGGREGATED_GROUPS}
+
+
+def _is_a_backend(snapshot: Snapshot, workload: Workload) -> bool:
+    selectors = _backend_selectors(snapshot).get(workload.ref.namespace, ())
+    return any(each.items() <= workload.labels.items() for _, each in selectors)
+
+
+@derived
+def _backend_selectors(
+    snapshot: Snapshot,
+) -> dict[str | None, list[tuple[str | None, dict[str, str]]]]:
+    *registering, services = (
+        replace(e, optional=PURPOSE) for e in (*REGISTRATION_INPUTS, SERVICES)
+    )
+    called = {
+        registration.service.key
+        for query in registering
+        for each in snapshot.objects(query)
+        for registration in registrations_in(each.ref("", ""), each)
+    }
+    backends = (e for e in snapshot.objects(services) if e.ref("", "Service").key in called)
+    selectors = ((e.metadata.namespace, e.spec.selector) for e in backends if e.spec.selector)
+    return grouped(selectors, lambda each: each[0])
+
+
+def _has_lost_its_role(snapshot: Snapshot, workload: Workload) -> bool:
+    """Nobody may write a product's types any more, and this workload is that product's."""
+    if any("*" in e.rule.api_groups and "*" in e.rule.verbs for e in _rights(snapshot, workload)):
+        return False
+    home = workload.ref.namespace
+    for ref, role in _unbound_controller_roles(snapshot):
+        in_its_release = workload.release and workload.release == _release_of(role.metadata)
+        if ref.namespace in (None, home) and (in_its_release or ref.name == workload.account):
+            return True
+    return not _words_of_unattended_types(snapshot).isdisjoint(workload.names) and bool(
+        {"operator", "controller", "manager"} & workload.names
+    )
+
+
+def _release_of(meta: Metadata) -> str | None:
+    return meta.annotations.get(RELEASE_NAME)
+
+
+@derived
+def _attended_groups(snapshot: Snapshot) -> set[str]:
+    return {
+        group
+        for rights in grants.of_all_accounts(snapshot)
+        for each in rights
+        if _WRITING.intersection(each.rule.verbs) and not each.is_for_viewers
+        for group in each.rule.api_groups
+    }
+
+
+@derived
+def _unbound_controller_roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
+    bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
+    return [
+        (ref, role)
+        for ref, role in grants.roles(snapshot)
+        if ref.key not in bound and not grants.is_for_people(role) and grants.are_known(snapshot)
+        if any(_custom_groups(each) - _attended_groups(snapshot) for each in role.rules or ())
+    ]
+
+
+@derived
+def _words_of_unattended_types(snapshot: Snapshot) -> frozenset[str]:
+    snapshot.need(replace(CRDS, optional=PURPOSE))
+    known = snapshot.discovery.resources if grants.are_known(snapshot) else ()
+    custom = (
+        each for each in known if each.custom and each.group not in _attended_groups(snapshot)
+    )
+    return frozenset(word for e in custom for word in (*product_of(e.group), whole(e.kind)))
+
+
+def _cannot_watch_what_it_writes(snapshot: Snapshot, rights: list[grants.Grant]) -> bool:
+    def may(verb: str, resource: Resource) -> bool:
+        return any(e.allows(resource, "") for e in rights if {"*", verb}.intersection(e.rule.verbs))
+
+    written = dict.fromkeys(_written_types(snapshot, rights))
+    return not all(may(verb, resource) for resource in written for verb in ("list", "watch"))
+
+
+def _written_types(snapshot: Snapshot, rights: list[grants.Grant]) -> Iterator[Resource]:
+    for rule in (each.rule for each in rights if _WRITING.intersection(each.rule.verbs)):
+        plurals = (name.partition("/")[0] for name in rule.resources)
+        names = (f"{plural}.{group}" for plural in plurals for group in _custom_groups(rule))
+        yield from filter(None, map(snapshot.discovery.named, names))
+
+
+@derived
+def _bound_to_nothing(snapshot: Snapshot) -> set[str]:
+    """The service accounts that have a binding whose role is gone."""
+    return {account for account, _ in grants.lost_roles(snapshot)}
+
+
+def _is_edited(snapshot: Snapshot, key: Key, since: datetime | None) -> bool:
+    edited = _edits(snapshot).get(key)
+    return bool(edited and since and edited >= since)
+
+
+@derived
+def _edits(snapshot: Snapshot) -> dict[Key, datetime]:
+    """When each role was last changed after it was made."""
+    return {
+        ref.key: max(times)
+        for ref, role in grants.roles(snapshot)
+        if (times := list(_write_times(role.metadata)))
+    }
+
+
+def _write_times(meta: Metadata) -> Iterator[datetime]:
+    for number, each in enumerate(meta.managed_fields):
+        if each.time and (number or each.time != meta.creation_timestamp):
+            yield each.time

@@ -1,0 +1,125 @@
+"""What a running workload complains of in its log: in general, or about one object."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from kdoctor.facts.workloads import unserved
+from kdoctor.facts.workloads.lacks import Lack, lack_of, still_holds
+from kdoctor.facts.workloads.logs import ContainerLog, live_pods, logs_of, said
+from kdoctor.model.cause import Cause, combined
+from kdoctor.model.findings import Advice
+from kdoctor.model.logs.claims import Claim, Denied
+from kdoctor.model.logs.excerpt import MOST_LINES, LogLine
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+
+# Controllers retry at least every 17 minutes, so an older error has been overcome.
+_RECENT = timedelta(minutes=20)
+_MOST_WORKLOADS = 3
+
+Said = tuple[ContainerLog, LogLine]
+
+
+def account_of(snapshot: Snapshot, ref: ObjectRef) -> str:
+    pods = live_pods(snapshot, ref)
+    return f"{ref.namespace}/{pods[0].account if pods else 'default'}"
+
+
+def lack_in(snapshot: Snapshot, ref: ObjectRef, lines: Sequence[Said]) -> Lack | None:
+    """What the workload itself lacks according to these lines, if it still does."""
+    account = account_of(snapshot, ref)
+
+    def claims(line: LogLine) -> Iterable[Claim]:
+        stated = line.claims or unserved.named_by_role(snapshot, account, line.text)
+        return (each for each in stated if _keeps_it_from_working(each, account))
+
+    lack = lack_of(snapshot, account, [each for _, line in lines for each in claims(line)])
+    if lack is None:
+        return None
+    telling = ((log, line) for log, line in lines if lack.claims[0] in claims(line))
+    quotes = [log.quoting(line) for log, line in telling if line.text][:1]
+    return lack._replace(cause=replace(lack.cause, evidence=(*quotes, *lack.cause.evidence)))
+
+
+def _keeps_it_from_working(claim: Claim, account: str) -> bool:
+    """It may act as a tenant's account, and it can do without its Events."""
+    return not isinstance(claim, Denied) or (
+        claim.account == account and claim.resource != "events"
+    )
+
+
+def persistent_lines(snapshot: Snapshot, logs: Iterable[ContainerLog]) -> list[Said]:
+    """What it keeps failing at. One error at its start may be about an optional feature."""
+    return [
+        (log, line)
+        for log in logs
+        for line in (*log.claiming, *log.errors)
+        if line.persists and not line.is_from_before(snapshot.now - _RECENT)
+    ]
+
+
+@derived
+def standing_lack(snapshot: Snapshot, ref: ObjectRef) -> Lack | None:
+    running = (log for log in logs_of(snapshot, ref) if not log.query.has_ended)
+    return lack_in(snapshot, ref, persistent_lines(snapshot, running))
+
+
+def is_overcome(snapshot: Snapshot, line: LogLine) -> bool:
+    return bool(line.claims) and not any(still_holds(snapshot, each) for each in line.claims)
+
+
+def latest_errors(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
+    """For a workload that is known to fail, though it runs. It completes "Deployment x ..."."""
+    if lack := standing_lack(snapshot, ref):
+        return lack.cause
+    logs = [log for log in logs_of(snapshot, ref) if not log.query.has_ended]
+    lines = _current(snapshot, logs, snapshot.now - _RECENT)
+    return _quoting(snapshot, lines, "logs", "Fix what it logs", is_fault=False)
+
+
+def complaint_about(
+    snapshot: Snapshot, workloads: Sequence[ObjectRef], subject: ObjectRef, since: datetime | None
+) -> Cause | None:
+    """What its controllers log about an object since then."""
+    since = since or snapshot.now - _RECENT
+    found = for_each(lambda e: _complaint(snapshot, e, subject, since), workloads[:_MOST_WORKLOADS])
+    return next(filter(None, found), None)
+
+
+def _complaint(
+    snapshot: Snapshot, ref: ObjectRef, subject: ObjectRef, since: datetime
+) -> Cause | None:
+    lines = _current(snapshot, logs_of(snapshot, ref, subject), since)
+    summary = "Fix what its controller logs; the controller then tries again by itself"
+    own_words = _quoting(snapshot, lines, "its controller logs", summary, is_fault=True)
+    claims = [each for _, line in lines[:1] for each in line.claims]
+    if own_words and (lack := lack_of(snapshot, account_of(snapshot, ref), claims)):
+        return combined(replace(lack.cause, says=f"its controller {lack.cause.says}"), own_words)
+    return own_words
+
+
+def _current(snapshot: Snapshot, logs: Iterable[ContainerLog], since: datetime) -> list[Said]:
+    """The latest first, each once, and those of containers that are not ready before the rest."""
+    lines = [
+        (log, line)
+        for log in logs
+        for line in log.errors
+        if line.text and not (line.is_from_before(since) or is_overcome(snapshot, line))
+    ]
+    lines.sort(key=lambda each: (each[0].status.ready, snapshot.age(each[1].last_at or since)))
+    return list({line.text: (log, line) for log, line in reversed(lines)}.values())[::-1]
+
+
+def _quoting(
+    snapshot: Snapshot, lines: Sequence[Said], lead: str, summary: str, is_fault: bool
+) -> Cause | None:
+    if not lines:
+        return None
+    (log, line), *more = lines[:MOST_LINES]
+    return Cause(
+        f"{lead} {said(line)}",
+        (Advice(summary, log.query.command(snapshot.options)),),
+        is_fault=is_fault,
+        evidence=tuple(other.quoting(words) for other, words in more),
+    )

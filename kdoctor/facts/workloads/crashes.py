@@ -1,0 +1,113 @@
+"""Containers that crash or keep restarting, and their last words."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from kdoctor.facts.workloads.complaints import Said, is_overcome, lack_in
+from kdoctor.facts.workloads.lacks import Lack
+from kdoctor.facts.workloads.logs import ContainerLog, live_pods, logs_of
+from kdoctor.model.logs.excerpt import MOST_LINES, LogLine, excerpt_of
+from kdoctor.model.logs.records import records_of
+from kdoctor.model.queries import Log
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count, quoted
+from kdoctor.resources.pod_health import ContainerStatus, Detail, PodHealth
+
+_REPEATED = 3
+_LONGEST_RUN = timedelta(hours=1)
+_SHORTEST_RECOVERY = timedelta(minutes=5)
+
+
+class Crash(NamedTuple):
+    pod: PodHealth
+    container: ContainerStatus
+    end: Detail
+
+    @property
+    def ending(self) -> str:
+        is_telling = self.end.reason not in ("", "Error", "Completed")
+        return self.end.reason if is_telling else f"exit code {self.end.exit_code}"
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        return self.end.reason == "OOMKilled"
+
+    @property
+    def is_a_pattern(self) -> bool:
+        """A container that was killed once, and is starting again, has no fault."""
+        return not self.container.state.running or self.container.restart_count > 1
+
+    @property
+    def log(self) -> Log:
+        is_over = not self.container.state.terminated and self.container.last_state.terminated
+        return Log(self.pod.object, self.container.name, bool(is_over), has_ended=True)
+
+    def __str__(self) -> str:
+        restarts = self.container.restart_count
+        ended = (
+            f"the container {self.container.name} of Pod {self.pod.name} ended with {self.ending}"
+        )
+        return f"{ended}, and has had {count(restarts, 'restart')}" if restarts else ended
+
+
+class LastWords(NamedTuple):
+    lack: Lack | None = None
+    lines: tuple[LogLine, ...] = ()  # the last first
+    was_read: bool = False  # its log
+    is_overcome: bool = False  # it lacked something that is there by now
+
+    @property
+    def is_fatal(self) -> bool:
+        return any(each.is_fatal for each in self.lines)
+
+    @property
+    def quote(self) -> str:
+        return quoted(self.lines[0].text) if self.lines else ""
+
+
+def crashes_of(snapshot: Snapshot, ref: ObjectRef) -> Iterator[Crash]:
+    """Of containers that are down now, and then of those that are ready between two crashes."""
+    statuses = [(pod, each) for pod in live_pods(snapshot, ref) for each in pod.containers]
+    yield from (Crash(pod, each, each.crash) for pod, each in statuses if each.crash)
+    for pod, each in statuses:
+        if (end := each.last_state.terminated) and each.ready and _may_recur(snapshot, each, end):
+            yield Crash(pod, each, end)
+
+
+def _may_recur(snapshot: Snapshot, container: ContainerStatus, end: Detail) -> bool:
+    """It has recovered once it has run for clearly longer than it did before."""
+    ended = end.finished_at or snapshot.now
+    last_run = ended - (end.started_at or ended - _SHORTEST_RECOVERY)
+    started = (container.state.running and container.state.running.started_at) or ended
+    is_young = snapshot.age(started) < max(2 * last_run, _SHORTEST_RECOVERY)
+    return bool(container.restart_count) and last_run < _LONGEST_RUN and is_young
+
+
+def restarts_repeatedly(crash: Crash) -> bool:
+    return crash.container.restart_count >= _REPEATED
+
+
+def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool) -> LastWords:
+    """From its log, or else from its termination message."""
+    logs = logs_of(snapshot, ref) if with_logs else []
+    its_own = [e for e in logs if (e.query.pod, e.status) == (crash.pod.object, crash.container)]
+    its_own.sort(key=lambda each: each.query.key != crash.log.key)
+    message = excerpt_of(records_of(crash.end.message), has_ended=True)
+    ended = [each for each in its_own if each.query.has_ended and each.errors][:1]
+    sources = ended or [ContainerLog(crash.log, crash.container, message)]
+    lines = sorted(sources[0].errors, key=lambda each: not each.is_fatal)
+    was_read = any(each.excerpt for each in its_own)
+    if crash.is_out_of_memory:
+        return LastWords(was_read=was_read)
+    fatal: list[Said] = [(sources[0], line) for line in lines[:1] if line.is_fatal]
+    lack = lack_in(snapshot, ref, fatal)
+    if lack or not fatal or lines[0].persists:  # else it died of something other than a lack
+        others = (*sources, *its_own, *logs)
+        tried = [(log, e) for log in others for e in (*log.claiming, *log.errors) if e.persists]
+        vague = [(sources[0], line) for line in lines[:1]]
+        lack = lack_in(snapshot, ref, [*fatal, *tried]) or lack_in(snapshot, ref, vague)
+    was_lacking = (*lines[:1], *(e for e in sources[0].claiming if e.persists and not fatal))
+    is_over = not lack and any(is_overcome(snapshot, line) for line in was_lacking)
+    return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over)

@@ -1,0 +1,129 @@
+"""Read the end of containers' logs. A log stays in memory; an answer is a few redacted lines."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+from kdoctor.kube.client import Client
+from kdoctor.kube.errors import ApiError
+from kdoctor.kube.lists import read_named
+from kdoctor.model.logs.excerpt import Excerpt, excerpt_of
+from kdoctor.model.logs.records import Record, records_of
+from kdoctor.model.logs.subjects import errors_about
+from kdoctor.model.operations import Json
+from kdoctor.model.queries import Answer, Log
+from kdoctor.model.redaction import hiding
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.secret_values import SecretValues
+from kdoctor.model.snapshot import Snapshot
+
+T = TypeVar("T")
+
+_MOST_LOGS = 300
+_MOST_BYTES = 1 << 20
+# `limitBytes` cuts off the newest lines, so where the lines are long, fewer are asked for.
+_TAILS = (1000, 40)
+_LONGEST_WAIT = 10.0
+_WAIT_AFTER_A_TIMEOUT = 1.0
+# The kubelet sends these as if they were the log.
+_LOST = (b"unable to retrieve container logs", b"failed to try resolving symlinks")
+
+
+class LogReader:
+    """Thread safe. Each log is read once, however many objects it is searched for."""
+
+    def __init__(self, client: Client, snapshot: Snapshot) -> None:
+        self._client, self._snapshot = client, snapshot
+        self._results: dict[object, Any] = {}
+        self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._guard = threading.Lock()
+        self._logs_read = 0
+        self._silent_nodes: dict[str, ApiError] = {}
+
+    def answer(self, query: Log) -> Answer:
+        try:
+            return Answer(self._excerpt(query))
+        except ApiError as error:
+            why = "you may not get pods/log" if error.reason == "forbidden" else error.message
+            command = query.command(self._snapshot.options)
+            return Answer(reason=error.reason, message=f"{why}; see `{command}`")
+
+    def _excerpt(self, query: Log) -> Excerpt:
+        if not (pod := self._whole(query.pod)):
+            raise ApiError("not-found", f"{query.pod} has gone")
+        key = query.pod, query.container, query.previous
+        records = self._once(key, partial(self._records, query, pod))
+        if query.about and not (records := errors_about(records, query.about)):
+            return Excerpt()
+        subjects = [pod, *filter(None, [query.about and self._whole(query.about)])]
+        with ExitStack() as stack:
+            for each in subjects:
+                referred = partial(self._client.secrets_of, each)
+                values = partial(SecretValues, [each], each["kind"] == "Secret", referred)
+                stack.enter_context(hiding(self._once((each["metadata"]["uid"],), values)))
+            return excerpt_of(records, query.has_ended, are_chosen=bool(query.about))
+
+    def _whole(self, ref: ObjectRef) -> Json | None:
+        """Without it, its secret values are not known, so a failure keeps the lines back."""
+
+        def read() -> Json | None:
+            resource = self._snapshot.discovery.of(ref)
+            if resource is None or self._snapshot.excludes(resource.name):
+                raise ApiError("excluded", f"{ref} is not read")
+            return read_named(self._client, resource, ref.namespace, [ref.name]).get(ref.name)
+
+        return self._once(ref, read)
+
+    def _records(self, query: Log, pod: Json) -> list[Record]:
+        node = pod["spec"].get("nodeName", "")
+        with self._guard:
+            self._logs_read += 1
+            if self._logs_read > _MOST_LOGS:
+                raise ApiError("limit", f"one run reads at most {_MOST_LOGS} logs")
+        if node in self._silent_nodes:
+            raise self._silent_nodes[node]
+        try:
+            tail = self._tail(query)
+        except ApiError as error:
+            if error.reason == "timeout":
+                self._silent_nodes[node] = error
+            raise
+        if tail.startswith(_LOST):
+            raise ApiError("not-found", f"the node {node} no longer has that log")
+        return records_of(tail.decode(errors="replace"))
+
+    def _tail(self, query: Log) -> bytes:
+        home, name = quote(query.pod.namespace or "", safe=""), quote(query.pod.name, safe="")
+        params = {"container": query.container, "timestamps": "true", "limitBytes": _MOST_BYTES}
+        if query.previous:
+            params["previous"] = "true"
+        wait = _WAIT_AFTER_A_TIMEOUT if self._silent_nodes else _LONGEST_WAIT
+        wait = min(wait, self._client.timeout or wait)
+        deadline = time.monotonic() + wait
+        for lines in _TAILS:
+            path = f"/api/v1/namespaces/{home}/pods/{name}/log"
+            tail = self._client.get_start(path, params | {"tailLines": lines}, _MOST_BYTES, wait)
+            wait = deadline - time.monotonic()
+            if len(tail) < _MOST_BYTES:
+                return tail
+            if wait <= 0:
+                break
+        return tail.rpartition(b"\n")[0]  # half of a secret value would not be recognised
+
+    def _once(self, key: object, work: Callable[[], T]) -> T:
+        with self._guard:
+            lock = self._locks[key]
+        with lock:
+            if key not in self._results:
+                try:
+                    self._results[key] = work()
+                except ApiError as error:
+                    self._results[key] = error
+        if isinstance(result := self._results[key], ApiError):
+            raise result
+        return cast(T, result)

@@ -1,0 +1,1 @@
+"""From a container's log to the few redacted lines that are kept of it."""

@@ -1,0 +1,112 @@
+"""Choose the lines of a log that are kept. Claims are read before redaction can garble them."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain
+
+from msgspec import Struct
+
+from kdoctor.model.grouping import grouped
+from kdoctor.model.logs.claims import Claim, claims_in
+from kdoctor.model.logs.records import Record
+from kdoctor.model.logs.subjects import is_about_any_object
+from kdoctor.model.redaction import redact
+
+MOST_LINES = 3
+_MOST_CLAIMS = 20
+_LONGEST = 1000
+_LAST_FEW = 5
+# What a program says when it has waited in vain, or on its way out. The cause stands above it.
+_IN_VAIN = re.compile(
+    r"(?i)caches? to (?:sync|be synced)|failed waiting for|leader ?election lost|context cancel"
+    r"|error received after stop"
+)
+_LEAVING = re.compile(
+    r"(?i)[^:]{0,60}(?:exit|shut|stop|terminat|clos(?:ed|ing)|finished|wait completed)[^:]{0,80}"
+)
+_RETRIES = re.compile(r"(?i)failed to (?:list|watch)|before calling Start|get informer|retry")
+_DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
+
+
+class LogLine(Struct, frozen=True, omit_defaults=True):
+    """An error, which stands for those that differ from it only in their numbers."""
+
+    text: str  # empty if only its claims are kept
+    count: int = 1
+    last_at: datetime | None = None
+    claims: tuple[Claim, ...] = ()
+    is_fatal: bool = False  # it ended the program, and is no mere aftermath
+    persists: bool = False  # the program keeps trying
+
+    def is_from_before(self, moment: datetime | None) -> bool:
+        return bool(self.last_at and moment and self.last_at < moment)
+
+
+class Excerpt(Struct, frozen=True, omit_defaults=True):
+    """The latest first."""
+
+    errors: tuple[LogLine, ...] = ()
+    claiming: tuple[LogLine, ...] = ()
+
+
+def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = False) -> Excerpt:
+    """The errors that are about no one object, unless they `are_chosen`. Call it while `hiding`."""
+    errors = [each for each in records if each.is_error and each.words]
+    if are_chosen:
+        return Excerpt(tuple(_line(each) for each in _folded(errors)[:MOST_LINES]))
+    last = _last_words(records) if has_ended else None
+    general = [each for each in errors if each is not last and not is_about_any_object(each)]
+    chosen = _folded([*general, last] if last else general)[:MOST_LINES]
+    return Excerpt(tuple(_line(each, each[-1] is last) for each in chosen), _claiming(errors))
+
+
+def _last_words(records: Sequence[Record]) -> Record | None:
+    """The error that it ended on. A program with no logger prints just its reason, or its usage."""
+    ending: list[Record] = []
+    for each in reversed(records):
+        if each.is_error and not _is_aftermath(each):
+            ending.append(each)
+        if sum(other.level is not None for other in ending) >= _LAST_FEW:
+            break
+        if each.level and not each.is_error and not _is_aftermath(each):
+            break  # it went on working after whatever stands above
+    fatal = (each for each in ending if each.level == "fatal")
+    general = (each for each in ending if not is_about_any_object(each))
+    bare = (each for each in records[-1:] if each.level is None and not _is_aftermath(each))
+    return next(chain(fatal, general, bare), None)
+
+
+def _is_aftermath(record: Record) -> bool:
+    return bool(_IN_VAIN.search(record.words) or _LEAVING.fullmatch(record.words))
+
+
+def _folded(records: Sequence[Record]) -> list[list[Record]]:
+    """Like ones together, the latest group first."""
+    groups = grouped(reversed(records), lambda each: re.sub(r"\w*\d\w*", "", each.words[:_LONGEST]))
+    return [alike[::-1] for alike in groups.values()]
+
+
+def _claims_of(record: Record) -> tuple[Claim, ...]:
+    return tuple(claims_in(f"{record.whole} {record.words}"))
+
+
+def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True) -> LogLine:
+    latest = alike[-1]
+    text = " ".join(redact(latest.words).split()) if with_text else ""
+    keeps_trying = len(alike) > 1 or bool(_RETRIES.search(latest.words))
+    return LogLine(
+        text=text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ...",
+        count=len(alike),
+        last_at=latest.time,
+        claims=_claims_of(latest),
+        is_fatal=is_last or (latest.level == "fatal" and not _is_aftermath(latest)),
+        persists=keeps_trying and not _DOES_WITHOUT.search(latest.words),
+    )
+
+
+def _claiming(errors: Sequence[Record]) -> tuple[LogLine, ...]:
+    """A line about an object may quote that object's Secrets, so only its claims are kept."""
+    by_claims = grouped(reversed(errors), _claims_of)
+    groups = [alike[::-1] for claims, alike in by_claims.items() if claims][:_MOST_CLAIMS]
+    return tuple(_line(each, with_text=not is_about_any_object(each[-1])) for each in groups)

@@ -1,0 +1,57 @@
+"""Which object a record is about."""
+
+import re
+from collections.abc import Iterable
+
+from kdoctor.model.logs.records import Record
+from kdoctor.model.refs import ObjectRef
+
+_KIND_KEYS = ("controllerkind", "reconciler kind", "object.kind")
+_NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
+_STATED_NAMESPACE = re.compile(rf"(?i:namespace)\W{{1,5}}({_NAME})")
+# As kopf, Java's frameworks and Rust's begin a line, and as klog gives an object.
+_PATH = re.compile(rf"[\[(=\"]{_NAME}/{_NAME}[\])\"]")
+
+
+def errors_about(records: Iterable[Record], ref: ObjectRef) -> list[Record]:
+    return [each for each in records if each.is_error and _is_about(each, ref)]
+
+
+def _is_about(record: Record, ref: ObjectRef) -> bool:
+    """A name may be any word, and a namesake may have another kind or another namespace."""
+    line = record.whole
+    if ref.uid and ref.uid in line:
+        return True
+    if ref.name not in line:
+        return False
+    kinds = {record.fields[key] for key in _KIND_KEYS if key in record.fields}
+    if kinds and ref.kind not in kinds:
+        return False
+    if (stated := record.fields.get("namespace")) and record.fields.get("name"):
+        return (stated, record.fields["name"]) == (ref.namespace or stated, ref.name)
+    return any(_names_it(line, found, ref) for found in _occurrences(line, ref.name))
+
+
+def is_about_any_object(record: Record) -> bool:
+    keys = (key.rpartition(".")[2] for key in record.fields)
+    return "name" in keys or bool(_PATH.search(record.whole))
+
+
+def _occurrences(line: str, name: str) -> list[re.Match[str]]:
+    word = rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)"
+    return list(re.finditer(word, line))
+
+
+def _names_it(line: str, found: re.Match[str], ref: ObjectRef) -> bool:
+    before = line[max(0, found.start() - 100) : found.start()]
+    above = re.split(r"[^\w.-]", before[:-1])[-1] if before.endswith("/") else None
+    is_its_kind = ref.kind.lower() in (above or "").lower()
+    if above and not is_its_kind:
+        return above == ref.namespace
+    stated = set(_STATED_NAMESPACE.findall(line))
+    if ref.namespace and stated and ref.namespace not in stated:
+        return False
+    if re.search(r"(?i)(namespace|controller|logger|level)\W{1,5}$", before):
+        return ref.is_namespace and "namespace" in before[-15:].lower()
+    is_set_off = before.endswith(('"', "'", "`", "=", "[", "(", "/", "Name:", "name: "))
+    return is_set_off or ref.kind.lower() in line.lower() or not ref.name.isalpha()
