@@ -15,6 +15,7 @@ from kdoctor.checks import BUILT_IN
 from tests.lab import launcher, objects
 from tests.lab.control_plane import ControlPlane
 from tests.lab.fault_proxy import FaultProxy
+from tests.lab.kubelet import Kubelet
 from tests.lab.reset import Baseline, reset
 from tests.lab.scenes import CLEANUP, may
 from tests.lab.scheduling import run_as_batch
@@ -165,6 +166,12 @@ def offline(tmp_path):
 def kdoctor(cluster, offline):
     """kdoctor as the cluster's administrator."""
     return Cli({**offline.environment, "KUBECONFIG": str(cluster.kubeconfig)})
+
+
+@pytest.fixture
+def kubelet(cluster):
+    """It serves the logs of the pods on its node."""
+    return cluster.cleanup.enter_context(Kubelet(cluster))
 
 
 @pytest.fixture

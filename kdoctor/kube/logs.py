@@ -60,7 +60,11 @@ class LogReader:
         records = self._once(key, partial(self._records, query, pod))
         if query.about and not (records := errors_about(records, query.about)):
             return Excerpt()
-        subjects = [pod, *filter(None, [query.about and self._whole(query.about)])]
+        subjects = [pod]
+        if query.about:
+            if not (subject := self._whole(query.about)):
+                return Excerpt()
+            subjects.append(subject)
         with ExitStack() as stack:
             for each in subjects:
                 referred = partial(self._client.secrets_of, each)

@@ -126,9 +126,10 @@ def _of_condition(condition: Json) -> Iterator[Remark]:
 def _time(condition: Json) -> datetime | None:
     times = (condition.get(key) for key in ("lastUpdateTime", "lastTransitionTime"))
     try:
-        return convert(next(filter(None, times), None), Annotated[datetime, Meta(tz=True)])
+        time: datetime = convert(next(filter(None, times), ""), Annotated[datetime, Meta(tz=True)])
     except ValidationError:
         return None
+    return time
 
 
 def _text(error: Any) -> str:

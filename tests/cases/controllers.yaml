@@ -50,3 +50,49 @@ why a Deployment has no ready pod:
     Deployment shop/web: {status: {readyReplicas: 0}}
   expect:
     - [warning, not-ready, Deployment shop/web]
+
+an operator crashes on a bad setting, though its role names a type that is not served:
+  cluster:
+    Operator ops/acme: {status: {readyReplicas: 0}}
+    Pod ops/acme-1:
+      labels: {app: acme}
+      spec: {serviceAccountName: acme, nodeName: a}
+      status:
+        containerStatuses:
+          - {name: main, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 2}}}
+      logs: {main previous: "flag provided but not defined: -sise"}
+  expect:
+    - [error, controller-crashing, Deployment ops/acme]
+
+a ready operator has lost its binding:
+  cluster:
+    CRD widgets.acme.io:
+    Deployment ops/acme-operator: {spec: {template: {spec: {serviceAccountName: acme}}}}
+    Pod ops/acme-operator-1:
+      labels: {app: acme-operator}
+      spec: {serviceAccountName: acme, nodeName: a}
+      status: {conditions: [{type: Ready, status: "True"}]}
+      logs:
+        main: >-
+          E0101 00:00:00.000000 1 reflector.go:1] Failed to watch: widgets.acme.io is forbidden:
+          User "system:serviceaccount:ops:acme" cannot list resource "widgets" in API group "acme.io"
+  expect:
+    - [error, controller-forbidden, Deployment ops/acme-operator]
+
+an operator's image cannot be pulled:
+  cluster:
+    Operator ops/acme: {status: {readyReplicas: 0}}
+    Pod ops/acme-1:
+      labels: {app: acme}
+      spec: {serviceAccountName: acme, nodeName: a}
+      status: {containerStatuses: [{name: main, state: {waiting: {reason: ImagePullBackOff}}}]}
+  expect:
+    - [error, controller-not-ready, Deployment ops/acme]
+
+an application's image cannot be pulled:
+  cluster:
+    Deployment shop/web: {status: {readyReplicas: 0}}
+    Pod shop/web-1:
+      labels: {app: web}
+      status: {containerStatuses: [{name: main, state: {waiting: {reason: ImagePullBackOff}}}]}
+  expect: []

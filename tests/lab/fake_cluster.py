@@ -8,9 +8,12 @@ from kdoctor.engine.examination import examine
 from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.discovery import Discovery
+from kdoctor.model.logs.excerpt import excerpt_of
+from kdoctor.model.logs.records import records_of
+from kdoctor.model.logs.subjects import errors_about
 from kdoctor.model.migration import Losses, Migration
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, Digest, Metric, Objects, OpenApi
+from kdoctor.model.queries import Answer, Digest, Log, Metric, Objects, OpenApi
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.shapes import to_shape
@@ -58,7 +61,10 @@ def _resource(obj):
 
 
 class FakeCluster:
-    """A source. Namespaces that objects are in exist without being listed."""
+    """A source. Namespaces that objects are in exist without being listed.
+
+    A pod may have `logs`: the text by container, and by `CONTAINER previous`.
+    """
 
     def __init__(self, *manifests, forbidden=()):
         homes = {each["metadata"].get("namespace") for each in manifests} - {None}
@@ -86,6 +92,8 @@ class FakeCluster:
             return Answer(Losses())  # its objects look the same in every version
         if isinstance(query, Digest):
             return Answer(query.of([o for name, o in self._objects if name == query.resource]))
+        if isinstance(query, Log):
+            return self._log(query)
         if isinstance(query, Metric):
             return Answer([])
         if isinstance(query, OpenApi):
@@ -100,6 +108,16 @@ class FakeCluster:
             if name == query.resource and query.name in (None, obj["metadata"]["name"])
         )
         return Answer([each for each in found if query.selects(each)])
+
+    def _log(self, query):
+        pods = (obj for name, obj in self._objects if name == "pods")
+        pod = next(each for each in pods if each["metadata"]["uid"] == query.pod.uid)
+        if "logs" not in pod or query.resource in self._forbidden:
+            return Answer(reason="forbidden")
+        name = f"{query.container} previous" if query.previous else query.container
+        records = records_of(pod["logs"].get(name, ""))
+        records = errors_about(records, query.about) if query.about else records
+        return Answer(excerpt_of(records, query.has_ended, bool(query.about)))
 
 
 def options_of(**given):

@@ -78,9 +78,8 @@ def _is_a_backend(snapshot: Snapshot, workload: Workload) -> bool:
 def _backend_selectors(
     snapshot: Snapshot,
 ) -> dict[str | None, list[tuple[str | None, dict[str, str]]]]:
-    *registering, services = (
-        replace(e, optional=PURPOSE) for e in (*REGISTRATION_INPUTS, SERVICES)
-    )
+    registering = (replace(each, optional=PURPOSE) for each in REGISTRATION_INPUTS)
+    services = replace(SERVICES, optional=PURPOSE)
     called = {
         registration.service.key
         for query in registering

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kdoctor.checks import controllers, dependents, pods, webhooks
 from kdoctor.checks.finalizers.stripping import namespace_not_empty, strip_fix
 from kdoctor.checks.finalizers.waits.controller_causes import controller_cause
+from kdoctor.checks.finalizers.waits.controller_logs import identified_by_log
 from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cause
 from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.refusals import refuser
@@ -112,6 +113,8 @@ def _is_worth_a_closer_look(snapshot: Snapshot, deletion: Deletion) -> bool:
 
 def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, Cause]:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
+    if _is_worth_a_closer_look(snapshot, deletion):
+        verdict = identified_by_log(snapshot, hold, verdict)
     hopeless = verdict.state == "gone" or (deletion.supposed and verdict.state == "down")
     stuck = deletion.overdue or hopeless
     cause = Cause()

@@ -35,6 +35,11 @@ class Crash(NamedTuple):
         return self.end.reason == "OOMKilled"
 
     @property
+    def was_killed(self) -> bool:
+        """As the kubelet does when a probe fails, so its last words need not be the cause."""
+        return self.end.exit_code in (0, 137, 143)
+
+    @property
     def is_a_pattern(self) -> bool:
         """A container that was killed once, and is starting again, has no fault."""
         return not self.container.state.running or self.container.restart_count > 1
@@ -57,10 +62,6 @@ class LastWords(NamedTuple):
     lines: tuple[LogLine, ...] = ()  # the last first
     was_read: bool = False  # its log
     is_overcome: bool = False  # it lacked something that is there by now
-
-    @property
-    def is_fatal(self) -> bool:
-        return any(each.is_fatal for each in self.lines)
 
     @property
     def quote(self) -> str:
@@ -103,11 +104,12 @@ def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool
         return LastWords(was_read=was_read)
     fatal: list[Said] = [(sources[0], line) for line in lines[:1] if line.is_fatal]
     lack = lack_in(snapshot, ref, fatal)
-    if lack or not fatal or lines[0].persists:  # else it died of something other than a lack
+    # What it kept failing at comes next, unless it died of something else.
+    if not lack and (crash.was_killed or not fatal or lines[0].persists):
         others = (*sources, *its_own, *logs)
         tried = [(log, e) for log in others for e in (*log.claiming, *log.errors) if e.persists]
-        vague = [(sources[0], line) for line in lines[:1]]
-        lack = lack_in(snapshot, ref, [*fatal, *tried]) or lack_in(snapshot, ref, vague)
+        last = [(sources[0], line) for line in lines[:1]]
+        lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, last)
     was_lacking = (*lines[:1], *(e for e in sources[0].claiming if e.persists and not fatal))
     is_over = not lack and any(is_overcome(snapshot, line) for line in was_lacking)
     return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over)

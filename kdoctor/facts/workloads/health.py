@@ -21,7 +21,6 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 
 CRASHES = "crashes"  # the `part` of a finding about a workload that does not work
-_KILLED = (0, 137, 143)  # as by the kubelet, when a probe fails
 
 
 class Failure(NamedTuple):
@@ -63,7 +62,7 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
         restart = snapshot.options.kubectl("delete", crash.pod.object)
         summary = "What it lacked is there by now. Wait for its next restart, or replace the pod"
         advice = Advice(summary, restart if ref.kind != "Pod" and ref.kind != "Job" else None)
-    elif not words.is_fatal and crash.end.exit_code in _KILLED:
+    elif crash.was_killed:
         probe = why_not_started(snapshot, ref)
         if probe and "probe" in probe.says:
             logged = (f"it logged {said(each)}" for each in words.lines)

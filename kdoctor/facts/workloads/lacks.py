@@ -31,7 +31,7 @@ def lack_of(snapshot: Snapshot, account: str, claims: Sequence[Claim]) -> Lack |
     true = [each for each in dict.fromkeys(claims) if still_holds(snapshot, each)]
     if missing := [each for each in true if isinstance(each, Unserved)]:
         cause, crds = unserved.cause_of(snapshot, account, missing)
-        details = {"apis": [str(each) for each in missing], "crds": crds}
+        details: dict[str, Any] = {"apis": [str(each) for each in missing], "crds": crds}
         return Lack(replace(cause, is_fault=True), tuple(missing), details)
     if denied := [each for each in true if isinstance(each, Denied)]:
         own = [each for each in denied if each.account == denied[0].account]

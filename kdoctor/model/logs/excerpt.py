@@ -25,7 +25,10 @@ _IN_VAIN = re.compile(
 _LEAVING = re.compile(
     r"(?i)[^:]{0,60}(?:exit|shut|stop|terminat|clos(?:ed|ing)|finished|wait completed)[^:]{0,80}"
 )
-_RETRIES = re.compile(r"(?i)failed to (?:list|watch)|before calling Start|get informer|retry")
+_RETRIES = re.compile(
+    r"(?i)failed to (?:list|watch)|before calling Start|get informer|retry|try again|requeu"
+    r"|Reconciler error"
+)
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
 
 

@@ -5,7 +5,6 @@ Every pattern takes linear time, since a log may hold anything.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -15,21 +14,27 @@ import msgspec
 Level = Literal["info", "warning", "error", "fatal"]
 
 _LONGEST_LINE = 16_000
-_LEVELS: dict[str, Level] = {
-    word: level
-    for level, words in (
-        ("info", "i inf info notice d dbg debug trc trace fine 10 20 30"),
-        ("warning", "w wrn warn warning 40"),
-        ("error", "e err erro error fail severe dpanic 50"),
-        ("fatal", "f ftl fata fatal crit critical panic emerg alert 60"),
-    )
-    for word in words.split()
-}  # type: ignore[misc]
+_SPELLINGS: dict[Level, str] = {
+    "info": "i inf info notice d dbg debug trc trace fine 10 20 30",
+    "warning": "w wrn warn warning 40",
+    "error": "e err erro error fail severe dpanic 50",
+    "fatal": "f ftl fata fatal crit critical panic emerg alert 60",
+}
+_LEVELS = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "@level", "l")
 _MESSAGE_KEYS = ("msg", "message", "@message", "event", "m")
-_ERROR_KEYS = ("error", "err", "error.message", "error.error", "exception", "exc_info", "thrown")
+_ERROR_KEYS = (
+    "error",
+    "err",
+    "error.message",
+    "err.message",
+    "error.error",
+    "exception",
+    "exc_info",
+    "thrown",
+)
 
-_KUBELET_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d{1,9})?(Z|[+-]\d\d:\d\d) ")
+_KUBELET_TIME = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)) ")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffd]")
 _KLOG = re.compile(r"([IWEF])\d{4} [\d:.]{8,18} {1,8}\d{1,8} \S{1,200}\] ")
@@ -41,12 +46,14 @@ _LEVEL_WORD = re.compile(
     r"(?:\[\d{1,9}\]| {0,8}[\])>]|(?=[\s:|]))[\s:|-]{0,9}"
 )
 _LOGGER = re.compile(r"(?:\[[^\]]{1,80}\] {1,9}){0,2}[\w.$]{1,200}(?::\d{1,6})? {1,9}[-:] ")
+_PREAMBLE = re.compile(r"^(?:[\d/-]{10}[ T][\d:.,]{8,18}Z? )?(?:\S{1,200}\.go:\d{1,6}: )?")
 _FATAL = re.compile(
     r"panic: |fatal error: |Exception in thread |Unhandled exception|thread '.{0,80} panicked at "
 )
+_LOST_A_RACE = "the object has been modified"  # routine, and retried at once
 _TRACEBACK = "Traceback (most recent call last)"
 _EXCEPTION = re.compile(
-    r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}(?::|$)|Caused by: "
+    r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}(?::|$)|Caused by:"
 )
 _FRAME = re.compile(
     r"goroutine \d|created by |\[signal |During handling of|The above exception|note: run with"
@@ -66,57 +73,69 @@ class Record:
     text: str  # its message and its error, without the time, the caller and other fields
     whole: str = ""
     fields: dict[str, str] = field(default_factory=dict)
-    time: datetime | None = None
+    stamp: str = ""  # the kubelet's
     raised: str = ""  # the exception that its traceback ends in
 
     @property
+    def time(self) -> datetime | None:
+        try:
+            return msgspec.convert(self.stamp, datetime)
+        except msgspec.ValidationError:
+            return None
+
+    @property
     def words(self) -> str:
-        return ": ".join(filter(None, (self.text.rstrip(":." if self.raised else ""), self.raised)))
+        if not self.raised or (self.raised.partition(": ")[2] or self.raised) in self.text:
+            return self.text
+        return f"{self.text.rstrip(':.')}: {self.raised}" if self.text else self.raised
 
     @property
     def is_error(self) -> bool:
         if self.level in ("error", "fatal") or self.raised:
-            return True
+            return _LOST_A_RACE not in self.text
         if self.level == "info":
             return any(self.fields.get(key) for key in _ERROR_KEYS) and self._sounds_bad
         return self._sounds_bad
 
     @property
     def _sounds_bad(self) -> bool:
-        return bool(_TROUBLE.search(self.text))
+        return bool(_TROUBLE.search(self.text)) and _LOST_A_RACE not in self.text
 
 
 def records_of(log: str) -> list[Record]:
     records: list[Record] = []
     in_traceback = False  # Python's, whose first line that is not indented is the exception
-    for time, line in _lines(log):
+    wraps_the_cause = False
+    for stamp, line in _lines(log):
         last = records[-1] if records else None
         if line.startswith(_TRACEBACK):
             in_traceback = True
             if not (last and last.is_error):  # nothing has caught it
-                records.append(Record("fatal", "", time=time))
+                records.append(Record("fatal", "", stamp=stamp))
         elif last and (line[0].isspace() or _FRAME.match(line)):
+            wraps_the_cause |= line.startswith("The above exception")
             _continue(last, line)
-        elif last and (in_traceback or (last.is_error and _EXCEPTION.match(line))):
-            last.raised, in_traceback = line.removeprefix("Caused by: "), False
-            last.whole += f" {line}"
-        elif last and last.level == "fatal" and last.text.endswith(":"):  # as Rust panics
-            last.raised = line
+        elif last and (in_traceback or _is_its_exception(last, line)):
+            if not (wraps_the_cause and last.raised):
+                last.raised = line.removeprefix("Caused by: ")
+            last.whole, in_traceback = f"{last.whole} {line}"[:_LONGEST_LINE], False
         else:
             records.append(record := _record(line))
-            record.time, record.whole = time, line
+            record.stamp, record.whole, wraps_the_cause = stamp, line, False
     return records
 
 
-def _lines(log: str) -> Iterator[tuple[datetime | None, str]]:
+def _is_its_exception(record: Record, line: str) -> bool:
+    is_a_panics = record.level == "fatal" and record.words.endswith(":")  # as Rust prints it
+    return is_a_panics or bool(_EXCEPTION.match(line) and record.is_error)
+
+
+def _lines(log: str) -> Iterator[tuple[str, str]]:
     for line in log.split("\n"):
-        time = None
-        if stamp := _KUBELET_TIME.match(line):
-            with suppress(ValueError):
-                time = datetime.fromisoformat(stamp[1] + stamp[2].replace("Z", "+00:00"))
+        stamp = _KUBELET_TIME.match(line)
         text = _COLOUR.sub("", line[stamp.end() if stamp else 0 :][:_LONGEST_LINE]).rstrip()
         if text and not _NOT_TEXT.search(text):
-            yield time, text
+            yield stamp[1] if stamp else "", text
 
 
 def _continue(record: Record, line: str) -> None:
@@ -134,15 +153,14 @@ def _record(line: str) -> Record:
         level, rest = _LEVELS[header[1].lower()], line[header.end() :]
         if message := _STRING.match(rest):
             return _structured(level, _unquoted(message[0]), _pairs(rest[message.end() :]))
-        return Record(level, rest)
+        return Record(level, _PREAMBLE.sub("", rest))
     if _FATAL.match(line):
         return Record("fatal", line)
-    if "=" in line and (fields := _pairs(line)).keys() & {"level", "lvl", "msg"}:
-        if _PAIR.match(line):
-            return _structured(None, "", fields)
+    if _PAIR.match(line) and (fields := _pairs(line)).keys() & {"level", "lvl", "msg"}:
+        return _structured(None, "", fields)
     if word := _LEVEL_WORD.search(line, 0, 120):
         return _after_level(_LEVELS[word[1].lower()], line[word.end() :])
-    return Record("error" if _EXCEPTION.match(line) else None, line)
+    return Record("error" if _EXCEPTION.match(line) else None, _PREAMBLE.sub("", line))
 
 
 def _after_level(level: Level, rest: str) -> Record:
@@ -163,7 +181,8 @@ def _structured(level: Level | None, message: str, fields: dict[str, str]) -> Re
         error = inner[-1].words
     level = level or _LEVELS.get(first(_LEVEL_KEYS).lower())
     parts = (message or first(_MESSAGE_KEYS) or fields.get("fields.message"), error)
-    return Record(level, ": ".join(filter(None, parts)), fields=fields)
+    text = ": ".join(_PREAMBLE.sub("", each) for each in parts if each)
+    return Record(level, text, fields=fields)
 
 
 def _json_fields(text: str) -> dict[str, str]:

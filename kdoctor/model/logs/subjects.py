@@ -29,7 +29,7 @@ def _is_about(record: Record, ref: ObjectRef) -> bool:
         return False
     if (stated := record.fields.get("namespace")) and record.fields.get("name"):
         return (stated, record.fields["name"]) == (ref.namespace or stated, ref.name)
-    return any(_names_it(line, found, ref) for found in _occurrences(line, ref.name))
+    return any(_names_it(line, found, ref) for found in _occurrences(line, ref))
 
 
 def is_about_any_object(record: Record) -> bool:
@@ -37,8 +37,10 @@ def is_about_any_object(record: Record) -> bool:
     return "name" in keys or bool(_PATH.search(record.whole))
 
 
-def _occurrences(line: str, name: str) -> list[re.Match[str]]:
-    word = rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)"
+def _occurrences(line: str, ref: ObjectRef) -> list[re.Match[str]]:
+    """Rust's controllers write `name.namespace`."""
+    name, namespace = re.escape(ref.name), re.escape(ref.namespace or "")
+    word = rf"(?<![\w.-]){name}(?:\.{namespace})?(?![\w/-]|\.\w)"
     return list(re.finditer(word, line))
 
 
@@ -46,7 +48,7 @@ def _names_it(line: str, found: re.Match[str], ref: ObjectRef) -> bool:
     before = line[max(0, found.start() - 100) : found.start()]
     above = re.split(r"[^\w.-]", before[:-1])[-1] if before.endswith("/") else None
     is_its_kind = ref.kind.lower() in (above or "").lower()
-    if above and not is_its_kind:
+    if above and not is_its_kind and found[0] == ref.name:
         return above == ref.namespace
     stated = set(_STATED_NAMESPACE.findall(line))
     if ref.namespace and stated and ref.namespace not in stated:

@@ -1,8 +1,13 @@
 import pytest
 
-from kdoctor.checks.controllers.missing_apis import named_in
+from kdoctor.facts.workloads.lacks import still_holds
 from kdoctor.model.discovery import Discovery
+from kdoctor.model.logs.claims import claims_in
+from kdoctor.model.options import Options
+from kdoctor.model.queries import Answer
 from kdoctor.model.refs import Resource
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.crds import CRDS
 
 SERVED = Discovery(
     (Resource("acme.io", "widgets", "Widget", True, ("v1",)),), {"down.io/v1": "stale"}
@@ -34,4 +39,6 @@ NOT_FOUND = "the server could not find the requested resource"
     ],
 )
 def test_what_a_message_names(message, named):
-    assert named_in(message, SERVED) == ([named] if named else [])
+    snapshot = Snapshot(None, None, SERVED, Options(), answers={CRDS.key: Answer()})
+    missing = [str(each) for each in claims_in(message) if still_holds(snapshot, each)]
+    assert missing == ([named] if named else [])

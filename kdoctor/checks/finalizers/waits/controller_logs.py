@@ -65,9 +65,9 @@ def identified_by_log(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Verdi
     for ref, failure in zip(suspects, failures, strict=True):
         claims = failure.lack.claims if failure and failure.lack else ()
         if any(isinstance(each, Denied) and each.group == resource.group for each in claims):
-            state = "down" if failure and failure.shows_as == "crashes" else "running"
+            crashes = failure and failure.shows_as == "crashes"
             evidence = (
                 f"{ref} is its controller, since it asks for {resource.group or resource.name}"
             )
-            return Verdict(state, (evidence,), (ref,))
+            return Verdict("down" if crashes else "running", (evidence,), (ref,))
     return verdict

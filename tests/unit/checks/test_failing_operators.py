@@ -1,0 +1,157 @@
+from functools import partial
+
+import pytest
+
+from tests.lab import objects, operator_pods
+from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report
+from tests.lab.operator_pods import WATCHING, WIDGETS, denial, failed_watch, operator_objects
+
+container = partial(operator_pods.container, now=NOW)
+GADGETS = objects.rule(["acme.io"], ["gadgets"], WATCHING)
+NO_GADGETS = 'no matches for kind "Gadget" in version "acme.io/v1"'
+NO_SECRETS = failed_watch(denial("list", "secrets"))
+GAVE_UP = "ERROR problem running manager: failed to wait for gadget caches to sync"
+
+
+def scene(logs, *statuses, rules=(WIDGETS, GADGETS), more=()):
+    statuses = statuses or (container(),)
+    role, binding, deployment, pod = operator_objects(statuses, rules)
+    deployment["status"] = {"readyReplicas": int(all(each["ready"] for each in statuses))}
+    pod |= {"status": operator_pods.pod_status(*statuses), "logs": logs}
+    return [role, binding, deployment, pod, objects.widget("shop/other"), *more]
+
+
+def found(*args, check="controllers", **more):
+    return report(FakeCluster(*scene(*args, **more)), check).findings
+
+
+@pytest.mark.parametrize(
+    ("logs", "statuses", "code", "says"),
+    [
+        ({"main": NO_SECRETS}, [], "controller-forbidden", "may not list secrets"),
+        ({"main": failed_watch(NO_GADGETS)}, [], "controller-api-missing", "CRD gadgets.acme.io"),
+        (
+            {"main": "WARNING Unresolved resources: gadgets.v1.acme.io\n" * 2},
+            [],
+            "controller-api-missing",
+            "CRD gadgets.acme.io",
+        ),
+        (
+            {"main previous": failed_watch(NO_GADGETS) + GAVE_UP},
+            [container(restarts=1)],
+            "controller-api-missing",
+            "keeps restarting, since it needs the CRD gadgets.acme.io",
+        ),
+        (
+            {"main previous": failed_watch(NO_GADGETS) + "FATAL invalid duration 5x"},
+            [container(crashing=True)],
+            "controller-crashing",
+            'crashes with "invalid duration 5x"',
+        ),
+        (
+            {"main": failed_watch(NO_GADGETS), "proxy previous": "ERROR connection refused"},
+            [container(), container("proxy", crashing=True, exitCode=143)],
+            "controller-api-missing",
+            "CRD gadgets.acme.io",
+        ),
+        (
+            {"main previous": NO_SECRETS},
+            [container(crashing=True, reason="OOMKilled")],
+            "controller-crashing",
+            "crashes with OOMKilled",
+        ),
+        (
+            {"main previous": "panic: nil map"},
+            [container(restarts=7)],
+            "controller-crashing",
+            'keeps restarting with "panic: nil map"',
+        ),
+    ],
+)
+def test_the_headline_is_the_cause(logs, statuses, code, says):
+    [finding] = found(logs, *statuses)
+    assert finding.code == code
+    assert says in finding.message
+
+
+@pytest.mark.parametrize(
+    ("logs", "statuses"),
+    [
+        ({"main": failed_watch(denial("list", "widgets", "acme.io"))}, []),
+        ({"main": failed_watch(NO_GADGETS.replace("Gadget", "Widget"))}, []),
+        ({"main": f"ERROR {NO_GADGETS}\nINFO started"}, []),
+        ({"main": f"WARN skipping the controller: {NO_GADGETS}\n" * 3}, []),
+        ({"main": f"{ago(hours=2)} {NO_SECRETS}"}, []),
+        ({"main": failed_watch(denial("create", "events"))}, []),
+        ({"main": failed_watch(denial("list", "secrets", account="shop:tenant"))}, []),
+        ({"main": "ERROR [shop/other] size must be a number\n" * 9}, []),
+        ({"main previous": "panic: once"}, [container(restarts=1)]),
+        ({"main previous": "panic: at first"}, [container(restarts=5, ran=2, up=900)]),
+        ({"main previous": "panic: rarely"}, [container(restarts=9, ran=86400)]),
+        (
+            {"main previous": f"FATAL {denial('list', 'widgets', 'acme.io')}"},
+            [container(restarts=5)],
+        ),
+    ],
+    ids=[
+        *("the right is back", "the CRD is back", "an optional type", "it does without"),
+        *("long ago", "Events", "a tenant's account", "one bad object", "one restart"),
+        *("it has recovered", "rare restarts", "what it died of is mended"),
+    ],
+)
+def test_an_operator_that_works_raises_nothing(logs, statuses):
+    assert found(logs, *statuses) == ()
+
+
+def test_a_rule_for_other_names_does_not_count():
+    named = objects.rule([""], ["secrets"]) | {"resourceNames": ["tls"]}
+    [finding] = found({"main": NO_SECRETS}, rules=(WIDGETS, GADGETS, named))
+    rule = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list", "watch"]}
+    assert finding.details["rules"] == [rule]
+
+
+def test_a_role_that_is_gone_is_named():
+    _, *rest = scene({"main": failed_watch(denial("list", "widgets", "acme.io"))})
+    established = {"conditions": [{"type": "Established", "status": "True"}]}
+    crd = objects.crd() | {"status": established}
+    [finding] = report(FakeCluster(*rest, crd), "controllers").findings
+    assert "its ClusterRole acme-operator is gone" in finding.message
+
+
+def stuck(**fields):
+    return deleted(objects.widget("shop/a", finalizers=["acme.io/cleanup"], **fields), minutes=30)
+
+
+def held(log, widget):
+    [finding] = found({"main": log}, rules=[WIDGETS], more=[widget], check="finalizers")
+    return finding
+
+
+def test_evidence_from_before_the_deletion_never_leads():
+    old = {"type": "Ready", "status": "False", "message": "provisioning failed"}
+    widget = stuck(status={"conditions": [old | {"lastTransitionTime": ago(hours=5)}]})
+    finding = held(f"{ago(hours=1)} ERROR [shop/a] out of quota", widget)
+    assert "held by acme.io/cleanup" in finding.message
+    assert any("provisioning failed" in each for each in finding.evidence)
+    assert "out of quota" not in repr(finding)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {
+            "metadata": {
+                "annotations": {"x.org/delete": '{"retries": 3, "message": "it is in use"}'}
+            }
+        },
+        {"metadata": {"annotations": {"x.org/last-error": "cannot delete: it is in use"}}},
+        {"status": {"x": {"progress": {"delete": {"failure": True, "message": "it is in use"}}}}},
+    ],
+)
+def test_an_error_that_a_framework_keeps_on_the_object_counts(fields):
+    assert "it is in use" in held("", stuck(**fields)).message
+
+
+def test_a_copy_of_the_object_in_an_annotation_is_not_quoted():
+    copy = {"x.org/last-handled": '{"spec": {"message": "failed hunter2"}}', "x.org/note": "error"}
+    assert "annotation" not in repr(held("", stuck(metadata={"annotations": copy})))

@@ -1,0 +1,156 @@
+"""The samples are written for these tests, in the forms that common loggers use."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kdoctor.model.logs.claims import Denied, Unserved, claims_in
+from kdoctor.model.logs.excerpt import excerpt_of
+from kdoctor.model.logs.records import records_of
+from kdoctor.model.logs.subjects import errors_about
+from kdoctor.model.refs import ObjectRef
+
+ORDERS = ObjectRef("acme.io", "Widget", "shop", "orders", "5f0c-77")
+WHY = "the bucket is not empty"
+FORMS = {
+    "zap as JSON": json.dumps(
+        {"level": "error", "msg": "Reconciler error", "controllerKind": "Widget"}
+        | {"namespace": "shop", "name": "orders", "error": WHY, "stacktrace": "main.go\n\tx.go:1"}
+    ),
+    "zap's console form": "2026-01-01T00:00:00Z\tERROR\tcontroller\tReconciler error\t"
+    f'{{"Widget": {{"name": "orders", "namespace": "shop"}}, "error": "{WHY}"}}\n'
+    "sigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).reconcileHandler\n"
+    "\t/go/controller.go:329\n"
+    "sigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller[...]).Start.func2.2\n"
+    "\t/go/controller.go:227",
+    "klog": f'E0101 00:00:00.000001       1 sync.go:88] error syncing "shop/orders": {WHY}',
+    "structured klog": 'E0101 00:00:00.000001       1 sync.go:88] "Sync failed" '
+    f'err="{WHY}" widget="shop/orders"',
+    "klog with an error of several lines": 'E0101 00:00:00.000001       1 sync.go:88] "Failed" '
+    f'widget="shop/orders" err=<\n\t{WHY}\n >',
+    "logfmt": f'time="2026-01-01T00:00:00Z" level=error msg="cleanup failed" error="{WHY}" '
+    "name=orders namespace=shop",
+    "logfmt at the level info": f'ts=1 level=info msg="cleanup failed" err="{WHY}" key=shop/orders',
+    "logrus in colour": f"\x1b[31mERRO\x1b[0m[0042] cannot delete shop/orders: {WHY}",
+    "Python": "[2026-01-01 00:00:00,001] kopf.objects [ERROR   ] [shop/orders] Handler failed.\n"
+    'Traceback (most recent call last):\n  File "op.py", line 3, in delete\n    drop()\n'
+    f"storage.Refused: {WHY}",
+    "Python with a wrapped error": "ERROR:root:Cannot delete shop/orders\n"
+    f'Traceback (most recent call last):\n  File "a.py", line 1\nOSError: {WHY}\n\n'
+    "The above exception was the direct cause of the following exception:\n\n"
+    'Traceback (most recent call last):\n  File "b.py", line 2\nHandlerError: it failed',
+    "Java": "2026-01-01 00:00:00 ERROR [main] Reconciler:77 - Widget(shop/orders): cleanup failed\n"
+    "java.util.concurrent.CompletionException: wrapped\n\tat a.B.c(B.java:1)\n"
+    f"Caused by: io.acme.StorageException: {WHY}\n\tat a.D.e(D.java:2)\n\t... 3 more",
+    "Rust": "2026-01-01T00:00:00.000001Z  WARN reconciling object{object.ref=Widget.v1.acme.io/"
+    f"orders.shop}}: controller: reconcile failed: {WHY}",
+    "pino": json.dumps({"level": 50, "msg": "failed", "err": {"message": WHY}, "uid": ORDERS.uid}),
+}
+
+
+def about(log, ref=ORDERS):
+    return excerpt_of(errors_about(records_of(log), ref), False, are_chosen=True).errors
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_error_about_an_object_is_found_and_folded(form):
+    other = FORMS[form].replace("orders", "orders-2").replace(WHY, "no").replace("5f0c", "1")
+    [line] = about("\n".join([FORMS[form], "all is well with shop/orders", FORMS[form], other]))
+    assert WHY in line.text
+    assert line.count == 2
+    assert not any(noise in line.text for noise in ("2026", ".go:", "\x1b", "B.java", "op.py"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'level=error msg="failed" name=orders namespace=other',
+        'E0101 00:00:00.000001 1 a.go:1] error syncing "other/orders": no',
+        '{"level":"error","msg":"no","controllerKind":"Gadget","namespace":"shop","name":"orders"}',
+        "ERROR too many orders are waiting",
+        'level=error msg="failed" namespace=orders',
+        'level=error msg="shop/orders: the object has been modified; please apply your changes"',
+        'level=info msg="deleting shop/orders" error=""',
+    ],
+)
+def test_a_namesake_or_routine_news_is_no_error_about_it(line):
+    assert about(line) == ()
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("flag provided but not defined: -x\nUsage of op:\n  -a\tan error rate", "not defined: -x"),
+        ("Error: unknown flag: --x\nUsage:\n  op [flags]\n\nFlags:\n  -h  help", "flag: --x"),
+        ("exec /manager: exec format error", "exec format error"),
+        ("no licence", "no licence"),
+        (
+            "panic: runtime error: index out of range\n\ngoroutine 1 [running]:\nmain.main()\n"
+            "\t/src/main.go:9 +0x1d\nexit status 2",
+            "index out of range",
+        ),
+        ("thread 'main' panicked at src/main.rs:4:5:\nPORT is no number", "PORT is no number"),
+        ("Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'HOST'", "'HOST'"),
+        (
+            'Exception in thread "main" java.lang.IllegalStateException: no\n\tat a.B.c(B:1)\n'
+            "Caused by: java.net.UnknownHostException: kafka\n\t... 1 more",
+            "UnknownHostException: kafka",
+        ),
+        (
+            'level=error msg="no CRD for metrics"\nlevel=info msg="starting"\n'
+            'level=error msg="invalid interval 5x"\nlevel=info msg="Stopping the caches"',
+            "invalid interval 5x",
+        ),
+        ("F0101 00:00:00.000001       1 main.go:9] cannot bind to port 80", "bind to port 80"),
+    ],
+)
+def test_last_words(log, words):
+    [last] = [each for each in excerpt_of(records_of(log), has_ended=True).errors if each.is_fatal]
+    assert words in last.text
+
+
+def test_an_error_that_it_outlived_is_not_its_last_words():
+    log = 'level=error msg="no metrics"\nlevel=info msg="serving"'
+    assert not any(each.is_fatal for each in excerpt_of(records_of(log), has_ended=True).errors)
+
+
+DENIAL = (
+    'secrets "db" is forbidden: User "system:serviceaccount:ops:acme" cannot get resource '
+    '"secrets" in API group "" in the namespace "shop"'
+)
+
+
+@pytest.mark.parametrize(
+    ("error", "claim"),
+    [
+        (DENIAL, Denied("ops/acme", "get", "secrets", "", "shop", "db")),
+        (json.dumps(json.dumps(DENIAL)), Denied("ops/acme", "get", "secrets", "", "shop", "db")),
+        (
+            "GET at: https://10.0.0.1/apis/acme.io/v1/namespaces/a/gadgets?watch=1. Not Found",
+            Unserved("gadgets", "acme.io", "v1"),
+        ),
+        ("GET at: https://10.0.0.1/apis/acme.io/v1/namespaces/a/gadgets/one: Not Found", None),
+    ],
+)
+def test_claims(error, claim):
+    assert claims_in(error) == ([claim] if claim else [])
+
+
+def test_a_line_about_another_object_gives_its_claim_but_not_its_words():
+    log = json.dumps({"level": "error", "name": "x", "msg": "as hunter2", "error": DENIAL})
+    excerpt = excerpt_of(records_of(log), has_ended=False)
+    assert excerpt.claiming[0].claims[0].resource == "secrets"
+    assert "hunter2" not in repr(excerpt)
+
+
+PIECES = [*'\n\t {}"=\\', "ERROR ", "panic: ", "Caused by:", "Traceback (most recent call last)"]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, *FORMS.values()]) | st.text(max_size=5)), st.booleans())
+def test_any_log_gives_at_most_three_lines_of_text(pieces, has_ended):
+    lines = excerpt_of(records_of("".join(pieces)), has_ended).errors
+    assert len(lines) <= 3
+    assert not any(sign in each.text for each in lines for sign in "\n\r\x1b\0")
