@@ -55,8 +55,8 @@ _TRACEBACK = "Traceback (most recent call last)"
 _EXCEPTION = re.compile(
     r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}(?::|$)|Caused by:"
 )
-_FRAME = re.compile(
-    r"goroutine \d|created by |\[signal |During handling of|The above exception|note: run with"
+_CONTINUES = re.compile(
+    r"\s(?!INFO|WARN)|goroutine \d|created by |\[signal |During handling of|The above exception|note: run with"
     r"|stack backtrace:|exit status \d|[\w.@%/-]{1,300}\.(?:\(\*?\S{1,200}|\w\S{0,200}\(.*\))$"
     r"|[\w.-]{1,80}/[\w.@%/-]{1,300}\.[\w.\[\]]{1,200}$|(?:main|runtime)\.[\w.]{1,80}$|panic\("
 )
@@ -112,7 +112,7 @@ def records_of(log: str) -> list[Record]:
             in_traceback = True
             if not (last and last.is_error):  # nothing has caught it
                 records.append(Record("fatal", "", stamp=stamp))
-        elif last and (line[0].isspace() or _FRAME.match(line)):
+        elif last and _CONTINUES.match(line):
             wraps_the_cause |= line.startswith("The above exception")
             _continue(last, line)
         elif last and (in_traceback or _is_its_exception(last, line)):
