@@ -67,7 +67,7 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     troubled = [*(others | {k: e for k, e in known.items() if _is_troubled(snapshot, e)}).values()]
     troubled.sort(key=lambda each: each.ref.key not in known)
     suspects = [e for e in known.values() if e not in troubled and _is_suspect(snapshot, e)]
-    examined = [*troubled, *suspects]
+    examined = list(dict.fromkeys([*_subject(snapshot, sets), *troubled, *suspects]))
     found: list[Finding | Untested] = all_of(
         _examine(snapshot, each, with_logs=number < _MOST_WORKLOADS)
         for number, each in enumerate(examined)
@@ -75,6 +75,14 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     if beyond := [each.ref for each in examined[_MOST_WORKLOADS:] if each.ref.key in known]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
     return found
+
+
+def _subject(snapshot: Snapshot, sets: list[Workload]) -> list[Workload]:
+    """That of `why` is examined like an operator, whatever it is."""
+    if not (ref := snapshot.options.inquiry.subject):
+        return []
+    pods = live_pods(snapshot, ref) if (ref.group, ref.kind) == ("", "Pod") else ()
+    return [*(each for each in sets if each.ref.key == ref.key), *map(_bare, pods)]
 
 
 def _pod_set_queries(snapshot: Snapshot) -> list[Objects[KubeObject]]:
@@ -113,6 +121,10 @@ def _workload(snapshot: Snapshot, pod: PodHealth) -> Workload:
     for each in _by_namespace(snapshot).get(pod.metadata.namespace, ()):
         if each.has_pod(pod.object, pod.metadata.labels) and pod in live_pods(snapshot, each.ref):
             return each
+    return _bare(pod)
+
+
+def _bare(pod: PodHealth) -> Workload:
     meta = pod.metadata
     return Workload(
         pod.object, pod.account, (), False, "", meta.owner_references, False, meta.labels
@@ -140,7 +152,8 @@ def _is_suspect(snapshot: Snapshot, workload: Workload) -> bool:
 
 def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterator[Finding]:
     ref = workload.ref
-    is_operator = operators.is_operator(snapshot, workload)
+    subject = snapshot.options.inquiry.subject
+    is_operator = operators.is_operator(snapshot, workload) or (subject and subject.key == ref.key)
     if not (is_operator or operators.handles_a_finalizer(snapshot, workload)):
         # Whatever crashes for want of a kind is a controller, though no role shows it.
         failure = failure_of(snapshot, ref, False)

@@ -11,7 +11,7 @@ from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
 from kdoctor.model.logs.claims import Denied
 from kdoctor.model.operations import Json
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.rbac import PolicyRule, Role
@@ -78,15 +78,21 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
     bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
     own_words = stems_of([name, home]) | stems_of(name.split("-"))
 
+    is_of_an_add_on = any(each.group not in BUILT_IN_GROUPS for each in denied)
+
     def fits(ref: ObjectRef, role: Role) -> bool:
+        rules = role.rules or ()
         in_reach = all(ref.namespace in (None, each.namespace) for each in denied)
-        covers = all(any(_covers(rule, each) for rule in role.rules or ()) for each in denied)
-        is_for_it = ref.name.startswith(name) or not own_words.isdisjoint(phrases(ref.name))
-        is_shared = ref.name == name or ref.key not in bound
-        return in_reach and covers and is_for_it and is_shared and not grants.is_for_people(role)
+        if not (in_reach and all(any(_covers(e, claim) for e in rules) for claim in denied)):
+            return False
+        if ref.name == name:
+            return True
+        is_named_for_it = not own_words.isdisjoint(phrases(ref.name))
+        is_too_wide = any("*" in each.api_groups for each in rules)
+        is_spare = ref.key not in bound and not (is_too_wide or grants.is_for_people(role))
+        return is_spare and (is_named_for_it or is_of_an_add_on)
 
     fitting = [(ref, role) for ref, role in grants.roles(snapshot) if fits(ref, role)]
-    # A controller's own role is larger than those that its chart offers to people.
     fitting.sort(key=lambda each: (each[0].name != name, -len(each[1].rules or ())))
     return (ref for ref, _ in fitting)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from kdoctor.facts.objects.names import words_of
 from kdoctor.facts.workloads.bindings import account_in, accounts_of, bindings, role_of
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef, Resource
@@ -16,6 +17,7 @@ from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding, PolicyR
 _ACCOUNT = "system:serviceaccount"
 _WRITING = frozenset(["*", "update", "patch"])
 _ANY: frozenset[str] = frozenset()
+_PEOPLE = {"admin", "edit", "editor", "view", "viewer", "user", "readonly"}
 PURPOSE = "which rights workloads have"
 
 
@@ -53,9 +55,10 @@ class Grant(Struct, frozen=True, gc=False):
 
 
 def is_for_people(role: Role) -> bool:
-    """Kubernetes' own roles, and those that are added to them."""
+    """Kubernetes' own roles, those that are added to them, and those that charts offer."""
     marks = ("kubernetes.io/bootstrapping", f"{RBAC_GROUP}/aggregate-to-")
-    return any(key.startswith(marks) for key in role.metadata.labels)
+    is_marked = any(key.startswith(marks) for key in role.metadata.labels)
+    return is_marked or not _PEOPLE.isdisjoint(words_of(role.name))
 
 
 @derived

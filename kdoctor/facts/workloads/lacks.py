@@ -30,6 +30,8 @@ def lack_of(snapshot: Snapshot, account: str, claims: Sequence[Claim]) -> Lack |
     """Of the claims that hold. No right helps with a type that is not served, so that is first."""
     true = [each for each in dict.fromkeys(claims) if still_holds(snapshot, each)]
     if missing := [each for each in true if isinstance(each, Unserved)]:
+        in_full = {each.name for each in missing if each.group}
+        missing = [each for each in missing if each.group or each.name not in in_full]
         cause, crds = unserved.cause_of(snapshot, account, missing)
         details: dict[str, Any] = {"apis": [str(each) for each in missing], "crds": crds}
         return Lack(replace(cause, is_fault=True), tuple(missing), details)

@@ -56,7 +56,8 @@ _EXCEPTION = re.compile(
     r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}(?::|$)|Caused by:"
 )
 _CONTINUES = re.compile(
-    r"\s(?!INFO|WARN)|goroutine \d|created by |\[signal |During handling of|The above exception|note: run with"
+    r"\s(?!INFO|WARN)|goroutine \d|created by |\[signal |During handling of"
+    r"|The above exception|note: run with"
     r"|stack backtrace:|exit status \d|[\w.@%/-]{1,300}\.(?:\(\*?\S{1,200}|\w\S{0,200}\(.*\))$"
     r"|[\w.-]{1,80}/[\w.@%/-]{1,300}\.[\w.\[\]]{1,200}$|(?:main|runtime)\.[\w.]{1,80}$|panic\("
 )
