@@ -81,7 +81,7 @@ class ProgressBar:
         self._bar: Progress | None = None
 
     def __call__(self, what: str, done: int, total: int) -> None:
-        if done >= total or not sys.stderr.isatty():
+        if done >= total or not sys.stderr.isatty() or _console(sys.stderr).is_dumb_terminal:
             self.close()
             return
         if self._bar is None:

@@ -88,7 +88,7 @@ def _entry(alike: list[Step]) -> Entry:
         label=f"{word}: ",
         style=style,
         subject=f"{first.fix.summary}, on {first.what}" if has_reason else first.fix.summary,
-        cause=f": {first.reason if has_reason else first.what}",
+        cause=f": {first.reason}" if has_reason else f". On: {first.what}",
         ending=others(len(alike)),
         noun="step",
         number=len(alike),

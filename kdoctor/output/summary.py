@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kdoctor.engine.commands import is_repairable
+from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.engine.urgency import root_causes, urgency, widest_harms
 from kdoctor.model.findings import Harm, LinkedFinding
-from kdoctor.model.words import count
+from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line, printable, rows_of
 from kdoctor.output.shortening import ends_of, fitted, start_of
 from kdoctor.output.tree import LABELS, folded
@@ -36,6 +37,7 @@ class Entry:
     subject: str
     cause: str = ""  # with the punctuation that joins it to the subject
     ending: str = ""  # never cut
+    extra: str = ""  # left out unless all fits
     noun: str  # what it is counted as, if there is no room for it
     number: int = 1
     kind: Hashable = None
@@ -49,6 +51,8 @@ class Entry:
 
     def _wording(self, room: int) -> str:
         room -= len(self.opening + self.ending)
+        if len(whole := self.subject + self.cause) + len(self.extra) <= room:
+            return self.opening + whole + self.ending + self.extra
         if not self.cause:
             return self.opening + ends_of(self.subject, room) + self.ending
         subject = start_of(self.subject, max(room - len(self.cause), min(_SUBJECT, room // 2)))
@@ -64,7 +68,14 @@ def entries_of(findings: Sequence[LinkedFinding], with_info: bool = False) -> li
         return urgency(finding, harms), not is_repairable(finding)  # as `Next:` chooses
 
     groups = sorted(folded(sorted(roots, key=place)), key=lambda alike: place(alike[0]))
-    return [entry_of(alike, harms) for alike in groups]
+    symptoms = symptoms_by_cause(findings)
+    return [replace(entry_of(alike, harms), extra=_blocked(alike, symptoms)) for alike in groups]
+
+
+def _blocked(alike: Sequence[LinkedFinding], symptoms: Mapping[str, list[LinkedFinding]]) -> str:
+    """Their direct symptoms, which are often what someone came to ask about."""
+    objects = dict.fromkeys(e.object for each in alike for e in symptoms.get(each.id, ()))
+    return printable(f" Blocks {some(objects, 1)}.") if objects else ""
 
 
 def entry_of(alike: Sequence[LinkedFinding], harms: Mapping[str, Harm]) -> Entry:
