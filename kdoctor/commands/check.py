@@ -53,10 +53,13 @@ def check(source: Source, options: Options, job: Job, tell: Callable[[str], None
 
 def _report(source: Source, options: Options, job: Job) -> Report:
     snapshot = source.open(options)
+    # `preflight` adds a check of its own, which reads no more than the first.
+    is_preflight = options.change.preflight and not options.change.target_minor
+    names = job.names[:1] if is_preflight else job.names
     confinable = {
         name: each.confinement
         for name, each in job.registry.checks.items()
-        if each.confinement and set(job.names) <= {name} and each.confinement.homes(snapshot)
+        if each.confinement and set(names) <= {name} and each.confinement.homes(snapshot)
     }
     confinement = confinable.get(job.names[0]) if job.names else None
     if confinement:

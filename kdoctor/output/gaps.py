@@ -23,6 +23,7 @@ _ENDINGS = {
 }
 _NEVER_CUT = ("Not read", "Passed", "Note")
 _COMMAND = re.compile(r"(?:: |`)(?:kubectl|helm|kdoctor|flux|kustomize) [\w-]+ ")
+_QUOTED_COMMAND = re.compile(r"see `((?:kubectl|helm) [^`]+)`")
 _LAST_COMMAND = re.compile(r"(.*?:) ((?:kubectl|helm|kdoctor|flux|kustomize) [^`]*[^.`])")
 
 
@@ -39,6 +40,9 @@ def gap_lines(report: Report, with_coverage: bool, verbose: bool = False) -> Ite
         line = _line(label, sentence)
         if parts := _LAST_COMMAND.fullmatch(sentence):
             yield from (_line(label, parts[1]), Line(parts[2], 2, whole=True))
+        elif label not in _NEVER_CUT and (quoted := _QUOTED_COMMAND.search(sentence)):
+            what = sentence[: quoted.start()].partition(" (")[0].rstrip(" ;,:.")
+            yield replace(line, short=f"{start_of(what, 40)}; see {quoted[1]}", whole=True)
         elif label == "Examined":
             most_telling = sorted(report.examined, key=lambda each: each.startswith("0 "))
             yield on_one_row(line, text=", ".join(most_telling))

@@ -159,7 +159,10 @@ def closing_lines(steps: Sequence[Step], connection: Flags, saved: Path | None) 
 def run_table(runs: Sequence[RunSummary]) -> Iterator[Line]:
     for run in runs:
         yield Line(f"{run.command} in {run.context}", label=f"{run.id}  ", style="bold")
-        points = [f"{each.summary}: {some(each.objects)}" for each in run.changed[:_MOST_CHANGES]]
+        points = [
+            f"{each.summary}: {some(dict.fromkeys(each.objects))}"
+            for each in run.changed[:_MOST_CHANGES]
+        ]
         if rest := len(run.changed[_MOST_CHANGES:]):
             points.append(f"And {count(rest, 'other kind')} of change. -o json shows them all.")
         yield from (Line(each, 2, "- ") for each in points or ["It made no lasting change."])

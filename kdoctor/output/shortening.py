@@ -8,6 +8,7 @@ from kdoctor.output.lines import COLUMNS, Line, printable, rows_of
 
 _GAP = "..."
 _SHORTEST_NAME = 28
+_USUAL_NAME = 90  # only a longer one is cut again, to make room for several
 
 
 def fitted(line: Line, rows: int, wording: Callable[[int], str]) -> Line:
@@ -31,7 +32,7 @@ def start_of(text: str, room: int) -> str:
     if len(text) <= room:
         return text
     kept = text[: max(room - len(_GAP), 0) + 1]
-    words = kept.rpartition(" ")[0]
+    words = re.sub(r": .{0,12}$", "", kept.rpartition(" ")[0])  # no clause is left as a stump
     return (words if len(words) > room / 2 else kept[:-1]).rstrip(" ,:;.(") + _GAP
 
 
@@ -47,14 +48,11 @@ def ends_of(text: str, room: int) -> str:
 
 
 def with_short_names(text: str, room: int) -> str:
-    """If it is too long, names give up their middle, until each has half the room or less."""
+    """If it is too long, names that would take most of the room give up their middle."""
     text = printable(text)
-    longest = max(room // 2, _SHORTEST_NAME)
-    while len(text) > room and longest >= _SHORTEST_NAME:
-        half = (longest - len(_GAP)) // 2
-        text = re.sub(rf"(?<!\S)(?=\S{{{longest + 1}}})(\S{{{half}}})\S*(\S{{{half}}})", _CUT, text)
-        longest = longest * 2 // 3 if longest > 2 * _SHORTEST_NAME else 0
+    longest = max(room * 3 // 4, _SHORTEST_NAME)
+    while len(text) > room and longest:
+        end = rf"(\S{{{(longest - len(_GAP)) // 2}}})"
+        text = re.sub(rf"(?<!\S)(?=\S{{{longest + 1}}}){end}\S*{end}", rf"\1{_GAP}\2", text)
+        longest = longest * 2 // 3 if longest > _USUAL_NAME else 0
     return text
-
-
-_CUT = rf"\1{_GAP}\2"

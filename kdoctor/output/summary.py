@@ -17,7 +17,7 @@ from kdoctor.output.tree import LABELS, folded
 ROWS = 22  # of 24, so that a prompt of two lines fits too
 _ROWS_OF_AN_ENTRY = (5, 4, 3, 2)
 _MOST_OF_A_KIND = 3  # before other kinds of fault get their turn
-_SUBJECT = 44  # characters that it keeps, however long the cause is
+_SUBJECT = 56  # characters that it keeps, however long the cause is
 _LONGEST = 2000
 _LAST_CLAUSES = r"[,;] (?=.{0,90}$)"
 _NOUNS = {"error": "error", "warning": "warning", "info": "info finding"}
@@ -140,7 +140,7 @@ def within(room: int, entries: Sequence[Entry], rest: str) -> list[Line]:
     for rows in _ROWS_OF_AN_ENTRY if len(entries) <= room else ():
         lines = [each.line(rows) for each in entries]
         if rows_of(lines) <= room:
-            return lines
+            return _filled(room, lines, entries, rows + 1)
     shown: dict[int, Line] = {}
     for index in _by_claim(entries):
         # The widest harm's cause is worth more than one more line at the bottom.
@@ -150,6 +150,15 @@ def within(room: int, entries: Sequence[Entry], rest: str) -> list[Line]:
         shown[index] = line
     left = (each for index, each in enumerate(entries) if index not in shown)
     return [*(shown[index] for index in sorted(shown)), *_folded(left, rest)]
+
+
+def _filled(room: int, lines: list[Line], entries: Sequence[Entry], rows: int) -> list[Line]:
+    """Rows that are left over go to the first entries."""
+    for index, entry in enumerate(entries):
+        longer = [*lines[:index], entry.line(rows), *lines[index + 1 :]]
+        if rows_of(longer) <= room:
+            lines = longer
+    return lines
 
 
 def _by_claim(entries: Sequence[Entry]) -> list[int]:

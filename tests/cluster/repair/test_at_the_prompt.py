@@ -14,6 +14,10 @@ def behind_a_dead_webhook(api, *finalizers):
     return widget, scenes.install_webhooks(api, "acme", hook, refusing=widget)
 
 
+def result_of(terminal):
+    return [line for line in terminal.before.splitlines() if not line.startswith("Next: ")][-2:]
+
+
 def test_steps_run_in_the_order_of_their_numbers(api, proxy, proxied):
     behind_a_dead_webhook(api)
     # The same repair as for the widget, but this one has nothing to wait for.
@@ -48,6 +52,45 @@ def test_a_prompt_names_its_step_and_a_declined_one_is_not_waited_for(api, kdoct
     assert "Waiting for" not in terminal.before
     assert re.search(r"Declined: .*\s+\(step\s+2\)", terminal.before)
     assert (api.get(routine), bool(api.get(bucket))) == (None, True)
+
+
+def test_each_answer_counts_for_its_own_step(api, kdoctor):
+    bucket = scenes.stuck_widget(api, "shop/bucket", [CROSSPLANE])
+    widget = scenes.stuck_widget(api)
+    settings = api.create(objects.config_map("shop/settings", finalizers=["acme.io/other"]))
+    api.delete(settings)
+    flags = ("fix", *HARMLESS, "--harmless", "acme.io/other", *AT_ONCE)
+
+    terminal = kdoctor.at_terminal(*flags, NO_COLOR="1")
+    terminal.expect_exact("Apply 2 routine changes to lab? [y/N] ")
+    terminal.sendeof()
+    assert exit_code(terminal) == 1
+    assert "Type its name" not in terminal.before
+    assert result_of(terminal) == [
+        "Result: Nothing was changed.",
+        "Not done: 3 steps declined.",
+    ]
+
+    terminal = kdoctor.at_terminal(*flags, NO_COLOR="1")
+    terminal.expect_exact("[y/N] ")
+    terminal.sendline("n")
+    terminal.expect_exact("Type its name (bucket)")
+    terminal.sendline("bucket")
+    assert exit_code(terminal) == 1
+    assert result_of(terminal) == [
+        "Result: 1 step done.",
+        "Not done: 2 steps declined.",
+    ]
+    assert [bool(api.get(each)) for each in (bucket, widget, settings)] == [False, True, True]
+
+    terminal = kdoctor.at_terminal(*flags, NO_COLOR="1")
+    terminal.expect_exact("[y/N] ")
+    terminal.sendline("each")
+    for _ in range(2):
+        terminal.expect_exact("Apply 1 routine change to lab? [y/N] ")
+        terminal.sendline("y" if "Widget shop/a" in terminal.before else "n")
+    assert exit_code(terminal) == 1
+    assert [bool(api.get(each)) for each in (widget, settings)] == [False, True]
 
 
 def test_a_step_that_needs_a_declined_one_is_not_asked_about(api, kdoctor):
