@@ -97,9 +97,7 @@ class LogReader:
             if error.reason == "timeout":
                 self._silent_nodes[node] = error
             raise
-        if tail.startswith(_LOST):
-            raise ApiError("not-found", f"the node {node} no longer has that log")
-        return records_of(tail.decode(errors="replace"))
+        return [] if tail.startswith(_LOST) else records_of(tail.decode(errors="replace"))
 
     def _tail(self, query: Log) -> bytes:
         home, name = quote(query.pod.namespace or "", safe=""), quote(query.pod.name, safe="")

@@ -1,6 +1,7 @@
 """Time `check` on a cluster of production's proportions: healthy, and in three harder states."""
 
 from tests.bench import production_cluster as shape
+from tests.bench.logs import logs_to_read
 from tests.bench.measuring import await_calm, measure, median, say
 from tests.bench.reading import CHECK, await_health, time_reading
 from tests.bench.tables import at_most, print_costs, print_ratios
@@ -11,6 +12,8 @@ _VARIANTS = {
     "`check`, 7 CRDs in crds/ folders for each 1,000 pods": (shape.crds_folders, 0),
     "`check`, every operator gone": (shape.operators_gone, 1),
 }
+_WITH_LOGS = "`check`, the log of every operator read"
+_WITHOUT_LOGS = "the same with `--exclude pods/log`"
 
 
 def run(cluster, cleanup, options):
@@ -35,6 +38,17 @@ def _time_variants(cluster, blocks, runs):
         with variant(cluster.api, blocks):
             await_calm(cluster)
             yield name, median([measure(cluster, *CHECK, exit_code=exit_code) for _ in range(runs)])
+    yield from _time_logs(cluster, blocks, runs)
+
+
+def _time_logs(cluster, blocks, runs):
+    say(f"{_WITH_LOGS}...")
+    with logs_to_read(cluster, shape.all_operators(blocks)) as kubelet:
+        await_calm(cluster)
+        commands = CHECK, (*CHECK, "--exclude=pods/log")
+        turns = [[measure(cluster, *each) for each in commands] for _ in range(runs)]
+        say(f"Each run read {len(kubelet.requests) // runs} logs.")
+    yield from zip((_WITH_LOGS, _WITHOUT_LOGS), map(median, zip(*turns, strict=True)), strict=True)
 
 
 def _rows(readings, variants):
@@ -47,6 +61,8 @@ def _targets(readings, variants):
     yield from readings[-1].targets(over_floor=3, under_sweep=20, megabytes=250)
     small, large = ({"`check`": readings[end].check} | variants[end] for end in (0, -1))
     least, most = readings[0].size, readings[-1].size
-    for name in large:
+    added = large[_WITH_LOGS].seconds - large[_WITHOUT_LOGS].seconds
+    yield at_most(f"seconds that logs add, at {most:,}", 2, added)
+    for name in ("`check`", *_VARIANTS):
         growth = large[name].cpu_seconds / small[name].cpu_seconds
         yield at_most(f"CPU time at {most:,} ÷ at {least:,}: {name}", most / least, growth)

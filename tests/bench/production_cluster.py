@@ -34,6 +34,10 @@ def _operators(block):
     return [Operator(*each) for each in zip(_namespaces(block), CRDS, strict=False)]
 
 
+def all_operators(blocks):
+    return [operator for block in range(blocks) for operator in _operators(block)]
+
+
 def _finalized(block, operator, finalizers=("cleanup",)):
     homes = _namespaces(block)
     return [
@@ -174,7 +178,7 @@ def crds_folders(api, blocks):
 @contextmanager
 def operators_gone(api, blocks):
     """Their Deployments, pods and rights are deleted. Their CRDs and objects stay."""
-    operators = [operator for block in range(blocks) for operator in _operators(block)]
+    operators = all_operators(blocks)
 
     def remove(operator):
         api.delete(*operator.rbac())

@@ -1,30 +1,22 @@
 """Operators that crash, keep restarting, cannot start, or lack a right or a type."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.controllers import operators
-from kdoctor.checks.controllers.operators import PURPOSE
-from kdoctor.facts.workloads.crashes import crashes_of
+from kdoctor.checks.controllers.suspects import suspects
 from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.unserved import watched_by_role
-from kdoctor.facts.workloads.workloads import Workload, pod_sets
+from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Severity, Untested
-from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, Metadata
-from kdoctor.model.snapshot import Snapshot, all_of, derived
+from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import some
-from kdoctor.resources.pod_health import PodHealth, pod_health
-from kdoctor.resources.pod_sets import pod_set_queries
-from kdoctor.resources.sweep import listing
 
 CODES = {
     "controller-api-missing": Code(
@@ -51,103 +43,19 @@ CODES = {
         "Fix what the finding names, such as a missing Secret or an image that cannot be pulled.",
     ),
 }
-_FEW_NAMESPACES = 10
 _MOST_WORKLOADS = 60  # whose logs are read
 
 
 def findings(snapshot: Snapshot) -> list[Finding | Untested]:
-    snapshot.need(*operators.INPUTS, *_pod_set_queries(snapshot), *_pod_listing(snapshot))
-    sets = pod_sets(snapshot, snapshot.options.namespace, PURPOSE)
-    known = {each.ref.key: each for each in sets if operators.is_operator(snapshot, each)}
-    homes = _namespaces_with_unready_pods(snapshot)
-    snapshot.need(*map(pod_health, {*homes, *(each.ref.namespace for each in known.values())}))
-    pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
-    crashing = [pod for pod in pods if _should_run(pod.metadata) and _crashes(pod)]
-    others = {(own := _workload(snapshot, pod)).ref.key: own for pod in crashing}
-    troubled = [*(others | {k: e for k, e in known.items() if _is_troubled(snapshot, e)}).values()]
-    troubled.sort(key=lambda each: each.ref.key not in known)
-    suspects = [e for e in known.values() if e not in troubled and _is_suspect(snapshot, e)]
-    examined = list(dict.fromkeys([*_subject(snapshot, sets), *troubled, *suspects]))
+    examined = suspects(snapshot)
     found: list[Finding | Untested] = all_of(
         _examine(snapshot, each, with_logs=number < _MOST_WORKLOADS)
         for number, each in enumerate(examined)
     )
-    if beyond := [each.ref for each in examined[_MOST_WORKLOADS:] if each.ref.key in known]:
+    rest = examined[_MOST_WORKLOADS:]
+    if beyond := [each.ref for each in rest if operators.is_operator(snapshot, each)]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
     return found
-
-
-def _subject(snapshot: Snapshot, sets: list[Workload]) -> list[Workload]:
-    """That of `why` is examined like an operator, whatever it is."""
-    if not (ref := snapshot.options.inquiry.subject):
-        return []
-    pods = live_pods(snapshot, ref) if (ref.group, ref.kind) == ("", "Pod") else ()
-    return [*(each for each in sets if each.ref.key == ref.key), *map(_bare, pods)]
-
-
-def _pod_set_queries(snapshot: Snapshot) -> list[Objects[KubeObject]]:
-    return list(pod_set_queries(snapshot.options.namespace, PURPOSE).values())
-
-
-def _pod_listing(snapshot: Snapshot) -> list[Objects[KubeObject]]:
-    pods, home = snapshot.discovery.named("pods"), snapshot.options.namespace
-    return [replace(listing(snapshot, pods, home), optional=PURPOSE)] if pods else []
-
-
-def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
-    """Whole pods are costly, so their metadata is counted against what their workloads report."""
-    pods = (pod.metadata for query in _pod_listing(snapshot) for pod in snapshot.objects(query))
-    unready = Counter(each.namespace for each in pods if _should_run(each))
-    for query in pod_set_queries(snapshot.options.namespace, PURPOSE).values():
-        for each in snapshot.objects(query):
-            unready[each.metadata.namespace] -= (
-                each.status.ready_replicas + each.status.number_ready
-            )
-    homes = list(+unready)
-    return homes if len(homes) <= _FEW_NAMESPACES else [snapshot.options.namespace]
-
-
-def _should_run(pod: Metadata) -> bool:
-    owners = (each.api_version for each in pod.owner_references)
-    return not pod.deletion_timestamp and all(each.startswith("apps/") for each in owners)
-
-
-def _crashes(pod: PodHealth) -> bool:
-    return not pod.has_finished and any(each.crash for each in pod.containers)
-
-
-def _workload(snapshot: Snapshot, pod: PodHealth) -> Workload:
-    """The one that it belongs to, or else the pod itself."""
-    for each in _by_namespace(snapshot).get(pod.metadata.namespace, ()):
-        if each.has_pod(pod.object, pod.metadata.labels) and pod in live_pods(snapshot, each.ref):
-            return each
-    return _bare(pod)
-
-
-def _bare(pod: PodHealth) -> Workload:
-    meta = pod.metadata
-    return Workload(
-        pod.object, pod.account, (), False, "", meta.owner_references, False, meta.labels
-    )
-
-
-@derived
-def _by_namespace(snapshot: Snapshot) -> dict[str | None, list[Workload]]:
-    sets = pod_sets(snapshot, snapshot.options.namespace, PURPOSE)
-    return grouped(sets, lambda each: each.ref.namespace)
-
-
-def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
-    pods = live_pods(snapshot, workload.ref)
-    has_too_few = len(pods) < workload.replicas and not workload.ready
-    return has_too_few or not all(map(is_ready, pods)) or any(crashes_of(snapshot, workload.ref))
-
-
-def _is_suspect(snapshot: Snapshot, workload: Workload) -> bool:
-    starts = [
-        pod.metadata.creation_timestamp or snapshot.now for pod in live_pods(snapshot, workload.ref)
-    ]
-    return bool(starts) and operators.may_lack_something(snapshot, workload, min(starts))
 
 
 def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterator[Finding]:

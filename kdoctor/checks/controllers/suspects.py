@@ -1,0 +1,135 @@
+"""The workloads that are worth a closer look. Whole pods are costly, so a sign must come first."""
+
+from collections import Counter
+from dataclasses import replace
+
+from kdoctor.checks.controllers import operators
+from kdoctor.checks.controllers.operators import PURPOSE
+from kdoctor.facts.workloads.crashes import crashes_of
+from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.own_pods import is_ready
+from kdoctor.facts.workloads.workloads import Workload, pod_sets
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import KubeObject, Metadata, Shape
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.resources.pod_health import PodHealth, pod_health
+from kdoctor.resources.pod_sets import pod_set_queries
+from kdoctor.resources.sweep import listing
+
+
+class _Restarts(Shape, frozen=True):
+    restart_count: int = 0
+
+
+class _Status(Shape, frozen=True):
+    container_statuses: tuple[_Restarts, ...] = ()
+
+
+class PodRestarts(KubeObject, frozen=True):
+    stored_as = "PodRestarts"
+    status: _Status = _Status()
+
+
+def suspects(snapshot: Snapshot) -> list[Workload]:
+    """The subject of `why`, troubled operators, other crashing workloads, and quiet operators."""
+    sets = pod_set_queries(snapshot.options.namespace, PURPOSE).values()
+    snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
+    known = [each for each in _sets(snapshot) if operators.is_operator(snapshot, each)]
+    homes = _namespaces_with_unready_pods(snapshot)
+    snapshot.need(*map(pod_health, homes), *(_restarts(snapshot, each) for each in known))
+    are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
+    troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
+    pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
+    crashing = for_each(lambda pod: _workload(snapshot, pod), filter(_crashes, pods))
+    quiet = [each for each in known if _may_lack_something(snapshot, each)]
+    return list(dict.fromkeys([*_subject(snapshot), *troubled, *quiet, *crashing]))
+
+
+def _sets(snapshot: Snapshot) -> list[Workload]:
+    return pod_sets(snapshot, snapshot.options.namespace, PURPOSE)
+
+
+@derived
+def _sets_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Workload]]:
+    return grouped(_sets(snapshot), lambda each: each.ref.namespace)
+
+
+def _pod_listing(snapshot: Snapshot) -> list[Objects[KubeObject]]:
+    pods, home = snapshot.discovery.named("pods"), snapshot.options.namespace
+    return [replace(listing(snapshot, pods, home), optional=PURPOSE)] if pods else []
+
+
+@derived
+def _pods_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Metadata]]:
+    pods = (pod.metadata for query in _pod_listing(snapshot) for pod in snapshot.objects(query))
+    return grouped(filter(_should_run, pods), lambda each: each.namespace)
+
+
+def _should_run(pod: Metadata) -> bool:
+    owners = (each.api_version for each in pod.owner_references)
+    return not pod.deletion_timestamp and all(each.startswith("apps/") for each in owners)
+
+
+@derived
+def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
+    """The pods' metadata is counted against what their workloads report."""
+    unready = Counter({home: len(pods) for home, pods in _pods_by_namespace(snapshot).items()})
+    for query in pod_set_queries(snapshot.options.namespace, PURPOSE).values():
+        for each in snapshot.objects(query):
+            ready = each.status.ready_replicas + each.status.number_ready
+            unready[each.metadata.namespace] -= ready
+    return list(+unready)
+
+
+def _restarts(snapshot: Snapshot, workload: Workload) -> Objects[PodRestarts]:
+    """By that one of its labels which the fewest pods have."""
+    neighbours = _pods_by_namespace(snapshot).get(workload.ref.namespace, ())
+
+    def bearers(label: tuple[str, str]) -> int:
+        return sum(label in each.labels.items() for each in neighbours)
+
+    label = "=".join(min(workload.labels.items(), key=bearers, default=()))
+    return Objects("pods", PodRestarts, workload.ref.namespace, labels=label, optional=PURPOSE)
+
+
+def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
+    if workload.replicas and not workload.ready:
+        return True
+    if workload.ref.namespace not in _namespaces_with_unready_pods(snapshot):
+        pods = snapshot.objects(_restarts(snapshot, workload))
+        if not any(each.restart_count for pod in pods for each in pod.status.container_statuses):
+            return False
+    is_unready = not all(map(is_ready, live_pods(snapshot, workload.ref)))
+    return is_unready or any(crashes_of(snapshot, workload.ref))
+
+
+def _may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:
+    pods = snapshot.objects(_restarts(snapshot, workload))
+    starts = [pod.metadata.creation_timestamp or snapshot.now for pod in pods]
+    return bool(starts) and operators.may_lack_something(snapshot, workload, min(starts))
+
+
+def _crashes(pod: PodHealth) -> bool:
+    has_a_crash = any(each.crash for each in pod.containers)
+    return has_a_crash and _should_run(pod.metadata) and not pod.has_finished
+
+
+def _workload(snapshot: Snapshot, pod: PodHealth) -> Workload:
+    """The one that it belongs to, or else the pod itself."""
+    for each in _sets_by_namespace(snapshot).get(pod.metadata.namespace, ()):
+        if each.has_pod(pod.object, pod.metadata.labels) and pod in live_pods(snapshot, each.ref):
+            return each
+    return _bare(pod)
+
+
+def _bare(pod: PodHealth) -> Workload:
+    owners, labels = pod.metadata.owner_references, pod.metadata.labels
+    return Workload(pod.object, pod.account, (), False, "", owners, batch=False, labels=labels)
+
+
+def _subject(snapshot: Snapshot) -> list[Workload]:
+    if not (ref := snapshot.options.inquiry.subject):
+        return []
+    pods = live_pods(snapshot, ref) if (ref.group, ref.kind) == ("", "Pod") else ()
+    return [*(each for each in _sets(snapshot) if each.ref.key == ref.key), *map(_bare, pods)]
