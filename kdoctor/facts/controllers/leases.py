@@ -9,36 +9,11 @@ from typing import NamedTuple
 from kdoctor.facts.controllers.identity import FinalizerIdentity, names, other_products
 from kdoctor.facts.objects.names import POD_SUFFIX, phrases
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
-from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration
+from kdoctor.resources.leases import LEASES, Lease
 
-_CLOCK_SKEW = timedelta(seconds=10)  # renewTime comes from the holder's clock
 _BETWEEN_RENEWALS = timedelta(seconds=12)  # most holders renew every 2 s, and slow ones every 10
-
-
-class LeaseSpec(Shape, frozen=True):
-    holder_identity: str = ""
-    lease_duration_seconds: int = 15
-    renew_time: datetime | None = None
-
-
-class Lease(KubeObject, frozen=True):
-    stored_as = "Lease"
-    spec: LeaseSpec = LeaseSpec()
-
-    @property
-    def written(self) -> datetime | None:
-        """By the server's clock."""
-        return max((each.time for each in self.metadata.managed_fields if each.time), default=None)
-
-    @property
-    def lasts(self) -> timedelta:
-        return timedelta(seconds=self.spec.lease_duration_seconds) + _CLOCK_SKEW
-
-
-LEASES = Objects("leases.coordination.k8s.io", Lease)
 
 
 class HeldLease(NamedTuple):

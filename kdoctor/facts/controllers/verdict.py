@@ -15,7 +15,7 @@ from kdoctor.facts.controllers.identity import (
     identity_of,
     names,
 )
-from kdoctor.facts.controllers.leases import LEASES, Lease, held_leases, holder_of
+from kdoctor.facts.controllers.leases import held_leases, holder_of
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.workloads import grants
@@ -25,6 +25,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
+from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS

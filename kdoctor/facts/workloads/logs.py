@@ -1,19 +1,22 @@
 """Which logs of a workload are read, and what they hold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from kdoctor.facts.workloads.own_pods import has_ended, pods_of
+from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.model.logs.excerpt import Excerpt, LogLine
 from kdoctor.model.queries import Log
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import quoted
+from kdoctor.resources.leases import LEASES
 from kdoctor.resources.pod_health import ContainerStatus, PodHealth
 
 _MOST_PODS = 3
 _MOST_CONTAINERS = 6
+_LEADERS = "which pod of a controller is its leader"
 
 
 class ContainerLog(NamedTuple):
@@ -46,9 +49,8 @@ def live_pods(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     """
 
     def trouble(pod: PodHealth) -> tuple[bool, int, datetime]:
-        restarts = sum(each.restart_count for each in pod.containers)
         is_calm = not any(each.crash for each in pod.containers)
-        return is_calm, -restarts, pod.metadata.creation_timestamp or snapshot.now
+        return is_calm, -_restarts(pod), pod.metadata.creation_timestamp or snapshot.now
 
     pods = pods_of(snapshot, ref)
     if ref.kind in ("Pod", "Job", "CronJob"):
@@ -59,10 +61,26 @@ def live_pods(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
 def logs_of(
     snapshot: Snapshot, ref: ObjectRef, about: ObjectRef | None = None
 ) -> list[ContainerLog]:
-    pods = [pod for pod in live_pods(snapshot, ref) if pod.node][:_MOST_PODS]
+    pods = _telling_pods(snapshot, ref, any_may_know=about is not None)
     wanted = [each for pod in pods for each in _queries(pod, about)]
     snapshot.need(*(query for query, _ in wanted))
     return [ContainerLog(*each, snapshot.answer(each[0]).value) for each in wanted]
+
+
+def _telling_pods(snapshot: Snapshot, ref: ObjectRef, any_may_know: bool) -> list[PodHealth]:
+    """Replicas fail alike, but only the leader does the work, or else any one of them."""
+    pods = [pod for pod in live_pods(snapshot, ref) if pod.node]
+    if len(pods) < 2:
+        return pods
+    leases = snapshot.objects(replace(LEASES, namespace=ref.namespace, optional=_LEADERS))
+    holders = {each.spec.holder_identity.partition("_")[0] for each in leases}
+    working = [pod for pod in pods if pod.name in holders] or (pods if any_may_know else pods[:1])
+    troubled = [pod for pod in pods if not is_ready(pod) or _restarts(pod)][:1]
+    return list({pod.name: pod for pod in (*troubled, *working)}.values())[:_MOST_PODS]
+
+
+def _restarts(pod: PodHealth) -> int:
+    return sum(each.restart_count for each in pod.containers)
 
 
 def _queries(pod: PodHealth, about: ObjectRef | None) -> Iterator[tuple[Log, ContainerStatus]]:
