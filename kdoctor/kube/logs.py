@@ -25,13 +25,19 @@ from kdoctor.model.snapshot import Snapshot
 T = TypeVar("T")
 
 _MOST_LOGS = 300
-_MOST_BYTES = 1 << 20
+_MOST_BYTES = 2 << 20
 # `limitBytes` cuts off the newest lines, so where the lines are long, fewer are asked for.
-_TAILS = (1000, 40)
+_FEW_LINES = 40
+# What a program keeps failing at recurs within a minute. An object is retried far less often.
+_RECENT_LINES, _MANY_LINES = 300, 2000
 _LONGEST_WAIT = 10.0
 _WAIT_AFTER_A_TIMEOUT = 1.0
 # The kubelet sends these as if they were the log.
 _LOST = (b"unable to retrieve container logs", b"failed to try resolving symlinks")
+
+
+def _depth(query: Log) -> int:
+    return _MANY_LINES if query.about or query.has_ended else _RECENT_LINES
 
 
 class LogReader:
@@ -56,7 +62,7 @@ class LogReader:
     def _excerpt(self, query: Log) -> Excerpt:
         if not (pod := self._whole(query.pod)):
             raise ApiError("not-found", f"{query.pod} has gone")
-        key = query.pod, query.container, query.previous
+        key = query.pod, query.container, query.previous, _depth(query)
         records = self._once(key, partial(self._records, query, pod))
         if query.about and not (records := errors_about(records, query.about)):
             return Excerpt()
@@ -107,7 +113,7 @@ class LogReader:
         wait = _WAIT_AFTER_A_TIMEOUT if self._silent_nodes else _LONGEST_WAIT
         wait = min(wait, self._client.timeout or wait)
         deadline = time.monotonic() + wait
-        for lines in _TAILS:
+        for lines in (_depth(query), _FEW_LINES):
             path = f"/api/v1/namespaces/{home}/pods/{name}/log"
             tail = self._client.get_start(path, params | {"tailLines": lines}, _MOST_BYTES, wait)
             wait = deadline - time.monotonic()

@@ -108,6 +108,7 @@ class _State(Shape, frozen=True):
 
 class _ContainerStatus(Shape, frozen=True):
     name: str = ""
+    restart_count: int = 0
     state: _State = _State()
 
 

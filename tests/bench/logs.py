@@ -22,7 +22,7 @@ def _log():
             fields["stacktrace"] = "controller.(*Controller).reconcile\n\tcontroller.go:1\n" * 15
         return f"2026-01-01T00:00:00.000000000Z {json.dumps(fields)}\n"
 
-    return "".join(map(line, range(1000))).encode()
+    return [line(number).encode() for number in range(5000)]
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def logs_to_read(cluster, operators):
         in_parallel(lambda role: api.patch(role, {"rules": [*role["rules"], *more]}), roles)
 
     with Kubelet(cluster, "logging") as kubelet:
-        kubelet.raw = lambda _: [log]
+        kubelet.raw = lambda request: [b"".join(log[-int(request["tailLines"]) :])]
         reach = {key: kubelet.node["status"][key] for key in ("addresses", "daemonEndpoints")}
         nodes = api.request("GET", "/api/v1/nodes")["items"]
         refs = (objects.manifest("v1", "Node", each["metadata"]["name"]) for each in nodes)

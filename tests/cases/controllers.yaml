@@ -96,3 +96,14 @@ an application's image cannot be pulled:
       labels: {app: web}
       status: {containerStatuses: [{name: main, state: {waiting: {reason: ImagePullBackOff}}}]}
   expect: []
+
+a running operator's Secret has gone:
+  cluster:
+    Operator ops/acme:
+    Secret ops/other: {apiVersion: v1}
+    Pod ops/acme-1:
+      labels: {app: acme}
+      spec: {containers: [{name: main, envFrom: [{secretRef: {name: cloud}}]}]}
+      status: {containerStatuses: [{name: main, ready: true, state: {running: {}}}]}
+  expect:
+    - [warning, controller-not-ready, Deployment ops/acme]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.controllers import operators
-from kdoctor.checks.controllers.suspects import suspects
+from kdoctor.checks.controllers.suspects import lost_inputs, suspects
 from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
@@ -39,7 +39,8 @@ CODES = {
         "Fix what its last words say.",
     ),
     "controller-not-ready": Code(
-        "A pod of an operator cannot be created, scheduled or started, or does not become ready.",
+        "A pod of an operator cannot be created, scheduled or started, or does not become ready. "
+        "It is a warning while a replica is ready, as when a running pod's Secret has gone.",
         "Fix what the finding names, such as a missing Secret or an image that cannot be pulled.",
     ),
 }
@@ -52,6 +53,11 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
         _examine(snapshot, each, with_logs=number < _MOST_WORKLOADS)
         for number, each in enumerate(examined)
     )
+    failing = {each.object for each in found}
+    for workload, cause in lost_inputs(snapshot):
+        if workload.ref not in failing:
+            doomed = replace(cause, says=f"runs, but cannot start again: {cause.says}")
+            found.append(_finding("controller-not-ready", "warning", workload.ref, doomed))
     rest = examined[_MOST_WORKLOADS:]
     if beyond := [each.ref for each in rest if operators.is_operator(snapshot, each)]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))

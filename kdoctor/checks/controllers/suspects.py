@@ -7,43 +7,38 @@ from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.operators import PURPOSE
 from kdoctor.facts.workloads.crashes import crashes_of
 from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.missing_inputs import lost_input
 from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
+from kdoctor.model.cause import Cause
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, Metadata, Shape
+from kdoctor.model.shapes import KubeObject, Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.pod_health import PodHealth, pod_health
 from kdoctor.resources.pod_sets import pod_set_queries
+from kdoctor.resources.pod_start import PodStart
 from kdoctor.resources.sweep import listing
-
-
-class _Restarts(Shape, frozen=True):
-    restart_count: int = 0
-
-
-class _Status(Shape, frozen=True):
-    container_statuses: tuple[_Restarts, ...] = ()
-
-
-class PodRestarts(KubeObject, frozen=True):
-    stored_as = "PodRestarts"
-    status: _Status = _Status()
 
 
 def suspects(snapshot: Snapshot) -> list[Workload]:
     """The subject of `why`, troubled operators, other crashing workloads, and quiet operators."""
     sets = pod_set_queries(snapshot.options.namespace, PURPOSE).values()
     snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
-    known = [each for each in _sets(snapshot) if operators.is_operator(snapshot, each)]
+    known = _operators(snapshot)
     homes = _namespaces_with_unready_pods(snapshot)
-    snapshot.need(*map(pod_health, homes), *(_restarts(snapshot, each) for each in known))
+    snapshot.need(*map(pod_health, homes), *(_lean_pods(snapshot, each) for each in known))
     are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
     troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
     pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
     crashing = for_each(lambda pod: _workload(snapshot, pod), filter(_crashes, pods))
     quiet = [each for each in known if _may_lack_something(snapshot, each)]
     return list(dict.fromkeys([*_subject(snapshot), *troubled, *quiet, *crashing]))
+
+
+@derived
+def _operators(snapshot: Snapshot) -> list[Workload]:
+    return [each for each in _sets(snapshot) if operators.is_operator(snapshot, each)]
 
 
 def _sets(snapshot: Snapshot) -> list[Workload]:
@@ -82,22 +77,22 @@ def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
     return list(+unready)
 
 
-def _restarts(snapshot: Snapshot, workload: Workload) -> Objects[PodRestarts]:
-    """By that one of its labels which the fewest pods have."""
+def _lean_pods(snapshot: Snapshot, workload: Workload) -> Objects[PodStart]:
+    """Without their messages, and by that one of its labels which the fewest pods have."""
     neighbours = _pods_by_namespace(snapshot).get(workload.ref.namespace, ())
 
     def bearers(label: tuple[str, str]) -> int:
         return sum(label in each.labels.items() for each in neighbours)
 
     label = "=".join(min(workload.labels.items(), key=bearers, default=()))
-    return Objects("pods", PodRestarts, workload.ref.namespace, labels=label, optional=PURPOSE)
+    return Objects("pods", PodStart, workload.ref.namespace, labels=label, optional=PURPOSE)
 
 
 def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
     if workload.replicas and not workload.ready:
         return True
     if workload.ref.namespace not in _namespaces_with_unready_pods(snapshot):
-        pods = snapshot.objects(_restarts(snapshot, workload))
+        pods = snapshot.objects(_lean_pods(snapshot, workload))
         if not any(each.restart_count for pod in pods for each in pod.status.container_statuses):
             return False
     is_unready = not all(map(is_ready, live_pods(snapshot, workload.ref)))
@@ -105,9 +100,24 @@ def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
 
 
 def _may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:
-    pods = snapshot.objects(_restarts(snapshot, workload))
+    pods = snapshot.objects(_lean_pods(snapshot, workload))
     starts = [pod.metadata.creation_timestamp or snapshot.now for pod in pods]
     return bool(starts) and operators.may_lack_something(snapshot, workload, min(starts))
+
+
+def lost_inputs(snapshot: Snapshot) -> list[tuple[Workload, Cause]]:
+    """Operators that run on, though a Secret or a ConfigMap that they started with has gone."""
+    known = (each for each in _operators(snapshot) if each.ready)
+    pods = [(each, pod) for each in known for pod in _newest(snapshot, each)]
+    causes = for_each(lambda each: lost_input(snapshot, each[1]), pods)
+    return [(each, cause) for (each, _), cause in zip(pods, causes, strict=True) if cause]
+
+
+def _newest(snapshot: Snapshot, workload: Workload) -> list[PodStart]:
+    """An old pod may still use what its template no longer does."""
+    pods = snapshot.objects(_lean_pods(snapshot, workload))
+    own = (e for e in pods if workload.has_pod(e.ref("", "Pod"), e.metadata.labels) and e.running)
+    return sorted(own, key=lambda each: each.metadata.creation_timestamp or snapshot.now)[-1:]
 
 
 def _crashes(pod: PodHealth) -> bool:

@@ -3,17 +3,21 @@
 They are looked up, since an Event about one stays for an hour after it has been created.
 """
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.pod_start import NEEDS, Keys, PodStart, Reference
+from kdoctor.resources.sweep import listing
 
 _MOST_KEYS = 6
 
@@ -55,6 +59,25 @@ def missing_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
     faults = for_each(lambda each: _fault(snapshot, pod, each), _inputs(pod))
     distinct = list({each.says: each for each in reversed(faults) if each}.values())[::-1]
     return combined(*distinct) if distinct else None
+
+
+def lost_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
+    """What a running pod's successor would miss. The lists of the sweep spare most look-ups."""
+    for kind, source, use in _inputs(replace(pod, status=PodStart().status)):
+        ref = ObjectRef("", kind, pod.metadata.namespace, source.secret_name or source.name)
+        if ref.key not in _listed(snapshot, kind) and is_absent(snapshot, ref):
+            return absence(snapshot, ref, f"the pod needs {kind} {ref.name} for {use}")
+    return None
+
+
+@derived
+def _listed(snapshot: Snapshot, kind: str) -> set[Key]:
+    resource = snapshot.discovery.of_kind("", kind)
+    query = resource and listing(snapshot, resource, snapshot.options.namespace)
+    if not (query and snapshot.asked(query)):
+        return set()
+    found = snapshot.objects(dataclasses.replace(query, optional=NEEDS))
+    return {each.ref("", kind).key for each in found}
 
 
 def _inputs(pod: PodStart) -> Iterator[_Input]:

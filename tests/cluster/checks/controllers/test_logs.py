@@ -56,7 +56,7 @@ def test_a_stuck_deletion_quotes_the_log_without_secrets(
     reader = with_role()
     finding = reader.json("check", "finalizers", *AT_ONCE).finding(name="a")
     assert "bucket not empty for <redacted>, <redacted>" in finding["message"]
-    assert [each["container"] for each in kubelet.requests].count("main") == 1
+    assert all({"tailLines", "limitBytes"} <= each.keys() for each in kubelet.requests)
 
     kdoctor("snapshot", file := tmp_path / "cluster.json")
     assert not any(each in file.read_text() for each in ("own-value", "somebody else", "chatter"))
