@@ -31,6 +31,28 @@ class ChartFiles:
     def name(self) -> str:
         return str(self.metadata.get("name") or "")
 
+    @cached_property
+    def dependencies(self) -> list[dict[str, Any]]:
+        listed = self.metadata.get("dependencies")
+        return (
+            [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+        )
+
+    @cached_property
+    def subcharts_by_alias(self) -> dict[str, "ChartFiles"]:
+        found: dict[str, ChartFiles] = {}
+        for chart in self.subcharts:
+            uses = [each for each in self.dependencies if each.get("name") == chart.name]
+            found |= {str(each.get("alias") or chart.name): chart for each in uses or [{}]}
+        return found
+
+    def mentions(self, word: bytes) -> bool:
+        """In a template of its own or of a subchart."""
+        templates = (data for path, data in self.files.items() if path.startswith("templates/"))
+        return any(word in each for each in templates) or any(
+            each.mentions(word) for each in self.subcharts
+        )
+
     def text(self, path: str) -> str:
         return decode(self.files.get(path, b""), "replace")
 

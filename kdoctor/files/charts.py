@@ -1,27 +1,63 @@
 """Adds to a change what only its chart can tell."""
 
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from kdoctor.files.chart_archive import read_chart_files
+from kdoctor.files.chart_archive import ChartFiles, read_chart_files
+from kdoctor.files.chart_hooks import with_hook_crds
+from kdoctor.files.chart_values import unknown_keys
 from kdoctor.model.chart import Chart, HelmCommand
+from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
 
+Render = Callable[[], Sequence[Manifest]]
 
-def with_chart(change: Change, command: HelmCommand, path: Path) -> Change:
+_SEPARATED = re.compile(rb"(\s*#.*\n)*\s*---")
+
+
+def with_chart(
+    change: Change, command: HelmCommand, path: Path, render_again: Render | None = None
+) -> Change:
     """`change.manifests` are what Helm has rendered from `path`, with its hooks and its crds/."""
     files = read_chart_files(path)
+    is_upgrade = command.action == "upgrade" and not change.offline
+    keys = (*command.set_keys, *command.reused_keys) if is_upgrade else ()
     chart = Chart(
         name=files.name,
         version=str(files.metadata.get("version") or ""),
         kube_version=str(files.metadata.get("kubeVersion") or ""),
+        unknown_keys=unknown_keys(files, keys),
+        has_separated_crds=all(map(_SEPARATED.match, list(_crd_files(files))[1:])),
     )
-    is_upgrade = command.action == "upgrade" and not change.offline
+    if render_again and command.action == "install" and not change.offline:
+        chart = replace(chart, fixed_secrets=_fixed_secrets(change.manifests, render_again))
     return replace(
         change,
+        manifests=with_hook_crds(change.manifests, command.action, files),
         home=command.namespace,
         applier="helm3" if command.major == 3 else "helm4",
         replaces=(f"helm/{command.namespace}/{command.release}" if is_upgrade else "none",),
         command=replace(command, chart=chart),
     )
+
+
+def _crd_files(chart: ChartFiles) -> Iterator[bytes]:
+    own = ((path, data) for path, data in chart.files.items() if path.startswith("crds/"))
+    yield from (data for path, data in own if path.endswith((".yaml", ".yml", ".json")))
+    for each in chart.subcharts:
+        yield from _crd_files(each)
+
+
+def _fixed_secrets(manifests: Sequence[Manifest], render_again: Render) -> frozenset[str]:
+    """Only a release that stores something is worth a second rendering."""
+    secrets = [each for each in manifests if each.kind == "Secret"]
+    workloads = (each for each in manifests if each.kind in ("StatefulSet", "Deployment"))
+    if not (
+        secrets and any(re.search("volumeClaimTemplates|claimName", str(e.body)) for e in workloads)
+    ):
+        return frozenset()
+    again = [each.body for each in render_again() if each.kind == "Secret"]
+    return frozenset(each.name for each in secrets if each.body in again)

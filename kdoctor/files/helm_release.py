@@ -1,24 +1,29 @@
 """Reads the Secret or ConfigMap in which Helm 3 or 4 stores one revision of a release.
 
-The structs name all that is decoded, which leaves out the values. No error quotes the record.
+The structs name all that is decoded, and never the user's values. No error quotes the record.
 """
 
 import zlib
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from kdoctor.files.chart_values import known_to_a_release
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.manifests import objects_in
 from kdoctor.files.quick_yaml import load, load_heads, load_outlines
 from kdoctor.files.text import MAX_MIB, decode
+from kdoctor.model.chart import ValueKey
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.operations import Json
 from kdoctor.model.release import Release, ReleaseObject
+
+T = TypeVar("T")
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -84,6 +89,21 @@ class _Revision(Struct):
     apply_method: str = ""
 
 
+class _Dependencies(Struct):
+    dependencies: list[Json] | None = None
+
+
+class _WholeChart(Struct):
+    metadata: _Dependencies
+    templates: list[_File] | None = None
+    files: list[_File] | None = None
+    values: Json | None = None
+
+
+class _WithTemplates(Struct):
+    chart: _WholeChart
+
+
 def decode_release(record: Json, kind: str) -> Release:
     """`record` is a whole Secret or ConfigMap. Raises ValueError if it is damaged."""
     revision = _unpack(record, kind)
@@ -135,7 +155,21 @@ def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     return [each for each in found if _text(each, "kind") == "CustomResourceDefinition"]
 
 
+def decode_known_keys(record: Json, kind: str, keys: Sequence[ValueKey]) -> list[int]:
+    """The positions of those that the record's chart knows."""
+    chart = _unpacked_as(_WithTemplates, record, kind).chart
+    files = (*(chart.templates or ()), *(chart.files or ()))
+    templates = {each.name: decode(b64decode(each.data or ""), "replace") for each in files}
+    return known_to_a_release(
+        templates, chart.values or {}, chart.metadata.dependencies or [], keys
+    )
+
+
 def _unpack(record: Json, kind: str) -> _Revision:
+    return _unpacked_as(_Revision, record, kind)
+
+
+def _unpacked_as(shape: type[T], record: Json, kind: str) -> T:
     if not (stored := _text(record, "data", "release")):
         raise ValueError("it has no data.release")
     try:
@@ -144,7 +178,7 @@ def _unpack(record: Json, kind: str) -> _Revision:
         raise ValueError("its data is not base64") from None
     unpacked = _gunzip(packed) if packed.startswith(_GZIP_MAGIC) else packed
     try:
-        return msgspec.json.decode(unpacked, type=_Revision)
+        return msgspec.json.decode(unpacked, type=shape)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise ValueError("its data is not a Helm release") from None
 

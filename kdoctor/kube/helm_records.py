@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from kdoctor.files.helm_release import decode_chart_crds, decode_manifests, decode_release
+from kdoctor.files.helm_release import (
+    decode_chart_crds,
+    decode_known_keys,
+    decode_manifests,
+    decode_release,
+)
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import visit_each
 from kdoctor.kube.objects import get_object
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import Answer, Fetch, HelmRevision, Objects, RecordDigest
+from kdoctor.model.queries import Answer, Fetch, HelmRevision, KnownKeys, Objects, RecordDigest
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
@@ -34,6 +39,8 @@ def read_record(client: Client, resource: Resource, query: HelmRevision | Record
         with _UNPACKING:
             if isinstance(query, HelmRevision):
                 return decode_release(record, ref.kind)
+            if isinstance(query, KnownKeys):
+                return decode_known_keys(record, ref.kind, query.keys)
             if query.part == "crds":
                 return query.of(decode_chart_crds(record, ref.kind))
             return query.of(decode_manifests(record, ref.kind)[2])

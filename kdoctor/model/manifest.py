@@ -32,6 +32,20 @@ class PrintedRelease(Struct, frozen=True):
     namespace: str
 
 
+class CrdHook(Struct, frozen=True, kw_only=True):
+    """A Helm hook that applies CRDs, and how it does that."""
+
+    kind: str
+    name: str
+    verb: str  # apply, replace or create
+    server_side: bool
+    forces: bool
+    is_assumed: bool = False  # they are in its image, and taken to be those of its chart
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
 class Manifest(Struct, frozen=True, dict=True):
     """`body` is plain JSON data, with a string `apiVersion` and `kind` and a `metadata` map."""
 
@@ -40,6 +54,8 @@ class Manifest(Struct, frozen=True, dict=True):
     draft: bool = False  # Kustomize or Helm changes it first, so only its type is certain
     printed: PrintedRelease | None = None
     deployer: str | None = None  # the object that it was rendered from, as --rendered names it
+    applied_by: CrdHook | None = None
+    applies_unknown_crds: bool = False  # it is a hook whose CRDs could not be found
 
     @property
     def api_version(self) -> str:

@@ -114,7 +114,7 @@ class RecordDigest:
 
     revision: HelmRevision
     optional: str
-    part: ClassVar[Literal["manifests", "crds"]]
+    part: ClassVar[Literal["manifests", "crds", "values"]]
     answer_type: ClassVar[Any]
 
     @property
@@ -127,6 +127,15 @@ class RecordDigest:
 
     def of(self, objects: list[Json]) -> Any:
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class KnownKeys(RecordDigest):
+    """The positions of those keys of values that a release's chart knows."""
+
+    keys: tuple[tuple[str, ...], ...]
+    part = "values"
+    answer_type = list[int]
 
 
 LONGEST_WRITE_SECONDS = 34  # the API server ends every write by then, whatever its timeout

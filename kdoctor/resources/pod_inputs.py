@@ -53,7 +53,7 @@ class PodInputs(Digest):
     def _needs(self, obj: Json) -> Needs:
         meta, spec = obj["metadata"], obj.get("spec") or {}
         template = spec.get("jobTemplate", {}).get("spec", spec).get("template", obj)
-        named = {*_named_in(spec), *_named_in({"imagePullSecrets": obj.get("imagePullSecrets")})}
+        named = {*named_in(spec), *named_in({"imagePullSecrets": obj.get("imagePullSecrets")})}
         if target := spec.get("scaleTargetRef"):
             named.add(f"{target.get('kind')}/{target.get('name')}")
         if "containers" in (pod := template.get("spec") or {}):
@@ -82,14 +82,14 @@ def _has_finished(status: Json) -> bool:
     return status.get("phase") in ("Succeeded", "Failed") or bool(reached & {"Complete", "Failed"})
 
 
-def _named_in(value: object, field: str = "") -> Iterator[str]:
+def named_in(value: object, field: str = "") -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
-            yield from _named_in(item, field)
+            yield from named_in(item, field)
         return
     name = value.get("name") if isinstance(value, dict) else value
     if field in _FIELDS and isinstance(name, str):
         yield f"{_FIELDS[field]}/{name}"
     for key, item in value.items() if isinstance(value, dict) else ():
         if key not in ("metadata", "volumeAttributes", "options"):  # free text, under any key
-            yield from _named_in(item, key)
+            yield from named_in(item, key)

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 from kdoctor.checks import apiservices, namespaces, webhooks
 from kdoctor.checks import crds as live_crds
 from kdoctor.checks.manifests import rehearsal
-from kdoctor.checks.manifests.apply import appliers, dated, dry_runs, obstacles, ownership
+from kdoctor.checks.manifests.apply import (
+    appliers,
+    dated,
+    dry_runs,
+    obstacles,
+    old_claims,
+    ownership,
+)
+from kdoctor.checks.manifests.chart import crds_folder, hooks, requirements
 from kdoctor.checks.manifests.crds import narrowing, versions
 from kdoctor.checks.manifests.deployers import unrendered
 from kdoctor.checks.manifests.input.incoming import applier_of_part
@@ -31,6 +39,10 @@ _PARTS = (
     obstacles,
     dry_runs,
     appliers,
+    crds_folder,
+    hooks,
+    requirements,
+    old_claims,
     ownership,
     rehearsal,
     deletions,
@@ -58,10 +70,11 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     drafts = {each.location: each for each in snapshot.options.change.manifests if each.draft}
     first: dict[tuple[str, str, str], Finding] = {}
     results = all_of(for_each(lambda part: list(part.run(snapshot)), _PARTS))
-    for found in (*results, *side_effects.after_a_failure(snapshot, results)):
-        if not isinstance(found, Finding):
-            yield found
+    for result in (*results, *side_effects.after_a_failure(snapshot, results)):
+        if not isinstance(result, Finding):
+            yield result
             continue
+        found = crds_folder.with_its_cause(snapshot, result)
         draft = drafts.get(found.location) if found.location else None
         if draft and not _survives_rendering(found, draft):
             continue

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from kdoctor.checks.manifests.input.pairing import default_home, olds
 from kdoctor.checks.manifests.input.placing import given
-from kdoctor.checks.manifests.input.replaced import owners, parts, replaced, replacing
+from kdoctor.checks.manifests.input.replaced import (
+    owners,
+    parts,
+    replaced,
+    replaces_nothing,
+    replacing,
+)
 from kdoctor.checks.manifests.pruning.dropped import dropped
 from kdoctor.checks.manifests.pruning.recreated import deleted_by_applying
 from kdoctor.model.check import Confinement
@@ -64,7 +70,7 @@ def _objects_at_stake(snapshot: Snapshot) -> Iterator[Key]:
     """The manifests, what they replace, and the Helm records that would tell what that is."""
     yield from (item.ref.key for item in given(snapshot))
     yield from (key for each in replaced(snapshot) for key in each.members)
-    if "none" not in snapshot.options.change.replaces:
+    if not replaces_nothing(snapshot):
         unknown = (each for each in parts(snapshot) if not each.installation)
         releases = (each for part in unknown for each in owners(snapshot, part) if not each.parent)
         yield from (("", "Secret", each.namespace, each.name) for each in releases)

@@ -60,6 +60,7 @@ class Applier:
     replaces: bool = False  # it sends the whole object in place of the live one
     has_both_ways: bool = False  # the live objects show whether it applies server-side
     forces: bool = True  # it takes fields from other managers
+    takes_its_old_fields: bool = False  # those of its own merges on the client, so far
     strict: bool = True  # an unknown field is refused, and not dropped
     annotates: bool = False  # it copies each object into last-applied-configuration
     recreates: Literal["always", "if-invalid"] | None = None  # it deletes it, and creates it anew

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from kdoctor.checks.manifests.apply.cures import loss_by_deleting
 from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT, size_when_annotated
-from kdoctor.checks.manifests.crds.crd_changes import crd_changes
-from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
-from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming
+from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count, some
+from kdoctor.model.words import some
 
 CODES = {
     "manifest-conflict": Code(
@@ -24,20 +23,10 @@ CODES = {
         "only 256 KiB.",
         "Use server-side apply for it.",
     ),
-    "manifest-crd-not-upgraded": Code(
-        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
-        "and never upgrades them, so the new controller runs with the old schema.",
-        "Apply the chart's CRDs yourself, before `helm upgrade`.",
-    ),
     "manifest-hook-exists": Code(
         "A Helm hook exists from an earlier run, and its delete policy lacks before-hook-creation, "
         "so Helm cannot create it.",
         "Delete it, and add before-hook-creation to its helm.sh/hook-delete-policy.",
-    ),
-    "manifest-not-applied": Code(
-        "The tool skips this manifest now: it is a test or a hook for another event, or is "
-        "marked to be ignored. It was not judged.",
-        "Nothing.",
     ),
 }
 
@@ -46,23 +35,6 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     for item in incoming(snapshot):
         tests = _too_large, _hook_in_the_way, _refused_by_its_tool
         yield from filter(None, (test(snapshot, item) for test in tests))
-    changes = crd_changes(snapshot).values()
-    yield from (
-        _not_upgraded(snapshot, c.item, "has changed", "changes")
-        for c in changes
-        if not (c.is_applied or c.is_the_same)
-    )
-    left_out = [item for item in given(snapshot) if is_left_out(snapshot, item)]
-    for item in left_out:
-        if item.manifest.from_crds_folder and not live_metadata(snapshot, item):
-            yield _not_upgraded(snapshot, item, "is new", "installs")
-    if passed_over := [item for item in left_out if not item.manifest.from_crds_folder]:
-        message = (
-            f"{count(len(passed_over), 'manifest')} will not be applied now, so kdoctor did not "
-            "check that part."
-        )
-        which = some(each.ref for each in passed_over)
-        yield passed_over[0].finding("manifest-not-applied", "info", "", which, message=message)
 
 
 def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding:
@@ -123,16 +95,3 @@ def _hook_in_the_way(snapshot: Snapshot, item: Incoming) -> Finding | None:
     fix = Fix.manual(f"Delete it first, which {loss_by_deleting(item.ref)}", delete)
     why = "its helm.sh/hook-delete-policy lacks before-hook-creation"
     return item.finding("manifest-hook-exists", "error", says, why, fix=fix)
-
-
-def _not_upgraded(snapshot: Snapshot, item: Incoming, state: str, verb: str) -> Finding:
-    applier = applier_of(snapshot, item)
-    apply = snapshot.options.command(
-        "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
-    )
-    fix = Fix.manual("Apply the chart's CRDs before the upgrade", f"helm show crds CHART | {apply}")
-    if applier.to_upgrade_crds:
-        fix = Fix.manual(applier.to_upgrade_crds)
-    says = f"{state}, but an upgrade by {applier.title} never {verb} a CRD from crds/"
-    judged = "the other manifests were judged by the CRDs that are in the cluster"
-    return item.finding("manifest-crd-not-upgraded", "warning", says, judged, fix=fix)

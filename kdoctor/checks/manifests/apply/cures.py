@@ -53,9 +53,13 @@ def cure_for(
     return Fix.manual(next(cures, "Correct the field that it names"))
 
 
+def may_be_recreated(item: Incoming) -> bool:
+    return bool(item.resource and item.resource.built_in) and not holds_data(item.ref)
+
+
 def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     keep, ref = "Keep the field as it is in the cluster", item.ref
-    if holds_data(ref) or not (item.resource and item.resource.built_in):
+    if not may_be_recreated(item):
         look = snapshot.options.kubectl("get", ref, "-o", "yaml")
         summary = f"{keep}; deleting the object may destroy data"
         return Fix.manual(summary, look)

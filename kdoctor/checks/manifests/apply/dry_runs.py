@@ -7,8 +7,13 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.appliers import conflict
 from kdoctor.checks.manifests.apply.cures import cure_for
+from kdoctor.checks.manifests.apply.fields_at_fault import with_its_fields
 from kdoctor.checks.manifests.apply.obstacles import dropped_stored_versions, worth_a_dry_run
-from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
+from kdoctor.checks.manifests.apply.submissions import (
+    Waived,
+    submissions,
+    unknown_fields,
+)
 from kdoctor.checks.manifests.apply.trials import (
     drops_fields,
     is_invalid,
@@ -212,7 +217,8 @@ def _rejection(
         details["faults"] = [f"{path}: {problem}" for path, problem in fields]
     if first.refusal.has("unknown-field"):  # an apply names only the first
         details["fields"] = list(map(show_path, unknown_fields(snapshot, item)))
-    return replace(finding, details=details, fix=cure_for(snapshot, item, refusal, who))
+    finding = replace(finding, details=details, fix=cure_for(snapshot, item, refusal, who))
+    return with_its_fields(snapshot, item, finding, refusal) if not who.blocker else finding
 
 
 def _is_moot(snapshot: Snapshot, item: Incoming, said: Refusal) -> bool:

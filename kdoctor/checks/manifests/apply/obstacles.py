@@ -6,11 +6,19 @@ from msgspec.structs import replace
 
 from kdoctor.checks import crds, namespaces
 from kdoctor.checks.manifests.apply.cures import migration_command
-from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
-from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_metadata
+from kdoctor.checks.manifests.input.incoming import (
+    applier_of,
+    applier_of_part,
+    incoming,
+    incoming_by_key,
+)
+from kdoctor.checks.manifests.input.placing import Incoming, given, is_update, live_metadata
+from kdoctor.checks.manifests.input.replaced import part_of
 from kdoctor.facts.admission.backends import webhook_fault
 from kdoctor.facts.admission.matching import fail_closed_webhooks
+from kdoctor.facts.installations.applier import Subject
 from kdoctor.facts.objects.removed_apis import removal_of
+from kdoctor.model.chart import KubectlApply
 from kdoctor.model.check import Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -105,6 +113,8 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
     elif manifest.group in BUILT_IN_GROUPS:
         kinds = (each.kind for each in snapshot.discovery.resources if each.group == manifest.group)
         why = f"that API group has no such kind{did_you_mean(manifest.kind, kinds)}"
+    elif any(e.crd and e.crd.spec.names.kind == manifest.kind for e in given(snapshot)):
+        why = "its CRD is in the manifests, but will not be applied"
     else:
         why = "its CRD is not installed or in the manifests (`helm template` needs --include-crds)"
     says = f"needs {manifest.api_version} {manifest.kind}, which the server does not serve"
@@ -116,21 +126,36 @@ def _not_served(snapshot: Snapshot, item: Incoming) -> Finding | None:
 
 
 def _served_too_late(snapshot: Snapshot, item: Incoming) -> Finding | None:
-    """Helm looks up every kind before it applies any template."""
-    manifest, is_helms = item.manifest, applier_of(snapshot, item).tool == "helm"
-    if not (is_helms and item.brings_its_api) or item.is_hook or snapshot.options.change.offline:
+    """Helm and kubectl look up every kind before they apply anything."""
+    manifest, change = item.manifest, snapshot.options.change
+    is_kubectls = isinstance(change.command, KubectlApply)
+    is_helms = applier_of(snapshot, item).tool == "helm" and not item.is_hook
+    if not ((is_helms or is_kubectls) and item.brings_its_api) or change.offline:
         return None
     crd = incoming_by_key(snapshot).get(crd_ref(item.resource.name).key) if item.resource else None
     if snapshot.discovery.serves(manifest.api_version, manifest.kind) or (
-        crd and crd.manifest.from_crds_folder
+        crd and is_helms and _comes_first(snapshot, crd)
     ):
         return None
-    says = f"needs {manifest.api_version} {manifest.kind} to be served before Helm starts"
+    tool = "kubectl" if is_kubectls else "Helm"
+    says = f"needs {manifest.api_version} {manifest.kind} to be served before {tool} starts"
     fix = Fix.manual("Install its CRD first, in a release of its own or from crds/")
     why = "the chart's templates provide it, which is too late for Helm"
+    if is_kubectls:
+        fix = Fix.manual("Apply its CRD first, or run the command twice")
+        why = "the same command provides it, which is too late for kubectl"
+    elif crd and crd.manifest.applied_by:
+        why = f"the hook {crd.manifest.applied_by} provides it, which is too late for Helm"
     return item.finding(
         "manifest-kind-not-served", "error", says, why, details={"cause": says}, fix=fix
     )
+
+
+def _comes_first(snapshot: Snapshot, crd: Incoming) -> bool:
+    """Whether Helm itself installs it from crds/, whatever a hook does with it afterwards."""
+    helm = applier_of_part(snapshot, part_of(snapshot, crd))
+    subject = Subject(crd.ref, {}, {}, live_metadata(snapshot, crd), from_crds_folder=True)
+    return crd.manifest.from_crds_folder and not helm.for_object(snapshot, subject).skips
 
 
 def _encrypted(snapshot: Snapshot, item: Incoming) -> Finding | None:

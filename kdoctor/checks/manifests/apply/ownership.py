@@ -23,7 +23,8 @@ CODES = {
     "manifest-exists-outside-helm": Code(
         "An object of this name exists without Helm's label and both its annotations, so Helm "
         "refuses to install over it.",
-        "Delete the object, or let Helm adopt it with --take-ownership.",
+        "Let Helm adopt it with --take-ownership, or leave it out of the release. Never delete a "
+        "CRD, a claim or a namespace to get past this: all that it holds goes with it.",
     ),
     "manifest-owner-unclear": Code(
         "The objects exist and belong to Helm releases, but the manifests do not say which "
@@ -38,7 +39,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
     existing = [
         (item, live)
         for item in incoming(snapshot)
-        if not (item.always_created or item.is_hook or item.manifest.from_crds_folder)
+        if not (item.always_created or item.is_hook or item.is_outside_its_release)
         and (live := live_metadata(snapshot, item))
     ]
     # Some charts put more than the release's name in the label. Live objects show what it means.
@@ -78,7 +79,7 @@ def _owner(live: Metadata) -> str:
 def _is_taken_over(snapshot: Snapshot, item: Incoming, live: Metadata, is_member: bool) -> bool:
     """Whether Helm is told to take what belongs to a release that is not among the manifests."""
     applier, part = applier_of(snapshot, item), part_of(snapshot, item)
-    if not (applier.run_by and applier.adopts) or is_member or giver_of(snapshot, item):
+    if not (applier.tool == "helm" and applier.adopts) or is_member or giver_of(snapshot, item):
         return False
     release = part.old and part.old.release
     own = release.name if release else release_named_by(snapshot, item.manifest)

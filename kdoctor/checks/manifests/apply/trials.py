@@ -1,7 +1,5 @@
 """The dry runs of one manifest, as far as they say what the real change will do."""
 
-import re
-
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.left_out_fields import refusal_to_leave_out
@@ -9,7 +7,7 @@ from kdoctor.checks.manifests.apply.submissions import Waived, submission, submi
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
-from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, schema_at
+from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, read_path, schema_at
 from kdoctor.facts.admission.refusals import timed_out
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
@@ -50,6 +48,7 @@ def passes(trial: DryRunResult) -> bool:
 
 def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunResult]:
     trials: list[DryRunResult] = []
+    applier = applier_of(snapshot, item)
     if drops_fields(snapshot, item):
         waived = (*waived, "unknown-field")
     for query in submissions(snapshot, item, waived):
@@ -57,6 +56,8 @@ def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunRes
         if trial.refusal.has("modified"):  # as by a write to its status
             again = snapshot.trial(submission(snapshot, item, "update", waived))
             trial = trials[0] if trials and again.refusal.has("no-version") else again
+        if applier.takes_its_old_fields and trial.refusal.managers == (applier.manager,):
+            trial = snapshot.trial(submission(snapshot, item, "apply", (*waived, "conflict")))
         trials.append(trial)
         if trial.outcome != "refused" or timed_out(trial):
             break
@@ -81,7 +82,7 @@ def _holds_afterwards(change: CrdChange, item: Incoming, trial: DryRunResult) ->
     versions = (each.versions.get(item.manifest.version) for each in (change.old, change.new))
     roots = [(each.schema.root if each else None) or ANYTHING for each in versions]
     for written, _ in trial.refusal.fields:
-        path = tuple(int(s) if s.isdigit() else s for s in re.findall(r"[^.\[\]]+", written))
+        path = read_path(written)
         was, now = (replace(schema_at(root, path), properties={}, items=None) for root in roots)
         if was == now != ANYTHING:
             return True

@@ -40,6 +40,11 @@ def run(snapshot: Snapshot) -> list[Result]:
     return all_of(_judged(snapshot, change) for change in crd_changes(snapshot).values())
 
 
+def harms_objects(snapshot: Snapshot, change: CrdChange) -> bool:
+    found = (each for each in _judged(snapshot, change) if isinstance(each, Finding))
+    return any(each.code != "manifest-crd-narrows" for each in found)
+
+
 def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Result]:
     if not change.schema_changes:
         return

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from kdoctor.checks.manifests.deployers.kinds import deployer_kind
+from kdoctor.checks.manifests.input.commanded import as_commanded, as_its_hook_applies
 from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
 from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, place
@@ -41,7 +42,17 @@ def _appliers(snapshot: Snapshot) -> dict[int, Applier]:
         )
         return id(manifest), usual.for_object(snapshot, subject)
 
-    return dict(for_each(of, given(snapshot)))
+    found = dict(for_each(of, given(snapshot)))
+    running = {(i.ref.kind, i.ref.name) for i in given(snapshot) if not found[id(i.manifest)].skips}
+    for item in given(snapshot):
+        if hook := item.manifest.applied_by:
+            own, is_run = found[id(item.manifest)], (hook.kind, hook.name) in running
+            is_there = hook.verb == "create" and live_metadata(snapshot, item)
+            if is_run and not is_there:
+                found[id(item.manifest)] = as_its_hook_applies(hook)
+            elif not item.manifest.from_crds_folder:
+                found[id(item.manifest)] = replace(own, skips=True)
+    return found
 
 
 @derived
@@ -51,6 +62,8 @@ def applier_of_part(snapshot: Snapshot, part: Part) -> Applier:
     kind = deployer and deployer_kind(deployer.group, deployer.kind)
     flag = None if part.bundle.deployer else snapshot.options.change.applier
     applier = _applier(snapshot, part, kind.tool if kind else flag)
+    if (command := snapshot.options.change.command) and not part.bundle.deployer:
+        return as_commanded(command, _applier(snapshot, part, "helm"))
     if not (deployer and (parent := as_parent(deployer))):
         return applier
     if part.old and (release := part.old.release):

@@ -61,6 +61,11 @@ class Incoming:
         return self.manifest.shaped(WholeCrd) if is_v1 else None
 
     @property
+    def is_outside_its_release(self) -> bool:
+        """Helm keeps no track of what is in crds/, or of what a hook applies."""
+        return self.manifest.from_crds_folder or self.manifest.applied_by is not None
+
+    @property
     def is_encrypted(self) -> bool:
         sops = self.manifest.body.get("sops")
         return isinstance(sops, dict) and "mac" in sops

@@ -7,6 +7,7 @@ from typing import Literal
 
 from kdoctor.checks.manifests.deployers.kinds import deployer_kind
 from kdoctor.checks.manifests.input.bundles import Bundle, release_label, with_neighbours
+from kdoctor.checks.manifests.input.commanded import prunable
 from kdoctor.checks.manifests.input.pairing import (
     Old,
     Pair,
@@ -29,6 +30,7 @@ from kdoctor.facts.installations.helm.applying import HELM_HOOK
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.interface import ManagingTool
 from kdoctor.facts.installations.owners import by_its_marks, helm_release, owner_of
+from kdoctor.model.chart import KubectlApply
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.release import Release
 from kdoctor.model.shapes import Entry, Metadata
@@ -59,6 +61,11 @@ class Part:
 def parts(snapshot: Snapshot) -> list[Part]:
     """Each manifest is in just one."""
     return all_of(_parts_of(snapshot, each) for each in pairs(snapshot))
+
+
+def replaces_nothing(snapshot: Snapshot) -> bool:
+    change = snapshot.options.change
+    return "none" in change.replaces or isinstance(change.command, KubectlApply)
 
 
 def part_of(snapshot: Snapshot, item: Incoming) -> Part:
@@ -119,7 +126,7 @@ def owners(snapshot: Snapshot, part: Part) -> list[ManagingTool]:
 @derived
 def existing(snapshot: Snapshot, part: Part) -> list[tuple[Incoming, Metadata]]:
     """Hooks and what is in crds/ say nothing about whose the manifests are."""
-    own = (i for i in part.items if not (i.manifest.from_crds_folder or HELM_HOOK in i.marks))
+    own = (i for i in part.items if not (i.is_outside_its_release or HELM_HOOK in i.marks))
     return [(item, live) for item in own if (live := live_metadata(snapshot, item))]
 
 
@@ -141,8 +148,8 @@ def _parts_of(snapshot: Snapshot, pair: Pair) -> Iterator[Part]:
         yield replace(whole, installation=_installation(snapshot, old), basis="named", old=old)
     elif bundle.deployer:
         yield replace(whole, installation=_release_taken_up(snapshot, whole), basis="named")
-    elif "none" in snapshot.options.change.replaces:  # which is about the -f manifests
-        yield replace(whole, basis="named")
+    elif replaces_nothing(snapshot):  # which is about the -f manifests
+        yield replace(whole, basis="named", installation=prunable(snapshot))
     elif bundle.is_chart:
         yield _inferred(snapshot, whole)
     else:

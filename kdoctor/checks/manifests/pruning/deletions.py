@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks.manifests.input.incoming import applier_of_part, incoming_by_key
-from kdoctor.checks.manifests.input.replaced import Part, owners, part_of, parts, replacing
+from kdoctor.checks.manifests.input.replaced import (
+    Part,
+    owners,
+    part_of,
+    parts,
+    replaces_nothing,
+    replacing,
+)
 from kdoctor.checks.manifests.pruning.dropped import dropped, removal_of_dropped
 from kdoctor.checks.manifests.pruning.recreated import removal_by_applying
 from kdoctor.checks.manifests.pruning.successors import has_new_backend, has_new_controller
@@ -66,7 +73,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 
 def _not_compared(snapshot: Snapshot, part: Part) -> Finding | None:
-    if part.installation or "none" in snapshot.options.change.replaces:
+    if part.installation or replaces_nothing(snapshot):
         return None
     if not (whose := part.old.written if part.old else some(owners(snapshot, part))):
         return None

@@ -59,7 +59,15 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
 
 
 def _hooks(snapshot: Snapshot, part: Part) -> set[Key]:
-    return {each.ref.key for each in part.items if applier_of(snapshot, each).hook}
+    return {
+        each.ref.key
+        for each in part.items
+        if applier_of(snapshot, each).hook or each.manifest.applied_by
+    }
+
+
+def _is_only_a_hooks(item: Incoming) -> bool:
+    return item.manifest.applied_by is not None and not item.manifest.from_crds_folder
 
 
 def _lacking(
@@ -83,8 +91,9 @@ def _lacking(
 def _is_set_aside(snapshot: Snapshot, item: Incoming) -> bool:
     """What becomes a hook, or moves to Helm's crds/, is no longer part of the installation."""
     applier = applier_of(snapshot, item)
-    is_in_folder = applier.tool == "helm" and item.manifest.from_crds_folder
-    return is_in_folder or bool(applier.tool and applier.hook)
+    is_helms = applier_of_part(snapshot, part_of(snapshot, item)).tool == "helm"
+    is_in_folder = is_helms and item.manifest.from_crds_folder
+    return is_in_folder or _is_only_a_hooks(item) or bool(applier.tool and applier.hook)
 
 
 @derived

@@ -94,7 +94,7 @@ def _goes_after_a_failure(snapshot: Snapshot, item: Incoming) -> bool:
         return False
     if applier.hook:
         return applier.hook.deleted_on_failure and not is_a_usual_hook(snapshot, item)
-    if item.manifest.from_crds_folder or not applier.after_a_failure:
+    if item.is_outside_its_release or not applier.after_a_failure:
         return False
     if applier.after_a_failure == "rolls back" and old and item.ref.key in old.members:
         return False

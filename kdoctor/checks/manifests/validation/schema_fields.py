@@ -1,5 +1,6 @@
 """What the server makes of a custom object before it validates it: pruning and defaults."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -99,6 +100,11 @@ def value_at(value: Any, path: Path) -> Any:
         else:
             value = value.get(step) if isinstance(value, dict) else None
     return value
+
+
+def read_path(written: str) -> Path:
+    """As the server names a field: `spec.ports[0].name`."""
+    return tuple(int(e) if e.isdecimal() else e for e in re.findall(r"[^.\[\]]+", written))
 
 
 def show_path(path: Path) -> str:

@@ -1,0 +1,199 @@
+"""CRDs that stay as they are, or stay away, since Helm passes over the chart's crds/ folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from kdoctor.checks.manifests.apply.cures import migration_command
+from kdoctor.checks.manifests.apply.trials import passes
+from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
+from kdoctor.checks.manifests.crds.narrowing import harms_objects
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
+from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata
+from kdoctor.checks.manifests.validation.formats import as_enforced
+from kdoctor.checks.manifests.validation.schema_fields import show_path
+from kdoctor.checks.manifests.validation.schemas import Validator, with_integers
+from kdoctor.facts.installations.helm.crds_folder import applying_crds, in_two_steps
+from kdoctor.model.chart import HelmCommand
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.grouping import grouped
+from kdoctor.model.operations import Submission
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import quoted, some
+from kdoctor.resources.crd_schemas import WholeCrd
+from kdoctor.resources.crds import crds_by_name
+
+STALE = "manifest-crd-not-upgraded"
+CODES = {
+    STALE: Code(
+        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
+        "and never upgrades them, so the new controller runs with the old schema. It is an error "
+        "if the two share no served version, or if the chart's own objects need the new one.",
+        "Apply the chart's CRDs yourself, before `helm upgrade`.",
+    ),
+}
+_OF_ITS_OBJECTS = ("manifest-rejected", "manifest-server-warning", "manifest-kind-not-served")
+
+
+@dataclass(frozen=True)
+class _Stale:
+    item: Incoming
+    change: CrdChange | None  # None if the cluster lacks it
+    objects: list[Incoming]  # the chart's own, of its kind
+
+    @cached_property
+    def needs(self) -> dict[ObjectRef, str]:
+        """What the live CRD does to those objects, and the chart's would not."""
+        found = ((each.ref, self._harm_to(each)) for each in self.objects)
+        return {ref: harm for ref, harm in found if harm}
+
+    def _harm_to(self, item: Incoming) -> str:
+        version, change = item.manifest.version, self.change
+        if not (self.item.crd and version in self.item.crd.served_versions):
+            return ""
+        if change is None or version not in _served(change.old):
+            return f"would be refused, since {version} is not served"
+        body = with_integers({k: v for k, v in item.manifest.body.items() if k != "status"})
+        roots = (each.versions[version].schema.root for each in (change.old, change.new))
+        try:
+            old, new = (Validator(as_enforced(e, change.minor)).judge(body) for e in roots if e)
+        except ValueError:  # a schema is missing or invalid, which the dry run of the cure tells
+            return ""
+        lost = {path for path, value in old.dropped if value is not None} - dict(new.dropped).keys()
+        if lost:
+            return f"would lose {some(sorted(map(show_path, lost)))}"
+        faults = [each for each in old.faults if each not in new.faults]
+        return f"would be refused for {some(show_path(e.path) for e in faults)}" if faults else ""
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    by_chart = grouped(_stale(snapshot), lambda each: _chart_of(each.item))
+    for those in by_chart.values():
+        cures = _cures(snapshot, those)
+        yield from (_finding(snapshot, each, cures[each.item.ref.name]) for each in those)
+
+
+def with_its_cause(snapshot: Snapshot, finding: Finding) -> Finding:
+    """An object that needs the chart's CRD is not itself at fault."""
+    if finding.code not in _OF_ITS_OBJECTS or not (
+        crd := _needed(snapshot).get(finding.object.key)
+    ):
+        return finding
+    return replace(finding, blocked_by=(Blocker(crd, STALE),), symptom=True)
+
+
+@derived
+def _needed(snapshot: Snapshot) -> dict[Key, ObjectRef]:
+    return {ref.key: each.item.ref for each in _stale(snapshot) for ref in each.needs}
+
+
+@derived
+def _stale(snapshot: Snapshot) -> list[_Stale]:
+    objects = grouped(incoming(snapshot), lambda each: each.ref.key[:2])
+    found = []
+    for item in given(snapshot):
+        if not (item.manifest.from_crds_folder and is_left_out(snapshot, item)):
+            continue
+        change = crd_changes(snapshot).get(item.ref.name)
+        if not change.is_the_same if change else not live_metadata(snapshot, item):
+            kind = (item.crd.spec.group, item.crd.spec.names.kind) if item.crd else ("", "")
+            found.append(_Stale(item, change, objects.get(kind, [])))
+    return found
+
+
+def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix) -> Finding:
+    item, change, command = stale.item, stale.change, snapshot.options.change.command
+    state, verb = ("has changed", "changes") if change else ("is new", "installs")
+    why = f"an upgrade by {applier_of(snapshot, item).title} never {verb} a CRD from crds/"
+    if isinstance(command, HelmCommand) and command.action == "install":
+        why = "--skip-crds leaves it out" if command.skip_crds else "Helm 3 leaves it as it is"
+    harms = [f"{ref} {harm}" for ref, harm in stale.needs.items()]
+    if change and _served(change.new) and {*_served(change.old)}.isdisjoint(_served(change.new)):
+        harms.insert(
+            0,
+            f"the new chart works with {some(_served(change.new))}, while the cluster serves "
+            f"only {some(_served(change.old)) or 'no version'}",
+        )
+    if not harms:
+        says = f"{state}, but {why}"
+        return item.finding(
+            STALE, "warning", says, details={"cause": says}, fix=cure, minor=bool(cure.command)
+        )
+    says = f"{state}, but {why}: {harms[0]}"
+    return item.finding(STALE, "error", says, *harms[1:5], details={"cause": says}, fix=cure)
+
+
+def _cures(snapshot: Snapshot, stale: list[_Stale]) -> dict[str, Fix]:
+    """One command applies them all, so it is given only if the server would take them all."""
+    items = [each.item for each in stale]
+    obstacles = dict(
+        zip(
+            (e.ref.name for e in items),
+            for_each(lambda e: _obstacle(snapshot, e), items),
+            strict=True,
+        )
+    )
+    if held := [name for name, obstacle in obstacles.items() if obstacle]:
+        later = Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
+        return {name: obstacle or later for name, obstacle in obstacles.items()}
+    changes = (each.change for each in stale if each.change)
+    harmed = [each.item.ref.name for each in changes if harms_objects(snapshot, each)]
+    summary = applier_of(snapshot, items[0]).to_upgrade_crds
+    command = None if summary else _command(snapshot, items[0])
+    summary = summary or "Apply the chart's CRDs first"
+    if harmed:
+        summary += (
+            f". That harms objects of {some(harmed)}, so back them up and correct them before"
+        )
+    notes = []
+    if not all(passes(_tried(snapshot, each)) for each in items):
+        notes.append("That could not be tried in a dry run.")
+    return dict.fromkeys(obstacles, Fix.manual(summary, command, tuple(notes)))
+
+
+def _obstacle(snapshot: Snapshot, item: Incoming) -> Fix | None:
+    live = crds_by_name(snapshot).get(item.ref.name)
+    if (
+        live
+        and item.crd
+        and (steps := in_two_steps(live, [e.name for e in item.crd.spec.versions]))
+    ):
+        return Fix.manual(steps, migration_command(snapshot, live.object))
+    trial = _tried(snapshot, item)
+    if trial.outcome != "refused" or passes(trial):
+        return None
+    summary = "The server would refuse the chart's CRD too, so see the chart's upgrade notes"
+    return Fix.manual(summary, notes=(f"The server says: {quoted(trial.message)}",))
+
+
+def _tried(snapshot: Snapshot, item: Incoming) -> DryRunResult:
+    """As the advised command would send it."""
+    if snapshot.options.change.offline:
+        return DryRunResult("untested")
+    body, version = item.manifest.body, item.manifest.version
+    write = Submission("apply", item.ref, body, version=version, manager="kubectl")
+    return snapshot.trial(DryRun(write))
+
+
+def _command(snapshot: Snapshot, item: Incoming) -> str:
+    command = snapshot.options.change.command
+    if isinstance(command, HelmCommand) and command.chart:
+        is_separated = command.major > 3 or command.chart.has_separated_crds
+        return applying_crds(snapshot, command.chart_words, is_separated)
+    own = (each for each in given(snapshot) if _chart_of(each) == _chart_of(item))
+    files = {each.manifest.location.template for each in own if each.manifest.from_crds_folder}
+    return applying_crds(snapshot, ("CHART",), len(files) == 1)
+
+
+def _chart_of(item: Incoming) -> tuple[str | None, str]:
+    return item.manifest.deployer, (item.manifest.location.template or "").partition("/")[0]
+
+
+def _served(crd: WholeCrd) -> list[str]:
+    return [each.name for each in crd.spec.versions if each.served]

@@ -1,0 +1,34 @@
+"""How to apply by hand the CRDs of a chart's crds/ folder."""
+
+from collections.abc import Collection, Sequence
+
+from kdoctor.model.shell import command_line
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.crds import Crd
+
+# Helm 3 prints the files with nothing between them, and kubectl then takes them for one object.
+_SEPARATING = """awk '/^apiVersion:/{print "---"}1'"""
+
+
+def applying_crds(snapshot: Snapshot, chart: Sequence[str], is_separated: bool) -> str:
+    show = command_line((), "helm", ("show", "crds", *chart), None)
+    words = "apply", "--server-side", "--force-conflicts", "-f", "-"
+    apply = snapshot.options.command("kubectl", *words)
+    return " | ".join([show, apply] if is_separated else [show, _SEPARATING, apply])
+
+
+def in_two_steps(live: Crd, versions: Collection[str]) -> str:
+    """What to do first, if the server would refuse a CRD with only these versions."""
+    dropped = [each for each in live.status.stored_versions if each not in versions]
+    if not (versions and dropped):
+        return ""
+    why = (
+        f"The server would refuse the chart's CRD, since status.storedVersions has {some(dropped)}"
+    )
+    if live.storage_version not in dropped:
+        return f"{why}. Migrate the stored objects first"
+    return (
+        f"{why}. First apply a CRD that keeps {live.storage_version} but stores another version, "
+        "as from a chart in between; then migrate"
+    )
