@@ -103,7 +103,7 @@ def _in_folder(folder: Path, budget: _Budget) -> Iterator[tuple[str, bytes]]:
 
 def _in_archive(packed: bytes, budget: _Budget) -> Iterator[tuple[str, bytes]]:
     """Nothing is written to disk, so no path in it can do harm."""
-    with tarfile.open(fileobj=io.BytesIO(packed), mode="r|*") as archive:
+    with tarfile.open(fileobj=io.BytesIO(packed), mode="r:gz") as archive:
         for member in archive:
             budget.spend(member.size)
             if member.isfile() and (stream := archive.extractfile(member)):

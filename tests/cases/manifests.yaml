@@ -359,3 +359,26 @@ a volume loses its protection as its claim is dropped:
   expect:
     - [error, manifest-destroys-data, PersistentVolumeClaim shop/data]
     - [info, manifest-removes, Release shop/acme]
+
+an upgrade with a hook, a value that has gone, and a chart for older clusters:
+  cluster:
+    Release ops/acme: {objects: {}, knows: [image.tag]}
+  helm: {action: upgrade, kubeVersion: "<1.35.0-0", unknown: [image.tag, never.known]}
+  flags: {replaces: [helm/ops/acme], target-version: "1.35"}
+  manifests:
+    Pod ops/migrate: {annotations: {helm.sh/hook: pre-upgrade}}
+  expect:
+    - [error, manifest-kube-version, Release ops/acme]
+    - [warning, manifest-values-ignored, Release ops/acme]
+    - [info, manifest-runs-hooks, Pod ops/migrate]
+
+an install beside a claim that was kept:
+  cluster:
+    PersistentVolumeClaim ops/data:
+  flags: {applier: kubectl}
+  manifests:
+    PersistentVolumeClaim ops/data:
+    Deployment ops/db:
+      spec: {template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}
+  expect:
+    - [info, manifest-reuses-claim, Deployment ops/db]

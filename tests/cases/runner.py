@@ -5,9 +5,19 @@ from datetime import timedelta
 
 from kdoctor.checks import BUILT_IN
 from kdoctor.engine.examination import examine
+from kdoctor.model.chart import Chart, HelmCommand
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.queries import Answer, DryRun, HelmRevision, Metric, Objects, Probe, RecordDigest
+from kdoctor.model.queries import (
+    Answer,
+    DryRun,
+    HelmRevision,
+    KnownKeys,
+    Metric,
+    Objects,
+    Probe,
+    RecordDigest,
+)
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal, Rehearsed, Replayed
@@ -58,6 +68,7 @@ def _options(case, source):
         replaces=tuple(flags.pop("replaces", ())),
         rehearse="rehearsed" in case,
         applier=flags.pop("applier", None),
+        command=_helm_command(case.get("helm")),
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
         subject=subject and source.refs[subject],
@@ -69,6 +80,17 @@ def _options(case, source):
     )
     assert not flags, f"unknown flags: {flags}"
     return options
+
+
+def _helm_command(told):
+    if not told:
+        return None
+    keys = {tuple(each.split(".")): tuple(each.split(".")) for each in told.get("unknown", ())}
+    chart = Chart(
+        name="acme", version="2.0.0", kube_version=told.get("kubeVersion", ""), unknown_keys=keys
+    )
+    release = {"release": "acme", "namespace": "ops", "major": 4, "chart_words": ("./acme",)}
+    return HelmCommand(action=told["action"], set_keys=tuple(keys), chart=chart, **release)
 
 
 def _ref(obj):
@@ -108,6 +130,9 @@ class _CaseCluster(fake_cluster.FakeCluster):
                 for name, each in said
             ]
             return Answer(Rehearsed(query.minor, objects))
+        if isinstance(query, KnownKeys):
+            known = self._fields(query.revision.record).get("knows", ())
+            return Answer([n for n, key in enumerate(query.keys) if ".".join(key) in known])
         if isinstance(query, RecordDigest):
             shipped = manifests(self._fields(query.revision.record).get("crds", {}))
             return Answer(query.of(shipped))

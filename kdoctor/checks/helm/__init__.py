@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.checks import crds
-from kdoctor.checks.helm import lagging_crds, unfinished
+from kdoctor.checks.helm import lagging_crds, subchart_crds, unfinished
 from kdoctor.facts.installations.helm.releases import (
     helm_command,
     names_by_type,
@@ -42,6 +42,7 @@ CODES = {
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     snapshot.need(CRDS, *release_inputs(snapshot))
     yield from all_of(lagging_crds.run(snapshot, each) for _, each in releases(snapshot) if each)
+    yield from subchart_crds.run(snapshot)
     for latest, deployed in releases(snapshot):
         if latest.status.startswith("pending") or latest.status == "uninstalling":
             yield unfinished.pending(snapshot, latest, deployed)

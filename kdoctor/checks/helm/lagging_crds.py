@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import product
 
+from kdoctor.facts.installations.helm.crds_folder import applying_crds, in_two_steps
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import HelmRevision, Objects
+from kdoctor.model.refs import is_older
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crd_schemas import ChartCrds, CrdFields, fields_of
-from kdoctor.resources.crds import CRDS, crds_by_name
+from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 
+OUTDATED = "release-crd-outdated"
 CODES = {
-    "release-crd-outdated": Code(
+    OUTDATED: Code(
         "The release's chart has a version or a field of this CRD that the live CRD lacks. Helm "
-        "never upgrades what is in crds/, and the server drops fields that it does not know.",
-        "Apply the chart's CRDs: `helm show crds CHART | kubectl apply --server-side -f -`.",
+        "never upgrades what is in crds/, and the server drops fields that it does not know. It "
+        "is an error if the live CRD has only versions that are older than all of the chart's.",
+        "Apply the chart's CRDs, which `helm show crds CHART` prints.",
     ),
 }
 _PURPOSE = "whether CRDs lag behind their charts"
@@ -41,26 +46,44 @@ def run(snapshot: Snapshot, release: Release) -> Iterator[Finding]:
     for crd, query in zip(older, queries, strict=True):
         live = next(iter(snapshot.objects(query)), None)
         if live and crd.name in wanted and (lacking := _lacking(wanted[crd.name], live)):
-            apply = snapshot.options.command(
-                "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-"
-            )
+            pairs = product(_versions(live), _versions(wanted[crd.name]))
+            is_useless = all(is_older(*each) for each in pairs)
             yield Finding(
-                code="release-crd-outdated",
-                severity="warning",
+                code=OUTDATED,
+                severity="error" if is_useless else "warning",
                 object=crd.object,
                 part=f"outdated:{release}",
                 message=f"{crd.object} lags behind the chart {release.chart} "
                 f"of the Helm release {release}.",
                 evidence=(f"it lacks {some(lacking)}",),
                 details={"release": str(release)},
-                fix=Fix.manual("Apply the chart's CRDs", f"helm show crds CHART | {apply}"),
+                fix=_cure(snapshot, release, crd, wanted),
             )
+
+
+def _versions(crd: CrdFields) -> list[str]:
+    return [each.name for each in crd.spec.versions]
+
+
+def _cure(snapshot: Snapshot, release: Release, crd: Crd, wanted: dict[str, CrdFields]) -> Fix:
+    """One command applies them all, so it is given only if the server would take them all."""
+    live = (each for name, each in crds_by_name(snapshot).items() if name in wanted)
+    held = {e.name: steps for e in live if (steps := in_two_steps(e, _versions(wanted[e.name])))}
+    if crd.name in held:
+        words = "fix", "upgrade", "--only", crd.object.argument
+        return Fix.manual(held[crd.name], snapshot.options.command("kdoctor", *words))
+    if held:
+        return Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
+    is_separated = release.server_side or len(wanted) == 1
+    return Fix.manual("Apply the chart's CRDs", applying_crds(snapshot, ("CHART",), is_separated))
 
 
 def _lacking(wanted: CrdFields, live: CrdFields) -> list[str]:
     """Nothing if the live one has as much that the chart lacks, since it may be the newer."""
     if wanted.spec == live.spec:
         return []
+    if newer := [e for e in _versions(wanted) if all(is_older(v, e) for v in _versions(live))]:
+        return [f"the version {each}" for each in newer]
     new, old = (set(fields_of(each)) for each in (wanted, live))
     if len(old - new) >= len(new - old):
         return []

@@ -7,12 +7,14 @@ from kdoctor.checks.manifests.input.incoming import MANAGED_BY, applier_of, inco
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, release_named_by
 from kdoctor.checks.manifests.input.replaced import Part, part_of, parts
 from kdoctor.checks.manifests.pruning.dropped import dropped, giver_of
+from kdoctor.facts.installations.helm.applying import is_kept_by_helm
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.data_kinds import holds_data
 
 CODES = {
     "manifest-owned-elsewhere": Code(
@@ -33,6 +35,10 @@ CODES = {
         "and label objects with app.kubernetes.io/instance.",
     ),
 }
+_KEEP = "helm.sh/resource-policy=keep"
+_GOES_WITH_THE_RELEASE = (
+    f"An uninstall then deletes it with all that it holds, unless the chart marks it {_KEEP}."
+)
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
@@ -101,6 +107,8 @@ def _taken_over(snapshot: Snapshot, item: Incoming, live: Metadata) -> Finding:
 def _owned_elsewhere(item: Incoming, owner: str, newcomer: str) -> Finding:
     says = f"belongs to the Helm release {owner}, so the release {newcomer} cannot have it"
     fix = Fix.manual(f"Rename it, or remove it from these manifests, since {owner} owns it")
+    if item.ref.is_crd:
+        fix = Fix.manual(f"Have the chart leave its CRDs out, since {owner} owns them")
     details = {"release": newcomer, "owner": owner}
     return item.finding("manifest-owned-elsewhere", "error", says, fix=fix, details=details)
 
@@ -118,15 +126,19 @@ def _moved(snapshot: Snapshot, item: Incoming, live: Metadata, giver: Part) -> I
         return
     marks = f"{RELEASE_NAME}={name}", f"{RELEASE_NAMESPACE}={taker.home or item.ref.namespace}"
     hand_over = snapshot.options.kubectl("annotate", item.ref, "--overwrite", *marks)
+    fix = Fix.manual("Hand it over first", hand_over)
+    if is_deleted and holds_data(item.ref):
+        keep = snapshot.options.kubectl("annotate", item.ref, "--overwrite", _KEEP, *marks)
+        fix = Fix.manual(f"Hand it over first, and keep {owner} from deleting it", keep)
+    elif is_deleted:
+        fix = Fix.manual(f"Upgrade {owner} first, which deletes it with all that it holds")
     yield item.finding(
         "manifest-owned-elsewhere",
         "error",
         f"moves to the release {newcomer}, but will still belong to the Helm release {owner}",
         f"{owner} is upgraded later in the stream" if is_deleted else f"{owner} leaves it behind",
         details={"release": newcomer, "owner": owner},
-        fix=Fix.manual(f"Upgrade {owner} first, which deletes it with all that it holds")
-        if is_deleted
-        else Fix.manual("Hand it over first", hand_over),
+        fix=fix,
     )
 
 
@@ -142,6 +154,7 @@ def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterato
         for key in (RELEASE_NAME, RELEASE_NAMESPACE)
         if key not in live.annotations
     ]
+    goes_with_it = holds_data(item.ref) and not is_kept_by_helm(item.marks)
     says = "exists outside any Helm release, so Helm would refuse to install over it"
     yield item.finding(
         "manifest-exists-outside-helm",
@@ -149,7 +162,10 @@ def _outside_helm(snapshot: Snapshot, item: Incoming, live: Metadata) -> Iterato
         says,
         f"it lacks {some(lacks)}",
         details={"cause": says},
-        fix=Fix.manual("If the release is to own it, pass --take-ownership to Helm"),
+        fix=Fix.manual(
+            "If the release is to own it, pass --take-ownership to Helm",
+            notes=(_GOES_WITH_THE_RELEASE,) if goes_with_it else (),
+        ),
     )
 
 

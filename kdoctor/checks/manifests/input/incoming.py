@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from kdoctor.checks.manifests.deployers.kinds import deployer_kind
+from kdoctor.checks.manifests.input.apply_entries import apply_managers, main_applier
 from kdoctor.checks.manifests.input.commanded import as_commanded, as_its_hook_applies
 from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
 from kdoctor.checks.manifests.input.pairing import default_home, deployer_of
@@ -40,6 +41,9 @@ def _appliers(snapshot: Snapshot) -> dict[int, Applier]:
         subject = Subject(
             item.ref, *marks, live_metadata(snapshot, item), manifest.from_crds_folder
         )
+        if usual.tool is None and subject.live and (managers := apply_managers(subject.live)):
+            manager = main_applier(snapshot, part_of(snapshot, item))
+            usual = replace(usual, server_side=manager in managers, manager=manager)
         return id(manifest), usual.for_object(snapshot, subject)
 
     found = dict(for_each(of, given(snapshot)))
