@@ -1,7 +1,7 @@
 """Pods that do not finish terminating. They need no finalizer to hang: a kubelet must confirm."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion, deletion_of, in_grace
@@ -12,6 +12,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import show_duration
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.nodes import NODES
 from kdoctor.resources.pods import Pod
@@ -29,8 +30,10 @@ CODES = {
         "Bring the node back. If it is lost for good, power it off and delete the Node.",
     ),
     "pod-stopping": Code(
-        "The pod is being deleted, and its kubelet has not confirmed yet that it has stopped.",
-        "Read the pod's events and the kubelet's logs; a volume that will not unmount is usual.",
+        "The pod is being deleted, and its kubelet has not confirmed yet that it has stopped. "
+        "A container that ignores SIGTERM runs on until the pod's grace period ends.",
+        "Wait for that. Afterwards, read the pod's events and the kubelet's logs; a volume that "
+        "will not unmount is usual.",
     ),
 }
 
@@ -76,6 +79,9 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
         "pod-node-unreachable": overdue or deletion.supposed,
         "pod-stopping": deletion.overdue,
     }[code]
+    if code == "pod-stopping" and in_grace(snapshot, pod.metadata):
+        yield _in_grace(snapshot, pod, deletion.since, is_slow=overdue)
+        return
     state = "is in its grace period" if in_grace(snapshot, pod.metadata) else deletion.state
     warnings = remarks_on(snapshot, pod.object) if stuck and code == "pod-stopping" else []
     reported = [f": {told(each)}" for each in warnings if "Warning" in each.source]
@@ -93,11 +99,34 @@ def _finding(snapshot: Snapshot, pod: Pod, deletion: Deletion) -> Iterator[Findi
         severity=severity if stuck else "info",
         object=pod.object,
         part="kubelet",
+        harm="component" if code == "pod-node-unreachable" else "objects",
         message=f"{pod.object} {state}, and {why}{''.join(reported[:1])}.",
         evidence=(f"Node {name}: Ready={ready.status} {ready.message}".strip(),) if ready else (),
         details={"node": name},
         advice=_advice(snapshot, pod, code) if stuck else (),
         fix=fix if stuck and pod.metadata.deletion_timestamp else None,
+    )
+
+
+def _in_grace(snapshot: Snapshot, pod: Pod, end: datetime, is_slow: bool) -> Finding:
+    """Its kubelet waits that long for a container that outlasts SIGTERM or its preStop hook."""
+    grace = timedelta(seconds=pod.metadata.deletion_grace_period_seconds or 0)
+    day = "" if end.date() == snapshot.now.date() else f"{end:%Y-%m-%d} "
+    when = f"in {show_duration(end - snapshot.now)}, at {day}{end:%H:%M} UTC"
+    hurry = Advice(
+        "Wait, since it may still be finishing its work. This kills it now, and that work is lost",
+        snapshot.options.kubectl("delete", pod.object, "--grace-period=1"),
+    )
+    asked = f"it was asked to stop {show_duration(snapshot.age(end - grace))} ago"
+    return Finding(
+        code="pod-stopping",
+        severity="info",
+        object=pod.object,
+        part="kubelet",
+        message=f"{pod.object} is stopping, and is killed when its grace period ends {when}.",
+        evidence=(f"{asked}, and its grace period is {show_duration(grace)}",) if grace else (),
+        details={"node": pod.spec.node_name, "graceEnds": f"{end:%Y-%m-%dT%H:%M:%SZ}"},
+        advice=(hurry,) if is_slow else (),
     )
 
 

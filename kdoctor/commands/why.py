@@ -61,6 +61,8 @@ def _awaited(subject: ObjectRef, finding: LinkedFinding) -> str:
     if finalizer := finding.details.get("finalizer"):
         where = "" if finding.object.key == subject.key else f" from {finding.object}"
         return f"the removal of the finalizer {finalizer}{where}"
+    if end := finding.details.get("graceEnds"):
+        return f"{finding.object} to stop, or for its grace period to end at {end}"
     if node := finding.details.get("node"):
         return f"{finding.object} to stop on the node {node}"
     return f"Kubernetes to empty {finding.object}" if finding.symptom else str(finding.object)

@@ -10,6 +10,8 @@ from kdoctor.checks.controllers.subject.status import NOT_READY, State
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.controllers.verdict import Verdict, operator_of
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
+from kdoctor.facts.workloads.complaints import complaint_about
+from kdoctor.facts.workloads.health import failure_of
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
 from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice
@@ -126,9 +128,11 @@ def custom_trouble(
         return leading(
             Cause("it has no operator", (cure,), is_fault=True, evidence=verdict.evidence)
         )
-    complaint = _complaint(snapshot, ref, verdict)
+    complaint = complaint_about(snapshot, verdict.workloads or verdict.suspects, ref, None)
     if complaint and not own.is_fault:
         return leading(complaint)
+    if not own.is_fault and (operator := _failing_operator(snapshot, verdict)):
+        return because(operator)
     return Trouble(ref, state.words, _with_operator(snapshot, combined(own, complaint), verdict))
 
 
@@ -136,7 +140,13 @@ def _unpause(advice: Advice) -> Advice:
     return Advice("Find out why it was paused, and unpause it if that is safe", advice.command)
 
 
-def _complaint(snapshot: Snapshot, ref: ObjectRef, verdict: Verdict) -> Cause | None:
+def _failing_operator(snapshot: Snapshot, verdict: Verdict) -> Trouble | None:
+    """One that is Ready, but restarts or lacks a right. A suspect may have lost its binding."""
+    for each in verdict.workloads[:1] or verdict.suspects[:1]:
+        failure = failure_of(snapshot, each, True)
+        if failure and (verdict.workloads or failure.lack):
+            says = f"its operator {each} {failure.cause.says}"
+            return Trouble(each, "does not work", replace(failure.cause, says=says))
     return None
 
 

@@ -87,7 +87,7 @@ def test_an_application_that_deletes_a_controller_with_its_objects_would_hang(ap
 
 def test_a_deployment_behind_a_webhook(cluster, api, kdoctor):
     backend = cluster.cleanup.enter_context(Backend(cluster, "default/guard"))
-    api.create(objects.deployment("default/guard"))
+    scenes.make_ready(api, api.create(objects.deployment("default/guard")))
     scenes.install_webhooks(api, "acme", objects.webhook("a.acme.io", backend.config))
     found = kdoctor.json("why", "deploy/guard")
     assert "outlive its backend" in found.finding(code="uninstall-leaves-registration")["message"]
