@@ -17,9 +17,9 @@ from kdoctor.facts.controllers.identity import (
 )
 from kdoctor.facts.controllers.leases import held_leases, holder_of
 from kdoctor.facts.installations import field_managers
-from kdoctor.facts.objects.catalogue import known_on
+from kdoctor.facts.objects.catalogue import is_among, known_on
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.workloads import lists_inside, pod_sets, running_pods
+from kdoctor.facts.workloads.workloads import Workload, lists_inside, pod_sets, running_pods
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
@@ -71,7 +71,8 @@ def _verdict(
     found: list[Candidate] = []
     # Pods are many, so they are read only if the controller is not plainly running.
     for among in ("sets", "pods"):
-        found += _candidates(snapshot, identity, rivals, among)
+        these = _candidates(snapshot, identity, rivals, among)
+        found += [each for each in these if not _is_finished(snapshot, identity, each.workload)]
         likeliest = _likeliest(snapshot, found, namespace)
         if ready := [each for each in likeliest if each.workload.ready]:
             return _seen("running", ready)
@@ -79,12 +80,15 @@ def _verdict(
         return leased
     doubt = next(_doubts(snapshot, identity, found), None)
     decisive = not (likeliest or doubt)
-    if not _leaves_by(likeliest) and (
+    if not _leaves_by(likeliest or found) and (
         activity := seen_at_work(snapshot, identity.finalizer, identity.resource, decisive)
     ):
         return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
+    if doubt and not any(_doubts(snapshot, identity, [])):
+        # An uninstall deletes the roles at once, which leaves a pod that is going doubtful.
+        return Verdict("unknown", (doubt,), settles_by=_leaves_by(found))
     doubt = doubt or _why_absence_is_unproven(snapshot, identity, rivals, namespace)
     if not doubt:
         return _gone(snapshot, identity)
@@ -121,6 +125,20 @@ def _likeliest(
     ]
     best = max(map(rank, likely), default=None)
     return [each for each in likely if rank(each) == best]
+
+
+def _is_uninstalled(snapshot: Snapshot, identity: FinalizerIdentity) -> bool:
+    """Whether the user says that its controller ran in this cluster, and was removed."""
+    given = snapshot.options.controller_removed
+    return is_among(snapshot, given, identity.resource, identity.finalizer)
+
+
+def _is_finished(snapshot: Snapshot, identity: FinalizerIdentity, workload: Workload) -> bool:
+    """One that is leaving and has lost its rights will not write again, however long it takes."""
+    if not (workload.leaves_by and _is_uninstalled(snapshot, identity)):
+        return False
+    rights = grants.of_account(snapshot, workload.ref.namespace, workload.account)
+    return not any(grant.allows(identity.resource) for grant in rights)
 
 
 def _leaves_by(found: list[Candidate]) -> datetime | None:
@@ -168,7 +186,8 @@ def _doubts(
     if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
         yield f"no controller was found, but {some(unread)} could not be read"
     known = known_on(snapshot, identity.resource, identity.finalizer)
-    if known and known.out_of_sight:
+    may_be_outside = not _is_uninstalled(snapshot, identity)
+    if known and known.out_of_sight and may_be_outside:
         yield "no controller was found, but this one sometimes runs outside the cluster"
     for writer in identity.added_by:
         if writer in field_managers.CONTROL_PLANE:
@@ -176,7 +195,7 @@ def _doubts(
                 f"{writer} added the finalizer, and runs in the control plane, where kdoctor "
                 "cannot see it"
             )
-        if field_managers.is_framework(writer):
+        if field_managers.is_framework(writer) and may_be_outside:
             yield f"an operator built on {writer} added the finalizer, and may run anywhere"
     for subject, grant in grants.of_outside_controllers(snapshot):
         if identity.is_named_in(grant):
@@ -225,9 +244,11 @@ def _search(
 @derived
 def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
+    of_pods = {f"{each.ref.namespace}/{each.account}" for each in running_pods(snapshot)}
     leftovers = [
         f"ServiceAccount {account}"
         for account, rights in _idle_accounts(snapshot, identity).items()
+        if account not in of_pods  # such as that of the hook in which kdoctor runs
         if any(identity.is_named_in(grant) for grant in rights)
     ]
     if leftovers:
