@@ -39,6 +39,12 @@ _NAMED_FOR_A_RIVAL = (
     ),
 )
 _WITH_RIGHTS_BY_NAME = (
+    _Rule(None, lambda e: e.only_delegates),
+    _Rule(
+        "doubtful",
+        lambda e: e.is_another_component and e.shares_only_the_maker and not e.updates_the_status,
+        "{e.right}, though it seems to be the server of another product",
+    ),
     _Rule("likely", lambda e: e.firm_tie or not e.on_own_type),
     _Rule("doubtful", lambda e: all(each.is_for_people for each in e.by_name)),
     _Rule(
@@ -74,6 +80,8 @@ _WITHOUT_RIGHTS = (
 
 
 def _rules_for(e: Evidence) -> Sequence[_Rule]:
+    if e.is_the_makers_other_product:
+        return ()
     if e.rival:
         return _NAMED_FOR_A_RIVAL
     if e.by_name:
@@ -92,6 +100,7 @@ def _rank(e: Evidence) -> tuple[int, ...]:
         bool(e.on_group),
         e.shared_words,
         e.is_called_a_controller,
+        not e.borrows_its_account,
     )
 
 

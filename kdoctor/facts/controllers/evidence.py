@@ -15,15 +15,25 @@ from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.objects.names import phrases, product_of, whole
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.workloads import Workload, custom_ancestors
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.facts.workloads.workloads import Workload, custom_ancestors, pod_sets
+from kdoctor.model.refs import Resource
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.rbac import RBAC_GROUP
 
 _CONTROLLER_WORDS = frozenset(["operator", "controller", "manager", "provider"])
 # Parts of a product that often share its controller's rights.
 _NON_CONTROLLER_COMPONENTS = frozenset(
     ["webhook", "admission", "metric", "exporter", "ui", "dashboard", "server", "apiserver"]
 )
+_PART_OF = "app.kubernetes.io/part-of"
+_ROLE_BINDINGS = Resource(RBAC_GROUP, "rolebindings", "RoleBinding", True, ("v1",))
+
+
+@derived
+def _by_own_account(snapshot: Snapshot) -> dict[tuple[str | None, str], Workload]:
+    """The workloads that are named like their service account."""
+    return {(e.ref.namespace, e.account): e for e in pod_sets(snapshot) if e.ref.name == e.account}
 
 
 class Evidence:
@@ -40,6 +50,9 @@ class Evidence:
         self.on_type = [each for each in self._all if each.allows(self._resource)]
         self.by_name = [e for e in self.on_group if e in self.on_type or not self.on_own_type]
         self.updates_the_object = any(each.allows(self._resource, "") for each in self.on_type)
+        self.updates_the_status = any(
+            each.allows(self._resource, "status") for each in self.by_name
+        )
 
         known = known_on(snapshot, self._resource, identity.finalizer)
         self._runs_as = known.runs_as if known and not workload.batch else ()
@@ -80,9 +93,20 @@ class Evidence:
             return ""
         if phrases(self.workload.ref.namespace or "") & identity.firm_stems:
             return "its namespace is named like the finalizer or its API group"
+        return "it came with the CRD" if self._came_with_the_crd else ""
+
+    @property
+    def _came_with_the_crd(self) -> bool:
         crd = crds_by_name(self._snapshot).get(self._resource.name)
         release = crd and self.on_own_type and crd.metadata.annotations.get(RELEASE_NAME)
-        return "it came with the CRD" if release and release == self.workload.release else ""
+        return bool(release) and release == self.workload.release
+
+    @property
+    def borrows_its_account(self) -> bool:
+        """The account is named for another workload, which runs another program under it."""
+        own = self.workload
+        holder = _by_own_account(self._snapshot).get((own.ref.namespace, own.account))
+        return holder is not None and set(holder.images).isdisjoint(own.images)
 
     @cached_property
     def loose_tie(self) -> str:
@@ -128,9 +152,44 @@ class Evidence:
         if any(name in stem for stem in writers for name in product_of(resource.group)):
             return False  # the product's own program added the finalizer
         group = (e for e in self._snapshot.discovery.resources if e.group == resource.group)
-        return any(grant.allows(resource, "status") for grant in self.by_name) or all(
+        return self.updates_the_status or all(
             any(grant.allows(each) for grant in self.on_group) for each in group
         )
+
+    @cached_property
+    def shares_only_the_maker(self) -> bool:
+        """Nothing but its image's organisation ties it, and the controller goes by another name."""
+        identity, workload = self._identity, self.workload
+        labels = (workload.account, workload.ref.namespace, workload.labels.get(_PART_OF))
+        words = workload.own_names.union(*(phrases(each or "") for each in labels))
+        if self.is_catalogued or self.added_it or self._came_with_the_crd:
+            return False
+        has_own_name = self._runs_as or identity.firm_stems - identity.maker_stems
+        is_tied = words & (identity.firm_stems | identity.loose_stems)
+        return bool(self.on_own_type and has_own_name and not is_tied)
+
+    @property
+    def is_the_makers_other_product(self) -> bool:
+        """Products may share an API group. Its roles list its types, and this is not among them."""
+        is_by_image = self._named_like(self._identity.maker_stems)
+        return bool(
+            self.on_group and not self.by_name and is_by_image and self.shares_only_the_maker
+        )
+
+    @cached_property
+    def only_delegates(self) -> bool:
+        """RBAC lets an operator grant only rights that it holds, so it holds those of its operands.
+
+        The finalizer names another operator, and the rights come in a role apart from its own.
+        """
+        other = self._identity.operator_name
+        if not (other and self.by_name) or self.is_catalogued or self.added_it:
+            return False
+        roles = {each.role for each in self.by_name}
+        has_own_role = any(e.is_a_controllers and e.role not in roles for e in self.on_group)
+        is_for_another = not any(whole(self.workload.account) in phrases(each) for each in roles)
+        may_bind = any(each.allows(_ROLE_BINDINGS, "") for each in self._all)
+        return has_own_role and is_for_another and may_bind and other not in self.workload.names
 
     @property
     def serves_only_the_rival(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kdoctor.facts.installations import field_managers
-from kdoctor.facts.objects.names import product_of, stems_of, within, words_of
+from kdoctor.facts.objects.names import product_of, stems_of, whole, within, words_of
 from kdoctor.facts.workloads.grants import Grant
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry
@@ -51,9 +51,26 @@ class FinalizerIdentity:
     @cached_property
     def firm_stems(self) -> frozenset[str]:
         """The names of the product: from the finalizer, its API group and its field manager."""
-        of_group = product_of(self.resource.group) if self.on_own_type else frozenset()
         of_finalizer = product_of(self.domain) if self.domain else self.domain_stems
-        return of_finalizer | of_group | self.manager_stems
+        return of_finalizer | self.maker_stems | self.manager_stems
+
+    @cached_property
+    def maker_stems(self) -> frozenset[str]:
+        """From its own API group. As an image's organisation, `oam.dev` is spelled `oamdev`."""
+        if not self.on_own_type:
+            return frozenset()
+        product, (*_, name, ending) = (
+            product_of(self.resource.group),
+            ["", *self.resource.group.split(".")],
+        )
+        return product | {whole(name + ending)} if whole(name) in product else product
+
+    @cached_property
+    def operator_name(self) -> str:
+        """The program that the finalizer names, as `acme.io/topic-operator` does: `topic`."""
+        *before, last = words_of(self.finalizer.rpartition("/")[2]) or [""]
+        name = whole("-".join(before))
+        return name if last == "operator" and name not in self.firm_stems else ""
 
     @cached_property
     def loose_stems(self) -> frozenset[str]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
 from kdoctor.facts.controllers.activity import second_look_failed, seen_at_work
 from kdoctor.facts.controllers.candidates import Candidate, WorkloadIndex, candidates, is_sibling
+from kdoctor.facts.controllers.evidence import Evidence
 from kdoctor.facts.controllers.identity import (
     FinalizerIdentity,
     Rivals,
@@ -86,14 +87,13 @@ def _verdict(
         return Verdict("running", (activity,))
     if likeliest:
         return _seen("down", likeliest)
-    if doubt and not any(_doubts(snapshot, identity, [])):
-        # An uninstall deletes the roles at once, which leaves a pod that is going doubtful.
-        return Verdict("unknown", (doubt,), settles_by=_leaves_by(found))
+    # An uninstall deletes the roles at once, which leaves a pod that is going doubtful.
+    settles_by = None if any(_doubts(snapshot, identity, [])) else _leaves_by(found)
     doubt = doubt or _why_absence_is_unproven(snapshot, identity, rivals, namespace)
     if not doubt:
         return _gone(snapshot, identity)
     found.sort(key=lambda each: each.standing != "named-only")
-    return Verdict("unknown", (doubt,), suspects=tuple(each.workload.ref for each in found))
+    return Verdict("unknown", (doubt,), (), settles_by, tuple(each.workload.ref for each in found))
 
 
 @derived
@@ -175,9 +175,16 @@ def _is_someone_elses(
         return False
     if likeliest:
         return not any(each.workload.has_pod(holder.ref, holder.labels) for each in likeliest)
+    if _has_another_job(snapshot, identity, holder):
+        return True
     rights = grants.of_account(snapshot, holder.ref.namespace, holder.account)
     was_read = snapshot.has(*ROLES, *BINDINGS)
     return was_read and not any(grant.allows(identity.resource) for grant in rights)
+
+
+def _has_another_job(snapshot: Snapshot, identity: FinalizerIdentity, holder: Workload) -> bool:
+    evidence = Evidence(snapshot, identity, (), holder)
+    return evidence.only_delegates or evidence.is_the_makers_other_product
 
 
 def _doubts(

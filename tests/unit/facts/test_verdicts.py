@@ -274,3 +274,49 @@ def test_rights_count_where_they_are_bound(home, expected):
 def test_holder_of_the_edit_role_is_no_running_controller():
     jenkins = [operator("jenkins")[0], objects.binding("edit", "ops/jenkins")]
     assert verdict(*jenkins, objects.cluster_role("edit", ACME)) == "unknown"
+
+
+def test_products_of_one_maker_may_share_an_api_group():
+    def beside(name, *rules, manager="bus"):
+        deployer = operator(name, ADMIN, *rules, **image(f"quay.io/acme/{name}"))
+        return verdict(*deployer, finalizer="sensor-controller", manager=manager)
+
+    its_own_types = rule(["acme.io"], ["applications"])
+    assert beside("deployer", its_own_types) == "gone"
+    assert beside("deployer") == "running", "nothing says that it has another job"
+    assert beside("bus", its_own_types) == "running"
+    assert beside("acme-deployer", its_own_types) == "running"
+    brain = operator("brain", ADMIN, its_own_types, **image("quay.io/acme/brain"))
+    assert verdict(*brain, manager="manager") == "running", "no other name is known for it"
+
+
+def test_an_organisation_may_be_named_for_the_whole_domain():
+    assert verdict(*operator("core", ADMIN, **image("acmeio/core"))) == "running"
+
+
+@pytest.mark.parametrize(("program", "expected"), [("gateway", "down"), ("core", "running")])
+def test_another_program_that_borrows_the_controllers_account_is_not_it(program, expected):
+    core = operator("core", ADMIN, ready=False, **image("acme/core"))
+    other = objects.deployment("ops/edge", serviceAccountName="core", **image(f"acme/{program}"))
+    assert verdict(*core, other | {"status": {"readyReplicas": 1}}) == expected
+
+
+def test_an_operator_that_holds_rights_only_to_grant_them_is_not_the_controller():
+    def with_installer(*rules, finalizer="acme.io/topic-operator", more=()):
+        own = rule(["acme.io"], ["clusters", "clusters/status"])
+        delegated = objects.cluster_role("entities", rule(["acme.io"], ["widgets"]))
+        return verdict(
+            *operator("acme-cluster-operator", own, *rules),
+            delegated,
+            objects.binding("entities", "ops/acme-cluster-operator"),
+            held_by("acme-cluster-operator-5d8f7c6b9-x2x4k", "acme-cluster-operator"),
+            *more,
+            finalizer=finalizer,
+        )
+
+    may_bind = rule(["rbac.authorization.k8s.io"], ["rolebindings"])
+    assert with_installer(may_bind) == "gone"
+    assert with_installer() == "running"
+    assert with_installer(may_bind, finalizer="acme.io/topic-controller") == "running"
+    operand = operator("shop-entity-operator", rule(["acme.io"], ["widgets"]), ready=False)
+    assert with_installer(may_bind, more=operand) == "down"
