@@ -11,6 +11,8 @@ from kdoctor.output.lines import Line
 from kdoctor.output.text import page
 from kdoctor.output.tree import Tree
 
+_STATES = {"error": "does not work", "warning": "has a problem", "info": "has a finding"}
+
 
 def why_lines(subject: ObjectRef, report: Report, verbose: bool = False) -> Iterator[Line]:
     """The subject, with what holds it beneath."""
@@ -27,7 +29,7 @@ def _verdict(subject: ObjectRef, report: Report) -> str:
     told = {name for each in own for name in (each.id, *each.caused_by)}
     rest = tuple(each for each in report.findings if each.id not in told)
     deletion = replace(report, findings=rest)
-    states = [e.details.get("state", "does not work") for e in own]
+    states = [e.details.get("state", _STATES[e.severity]) for e in own]
     if not states:
         return _of_deletion(f"the deletion of {subject}", deletion)
     return f"{subject} {states[0]}. {_of_deletion('its deletion', deletion)}"

@@ -23,6 +23,8 @@ _PHASE_FIELDS = ("phase", "state", "status", "health")
 _PHASE = re.compile(r"[A-Za-z][A-Za-z _-]{0,60}")
 _NAME = re.compile(r"[a-z\d][a-z\d.-]{0,252}")
 _REFERS = re.compile(r"(\w*?)(?:Key)?(?:Refs?|Reference|Name)|(service|secret|configMap)|dependsOn")
+# Any other string may be private, and must reach neither a snapshot nor a request.
+_HOLDS_A_NAME = re.compile(r"(?i)(secret|configMap|service|serviceAccount|class|cluster)Name$")
 _PER_PARENT = ("parents", "ancestors", "listeners")  # where the Gateway API keeps conditions
 _FREE_FORM = ("metadata", "values", "template", "podTemplate", "history", "operationState")
 _MOST_NAMED = 200
@@ -64,13 +66,13 @@ class Stated(Shape, frozen=True):
         return next((each.status for each in self.conditions if each.type == name), "")
 
 
-class _Metadata(Metadata, frozen=True):
+class WithGeneration(Metadata, frozen=True):
     generation: int = 0
 
 
 class Readiness(KubeObject, frozen=True):
     stored_as = "Readiness"
-    metadata: _Metadata = _Metadata()
+    metadata: WithGeneration = WithGeneration()
     spec: Any = None
     status: Any = None
     stated: Stated = field(default=Stated(), name="kdoctor.io/stated")
@@ -148,7 +150,7 @@ def _mentions(node: Any, key: str, depth: int) -> Iterator[Mention]:
     for item in _list(node):
         yield from _mentions(item, key, depth)
     fields = {k: v for k, v in _map(node).items() if isinstance(v, str)}
-    name = node if isinstance(node, str) and key.endswith(("Name", "Ref")) else fields.get("name")
+    name = node if isinstance(node, str) and _HOLDS_A_NAME.search(key) else fields.get("name")
     refers = _REFERS.fullmatch(key)
     if name and _NAME.fullmatch(name) and (refers or "kind" in fields):
         version = fields.get("apiVersion")

@@ -20,4 +20,5 @@ CHECK = Check(
     codes=CODES,
     run=run,
     explains=lambda _: CODES,
+    reads_ahead=subject.read_ahead,
 )

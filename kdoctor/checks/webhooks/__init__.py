@@ -39,6 +39,7 @@ CHECK = Check(
     codes=admission.CODES | conversion.CODES | deletes.CODES,
     inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
     shown_by_why=deletes.CODES,
+    explains=lambda _: admission.CODES | conversion.CODES,
     reads_dry_runs=True,
     run=run,
     examined=lambda snapshot: count(len(admission_webhooks(snapshot)), "admission webhook"),

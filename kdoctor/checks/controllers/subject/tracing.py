@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from kdoctor.checks.controllers.subject import custom, relatives
+from kdoctor.checks.controllers.subject.saving import stand_ins
 from kdoctor.checks.controllers.subject.services import service_trouble
 from kdoctor.checks.controllers.subject.status import NOT_READY, READY, State, has_pods, state_of
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
@@ -79,7 +80,9 @@ def _read(snapshot: Snapshot, ref: ObjectRef, alone: bool = False) -> Readiness 
 def _by_name(
     snapshot: Snapshot, resource: str, namespace: str | None, name: str | None
 ) -> dict[str, Readiness]:
-    return {each.name: each for each in snapshot.objects(readiness(resource, namespace, name))}
+    query = readiness(resource, namespace, name)
+    found = snapshot.objects(query) if snapshot.has(query) else stand_ins(snapshot, query)
+    return {each.name: each for each in found}
 
 
 def _follow(
