@@ -40,10 +40,9 @@ def with_hook_crds(
     changes: dict[int, list[Manifest]] = {}
     for release in grouped(manifests, _release_of).values():
         for each in release:
-            hook = _Hook(each, release)
+            hook = _Hook(each, release, chart)
             if hook.runs_at(action) and hook.applies_crds:
-                files = files_near(chart, each.location.template or "") if chart else {}
-                changes |= _with_its_crds(hook, files, changes)
+                changes |= _with_its_crds(hook, changes)
     return tuple(new for each in manifests for new in changes.get(id(each), [each]))
 
 
@@ -55,6 +54,11 @@ def _release_of(manifest: Manifest) -> object:
 class _Hook:
     manifest: Manifest
     release: list[Manifest]
+    chart: ChartFiles | None
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        return files_near(self.chart, self.manifest.location.template or "") if self.chart else {}
 
     def runs_at(self, action: str) -> bool:
         if self.manifest.kind not in ("Job", "Pod"):
@@ -123,15 +127,32 @@ class _Hook:
         if self.texts_with_crds:
             return True
         script = _ONLY_TOUCHES.sub("", self.script)
-        images = " ".join(str(each.get("image")) for each in self.containers)
+        labels = " ".join([self.manifest.name, *(str(e.get("image")) for e in self.containers)])
         if _APPLIES.search(script):
-            is_named_so = verbs is not None and _ABOUT_CRDS.search(f"{self.manifest.name} {images}")
-            return bool(_ABOUT_CRDS.search(script) or (is_named_so and not self._has_other_objects))
+            is_made_for_it = verbs and ("create" in verbs or _ABOUT_CRDS.search(labels))
+            is_alone = script == self.script and not self._has_other_objects
+            is_named = any(has_crds(e) for data in self.named.values() for e in texts_in(data))
+            return bool(_ABOUT_CRDS.search(script) or is_named or (is_made_for_it and is_alone))
         may_create = verbs is None or not verbs.isdisjoint({"*", "create"})
-        words = f"{self.manifest.name} {script}"
-        if not may_create or script != self.script or not _INSTALLS.search(words):
+        if not may_create or script != self.script or "kubectl" in script:
             return False
-        return bool(_ABOUT_CRDS.search(f"{words} {images}"))
+        words = f"{labels} {script}"
+        return bool(_ABOUT_CRDS.search(words) and _INSTALLS.search(words))
+
+    @cached_property
+    def named(self) -> dict[str, bytes]:
+        """The chart's files at which the paths and URLs of its command end."""
+        found = []
+        for word in dict.fromkeys(_PATH.findall(self.script)):
+            steps = [each for each in word.split("/") if each not in ("", ".")]
+            if steps and "*" in steps[-1]:
+                steps.pop()
+            is_a_path = "/" in word or is_manifest_file(word)
+            paths = _best_fits(steps, self.files) if steps and is_a_path else []
+            if not paths and re.match("https?://", word) and is_manifest_file(word):
+                return {}  # some of them come from elsewhere
+            found += paths
+        return {path: self.files[path] for path in found}
 
     @property
     def _has_other_objects(self) -> bool:
@@ -173,16 +194,14 @@ class _Hook:
         )
 
 
-def _with_its_crds(
-    hook: _Hook, files: dict[str, bytes], done: dict[int, list[Manifest]]
-) -> dict[int, list[Manifest]]:
+def _with_its_crds(hook: _Hook, done: dict[int, list[Manifest]]) -> dict[int, list[Manifest]]:
     """What takes the place of the hook, and of each CRD of crds/ that it applies."""
     way, at_hand = hook.way, hook.texts_with_crds
     try:
         crds = [Manifest(body, at.location) for at, text in at_hand for body in crds_in(text)]
-        crds = crds or _named(hook, files)
+        crds = crds or _crds_at(hook, hook.named)
         if not (crds or _FROM_ELSEWHERE.search(hook.script) or hook.mounts_unknown_files):
-            crds, way = _shipped(hook, files), replace(way, is_assumed=True)
+            crds, way = _shipped(hook), replace(way, is_assumed=True)
     except KdoctorError:
         crds = []
     if not crds:
@@ -197,21 +216,6 @@ def _with_its_crds(
         elif known[name].from_crds_folder and not known[name].applied_by:
             changes[id(known[name])] = [replace(known[name], body=crd.body, applied_by=way)]
     return changes
-
-
-def _named(hook: _Hook, files: dict[str, bytes]) -> list[Manifest]:
-    """From the chart's files at which the paths and URLs of its command end."""
-    found = []
-    for word in dict.fromkeys(_PATH.findall(hook.script)):
-        steps = [each for each in word.split("/") if each not in ("", ".")]
-        if steps and "*" in steps[-1]:
-            steps.pop()
-        is_a_path = "/" in word or is_manifest_file(word)
-        paths = _best_fits(steps, files) if steps and is_a_path else []
-        if not paths and re.match("https?://", word) and is_manifest_file(word):
-            return []  # some of them come from elsewhere
-        found += paths
-    return _crds_at(hook, {path: files[path] for path in found})
 
 
 def _best_fits(steps: list[str], files: dict[str, bytes]) -> list[str]:
@@ -229,13 +233,13 @@ def _best_fits(steps: list[str], files: dict[str, bytes]) -> list[str]:
     return []
 
 
-def _shipped(hook: _Hook, files: dict[str, bytes]) -> list[Manifest]:
+def _shipped(hook: _Hook) -> list[Manifest]:
     """What its image holds is taken to be what its chart has, if that has each CRD just once."""
     home = (hook.manifest.location.template or "").rpartition("/templates/")[0]
     in_folder = [each for each in hook.release if each.from_crds_folder and each.kind == CRD]
     if own := [each for each in in_folder if (each.location.template or "").startswith(f"{home}/")]:
         return own
-    crds = _crds_at(hook, files)
+    crds = _crds_at(hook, hook.files)
     return crds if len({each.name for each in crds}) == len(crds) else []
 
 

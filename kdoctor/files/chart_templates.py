@@ -16,6 +16,7 @@ _INDEXED = re.compile(r'\b(?:index|get|hasKey)\s+([$.][\w.-]*)((?:\s+"[\w-]+")+)
 _BINDING = re.compile(
     r"(with\s+|else with\s+)?(?:(\$\w+)\s*:?=\s*)?(\S+)(?:\s*\|\s*default \(?dict\)?)?"
 )
+_LOOKS_INSIDE = re.compile(r":=|\||(?<![.\w])(include|index|get|dig|hasKey|pluck|keys|values|len) ")
 _OPENS = ("if", "with", "range", "define", "block")
 
 
@@ -67,15 +68,14 @@ class _Reader:
             self._dots[-1] = dot
 
     def _note(self, action: str) -> None:
-        is_a_test = re.match(r"(else )?if ", action) and not re.search(r"include|:=|\|", action)
+        is_a_test = re.match(r"(else )?if ", action) and not _LOOKS_INSIDE.search(action)
         for string in _STRING.findall(action):
             self._uses.words.update(re.findall(r"[\w-]+", string))
             if ".Values." in string:  # for `tpl`
                 self._note(string[1:-1].replace('"', " "))
-        is_indexed = re.search(r"\b(index|get|dig|hasKey|pluck|keys|values)\b", action)
         for chain in _CHAIN.finditer(_STRING.sub('""', action)):
             keys = self._resolved(chain)
-            (self._uses.tested if is_a_test and not is_indexed else self._uses.whole).update(keys)
+            (self._uses.tested if is_a_test else self._uses.whole).update(keys)
 
     def _resolved(self, chain: re.Match[str]) -> set[ValueKey]:
         steps = tuple(chain[2].split(".")[1:])

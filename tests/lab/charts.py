@@ -77,3 +77,23 @@ def job(path, **more):
 def hook(event):
     """Metadata that makes an object a hook."""
     return {"annotations": {"helm.sh/hook": event}}
+
+
+def with_files(folder, files):
+    """Adds to a chart, by path: text, bytes, or manifests."""
+    for path, content in files.items():
+        data = as_yaml(*content) if isinstance(content, list) else content
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def crd_hook(script, *volumes, name="setup", event="pre-upgrade", verbs=("create", "patch")):
+    """A hook Job that runs the script, and its rights on CRDs. `volumes` are ConfigMaps."""
+    runner = job(name, metadata=hook(event))
+    pod = runner["spec"]["template"]["spec"]
+    pod["serviceAccountName"] = name
+    pod["containers"][0]["command"] = ["sh", "-c", script]
+    pod["volumes"] = [{"name": each, "configMap": {"name": each}} for each in volumes]
+    rule = objects.rule(["apiextensions.k8s.io"], ["customresourcedefinitions"], verbs)
+    return [runner, objects.cluster_role(name, rule), objects.binding(name, f"ops/{name}")]
