@@ -125,6 +125,6 @@ def _fault(snapshot: Snapshot, pod: PodStart, needed: _Input) -> Cause | None:
         f"{ref} has no key {some(lacking)}",
         (Advice(add, snapshot.options.kubectl("describe", ref)),),
         is_fault=True,
-        evidence=(why, f"{kind} {ref.name} has {some(present, _MOST_KEYS) or 'no key at all'}"),
+        evidence=(why, f"the keys that it has: {some(present, _MOST_KEYS) or 'none'}"),
         blocked_by=(Blocker(ref),),
     )

@@ -34,7 +34,7 @@ def _is_of(ref: ObjectRef, owner: OwnerReference) -> bool:
 
 def has_ended(pod: PodHealth) -> bool:
     """Or is being deleted."""
-    has_finished = pod.status.condition("Ready").reason in ("PodCompleted", "PodFailed")
+    has_finished = pod.status.phase in ("Succeeded", "Failed")
     is_evicted = pod.status.condition("DisruptionTarget").status == "True"
     return has_finished or is_evicted or pod.metadata.deletion_timestamp is not None
 

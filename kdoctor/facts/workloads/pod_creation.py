@@ -21,7 +21,7 @@ _PREAMBLE = re.compile(
     r"(Error creating: |(?i:create) .{0,600}? failed error: )?"
     r'(\w+ "[^"]*" is forbidden: |Internal error occurred: )?'
 )
-_SOURCES = ("condition ReplicaFailure", "Warning Event FailedCreate")
+_CONDITION, _EVENT = "condition ReplicaFailure", "Warning Event FailedCreate"
 _MAY_BE_MISSING = {
     "serviceaccount": "serviceaccounts",
     "priorityclass": "priorityclasses.scheduling.k8s.io",
@@ -29,16 +29,17 @@ _MAY_BE_MISSING = {
 }
 
 
-def why_not_created(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
-    """Call it only while a pod is lacking, since Events outlast their cause."""
-    said = _last_refusal(snapshot, ref)
+def why_not_created(snapshot: Snapshot, ref: ObjectRef, by_events: bool = True) -> Cause | None:
+    """Events outlast their cause, so they count only `by_events`."""
+    sources = (_CONDITION, _EVENT) if by_events else (_CONDITION,)
+    said = _last_refusal(snapshot, ref, sources)
     if not said and ref.kind == "Deployment":  # its condition lags behind its ReplicaSet's
-        said = next((_last_refusal(snapshot, each) for each in _replica_sets(snapshot, ref)), "")
+        said = next((_last_refusal(snapshot, e, sources) for e in _replica_sets(snapshot, ref)), "")
     return _explained(snapshot, ref, _PREAMBLE.sub("", said)) if said else None
 
 
-def _last_refusal(snapshot: Snapshot, ref: ObjectRef) -> str:
-    return next((each.text for each in remarks_on(snapshot, ref) if each.source in _SOURCES), "")
+def _last_refusal(snapshot: Snapshot, ref: ObjectRef, sources: tuple[str, ...]) -> str:
+    return next((each.text for each in remarks_on(snapshot, ref) if each.source in sources), "")
 
 
 def _replica_sets(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:

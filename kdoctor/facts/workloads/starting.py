@@ -9,6 +9,7 @@ from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_in
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
+from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import ObjectRef
@@ -18,6 +19,7 @@ from kdoctor.model.words import quoted, show_duration
 from kdoctor.resources.nodes import NODES
 from kdoctor.resources.pod_health import Detail, PodHealth
 from kdoctor.resources.pod_start import NEEDS, PodStart, pod_start
+from kdoctor.resources.readiness import readiness
 
 _MOST_PODS = 3
 _STARTING = ("ContainerCreating", "PodInitializing", "")
@@ -36,7 +38,7 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     unready = [pod for pod in pods if not (is_ready(pod) or has_ended(pod))]
     causes = for_each(lambda pod: _of_pod(snapshot, pod), unready[:_MOST_PODS])
     found = [(pod, cause) for pod, cause in zip(unready, causes, strict=False) if cause]
-    if not unready and ref.kind != "Pod" and (refused := why_not_created(snapshot, ref)):
+    if not unready and ref.kind != "Pod" and (refused := _refusal(snapshot, ref, pods)):
         return replace(refused, says=f"{ref} cannot create a pod: {refused.says}")
     if not unready and not any(map(is_ready, pods)):
         found = [(pod, cause) for pod in pods[:1] if (cause := _of_pod(snapshot, pod))]
@@ -45,10 +47,21 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     pod, cause = max(found, key=lambda each: each[1].is_fault)
     if ref.kind == "Pod":
         return replace(cause, says=f"{ref} {cause.says}")
-    evidence = [*cause.evidence, f"this is about Pod {pod.name}"]
+    evidence = [*cause.evidence, f"this was seen on Pod {pod.name}"]
     if any(is_ready(each) and _revision(each) != _revision(pod) for each in pods):
         evidence[-1] += ", which is new; pods from before the rollout are still ready"
     return replace(cause, says=f"{ref} {cause.says}", evidence=tuple(evidence))
+
+
+def _refusal(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> Cause | None:
+    """An Event may be from before its pods were created, so it counts only while one is lacking."""
+    sets = pod_sets(snapshot, ref.namespace, NEEDS) if pods else []
+    wanted = next((each.replicas for each in sets if each.ref.key == ref.key), 0)
+    if pods and ref.kind == "DaemonSet":
+        found = snapshot.objects(readiness("daemonsets.apps", ref.namespace, ref.name))
+        wanted = sum(each.stated.counts.get("desiredNumberScheduled", 0) for each in found)
+    is_lacking = not pods or sum(map(is_ready, pods)) < wanted
+    return why_not_created(snapshot, ref, by_events=is_lacking)
 
 
 def _revision(pod: PodHealth) -> str | None:

@@ -308,3 +308,26 @@ def test_the_answer_leads_with_the_cause_and_fits_the_screen():
     assert rows[3].startswith("ERROR Widget shop/a is not ready, because StatefulSet shop/db")
     assert "Widget shop/a is not ready. Nothing" in "\n".join(rows)
     assert len(rows) <= 24
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause"),
+    [
+        ('pods "db-0" is forbidden: exceeded quota: cpu', "a ResourceQuota forbids it"),
+        (
+            'error looking up service account shop/db: serviceaccount "db" not found',
+            "ServiceAccount shop/db does not exist",
+        ),
+        ('admission webhook "a.acme.io" denied the request: no', 'a.acme.io denies it: "no"'),
+        (
+            'Internal error occurred: failed calling webhook "a.acme.io": EOF',
+            "because Service ops/guard does not exist",
+        ),
+    ],
+)
+def test_a_workload_that_cannot_create_a_pod(refusal, cause):
+    db = objects.deployment("shop/db", kind="StatefulSet")
+    said = f"create Pod db-0 in StatefulSet db failed error: {refusal}"
+    hook = objects.webhook("a.acme.io", objects.client_config("ops/guard"))
+    scene = *with_event(db, "FailedCreate", said), objects.webhook_configuration("acme", hook)
+    assert cause in finding("statefulset/db", *scene).message
