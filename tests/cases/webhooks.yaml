@@ -136,3 +136,13 @@ a policy denies the deletions in a stuck namespace:
   expect:
     - [error, namespace-cleanup-refused, ValidatingAdmissionPolicyBinding keep]
     - [error, delete-refused, Widget shop/a]
+
+its CA expires in five days:
+  cluster:
+    Backend ops/hook:
+    APIService v1.stats.acme.io:
+      service: ops/hook
+      spec:
+        caBundle: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSEZNSG1nQXdJQkFnSUJBVEFGQmdNclpYQXdEVEVMTUFrR0ExVUVBd3dDWTJFd0hoY05NalV3TVRBMk1EQXcKTURBd1doY05Nall3TVRBMk1EQXdNREF3V2pBTk1Rc3dDUVlEVlFRRERBSmpZVEFxTUFVR0F5dGxjQU1oQUhpRwp0WWMyS0Y1cHlFZ2MvOUZXSjgzdUp1emRlSFJIL25aNGw4bkV6WmszTUFVR0F5dGxjQU5CQUVBNURFek9yWUlYCmN3Y3FPc1JHaklaajhjNnZJaWpBTXVLVytFY1ZOK3dHZ2ZMYmNhNmxNdm1SODdJRlI0NVFyeFB5SkFiSjRYYVQKMzQwWWZuVmhSQWs9Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
+  expect:
+    - [warning, ca-expiring, APIService v1.stats.acme.io]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.checks.webhooks import admission, conversion, deletes
+from kdoctor.checks.webhooks import admission, conversion, deletes, expiry
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Finding, Result, Untested
@@ -18,7 +18,9 @@ from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
 
 def run(snapshot: Snapshot) -> list[Result]:
-    return all_of([admission.run(snapshot), conversion.run(snapshot), deletes.run(snapshot)])
+    found = all_of([admission.run(snapshot), conversion.run(snapshot), deletes.run(snapshot)])
+    broken = {each.object for each in found if isinstance(each, Finding)}
+    return [*found, *expiry.run(snapshot, broken)]
 
 
 def _ruled_out(snapshot: Snapshot, said: Sequence[Finding | Untested]) -> Iterator[str]:
@@ -35,8 +37,9 @@ def _ruled_out(snapshot: Snapshot, said: Sequence[Finding | Untested]) -> Iterat
 
 CHECK = Check(
     name="webhooks",
-    summary="Admission and conversion webhooks that do not answer, and what each blocks.",
-    codes=admission.CODES | conversion.CODES | deletes.CODES,
+    summary="Admission and conversion webhooks that do not answer, what each blocks, and CAs that "
+    "are about to expire.",
+    codes=admission.CODES | conversion.CODES | deletes.CODES | expiry.CODES,
     inputs=(*ADMISSION_INPUTS, CRDS, NAMESPACES),
     shown_by_why=deletes.CODES,
     explains=lambda _: admission.CODES | conversion.CODES,

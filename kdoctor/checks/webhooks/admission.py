@@ -4,7 +4,16 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kdoctor.checks.webhooks.probes import FailedCall, failed_calls, is_empty_probe_object, probes
+from msgspec import structs
+
+from kdoctor.checks.webhooks.probes import (
+    FailedCall,
+    failed_calls,
+    is_empty_probe_object,
+    is_proven,
+    probes,
+)
+from kdoctor.checks.webhooks.recorded import Recorded, recorded_fault
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.facts.admission.backends import (
     Backend,
@@ -23,9 +32,9 @@ from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.facts.admission.returning_services import signs_of_return
 from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Result
+from kdoctor.model.findings import Advice, Blocker, Finding, Fix, Harm, Result
 from kdoctor.model.refs import Resource
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import some
 from kdoctor.operations import RemoveWebhook
 from kdoctor.resources.namespaces import NAMESPACES, namespaces_by_name
@@ -54,7 +63,8 @@ CODES = {
         "Renew the backend's certificate, or put its CA certificate in clientConfig.caBundle.",
     ),
     "webhook-unreachable": Code(
-        "A dry run shows that the API server's call to the webhook times out or returns an error.",
+        "The API server's call to the webhook times out or returns an error. A dry run shows that, "
+        "or else Events, conditions or the server's metrics do, and nothing has got through since.",
         "Read the backend's logs, and check firewalls and network policies on the way to it.",
     ),
     "webhook-suspected": Code(
@@ -90,9 +100,48 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
             yield _suspicion(snapshot, call, reported)
             explained |= blockers
             reported |= blockers
-    for hook in admission_webhooks(snapshot):
-        if hook.blocker not in reported and _intercepted_types(snapshot, hook):
-            yield from untested(snapshot, hook)
+    rest = (h for h in hooks if h.blocker not in reported and _intercepted_types(snapshot, h))
+    yield from all_of(_by_records(snapshot, hook) for hook in rest)
+
+
+def _by_records(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Result]:
+    """A dry run that got through outranks whatever was recorded."""
+    is_open = hook.webhook.fails_closed and not is_proven(snapshot, hook)
+    recorded = recorded_fault(snapshot, hook) if is_open else None
+    if isinstance(recorded, Recorded):
+        finding = _finding(snapshot, hook, recorded.fault)
+        yield finding if recorded.is_current else _undated(snapshot, hook, finding)
+    else:
+        yield from [recorded] if recorded else untested(snapshot, hook)
+
+
+def _undated(snapshot: Snapshot, hook: AdmissionWebhook, finding: Finding) -> Finding:
+    says = "has failed every call by this API server"
+    again = "Have someone who may create pods run this, which tests the webhook"
+    return structs.replace(
+        finding,
+        severity="warning",
+        message=f"The webhook {hook.webhook.name} in {hook.configuration} {says}.",
+        brief=f"Pods may be refused: the webhook {hook.webhook.name} {says}",
+        advice=(
+            Advice(again, snapshot.options.command("kdoctor", "check", "webhooks")),
+            *finding.advice,
+        ),
+    )
+
+
+def _harm(snapshot: Snapshot, hook: AdmissionWebhook) -> Harm:
+    """Of a webhook that refuses all that it intercepts."""
+    webhook, named = hook.webhook, snapshot.discovery.named
+    # A selector that asks for a label takes only what has opted in.
+    terms = webhook.object_selector.match_expressions
+    if webhook.object_selector.match_labels or any(e.operator in ("In", "Exists") for e in terms):
+        return "component"
+    if (pods := named("pods")) and webhook.covers(pods, "CREATE"):
+        return "pods"
+    if (namespaces := named("namespaces")) and webhook.covers(namespaces, "DELETE"):
+        return "namespaces"
+    return "component"
 
 
 def _is_conclusive(call: FailedCall) -> bool:
@@ -119,6 +168,7 @@ def _suspicion(snapshot: Snapshot, call: FailedCall, reported: set[Blocker]) -> 
         code="webhook-suspected",
         severity="error",
         object=first.configuration,
+        harm=_harm(snapshot, first),
         part=None if first.blocker in reported else first.webhook.name,
         reaches_namespace=any(_intercepts_in_namespace(snapshot, hook) for hook in call.candidates),
         message=f"{who} {does}.",
@@ -151,12 +201,16 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     advice = () if fault.state == "gone" else cause.advice
     if fault.state == "down" and locked_in(snapshot, hook):
         advice = (_way_out(snapshot, hook), *advice)
+    harm = _harm(snapshot, hook) if blocks else "objects"
+    brief = f"Pods cannot be created: the webhook {webhook.name} fails, since {fault.problem}"
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
         severity="error" if blocks else "warning",
         object=hook.configuration,
         part=webhook.name,
+        harm=harm,
+        brief=brief if harm == "pods" else "",
         advice=advice,
         reaches_namespace=blocks and _intercepts_in_namespace(snapshot, hook),
         message=f"The webhook {webhook.name} in {hook.configuration} "

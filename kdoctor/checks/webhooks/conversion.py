@@ -56,6 +56,7 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
         severity="error" if crd.needs_conversion or failure else "warning",
         object=crd.object,
         part=CONVERSION,
+        harm="namespaces" if failure and crd.spec.scope == "Namespaced" else "component",
         reaches_namespace=bool(failure) and crd.spec.scope == "Namespaced",
         message=f"The conversion webhook of {crd.object} {cause.says}.",
         evidence=(

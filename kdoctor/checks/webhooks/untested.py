@@ -17,10 +17,12 @@ def untested(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[Untested]:
         return
     if not hook.webhook.fails_closed:
         message = f"the webhook {name} fails open, so no dry run shows whether it answers"
-        yield Untested(hook.configuration, "fails-open", message, _FAILS_OPEN, causes_nothing=True)
+        yield Untested(
+            hook.configuration, "fails-open", message, _FAILS_OPEN, causes_nothing=True, minor=True
+        )
     elif not is_proven(snapshot, hook) and (why := _why_not(snapshot, hook)):
         message = f"no dry run is known to have reached the webhook {name}: {why}"
-        yield Untested(hook.configuration, "untested", message)
+        yield Untested(hook.configuration, "untested", message, minor=True)
 
 
 def _can_block_a_deletion(hook: AdmissionWebhook) -> bool:
