@@ -107,3 +107,28 @@ a running operator's Secret has gone:
       status: {containerStatuses: [{name: main, ready: true, state: {running: {}}}]}
   expect:
     - [warning, controller-not-ready, Deployment ops/acme]
+
+an uninstall has left its agent's taint:
+  cluster:
+    Node a: {spec: {taints: [{key: net.acme.io/agent-not-ready, effect: NoSchedule}]}}
+    Pod shop/web: &unschedulable
+      status: {phase: Pending, conditions: [{type: PodScheduled, status: "False"}]}
+  expect:
+    - [error, taint-not-lifted, Taint net.acme.io/agent-not-ready]
+    - [error, pods-kept-out, Pod shop/web]
+
+every node is cordoned:
+  cluster:
+    Node a: {spec: {unschedulable: true}}
+    Pod shop/web: *unschedulable
+  expect:
+    - [error, pods-cannot-start, Node a]
+    - [error, pods-kept-out, Pod shop/web]
+
+a HelmRelease reports a failure:
+  cluster:
+    HelmRelease shop/db:
+      apiVersion: helm.toolkit.fluxcd.io/v2
+      status: {conditions: [{type: Ready, status: "False", reason: InstallFailed, message: timed out}]}
+  expect:
+    - [warning, gitops-failing, HelmRelease shop/db]

@@ -80,3 +80,24 @@ a load balancer goes with its Service:
   flags: *acme
   expect:
     - [info, uninstall-order, Release ops/acme]
+
+an agent goes, whose taint every node gets when it stops:
+  cluster:
+    <<: &agent
+      DaemonSet ops/cilium:
+    Release ops/acme: {objects: *agent}
+  flags: *acme
+  expect:
+    - [warning, uninstall-leaves-taint, DaemonSet ops/cilium]
+    - [info, uninstall-order, Release ops/acme]
+
+a log collector goes, which tolerates the taints of other agents:
+  cluster:
+    <<: &collector
+      DaemonSet ops/logs:
+        spec: {template: {spec: {tolerations: [{key: ebs.csi.aws.com/agent-not-ready}]}}}
+    DaemonSet ops/cilium:
+    Release ops/acme: {objects: *collector}
+  flags: *acme
+  expect:
+    - [info, uninstall-order, Release ops/acme]

@@ -1,22 +1,24 @@
-"""Operators that do not work."""
+"""Operators that do not work, and the causes that keep all pods from starting."""
 
-from kdoctor.checks.controllers import failing, subject
+from kdoctor.checks.controllers import blocked, failing, gitops, subject
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, for_each
 
-_PARTS = (failing,)
-CODES = {code: each for part in (*_PARTS, subject) for code, each in part.CODES.items()}
+_PARTS = (failing, gitops)
+CODES = {code: each for part in (*_PARTS, subject, blocked) for code, each in part.CODES.items()}
 
 
 def run(snapshot: Snapshot) -> list[Result]:
     parts = for_each(lambda part: part.findings(snapshot), _PARTS)
-    return subject.with_readiness(snapshot, (each for found in parts for each in found))
+    results = subject.with_readiness(snapshot, (each for found in parts for each in found))
+    return blocked.with_blockages(snapshot, results)
 
 
 CHECK = Check(
     name="controllers",
-    summary="Operators that crash, keep restarting, cannot start, or lack a right or a CRD.",
+    summary="Operators that crash, keep restarting, cannot start, or lack a right or a CRD; "
+    "failures that GitOps tools report; and what keeps all pods from starting.",
     codes=CODES,
     run=run,
     explains=lambda _: CODES,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kdoctor.checks.uninstall.data import DESTROYS, losses
 from kdoctor.checks.uninstall.order import safe_order
 from kdoctor.checks.uninstall.stranded import LEAVES, STRANDS, stale, stranded
+from kdoctor.checks.uninstall.taints import LEAVES_TAINT, TAINT_INPUTS, unlifted_taints
 from kdoctor.facts import installations
 from kdoctor.facts.admission.matching import fail_closed_webhooks
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS
@@ -45,6 +46,11 @@ CODES = {
         "An APIService or a webhook would outlive the Service that it points at, or its pods.",
         "Delete it. If the controller writes it, do that after the controller has stopped.",
     ),
+    LEAVES_TAINT: Code(
+        "The agent that takes a start-up taint off the nodes would go. A node that has the taint, "
+        "or gets it later, then takes no ordinary pod.",
+        "Take the taint out of the node pools' configuration, and off the nodes afterwards.",
+    ),
     ORDER: Code(
         "What goes, and the commands that remove it cleanly. Where that could destroy something "
         "there are two ways: 1, 2, ... keep what the operator manages, and R1, R2, ... remove it.",
@@ -69,7 +75,7 @@ def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Resul
         yield installation.gap
         return
     removal = simulate(snapshot, installation)
-    found = all_of(each(snapshot, removal) for each in (losses, stranded, stale))
+    found = all_of(each(snapshot, removal) for each in (losses, stranded, stale, unlifted_taints))
     yield from (each.gap for each in removal.nested.values() if each.unread)
     for each in found:
         is_doubtful = each.severity == "error" and not installation.is_certain
@@ -197,5 +203,6 @@ CHECK = Check(
     run=run,
     shown_by_why=CODES,
     follows_subject=True,
+    reads_ahead=lambda snapshot: snapshot.need(*TAINT_INPUTS),
     implied_by=lambda change, _: bool(change.uninstall),
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 from kdoctor.facts.installations.applier import Applier
+from kdoctor.facts.installations.health import Reporter
 from kdoctor.facts.installations.installation import Detach, Installation
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
@@ -19,6 +20,7 @@ class GitOpsTool(NamedTuple):
     parents: tuple[type["Parent"], ...]
     domain: str  # of the marks by which a manifest tells it what to do
     writer_prefixes: tuple[str, ...] = ()  # of the field managers of its other programs
+    reporters: tuple[Reporter, ...] = ()
 
 
 class Parent(KubeObject, frozen=True):

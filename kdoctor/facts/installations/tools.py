@@ -9,6 +9,7 @@ from kdoctor.model.options import Tool
 
 TOOLS = (flux.TOOL, argocd.TOOL)  # where an object has the marks of both, the first counts
 PARENTS = tuple(kind for tool in TOOLS for kind in tool.parents)
+REPORTERS = tuple(kind for tool in TOOLS for kind in tool.reporters)
 APPLIERS: dict[Tool | None, Applier] = {
     each.tool: each
     for each in (UNKNOWN, HELM, KUBECTL, SERVER_SIDE, *(tool.applier for tool in TOOLS))

@@ -1,0 +1,123 @@
+"""Pods that admission refuses for a fault of the cluster's: a broken policy or a missing class."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kdoctor.checks.controllers.blocked.blockage import Blockage
+from kdoctor.facts.admission.exemptions import Policy, policy_named
+from kdoctor.facts.admission.records import (
+    Record,
+    has_made_a_pod_since,
+    is_gone,
+    last_written,
+    metadata_of,
+    recorded_refusals,
+    victims,
+)
+from kdoctor.facts.objects.remarks import remarks_on
+from kdoctor.facts.workloads.missing_inputs import exists
+from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Advice
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refusal import classify, own_words
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import quoted
+from kdoctor.resources.failures import CLASSES
+from kdoctor.resources.webhooks import GROUP
+
+_POLICY = "ValidatingAdmissionPolicy"
+
+
+def blockages(snapshot: Snapshot) -> list[Blockage]:
+    faulty = (e for e in recorded_refusals(snapshot) if e.is_of_a_pod and _culprit(e))
+    current = [
+        each
+        for each in faulty
+        if not (has_made_a_pod_since(snapshot, each) or is_gone(snapshot, each.about))
+    ]
+    return all_of(
+        (_of_a_policy if culprit.kind == _POLICY else _of_a_class)(snapshot, culprit, records)
+        for culprit, records in grouped(current, _culprit).items()
+        if culprit
+    )
+
+
+def _culprit(record: Record) -> ObjectRef | None:
+    """A policy that denies a pod as it was meant to is none."""
+    refusal = record.failure.refusal
+    if refusal.by == "policy" and refusal.has("no-params", "misconfigured", "bad-expression"):
+        return ObjectRef(GROUP, _POLICY, None, refusal.name)
+    return next((ObjectRef(CLASSES[kind], kind, None, n) for kind, n in refusal.missing), None)
+
+
+def _of_a_class(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> Iterator[Blockage]:
+    if exists(snapshot, ref):
+        return
+    look = snapshot.options.command("kubectl", "get", ref.kind.lower())
+    cure = Advice(f"Create {ref} again, or take its name out of the pods' templates", look)
+    evidence = (f"a pod was refused, says {records[0].told(snapshot)}",)
+    yield Blockage(
+        object=ref,
+        reason="class",
+        cause=Cause(f"{ref} does not exist", (cure,), evidence=evidence),
+        victims=victims(snapshot, records),
+        stops_all=False,
+    )
+
+
+def _of_a_policy(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> Iterator[Blockage]:
+    latest, refusal = records[0], records[0].failure.refusal
+    queries = [policy_named("validatingadmissionpolicies", ref.name)]
+    if refusal.binding:
+        queries.append(policy_named("validatingadmissionpolicybindings", refusal.binding))
+    parts = [each for query in queries for each in snapshot.objects(query)]
+    if snapshot.has(*queries) and len(parts) < len(queries):
+        return
+    if any((last_written(each.metadata) or latest.at) > latest.at for each in parts):
+        return  # if that has not mended it, the next attempt will tell
+    policy, binding = (*parts, Policy(), Policy())[:2]
+    if not (cause := _fault(snapshot, ref, policy, binding, latest)):
+        return
+    texts = (each.text for each in remarks_on(snapshot, latest.about))
+    words = next((f": {quoted(own_words(e))}" for e in texts if classify(e).name == ref.name), "")
+    # Any other pod that got in since shows that the policy is limited to some.
+    pods = metadata_of(snapshot, snapshot.discovery.named("pods"))
+    is_limited = any((each.creation_timestamp or latest.at) > records[-1].at for each in pods)
+    hit = victims(snapshot, records)
+    yield Blockage(
+        object=ref,
+        reason="policy",
+        cause=replace(cause, evidence=(f"a pod was refused, says {latest.told(snapshot)}{words}",)),
+        victims=hit,
+        stops_all=len({each.namespace for each in hit}) > 1 and not is_limited,
+    )
+
+
+def _fault(
+    snapshot: Snapshot, ref: ObjectRef, policy: Policy, binding: Policy, record: Record
+) -> Cause | None:
+    """None if what it missed is there by now."""
+    refusal, kind, wanted = (
+        record.failure.refusal,
+        policy.spec.param_kind.kind,
+        binding.spec.param_ref,
+    )
+    types = [each for each in snapshot.discovery.resources if each.kind == kind]
+    look = snapshot.options.kubectl("get", ref, "-o", "yaml")
+    if refusal.has("no-params"):
+        lacked = "its parameter"
+        if types and wanted.name:
+            home = (wanted.namespace or record.about.namespace) if types[0].namespaced else None
+            parameter = ObjectRef(types[0].group, kind, home, wanted.name)
+            if exists(snapshot, parameter):
+                return None
+            lacked += f" {parameter}"
+        cure = f"Create {lacked} again, or delete the binding {refusal.binding} if it is not wanted"
+        return Cause(f"{ref} refuses them, since {lacked} is gone", (Advice(cure, look),))
+    if kind and not types:
+        cure = f"Install the CRD of {kind} again, or delete the policy if it is not wanted"
+        says = f"{ref} refuses them, since the kind of its parameter, {kind}, is not served"
+        return Cause(says, (Advice(cure, look),))
+    fails = "an expression in it fails" if refusal.has("bad-expression") else "it is misconfigured"
+    return Cause(f"{ref} refuses them, since {fails}", (Advice("Correct the policy", look),))

@@ -1,0 +1,147 @@
+"""One cause, and the workloads whose pods it keeps from starting."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from msgspec import structs
+
+from kdoctor.facts.admission.records import workload_behind
+from kdoctor.model.cause import Cause
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Blocker, Finding, Result
+from kdoctor.model.refs import Key, ObjectRef, split_api_version
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import count
+from kdoctor.resources.scheduling import PendingPod, pending_pods
+
+TAINT, OTHER, _SYMPTOM = "taint-not-lifted", "pods-cannot-start", "pods-kept-out"
+CODES = {
+    TAINT: Code(
+        "Nodes have a taint that an agent should remove, such as that of a network plugin or a "
+        "storage driver. The agent is gone, does not run, or has not removed it.",
+        "Get the agent running. If it was uninstalled on purpose, remove the taint from the nodes, "
+        "and from the configuration of their pool.",
+    ),
+    OTHER: Code(
+        "One cause keeps pods from starting: every node is cordoned or not ready, the network "
+        "plugin or a scheduler does not work, an admission policy is broken, or a PriorityClass or "
+        "a RuntimeClass is gone.",
+        "Restore what the finding names. Controllers try again by themselves, within 17 minutes.",
+    ),
+    _SYMPTOM: Code(
+        "This workload's pods cannot start, for a cause that has a finding of its own.",
+        "Remove that cause.",
+    ),
+}
+_PATIENCE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blockage:
+    object: ObjectRef
+    reason: str  # for scripts
+    cause: Cause
+    victims: Sequence[ObjectRef]
+    stops_all: bool
+    brief: str = ""  # if the cause is too long for the summary
+    code: str = OTHER
+    notes: tuple[str, ...] = ()
+    nodes: Sequence[str] = ()
+
+
+def findings_of(blockages: list[Blockage], others: list[Result]) -> Iterator[Result]:
+    """Each cause and its symptoms. A workload that has one of the `others` needs no second."""
+    # What should lift a cause may be kept out by it, and would then be its own cause.
+    agents = {blocker.object.key for each in blockages for blocker in each.cause.blocked_by}
+    victims = {ref.key: ref for e in blockages for ref in e.victims if ref.key not in agents}
+    causes: dict[Key, tuple[Blocker, ...]] = defaultdict(tuple)
+    for blockage in blockages:
+        yield _finding(blockage)
+        for key in victims.keys() & {ref.key for ref in blockage.victims}:
+            causes[key] += (Blocker(blockage.object, blockage.reason),)
+    for each in others:
+        if isinstance(each, Finding) and each.object.key in causes and _is_unstarted(each):
+            victims.pop(each.object.key, None)
+            yield structs.replace(each, blocked_by=causes[each.object.key], symptom=True)
+        else:
+            yield each
+    yield from (_symptom(ref, causes[key]) for key, ref in victims.items())
+
+
+def _is_unstarted(finding: Finding) -> bool:
+    return finding.code.endswith("not-ready")
+
+
+def _finding(blockage: Blockage) -> Finding:
+    cause, hit = blockage.cause, len(blockage.victims)
+    effect = f"The pods of {count(hit, 'workload')} cannot start" if hit else "Nodes take no pods"
+    if blockage.stops_all:
+        effect = "No new pod can start"
+    return Finding(
+        code=blockage.code,
+        severity="error" if blockage.stops_all or hit else "warning",
+        object=blockage.object,
+        part=blockage.reason,
+        harm="pods" if blockage.stops_all else "component",
+        message=f"{effect}: {cause.says}.",
+        brief=blockage.brief and f"{effect}: {blockage.brief}",
+        evidence=cause.evidence,
+        details={"reason": blockage.reason, "cause": cause.says}
+        | ({"nodes": list(blockage.nodes)} if blockage.nodes else {}),
+        blocked_by=cause.blocked_by,
+        reaches_namespace=blockage.stops_all,
+        fix=cause.manual_fix(*blockage.notes),
+    )
+
+
+def _symptom(workload: ObjectRef, causes: tuple[Blocker, ...]) -> Finding:
+    return Finding(
+        code=_SYMPTOM,
+        severity="error",
+        object=workload,
+        message=f"{workload} cannot start{'' if workload.kind == 'Pod' else ' a pod'}.",
+        blocked_by=causes,
+        symptom=True,
+    )
+
+
+@derived
+def waiting_pods(snapshot: Snapshot) -> list[PendingPod]:
+    return [
+        pod
+        for pod in snapshot.objects(pending_pods(snapshot.options.namespace))
+        if pod.status.phase == "Pending" and not pod.metadata.deletion_timestamp
+    ]
+
+
+def unscheduled_pods(snapshot: Snapshot) -> list[PendingPod]:
+    pods = waiting_pods(snapshot)
+    return [pod for pod in pods if not (pod.spec.node_name or pod.spec.scheduling_gates)]
+
+
+def workloads_of(snapshot: Snapshot, pods: Iterable[PendingPod]) -> list[ObjectRef]:
+    def owner_of(pod: PendingPod) -> ObjectRef:
+        for each in pod.metadata.owner_references:
+            group = split_api_version(each.api_version)[0]
+            owner = ObjectRef(group, each.kind, pod.metadata.namespace, each.name, each.uid)
+            return workload_behind(snapshot, owner)
+        return pod.ref("", "Pod")
+
+    return sorted(set(map(owner_of, pods)), key=str)
+
+
+def has_lasted(snapshot: Snapshot, since: datetime | None) -> bool:
+    """Longer than a node may take to start."""
+    return since is None or snapshot.age(since) >= snapshot.options.stuck_after
+
+
+def has_waited(snapshot: Snapshot, pod: PendingPod) -> bool:
+    """Longer than anything that works would take to attend to it."""
+    since = pod.metadata.creation_timestamp
+    return has_lasted(snapshot, since) or snapshot.age(since or snapshot.now) >= _PATIENCE
+
+
+def because(says: str, cause: Cause, *evidence: str) -> Cause:
+    return replace(cause, says=f"{says}, and {cause.says}", evidence=(*evidence, *cause.evidence))

@@ -1,0 +1,147 @@
+"""Failures that the objects of GitOps tools report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from kdoctor.facts.installations.health import Reporter, State, Trouble, Words
+from kdoctor.facts.installations.tools import PARENTS, REPORTERS
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
+from kdoctor.model.words import quoted, some
+
+CODES = {
+    "gitops-failing": Code(
+        "An object of a GitOps tool, or its source, reports a failure, so what is in Git does not "
+        "reach the cluster. One that is suspended, at work or only out of sync is not reported.",
+        "Correct what its message names, in Git if that is where it comes from.",
+    )
+}
+_PURPOSE = "failures that GitOps tools report"
+_FEW = 10  # so many of a kind are read by name
+
+
+@dataclass(frozen=True)
+class _Troubled:
+    ref: ObjectRef
+    reporter: Reporter
+    state: State
+    trouble: Trouble
+
+
+def findings(snapshot: Snapshot) -> list[Finding]:
+    if snapshot.options.inquiry.subject:
+        return []
+    troubled = _troubled(snapshot)
+    failing = {key for key, each in troubled.items() if _is_at_fault(snapshot, each)}
+    waiters = grouped(
+        ((ref.key, key) for key, each in troubled.items() for ref in each.trouble.waits_for),
+        lambda pair: pair[0],
+    )
+    shown = reach(sorted(failing, key=str), lambda key: (by for _, by in waiters.get(key, ())))
+    return for_each(lambda key: _finding(snapshot, troubled[key], shown), shown)
+
+
+def _query(snapshot: Snapshot, reporter: Reporter) -> Objects[State]:
+    """What an object waits for often lies in another namespace."""
+    query = Objects(reporter.resource, reporter.state, optional=_PURPOSE)
+    return query if snapshot.has(query) else replace(query, namespace=snapshot.options.namespace)
+
+
+@derived
+def _states(snapshot: Snapshot) -> dict[Key, tuple[Reporter, State]]:
+    def of_kind(reporter: Reporter) -> Iterator[tuple[Key, tuple[Reporter, State]]]:
+        for each in snapshot.objects(_query(snapshot, reporter)):
+            yield each.ref(reporter.group, reporter.kind).key, (reporter, each)
+
+    return dict(all_of(of_kind(e) for e in REPORTERS if snapshot.discovery.named(e.resource)))
+
+
+@derived
+def _troubled(snapshot: Snapshot) -> dict[Key, _Troubled]:
+    """A deletion that does not finish is the matter of the check `finalizers`."""
+    return {
+        key: _Troubled(state.ref(reporter.group, reporter.kind), reporter, state, trouble)
+        for key, (reporter, state) in _states(snapshot).items()
+        if not state.metadata.deletion_timestamp and (trouble := state.trouble(reporter.kind))
+    }
+
+
+def _is_at_fault(snapshot: Snapshot, it: _Troubled) -> bool:
+    """As opposed to waiting for something that is on its way."""
+    if _absent(snapshot, it) or _is_in_a_circle(snapshot, it):
+        return True
+    awaited = (_states(snapshot).get(ref.key) for ref in it.trouble.waits_for)
+    return not (it.trouble.is_only_waiting or any(e and e[1].is_at_work for e in awaited))
+
+
+def _absent(snapshot: Snapshot, it: _Troubled) -> list[ObjectRef]:
+    read = {
+        (each.group, each.kind)
+        for each in REPORTERS
+        if it.trouble.waits_for and snapshot.discovery.named(each.resource)
+        if snapshot.has(Objects(each.resource, each.state, optional=_PURPOSE))
+    }
+    known = (ref for ref in it.trouble.waits_for if ref.key[:2] in read)
+    return [ref for ref in known if ref.key not in _states(snapshot)]
+
+
+def _is_in_a_circle(snapshot: Snapshot, it: _Troubled) -> bool:
+    def awaited(key: Key) -> list[Key]:
+        other = _troubled(snapshot).get(key)
+        return [ref.key for ref in other.trouble.waits_for] if other else []
+
+    return it.ref.key in reach(awaited(it.ref.key), awaited)
+
+
+def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Finding:
+    causes = [ref for ref in it.trouble.waits_for if ref.key in shown]
+    if it.trouble.may_be_of_members:
+        causes += (each for each in _members(snapshot, it) if each.key in shown)
+    if absent := _absent(snapshot, it):
+        says = f"waits for {some(absent)}, which does not exist"
+    elif _is_in_a_circle(snapshot, it):
+        says = f"waits for {some(causes)} and so, in a circle, for itself"
+    elif causes:
+        says = f"waits for {some(causes)}"
+    else:
+        words, reason = _words(snapshot, it), it.trouble.reason or "a failure"
+        says = f"reports {reason}: {quoted(words)}" if words else f"reports {reason}"
+    return Finding(
+        code="gitops-failing",
+        severity="warning",
+        object=it.ref,
+        message=f"{it.ref} {says}.",
+        details={"reason": it.trouble.reason},
+        blocked_by=tuple(Blocker(ref, "gitops-failing") for ref in causes),
+        symptom=bool(causes) and not absent,
+        fix=Fix.manual(
+            CODES["gitops-failing"].cure.removesuffix("."),
+            snapshot.options.kubectl("describe", it.ref),
+        ),
+    )
+
+
+def _members(snapshot: Snapshot, it: _Troubled) -> Iterator[ObjectRef]:
+    """The others in trouble that bear its marks."""
+    parent = next((each for each in PARENTS if each.resource == it.reporter.resource), None)
+    for other in _troubled(snapshot).values() if parent else ():
+        resource = snapshot.discovery.of(other.ref)
+        mark = parent.named_by(other.state.metadata, resource) if parent else None
+        is_named = mark and mark.name == it.ref.name and mark.namespace in (None, it.ref.namespace)
+        # One that waits for it is not its cause.
+        if is_named and other is not it and not other.trouble.is_only_waiting:
+            yield other.ref
+
+
+def _words(snapshot: Snapshot, it: _Troubled) -> str:
+    alike = [each for each in _troubled(snapshot).values() if each.reporter == it.reporter]
+    name = it.ref.name if len(alike) <= _FEW else None
+    query: Objects[Words] = Objects(
+        it.reporter.resource, it.reporter.words, it.ref.namespace, name, optional=_PURPOSE
+    )
+    own = (each for each in snapshot.objects(query) if each.name == it.ref.name)
+    return next((each.about(it.trouble) for each in own), "")
