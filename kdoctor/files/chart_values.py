@@ -26,14 +26,15 @@ def known_to_a_release(
 ) -> list[int]:
     """Their positions. A record lacks subcharts, but its `defaults` have theirs too.
 
-    With --reuse-values they also gain the user's own keys, so without subcharts they do not count.
+    With --reuse-values they also gain the user's own keys, so they alone do not always count.
     """
     uses = uses_in(text for path, text in templates.items() if _renders_objects(path))
     read = _with_parents(uses) | {*_switches(dependencies)}
 
     def is_known(key: ValueKey) -> bool:
         is_used = any(key[:length] in uses.whole for length in range(1, len(key) + 1))
-        is_listed = bool(dependencies) and _listed_depth(defaults, key) == len(key)
+        may_be_read = bool(dependencies) or key[0] in uses.words
+        is_listed = may_be_read and _listed_depth(defaults, key) == len(key)
         return is_used or is_listed or key in read
 
     return [number for number, key in enumerate(keys) if is_known(key)]

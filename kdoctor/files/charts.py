@@ -25,12 +25,14 @@ def with_chart(
     files = read_chart_files(path)
     is_upgrade = command.action == "upgrade" and not change.offline
     keys = (*command.set_keys, *command.reused_keys) if is_upgrade else ()
+    crd_files = [each for each in _crd_files(files) if b"CustomResourceDefinition" in each]
     chart = Chart(
         name=files.name,
         version=str(files.metadata.get("version") or ""),
         kube_version=str(files.metadata.get("kubeVersion") or ""),
         unknown_keys=unknown_keys(files, keys),
-        has_separated_crds=all(map(_SEPARATED.match, list(_crd_files(files))[1:])),
+        crd_files=len(crd_files),
+        has_separated_crds=all(map(_SEPARATED.match, crd_files[1:])),
     )
     if render_again and command.action == "install" and not change.offline:
         chart = replace(chart, fixed_secrets=_fixed_secrets(change.manifests, render_again))

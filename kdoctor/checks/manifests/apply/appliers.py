@@ -43,6 +43,9 @@ def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding
     applier = applier_of(snapshot, item)
     says = f"would fail in {applier.title}: the field manager {quoted} owns {some(fields)}"
     command = "helm upgrade" if applier.tool == "helm" else "kubectl apply --server-side"
+    cure = f"Take it over with `{command} --force-conflicts`"
+    if item.manifest.applied_by:
+        cure = "Have the hook apply it with --force-conflicts, for which the chart may have a value"
     return item.finding(
         "manifest-conflict",
         "error",
@@ -50,7 +53,7 @@ def conflict(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Finding
         trial.message,
         details={"managers": list(managers), "fields": fields},
         advice=(Advice("If that manager is meant to set it, leave it out of the manifest"),),
-        fix=Fix.manual(f"Take it over with `{command} --force-conflicts`"),
+        fix=Fix.manual(cure),
     )
 
 

@@ -11,11 +11,11 @@ from kdoctor.checks.manifests.apply.trials import passes
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.crds.narrowing import harms_objects
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
-from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata
-from kdoctor.checks.manifests.validation.formats import as_enforced
+from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, release_named_by
 from kdoctor.checks.manifests.validation.schema_fields import show_path
-from kdoctor.checks.manifests.validation.schemas import Validator, with_integers
+from kdoctor.checks.manifests.validation.schemas import with_integers
 from kdoctor.facts.installations.helm.crds_folder import applying_crds, in_two_steps
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
@@ -38,6 +38,7 @@ CODES = {
         "Apply the chart's CRDs yourself, before `helm upgrade`.",
     ),
 }
+_PASSED_OVER = "Helm passes over the crds/ folder"
 _OF_ITS_OBJECTS = ("manifest-rejected", "manifest-server-warning", "manifest-kind-not-served")
 
 
@@ -60,11 +61,9 @@ class _Stale:
         if change is None or version not in _served(change.old):
             return f"would be refused, since {version} is not served"
         body = with_integers({k: v for k, v in item.manifest.body.items() if k != "status"})
-        roots = (each.versions[version].schema.root for each in (change.old, change.new))
-        try:
-            old, new = (Validator(as_enforced(e, change.minor)).judge(body) for e in roots if e)
-        except ValueError:  # a schema is missing or invalid, which the dry run of the cure tells
+        if not (validators := change.validators(version)):
             return ""
+        old, new = (each.judge(body) for each in validators)
         lost = {path for path, value in old.dropped if value is not None} - dict(new.dropped).keys()
         if lost:
             return f"would lose {some(sorted(map(show_path, lost)))}"
@@ -122,54 +121,41 @@ def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix) -> Finding:
         )
     if not harms:
         says = f"{state}, but {why}"
+        alike = {"cause": _PASSED_OVER}
         return item.finding(
-            STALE, "warning", says, details={"cause": says}, fix=cure, minor=bool(cure.command)
+            STALE, "warning", says, details=alike, fix=cure, minor=bool(cure.command)
         )
     says = f"{state}, but {why}: {harms[0]}"
     return item.finding(STALE, "error", says, *harms[1:5], details={"cause": says}, fix=cure)
 
 
 def _cures(snapshot: Snapshot, stale: list[_Stale]) -> dict[str, Fix]:
-    """One command applies them all, so it is given only if the server would take them all."""
-    items = [each.item for each in stale]
-    obstacles = dict(
-        zip(
-            (e.ref.name for e in items),
-            for_each(lambda e: _obstacle(snapshot, e), items),
-            strict=True,
-        )
-    )
+    """One command applies them all, so it is given only if that is safe for them all."""
+    obstacles = dict(for_each(lambda e: (e.item.ref.name, _obstacle(snapshot, e)), stale))
     if held := [name for name, obstacle in obstacles.items() if obstacle]:
         later = Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
         return {name: obstacle or later for name, obstacle in obstacles.items()}
-    changes = (each.change for each in stale if each.change)
-    harmed = [each.item.ref.name for each in changes if harms_objects(snapshot, each)]
-    summary = applier_of(snapshot, items[0]).to_upgrade_crds
-    command = None if summary else _command(snapshot, items[0])
-    summary = summary or "Apply the chart's CRDs first"
-    if harmed:
-        summary += (
-            f". That harms objects of {some(harmed)}, so back them up and correct them before"
-        )
-    notes = []
-    if not all(passes(_tried(snapshot, each)) for each in items):
-        notes.append("That could not be tried in a dry run.")
-    return dict.fromkeys(obstacles, Fix.manual(summary, command, tuple(notes)))
+    cure = _applying(snapshot, stale[0].item)
+    if not all(passes(_tried(snapshot, each.item)) for each in stale):
+        cure = replace(cure, notes=("That could not be tried in a dry run.",))
+    return dict.fromkeys(obstacles, cure)
 
 
-def _obstacle(snapshot: Snapshot, item: Incoming) -> Fix | None:
-    live = crds_by_name(snapshot).get(item.ref.name)
-    if (
-        live
-        and item.crd
-        and (steps := in_two_steps(live, [e.name for e in item.crd.spec.versions]))
-    ):
+def _obstacle(snapshot: Snapshot, stale: _Stale) -> Fix | None:
+    item, live = stale.item, crds_by_name(snapshot).get(stale.item.ref.name)
+    owner = live.metadata.annotations.get(RELEASE_NAME) if live else None
+    if owner and owner != release_named_by(snapshot, item.manifest):
+        return Fix.manual(f"First upgrade the Helm release {owner}, which owns the live CRD")
+    versions = [each.name for each in item.crd.spec.versions] if item.crd else []
+    if live and (steps := in_two_steps(live, versions)):
         return Fix.manual(steps, migration_command(snapshot, live.object))
     trial = _tried(snapshot, item)
-    if trial.outcome != "refused" or passes(trial):
-        return None
-    summary = "The server would refuse the chart's CRD too, so see the chart's upgrade notes"
-    return Fix.manual(summary, notes=(f"The server says: {quoted(trial.message)}",))
+    if trial.outcome == "refused" and not passes(trial):
+        summary = "The server would refuse the chart's CRD too, so see the chart's upgrade notes"
+        return Fix.manual(summary, notes=(f"The server says: {quoted(trial.message)}",))
+    if stale.change and harms_objects(snapshot, stale.change):
+        return Fix.manual("Back up and correct the objects that the chart's CRD would harm")
+    return None
 
 
 def _tried(snapshot: Snapshot, item: Incoming) -> DryRunResult:
@@ -181,14 +167,22 @@ def _tried(snapshot: Snapshot, item: Incoming) -> DryRunResult:
     return snapshot.trial(DryRun(write))
 
 
-def _command(snapshot: Snapshot, item: Incoming) -> str:
-    command = snapshot.options.change.command
-    if isinstance(command, HelmCommand) and command.chart:
-        is_separated = command.major > 3 or command.chart.has_separated_crds
-        return applying_crds(snapshot, command.chart_words, is_separated)
-    own = (each for each in given(snapshot) if _chart_of(each) == _chart_of(item))
-    files = {each.manifest.location.template for each in own if each.manifest.from_crds_folder}
-    return applying_crds(snapshot, ("CHART",), len(files) == 1)
+def _applying(snapshot: Snapshot, item: Incoming) -> Fix:
+    if setting := applier_of(snapshot, item).to_upgrade_crds:
+        return Fix.manual(setting)
+    own = (each.manifest for each in given(snapshot) if _chart_of(each) == _chart_of(item))
+    files = sorted({each.location.template or "" for each in own if each.from_crds_folder})
+    summary, command = "Apply the chart's CRDs first", snapshot.options.change.command
+    if not (isinstance(command, HelmCommand) and command.chart):
+        return Fix.manual(summary, applying_crds(snapshot, ("CHART",), len(files) == 1))
+    if command.chart.crd_files > len(files):
+        folders = dict.fromkeys(each.rpartition("/")[0] for each in files)
+        return Fix.manual(
+            f"First apply the chart's {some(folders, 10)} with `kubectl apply --server-side`. "
+            "`helm show crds` would also print those of subcharts that are turned off"
+        )
+    is_separated = command.major > 3 or command.chart.has_separated_crds
+    return Fix.manual(summary, applying_crds(snapshot, command.chart_words, is_separated))
 
 
 def _chart_of(item: Incoming) -> tuple[str | None, str]:

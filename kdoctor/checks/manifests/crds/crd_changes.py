@@ -1,5 +1,6 @@
 """The CRDs among the manifests, each beside the one that it replaces."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -13,6 +14,7 @@ from kdoctor.checks.manifests.input.placing import Incoming, given
 from kdoctor.checks.manifests.input.replaced import old_manifests
 from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING
+from kdoctor.checks.manifests.validation.schemas import Validator
 from kdoctor.model.queries import Objects
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.crd_schemas import Schema, WholeCrd, WholeVersion
@@ -50,6 +52,20 @@ class CrdChange:
         return [
             name for name, each in self.old.versions.items() if each.served and name not in served
         ]
+
+    def validators(self, version: str) -> tuple[Validator, ...]:
+        """The old and the new one. Nothing if a schema is missing or invalid."""
+        roots = [each.versions[version].schema.root for each in (self.old, self.new)]
+        if version not in self._validators:
+            self._validators[version] = ()
+            with suppress(ValueError):
+                made = (Validator(as_enforced(each, self.minor)) for each in roots if each)
+                self._validators[version] = tuple(made) if all(roots) else ()
+        return self._validators[version]
+
+    @cached_property
+    def _validators(self) -> dict[str, tuple[Validator, ...]]:
+        return {}
 
     @cached_property
     def schema_changes(self) -> list[SchemaChange]:

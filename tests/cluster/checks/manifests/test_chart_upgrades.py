@@ -173,6 +173,29 @@ def test_the_charts_own_object_needs_a_subcharts_new_crd(api, helm3, kdoctor):
     until(lambda: "colour" in api.patch(RED, {"spec": RED["spec"]})["spec"], "the new schema")
 
 
+def test_no_command_applies_crds_that_would_do_harm(cluster, api, helm4):
+    """To the objects of one, to another release's, or to those of a subchart that is turned off."""
+    old_gadgets, gadgets = (objects.crd("Gadget", schema=schema(**{e: TEXT})) for e in "ab")
+    charts.install(cluster, chart(old_gadgets), name="types")
+    helm4.upgrade(chart(SETTINGS, crds=[WIDE]))
+    api.create(RED)
+
+    found = helm4.judged(chart(SETTINGS, crds=[NARROW, gadgets]))
+    cures = {each["object"]["name"]: each["fix"] for each in found.findings(code=STALE)}
+    assert "release types" in cures["gadgets.acme.io"]["summary"]
+    assert "Back up" in cures["widgets.acme.io"]["summary"]
+    assert "kubectl apply" not in text()
+
+    about = {"apiVersion": "v2", "name": "acme", "version": "2.0.0"}
+    about["dependencies"] = [{"name": "types", "version": "1.0.0", "condition": "withTypes"}]
+    new = chart(SETTINGS, crds=[WIDE, objects.crd("Gizmo")])
+    chart(name="types", crds=[gadgets], inside=new)
+    with_files(new, {"Chart.yaml": [about], "values.yaml": "withTypes: false"})
+    stale = helm4.judged(new).finding(code=STALE)
+    assert (stale["object"]["name"], stale["fix"].get("command")) == ("gizmos.acme.io", None)
+    assert "Gadget" in cluster.run("helm", "show", "crds", new).stdout
+
+
 def converting(ca=None):
     config = objects.client_config("ops/acme", ca_bundle=ca)
     return objects.crd(conversion=objects.conversion(config))
