@@ -62,7 +62,9 @@ def _awaited(subject: ObjectRef, finding: LinkedFinding) -> str:
         where = "" if finding.object.key == subject.key else f" from {finding.object}"
         return f"the removal of the finalizer {finalizer}{where}"
     if end := finding.details.get("graceEnds"):
-        return f"{finding.object} to stop, or for its grace period to end at {end}"
+        pod = "its containers" if finding.object.key == subject.key else finding.object
+        when = f"{end[:10]} {end[11:16]} UTC"
+        return f"{pod} to stop, or for the grace period to end at {when}"
     if node := finding.details.get("node"):
         return f"{finding.object} to stop on the node {node}"
     return f"Kubernetes to empty {finding.object}" if finding.symptom else str(finding.object)

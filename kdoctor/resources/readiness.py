@@ -79,7 +79,7 @@ class Readiness(KubeObject, frozen=True):
 
     def __post_init__(self) -> None:
         if self.spec is not None or self.status is not None:
-            force_setattr(self, "stated", _stated(_map(self.spec), _map(self.status)))
+            force_setattr(self, "stated", _stated(_map(self.spec), self.status))
         force_setattr(self, "spec", None)
         force_setattr(self, "status", None)
 
@@ -96,12 +96,13 @@ def _number(value: Any) -> int | None:
     return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
-def _stated(spec: Json, status: Json) -> Stated:
+def _stated(spec: Json, written: Any) -> Stated:
+    status = _map(written)
     with hiding(SecretValues([spec])):
         phase = redact(_phase(status))
     mentions = dict.fromkeys(_mentions([spec, status.get("resources")], "", 0))
     return Stated(
-        has_status=bool(status),
+        has_status=written is not None,  # an empty one is a controller's word that none is due
         conditions=tuple(_conditions(status)),
         phase=phase,
         ready=ready if isinstance(ready := status.get("ready"), bool) else None,

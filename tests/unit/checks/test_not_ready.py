@@ -141,7 +141,11 @@ PODS = {
         )
     ],
     'was evicted: "The node was low on memory."': [
-        pod({}, "Failed", status={"reason": "Evicted", "message": "The node was low on memory."})
+        pod(
+            {"terminated": {"exitCode": 137}},
+            "Failed",
+            status={"reason": "Evicted", "message": "The node was low on memory."},
+        )
     ],
     "its node n2 has stopped reporting": [
         pod(RUNNING, "Running", nodeName="n2"),
@@ -239,6 +243,7 @@ def test_an_object_that_its_operator_has_never_looked_at():
     assert "because its operator Deployment ops/acme-operator is scaled to zero" in down.message
     assert "--replicas=1" in down.advice[0].command
     assert "it has no operator" in finding("widget/a", widget(), crd(**SHOWS_STATUS)).message
+    assert not finding("widget/a", widget() | {"status": {}}, crd(**SHOWS_STATUS), *OPERATOR)
     silent = finding("widget/a", widget(), widget(READY, "shop/b"), crd(**HAS_STATUS), *OPERATOR)
     assert "it has no status" in silent.message
     assert "kubectl logs deployment/acme-operator" in silent.advice[0].command

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.words import count
 from kdoctor.resources.readiness import Readiness, Stated, StatedCondition
 
 NOT_READY, FAILED = "is not ready", "has failed"
@@ -90,6 +91,10 @@ def _lacking(ready: int, wanted: int, condition: str = "") -> State:
     return State(NOT_READY, f"it has {ready} of {wanted} pods ready", condition)
 
 
+def _old_pods(number: int) -> str:
+    return f"it still has {count(number, 'old pod')}"
+
+
 def _of_pod(stated: Stated) -> State:
     if stated.phase == "Failed":
         return State(FAILED)
@@ -115,7 +120,7 @@ def _of_deployment(stated: Stated) -> State:
     if stated.is_paused:
         return State("is paused in the middle of a rollout", is_idle=True)
     condition = "Progressing" if stated.condition("Progressing") == "False" else ""
-    return State("has not finished its rollout", f"{total - new} of its pods are old", condition)
+    return State("has not finished its rollout", _old_pods(total - new), condition)
 
 
 def _of_daemon_set(stated: Stated) -> State:
@@ -130,7 +135,7 @@ def _of_daemon_set(stated: Stated) -> State:
     if not wanted:
         return State("has no node that its selector and tolerations allow", is_idle=True)
     if new < wanted and not stated.updates_by_hand:
-        return State("has not finished its rollout", f"{wanted - new} of its pods are old")
+        return State("has not finished its rollout", _old_pods(wanted - new))
     return READY
 
 

@@ -7,12 +7,20 @@ from functools import partial
 from kdoctor.checks.controllers.subject import custom, relatives
 from kdoctor.checks.controllers.subject.saving import stand_ins
 from kdoctor.checks.controllers.subject.services import service_trouble
-from kdoctor.checks.controllers.subject.status import NOT_READY, READY, State, has_pods, state_of
+from kdoctor.checks.controllers.subject.status import (
+    FAILED,
+    NOT_READY,
+    READY,
+    State,
+    has_pods,
+    state_of,
+)
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.objects.remarks import told
 from kdoctor.facts.workloads.health import why_down
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
 from kdoctor.facts.workloads.pod_creation import why_not_created
+from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.unbound_claims import why_unbound
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -114,7 +122,9 @@ def _idle(snapshot: Snapshot, ref: ObjectRef, state: str) -> Trouble:
 
 
 def _of_workload(snapshot: Snapshot, ref: ObjectRef, state: State, follow: Follow) -> Trouble:
-    down = why_down(snapshot, ref)
+    # An eviction kills the containers, which then look as if they had crashed.
+    stopped = why_not_started(snapshot, ref) if state.words == FAILED else None
+    down = stopped if stopped and stopped.is_fault else why_down(snapshot, ref)
     own = f"condition {state.condition}"
     remarks = custom.own_words(snapshot, ref, state) if state.condition else []
     said = [*(told(each) for each in remarks if each.source == own), *filter(None, [state.detail])]
