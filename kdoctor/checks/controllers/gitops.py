@@ -1,5 +1,6 @@
 """Failures that the objects of GitOps tools report."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -21,7 +22,7 @@ CODES = {
     )
 }
 _PURPOSE = "failures that GitOps tools report"
-_FEW = 10  # so many of a kind are read by name
+_FEW = 25  # so many are read by name
 
 
 @dataclass(frozen=True)
@@ -125,21 +126,25 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
     )
 
 
-def _members(snapshot: Snapshot, it: _Troubled) -> Iterator[ObjectRef]:
+def _members(snapshot: Snapshot, it: _Troubled) -> list[ObjectRef]:
     """The others in trouble that bear its marks."""
-    parent = next((each for each in PARENTS if each.resource == it.reporter.resource), None)
-    for other in _troubled(snapshot).values() if parent else ():
-        resource = snapshot.discovery.of(other.ref)
-        mark = parent.named_by(other.state.metadata, resource) if parent else None
-        is_named = mark and mark.name == it.ref.name and mark.namespace in (None, it.ref.namespace)
-        # One that waits for it is not its cause.
-        if is_named and other is not it and not other.trouble.is_only_waiting:
-            yield other.ref
+    marked = _by_mark(snapshot).get((it.reporter.resource, it.ref.name), ())
+    return [ref for home, ref in marked if home in (None, it.ref.namespace) and ref != it.ref]
+
+
+@derived
+def _by_mark(snapshot: Snapshot) -> dict[tuple[str, str], list[tuple[str | None, ObjectRef]]]:
+    """One that only waits, maybe for its parent, explains nothing."""
+    marked = defaultdict(list)
+    for each in (e for e in _troubled(snapshot).values() if not e.trouble.is_only_waiting):
+        for parent in PARENTS:
+            if mark := parent.named_by(each.state.metadata, snapshot.discovery.of(each.ref)):
+                marked[parent.resource, mark.name].append((mark.namespace, each.ref))
+    return marked
 
 
 def _words(snapshot: Snapshot, it: _Troubled) -> str:
-    alike = [each for each in _troubled(snapshot).values() if each.reporter == it.reporter]
-    name = it.ref.name if len(alike) <= _FEW else None
+    name = it.ref.name if len(_troubled(snapshot)) <= _FEW else None
     query: Objects[Words] = Objects(
         it.reporter.resource, it.reporter.words, it.ref.namespace, name, optional=_PURPOSE
     )

@@ -5,7 +5,7 @@ A failure counts until something shows that the webhook has answered since.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kdoctor.checks.webhooks.counters import COUNTERS, Calls, calls_just_now, calls_so_far
 from kdoctor.facts.admission.backends import Backend, failed_call
@@ -30,6 +30,7 @@ from kdoctor.resources.crds import CRDS
 from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
 
 _SLICES = "endpointslices.discovery.k8s.io"
+_RECENT = timedelta(hours=1)
 _MOST_TYPES = 20
 _MOST_OBJECTS = 500  # of a custom type, to be read whole
 
@@ -49,18 +50,22 @@ def recorded_fault(snapshot: Snapshot, hook: AdmissionWebhook) -> Recorded | Unt
     lately = calls_just_now(snapshot, hook)
     if lately.answered > lately.failed:
         return None
+    pods = snapshot.discovery.named("pods")
+    is_for_pods = pods is not None and hook.webhook.covers(pods, "CREATE")
     proof = _last_admission(snapshot, hook)
     records = _unrefuted(snapshot, hook, records, proof)
     if not records and total.failed:
         records = _unrefuted(snapshot, hook, _in_custom_statuses(snapshot, proof), proof)
+        # A status may keep a failure for good, and only new pods can be relied on to refute it.
+        if total.answered and not is_for_pods:
+            records = [each for each in records if snapshot.age(each.at) < _RECENT]
     changed = _last_change(snapshot, hook)
     if lately.failed or (records and not (changed and changed > records[0].at)):
         return Recorded(_fault(snapshot, records, total, lately))
     if records:
         return _may_be_mended(hook, records[0].told(snapshot))
     # A counter does not say when. But pods are created often, so an old failure is soon refuted.
-    pods = snapshot.discovery.named("pods")
-    if total.answered or not (total.failed and pods and hook.webhook.covers(pods, "CREATE")):
+    if total.answered or not (total.failed and is_for_pods):
         return None
     if proof and not (total.started and proof < total.started):
         return None

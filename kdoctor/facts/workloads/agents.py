@@ -8,6 +8,7 @@ from importlib.resources import files
 import msgspec
 
 from kdoctor.facts.objects.names import stems_of, words_of
+from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Shape
@@ -67,19 +68,35 @@ def agents_of(snapshot: Snapshot, key: str) -> list[Workload] | None:
     """The likeliest first. None if workloads cannot be read, or nothing says whose the key is."""
     if not snapshot.has(*pod_set_queries(None, STARTS).values()):
         return None
-    if known := known_taints().get(key):
-        return _ranked(each for name in known.names for each in named_like(snapshot, [name]))
-    words = _words_in(key)
-    if words and (named := named_like(snapshot, words)):
-        return named
-    daemon_sets = (
-        each for each in pod_sets(snapshot, None, STARTS) if each.ref.kind == "DaemonSet"
-    )
-    tolerant = [each for each in daemon_sets if key in tolerated_keys(snapshot, each)]
-    # Log collectors and the like tolerate other agents' taints, so several say nothing.
-    if len(tolerant) == 1 and len(words) < 2:
-        return tolerant
+    known, words = known_taint(key), _words_in(key)
+    named = [each for name in known.names for each in named_like(snapshot, [name])]
+    if words and not known.names:
+        named = named_like(snapshot, words)
+    # A product's user interface has its name too.
+    fit = [each for each in named if known.may_run_outside or _is_an_agent(snapshot, each, key)]
+    if fit or known.names:
+        return _ranked(fit)
+    # Log collectors and the like tolerate the taints of other agents.
+    tolerant = [
+        each
+        for each in pod_sets(snapshot, None, STARTS)
+        if each.ref.kind == "DaemonSet" and key in _tolerated_keys(snapshot, each)
+    ]
+    likely = [each for each in tolerant if _may_write_nodes(snapshot, each) or not each.ready]
+    if likely or (len(tolerant) == 1 and len(words) < 2):
+        return _ranked(likely or tolerant)
     return [] if words else None
+
+
+def _is_an_agent(snapshot: Snapshot, workload: Workload, key: str) -> bool:
+    if workload.ref.kind == "DaemonSet" or key in _tolerated_keys(snapshot, workload):
+        return True
+    return _may_write_nodes(snapshot, workload)
+
+
+def _may_write_nodes(snapshot: Snapshot, workload: Workload) -> bool:
+    rules = (each.rule for each in grants.held_by(snapshot, workload.identity))
+    return any("nodes" in e.resources and {"*", "update", "patch"} & {*e.verbs} for e in rules)
 
 
 def network_plugins(snapshot: Snapshot) -> list[Workload]:
@@ -125,6 +142,6 @@ def tolerations(snapshot: Snapshot) -> dict[Key, Tolerations]:
     }
 
 
-def tolerated_keys(snapshot: Snapshot, workload: Workload) -> set[str]:
+def _tolerated_keys(snapshot: Snapshot, workload: Workload) -> set[str]:
     own = tolerations(snapshot).get(workload.ref.key, Tolerations())
     return {each.key for each in own.pod.tolerations if each.key}

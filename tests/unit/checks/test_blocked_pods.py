@@ -81,7 +81,7 @@ FAULTS = {
     "only the new nodes have it": (
         [node("a"), node("b", EBS), node("c", EBS), agent("ebs-csi-node-aws")],
         "warning",
-        "2 of 3 nodes have the taint",
+        "is on 2 of 3 nodes",
     ),
     "a sibling and a log collector are no agents": (
         [
@@ -91,6 +91,16 @@ FAULTS = {
         ],
         "error",
         "would remove it is gone",
+    ),
+    "nor is the product's user interface": (
+        [node("a", CILIUM), agent("cilium-ui", "Deployment", [], readyReplicas=1)],
+        "error",
+        "would remove it is gone",
+    ),
+    "an agent of another name is down": (
+        [node("a", EBS), agent("disks", tolerations=[{"key": EBS}], numberUnavailable=1)],
+        "error",
+        "DaemonSet kube-system/disks has no ready replica",
     ),
     "the key has the agent's name at its end": (
         [node("a", "startup-taint.cluster-autoscaler.kubernetes.io/nvidia-not-ready")],
@@ -110,7 +120,7 @@ FAULTS = {
     "a product's taint of any name": (
         [node("a", "acme.io/guard"), node("b", "acme.io/guard"), pending()],
         "error",
-        "every node has the taint acme.io/guard",
+        "the taint acme.io/guard is on every node",
     ),
     "every ordinary node is out": (
         [node("a", ready="Unknown"), node("b", cordoned=True), node("c", "gpu"), pending()],
@@ -140,7 +150,7 @@ FAULTS = {
     "the scheduler has stopped": (
         [node("a"), pending(scheduled="", minutes=2), lease(300)],
         "error",
-        "No new pod can start: they wait for the scheduler",
+        "No new pod can start: pods wait for the scheduler",
     ),
 }
 HARMLESS = {
@@ -166,6 +176,11 @@ HARMLESS = {
     ],
     "the first node is joining": [
         node("a", "karpenter.sh/unregistered", minutes=1, ready="False"),
+        pending(),
+    ],
+    "a node is joining, with a taint of its platform's": [
+        node("a"),
+        node("b", "node.acme.io/not-ready", minutes=1),
         pending(),
     ],
     "a node is off": [node("a"), node("b", CILIUM, ready="Unknown"), agent("cilium")],

@@ -19,11 +19,13 @@ from kdoctor.facts.workloads.missing_inputs import exists
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify, own_words
-from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted
-from kdoctor.resources.failures import CLASSES
+from kdoctor.resources.failures import CLASSES, RECORDS
+from kdoctor.resources.pod_sets import PodSet
 from kdoctor.resources.webhooks import GROUP
 
 _POLICY = "ValidatingAdmissionPolicy"
@@ -31,16 +33,23 @@ _POLICY = "ValidatingAdmissionPolicy"
 
 def blockages(snapshot: Snapshot) -> list[Blockage]:
     faulty = (e for e in recorded_refusals(snapshot) if e.is_of_a_pod and _culprit(e))
-    current = [
-        each
-        for each in faulty
-        if not (has_made_a_pod_since(snapshot, each) or is_gone(snapshot, each.about))
-    ]
+    current = [each for each in for_each(lambda e: _if_current(snapshot, e), faulty) if each]
     return all_of(
         (_of_a_policy if culprit.kind == _POLICY else _of_a_class)(snapshot, culprit, records)
         for culprit, records in grouped(current, _culprit).items()
         if culprit
     )
+
+
+def _if_current(snapshot: Snapshot, record: Record) -> Record | None:
+    """After a rollback, or a change to its template, a ReplicaSet stays and wants no pod."""
+    ref, resource = record.about, snapshot.discovery.of(record.about)
+    if has_made_a_pod_since(snapshot, record) or is_gone(snapshot, ref):
+        return None
+    if not (resource and ref.group == "apps"):
+        return record
+    sets = snapshot.objects(Objects(resource.name, PodSet, ref.namespace, optional=RECORDS))
+    return None if any(e.name == ref.name and e.spec.replicas == 0 for e in sets) else record
 
 
 def _culprit(record: Record) -> ObjectRef | None:
@@ -114,10 +123,10 @@ def _fault(
                 return None
             lacked += f" {parameter}"
         cure = f"Create {lacked} again, or delete the binding {refusal.binding} if it is not wanted"
-        return Cause(f"{ref} refuses them, since {lacked} is gone", (Advice(cure, look),))
+        return Cause(f"{ref} refuses pods, since {lacked} is gone", (Advice(cure, look),))
     if kind and not types:
         cure = f"Install the CRD of {kind} again, or delete the policy if it is not wanted"
-        says = f"{ref} refuses them, since the kind of its parameter, {kind}, is not served"
+        says = f"{ref} refuses pods, since the kind of its parameter, {kind}, is not served"
         return Cause(says, (Advice(cure, look),))
     fails = "an expression in it fails" if refusal.has("bad-expression") else "it is misconfigured"
-    return Cause(f"{ref} refuses them, since {fails}", (Advice("Correct the policy", look),))
+    return Cause(f"{ref} refuses pods, since {fails}", (Advice("Correct the policy", look),))

@@ -45,7 +45,6 @@ class Blockage:
     cause: Cause
     victims: Sequence[ObjectRef]
     stops_all: bool
-    brief: str = ""  # if the cause is too long for the summary
     code: str = OTHER
     notes: tuple[str, ...] = ()
     nodes: Sequence[str] = ()
@@ -86,7 +85,6 @@ def _finding(blockage: Blockage) -> Finding:
         part=blockage.reason,
         harm="pods" if blockage.stops_all else "component",
         message=f"{effect}: {cause.says}.",
-        brief=blockage.brief and f"{effect}: {blockage.brief}",
         evidence=cause.evidence,
         details={"reason": blockage.reason, "cause": cause.says}
         | ({"nodes": list(blockage.nodes)} if blockage.nodes else {}),

@@ -59,7 +59,7 @@ def _blockage(snapshot: Snapshot, name: str, pods: list[PendingPod]) -> Iterator
         yield Blockage(
             object=ObjectRef("", "Scheduler", None, name),
             reason="scheduler",
-            cause=because(f"they wait for the scheduler {name}", cause, evidence),
+            cause=because(f"pods wait for the scheduler {name}", cause, evidence),
             victims=workloads_of(snapshot, pods),
             stops_all=name == _DEFAULT,
         )

@@ -61,7 +61,9 @@ def _blockage(
     if not (is_start_up_taint(key) or _is_orphaned(snapshot, key, nodes)):
         return
     agents, is_everywhere = agents_of(snapshot, key), covers_all(snapshot, nodes)
-    is_gone = agents == [] and not known_taint(key).may_run_outside
+    known = known_taint(key)
+    # An agent that is not in the table may have any name, or be part of the cloud's platform.
+    is_gone = agents == [] and not known.may_run_outside and (is_everywhere or bool(known.names))
     # Every new node has it for a while. It is no use waiting if there is nobody to remove it.
     if not (is_gone or (is_everywhere and _has_failed(snapshot, agents or []))):
         late = {node.name: node for node, e in tainted if has_lasted(snapshot, _since(node, e))}
@@ -71,8 +73,7 @@ def _blockage(
     pods = [pod for pod in unscheduled_pods(snapshot) if not pod.spec.tolerates(taint)]
     if not (pods or is_start_up_taint(key)):
         return
-    has = f"{on_nodes(snapshot, nodes)} {'have' if 1 < len(nodes) < _total(snapshot) else 'has'}"
-    evidence = [f"the taint {taint} is on {some(each.name for each in nodes)}"]
+    evidence = [f"its effect is {taint.effect}, on {some(each.name for each in nodes)}"]
     if pods:
         evidence.append(f"it is not tolerated by {count(len(pods), 'pod')} without a node")
     cause, notes = _why_it_stays(snapshot, taint, agents, nodes)
@@ -80,16 +81,12 @@ def _blockage(
         code=TAINT,
         object=ObjectRef("", "Taint", None, key),
         reason="taint",
-        cause=because(f"{has} the taint {key}", cause, *evidence),
+        cause=because(f"the taint {key} is on {on_nodes(snapshot, nodes)}", cause, *evidence),
         victims=workloads_of(snapshot, pods),
         stops_all=covers_all(snapshot, nodes),
         notes=notes,
         nodes=[each.name for each in nodes],
     )
-
-
-def _total(snapshot: Snapshot) -> int:
-    return len(snapshot.objects(NODE_STATES))
 
 
 def _has_failed(snapshot: Snapshot, agents: list[Workload]) -> bool:

@@ -29,7 +29,7 @@ def test_an_uninstall_leaves_its_taint(cluster, api, workloads, kdoctor, with_ro
     workloads.start_pods(api.create(installed), 2)
 
     before = kdoctor.json("check", "uninstall", "--uninstall", "agent.yaml")
-    assert before.finding(code="uninstall-leaves-taint", severity="warning", taint=TAINT)
+    warning = before.finding(code="uninstall-leaves-taint", severity="warning", taint=TAINT)
 
     api.delete(installed)
     for node in nodes:
@@ -47,6 +47,11 @@ def test_an_uninstall_leaves_its_taint(cluster, api, workloads, kdoctor, with_ro
     follow(cluster, cause)
     workloads.scheduled(web, 2)
     assert not kdoctor.json("check", "controllers").findings()
+
+    # The warning's command goes on past the nodes that lack the taint.
+    workloads.set_taints(nodes[1], f"{TAINT}:NoSchedule")
+    cluster.run("sh", "-c", warning["fix"]["command"], check=False)
+    assert not api.get(nodes[1])["spec"].get("taints")
 
 
 def test_an_agent_that_does_not_tolerate_its_taint_then_a_cordon(cluster, api, workloads, kdoctor):
@@ -115,7 +120,9 @@ def test_what_pods_need_has_gone(cluster, api, workloads, kdoctor):
 
     api.create(objects.config_map("a/limits"))
     api.create(objects.manifest("scheduling.k8s.io/v1", "PriorityClass", "high", value=1))
-    api.create(objects.manifest("node.k8s.io/v1", "RuntimeClass", "gvisor", handler="runsc"))
+    api.patch(refused[-1], {"spec": {"template": {"spec": {"runtimeClassName": None}}}})
+    workloads.start_pods(refused[-1])
+    until(lambda: not api.condition(refused[-1], "ReplicaFailure"), "the rollout")
     api.delete(policies[3])
     api.patch(batch, {"spec": {"replicas": 0}})
     until(lambda: not workloads.pods(batch), "the pod to go")
