@@ -241,10 +241,11 @@ def _search(
             return f"no controller was found, but it may run in {home}, which could not be read"
         for among in ("sets", "pods"):
             for each in candidates(snapshot, identity, rivals, _index(snapshot, among, home)):
-                return (
-                    f"{each.workload.ref} may be the controller, though it was missing from the "
-                    "cluster-wide list"
-                )
+                if not _is_finished(snapshot, identity, each.workload):
+                    return (
+                        f"{each.workload.ref} may be the controller, though it was missing from "
+                        "the cluster-wide list"
+                    )
     return None
 
 
