@@ -66,13 +66,13 @@ class Stated(Shape, frozen=True):
         return next((each.status for each in self.conditions if each.type == name), "")
 
 
-class WithGeneration(Metadata, frozen=True):
+class _Metadata(Metadata, frozen=True):
     generation: int = 0
 
 
 class Readiness(KubeObject, frozen=True):
     stored_as = "Readiness"
-    metadata: WithGeneration = WithGeneration()
+    metadata: _Metadata = _Metadata()
     spec: Any = None
     status: Any = None
     stated: Stated = field(default=Stated(), name="kdoctor.io/stated")

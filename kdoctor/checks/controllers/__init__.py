@@ -22,5 +22,4 @@ CHECK = Check(
     codes=CODES,
     run=run,
     explains=lambda _: CODES,
-    reads_ahead=subject.read_ahead,
 )

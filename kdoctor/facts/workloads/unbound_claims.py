@@ -40,13 +40,11 @@ class StorageClass(KubeObject, frozen=True):
 
 
 _CLASSES = Objects("storageclasses.storage.k8s.io", StorageClass, optional=_PURPOSE)
-_CLAIMS = Objects("persistentvolumeclaims", Claim, optional=_PURPOSE)
-CLAIM_INPUTS = (_CLAIMS, _CLASSES)
 
 
 def why_unbound(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     """None if it is bound or unread. It is no fault to wait for the first pod."""
-    query = replace(_CLAIMS, namespace=ref.namespace, name=ref.name)
+    query = Objects("persistentvolumeclaims", Claim, ref.namespace, ref.name, optional=_PURPOSE)
     claim = next(iter(snapshot.objects(query)), None)
     if claim is None:
         return absence(snapshot, ref) if is_absent(snapshot, ref) else None

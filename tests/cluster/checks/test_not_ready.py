@@ -64,10 +64,6 @@ def test_workloads_that_get_no_pod_or_no_node(api, workloads, kdoctor):
     assert "no node has disk=ssd" in cause(kdoctor, "deploy/picky")["message"]
     assert "PersistentVolumeClaim shop/data does not exist" in cause(kdoctor, "sts/db")["message"]
 
-    assert kdoctor("snapshot", "saved.json").code == 0
-    saved = kdoctor("why", "deploy/picky", "-n", "shop", "--snapshot", "saved.json")
-    assert (saved.code, "no node has disk=ssd" in saved.text) == (1, True)
-
 
 def test_an_api_and_a_crd_that_are_not_served(api, kdoctor):
     scenes.register_api(api, "stats.acme.io", objects.client_config("ops/stats"), "ServiceNotFound")

@@ -167,9 +167,9 @@ PODS = {
 
 @pytest.mark.parametrize("cause", PODS)
 def test_a_pod(cause):
-    found = finding("pod/web", NODE, *PODS[cause])
-    assert cause in found.message
-    assert found.advice[0].command
+    _, report = ask("pod/web", NODE, *PODS[cause])
+    assert cause in report.findings[0].message
+    assert report.next_command.startswith("kubectl ")
 
 
 def test_what_cannot_be_read_is_not_called_missing():

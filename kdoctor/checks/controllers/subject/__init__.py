@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from kdoctor.checks.controllers.subject.saving import read_ahead
 from kdoctor.checks.controllers.subject.status import FAILED
 from kdoctor.checks.controllers.subject.tracing import trouble_with
 from kdoctor.checks.controllers.subject.trouble import Trouble
@@ -11,8 +10,6 @@ from kdoctor.model.findings import Finding, Result, Severity
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.subject import subject_entry
-
-__all__ = ["CODES", "read_ahead", "with_readiness"]
 
 NOT_READY = "not-ready"
 CODES = {

@@ -1,7 +1,5 @@
 """Why a Service leads nowhere."""
 
-from dataclasses import replace
-
 from kdoctor.checks.controllers.subject.relatives import selected_by, workload_above
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.admission.backends import Endpoints
@@ -49,17 +47,11 @@ class Slice(Endpoints, frozen=True):
     ports: tuple[Named, ...] = ()
 
 
-_SERVICES = Objects("services", RoutedService, optional=PURPOSE)
-_SLICES = Objects("endpointslices.discovery.k8s.io", Slice, optional=PURPOSE)
-_ENDPOINTS = Objects("endpoints", Endpoints, optional=PURPOSE)
-SERVICE_INPUTS = (_SERVICES, _SLICES, _ENDPOINTS)
-
-
 def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Trouble | None:
-    label = f"kubernetes.io/service-name={ref.name}"
-    own = replace(_SERVICES, namespace=ref.namespace, name=ref.name)
-    slices = replace(_SLICES, namespace=ref.namespace, labels=label)
-    older = replace(_ENDPOINTS, namespace=ref.namespace, name=ref.name)
+    label, home = f"kubernetes.io/service-name={ref.name}", ref.namespace
+    own = Objects("services", RoutedService, home, ref.name, optional=PURPOSE)
+    slices = Objects("endpointslices.discovery.k8s.io", Slice, home, labels=label, optional=PURPOSE)
+    older = Objects("endpoints", Endpoints, home, ref.name, optional=PURPOSE)
     was_read = snapshot.has(own, slices, older)
     service = next(iter(snapshot.objects(own)), None)
     if not was_read or service is None or service.spec.type == "ExternalName":

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from kdoctor.checks.controllers.subject import custom, relatives
-from kdoctor.checks.controllers.subject.saving import stand_ins
 from kdoctor.checks.controllers.subject.services import service_trouble
 from kdoctor.checks.controllers.subject.status import (
     FAILED,
@@ -88,9 +87,7 @@ def _read(snapshot: Snapshot, ref: ObjectRef, alone: bool = False) -> Readiness 
 def _by_name(
     snapshot: Snapshot, resource: str, namespace: str | None, name: str | None
 ) -> dict[str, Readiness]:
-    query = readiness(resource, namespace, name)
-    found = snapshot.objects(query) if snapshot.has(query) else stand_ins(snapshot, query)
-    return {each.name: each for each in found}
+    return {each.name: each for each in snapshot.objects(readiness(resource, namespace, name))}
 
 
 def _follow(
