@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of
+from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of, problem_and_cause
 from kdoctor.facts.admission.returning_services import signs_of_return
 from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.check import Check, Code
@@ -107,10 +107,12 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         severity="error",
         object=api.object,
         part=AVAILABILITY,
-        message=f"{api.object} fails, so no namespace can be deleted: {problem}.",
+        message=f"{api.object} fails, so no namespace can be deleted: "
+        f"{problem_and_cause(problem, cause)}.",
         harm="namespaces",
         evidence=(*cause.evidence, *_observations(snapshot, api, service)),
-        details={"service": str(service), "workloads": [str(each) for each in backend.workloads]},
+        details={"service": str(service), "workloads": [str(each) for each in backend.workloads]}
+        | cause.details,
         fix=Fix(
             safety="risky" if objections else "routine",
             operation=DeleteObject(api.object, api.metadata.resource_version),

@@ -16,6 +16,10 @@ class Cause:
     evidence: tuple[str, ...] = ()
     blocked_by: tuple[Blocker, ...] = ()
 
+    @property
+    def details(self) -> dict[str, str]:
+        return {"cause": self.says} if self.says else {}
+
     def manual_fix(self, *notes: str) -> Fix | None:
         """Its first advice, for a fault that kdoctor has no operation for."""
         return next((Fix.manual(each.summary, each.command, notes) for each in self.advice), None)

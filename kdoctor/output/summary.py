@@ -64,6 +64,10 @@ def entries_of(findings: Sequence[LinkedFinding], with_info: bool = False) -> li
     harms = widest_harms(findings)
     roots = [each for each in root_causes(findings) if with_info or each.severity != "info"]
 
+    # A webhook's line says what is wrong with its backend, which has a finding of its own too.
+    told = {(each.severity, f"{each.details.get('cause')}."): each for each in roots}
+    roots = [each for each in roots if told.get((each.severity, each.message), each) is each]
+
     def place(finding: LinkedFinding) -> tuple[object, ...]:
         return urgency(finding, harms), not is_repairable(finding)  # as `Next:` chooses
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations_in
 from kdoctor.facts.controllers.verdict import verdict_on
@@ -18,6 +18,7 @@ from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef, Resource
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.crds import CRDS
+from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.rbac import PolicyRule, Role
 from kdoctor.resources.services import SERVICES
 
@@ -26,6 +27,7 @@ INPUTS = (
     *(replace(each, optional=PURPOSE) for each in (*REGISTRATION_INPUTS, SERVICES)),
     *grants.inputs(),
 )
+_NEWLY = timedelta(days=1)
 _WRITING = {"*", "update", "patch"}
 
 
@@ -50,13 +52,14 @@ def _finalizing(snapshot: Snapshot) -> set[Key]:
 
 
 def may_lack_something(snapshot: Snapshot, workload: Workload, started: datetime | None) -> bool:
-    """A controller that has lost a right or a CRD stays Ready, so only RBAC can give it away."""
+    """A controller that has lost a right or a CRD stays Ready, so other signs must do."""
     rights = _rights(snapshot, workload)
     return (
         bool(watched_by_role(snapshot, workload.identity))
         or _has_lost_its_role(snapshot, workload)
         or _cannot_watch_what_it_writes(snapshot, rights)
         or workload.identity in _bound_to_nothing(snapshot)
+        or workload.ref.key in _upgraded(snapshot)
         or any(_is_edited(snapshot, key, started) for each in rights for key in each.sources)
     )
 
@@ -177,7 +180,19 @@ def _edits(snapshot: Snapshot) -> dict[Key, datetime]:
     }
 
 
+@derived
+def _upgraded(snapshot: Snapshot) -> set[Key]:
+    """A new version may need more than its chart grants."""
+    return {
+        each.ref(*kind).key
+        for kind, query in pod_set_queries(snapshot.options.namespace, PURPOSE).items()
+        for each in snapshot.objects(query)
+        if any(snapshot.age(time) < _NEWLY for time in _write_times(each.metadata))
+    }
+
+
 def _write_times(meta: Metadata) -> Iterator[datetime]:
-    for number, each in enumerate(meta.managed_fields):
+    """But for the one that made the object, and those of its status."""
+    for number, each in enumerate(e for e in meta.managed_fields if not e.subresource):
         if each.time and (number or each.time != meta.creation_timestamp):
             yield each.time

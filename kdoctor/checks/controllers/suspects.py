@@ -27,7 +27,7 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
     known = _operators(snapshot)
     homes = _namespaces_with_unready_pods(snapshot)
-    snapshot.need(*map(pod_health, homes), *(_lean_pods(snapshot, each) for each in known))
+    snapshot.need(*map(pod_health, homes), *(q for e in known for q in _lean_query(snapshot, e)))
     are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
     troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
     pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
@@ -77,22 +77,31 @@ def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
     return list(+unready)
 
 
-def _lean_pods(snapshot: Snapshot, workload: Workload) -> Objects[PodStart]:
-    """Without their messages, and by that one of its labels which the fewest pods have."""
-    neighbours = _pods_by_namespace(snapshot).get(workload.ref.namespace, ())
+def _lean_pods(snapshot: Snapshot, workload: Workload) -> list[PodStart]:
+    """Without their messages, which would have to be redacted."""
+    pods = (pod for query in _lean_query(snapshot, workload) for pod in snapshot.objects(query))
+    return [each for each in pods if workload.has_pod(each.ref("", "Pod"), each.metadata.labels)]
 
-    def bearers(label: tuple[str, str]) -> int:
-        return sum(label in each.labels.items() for each in neighbours)
 
-    label = "=".join(min(workload.labels.items(), key=bearers, default=()))
-    return Objects("pods", PodStart, workload.ref.namespace, labels=label, optional=PURPOSE)
+def _lean_query(snapshot: Snapshot, workload: Workload) -> list[Objects[PodStart]]:
+    """By that one of its labels which the fewest pods have."""
+    home = workload.ref.namespace
+    neighbours = _pods_by_namespace(snapshot).get(home, ())
+    bearers = {
+        f"{key}={value}": sum(each.labels.get(key) == value for each in neighbours)
+        for key, value in workload.labels.items()
+    }
+    rarest = sorted(bearers, key=bearers.__getitem__)[:1]
+    return [
+        Objects("pods", PodStart, home, labels=e, optional=PURPOSE) for e in rarest if bearers[e]
+    ]
 
 
 def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
     if workload.replicas and not workload.ready:
         return True
     if workload.ref.namespace not in _namespaces_with_unready_pods(snapshot):
-        pods = snapshot.objects(_lean_pods(snapshot, workload))
+        pods = _lean_pods(snapshot, workload)
         if not any(each.restart_count for pod in pods for each in pod.status.container_statuses):
             return False
     is_unready = not all(map(is_ready, live_pods(snapshot, workload.ref)))
@@ -100,7 +109,7 @@ def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
 
 
 def _may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:
-    pods = snapshot.objects(_lean_pods(snapshot, workload))
+    pods = _lean_pods(snapshot, workload)
     starts = [pod.metadata.creation_timestamp or snapshot.now for pod in pods]
     return bool(starts) and operators.may_lack_something(snapshot, workload, min(starts))
 
@@ -115,8 +124,8 @@ def lost_inputs(snapshot: Snapshot) -> list[tuple[Workload, Cause]]:
 
 def _newest(snapshot: Snapshot, workload: Workload) -> list[PodStart]:
     """An old pod may still use what its template no longer does."""
-    pods = snapshot.objects(_lean_pods(snapshot, workload))
-    own = (e for e in pods if workload.has_pod(e.ref("", "Pod"), e.metadata.labels) and e.running)
+    pods = _lean_pods(snapshot, workload)
+    own = (each for each in pods if each.running)
     return sorted(own, key=lambda each: each.metadata.creation_timestamp or snapshot.now)[-1:]
 
 

@@ -100,7 +100,7 @@ def _about(
         part=hold.part,
         message=f"{hold.entry.ref} {says}.",
         evidence=(*cause.evidence, *verdict.evidence),
-        details=details | ({"cause": cause.says} if cause.says else {}),
+        details=details | cause.details,
         blocked_by=cause.blocked_by,
         settles_by=verdict.settles_by,
     )

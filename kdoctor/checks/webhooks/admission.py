@@ -20,6 +20,7 @@ from kdoctor.facts.admission.backends import (
     backend_cause,
     failed_call,
     locked_in,
+    problem_and_cause,
     webhook_fault,
 )
 from kdoctor.facts.admission.matching import (
@@ -202,7 +203,8 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     if fault.state == "down" and locked_in(snapshot, hook):
         advice = (_way_out(snapshot, hook), *advice)
     harm = _harm(snapshot, hook) if blocks else "objects"
-    brief = f"Pods cannot be created: the webhook {webhook.name} fails, since {fault.problem}"
+    why = cause.says or fault.problem
+    brief = f"Pods cannot be created: the webhook {webhook.name} fails, since {why}"
     last_one = "A configuration is deleted along with its last webhook."
     return Finding(
         code=code,
@@ -214,7 +216,8 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
         advice=advice,
         reaches_namespace=blocks and _intercepts_in_namespace(snapshot, hook),
         message=f"The webhook {webhook.name} in {hook.configuration} "
-        f"{effect if webhook.fails_closed else 'is skipped'}: {fault.problem}.",
+        f"{effect if webhook.fails_closed else 'is skipped'}: "
+        f"{problem_and_cause(fault.problem, cause)}.",
         evidence=(
             *cause.evidence,
             f"failurePolicy {webhook.failure_policy} on {some(webhook.rules) or 'nothing'}",
@@ -223,6 +226,7 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
             "webhook": webhook.name,
             "service": service,
             "failurePolicy": webhook.failure_policy,
+            **cause.details,
         },
         fix=Fix(
             safety="risky" if objections else "routine",

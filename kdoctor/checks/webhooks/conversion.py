@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
-from kdoctor.facts.admission.backends import Backend, backend_cause, failed_call, webhook_fault
+from kdoctor.facts.admission.backends import (
+    Backend,
+    backend_cause,
+    failed_call,
+    problem_and_cause,
+    webhook_fault,
+)
 from kdoctor.facts.deletion.foreground import stalls_on_converters
 from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.cause import Cause, logs_command
@@ -73,7 +79,7 @@ def _silence(snapshot: Snapshot, crd: Crd, fault: Backend) -> Cause:
     cure = "Bring the webhook back, if only until every object is migrated"
     service = crd.spec.conversion.webhook.client_config.service
     cause = backend_cause(snapshot, fault, service, crd.object, cure)
-    return replace(cause, says=f"does not answer: {cause.says}")
+    return replace(cause, says=f"does not answer: {problem_and_cause(fault.problem, cause)}")
 
 
 def _notes(crd: Crd) -> tuple[str, ...]:

@@ -156,12 +156,11 @@ def backend_cause(
     registration: ObjectRef,
     cure: str,
 ) -> Cause:
-    """`cure` is what holds for any backend in this state."""
+    """What is wrong with the workload behind it. `cure` holds for any backend in this state."""
     kubectl, summary = snapshot.options.kubectl, cure.removesuffix(".")
     if backend.state == "down" and backend.workloads:
         down = why_down(snapshot, backend.workloads[0])
-        evidence = (down.says, *down.evidence, *backend.evidence) if down.says else backend.evidence
-        return Cause(backend.problem, down.advice, evidence=evidence)
+        return replace(down, evidence=(*down.evidence, *backend.evidence), blocked_by=())
     if backend.state == "gone":
         advice = Advice(summary)
     elif service is None or backend.state in ("moved", "wrong-port"):
@@ -172,10 +171,12 @@ def backend_cause(
     else:
         advice = Advice(summary, logs_command(snapshot, service.object))
         if words := _own_words(snapshot, service):
-            evidence = (words.says, *words.evidence, *backend.evidence)
-            first = words.advice if words.is_fault else (advice,)
-            return Cause(backend.problem, first, evidence=evidence)
-    return Cause(backend.problem, (advice,), evidence=backend.evidence)
+            return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
+    return Cause(advice=(advice,), evidence=backend.evidence)
+
+
+def problem_and_cause(problem: str, cause: Cause) -> str:
+    return f"{problem}, and {cause.says}" if cause.says else problem
 
 
 def _own_words(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:

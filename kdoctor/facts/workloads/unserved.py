@@ -76,11 +76,12 @@ def cause_of(
     if first.group in AGGREGATED_GROUPS:
         return Cause(says, (Advice(f"Install what provides {first.group}"),)), []
     if crds and (live := snapshot.discovery.named(crds[0])):
-        says = f"needs the version {first.version} of the CRD {crds[0]}, which has only "
-        says += some(live.versions)
+        says = f"needs {first}, but the CRD {crds[0]} has only {some(live.versions)}"
     elif crds:
         noun, verb = ("CRD", "is") if len(crds) == 1 else ("CRDs", "are")
-        says = f"needs the {noun} {some(crds)}, which {verb} missing"
+        kinds = [each.name for each in missing if each.name and not each.name.islower()]
+        use = f" for {some(dict.fromkeys(kinds))}" if kinds else ""
+        says = f"needs the {noun} {some(crds)}{use}, which {verb} missing"
         summary = f"Apply the {noun} {some(crds)} that came with this version of the controller"
     evidence = (f"the server does not serve {some(missing)}",) if crds else ()
     blockers = tuple(Blocker(crd_ref(name)) for name in crds)

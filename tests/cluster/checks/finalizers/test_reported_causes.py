@@ -132,9 +132,10 @@ def test_a_crash_is_quoted_without_the_pods_environment(api, kdoctor):
         "starting\nerror: bad login correct-horse\nbye",
     )
     scenes.stuck_widget(api)
-    finding = kdoctor.json("check", *AT_ONCE).finding(code="finalizer-controller-down")
+    result = kdoctor.json("check", *AT_ONCE)
+    finding = result.finding(code="finalizer-controller-down")
     assert '"error: bad login <redacted>"' in finding["message"]
-    assert finding["advice"][0]["command"].startswith(
+    assert result.causes(finding)[0]["fix"]["command"].startswith(
         "kubectl logs pod/acme-operator-5d8f7-x7k2p -c main --previous"
     )
 
