@@ -1,5 +1,5 @@
 # Checks the cluster every hour, and pushes the result to Prometheus for alerts.yaml.
-# A failed Job means findings, a run that was incomplete, or a push that failed.
+# The Job exits as `kdoctor check` does, or with 4 if the push fails.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -22,6 +22,9 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
@@ -69,28 +72,37 @@ spec:
               image: registry.example.com/kdoctor:0.2.0
               env:
                 # The last part names this cluster, since the context is always "in-cluster".
+                # With no value, nothing is pushed.
                 - name: PUSH_URL
                   value: http://pushgateway.monitoring:9091/metrics/job/kdoctor/cluster/production
               command:
                 - sh
                 - -c
                 - |
-                  metrics=`kdoctor "$@" -o prometheus`; code=$?
+                  metrics=`mktemp` || exit 2
+                  kdoctor "$@" --report "prometheus=$metrics"; code=$?
                   # With no report, nothing is pushed, and the alert KdoctorNotRunning follows.
-                  [ -n "$metrics" ] || exit $code
-                  # For the log.
-                  [ $code = 0 ] || kdoctor "$@"
+                  [ -s "$metrics" ] && [ -n "$PUSH_URL" ] || exit $code
                   # PUT replaces the last push, so that findings which have gone stop alerting.
-                  printf '%s\n' "$metrics" | python -c '
+                  python -c '
                   import os, sys, urllib.request as http
-                  push = http.Request(os.environ["PUSH_URL"], sys.stdin.buffer.read(), method="PUT")
-                  http.urlopen(push, timeout=30)' || exit
+                  try:
+                      push = http.Request(os.environ["PUSH_URL"], sys.stdin.buffer.read(), method="PUT")
+                      http.urlopen(push, timeout=30)
+                  except Exception as error:
+                      sys.exit(f"This Job fails, since the push to PUSH_URL did: {error}")
+                  ' < "$metrics" || exit 4
                   exit $code
                 - kdoctor
               args: [check]
+              terminationMessagePolicy: FallbackToLogsOnError
+              volumeMounts:
+                - {name: tmp, mountPath: /tmp}
               resources:
                 requests: {cpu: 100m, memory: 256Mi}
               securityContext:
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
                 capabilities: {drop: [ALL]}
+          volumes:
+            - {name: tmp, emptyDir: {}}

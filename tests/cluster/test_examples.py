@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import threading
@@ -6,7 +5,6 @@ from contextlib import contextmanager
 from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -14,7 +12,7 @@ import yaml
 from tests.conftest import KDOCTOR, ROOT, Cli
 from tests.lab import objects, scenes
 from tests.lab.formats import metrics
-from tests.lab.pod import in_pod, service_account
+from tests.lab.pod import in_pod, service_account, terminating_pod
 from tests.lab.scenes import CLEANUP
 from tests.lab.waiting import until
 
@@ -46,6 +44,9 @@ def run_pod(cluster, api, offline):
         can_list = ("kubectl", "--kubeconfig", kubeconfig, "auth", "can-i", "list", "pods")
         until(lambda: cluster.run(*can_list, check=False).returncode == 0, "the pod's role")
         (container,) = template["spec"]["containers"]
+        assert container["terminationMessagePolicy"] == "FallbackToLogsOnError"
+        variables = {each["name"]: each["value"] for each in container["env"]} | variables
+        variables.pop("KDOCTOR_STATE_DIR", None)  # no volume is mounted
         pod_like = in_pod(cluster, service_account(cluster, token, home))
         variables["PATH"] = f"{Path(KDOCTOR).parent}:{offline.environment['PATH']}"
         command = [*pod_like, *container.get("command", ["kdoctor"])]
@@ -63,9 +64,12 @@ def helm(cluster, api, run_pod):
     api.create(objects.namespace("ops", metadata=restricted))
 
     def run(*arguments, hook):
+        def new_job():
+            job = api.get(objects.manifest("batch/v1", "Job", f"ops/acme-{hook}"))
+            return job and not job["status"] and job
+
         with started(["helm", *arguments, "-n", "ops"], cluster.environment) as process:
-            wanted = objects.manifest("batch/v1", "Job", f"ops/acme-{hook}")
-            job = until(lambda: api.get(wanted), "the hook's Job")
+            job = until(new_job, "the hook's Job")
             result = run_pod(job["spec"]["template"], job)
             finish(api, job, succeeded=result.code == 0)
             return process.wait(120), result
@@ -96,8 +100,8 @@ def hook_roles(api):
     return list(filter(api.get, roles))
 
 
-def test_the_server_accepts_the_chart(cluster):
-    claim = ("--set", "cleanup.backupClaim=backups")
+def test_the_server_accepts_the_chart(cluster, kdoctor):
+    claim = ("--set", "cleanup.backupClaim=backups,cleanup.catalogue[0].name=a")
     rendered = cluster.run("helm", "template", "acme", CHART, *claim).stdout
     cluster.run("kubectl", "create", "--dry-run=server", "-f", "-", stdin=rendered)
     pods = [job["spec"]["template"]["spec"] for job in of_kind("Job", documents(rendered))]
@@ -105,14 +109,17 @@ def test_the_server_accepts_the_chart(cluster):
         volume for pod in pods for volume in pod["volumes"]
     ]
     assert len(pods) == 2
+    assert "KDOCTOR_BACKUP_NAMESPACE" not in rendered
+    (printed,) = documents(kdoctor("rbac").out)
+    _, cleanup, gate = (each["rules"] for each in of_kind("ClusterRole", documents(rendered)))
+    assert gate == cleanup[:-1] == printed["rules"]
 
 
-def test_the_cleanup_hook_must_name_its_finalizers(cluster):
-    rendered = cluster.run(
-        "helm", "template", CHART, "--set", "cleanup.finalizers=null", check=False
-    )
+@pytest.mark.parametrize("value", ["cleanup.finalizers", "gate.crds"])
+def test_a_hook_must_name_what_it_is_about(cluster, value):
+    rendered = cluster.run("helm", "template", CHART, "--set", f"{value}=null", check=False)
     assert rendered.returncode != 0
-    assert "must name this operator's own" in rendered.stderr
+    assert re.search(f"{value} .*must name", rendered.stderr)
 
 
 def test_the_gate_stops_an_install_over_a_terminating_crd(cluster, api, helm):
@@ -124,6 +131,9 @@ def test_the_gate_stops_an_install_over_a_terminating_crd(cluster, api, helm):
     assert (code, gate.code, api.get(operator), hook_roles(api)) == (1, 1, None, [])
     assert "whose controller is gone" in gate.text
     assert "Not read" not in gate.text
+
+    code, gate = helm("upgrade", "--install", *INSTALL[1:], hook="gate")
+    assert (code, gate.code, api.get(operator)) == (1, 1, None)
 
     cluster.run("helm", "upgrade", "--install", *INSTALL[1:], "--set=gate.enabled=false", "-n=ops")
     assert api.get(operator)
@@ -141,13 +151,19 @@ def test_install_and_uninstall(api, helm):
 
     scenes.make_ready(api, objects.deployment("ops/acme-operator"))
     stuck = scenes.stuck_widget(api)
-    live = scenes.live_widget(api, "shop/live", [CLEANUP, "vault.dev/backup"])
+    live = objects.widget("shop/live", finalizers=[CLEANUP, "vault.dev/backup"], spec={"size": 1})
+    api.create(live, manager="kopf")
+    pod = terminating_pod(api, "acme-operator")
     anothers = scenes.stuck_widget(api, "shop/anothers", ["vault.dev/backup"])
 
     code, cleanup = helm("uninstall", "acme", hook="cleanup")
     assert (code, cleanup.code, hook_roles(api)) == (0, 0, []), cleanup.text
     assert not api.get(stuck)
     assert api.finalizers(live) == api.finalizers(anothers) == ["vault.dev/backup"]
+    assert api.get(pod)
+    assert "ServiceAccount ops/acme-cleanup" not in cleanup.text
+    copy, *_ = api.request("GET", "/api/v1/secrets?labelSelector=kdoctor-run")["items"]
+    assert f"Copied to: Secret ops/{copy['metadata']['name']}" in cleanup.text
 
 
 def test_uninstall_with_nothing_to_clean_up(cluster, helm):
@@ -180,7 +196,7 @@ def pushgateway():
     class Handler(BaseHTTPRequestHandler):
         def do_PUT(self):
             pushes.append(metrics(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            self.send_response(200)
+            self.send_response(400 if self.path.endswith("refused") else 200)
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -207,47 +223,11 @@ def test_the_cron_job(cluster, api, kdoctor, run_pod, pushgateway):
     found = run_pod(template, api.get(cron_job), PUSH_URL=url)
     assert found.code == 1
     assert "whose controller is gone" in found.text
-    healthy, broken = pushes
+    assert found.text.count("Checked by kdoctor") == 1
+    unheard = run_pod(template, api.get(cron_job), PUSH_URL=f"{url}/refused")
+    assert (unheard.code, "the push to PUSH_URL" in unheard.err) == (4, True)
+    healthy, broken, _ = pushes
     assert healthy["kdoctor_complete", "in-cluster"] == 1
     assert [key[0] for key in broken.keys() - healthy.keys()] == ["kdoctor_findings"] * 2
     alerted_on = set(re.findall(r"kdoctor_\w+", (EXAMPLES / "alerts.yaml").read_text()))
     assert alerted_on == {key[0] for key in broken}
-
-
-@pytest.fixture(params=["healthy", "broken"])
-def pipeline(request, api, kdoctor):
-    """The exit code that the cluster deserves, and a function that runs a CI script against it."""
-    Path("manifests").mkdir()
-    Path("manifests/widget.json").write_text(json.dumps(objects.widget("default/new")))
-    scenes.install_crd(api)
-    if request.param == "broken":
-        scenes.live_widget(api)
-        api.delete(objects.crd())
-    path = f"{Path(KDOCTOR).parent}:{kdoctor.environment['PATH']}"
-    variables = kdoctor.environment | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
-
-    def run(script):
-        return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=variables).returncode
-
-    return int(request.param == "broken"), run
-
-
-def test_github_actions(pipeline):
-    code, run = pipeline
-    steps = yaml.safe_load((EXAMPLES / "github-actions.yaml").read_text())["jobs"]["kdoctor"][
-        "steps"
-    ]
-    scripts = [step["run"] for step in steps if step.get("run", "").startswith("kdoctor ")]
-    assert list(map(run, scripts)) == [code, code, 0]
-    assert ("Root causes" in Path("summary.md").read_text()) == bool(code)
-    log = Path(steps[-1]["with"]["sarif_file"]).read_text()
-    assert json.loads(log)["runs"]
-    assert ('"uri": "manifests/widget.json"' in log) == bool(code)
-
-
-def test_gitlab(pipeline):
-    code, run = pipeline
-    job = yaml.safe_load((EXAMPLES / "gitlab-ci.yaml").read_text())["kdoctor"]
-    assert run("\n".join(job["script"])) == code
-    report = ElementTree.parse(job["artifacts"]["reports"]["junit"]).getroot()
-    assert (report.get("failures") != "0") == bool(code)

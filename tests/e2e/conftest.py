@@ -17,4 +17,4 @@ def cluster():
         cluster.create_namespace()
         yield cluster
         # pytest shows this if the test has failed.
-        print(cluster.kubectl("get", "pods,jobs,events", check=False))
+        print(cluster.kubectl("get", "events", "--field-selector=type=Warning", check=False))

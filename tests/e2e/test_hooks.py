@@ -50,9 +50,17 @@ class Release:
         return done
 
     def _stop_pods(self):
-        """Or the namespace would wait out the grace period."""
+        """Or the namespace would wait out the grace period, which no second deletion shortens."""
         self.cluster.kubectl("delete", "deployments,replicasets,jobs", "--all")
-        self.cluster.kubectl("delete", "pods", "--all", "--grace-period=1")
+        interrupt = ("python", "-c", "import os, signal; os.kill(1, signal.SIGINT)")
+
+        def have_stopped():
+            pods = self.cluster.kubectl("get", "pods", OPERATOR, "-o=name").split()
+            for pod in pods:
+                self.cluster.kubectl("exec", pod, "--", *interrupt, check=False)
+            return not pods
+
+        until(have_stopped, "the operator's pod to go", PATIENCE)
 
     def start(self, *more, **values):
         """Installs it, and has it add its finalizer to the Widgets `live` and `stuck`."""

@@ -1,7 +1,9 @@
-"""Run a command as in a pod: with a service account's files mounted, and no kubeconfig."""
+"""Run a command as in a pod, with a service account's files mounted; and a pod that lingers."""
 
 import tempfile
 from pathlib import Path
+
+from tests.lab import objects
 
 MOUNTED_AT = "/var/run/secrets/kubernetes.io/serviceaccount"
 _MOUNT = f"""
@@ -24,3 +26,19 @@ def in_pod(cluster, account):
     address = ["KUBERNETES_SERVICE_HOST=127.0.0.1", f"KUBERNETES_SERVICE_PORT={cluster.port}"]
     unshare = ["unshare", "--user", "--map-root-user", "--mount"]
     return [*unshare, "sh", "-c", _MOUNT, account, "env", *address]
+
+
+def terminating_pod(api, account):
+    """An operator's pod in `ops`, at the start of a grace period of an hour."""
+    spec = {
+        "serviceAccountName": account,
+        "nodeName": "node-1",
+        "terminationGracePeriodSeconds": 3600,
+        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+    }
+    pod = objects.pod(f"ops/{account}-5d4f7-x2x9z", spec)
+    restricted = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    pod["spec"]["containers"][0]["securityContext"] = restricted
+    api.set_status(api.create(pod), phase="Running")
+    api.delete(pod)
+    return pod

@@ -1,44 +1,51 @@
 {{/*
-A Job that runs kdoctor with `args` at the Helm `event`. It may list everything, and patch the API
-groups in `patches`. Its account and role are hooks of the same event: the release's own objects
-do not exist yet at pre-install, and no longer at post-delete.
+A Job that runs kdoctor with `args` at the Helm `events`. It has the rights that `kdoctor rbac`
+prints. With `repairs`, the cleanup's values, it may also patch their API groups and keep backups.
+Its account and roles are hooks of the same events: the release's own objects do not exist yet at
+pre-install, and no longer at post-delete.
 */}}
 {{- define "kdoctor.hook" }}
+{{- $kdoctor := .root.Values.kdoctor }}
+{{- $repairs := .repairs | default dict }}
 {{- $namespace := .root.Release.Namespace }}
 {{- $name := print .root.Release.Name "-" .name }}
 {{- $role := print $namespace "-" $name }}
+{{- $backupSecrets := and .repairs (not $repairs.backupClaim) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ $namespace | quote }}
-  {{- include "kdoctor.annotations" (list .event -1) }}
+  {{- include "kdoctor.annotations" (list .events -1) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $role }}
-  {{- include "kdoctor.annotations" (list .event -2) }}
+  {{- include "kdoctor.annotations" (list .events -2) }}
 rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [list]
-  {{- with .patches }}
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [get]
+  - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version, /metrics, /openapi/*]
+    verbs: [get]
+  {{- with $repairs.apiGroups }}
   - apiGroups: {{ toJson . }}
     resources: ["*"]
     verbs: [get, patch]
-  # Its uid tells `kdoctor undo` which cluster a run belongs to.
-  - apiGroups: [""]
-    resources: [namespaces]
-    resourceNames: [kube-system]
-    verbs: [get]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $role }}
-  {{- include "kdoctor.annotations" (list .event -1) }}
+  {{- include "kdoctor.annotations" (list .events -1) }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -47,50 +54,105 @@ subjects:
   - kind: ServiceAccount
     name: {{ $name }}
     namespace: {{ $namespace | quote }}
+{{- if $backupSecrets }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ $namespace | quote }}
+  {{- include "kdoctor.annotations" (list .events -2) }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ $namespace | quote }}
+  {{- include "kdoctor.annotations" (list .events -1) }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ $namespace | quote }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: {{ $name }}
   namespace: {{ $namespace | quote }}
-  {{- include "kdoctor.annotations" (list .event 0) }}
+  {{- include "kdoctor.annotations" (list .events 0) }}
+    # Helm prints the log. That of a repair names its backups.
+    helm.sh/hook-output-log-policy: hook-failed{{ if .repairs }},hook-succeeded{{ end }}
 spec:
   backoffLimit: 0
-  activeDeadlineSeconds: 280
+  activeDeadlineSeconds: {{ $kdoctor.deadlineSeconds | default 280 | int }}
   template:
     metadata:
       labels:
         # Keeps this pod from being taken for the operator, whose objects it may patch.
         app.kubernetes.io/name: kdoctor
+      {{- with $repairs.catalogue }}
+      annotations:
+        kdoctor-config: {{ dict "finalizers" . | toJson | quote }}
+      {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
+      {{- with $kdoctor.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
+        {{- if $repairs.backupClaim }}
         fsGroup: 65532
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: kdoctor
-          image: {{ .root.Values.kdoctor.image | quote }}
+          image: {{ $kdoctor.image | quote }}
+          imagePullPolicy: IfNotPresent
           args: {{ toJson .args }}
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             - {name: KDOCTOR_STATE_DIR, value: /state}
+            {{- if $backupSecrets }}
+            - {name: KDOCTOR_BACKUP_NAMESPACE, value: {{ $namespace | quote }}}
+            {{- end }}
+          resources: {{ $kdoctor.resources | default dict | toJson }}
           volumeMounts:
             - {name: state, mountPath: /state}
+            {{- if $repairs.catalogue }}
+            - {name: config, mountPath: /etc/kdoctor}
+            {{- end }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
       volumes:
         - name: state
-          {{- if .claim }}
-          persistentVolumeClaim: {claimName: {{ .claim | quote }}}
+          {{- with $repairs.backupClaim }}
+          persistentVolumeClaim: {claimName: {{ quote . }}}
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if $repairs.catalogue }}
+        - name: config
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef: {fieldPath: "metadata.annotations['kdoctor-config']"}
+        {{- end }}
 {{- end }}
 
-{{/* Takes an event and a weight. A Job that failed stays, for its log. */}}
+{{/* Takes events and a weight. A Job that failed stays, for its log. */}}
 {{- define "kdoctor.annotations" }}
   annotations:
     helm.sh/hook: {{ first . }}
