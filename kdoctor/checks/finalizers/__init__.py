@@ -18,7 +18,7 @@ from kdoctor.facts.objects.catalogue import is_among, is_kubernetes_own
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Finding, Severity, Untested
+from kdoctor.model.findings import Advice, Finding, Severity, Untested
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refusal import classify
 from kdoctor.model.snapshot import Snapshot, for_each
@@ -157,10 +157,13 @@ def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
         return replace(finding, fix=strip_fix(snapshot, hold, verdict))
     code, inquiry = f"finalizer-controller-{verdict.state}", snapshot.options.inquiry
     if is_among(snapshot, inquiry.clearing, hold.entry.resource, hold.finalizer):
-        # `fix` was told to remove it, and must say why it does not.
+        # `fix` was told to remove it, and must say why it does not. There is no step to force: a
+        # command that an earlier run printed would then reach objects which that run never showed.
         finding = _about(hold, code, "warning", has, verdict, Cause())
-        may_be_forced = verdict.state == "unknown"  # an installed controller would put it back
-        return replace(finding, fix=strip_fix(snapshot, hold, verdict) if may_be_forced else None)
+        if verdict.state != "unknown" or hold.finalizer in snapshot.options.controller_removed:
+            return finding
+        say_so = f"If you have uninstalled its controller, add --uninstalled {hold.finalizer}"
+        return replace(finding, advice=(Advice(say_so),))
     if verdict.settles_by and inquiry.include_live:
         # Straight after an uninstall, this makes `fix` wait for the controller's last traces.
         return _about(hold, code, "info", has, verdict, Cause())

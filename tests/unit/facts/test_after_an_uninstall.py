@@ -61,6 +61,8 @@ def test_the_users_word_does_not_overrule_what_stays():
 def test_kopf_is_gone_only_on_the_users_word(finalizer):
     assert verdict(finalizer=finalizer, manager="kopf") == ("gone", False)
     assert verdict(finalizer=finalizer, manager="kopf", said=False) == ("unknown", False)
+    (unsaid,) = findings(finalizer=finalizer, manager="kopf", said=False)
+    assert (unsaid.fix, "--uninstalled" in unsaid.advice[0].summary) == (None, True)
 
 
 def test_an_entry_says_which_kinds_a_shared_finalizer_is_meant_on():
