@@ -52,6 +52,7 @@ spec:
           env:
             - {name: FINALIZER, value: {{ first .Values.cleanup.finalizers | quote }}}
             - {name: MANAGER, value: {{ .Values.manager | default "acme-operator" | quote }}}
+            - {name: USER, value: operator}  # kopf wants a name, and the image has only a number
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
