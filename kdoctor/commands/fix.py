@@ -1,6 +1,7 @@
 """Repair what the checks find, or only show the plan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def fix(
     session = Session(source, registry, options, request, user)
     require_namespace(session.exam)
     steps = _save_plan(session, plan_file) if plan_file else _carry_out(session, user)
-    return _outcome(source, registry, session, steps)
+    return _outcome(source, registry, session, user, steps)
 
 
 def apply_plan(
@@ -58,7 +59,9 @@ def apply_plan(
     registry.require(*plan.request.names)
     session = Session(source, registry, plan.settings.added_to(options), plan.request, user, plan)
     steps = _carry_out(session, user)
-    return _outcome(source, registry, session, [*steps, *plan.no_longer_among(steps, session.exam)])
+    return _outcome(
+        source, registry, session, user, [*steps, *plan.no_longer_among(steps, session.exam)]
+    )
 
 
 def with_objects(
@@ -89,8 +92,14 @@ def _save_plan(session: Session, file: Path) -> list[Step]:
 def _carry_out(session: Session, user: User) -> list[Step]:
     if user.dry_run:
         return session.runner.dry_run(session.exam.snapshot.discovery, session.steps)
-    try:
+    with _owning_up(session, user):
         return session.run()
+
+
+@contextmanager
+def _owning_up(session: Session, user: User) -> Iterator[None]:
+    try:
+        yield
     except (KeyboardInterrupt, KdoctorError):
         run = session.runner.run
         done = f"Backups of what was changed are in {run.folder}" if run else "Nothing was changed"
@@ -99,9 +108,12 @@ def _carry_out(session: Session, user: User) -> list[Step]:
 
 
 def _outcome(
-    source: LiveCluster, registry: Registry, session: Session, steps: list[Step]
+    source: LiveCluster, registry: Registry, session: Session, user: User, steps: list[Step]
 ) -> Outcome:
     report, code = final_report(session.exam, session.request, steps, session.recovery)
-    report = with_sequel(report, source, registry, session.exam.snapshot, session.request, steps)
+    with _owning_up(session, user):
+        report = with_sequel(
+            report, source, registry, session.exam.snapshot, session.request, steps
+        )
     run = session.runner.run if any(step.backup for step in steps) else None
     return Outcome(report, steps, run, code)

@@ -17,7 +17,7 @@ from kdoctor.output.footnotes import not_tested
 from kdoctor.output.lines import Line, rows_of
 from kdoctor.output.shortening import with_short_names
 from kdoctor.output.summary import ROWS, Entry, entries_of, summary
-from kdoctor.output.text import fits, next_lines, report_lines, verdict_line
+from kdoctor.output.text import about_next, fits, next_lines, report_lines, verdict_line
 
 _ROWS_OF_A_SMALL_OVERVIEW = 7  # it stays on the screen, above the summary
 
@@ -50,7 +50,7 @@ def fleet_lines(fleet: Fleet, flags: Flags, verbose: bool = False) -> Iterator[L
         one = command_line(flags, "kdoctor", ("check", "--context", "NAME"), None)
         hint = f"For one context in full, run `{one}` with the same flags."
         ending.append(Line(hint, style="dim"))
-    ending += next_lines(_next_command(fleet))
+    ending += _next_lines(fleet)
     yield from (*body, *table)
     if fits([*body, *table, *ending]):
         yield from ending
@@ -92,9 +92,12 @@ def _with_gaps(causes: list[Entry], fleet: Fleet) -> list[Entry]:
     return [*errors, *gaps, *causes[len(errors) :]]
 
 
-def _next_command(fleet: Fleet) -> str | None:
+def _next_lines(fleet: Fleet) -> list[Line]:
     firsts = [(e.urgency, r) for r in fleet.reports for e in entries_of(r.findings)[:1]]
-    return min(firsts, key=lambda pair: pair[0])[1].next_command if firsts else None
+    if not firsts:
+        return []
+    _, report = min(firsts, key=lambda pair: pair[0])
+    return [*about_next(report), *next_lines(report.next_command)]
 
 
 def needs_attention(report: Report) -> bool:

@@ -27,14 +27,17 @@ _QUOTED_COMMAND = re.compile(r"see `((?:kubectl|helm) [^`]+)`")
 _LAST_COMMAND = re.compile(r"(.*?:) ((?:kubectl|helm|kdoctor|flux|kustomize) [^`]*[^.`])")
 
 
-def gap_lines(report: Report, with_coverage: bool, verbose: bool = False) -> Iterator[Line]:
+def gap_lines(
+    report: Report, with_coverage: bool, verbose: bool = False, in_full: str = "-v"
+) -> Iterator[Line]:
+    """`in_full` is what to type for the reasons that are left out."""
     if verbose:
         yield from (_line(*each) for each in footnotes(report, with_coverage, verbose))
         return
     for gaps in grouped(report.unread, lambda each: each.reason).values():
         yield from _unread(report, gaps)
     if minor := [each for each in report.untested if each.minor]:
-        yield _minor(minor)
+        yield _minor(minor, f"; {in_full} says why.")
     rest = replace(report, unread=(), untested=tuple(e for e in report.untested if not e.minor))
     for label, sentence in footnotes(rest, with_coverage):
         line = _line(label, sentence)
@@ -63,13 +66,13 @@ def _unread(report: Report, gaps: Sequence[Unread]) -> Iterator[Line]:
         yield from (_line("Not read", each) for each in sentences)
 
 
-def _minor(gaps: Sequence[Untested]) -> Line:
+def _minor(gaps: Sequence[Untested], hint: str) -> Line:
     """One row in a pipe too, since nothing can be done about them."""
     refs = list(dict.fromkeys(each.object for each in gaps if each.object))
-    questions = [each.message for each in gaps if not each.object]
+    questions = [each.message.partition(" (")[0] for each in gaps if not each.object]
     kinds = grouped(refs, lambda each: each.kind).items()
     things = [*(count(len(those), kind) for kind, those in kinds), *questions]
-    more, hint = f" and {len(things) - 1:,} more" if len(things) > 1 else "", "; -v says why."
+    more = f" and {len(things) - 1:,} more" if len(things) > 1 else ""
 
     def wording(room: int) -> str:
         choices = (f"{each}{hint}" for each in (some([*refs, *questions]), some(things)))

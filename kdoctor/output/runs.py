@@ -53,7 +53,9 @@ def fix_lines(
         asked = " in what it was asked to repair" if report.elsewhere else ""
         yield from (Line(f"There is nothing for fix to do{asked}."), Line())
     # The steps above have said how to repair what is left.
-    left = tuple(structs.replace(finding, fix=None) for finding in report.findings)
+    told = {step.finding for step in steps}
+    untold = (each for each in report.findings if each.severity != "info" or each.id not in told)
+    left = tuple(structs.replace(finding, fix=None) for finding in untold)
     body = list(details(replace(report, findings=left), with_coverage=not steps))
     yield from body
     ending = [
@@ -76,7 +78,7 @@ def fix_lines(
     rest = step_entries([step for step in steps if step.status not in WENT_WRONG])
     alarms = [each for each in report.findings if each.severity != "info"]
     found = entries_of([*report.elsewhere, *alarms], with_info=True)
-    news = [each for each in found if each.label.startswith("info")]
+    news = [each for each in found if each.noun == "info finding"]
     entries = [*went_wrong, *(each for each in found if each not in news), *rest, *news]
     where = f"above, and {_ELSEWHERE}" if also else "above"
     yield from (*gap, *summary(title("Summary", report.cluster), entries, ending, where))

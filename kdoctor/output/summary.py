@@ -73,7 +73,22 @@ def entries_of(findings: Sequence[LinkedFinding], with_info: bool = False) -> li
 
     groups = sorted(folded(sorted(roots, key=place)), key=lambda alike: place(alike[0]))
     symptoms = symptoms_by_cause(findings)
-    return [replace(entry_of(alike, harms), extra=_blocked(alike, symptoms)) for alike in groups]
+    entries = [replace(entry_of(each, harms), extra=_blocked(each, symptoms)) for each in groups]
+    return list(_joined(groups, entries))
+
+
+def _joined(groups: Sequence[list[LinkedFinding]], entries: Sequence[Entry]) -> Iterator[Entry]:
+    """A finding that an earlier one has as its evidence is that one's cause, as a crash may be."""
+    alone = {e[0].message.removesuffix("."): at for at, e in enumerate(groups) if len(e) == 1}
+    told: set[int] = set()
+    for at, (alike, entry) in enumerate(zip(groups, entries, strict=True)):
+        said = next((each for each in alike[0].evidence if alone.get(each, -1) > at), None)
+        if said and at not in told:
+            told.add(alone[said])
+            cause = ends_of(f"{entry.cause.removesuffix('.')}: {said}.", _LONGEST)
+            yield replace(entry, cause=cause)
+        elif at not in told:
+            yield entry
 
 
 def _blocked(alike: Sequence[LinkedFinding], symptoms: Mapping[str, list[LinkedFinding]]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.engine.urgency import root_causes, urgency, widest_harms
-from kdoctor.model.findings import LinkedFinding
+from kdoctor.model.findings import Advice, Fix, LinkedFinding
 from kdoctor.model.notes import step_number
 from kdoctor.model.report import Report
 from kdoctor.model.rules import InBaseline
@@ -15,11 +15,12 @@ from kdoctor.model.version import VERSION
 from kdoctor.model.words import count
 from kdoctor.output.gaps import gap_lines
 from kdoctor.output.lines import COLUMNS, Line, rows_of
-from kdoctor.output.shortening import on_one_row, with_short_names
+from kdoctor.output.shortening import ends_of, fitted, on_one_row, with_short_names
 from kdoctor.output.summary import ROWS, entries_of, entry_of, summary
 from kdoctor.output.tree import Tree, folded
 
 _ROWS_OF_A_HARMLESS_CHANGE = 10
+_ONLY_READS = frozenset(["logs", "describe", "get"])
 ALL_CLEAR = "No problems found."
 _NO_ALL_CLEAR = "Nothing was found, but the run is incomplete, so there may be problems."
 
@@ -55,10 +56,11 @@ def report_lines(report: Report, verbose: bool = False) -> Iterator[Line]:
     return _page(report, top, [*in_full, *asides, *gaps], ending)
 
 
-def details(report: Report, with_coverage: bool, verbose: bool = False) -> Iterator[Line]:
-    """All of a report but its heading and its ending."""
-    tree, tops, asides = _by_root_cause(report, verbose)
-    yield from (*_in_full(report, tree, tops), *asides, *gap_lines(report, with_coverage, verbose))
+def details(report: Report, with_coverage: bool) -> Iterator[Line]:
+    """All of a report but its heading and its ending, for a command that has no -v."""
+    tree, tops, asides = _by_root_cause(report, verbose=False)
+    gaps = gap_lines(report, with_coverage, in_full="check -v")
+    yield from (*_in_full(report, tree, tops), *asides, *gaps)
 
 
 def page(
@@ -79,8 +81,21 @@ def _page(report: Report, top: list[Line], body: list[Line], ending: list[Line])
         return
     if any(map(_has_steps, report.findings)) and not report.next_command:
         ending = [*ending, Line("The numbered steps above say what to do.", style="bold")]
+    ending = [*ending[:1], *about_next(report), *ending[1:]]
     yield from [Line()] if body[-1].text else []
     yield from summary(title("Summary", report.cluster), entries, ending)
+
+
+def about_next(report: Report) -> list[Line]:
+    """What the next command changes, since the details that say so have scrolled away."""
+    words = (report.next_command or "").split()
+    if not words or words[0] == "kdoctor" or not _ONLY_READS.isdisjoint(words[1:2]):
+        return []
+    cures: list[Advice | Fix] = [each for finding in report.findings for each in finding.advice]
+    cures += [finding.fix for finding in report.findings if finding.fix]
+    said = next((each.summary for each in cures if each.command == report.next_command), None)
+    line = Line(label="First: ", style="bold")
+    return [fitted(line, 3, lambda room: ends_of(f"{said}.", room))] if said else []
 
 
 def fits(lines: Sequence[Line]) -> bool:

@@ -16,7 +16,7 @@ from kdoctor.engine.urgency import root_causes, urgency, widest_harms
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.options import Inquiry
-from kdoctor.model.plan import Step
+from kdoctor.model.plan import WENT_WRONG, Step
 from kdoctor.model.report import Report
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Source
@@ -44,12 +44,15 @@ def with_sequel(
     harms = widest_harms(found)
     in_order = sorted(found, key=lambda each: urgency(each, harms))
     wanted = _for_another_fix(in_order, request, steps)
+    led_to = {each.id for each in wanted}
+    if _is_held_up(steps):  # so this is no time to tidy up
+        wanted = [each for each in wanted if each.severity != "info"]
     repair = repair_command(options, wanted, found) if wanted else None
     by_hand = [e for e in root_causes(in_order) if e.severity != "info" and not is_repairable(e)]
     by_hand = [replace(each, harm=harms[each.id]) for each in by_hand]
     is_worse = by_hand and (not wanted or urgency(by_hand[0], harms) < urgency(wanted[0], harms))
     advice = next_command(options, by_hand) if is_worse else None
-    told, led_to = {each.id for each in report.findings}, {each.id for each in wanted}
+    told = {each.id for each in report.findings}
     news = (e for e in found if e.severity != "info" or e.id in led_to)
     return dataclasses.replace(
         report,
@@ -83,6 +86,10 @@ def _for_another_fix(
         if _is_for_fix(each) or (_is_settling(each) and not request.include_live)
     ]
     return [] if all(status.get(each.id) == "planned" for each in wanted) else wanted
+
+
+def _is_held_up(steps: Sequence[Step]) -> bool:
+    return any(step.status in (*WENT_WRONG, "declined") and not step.product for step in steps)
 
 
 def _is_for_fix(finding: LinkedFinding) -> bool:

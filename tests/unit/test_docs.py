@@ -70,5 +70,5 @@ def test_generated_pages_are_current():
 def test_the_readmes_picture_shows_the_demos_real_output(offline):
     drawn = ElementTree.parse(PICTURE).iterfind(".//{*}text")
     shown = "".join(each.text or "" for each in drawn)
-    real = f"$ kdoctor check {offline(*DEMO).out}"
+    real = f"$ kdoctor check {offline(*DEMO, COLUMNS='80').out}"
     assert "".join(shown.split()) == "".join(real.split()), "run `make picture`"

@@ -107,7 +107,10 @@ def test_findings_win_and_every_format_names_their_context(api, fleet):
         assert report["findings"][0]["fix"]["command"].endswith(f"--context {name}")
     text = check("text").out
     assert "Next: kdoctor fix finalizers --context prod-us" in text
-    assert text.endswith("3 contexts: 2 with errors, 1 not checked.\n")
+    assert text.splitlines()[-2:] == [
+        "3 contexts: 2 with errors, 1 not checked.",
+        "Next: kdoctor fix finalizers --context prod-eu",
+    ]
     assert max(map(len, text.splitlines())) <= 80
     assert "| ERROR | prod-us | 1 error" in check("markdown").out
     totals = junit(check("junit")).attrib

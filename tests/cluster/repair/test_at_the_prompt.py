@@ -14,10 +14,6 @@ def behind_a_dead_webhook(api, *finalizers):
     return widget, scenes.install_webhooks(api, "acme", hook, refusing=widget)
 
 
-def result_of(terminal):
-    return [line for line in terminal.before.splitlines() if not line.startswith("Next: ")][-2:]
-
-
 def test_steps_run_in_the_order_of_their_numbers(api, proxy, proxied):
     behind_a_dead_webhook(api)
     # The same repair as for the widget, but this one has nothing to wait for.
@@ -66,7 +62,7 @@ def test_each_answer_counts_for_its_own_step(api, kdoctor):
     terminal.sendeof()
     assert exit_code(terminal) == 1
     assert "Type its name" not in terminal.before
-    assert result_of(terminal) == [
+    assert terminal.before.splitlines()[-2:] == [
         "Result: Nothing was changed.",
         "Not done: 3 steps declined.",
     ]
@@ -77,7 +73,7 @@ def test_each_answer_counts_for_its_own_step(api, kdoctor):
     terminal.expect_exact("Type its name (bucket)")
     terminal.sendline("bucket")
     assert exit_code(terminal) == 1
-    assert result_of(terminal) == [
+    assert terminal.before.splitlines()[-2:] == [
         "Result: 1 step done.",
         "Not done: 2 steps declined.",
     ]
@@ -119,7 +115,7 @@ def test_a_webhook_that_fails_open_is_a_footnote_only_where_webhooks_are_the_que
     scenes.stuck_widget(api)
     hook = objects.webhook("audit.acme.io", {"url": "https://127.0.0.1:1"})
     api.create(objects.webhook_configuration("acme", hook | {"failurePolicy": "Ignore"}))
-    footnote = "cannot test a webhook with failurePolicy Ignore"
+    footnote = "Not tested: ValidatingWebhookConfiguration acme"
     assert footnote in kdoctor("check", *AT_ONCE).text
     assert footnote not in kdoctor("why", "widget/a", "-n", "shop", *AT_ONCE).text
     assert footnote not in kdoctor("fix", "finalizers", "--dry-run", *HARMLESS, *AT_ONCE).text

@@ -245,7 +245,7 @@ def test_what_no_probe_reaches_is_untested(api, kdoctor, backend):
     assert (found.code, found.report["complete"], found.report["findings"]) == (0, True, [])
     assert [each["name"] for each in hooks if each["name"] not in untested(found)] == []
     said = kdoctor("check", "webhooks").out
-    assert (said.count("Not tested"), "There are 3 more like it" in said) == (2, True)
+    assert (said.count("Not tested"), "-v says why" in said) == (1, True)
     assert "conditions.acme.io" in failure(api.create, POD)
 
 
