@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import product
 
-from kdoctor.facts.installations.helm.crds_folder import applying_crds, in_two_steps
+from kdoctor.facts.installations.helm.crds_folder import applying_crds, migration_first
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import HelmRevision, Objects
@@ -68,10 +68,10 @@ def _versions(crd: CrdFields) -> list[str]:
 def _cure(snapshot: Snapshot, release: Release, crd: Crd, wanted: dict[str, CrdFields]) -> Fix:
     """One command applies them all, so it is given only if the server would take them all."""
     live = (each for name, each in crds_by_name(snapshot).items() if name in wanted)
-    held = {e.name: steps for e in live if (steps := in_two_steps(e, _versions(wanted[e.name])))}
+    firsts = ((e.name, migration_first(snapshot, e, _versions(wanted[e.name]))) for e in live)
+    held = {name: first for name, first in firsts if first}
     if crd.name in held:
-        words = "fix", "upgrade", "--only", crd.object.argument
-        return Fix.manual(held[crd.name], snapshot.options.command("kdoctor", *words))
+        return held[crd.name]
     if held:
         return Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
     is_separated = release.server_side or len(wanted) == 1

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from kdoctor.checks.manifests.apply.cures import migration_command
 from kdoctor.checks.manifests.apply.trials import passes
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.crds.narrowing import harms_objects
@@ -14,7 +13,7 @@ from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_lef
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, release_named_by
 from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.schemas import with_integers
-from kdoctor.facts.installations.helm.crds_folder import applying_crds, in_two_steps
+from kdoctor.facts.installations.helm.crds_folder import applying_crds, migration_first
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
@@ -147,8 +146,8 @@ def _obstacle(snapshot: Snapshot, stale: _Stale) -> Fix | None:
     if owner and owner != release_named_by(snapshot, item.manifest):
         return Fix.manual(f"First upgrade the Helm release {owner}, which owns the live CRD")
     versions = [each.name for each in item.crd.spec.versions] if item.crd else []
-    if live and (steps := in_two_steps(live, versions)):
-        return Fix.manual(steps, migration_command(snapshot, live.object))
+    if live and (migration := migration_first(snapshot, live, versions)):
+        return migration
     trial = _tried(snapshot, item)
     if trial.outcome == "refused" and not passes(trial):
         summary = "The server would refuse the chart's CRD too, so see the chart's upgrade notes"

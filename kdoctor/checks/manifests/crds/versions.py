@@ -102,11 +102,12 @@ def _in_use(
     if not (users := users_of(snapshot, resource, version)):
         return None
     verb = "would stop serving" if fate == "unserved" else "deprecates"
+    when = "" if change.is_applied else " once you apply it"
     code = f"manifest-version-{fate}"
     return change.item.finding(
         code,
         severity,
-        f"{verb} {version}, which is used by {some(each.who for each in users)}",
+        f"{verb} {version}{when}, which is used by {some(each.who for each in users)}",
         *map(str, users),
         part=version,
         details={

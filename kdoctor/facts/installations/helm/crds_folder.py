@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from kdoctor.model.findings import Fix
 from kdoctor.model.shell import command_line
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -18,17 +19,16 @@ def applying_crds(snapshot: Snapshot, chart: Sequence[str], is_separated: bool) 
     return " | ".join([show, apply] if is_separated else [show, _SEPARATING, apply])
 
 
-def in_two_steps(live: Crd, versions: Collection[str]) -> str:
-    """What to do first, if the server would refuse a CRD with only these versions."""
+def migration_first(snapshot: Snapshot, live: Crd, versions: Collection[str]) -> Fix | None:
+    """What to do if the server would refuse a CRD that has only these versions."""
     dropped = [each for each in live.status.stored_versions if each not in versions]
     if not (versions and dropped):
-        return ""
-    why = (
-        f"The server would refuse the chart's CRD, since status.storedVersions has {some(dropped)}"
-    )
+        return None
+    why = f"The server would refuse the chart's CRD: status.storedVersions has {some(dropped)}"
+    migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", live.object.argument)
     if live.storage_version not in dropped:
-        return f"{why}. Migrate the stored objects first"
-    return (
+        return Fix.manual(f"{why}. Migrate the stored objects first", migrate)
+    return Fix.manual(
         f"{why}. First apply a CRD that keeps {live.storage_version} but stores another version, "
-        "as from a chart in between; then migrate"
+        f"as from a chart in between. Then migrate with `{migrate}`"
     )

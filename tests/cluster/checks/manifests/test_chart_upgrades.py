@@ -143,7 +143,7 @@ def test_the_crds_folder_shares_no_version_with_the_cluster(cluster, api, helm4,
     assert "keeps v1beta1 but stores another version" in lag["fix"]["summary"]
 
     cluster.run(*by_hand, "-", stdin=charts.as_yaml(both))
-    assert kdoctor(*lag["fix"]["command"].split()[1:], "--yes").code == 0
+    assert kdoctor(*lag["fix"]["summary"].split("`")[1].split()[1:], "--yes").code == 0
     cluster.run(*by_hand, new / "crds")
     assert api.get(objects.widget("ops/a"))["spec"] == {"size": "big"}
 
