@@ -22,19 +22,12 @@ class Series(Shape, frozen=True):
     last_observed_time: datetime | None = None
 
 
-class Event(KubeObject, frozen=True):
-    stored_as = "Event"
-    involved_object: Involved = Involved()
-    type: str = ""
-    reason: str = ""
-    message: str = ""
+class Occurrence(KubeObject, frozen=True):
+    """When an Event happened."""
+
     last_timestamp: datetime | None = None
     event_time: datetime | None = None
     series: Series | None = None
-
-    def __post_init__(self) -> None:
-        is_blind = self.involved_object.kind == "Secret" and VETTED not in self.metadata.annotations
-        force_setattr(self, "message", REDACTED if is_blind else redact(self.message))
 
     @property
     def last_seen(self) -> datetime | None:
@@ -42,3 +35,15 @@ class Event(KubeObject, frozen=True):
         return (
             repeated or self.last_timestamp or self.event_time or self.metadata.creation_timestamp
         )
+
+
+class Event(Occurrence, frozen=True):
+    stored_as = "Event"
+    involved_object: Involved = Involved()
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+
+    def __post_init__(self) -> None:
+        is_blind = self.involved_object.kind == "Secret" and VETTED not in self.metadata.annotations
+        force_setattr(self, "message", REDACTED if is_blind else redact(self.message))

@@ -16,7 +16,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.refusal import Refusal, classify, how_a_call_failed
 from kdoctor.model.shapes import KubeObject, Metadata, OwnerReference, Shape
-from kdoctor.resources.events import Series
+from kdoctor.resources.events import Occurrence
 
 RECORDS = "failures that Events and conditions record"
 CLASSES = {"PriorityClass": "scheduling.k8s.io", "RuntimeClass": "node.k8s.io"}
@@ -53,14 +53,11 @@ class _Subject(OwnerReference, frozen=True):
     namespace: str | None = None
 
 
-class WarningEvent(KubeObject, frozen=True):
+class WarningEvent(Occurrence, frozen=True):
     stored_as = "WarningEvent"
     involved_object: _Subject = _Subject()
     reason: str = ""
     message: str = ""
-    last_timestamp: datetime | None = None
-    event_time: datetime | None = None
-    series: Series | None = None
     failure: Failure | None = field(default=None, name="kdoctor.io/failure")
     network: NetworkFailure | None = field(default=None, name="kdoctor.io/network")
 
@@ -75,13 +72,6 @@ class WarningEvent(KubeObject, frozen=True):
         force_setattr(self, "message", "")
         kept = Metadata(meta.name, meta.namespace, creation_timestamp=meta.creation_timestamp)
         force_setattr(self, "metadata", kept)
-
-    @property
-    def last_seen(self) -> datetime | None:
-        repeated = self.series and self.series.last_observed_time
-        return (
-            repeated or self.last_timestamp or self.event_time or self.metadata.creation_timestamp
-        )
 
     @property
     def about(self) -> ObjectRef:

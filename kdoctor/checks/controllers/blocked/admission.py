@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.controllers.blocked.blockage import Blockage
+from kdoctor.checks.controllers.blocked.signs import may_lack_pods
 from kdoctor.facts.admission.exemptions import Policy, policy_named
 from kdoctor.facts.admission.records import (
     Record,
@@ -32,6 +33,8 @@ _POLICY = "ValidatingAdmissionPolicy"
 
 
 def blockages(snapshot: Snapshot) -> list[Blockage]:
+    if not may_lack_pods(snapshot):
+        return []
     faulty = (e for e in recorded_refusals(snapshot) if e.is_of_a_pod and _culprit(e))
     current = [each for each in for_each(lambda e: _if_current(snapshot, e), faulty) if each]
     return all_of(

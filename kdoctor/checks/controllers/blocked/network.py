@@ -13,6 +13,7 @@ from kdoctor.checks.controllers.blocked.blockage import (
     workloads_of,
 )
 from kdoctor.checks.controllers.blocked.nodes import covers_all, on_nodes, without_network
+from kdoctor.checks.controllers.blocked.signs import may_have_unready_pods
 from kdoctor.facts.objects.remarks import remarks_on
 from kdoctor.facts.workloads.agents import named_like, network_plugins
 from kdoctor.model.cause import Cause
@@ -30,7 +31,6 @@ _Failing = tuple[PendingPod, NetworkFailure]
 
 
 def blockages(snapshot: Snapshot) -> list[Blockage]:
-    snapshot.need(NODE_STATES, warning_events(snapshot.options.namespace))
     return all_of([_not_ready(snapshot), _without_sandboxes(snapshot)])
 
 
@@ -67,6 +67,8 @@ def _has_lost_it(snapshot: Snapshot, node: NodeState) -> bool:
 
 def _without_sandboxes(snapshot: Snapshot) -> Iterator[Blockage]:
     """Its configuration stays on the node after an uninstall, so the node looks ready."""
+    if not (snapshot.objects(NODE_STATES) and may_have_unready_pods(snapshot)):
+        return
     failures = {
         event.about.key: (event.about.uid, event.network)
         for event in snapshot.objects(warning_events(snapshot.options.namespace))

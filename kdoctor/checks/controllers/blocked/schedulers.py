@@ -12,14 +12,13 @@ from kdoctor.checks.controllers.blocked.blockage import (
     unscheduled_pods,
     workloads_of,
 )
-from kdoctor.facts.admission.records import metadata_of
+from kdoctor.checks.controllers.blocked.signs import may_have_unscheduled_pods
 from kdoctor.facts.objects.names import stems_of, words_of
 from kdoctor.facts.workloads.agents import named_like
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, show_duration
 from kdoctor.resources.leases import LEASES
@@ -32,8 +31,7 @@ _WITHOUT_A_LEASE = timedelta(minutes=5)
 
 
 def blockages(snapshot: Snapshot) -> list[Blockage]:
-    pods = metadata_of(snapshot, snapshot.discovery.named("pods"))
-    if not (snapshot.objects(NODE_STATES) and any(map(_is_untouched, pods))):
+    if not (snapshot.objects(NODE_STATES) and may_have_unscheduled_pods(snapshot)):
         return []
     unseen = (
         pod
@@ -42,11 +40,6 @@ def blockages(snapshot: Snapshot) -> list[Blockage]:
     )
     by_name = grouped(unseen, lambda pod: pod.spec.scheduler_name)
     return all_of(_blockage(snapshot, *each) for each in sorted(by_name.items()))
-
-
-def _is_untouched(pod: Metadata) -> bool:
-    """Whether nobody has written its status. Whole pods are costly, and this needs none."""
-    return not any(each.subresource or each.manager == "kubelet" for each in pod.managed_fields)
 
 
 def _blockage(snapshot: Snapshot, name: str, pods: list[PendingPod]) -> Iterator[Blockage]:

@@ -1,0 +1,58 @@
+"""Signs of trouble in what has been read anyway. Without one, Events and whole pods stay unread."""
+
+from collections import Counter
+
+from kdoctor.facts.admission.records import metadata_of
+from kdoctor.model.grouping import grouped
+from kdoctor.model.shapes import Metadata
+from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.resources.pod_sets import PodSet, pod_set_queries
+from kdoctor.resources.scheduling import STARTS
+
+
+def may_have_unready_pods(snapshot: Snapshot) -> bool:
+    unready = Counter(pod.namespace for pod in _pods(snapshot))
+    for each in _sets(snapshot, "Deployment", "StatefulSet", "DaemonSet"):
+        unready[each.metadata.namespace] -= _ready(each)
+    return bool(+unready)
+
+
+def may_have_unscheduled_pods(snapshot: Snapshot) -> bool:
+    """Nobody has written the status of such a pod."""
+    return not all(
+        any(each.subresource or each.manager == "kubelet" for each in pod.managed_fields)
+        for pod in _pods(snapshot)
+    )
+
+
+def may_lack_pods(snapshot: Snapshot) -> bool:
+    """A rollout that cannot begin leaves its Deployment ready, and its newest ReplicaSet empty."""
+    types = map(snapshot.discovery.named, ("pods", "replicasets.apps", "jobs.batch"))
+    pods, replica_sets, jobs = for_each(lambda each: metadata_of(snapshot, each), types)
+    replicated = _sets(snapshot, "Deployment", "StatefulSet")
+    if any(_ready(each) < (each.spec.replicas or 0) for each in replicated):
+        return True
+    if not all(map(_ready, _sets(snapshot, "DaemonSet"))):
+        return True
+    stopped = {each.metadata.uid for each in replicated if each.spec.replicas == 0}
+    by_owner = grouped(replica_sets, lambda e: next((o.uid for o in e.owner_references), e.uid))
+    newest = [
+        max(those, key=lambda each: each.creation_timestamp or snapshot.now)
+        for owner, those in by_owner.items()
+        if owner not in stopped
+    ]
+    with_pods = {owner.uid for pod in pods for owner in pod.owner_references}
+    return any(each.uid not in with_pods for each in (*newest, *jobs))
+
+
+def _pods(snapshot: Snapshot) -> list[Metadata]:
+    return metadata_of(snapshot, snapshot.discovery.named("pods"))
+
+
+def _sets(snapshot: Snapshot, *kinds: str) -> list[PodSet]:
+    queries = pod_set_queries(snapshot.options.namespace, STARTS)
+    return [each for kind in kinds for each in snapshot.objects(queries["apps", kind])]
+
+
+def _ready(pod_set: PodSet) -> int:
+    return pod_set.status.ready_replicas + pod_set.status.number_ready
