@@ -2,10 +2,16 @@
 kdoctor:
   stage: test
   image: python:3.13
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    KUBECTL_VERSION: v1.34.3  # the one that you deploy with
   before_script:
     - pip install git+https://example.com/kdoctor.git
+    - curl -fsSL -o /usr/local/bin/kubectl "https://dl.k8s.io/release/$KUBECTL_VERSION/bin/linux/amd64/kubectl"
+    - chmod +x /usr/local/bin/kubectl
   script:
-    - kdoctor check -f manifests/ -o junit > kdoctor.xml
+    - kdoctor preflight --report junit=kdoctor.xml kubectl apply -f manifests/ --server-side
   artifacts:
     when: always
     reports:

@@ -137,9 +137,15 @@ class Location(Struct, frozen=True, omit_defaults=True):
     line: int
     template: str | None = None
 
+    @property
+    def unlocated_template(self) -> str | None:
+        """The template, unless `file` is that very file, as `preflight` finds it in a folder."""
+        within = (self.template or "").partition("/")[2]
+        return None if within and f"/{self.file}".endswith(f"/{within}") else self.template
+
     def __str__(self) -> str:
         here = f"{self.file}:{self.line}"
-        return f"{self.template} ({here})" if self.template else here
+        return f"{self.template} ({here})" if self.unlocated_template else here
 
 
 def is_older(version: str, other: str) -> bool:

@@ -26,10 +26,10 @@ from kdoctor.tools.running import Output, Program
 
 _ORIGIN = "config.kubernetes.io/origin"
 _NEEDS_A_PLUGIN = re.compile(r"--enable-helm|external plugins disabled|--enable-alpha-plugins")
-# A generator's literals and a manifest that does not parse are quoted whole.
+# Kustomize quotes a generator's literals, an inline patch, and an object that it cannot use.
 _COPIED = re.compile(
-    r"(?<=literal sources )\[.*?\](?=: )|(?<=invalid literal source )[^\n]*(?=, expected)"
-    r"|(?<=!!str `)[^`]*|(?<=in object ).*|(?s:(?<=patch: \").*)|(?s:(?<=from \[).*)"
+    r"(?s)(?<=literal sources \[).*?(?=\]: )|(?<=invalid literal source ).*?(?=, expected)"
+    r"|(?<=`).*(?=`)|(?:(?<=in object )|(?<=patch: \")|(?<=from \[)|(?<=map\[)).*"
 )
 
 

@@ -3,11 +3,14 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import msgspec
+
 from kdoctor.checks import BUILT_IN
 from kdoctor.engine.examination import examine
 from kdoctor.model.chart import Chart, HelmCommand
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
+from kdoctor.model.preflight import Deleting, Preflight
 from kdoctor.model.queries import (
     Answer,
     DryRun,
@@ -61,7 +64,7 @@ def findings(check, case, after_all_checks=False):
 def _options(case, source):
     flags = dict(case.get("flags", {}))
     subject, target = flags.pop("why", None), flags.pop("target-version", None)
-    template = case.get("template")
+    template, deleting = case.get("template"), flags.pop("deleting", None)
     options = fake_cluster.options_of(
         require_crds=tuple(flags.pop("require-crd", ())),
         require_apis=tuple(flags.pop("require-api", ())),
@@ -69,6 +72,7 @@ def _options(case, source):
         rehearse="rehearsed" in case,
         applier=flags.pop("applier", None),
         command=_helm_command(case.get("helm")),
+        preflight=Preflight(deleting=msgspec.convert(deleting, Deleting)) if deleting else None,
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
         subject=subject and source.refs[subject],

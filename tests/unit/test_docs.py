@@ -1,6 +1,7 @@
 """The docs name only what exists, and leave out no command or flag."""
 
 import re
+import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -8,6 +9,7 @@ import typer
 
 from kdoctor.checks import BUILT_IN
 from kdoctor.cli import app
+from kdoctor.commands.preflight import read_command
 from tests.conftest import ROOT
 from tests.lab.generated_docs import pages
 from tests.lab.picture import DEMO, PICTURE
@@ -39,6 +41,9 @@ def test_documented_commands_and_flags_exist(page):
             r"(?:^|[|&] )(?:kdoctor|kubectl doctor) (\w+)([^|>&#]*)", code
         ):
             assert command in FLAGS, code
+            if command == "preflight" and (other := re.search(r" (helm|kubectl) \w.*", rest)):
+                read_command(shlex.split(other[0]))
+                rest = rest[: other.start()]
             assert set(re.findall(r" (--?[a-z][a-z-]*)", rest)) <= FLAGS[command], code
             named = re.match(r"( [a-z]+)*", rest)[0].split() if command in ("check", "fix") else []
             assert set(named) <= CHECKS, code

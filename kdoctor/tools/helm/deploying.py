@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import structs
@@ -22,6 +21,7 @@ from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import history
 from kdoctor.tools.helm.fetching import chart_words, credentials_in, fetch_chart, with_dependencies
 from kdoctor.tools.helm.history import Course
+from kdoctor.tools.helm.locations import located
 from kdoctor.tools.helm.program import Helm, as_data
 from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering
 from kdoctor.tools.helm.values import Values, read_values, with_old
@@ -164,7 +164,7 @@ class _Deployment:
             what = f"what the chart's `lookup` finds: {rendering.without_lookup}."
             self._gaps.append(Untested(None, "lookup", what))
         printed = PrintedRelease(self._name, self._setting.namespace)
-        return tuple(_of_the_release(manifests, printed))
+        return tuple(located(manifests, printed, Path(self._line.arguments[-1])))
 
     def _refuse_impossible_forcing(self, command: HelmCommand) -> None:
         """Helm 4 notices these only once it applies."""
@@ -223,12 +223,3 @@ def _release_name(helm: Helm, line: CommandLine) -> str:
 def _looks_up(chart: ChartFiles) -> bool:
     templates = (text for path, text in chart.files.items() if path.startswith("templates/"))
     return any(map(_LOOKUP.search, templates)) or any(map(_looks_up, chart.subcharts))
-
-
-def _of_the_release(manifests: list[Manifest], printed: PrintedRelease) -> Iterator[Manifest]:
-    """A post-renderer may drop the comments that name the templates."""
-    named = (each.location.template for each in manifests)
-    chart = next(filter(None, named), printed.name).partition("/")[0]
-    for each in manifests:
-        where = structs.replace(each.location, template=each.location.template or chart)
-        yield structs.replace(each, printed=printed, location=where)

@@ -39,13 +39,14 @@ class Rendering:
     """An error may quote values."""
 
     text: str = field(default="", repr=False)
+    crds: str = field(default="", repr=False)  # those of crds/, if `text` lacks them
     error: str = field(default="", repr=False)  # the real command would stop with it
     without_lookup: str = ""  # why `lookup` found nothing, as a clause
     is_a_guess: bool = False  # the error may only come from that
 
     @cached_property
     def manifests(self) -> list[Manifest]:
-        return read_rendered(self.text, FILE)
+        return [*read_rendered(self.crds, FILE), *read_rendered(self.text, FILE)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,14 +121,13 @@ class Renderer:
         own = *self.line.repeated(*flags.RENDERING), *self.values.words, "--is-upgrade", *how
         names = "--", self.release, str(chart)
         output = self.helm.run("template", *own, "--include-crds", *names)
-        text = output.out
+        crds = ""
         if not output.code and (post := self.line.repeated(*flags.POST_RENDERING)):
-            crds = _only_crds_folder(text)  # the real command never shows it those
+            crds = _only_crds_folder(output.out)  # the real command never shows it those
             output = self.helm.run("template", *own, *post, *names)
-            text = crds + output.out
         if output.code:
             return Rendering(error=error_in(output).replace(str(chart), self.chart.name))
-        return Rendering(text)
+        return Rendering(output.out, crds)
 
     def _brought_by(self, manifests: list[Manifest] | None) -> set[str]:
         """The APIs that crds/ adds. Without manifests, disabled subcharts count too."""

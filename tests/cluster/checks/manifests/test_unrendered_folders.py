@@ -11,19 +11,18 @@ from tests.unit.files.test_unrendered import CHART, PATCH, config_map, read, wri
 OLD = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\n"
 
 
-def test_the_named_command_finds_what_the_folder_hid(cluster, kdoctor):
+def test_a_named_kustomization_is_rendered_and_one_further_down_is_unread(cluster, kdoctor):
     write({"base/kustomization.yaml": "resources: [old.yaml]", "base/old.yaml": OLD})
     write({"prod/kustomization.yaml": "resources: [../base, a.yaml]\nnamespace: default"})
     write({"prod/a.yaml": config_map("a", "  namespace: replaced\n"), "prod/patch.yaml": PATCH})
+    (fault,) = kdoctor.json("check", "manifests", "-f", "prod", PATH=str(cluster.bin)).alarms
+    assert (fault["object"]["name"], fault["location"]["file"]) == ("old", "base/old.yaml")
     minor = cluster.api.request("GET", "/version")["minor"]
     for words in (["manifests"], ["upgrade", "--target-version", f"1.{minor}"]):
-        found = kdoctor.json("check", *words, "-f", "prod")
+        found = kdoctor.json("check", *words, "-f", "prod", PATH="/with-no-kubectl")
         (gap,) = found.report["unread"]
         assert (found.code, found.alarms, gap["resource"]) == (3, [], "prod")
         assert "kubectl kustomize prod | kdoctor check -f -" in gap["message"]
-    rendered = cluster.run("kubectl", "kustomize", "prod").stdout
-    (fault,) = kdoctor.json("check", "manifests", "-f", "-", stdin=rendered).alarms
-    assert fault["object"]["name"] == "old"
     assert kdoctor.json("check", "manifests", "-f", ".").finding(name="old")["severity"] == "error"
 
 

@@ -1,0 +1,166 @@
+"""Fetching and rendering with the real Helm, and no cluster."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.given_values import from_a_program
+from tests.conformance.sources import serving
+from tests.lab import objects
+from tests.lab.proposals import change_by
+from tests.lab.registry import serving_chart
+from tests.lab.tools import tools_dir
+from tests.unit.files.test_unrendered import write
+
+SECRET = "Tr0ub4dor"
+CHART = "{apiVersion: v2, name: acme, version: 1.0.0}"
+TEMPLATE = """
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: "{{ .Chart.Name }}-{{ .Release.Name }}"}
+data:
+  values: {{ toJson .Values | quote }}
+  version: {{ .Capabilities.KubeVersion.Version }}
+  {{- range list "policy/v1beta1" "policy/v1/PodDisruptionBudget" }}
+  {{ . }}: "{{ $.Capabilities.APIVersions.Has . }}"
+  {{- end }}
+{{ with .Values.refuse }}{{ fail (printf "%s is no good, nor is %s" . (b64enc .)) }}{{ end }}
+"""
+
+
+class Helm:
+    def __init__(self, major):
+        self.program, self.environment = tools_dir(helm=major) / "helm", {"HOME": str(Path.cwd())}
+        write({"acme/Chart.yaml": CHART, "acme/templates/a.yaml": TEMPLATE})
+
+    def run(self, *words):
+        subprocess.run([self.program, *words], env=self.environment, check=True)
+
+    def change(self, *words, **more):
+        return change_by(self.environment, self.program, *words, offline=True, **more)
+
+    def names(self, *words):
+        return [each.name for each in self.change("install", *words).manifests]
+
+
+@pytest.fixture(params="34")
+def each_helm(request):
+    return Helm(request.param)
+
+
+@pytest.fixture
+def helm():
+    return Helm("4")
+
+
+def test_archives_urls_repositories_and_registries(each_helm):
+    helm = each_helm
+    helm.run("package", "acme", "-d", "served")
+    helm.run("repo", "index", "served")
+    archive = Path("served/acme-1.0.0.tgz")
+    Path("acme").rename("moved")
+    with serving("served") as url, serving_chart(archive, "acme", "1.0.0") as oci:
+        helm.run("repo", "add", "lab", url)
+        with_login = url.replace("://", f"://me:{SECRET}@")
+        for chart in (
+            [archive],
+            [f"{url}/{archive.name}"],
+            ["lab/acme", "--version", "^1"],
+            [oci, "--plain-http"],
+            ["acme", "--repo", with_login, "--password", SECRET],
+        ):
+            change = helm.change("install", "x", *chart)
+            assert [each.name for each in change.manifests] == ["acme-x"], chart
+        assert change.command.chart_words == ("acme", "--repo", url)
+        with pytest.raises(KdoctorError, match=r"cannot be fetched. Helm says .*404") as raised:
+            helm.change("install", "x", f"{with_login}/none.tgz?token={SECRET}")
+    assert SECRET not in str(raised.value)
+
+
+def test_dependencies_are_updated_in_a_copy(each_helm):
+    needs = "dependencies: [{name: acme, version: 1.0.0, repository: 'file://../acme'}]"
+    write({"outer/Chart.yaml": f"apiVersion: v2\nname: outer\nversion: 1.0.0\n{needs}\n"})
+    (refusal,) = each_helm.change("install", "x", "outer").preflight.refusals
+    assert "missing in charts/ directory" in refusal.quote
+    change = each_helm.change("install", "x", "outer", "--dependency-update", target_minor=30)
+    assert [each.name for each in Path("outer").iterdir()] == ["Chart.yaml"]
+    # A subchart sees the target's APIs too, and none that it has removed.
+    assert change.manifests[0].body["data"] | {"values": ""} == {
+        "values": "",
+        "version": "v1.30.0",
+        "policy/v1beta1": "false",
+        "policy/v1/PodDisruptionBudget": "true",
+    }
+
+
+def test_generated_names(helm):
+    assert helm.names("acme", "--name-template", '{{ lower "AB" }}') == ["acme-ab"]
+    assert helm.names("-g", "./acme")[0].startswith("acme-acme-1")
+
+
+def test_a_post_renderer_sees_no_crds_and_may_drop_the_comments():
+    helm = Helm("3")
+    crd = json.dumps(objects.crd(group="acme-c.io"))
+    write({"acme/crds/c.yaml": crd, "post": '#!/bin/sh\nsed -e "/^#/d" -e "s/acme-/$1-/"'})
+    Path("post").chmod(0o755)
+    change = helm.change("install", "x", "acme", "--post-renderer=./post", "--post-renderer-args=p")
+    found = [(each.name, each.from_crds_folder) for each in change.manifests]
+    assert found == [("widgets.acme-c.io", True), ("p-x", False)]
+
+
+def test_piped_values_are_read_once_and_no_value_is_quoted(helm, offline):
+    words = "preflight", "--offline", "-o", "json", helm.program, "install", "x", "acme", "-f", "-"
+    result = offline(*words, stdin=json.dumps({"refuse": SECRET}))
+    (evidence,) = result.finding(code="command-refused")["evidence"]
+    assert (result.code, SECRET in result.text) == (1, False)
+    assert "(acme/templates/a.yaml:11:28): <redacted> is no good, nor is <redacted>" in evidence
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["x", "acme", "--set", f"a=b,{SECRET}"], "a --set is not valid. A comma in a value needs"),
+        (["x", "acme", "-f", "bad.yaml"], "bad.yaml is not a YAML map"),
+        (["x", "acme", "-f", "none.yaml"], "none.yaml: no such file"),
+        (["x", "acme", "--set", "a=b", f"c={SECRET}"], "needs a name and a chart"),
+        (["x", "--set", "a=b", f"c={SECRET}"], "Each needs its own --set"),
+        ([f"c={SECRET}", "acme"], "A release's name must be"),
+        (["x", "./none"], "The chart ./none does not exist"),
+        (["x", "."], "has no Chart.yaml"),
+        (["x", "bad.yaml"], "not a whole, gzipped archive"),
+    ],
+)
+def test_bad_input(helm, words, says):
+    write({"bad.yaml": f"a: *{SECRET}"})
+    with pytest.raises(KdoctorError, match=says) as raised:
+        helm.change("install", *words)
+    assert SECRET not in str(raised.value)
+
+
+def test_a_flag_of_the_other_helm_is_refused():
+    with pytest.raises(KdoctorError, match=r"Helm v3\S+ has no flag --force-conflicts"):
+        Helm("3").change("upgrade", "x", "acme", "--force-conflicts")
+
+
+@pytest.mark.parametrize(
+    ("error", "value", "shown"),
+    [
+        (
+            "at (a/templates/b.yaml:7:7): bad pin 7",
+            "7",
+            "at (a/templates/b.yaml:7:7): bad pin <redacted>",
+        ),
+        (
+            "cannot unmarshal !!str `Tr0ub4d...` into x",
+            SECRET,
+            "cannot unmarshal !!str `<redacted>` into x",
+        ),
+        ("- at '/a': 'TR0UB4DOR' does not match", SECRET, "- at '/a': '<redacted>' does not match"),
+        ("bad: second line", "first\nsecond line\n", "bad: <redacted>"),
+    ],
+)
+def test_helms_words_lose_the_values(error, value, shown):
+    assert from_a_program(error, [value]) == shown
