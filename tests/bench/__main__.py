@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.bench import production, small_objects, upgrade
+from tests.bench import preflight, production, small_objects, upgrade
 from tests.bench.measuring import say
 from tests.bench.tables import print_setting
 from tests.lab.control_plane import ControlPlane
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "production": production.run,
     "small": small_objects.run,
     "fix": small_objects.run,
+    "preflight": preflight.run,
     "upgrade": upgrade.run,
 }
 

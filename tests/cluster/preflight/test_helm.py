@@ -137,16 +137,16 @@ def test_a_policy_that_quotes_a_value(cluster, api, before):
         "resources": ["configmaps"],
         "operations": ["CREATE"],
     }
-    echo = {"expression": "!has(object.data.a)", "messageExpression": "'no ' + object.data.a"}
+    echo = {"expression": "!has(object.data) || !has(object.data.echo)", "messageExpression": "'no ' + object.data.echo"}
     for kind, spec in {
         "Policy": {"matchConstraints": {"resourceRules": [rule]}, "validations": [echo]},
         "PolicyBinding": {"policyName": "echo", "validationActions": ["Deny"]},
     }.items():
         group = "admissionregistration.k8s.io/v1"
         api.create(objects.manifest(group, f"ValidatingAdmission{kind}", "echo", spec=spec))
-    probe = "kubectl", "create", "configmap", "a", "--from-literal=a=b", "--dry-run=server"
+    probe = "kubectl", "create", "configmap", "a", "--from-literal=echo=b", "--dry-run=server"
     until(lambda: cluster.run(*probe, check=False).returncode, "the policy")
-    chart = charts.chart(objects.config_map("settings", data={"a": "{{ .Values.a }}"}))
+    chart = charts.chart(objects.config_map("settings", data={"echo": "{{ .Values.a }}"}))
     found = before("helm", "install", "acme", chart, "--set", "a=swordfish")
     assert "no <redacted>" in found.text
     assert (found.code, "swordfish" in found.text) == (1, False)

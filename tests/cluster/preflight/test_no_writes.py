@@ -87,7 +87,7 @@ def test_no_form_of_the_command_writes(tmp_path, monkeypatch):
     events = [json.loads(each) for each in log.read_text().splitlines()]
     writes = [each["requestURI"] for each in events if each["verb"] not in ("get", "list")]
     real = {each for each in writes if "dryRun=All" not in each}
-    assert len(writes) > 20
+    assert len(writes) > len(COMMANDS)
     assert {each.partition("&")[0] for each in real} == {
         "/api/v1/namespaces/default/configmaps?fieldManager=kubectl-create"  # the test's own
     }
