@@ -15,6 +15,7 @@ from kdoctor.cli.groups import Scope
 from kdoctor.engine.registry import Registry
 from kdoctor.facts.installations.manifests import is_a_path
 from kdoctor.files import manifests as manifest_files
+from kdoctor.files.chart_hooks import with_hook_crds
 from kdoctor.files.manifests import ManifestInput
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, Unrendered
@@ -173,7 +174,7 @@ class ChangeFlags:
         change = Change(
             home=(options.namespace if placed else None) or self.input.namespace,
             files=tuple(self.files or ()),
-            manifests=(*self.input.manifests, *self.renderings),
+            manifests=with_hook_crds((*self.input.manifests, *self.renderings)),
             replaces=tuple(dict.fromkeys(self.replaces or ())),
             replaced={path: tuple(old.manifests) for path, old in self.replaced.items()},
             applier=self.applier,

@@ -17,6 +17,7 @@ from kdoctor.commands import check
 from kdoctor.engine.concealing import without_values
 from kdoctor.engine.registry import load_registry
 from kdoctor.files.baseline import read_baseline
+from kdoctor.files.chart_hooks import with_hook_crds
 from kdoctor.files.no_cluster import NoCluster
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
@@ -109,7 +110,7 @@ def preflight(
     )
     change = structs.replace(
         proposal.change,
-        manifests=(*proposal.change.manifests, *rendered_manifests(rendered)),
+        manifests=(*proposal.change.manifests, *with_hook_crds(rendered_manifests(rendered))),
         rehearse=rehearse,
         target_minor=minor,
     )

@@ -12,8 +12,9 @@ from typing import Any
 from kdoctor.files import helm_output, kustomizations
 from kdoctor.files.documents import Document, KeyPath
 from kdoctor.files.folders import survey
+from kdoctor.files.quick_yaml import parse_objects
 from kdoctor.files.text import line_at, read_stream, read_text
-from kdoctor.files.yaml_text import UNRENDERED, parse
+from kdoctor.files.yaml_text import UNRENDERED
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.refs import Location
@@ -107,7 +108,7 @@ def _documents(text: str, file: str) -> list[Document]:
             raise KdoctorError(f"{file}:{line}: kubectl accepts only a comment after ---")
         return "---"
 
-    return parse(_SEPARATOR.sub(bare, text), file)
+    return parse_objects(_SEPARATOR.sub(bare, text), file)
 
 
 def _meant_as_manifest(value: object, path: Path) -> bool:

@@ -5,11 +5,14 @@ It keeps no line numbers, and hands whatever is unusual or wrong over to `yaml_t
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import yaml
 
 from kdoctor.files.composer import MAX_DEPTH, MAX_VALUES
+from kdoctor.files.documents import Document
+from kdoctor.files.huge import refuse_if_huge
 from kdoctor.files.yaml_scalars import as_key, resolve
 from kdoctor.files.yaml_text import parse
 
@@ -21,6 +24,8 @@ _BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
 _PLAIN_LABELS = re.compile(r'\n  labels:(?:\n    [\w./-]+: (?:[\w.+-]+|"[\w.+-]*")(?=\n))+')
 # It saves a tenth where charts have crds/ folders.
 _DESCRIPTION = re.compile(r"\n( +)description: [^\s{\[&*!#].*(?:\n+\1 .*)*(?=\n\1[a-z])")
+_LARGE = 50_000
+_FIRST_KEY = re.compile(r"(?m)^ *(?!---)[^\s#]")
 
 
 def load(text: str, file: str) -> list[Any]:
@@ -49,6 +54,46 @@ def load_outlines(text: str, file: str) -> list[Any]:
     with suppress(ValueError, yaml.YAMLError):
         return _load_plain(_DESCRIPTION.sub("", text))
     return load(text, file)
+
+
+def parse_objects(text: str, file: str) -> list[Document]:
+    """Like `parse`, but a large object, such as a CRD, may know only its first line."""
+    if len(text) < _LARGE or re.match(r"\s*[{[/]", text):
+        return parse(text, file)
+    refuse_if_huge(text, file)
+    starts = [0, *(found.start() + 1 for found in re.finditer("\n---\n", text)), len(text)]
+    large, rest, line = [], [], 1
+    for piece in (text[start:end] for start, end in pairwise(starts)):
+        document = _large_object(piece, line)
+        large += filter(None, [document])
+        rest.append("---" + "\n" * piece.count("\n") if document else piece)
+        line += piece.count("\n")
+    return sorted([*large, *parse("".join(rest), file)], key=Document.line)
+
+
+def _large_object(piece: str, line: int) -> Document | None:
+    if len(piece) < _LARGE or not (first := _FIRST_KEY.search(piece)):
+        return None
+    with suppress(ValueError, yaml.YAMLError):
+        (value,) = _load_plain(piece)
+        if _is_one_object(value):
+            document = Document(None, resolve, line + piece.count("\n", 0, first.start()))
+            document.value = value
+            return document
+    return None
+
+
+def _is_one_object(value: Any) -> bool:
+    metadata = value.get("metadata") if isinstance(value, dict) else None
+    if not isinstance(metadata, dict) or "items" in value:
+        return False
+    names = (
+        value.get("apiVersion"),
+        value.get("kind"),
+        metadata.get("name"),
+        metadata.get("namespace", "-"),
+    )
+    return all(isinstance(each, str) and re.fullmatch(r"[\w./:-]+", each) for each in names)
 
 
 def _load_plain(text: str) -> list[Any]:

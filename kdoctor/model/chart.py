@@ -46,7 +46,6 @@ class Pruning(Struct, frozen=True, kw_only=True):
     selector: str = ""  # empty with --all
     allowlist: tuple[str, ...] = ()  # each as GROUP/VERSION/KIND, with `core` for no group
     applyset: str = ""  # as --applyset has it: [RESOURCE][.GROUP]/NAME
-    is_in_one_namespace: bool = False  # -n was given
 
 
 class KubectlApply(Struct, frozen=True, kw_only=True):

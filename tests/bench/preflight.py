@@ -13,7 +13,24 @@ from tests.bench.measuring import KDOCTOR, await_calm, measure, median, say
 from tests.bench.tables import at_most, print_costs, print_ratios
 from tests.lab import charts, objects
 
-WORDS = "pod volume label secret selector name key field node port of the that must be if".split()
+WORDS = [
+    "pod",
+    "volume",
+    "label",
+    "secret",
+    "selector",
+    "name",
+    "key",
+    "field",
+    "node",
+    "port",
+    "of",
+    "the",
+    "that",
+    "must",
+    "be",
+    "if",
+]
 LABELS = {"labels": {"chart": "{{ .Chart.Name }}-{{ .Chart.Version }}"}}
 
 
@@ -91,6 +108,10 @@ def run(cluster, cleanup, options):
         name: median([measure(cluster, *command) for _ in range(options.runs)])
         for name, command in commands.items()
     }
-    print_costs("command", "MB", [(name, round(megabytes, 1), each) for name, each in costs.items()])
+    print_costs(
+        "command", "MB", [(name, round(megabytes, 1), each) for name, each in costs.items()]
+    )
     helm, kdoctor = costs.values()
-    print_ratios([at_most("Seconds that kdoctor adds to Helm's", 3, kdoctor.seconds - helm.seconds)])
+    print_ratios(
+        [at_most("Seconds that kdoctor adds to Helm's", 3, kdoctor.seconds - helm.seconds)]
+    )

@@ -29,7 +29,7 @@ from kdoctor.tools.proposal import Proposal, Setting
 
 RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 
-_LOOKUP = re.compile(rb'\blookup +["$(.]')
+_LOOKUP = re.compile(rb'\blookup\s+["`$(.]')
 
 
 def deployment(helm: Helm, line: CommandLine, setting: Setting) -> Proposal:
@@ -52,7 +52,7 @@ class _Deployment:
         chart = with_dependencies(helm, line, fetch_chart(helm, line))
         course, values = self._course_and_values()
         command = self._command(course, values)
-        rendering = Renderer(
+        renderer = Renderer(
             helm=helm,
             line=line,
             setting=setting,
@@ -60,7 +60,8 @@ class _Deployment:
             release=self._name,
             course=course,
             values=values,
-        ).render()
+        )
+        rendering = renderer.render()
         secrets = {*leaves([values.given, values.reused]), *credentials_in(line)}
         secrets -= {self._name, setting.namespace}
         manifests = self._manifests(rendering, chart, secrets)
@@ -73,7 +74,7 @@ class _Deployment:
             preflight=Preflight(refusals=tuple(self._refusals), gaps=tuple(self._gaps)),
         )
         if rendering.text or not rendering.error:
-            change = with_chart(change, command, chart)
+            change = with_chart(change, command, chart, lambda: renderer.render().manifests)
         if self._is_blind and setting.cluster:
             change = structs.replace(change, replaces=())
         return Proposal(change, frozenset(secrets))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,10 +19,11 @@ def located(manifests: list[Manifest], printed: PrintedRelease, chart: Path) -> 
     named = (each.location.template for each in manifests)
     root = next(filter(None, named), printed.name).partition("/")[0]
     seen: Counter[tuple[str, str]] = Counter()
+    lines_of_kind = cache(_lines_of_kind)
     for each in manifests:
         template = each.location.template or root
         file, where = chart / template.partition("/")[2], replace(each.location, template=template)
-        if (lines := _lines_of_kind(file, each.kind)) is not None:
+        if (lines := lines_of_kind(file, each.kind)) is not None:
             # A loop or a condition can make this another object of the same kind.
             line = lines[min(seen[template, each.kind], len(lines) - 1)] if lines else 1
             where = Location(str(file), line, template)

@@ -25,7 +25,7 @@ _IS_STRICT = {"strict": True, "true": True, "warn": False, "ignore": False, "fal
 def application(line: CommandLine, kubectl: Program, setting: Setting) -> Change:
     if line.arguments or not has_sources(line):
         raise KdoctorError("`kubectl apply` needs -f or -k, and takes no other arguments.")
-    command = _command(line, setting)
+    command = _command(line)
     manifests = selected_manifests(line, kubectl)
     refusals = *in_other_namespaces(manifests, setting), *_unnamed(manifests)
     return Change(
@@ -38,7 +38,7 @@ def application(line: CommandLine, kubectl: Program, setting: Setting) -> Change
     )
 
 
-def _command(line: CommandLine, setting: Setting) -> KubectlApply:
+def _command(line: CommandLine) -> KubectlApply:
     server_side, force, prune = map(line.is_on, ("--server-side", "--force", "--prune"))
     selector, applyset = line.value("--selector"), line.value("--applyset")
     allowlist = tuple(line.values("--prune-allowlist", "--prune-whitelist"))
@@ -71,7 +71,6 @@ def _command(line: CommandLine, setting: Setting) -> KubectlApply:
         selector=selector,
         allowlist=allowlist,
         applyset=applyset,
-        is_in_one_namespace=bool(setting.access.namespace),
     )
     return KubectlApply(
         server_side=server_side,

@@ -84,7 +84,7 @@ def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator
                 object=ref,
                 location=each.location,
                 message=f"kubectl would refuse {ref}, since the command has -n {home}.",
-                quote="the namespace from the provided object does not match",
+                quote=f'the namespace from the provided object "{each.namespace}" does not match',
                 cure="Drop -n from the command, or the namespace from the manifest",
             )
 

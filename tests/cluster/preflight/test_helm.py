@@ -137,7 +137,10 @@ def test_a_policy_that_quotes_a_value(cluster, api, before):
         "resources": ["configmaps"],
         "operations": ["CREATE"],
     }
-    echo = {"expression": "!has(object.data) || !has(object.data.echo)", "messageExpression": "'no ' + object.data.echo"}
+    echo = {
+        "expression": "!has(object.data) || !has(object.data.echo)",
+        "messageExpression": "'no ' + object.data.echo",
+    }
     for kind, spec in {
         "Policy": {"matchConstraints": {"resourceRules": [rule]}, "validations": [echo]},
         "PolicyBinding": {"policyName": "echo", "validationActions": ["Deny"]},

@@ -54,7 +54,8 @@ def test_conflicts_forcing_and_other_refusals(cluster, api, before):
 
 def test_a_crd_and_its_object_in_one_apply(cluster, before):
     write(Path("all.yaml"), objects.crd(), objects.widget("default/a"))
-    words = "kubectl", "apply", "-f", "all.yaml"
+    # With a cache that still has the kind from an earlier test, kubectl may get through.
+    words = "kubectl", "apply", "-f", "all.yaml", "--cache-dir=cache"
     assert [name for _, name in alarms(before(*words))] == ["a"]
     assert "ensure CRDs are installed first" in cluster.run(*words, check=False).stderr
 

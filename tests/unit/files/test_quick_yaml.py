@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kdoctor.files import quick_yaml
-from kdoctor.files.quick_yaml import load, load_heads, load_outlines
+from kdoctor.files.quick_yaml import load, load_heads, load_outlines, parse_objects
 from kdoctor.files.yaml_text import parse
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import to_shape
@@ -140,3 +140,14 @@ def test_what_charts_usually_render_is_read_quickly(mocker):
     assert load_heads(text, "file") == [{"kind": "A", "metadata": {"name": "a"}}, {"kind": "B"}]
     assert load(text, "file")[0]["spec"] == {"a": "b\n"}
     careful_reader.assert_not_called()
+
+
+@pytest.mark.parametrize("odd", ["", "---\n{kind: List, items: [%s]}\n", "---\n# only this\n"])
+def test_a_large_stream_gives_the_same_objects_and_lines(odd):
+    one = '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "%s"}}' % ("x" * 99_000)
+    block = "apiVersion: v1\nkind: Secret\nmetadata: {name: b}\ndata:\n  a: |+\n    x\n\n"
+    text = f"---\n# Source: a\n\n{one}\n---\n{block}---\n---\n{one}\n{odd.replace('%s', one)}---\n{one}"
+    quick, slow = (
+        [(e.value, e.line()) for e in read(text, "f")] for read in (parse_objects, parse)
+    )
+    assert quick == slow
