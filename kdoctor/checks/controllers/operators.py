@@ -12,7 +12,7 @@ from kdoctor.facts.objects.names import product_of, whole
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.bindings import bindings, role_of
 from kdoctor.facts.workloads.unserved import AGGREGATED_GROUPS, watched_by_role
-from kdoctor.facts.workloads.workloads import Workload
+from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef, Resource
 from kdoctor.model.shapes import Metadata
@@ -57,6 +57,7 @@ def may_lack_something(snapshot: Snapshot, workload: Workload, started: datetime
     return (
         bool(watched_by_role(snapshot, workload.identity))
         or _has_lost_its_role(snapshot, workload)
+        or bool(_unbound_roles_of(snapshot, workload))
         or _cannot_watch_what_it_writes(snapshot, rights)
         or workload.identity in _bound_to_nothing(snapshot)
         or workload.ref.key in _upgraded(snapshot)
@@ -98,18 +99,33 @@ def _has_lost_its_role(snapshot: Snapshot, workload: Workload) -> bool:
     """Nobody may write a product's types any more, and this workload is that product's."""
     if any("*" in e.rule.api_groups and "*" in e.rule.verbs for e in _rights(snapshot, workload)):
         return False
-    home = workload.ref.namespace
-    for ref, role in _unbound_controller_roles(snapshot):
-        in_its_release = workload.release and workload.release == _release_of(role.metadata)
-        if ref.namespace in (None, home) and (in_its_release or ref.name == workload.account):
-            return True
-    return not _words_of_unattended_types(snapshot).isdisjoint(workload.names) and bool(
-        {"operator", "controller", "manager"} & workload.names
-    )
+    rules = (rule for role in _unbound_roles_of(snapshot, workload) for rule in role.rules or ())
+    if any(_custom_groups(each) - _attended_groups(snapshot) for each in rules):
+        return True
+    is_called_one = not workload.names.isdisjoint(("operator", "controller", "manager"))
+    return is_called_one and not workload.names.isdisjoint(_words_of_unattended_types(snapshot))
 
 
-def _release_of(meta: Metadata) -> str | None:
-    return meta.annotations.get(RELEASE_NAME)
+def _unbound_roles_of(snapshot: Snapshot, workload: Workload) -> list[Role]:
+    """Those that came with it, and that nothing binds."""
+    return [
+        role
+        for role in _unbound_roles(snapshot)
+        if (workload.release and workload.release == role.metadata.annotations.get(RELEASE_NAME))
+        or (workload.account != "default" and role.name.startswith(workload.account))
+    ]
+
+
+@derived
+def by_group(snapshot: Snapshot) -> dict[str, list[ObjectRef]]:
+    """The workloads in all namespaces that have rights on each custom group, or had them."""
+    found: dict[str, list[ObjectRef]] = {}
+    for each in pod_sets(snapshot, None, PURPOSE):
+        lost = (rule for role in _unbound_roles_of(snapshot, each) for rule in role.rules or ())
+        rules = (*lost, *(grant.rule for grant in _rights(snapshot, each)))
+        for group in {group for rule in rules for group in _custom_groups(rule)}:
+            found.setdefault(group, []).append(each.ref)
+    return found
 
 
 @derived
@@ -124,13 +140,13 @@ def _attended_groups(snapshot: Snapshot) -> set[str]:
 
 
 @derived
-def _unbound_controller_roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
+def _unbound_roles(snapshot: Snapshot) -> list[Role]:
     bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
     return [
-        (ref, role)
-        for ref, role in grants.roles(snapshot)
-        if ref.key not in bound and not grants.is_for_people(role) and grants.are_known(snapshot)
-        if any(_custom_groups(each) - _attended_groups(snapshot) for each in role.rules or ())
+        role
+        for ref, role in (grants.roles(snapshot) if grants.are_known(snapshot) else ())
+        if ref.key not in bound and not grants.is_for_people(role)
+        if any(each.api_groups for each in role.rules or ())
     ]
 
 

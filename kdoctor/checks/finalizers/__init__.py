@@ -113,7 +113,7 @@ def _is_worth_a_closer_look(snapshot: Snapshot, deletion: Deletion) -> bool:
 
 def _held(snapshot: Snapshot, hold: Hold, deletion: Deletion) -> tuple[Finding, Cause]:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
-    if _is_worth_a_closer_look(snapshot, deletion):
+    if verdict.state == "gone" or _is_worth_a_closer_look(snapshot, deletion):
         verdict = identified_by_log(snapshot, hold, verdict)
     hopeless = verdict.state == "gone" or (deletion.supposed and verdict.state == "down")
     stuck = deletion.overdue or hopeless
@@ -150,6 +150,8 @@ def _emptied_by(snapshot: Snapshot, hold: Hold) -> datetime | None:
 
 def _live(snapshot: Snapshot, hold: Hold) -> Finding | None:
     verdict = verdict_on(snapshot, hold.entry, hold.finalizer)
+    if verdict.state == "gone":
+        verdict = identified_by_log(snapshot, hold, verdict)
     has = f"has the finalizer {hold.finalizer}, {_CONTROLLER[verdict.state]}"
     if verdict.state == "gone":
         says = f"{has}; deleting it will hang"

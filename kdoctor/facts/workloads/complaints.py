@@ -49,20 +49,15 @@ def _keeps_it_from_working(claim: Claim, account: str) -> bool:
     )
 
 
-def persistent_lines(snapshot: Snapshot, logs: Iterable[ContainerLog]) -> list[Said]:
-    """What it keeps failing at. One error at its start may be about an optional feature."""
-    return [
-        (log, line)
-        for log in logs
-        for line in (*log.claiming, *log.errors)
-        if line.persists and not line.is_from_before(snapshot.now - _RECENT)
-    ]
-
-
 @derived
 def standing_lack(snapshot: Snapshot, ref: ObjectRef) -> Lack | None:
-    running = (log for log in logs_of(snapshot, ref) if not log.query.has_ended)
-    return lack_in(snapshot, ref, persistent_lines(snapshot, running))
+    """What it keeps failing at. One error at its start may be about an optional feature."""
+    running = [log for log in logs_of(snapshot, ref) if not log.query.has_ended]
+    lines = [(log, line) for log in running for line in (*log.claiming, *log.errors)]
+    if not unserved.has_nothing_to_control(snapshot, account_of(snapshot, ref)):
+        since = snapshot.now - _RECENT
+        lines = [(log, e) for log, e in lines if e.persists and not e.is_from_before(since)]
+    return lack_in(snapshot, ref, [each for each in lines if not each[1].does_without])
 
 
 def is_overcome(snapshot: Snapshot, line: LogLine) -> bool:
@@ -94,8 +89,11 @@ def _complaint(
     summary = "Fix what its controller logs; the controller then tries again by itself"
     own_words = _quoting(snapshot, lines, "its controller logs", summary, is_fault=True)
     claims = [each for _, line in lines[:1] for each in line.claims]
-    if own_words and (lack := lack_of(snapshot, account_of(snapshot, ref), claims)):
-        return combined(replace(lack.cause, says=f"its controller {lack.cause.says}"), own_words)
+    account = account_of(snapshot, ref)
+    if own_words and (lack := lack_of(snapshot, account, claims)):
+        denied = lack.details.get("serviceAccount", account)
+        who = "its controller" if denied == account else f"its controller acts as {denied}, which"
+        return combined(replace(lack.cause, says=f"{who} {lack.cause.says}"), own_words)
     return own_words
 
 

@@ -104,12 +104,12 @@ def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool
         return LastWords(was_read=was_read)
     fatal: list[Said] = [(sources[0], line) for line in lines[:1] if line.is_fatal]
     lack = lack_in(snapshot, ref, fatal)
+    blamed = [(sources[0], line) for line in lines[:1]]
     # What it kept failing at comes next, unless it died of something else.
     if not lack and (crash.was_killed or not fatal or lines[0].persists):
         others = (*sources, *its_own, *logs)
         tried = [(log, e) for log in others for e in (*log.claiming, *log.errors) if e.persists]
-        last = [(sources[0], line) for line in lines[:1]]
-        lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, last)
-    was_lacking = (*lines[:1], *(e for e in sources[0].claiming if e.persists and not fatal))
-    is_over = not lack and any(is_overcome(snapshot, line) for line in was_lacking)
+        lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, blamed)
+        blamed += tried
+    is_over = not lack and any(is_overcome(snapshot, line) for _, line in blamed)
     return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over)

@@ -79,6 +79,9 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
     own_words = stems_of([name, home]) | stems_of(name.split("-"))
 
     is_of_an_add_on = any(each.group not in BUILT_IN_GROUPS for each in denied)
+    held = [each.rule for each in grants.held_by(snapshot, denied[0].account)]
+    # With other rights of the same sort, it has its role, and that role lacks a rule.
+    has_its_role = all(any(_is_akin(rule, each) for rule in held) for each in denied)
 
     def fits(ref: ObjectRef, role: Role) -> bool:
         rules = role.rules or ()
@@ -87,14 +90,20 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
             return False
         if ref.name == name:
             return True
-        is_named_for_it = not own_words.isdisjoint(phrases(ref.name))
         is_too_wide = any("*" in each.api_groups for each in rules)
-        is_spare = ref.key not in bound and not (is_too_wide or grants.is_for_people(role))
-        return is_spare and (is_named_for_it or is_of_an_add_on)
+        if ref.key in bound or is_too_wide or grants.is_for_people(role):
+            return False
+        is_related = is_of_an_add_on or not own_words.isdisjoint(phrases(ref.name))
+        return ref.name.startswith(name) or (is_related and not has_its_role)
 
     fitting = [(ref, role) for ref, role in grants.roles(snapshot) if fits(ref, role)]
     fitting.sort(key=lambda each: (each[0].name != name, -len(each[1].rules or ())))
     return (ref for ref, _ in fitting)
+
+
+def _is_akin(rule: PolicyRule, claim: Denied) -> bool:
+    is_narrowed = claim.group in BUILT_IN_GROUPS and claim.resource not in rule.resources
+    return claim.group in rule.api_groups and not is_narrowed
 
 
 def _bind(snapshot: Snapshot, role: ObjectRef, claim: Denied) -> Advice:

@@ -55,9 +55,9 @@ class Grant(Struct, frozen=True, gc=False):
 
 
 def is_for_people(role: Role) -> bool:
-    """Kubernetes' own roles, those that are added to them, and those that charts offer."""
-    marks = ("kubernetes.io/bootstrapping", f"{RBAC_GROUP}/aggregate-to-")
-    is_marked = any(key.startswith(marks) for key in role.metadata.labels)
+    """Kubernetes' own roles, those that are added to others, and those that charts offer."""
+    keys = role.metadata.labels
+    is_marked = "kubernetes.io/bootstrapping" in keys or any("aggregate-to-" in e for e in keys)
     return is_marked or not _PEOPLE.isdisjoint(words_of(role.name))
 
 

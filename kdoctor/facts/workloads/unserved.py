@@ -13,6 +13,7 @@ from kdoctor.model.words import some
 from kdoctor.resources.crds import CRDS
 
 _WATCHING = frozenset(["*", "watch"])
+_WRITING = frozenset(["*", "update", "patch"])
 AGGREGATED_GROUPS = {"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"}
 
 
@@ -52,6 +53,19 @@ def _unserved(snapshot: Snapshot, grant: grants.Grant) -> Iterator[str]:
             yield from (f"{plural}.{group}" for group in groups[:1])
 
 
+def has_nothing_to_control(snapshot: Snapshot, account: str) -> bool:
+    """Whether its role lets it update custom types, and the server has none of them."""
+    own = (each for each in grants.held_by(snapshot, account) if not each.is_for_viewers)
+    written = {
+        f"{plural}.{group}"
+        for rule in (each.rule for each in own if _WRITING.intersection(each.rule.verbs))
+        for group in set(rule.api_groups) - BUILT_IN_GROUPS
+        for plural in rule.resources
+        if "/" not in plural
+    }
+    return bool(written) and written <= set(watched_by_role(snapshot, account))
+
+
 def named_by_role(snapshot: Snapshot, account: str, text: str) -> list[Unserved]:
     """For an error in words that no pattern knows: its role's missing types that it mentions."""
     types = (name.partition(".") for name in watched_by_role(snapshot, account))
@@ -83,9 +97,21 @@ def cause_of(
         use = f" for {some(dict.fromkeys(kinds))}" if kinds else ""
         says = f"needs the {noun} {some(crds)}{use}, which {verb} missing"
         summary = f"Apply the {noun} {some(crds)} that came with this version of the controller"
+    elif first.name and first.group:
+        says = f"needs the CRD for {some(missing)}, which is missing"
+    confirm = _confirmation(snapshot, first, crds)
+    summary += ", and confirm it" if confirm else ""
     evidence = (f"the server does not serve {some(missing)}",) if crds else ()
     blockers = tuple(Blocker(crd_ref(name)) for name in crds)
-    return Cause(says, (Advice(summary),), evidence=evidence, blocked_by=blockers), crds
+    return Cause(says, (Advice(summary, confirm),), evidence=evidence, blocked_by=blockers), crds
+
+
+def _confirmation(snapshot: Snapshot, claim: Unserved, crds: Sequence[str]) -> str | None:
+    if claim.group and claim.version and not (claim.name or "").islower():
+        flags = [f"--require-api={claim.group}/{claim.version}/{claim.name or ''}".rstrip("/")]
+    else:
+        flags = [f"--require-crd={each}" for each in crds]
+    return snapshot.options.command("kdoctor", "check", "controllers", *flags) if flags else None
 
 
 def _is_built_in(snapshot: Snapshot, claim: Unserved) -> bool:

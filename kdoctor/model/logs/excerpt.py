@@ -29,6 +29,8 @@ _RETRIES = re.compile(
     r"(?i)failed to (?:list|watch)|before calling Start|get informer|retry|try again|requeu"
     r"|Reconciler error"
 )
+# Clients print the server's message, and then all of its Status once more.
+_STATUS_DUMP = re.compile(r"(?s)(?: Received status: |, \{'kind': 'Status').*")
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
 
 
@@ -41,6 +43,7 @@ class LogLine(Struct, frozen=True, omit_defaults=True):
     claims: tuple[Claim, ...] = ()
     is_fatal: bool = False  # it ended the program, and is no mere aftermath
     persists: bool = False  # the program keeps trying
+    does_without: bool = False  # it says that it goes on
 
     def is_from_before(self, moment: datetime | None) -> bool:
         return bool(self.last_at and moment and self.last_at < moment)
@@ -96,15 +99,17 @@ def _claims_of(record: Record) -> tuple[Claim, ...]:
 
 def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True) -> LogLine:
     latest = alike[-1]
-    text = " ".join(redact(latest.words).split()) if with_text else ""
+    text = " ".join(_STATUS_DUMP.sub("", redact(latest.words)).split()) if with_text else ""
     keeps_trying = len(alike) > 1 or bool(_RETRIES.search(latest.words))
+    does_without = bool(_DOES_WITHOUT.search(latest.words))
     return LogLine(
         text=text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ...",
         count=len(alike),
         last_at=latest.time,
         claims=_claims_of(latest),
         is_fatal=is_last or (latest.level == "fatal" and not _is_aftermath(latest)),
-        persists=keeps_trying and not _DOES_WITHOUT.search(latest.words),
+        persists=keeps_trying and not does_without,
+        does_without=does_without,
     )
 
 

@@ -155,3 +155,45 @@ def test_an_error_that_a_framework_keeps_on_the_object_counts(fields):
 def test_a_copy_of_the_object_in_an_annotation_is_not_quoted():
     copy = {"x.org/last-handled": '{"spec": {"message": "failed hunter2"}}', "x.org/note": "error"}
     assert "annotation" not in repr(held("", stuck(metadata={"annotations": copy})))
+
+
+def test_one_warning_is_enough_if_it_has_nothing_else_to_control():
+    log = f"{ago(days=3)} WARNING Unresolved resources: Selector(group='acme.io', name='gadgets')"
+    [finding] = found({"main": log}, rules=[GADGETS])
+    assert finding.details["crds"] == ["gadgets.acme.io"]
+
+
+def test_a_second_role_that_has_lost_its_binding_is_a_sign_and_the_cure():
+    second = objects.cluster_role("acme-operator-rw", objects.rule([""], ["secrets"]))
+    [finding] = found({"main": NO_SECRETS}, rules=[WIDGETS], more=[second])
+    assert "--clusterrole=acme-operator-rw" in finding.fix.command
+
+
+@pytest.mark.parametrize("name", ["acme-extras", "acme-operator-sprocket-editor"])
+def test_a_lacking_rule_is_not_cured_with_a_role_that_was_never_its_own(name):
+    other = objects.cluster_role(name, objects.rule(["acme.io"], verbs=["*"]))
+    log = failed_watch(denial("list", "sprockets", "acme.io"))
+    [finding] = found({"main": log}, more=[other])
+    assert "--resource=sprockets.acme.io" in finding.fix.command
+
+
+def test_a_denial_to_an_account_that_it_impersonates_names_that_account():
+    refusal = denial("delete", "configmaps", namespace="shop", account="shop:deployer")
+    finding = held(f"ERROR [shop/a] {refusal}", stuck())
+    assert "acts as shop/deployer, which may not delete configmaps in shop" in finding.message
+
+
+@pytest.mark.parametrize("finalizer", ["kopf.zalando.org/KopfFinalizerMarker", "other.org/hold"])
+def test_the_log_tells_a_controller_that_may_no_longer_write(finalizer):
+    reading = objects.rule(["acme.io"], ["widgets"], ["list", "watch"])
+    log = f"ERROR [shop/a] will retry: {denial('patch', 'widgets', 'acme.io', 'shop')}"
+    widget = deleted(objects.widget("shop/a", finalizers=[finalizer]))
+    *_, finding = found({"main": log}, rules=[reading], more=[widget], check="finalizers")
+    assert finding.code == "finalizer-controller-running"
+    assert "may not patch widgets.acme.io" in finding.message
+
+
+def test_restarts_for_what_a_sibling_lacked_are_over_once_that_is_there():
+    logs = {"main": failed_watch(NO_GADGETS.replace("Gadget", "Widget"))}
+    logs["proxy previous"] = "ERROR connection refused\n" * 2
+    assert found(logs, container(), container("proxy", restarts=4)) == ()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kdoctor.checks.controllers import operators
 from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold, holds
 from kdoctor.facts.workloads.complaints import complaint_about
@@ -10,8 +11,8 @@ from kdoctor.facts.workloads.health import CRASHES, failure_of
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Blocker
 from kdoctor.model.grouping import grouped
-from kdoctor.model.logs.claims import Denied
-from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.logs.claims import Claim, Denied
+from kdoctor.model.refs import Key, ObjectRef, Resource
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 
 _MOST_OBJECTS = 20  # of each finalizer, that a log is searched for
@@ -59,15 +60,31 @@ def _failure(snapshot: Snapshot, controller: ObjectRef) -> Cause | None:
 
 def identified_by_log(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Verdict:
     """A controller that has lost its rights cannot be told by them, but its log names the type."""
-    resource = hold.entry.resource
-    suspects = verdict.suspects[:_MOST_WORKLOADS]
-    failures = for_each(lambda each: failure_of(snapshot, each, True), suspects)
-    for ref, failure in zip(suspects, failures, strict=True):
+    if verdict.state not in ("unknown", "gone"):
+        return verdict
+    return _denied_the_type(snapshot, hold.entry.resource, verdict.suspects) or verdict
+
+
+@derived
+def _denied_the_type(
+    snapshot: Snapshot, resource: Resource, suspects: tuple[ObjectRef, ...]
+) -> Verdict | None:
+    others = operators.by_group(snapshot).get(resource.group, ())
+    refs = list(dict.fromkeys((*suspects, *others)))[:_MOST_WORKLOADS]
+    failures = for_each(lambda each: failure_of(snapshot, each, True), refs)
+    for ref, failure in zip(refs, failures, strict=True):
         claims = failure.lack.claims if failure and failure.lack else ()
-        if any(isinstance(each, Denied) and each.group == resource.group for each in claims):
-            crashes = failure and failure.shows_as == "crashes"
-            evidence = (
-                f"{ref} is its controller, since it asks for {resource.group or resource.name}"
+        if failure and any(_is_on(resource, each) for each in claims):
+            evidence = f"{ref} is its controller, since it asks for types of that API group"
+            return Verdict(
+                "down" if failure.shows_as == "crashes" else "running", (evidence,), (ref,)
             )
-            return Verdict("down" if crashes else "running", (evidence,), (ref,))
-    return verdict
+    return None
+
+
+def _is_on(resource: Resource, claim: Claim) -> bool:
+    """Every controller asks for built-in types, so there only a write to this very type counts."""
+    if not isinstance(claim, Denied) or claim.group != resource.group:
+        return False
+    is_a_write = claim.verb in ("update", "patch") and claim.resource == resource.plural
+    return is_a_write or not resource.built_in
