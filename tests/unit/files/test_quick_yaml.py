@@ -146,7 +146,8 @@ def test_what_charts_usually_render_is_read_quickly(mocker):
 def test_a_large_stream_gives_the_same_objects_and_lines(odd):
     one = '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "%s"}}' % ("x" * 99_000)
     block = "apiVersion: v1\nkind: Secret\nmetadata: {name: b}\ndata:\n  a: |+\n    x\n\n"
-    text = f"---\n# Source: a\n\n{one}\n---\n{block}---\n---\n{one}\n{odd.replace('%s', one)}---\n{one}"
+    last = f"{odd.replace('%s', one)}---\n{one}"
+    text = f"---\n# Source: a\n\n{one}\n---\n{block}---\n---\n{one}\n{last}"
     quick, slow = (
         [(e.value, e.line()) for e in read(text, "f")] for read in (parse_objects, parse)
     )
