@@ -7,7 +7,7 @@ from kdoctor.facts.installations.deleting import absent, releases_of
 from kdoctor.facts.installations.helm.releases import names_by_type, release_ref, releases
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix, Result
+from kdoctor.model.findings import Blocker, Finding, Fix, Passed, Result
 from kdoctor.model.preflight import Deleting, Refusal
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.release import Release
@@ -31,6 +31,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     refusals = list(preflight.refusals)
     if preflight.deleting:
         refusals += _nothing_to_delete(snapshot, preflight.deleting)
+        if not (preflight.deleting.objects or preflight.deleting.releases or preflight.gaps):
+            yield Passed("The command selects no objects, so it would delete nothing.")
     for release in _read_by_helm(snapshot):
         refusals += _unreadable_for_helm(snapshot, release)
     yield from preflight.gaps

@@ -89,8 +89,15 @@ def preflight(
     line, own = read_command(words or ())
     access = _together(own, connection, namespace)
     require_namespace_name(access.namespace or None)
-    if offline and line.subcommand in ("uninstall", "delete"):
-        raise KdoctorError(f"`{line.program} {line.subcommand}` cannot be judged with --offline.")
+    about_manifests = {
+        "--offline": offline,
+        "--target-version": target_version,
+        "--rehearse": rehearse,
+        "--rendered": rendered,
+    }
+    flag = next(filter(about_manifests.get, about_manifests), "")
+    if flag and line.subcommand in ("uninstall", "delete"):
+        raise KdoctorError(f"{flag} cannot be used with `{line.program} {line.subcommand}`.")
     registry, scope = load_registry(), Scope(exclude=exclude, config_file=config_file)
     connection = connection.with_access(access)
     options = structs.replace(
@@ -120,8 +127,8 @@ def preflight(
     names = [n for n, c in registry.checks.items() if c.implied_by and c.implied_by(change, ())]
     options = structs.replace(options, skip=tuple(n for n in options.skip if n not in names))
     job = check.Job(registry, names, {}, gate, 0)
-    report = check.check(_source(live, rehearse), options, job, tell)
-    report = without_values(report, proposal.values, change)
+    run = partial(check.check, _source(live, rehearse), options, job, tell)
+    report = without_values(run, proposal.values, options)
     reporting.print(report, gate)
     raise Exit(gate.exit_code(report))
 

@@ -47,6 +47,7 @@ def propose(
             namespace=namespace,
             cluster=cluster and cache(cluster),
             offline_minor=minor,
+            is_minor_assumed=not (cluster or target_minor),
             offline_apis=partial(_served_by, minor),
             seconds=seconds,
             scratch=Path(scratch),

@@ -1,60 +1,66 @@
-"""Takes a chart's values out of a report, wherever a server, a webhook or a check has put them."""
+"""Keeps a chart's values out of a report, wherever a server, a webhook or a check puts them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
 from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.given_values import Concealer, is_telling
-from kdoctor.model.options import Change
+from kdoctor.model.given_values import Concealer
+from kdoctor.model.options import Options
+from kdoctor.model.redaction import hiding
 from kdoctor.model.report import Report
+from kdoctor.model.secret_values import SHORTEST, SecretValues
 
 Hide = Callable[[str], str]
 
 _FIELD_PATH = re.compile(r"(?<![\w.])\.?(?:spec|metadata|data)\.[\w.\[\]]+")
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
 
 
-def without_values(report: Report, values: Collection[str], change: Change) -> Report:
+def without_values(
+    check: Callable[[], Report], values: Collection[str], options: Options
+) -> Report:
     """The names of objects stay, also if they come from a value: no finding could do without."""
-    if not values:
-        return report
-    names = "\n".join({*_names(report, change)})
-    unnamed = [each for each in values if each not in names]
-    in_quotes = Concealer(each for each in unnamed if is_telling(each, in_own_sentence=False))
-    in_sentences = Concealer(each for each in unnamed if is_telling(each, in_own_sentence=True))
+    values = _but(_names(options), (each for each in values if len(each.strip()) >= SHORTEST))
+    with hiding(SecretValues([{"kind": "Secret", "stringData": dict(enumerate(values))}])):
+        report = check()
+    # Quotes have lost all values by now. In kdoctor's own sentences, "delete" is only a word.
+    names = (part or "" for finding in report.findings for part in finding.object.key)
+    concealer = Concealer(_but(names, (each for each in values if not _PLAIN_WORD.fullmatch(each))))
 
     def hide(text: str) -> str:
-        """kdoctor's own words, such as "delete", must survive a value that is spelled alike."""
-        own = in_sentences(text, _FIELD_PATH)
-        return re.sub(r'".*"', lambda quote: in_quotes(quote[0], _FIELD_PATH), own)
-
-    def hide_all(text: str) -> str:
-        return in_quotes(text, _FIELD_PATH)
+        return concealer(text, _FIELD_PATH)
 
     return replace(
         report,
-        findings=tuple(_finding(each, hide, hide_all) for each in report.findings),
-        ignored=tuple((_finding(each, hide, hide_all), rule) for each, rule in report.ignored),
+        findings=tuple(_finding(each, hide) for each in report.findings),
+        ignored=tuple((_finding(each, hide), rule) for each, rule in report.ignored),
         unread=tuple(structs.replace(each, message=hide(each.message)) for each in report.unread),
         untested=tuple(structs.replace(e, message=hide(e.message)) for e in report.untested),
         notes=tuple(map(hide, report.notes)),
-        next_command=report.next_command and hide(report.next_command),
+        next_command=_within(report.next_command, hide),
     )
 
 
-def _names(report: Report, change: Change) -> Iterator[str]:
-    yield from change.files
-    yield from getattr(change.command, "chart_words", ())
-    for manifest in change.manifests:
+def _but(names: Iterable[str], values: Iterable[str]) -> list[str]:
+    """The values that are no part of a name."""
+    together = "\0".join(set(names))
+    return [each for each in values if each not in together]
+
+
+def _names(options: Options) -> Iterator[str]:
+    """With what a suggested command needs, such as the context."""
+    yield from (value for _, value in options.flags)
+    yield from getattr(options.change.command, "chart_words", ())
+    for manifest in options.change.manifests:
         yield from (manifest.api_version, manifest.kind, manifest.name, manifest.namespace or "")
-    for finding in report.findings:
-        yield from (part or "" for part in finding.object.key)
+        yield from (manifest.location.file, manifest.location.template or "")
 
 
-def _finding(finding: LinkedFinding, hide: Hide, hide_all: Hide) -> LinkedFinding:
+def _finding(finding: LinkedFinding, hide: Hide) -> LinkedFinding:
     fix = finding.fix and structs.replace(
         finding.fix,
         summary=hide(finding.fix.summary),
@@ -69,8 +75,8 @@ def _finding(finding: LinkedFinding, hide: Hide, hide_all: Hide) -> LinkedFindin
         finding,
         message=hide(finding.message),
         brief=hide(finding.brief),
-        evidence=_within(finding.evidence, hide_all),
-        details=_within(finding.details, hide_all),
+        evidence=_within(finding.evidence, hide),
+        details=_within(finding.details, hide),
         advice=tuple(advice),
         fix=fix,
     )
@@ -79,6 +85,6 @@ def _finding(finding: LinkedFinding, hide: Hide, hide_all: Hide) -> LinkedFindin
 def _within(node: Any, hide: Hide) -> Any:
     if isinstance(node, dict):
         return {key: _within(each, hide) for key, each in node.items()}
-    if isinstance(node, list | tuple):
+    if type(node) in (list, tuple):
         return type(node)(_within(each, hide) for each in node)
     return hide(node) if isinstance(node, str) else node

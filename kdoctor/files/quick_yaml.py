@@ -62,7 +62,7 @@ def parse_objects(text: str, file: str) -> list[Document]:
         return parse(text, file)
     refuse_if_huge(text, file)
     starts = [0, *(found.start() + 1 for found in re.finditer("\n---\n", text)), len(text)]
-    large, rest, line = [], [], 1
+    large, rest, line = list[Document](), [], 1
     for piece in (text[start:end] for start, end in pairwise(starts)):
         document = _large_object(piece, line)
         large += filter(None, [document])

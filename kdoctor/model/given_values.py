@@ -4,16 +4,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from kdoctor.model.redaction import REDACTED, redact
-from kdoctor.model.secret_values import SHORTEST, Spellings
+from kdoctor.model.secret_values import Spellings
 
 # What Go's parsers and a schema's validator copy from the input, which may be part of a value.
 _COPIED = re.compile(
     r"(?<=!!str `)[^`]*|(?<=!!int `)[^`]*|(?<=unknown anchor ')[^']*|(?<=invalid map key: ).*"
-    r"|(?<=: got )[-\d.,]+(?=, want)"
+    r"|(?<=: got )[-\d]\S*(?=, want)"
 )
 # Where in the chart it went wrong, which a short value must not garble.
-_PLACES = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|\bline \d+|<\$?\w*\.[\w.]+>|at '/\S*'")
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
+_PLACES = re.compile(
+    r"[\w./-]+/templates/[\w./-]+(?::\d+)*|\bline \d+|<\$?\w*\.[\w.]+>|at '/\S*'"
+    r"|^chart requires kubeVersion: .*"
+)
 
 
 def leaves(node: object) -> Iterator[str]:
@@ -22,6 +24,8 @@ def leaves(node: object) -> Iterator[str]:
             yield from leaves(each)
     elif node is not None and not isinstance(node, bool):
         yield str(node)
+        if isinstance(node, int | float) and abs(node) >= 1e6:  # as Go prints a float
+            yield re.sub(r"\.?0*e", "e", f"{node:.14e}")
 
 
 class Concealer:
@@ -46,8 +50,3 @@ class Concealer:
 def from_a_program(error: str, values: Collection[str]) -> str:
     """Helm's own words, in which even a short value is hidden."""
     return redact(Concealer(values)(_COPIED.sub(REDACTED, error), _PLACES)) if error else ""
-
-
-def is_telling(value: str, in_own_sentence: bool) -> bool:
-    """Whether text that holds it must have got it from the values, and not by chance."""
-    return len(value.strip()) >= SHORTEST and not (in_own_sentence and _PLAIN_WORD.fullmatch(value))

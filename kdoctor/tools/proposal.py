@@ -18,6 +18,7 @@ class Setting:
     namespace: str  # the command's, or else the context's
     cluster: Callable[[], Snapshot] | None  # its version and its APIs. None with --offline.
     offline_minor: int  # the Kubernetes version to render for, if there is no cluster
+    is_minor_assumed: bool  # the user named none
     offline_apis: Callable[[set[str]], set[str]]  # what that serves, given what Helm assumes
     seconds: float | None  # for each program that is started
     scratch: Path  # a private folder that goes with the run

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from kdoctor.files.chart_archive import ChartFiles, read_chart_files
 from kdoctor.files.charts import with_chart
 from kdoctor.model.chart import HelmCommand, keys_of
 from kdoctor.model.errors import KdoctorError
@@ -23,13 +22,27 @@ from kdoctor.tools.helm.fetching import chart_words, credentials_in, fetch_chart
 from kdoctor.tools.helm.history import Course
 from kdoctor.tools.helm.locations import located
 from kdoctor.tools.helm.program import Helm, as_data
-from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering
+from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering, uses_lookup
 from kdoctor.tools.helm.values import Values, read_values, with_old
 from kdoctor.tools.proposal import Proposal, Setting
 
 RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 
-_LOOKUP = re.compile(rb'\blookup\s+["`$(.]')
+# By how Helm's error starts: what is wrong, and the cure.
+_FAULTS = {
+    "chart requires kubeVersion": (
+        "the chart does not support this version of Kubernetes",
+        "Choose another version of the chart",
+    ),
+    "values don't meet": ("the values do not fit the chart's schema", "Correct the values"),
+    "an error occurred while checking for chart dependencies": (
+        "a dependency of the chart is missing",
+        "Run `helm dependency build`, or add --dependency-update",
+    ),
+    "unable to build": ("it cannot use all of the manifests", "Correct the chart or the values"),
+    "": ("the chart fails to render", "Correct the chart or the values"),
+}
+_WHATEVER_THE_VALUES = ("parse error", "chart requires", "an error occurred while checking")
 
 
 def deployment(helm: Helm, line: CommandLine, setting: Setting) -> Proposal:
@@ -84,7 +97,7 @@ class _Deployment:
         if self._is_blind:
             course, values = history.blind_course(line), read_values(helm, line, scratch)
             if course.action == "upgrade" and _reuses_values(line, values):
-                self._lacks_old_values = True
+                self._lacks_old_values = not line.is_on("--install")  # which must do without
                 old = "the release's old values, which this command would reuse (--offline)."
                 self._gaps.append(Untested(None, "offline", old))
             return course, values
@@ -139,33 +152,38 @@ class _Deployment:
     def _manifests(
         self, rendering: Rendering, chart: Path, hidden: set[str]
     ) -> tuple[Manifest, ...]:
-        says = from_a_program(rendering.error, hidden)
         try:
             manifests = rendering.manifests
         except KdoctorError as error:
             manifests = []
             why = f"the chart renders something that is no Kubernetes object ({error})"
             self._refuse(from_a_program(why, hidden), "", "Correct the chart or the values")
-        if says and (rendering.is_a_guess or self._lacks_old_values):
-            why = f"the chart cannot be rendered as Helm would, and so fails with {quoted(says)}"
-            self._gaps.append(Unread(f"release/{self._name}", "unrendered", why))
-        elif says:
-            kinds = {*NO_SUCH_KIND.findall(rendering.error)}
-            causes = tuple(
-                Blocker(ObjectRef(each.group, each.kind, home, each.name))
-                for each in manifests
-                if (each.kind, each.api_version) in kinds
-                for home in {each.namespace, each.namespace or self._setting.namespace}
-            )
-            why = (
-                "the server does not serve all its kinds" if kinds else "the chart fails to render"
-            )
-            self._refuse(why, says, "Correct the chart or the values", causes)
-        elif rendering.without_lookup and _looks_up(read_chart_files(chart)):
+        if rendering.error:
+            self._explain(rendering, manifests, from_a_program(rendering.error, hidden))
+        elif rendering.without_lookup and uses_lookup(chart):
             what = f"what the chart's `lookup` finds: {rendering.without_lookup}."
             self._gaps.append(Untested(None, "lookup", what))
         printed = PrintedRelease(self._name, self._setting.namespace)
         return tuple(located(manifests, printed, Path(self._line.arguments[-1])))
+
+    def _explain(self, rendering: Rendering, manifests: list[Manifest], says: str) -> None:
+        error = rendering.error.replace("An error", "an error")
+        if error.startswith("chart requires kubeVersion") and self._setting.is_minor_assumed:
+            raise KdoctorError(f"Give --target-version, since Helm says {quoted(says)}.")
+        is_a_guess = rendering.is_a_guess or self._lacks_old_values
+        if is_a_guess and not error.startswith(_WHATEVER_THE_VALUES):
+            why = f"the chart cannot be rendered as Helm would, and so fails with {quoted(says)}"
+            self._gaps.append(Unread(f"release/{self._name}", "unrendered", why))
+            return
+        kinds = {*NO_SUCH_KIND.findall(error)}
+        causes = tuple(
+            Blocker(ObjectRef(each.group, each.kind, home, each.name))
+            for each in manifests
+            if (each.kind, each.api_version) in kinds
+            for home in {each.namespace, each.namespace or self._setting.namespace}
+        )
+        why, cure = next(each for start, each in _FAULTS.items() if error.startswith(start))
+        self._refuse(why, says, cure, causes)
 
     def _refuse_impossible_forcing(self, command: HelmCommand) -> None:
         """Helm 4 notices these only once it applies."""
@@ -173,16 +191,22 @@ class _Deployment:
             return
         if command.force_replace and command.force_conflicts:
             raise KdoctorError("Helm's --force-replace cannot be used with --force-conflicts.")
-        if command.action == "install" or not command.force_replace:
-            return
         server_side = command.server_side
-        if server_side is None and not self._is_blind:
+        if command.action == "install" or (server_side is None and self._is_blind):
+            return
+        if server_side is None:
             server_side = "server-side apply" in self._helm.run("get", "metadata", self._name).out
-        if server_side:
+        if server_side and command.force_replace:
             self._refuse(
                 "--force-replace does not work with server-side apply, which it would use",
                 "cannot use server-side apply and force replace together",
                 "Add --server-side=false, or use --force-conflicts instead",
+            )
+        if command.force_conflicts and not server_side:
+            self._refuse(
+                "--force-conflicts needs server-side apply, which it would not use",
+                "forceConflicts enabled when serverSideApply disabled",
+                "Add --server-side=true, or drop --force-conflicts",
             )
 
     def _refuse(self, why: str, quote: str, cure: str, causes: tuple[Blocker, ...] = ()) -> None:
@@ -219,8 +243,3 @@ def _release_name(helm: Helm, line: CommandLine) -> str:
             "A release's name must be at most 53 lower-case letters, digits, dashes and dots."
         )
     return name
-
-
-def _looks_up(chart: ChartFiles) -> bool:
-    templates = (text for path, text in chart.files.items() if path.startswith("templates/"))
-    return any(map(_LOOKUP.search, templates)) or any(map(_looks_up, chart.subcharts))

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import ValidationError
 
+from kdoctor.files.chart_archive import ChartFiles, read_chart_files
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load_outlines
 from kdoctor.model.errors import KdoctorError
@@ -31,6 +32,7 @@ NO_SUCH_KIND = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
 _LOOKS_UP_SINCE = 3, 13  # --dry-run=server
 _MAY_NOT_LOOK_UP = re.compile(r"(?s)error calling lookup: .*(forbidden|Unauthorized)")
 _NO_ANSWER = re.compile(r"(?i)cluster unreachable|reachability check failed|could not get server")
+_LOOKUP = re.compile(rb'\blookup\s+["`$(.]')
 _OUTLINE = re.compile(r"(?m)^(?:# Source|apiVersion|kind): .*")
 
 
@@ -61,10 +63,7 @@ class Renderer:
 
     def render(self) -> Rendering:
         if self.setting.cluster is None:
-            version = f"v1.{self.setting.offline_minor}.0"
-            apis = self.setting.offline_apis(set(self.helm.evaluate(".Capabilities.APIVersions")))
-            rendering = self._told(version, apis, looks_up=False)
-            return replace(rendering, without_lookup="it needs a cluster (--offline)")
+            return self._offline()
         validate = ["--validate"] if self.helm.major == 3 else []
         first = self._template(*validate, *self._lookups)
         if _NO_ANSWER.search(first.error):
@@ -79,6 +78,15 @@ class Renderer:
         second = self._for_the_cluster(brought)
         is_alike = _OUTLINE.findall(first.text) == _OUTLINE.findall(second.text)
         return first if is_alike or (second.error and second.without_lookup) else second
+
+    def _offline(self) -> Rendering:
+        version = f"v1.{self.setting.offline_minor}.0"
+        apis = self.setting.offline_apis(set(self.helm.evaluate(".Capabilities.APIVersions")))
+        rendering = self._told(version, apis, looks_up=False)
+        if rendering.error and self.course.action == "upgrade" and uses_lookup(self.chart):
+            # Many charts refuse an upgrade in which `lookup` finds no password.
+            rendering = replace(self, course=Course("install"))._told(version, apis, looks_up=False)
+        return replace(rendering, without_lookup="it needs a cluster (--offline)")
 
     def _despite(self, first: Rendering) -> Rendering:
         """Helm's refusal must not hide the manifests, and may not be one in the real command."""
@@ -144,6 +152,14 @@ class Renderer:
         if not (defined and self.setting.cluster):
             return set()
         return _apis_of(defined) - _apis_of(self.setting.cluster().discovery.resources)
+
+
+def uses_lookup(chart: Path) -> bool:
+    def within(files: ChartFiles) -> bool:
+        templates = (text for path, text in files.files.items() if path.startswith("templates/"))
+        return any(map(_LOOKUP.search, templates)) or any(map(within, files.subcharts))
+
+    return within(read_chart_files(chart))
 
 
 def _apis_of(resources: Iterable[Resource]) -> set[str]:

@@ -96,8 +96,9 @@ def test_a_pending_release_and_impossible_forcing(cluster, api, before):
     charts.install(cluster, chart)
     words = "helm", "upgrade", "acme", chart, "-n", "ops"
     if cluster.run("helm", "version", "--short").stdout.startswith("v4"):
-        (refusal,) = change_by(cluster.environment, *words, "--force").preflight.refusals
-        assert refusal.quote in cluster.run(*words, "--force", check=False).stderr
+        for flags in (["--force"], ["--force-conflicts", "--server-side=false"]):
+            (refusal,) = change_by(cluster.environment, *words, *flags).preflight.refusals
+            assert refusal.quote in cluster.run(*words, *flags, check=False).stderr
     leave_pending(api)
     found = before(*words)
     refusal = found.finding(code="command-refused")

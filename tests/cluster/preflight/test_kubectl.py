@@ -77,9 +77,9 @@ def test_pruning(cluster, api, before, how):
     assert not api.get(bystander)["metadata"].get("deletionTimestamp")
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
+def test_commands_that_kubectl_refuses_too(cluster):
+    write(Path("x"), objects.config_map("a"))
+    for words in (
         "apply -f x --force-conflicts",
         "apply -f x --prune",
         "apply -f x --prune --all --server-side",
@@ -89,13 +89,10 @@ def test_pruning(cluster, api, before, how):
         "delete gizmos a",
         "delete gizmos --all",
         "delete configmap a -A",
-    ],
-)
-def test_commands_that_kubectl_refuses_too(cluster, words):
-    write(Path("x"), objects.config_map("a"))
-    with pytest.raises(KdoctorError):
-        change_by(cluster.environment, "kubectl", *words.split())
-    assert cluster.run("kubectl", *words.split(), check=False).returncode == 1
+    ):
+        with pytest.raises(KdoctorError):
+            change_by(cluster.environment, "kubectl", *words.split())
+        assert cluster.run("kubectl", *words.split(), check=False).returncode == 1
 
 
 def test_delete_selects_what_kubectl_selects(cluster, api):

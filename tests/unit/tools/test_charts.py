@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.given_values import from_a_program
+from kdoctor.model.given_values import from_a_program, leaves
 from tests.conformance.sources import serving
 from tests.lab import objects
 from tests.lab.proposals import change_by
@@ -159,8 +159,22 @@ def test_a_flag_of_the_other_helm_is_refused():
             "cannot unmarshal !!str `<redacted>` into x",
         ),
         ("- at '/a': 'TR0UB4DOR' does not match", SECRET, "- at '/a': '<redacted>' does not match"),
+        ("maximum: got 9.8765\u00d710\u2079, want 5", "1", "maximum: got <redacted>, want 5"),
+        ("bad pin 1.2345678e+07", 12345678, "bad pin <redacted>"),
         ("bad: second line", "first\nsecond line\n", "bad: <redacted>"),
     ],
 )
 def test_helms_words_lose_the_values(error, value, shown):
-    assert from_a_program(error, [value]) == shown
+    assert from_a_program(error, [*leaves(value)]) == shown
+
+
+def test_what_is_unknown_offline_is_no_refusal(helm):
+    lost = 'and .Release.IsUpgrade (not (lookup "v1" "Secret" "a" "b"))'
+    wants = "{{ if " + lost + ' }}{{ fail "no password" }}{{ end }}'
+    write({"acme/templates/b.yaml": wants + '{{ $_ := required "give it" .Values.a }}'})
+    assert helm.change("upgrade", "x", "acme", "--set", "a=b").manifests
+    blind = helm.change("upgrade", "x", "acme").preflight
+    assert (blind.refusals, blind.gaps[-1].reason) == ((), "unrendered")
+    write({"acme/Chart.yaml": CHART.replace("}", ", kubeVersion: <1.30.0}")})
+    with pytest.raises(KdoctorError, match=r"Give --target-version, .*<1\.30\.0"):
+        helm.change("install", "x", "acme")
