@@ -267,6 +267,12 @@ def test_a_custom_object_that_is_in_order(status):
     assert Gate("warning").exit_code(report) == 0
 
 
+def test_a_node_that_has_stopped_reporting():
+    node = manifest("v1", "Node", "n2", status={"conditions": conditions(Ready="Unknown: silent")})
+    found = finding("node/n2", node)
+    assert (found.severity, 'says "silent"' in found.message) == ("error", True)
+
+
 def test_a_cron_job_is_judged_by_its_latest_job():
     cron = with_uid(manifest("batch/v1", "CronJob", "shop/nightly", spec={}))
 

@@ -54,7 +54,7 @@ def unstated(snapshot: Snapshot, entry: Entry, obj: Readiness, follow: Follow) -
     """For an object whose status does not tell. Many types are only settings, and never get one."""
     ref = entry.ref
     if not obj.stated.has_status and _awaits_status(snapshot, entry):
-        return State(NOT_READY, "it has no status", is_unseen=True)
+        return State(NOT_READY, "it has no status, so no operator has looked at it", is_unseen=True)
     if obj.stated.has_status and any(_is_own_failure(e) for e in remarks_on(snapshot, ref)):
         return State("reports a failure")
     part = follow(relatives.parts_of(snapshot, ref))
@@ -88,7 +88,7 @@ def by_own_words(snapshot: Snapshot, ref: ObjectRef, state: State) -> Cause:
     remarks = own_words(snapshot, ref, state)[:_MOST_REMARKS]
     said = [*map(told, remarks)]
     first, *more = [state.detail, *said] if state.is_unseen or not said else said
-    is_fault = not state.is_unseen and any(each.failing for each in remarks)
+    is_fault = not state.is_unseen and (ref.kind == "Node" or any(each.failing for each in remarks))
     cure = "Fix what it reports" if is_fault else "Read its status and its Events"
     return Cause(
         stating(ref, state.words, first),
@@ -152,7 +152,8 @@ def _failing_operator(snapshot: Snapshot, verdict: Verdict) -> Trouble | None:
 
 def _with_operator(snapshot: Snapshot, cause: Cause, verdict: Verdict) -> Cause:
     if not verdict.workloads:
-        return replace(cause, evidence=(*cause.evidence, *verdict.evidence[:1]))
+        lead = "its operator is gone, so this will not change: " if verdict.state == "gone" else ""
+        return replace(cause, evidence=(*cause.evidence, lead + verdict.evidence[0]))
     operator = verdict.workloads[0]
     read = Advice("Read its operator's log", logs_command(snapshot, operator))
     return replace(
