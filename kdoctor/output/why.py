@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from kdoctor.model.check import says_what_is_wrong
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
@@ -16,11 +18,25 @@ _STATES = {"error": "does not work", "warning": "has a problem", "info": "has a 
 
 def why_lines(subject: ObjectRef, report: Report, verbose: bool = False) -> Iterator[Line]:
     """The subject, with what holds it beneath."""
+    report = report if verbose else _without_ways_to_delete(subject, report)
     by_id = {finding.id: finding for finding in report.findings}
     causes = {cause for finding in report.findings for cause in finding.caused_by}
     tree = Tree(lambda f: [by_id[c] for c in f.caused_by if c in by_id], "Because: ", verbose)
     tops = [finding for finding in report.findings if finding.id not in causes]
     return page(report, tree, tops, _verdict(subject, report), with_coverage=not report.findings)
+
+
+def _without_ways_to_delete(subject: ObjectRef, report: Report) -> Report:
+    """Whoever asks about a broken operator must not take its removal for the cure."""
+    own = (each for each in report.findings if says_what_is_wrong(report.checks, subject, each))
+    if all(each.severity == "info" for each in own):
+        return report
+    of_consequences = {check.name for check in report.checks if check.follows_subject}
+    findings = (
+        structs.replace(each, fix=None) if each.check in of_consequences else each
+        for each in report.findings
+    )
+    return replace(report, findings=tuple(findings))
 
 
 def _verdict(subject: ObjectRef, report: Report) -> str:

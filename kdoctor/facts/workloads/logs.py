@@ -55,7 +55,7 @@ def live_pods(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     pods = pods_of(snapshot, ref)
     if ref.kind in ("Pod", "Job", "CronJob"):
         return sorted(pods, key=lambda pod: trouble(pod)[0])
-    return sorted((pod for pod in pods if not (pod.has_finished or has_ended(pod))), key=trouble)
+    return sorted((pod for pod in pods if not has_ended(pod)), key=trouble)
 
 
 def logs_of(

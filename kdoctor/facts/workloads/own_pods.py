@@ -1,6 +1,6 @@
 """The pods of a workload, by their owners: charts give unrelated pods the same labels."""
 
-from kdoctor.facts.workloads.workloads import pod_sets
+from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
@@ -16,12 +16,27 @@ def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     if ref.kind == "Pod":
         return [pod for pod in pods if pod.name == ref.name]
     own = [pod for pod in pods if any(_is_of(ref, e) for e in pod.metadata.owner_references)]
-    if not own and (ownerless := [pod for pod in pods if not pod.metadata.owner_references]):
-        sets = [e for e in pod_sets(snapshot, ref.namespace, _PURPOSE) if e.ref.key == ref.key]
-        own = [p for p in ownerless if any(e.has_pod(p.object, p.metadata.labels) for e in sets)]
+    if not own and pods:
+        sets = pod_sets(snapshot, ref.namespace, _PURPOSE)
+        alike = (
+            p
+            for e in sets
+            if e.ref.key == ref.key
+            for p in pods
+            if e.has_pod(p.object, p.metadata.labels)
+        )
+        own = [pod for pod in alike if not _is_anothers(pod, sets)]
     return sorted(
         own,
         key=lambda p: (has_ended(p), snapshot.age(p.metadata.creation_timestamp or snapshot.now)),
+    )
+
+
+def _is_anothers(pod: PodHealth, sets: list[Workload]) -> bool:
+    """A ReplicaSet that its Deployment has adopted may have any name."""
+    return any(
+        owner.kind != "ReplicaSet" or any(_is_of(each.ref, owner) for each in sets)
+        for owner in pod.metadata.owner_references
     )
 
 

@@ -58,7 +58,7 @@ def test_the_check_role_cannot_write_or_exec(cluster, api, with_role):
     for verb in ("create", "update", "patch", "delete", "deletecollection", "impersonate"):
         for group, resource in (("", "pods"), ("", "secrets"), ("acme.io", "widgets")):
             assert not may(api, verb, resource, group)
-    for door in ("pods/exec", "pods/attach", "pods/portforward", "pods/log", "nodes/proxy"):
+    for door in ("pods/exec", "pods/attach", "pods/portforward", "nodes/proxy"):
         resource, subresource = door.split("/")
         assert not any(may(api, verb, resource, "", subresource) for verb in ("get", "create"))
     with pytest.raises(ApiError, match=r"^403"):

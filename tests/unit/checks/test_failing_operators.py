@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 
+from kdoctor.model.refs import ObjectRef
 from tests.lab import objects, operator_pods
 from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report
 from tests.lab.operator_pods import WATCHING, WIDGETS, denial, failed_watch, operator_objects
@@ -197,3 +198,11 @@ def test_restarts_for_what_a_sibling_lacked_are_over_once_that_is_there():
     logs = {"main": failed_watch(NO_GADGETS.replace("Gadget", "Widget"))}
     logs["proxy previous"] = "ERROR connection refused\n" * 2
     assert found(logs, container(), container("proxy", restarts=4)) == ()
+
+
+def test_why_quotes_the_log_about_an_object_that_has_no_status():
+    log = "ERROR [shop/other] cannot create its bucket: the quota is used up"
+    cluster = FakeCluster(*(there := scene({"main": log}, rules=[WIDGETS])))
+    subject = ObjectRef("acme.io", "Widget", "shop", "other", there[-1]["metadata"]["uid"])
+    [finding] = report(cluster, "controllers", subject=subject).findings
+    assert "the quota is used up" in finding.message

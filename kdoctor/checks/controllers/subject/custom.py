@@ -55,14 +55,21 @@ def unstated(snapshot: Snapshot, entry: Entry, obj: Readiness, follow: Follow) -
     ref = entry.ref
     if not obj.stated.has_status and _awaits_status(snapshot, entry):
         return State(NOT_READY, "it has no status, so no operator has looked at it", is_unseen=True)
-    if obj.stated.has_status and any(_is_own_failure(e) for e in remarks_on(snapshot, ref)):
+    if any(_is_own_failure(each) for each in remarks_on(snapshot, ref)):
         return State("reports a failure")
+    if not obj.stated.has_status and _complaint(snapshot, entry):
+        return State("fails")
     part = follow(relatives.parts_of(snapshot, ref))
     return State(NOT_READY) if part and not part.is_idle else None
 
 
 def _is_own_failure(remark: Remark) -> bool:
-    return remark.failing and remark.source.startswith("status")
+    return remark.failing and remark.source.startswith(("status", "annotation"))
+
+
+def _complaint(snapshot: Snapshot, entry: Entry) -> Cause | None:
+    verdict = operator_of(snapshot, entry)
+    return complaint_about(snapshot, verdict.workloads or verdict.suspects, entry.ref, None)
 
 
 def _awaits_status(snapshot: Snapshot, entry: Entry) -> bool:
@@ -128,7 +135,7 @@ def custom_trouble(
         return leading(
             Cause("it has no operator", (cure,), is_fault=True, evidence=verdict.evidence)
         )
-    complaint = complaint_about(snapshot, verdict.workloads or verdict.suspects, ref, None)
+    complaint = _complaint(snapshot, entry)
     if complaint and not own.is_fault:
         return leading(complaint)
     if not own.is_fault and (operator := _failing_operator(snapshot, verdict)):
