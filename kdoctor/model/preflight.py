@@ -26,7 +26,6 @@ class Deleting(Struct, frozen=True, kw_only=True):
     words: tuple[str, ...]  # to repeat it, after the program; empty if it reads a pipe
     releases: tuple[str, ...] = ()
     objects: tuple[Key, ...] = ()
-    is_an_installation: bool = True  # False if the objects are named, and not given as manifests
     must_exist: bool = True
     orphans: bool = False
     no_hooks: bool = False

@@ -25,7 +25,7 @@ def installation(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
     return Installation(
         ref=ObjectRef("", "Manifests", None, "kubectl delete" if deleting.words else "-"),
         title=some(refs, 2),
-        noun="installation" if deleting.is_an_installation else "",
+        noun="installation",  # so that the numbered steps spare what holds data
         objects=frozenset(objects),
         orphans=deleting.orphans,
         removal=snapshot.options.command("kubectl", *deleting.words, "--ignore-not-found"),

@@ -60,7 +60,6 @@ def deletion(line: CommandLine, kubectl: Program, setting: Setting) -> Change:
         program="kubectl",
         words=_to_repeat(line, setting),
         objects=tuple(dict.fromkeys(objects)),
-        is_an_installation=has_sources(line),
         must_exist=not (ignores_absent or is_listed),
         orphans=orphans(line),
     )
