@@ -34,7 +34,8 @@ CODES = {
         "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
         "and never upgrades them, so the new controller runs with the old schema. It is an error "
         "if the two share no served version, or if the chart's own objects need the new one.",
-        "Apply the chart's CRDs yourself, before `helm upgrade`.",
+        "Apply the chart's CRDs yourself, before `helm upgrade`. With -v, the finding has the "
+        "command, or says what must come first, such as a migration of the stored objects.",
     ),
 }
 _PASSED_OVER = "Helm passes over the crds/ folder"
@@ -73,8 +74,12 @@ class _Stale:
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     by_chart = grouped(_stale(snapshot), lambda each: _chart_of(each.item))
     for those in by_chart.values():
-        cures = _cures(snapshot, those)
-        yield from (_finding(snapshot, each, cures[each.item.ref.name]) for each in those)
+        # One command applies them all, so it is given only if that is safe for them all.
+        obstacles = for_each(lambda each: _obstacle(snapshot, each), those)
+        held = [each.item.ref.name for each, why in zip(those, obstacles, strict=True) if why]
+        cure = _cure(snapshot, those, held)
+        for each, obstacle in zip(those, obstacles, strict=True):
+            yield _finding(snapshot, each, obstacle or cure, bool(held))
 
 
 def with_its_cause(snapshot: Snapshot, finding: Finding) -> Finding:
@@ -105,7 +110,7 @@ def _stale(snapshot: Snapshot) -> list[_Stale]:
     return found
 
 
-def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix) -> Finding:
+def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix, is_held: bool) -> Finding:
     item, change, command = stale.item, stale.change, snapshot.options.change.command
     state, verb = ("has changed", "changes") if change else ("is new", "installs")
     why = f"an upgrade by {applier_of(snapshot, item).title} never {verb} a CRD from crds/"
@@ -120,24 +125,21 @@ def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix) -> Finding:
         )
     if not harms:
         says = f"{state}, but {why}"
+        if is_held:
+            says = f"{state} in crds/, which Helm skips, and cannot be applied by hand yet"
         alike = {"cause": _PASSED_OVER}
-        return item.finding(
-            STALE, "warning", says, details=alike, fix=cure, minor=bool(cure.command)
-        )
+        return item.finding(STALE, "warning", says, details=alike, fix=cure, minor=True)
     says = f"{state}, but {why}: {harms[0]}"
     return item.finding(STALE, "error", says, *harms[1:5], details={"cause": says}, fix=cure)
 
 
-def _cures(snapshot: Snapshot, stale: list[_Stale]) -> dict[str, Fix]:
-    """One command applies them all, so it is given only if that is safe for them all."""
-    obstacles = dict(for_each(lambda e: (e.item.ref.name, _obstacle(snapshot, e)), stale))
-    if held := [name for name, obstacle in obstacles.items() if obstacle]:
-        later = Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
-        return {name: obstacle or later for name, obstacle in obstacles.items()}
+def _cure(snapshot: Snapshot, stale: list[_Stale], held: list[str]) -> Fix:
+    if held:
+        return Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
     cure = _applying(snapshot, stale[0].item)
-    if not all(passes(_tried(snapshot, each.item)) for each in stale):
-        cure = replace(cure, notes=("That could not be tried in a dry run.",))
-    return dict.fromkeys(obstacles, cure)
+    if all(passes(_tried(snapshot, each.item)) for each in stale):
+        return cure
+    return replace(cure, notes=("That could not be tried in a dry run.",))
 
 
 def _obstacle(snapshot: Snapshot, stale: _Stale) -> Fix | None:

@@ -110,6 +110,7 @@ def _in_use(
         f"{verb} {version}{when}, which is used by {some(each.who for each in users)}",
         *map(str, users),
         part=version,
+        minor=not change.is_applied,
         details={
             "apiVersion": join_api_version(resource.group, version),
             "users": [each.who for each in users],
@@ -143,5 +144,6 @@ def _stale_managed_fields(
             f"drops {some(sorted(gone))}, which the managedFields of {count(len(stale), 'object')} "
             "still name; server-side apply to them would fail",
             some(stale),
+            minor=not change.is_applied,
             fix=Fix.manual(summary, migration_command(snapshot, change.item.ref)),
         )
