@@ -20,7 +20,7 @@ def detail_lines(finding: LinkedFinding) -> list[str]:
 
 def checkout_path(location: Location) -> Path:
     """Relative to the checkout where possible, since pages match it against that."""
-    path = Path(location.template or location.file)
+    path = Path(location.unlocated_template or location.file)
     root = Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())
     whole = Path(os.path.normpath(path.absolute()))
     return whole.relative_to(root) if whole.is_relative_to(root) else path

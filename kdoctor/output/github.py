@@ -22,9 +22,9 @@ def as_github(report: Report, gate: Gate) -> str:
 
 def _annotation(finding: LinkedFinding) -> str:
     properties = {}
-    if (where := finding.location) and (where.template or Path(where.file).is_file()):
+    if (where := finding.location) and (where.unlocated_template or Path(where.file).is_file()):
         properties["file"] = checkout_path(where).as_posix()
-        properties |= {} if where.template else {"line": str(where.line)}
+        properties |= {} if where.unlocated_template else {"line": str(where.line)}
     lines = [finding.message, *detail_lines(finding)]
     return _command(_LEVELS[finding.severity], lines, **properties, title=finding.code)
 

@@ -78,11 +78,11 @@ def _result(finding: LinkedFinding) -> dict[str, Any]:
         ],
         "physicalLocation": {
             "artifactLocation": {"uri": _uri(where) if where else _stand_in(ref)},
-            "region": {"startLine": where.line if where and not where.template else 1},
+            "region": {"startLine": where.line if where and not where.unlocated_template else 1},
         },
     }
     fingerprints = {"kdoctorId/v1": finding.id}
-    if not (where and Path(where.template or where.file).is_file()):
+    if not (where and Path(where.unlocated_template or where.file).is_file()):
         # The only one that GitHub tells alerts apart by. Its upload adds it where there is a file.
         digest = sha256(finding.id.encode(errors="replace")).hexdigest()
         fingerprints["primaryLocationLineHash"] = f"{digest[:16]}:1"

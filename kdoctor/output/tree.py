@@ -133,7 +133,11 @@ def _explanation(finding: LinkedFinding) -> str:
 
 def _name(finding: LinkedFinding) -> str:
     name = finding.details.get("webhook") or finding.object
-    return f"{name} ({where.template or where})" if (where := finding.location) else str(name)
+    return (
+        f"{name} ({where.unlocated_template or where})"
+        if (where := finding.location)
+        else str(name)
+    )
 
 
 def _details(finding: LinkedFinding, indent: int, brief: bool, verbose: bool) -> Iterator[Line]:

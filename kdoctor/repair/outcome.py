@@ -72,7 +72,8 @@ def _why_left(finding: LinkedFinding, step: Step | None) -> str:
     if step and step.reason != finding.message:
         return step.reason
     if step and finding.details.get("controller") == "gone":
-        return "its removal is risky" if step.fix.safety == "risky" else "it was not removed"
+        risky = " ".join(("its removal is risky.", *step.fix.all_notes(3)))
+        return risky if step.fix.safety == "risky" else "it was not removed"
     return finding.evidence[-1] if finding.evidence else finding.message
 
 
