@@ -77,7 +77,9 @@ def test_real_kopf_operator_outside_the_cluster_is_never_gone(cluster, api, kdoc
         finally:
             operator.kill()
     assert finalizers == api.finalizers(widget) == ["acme.io/finalizer"]
-    assert "built on kopf" in fixed.finding(controller="unknown")["evidence"][0]
+    finding = fixed.finding(controller="unknown")
+    assert any("built on kopf" in each for each in finding["evidence"])
+    assert "the provider does not answer" in finding["message"]
 
 
 def writing(api, widget, seconds=2):
