@@ -51,8 +51,11 @@ _NAMED = re.compile(
 )
 
 # Any part of a path or a query may be a token, as in the URL of a chat's webhook.
+# That of a Kubernetes API stays as far as the type.
+_API_PATH = r"/apis/[\w.-]+/v\d\w*(?:(?:/namespaces/[a-z\d-]{1,63})?/[a-z]{1,63}s)?"
 _URL_PATH = re.compile(
-    r"""(://[^\s/?#"]*)(?!/apis/[\w.-]+/v\d\w*(?:[:,]?\s|"|$))[/?#][^\s"]*[^\s"'\\.,:;)\]]"""
+    rf"""(://[^\s/?#"]*(?:{_API_PATH}(?=[/?#]|[.:,')]*(?:\s|"|$)))?)"""
+    r"""([/?#][^\s"]*[^\s"'\\.,:;)\]])?"""
 )
 
 
@@ -102,7 +105,7 @@ def _without_dumps(text: str) -> str:
 def _redact(text: str, known: tuple[SecretValues, ...]) -> str:
     text = _without_dumps(text)
     text = _blank_out(text, [*_secret_spans(text, known), *credential_spans(text)])
-    return _URL_PATH.sub(r"\1/...", text)
+    return _URL_PATH.sub(lambda url: f"{url[1]}/..." if url[2] else url[1], text)
 
 
 def _changed_fields(diff: re.Match[str]) -> str:

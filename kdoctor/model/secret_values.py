@@ -20,6 +20,9 @@ _CREDENTIAL_FIELD = re.compile(
     r"(?i)(pass(word|wd|phrase)?|pwd|token|client_?secret|(api|access|secret|private)_?key)$"
 )
 _SWITCH = re.compile(r"(?i)true|false|yes|none|null|off|.{0,2}")
+# A log or the kubelet may cut a token short, so its pieces count too.
+_TOKEN = re.compile(r"(?=[A-Za-z+/]{0,200}\d)[A-Za-z\d+/]{16,}")
+_PIECE, _LONGEST_TOKEN = 12, 200
 _LONGEST_SETTING = 10_000  # anything longer is a file, which is quoted by line if at all
 _GO_JSON = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
 _GO_QUOTED = {code: f"\\x{code:02x}" for code in [*range(32), 127]} | str.maketrans(
@@ -30,8 +33,9 @@ _GO_QUOTED = {code: f"\\x{code:02x}" for code in [*range(32), 127]} | str.maketr
 class Spellings:
     """Finds any number of values in one pass over a text. Short ones count only as whole words."""
 
-    def __init__(self, values: Iterable[str]) -> None:
+    def __init__(self, values: Iterable[str], pieces: Iterable[str] = ()) -> None:
         self._all = {spelling for value in values for spelling in _spellings(value)} - {""}
+        self._all.update(pieces)
         self._lengths: dict[str, set[int]] = {}  # by how they begin
         for each in self._all:
             self._lengths.setdefault(each[:SHORTEST], set()).add(len(each))
@@ -81,10 +85,10 @@ class SecretValues:
     def spellings(self) -> Spellings:
         # Up to Python 3.11, `cached_property` would make all instances wait for one that reads.
         with self._working:
-            self._spellings = self._spellings or Spellings(self._values())
+            self._spellings = self._spellings or self._spell()
             return self._spellings
 
-    def _values(self) -> set[str]:
+    def _spell(self) -> Spellings:
         maps = list(_maps(self._objects))
         own = [pair for each in maps if _is_secret(each) for pair in _secret_data(each)]
         referred = [pair for each in self._referred() for pair in _secret_data(each)]
@@ -93,7 +97,12 @@ class SecretValues:
         values.update(part for each in maps for part in _credentials_in(_command_line(each)))
         if self._even_short:
             values |= {value.strip() for _, value in own}
-        return values
+        return Spellings(values, (e for _, value in (*own, *referred) for e in _pieces(value)))
+
+
+def _pieces(value: str) -> Iterator[str]:
+    for token in _TOKEN.findall(value) if len(value) <= _LONGEST_TOKEN else ():
+        yield from (token[start : start + _PIECE] for start in range(len(token) - _PIECE + 1))
 
 
 def _settings(node: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -141,6 +150,7 @@ def _spellings(value: str) -> set[str]:
         value,
         repr(value)[1:-1],
         quote(raw, safe=""),
+        quote(raw),
         *quoted,
         *(each.translate(_GO_QUOTED) for each in quoted),  # an error that quotes an error
         quote_plus(raw),

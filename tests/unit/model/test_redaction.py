@@ -17,6 +17,8 @@ def redact(text, *known):
         "redis://:open/sesame@#1@cache failed",
         "https://sesame@git.example/repo.git",
         'Post "https://hooks.example/services/T0/sesame?timeout=10s": EOF',
+        "https://10.0.0.1/apis/acme.io/v1/widgets?token=sesame",
+        "https://10.0.0.1/apis/acme.io/v1/sesame",
         "http://s3.example?X-Amz-Signature=sesame",
         "app:sesame@tcp(db:3306)/shop",
         "Authorization: Bearer sesame",
@@ -57,6 +59,7 @@ def test_credentials_and_rejected_values_go(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "403 for https://10.0.0.1/apis/acme.io/v1/namespaces/shop/widgets. Forbidden",
         "bad status from https://10.0.0.1:443/apis/metrics.k8s.io/v1beta1: 404",
         'failed calling webhook "a.acme.io": failed to call webhook: Post "https://guard-hook.default.svc:443/...": context deadline exceeded',  # noqa: E501
         'spec.containers[0].image: Required value, spec.password: Invalid value: "string": x',
