@@ -26,12 +26,14 @@ T = TypeVar("T")
 
 _MOST_LOGS = 300
 _MOST_BYTES = 2 << 20
+_MOST_BYTES_IN_ALL = 64 << 20
+_MOST_SILENT_NODES = 10  # then it is the way from the API server to the nodes that is blocked
 # `limitBytes` cuts off the newest lines, so where the lines are long, fewer are asked for.
 _FEW_LINES = 40
 # What a program keeps failing at recurs within a minute. An object is retried far less often.
 _RECENT_LINES, _MANY_LINES = 300, 2000
 _LONGEST_WAIT = 10.0
-_WAIT_AFTER_A_TIMEOUT = 1.0
+_SHORTEST_WAIT = 1.0
 # The kubelet sends these as if they were the log.
 _LOST = (b"unable to retrieve container logs", b"failed to try resolving symlinks")
 
@@ -48,7 +50,8 @@ class LogReader:
         self._results: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
-        self._logs_read = 0
+        self._logs_read = self._bytes_read = 0
+        self._unanswered: list[float] = []  # when each request began that hangs, or has timed out
         self._silent_nodes: dict[str, ApiError] = {}
 
     def answer(self, query: Log) -> Answer:
@@ -93,30 +96,41 @@ class LogReader:
         node = pod["spec"].get("nodeName", "")
         with self._guard:
             self._logs_read += 1
-            if self._logs_read > _MOST_LOGS:
-                raise ApiError("limit", f"one run reads at most {_MOST_LOGS} logs")
-        if node in self._silent_nodes:
-            raise self._silent_nodes[node]
+            if self._logs_read > _MOST_LOGS or self._bytes_read > _MOST_BYTES_IN_ALL:
+                most = f"{_MOST_LOGS} logs, and {_MOST_BYTES_IN_ALL >> 20} MB"
+                raise ApiError("limit", f"one run reads at most {most}")
+            if node in self._silent_nodes:
+                raise self._silent_nodes[node]
+            if len(self._silent_nodes) >= _MOST_SILENT_NODES:
+                raise ApiError("timeout", f"{_MOST_SILENT_NODES} nodes have not answered")
+            self._unanswered.append(started := time.monotonic())
+            # All that hang share one timeout.
+            longest = min(_LONGEST_WAIT, self._client.timeout or _LONGEST_WAIT)
+            wait = max(longest - round(started - self._unanswered[0]), min(longest, _SHORTEST_WAIT))
         try:
-            tail = self._tail(query)
+            tail = self._tail(query, wait)
         except ApiError as error:
             if error.reason == "timeout":
                 self._silent_nodes[node] = error
             raise
+        finally:
+            with self._guard:
+                if node not in self._silent_nodes:
+                    self._unanswered.remove(started)
         return [] if tail.startswith(_LOST) else records_of(tail.decode(errors="replace"))
 
-    def _tail(self, query: Log) -> bytes:
+    def _tail(self, query: Log, wait: float) -> bytes:
         home, name = quote(query.pod.namespace or "", safe=""), quote(query.pod.name, safe="")
         params = {"container": query.container, "timestamps": "true", "limitBytes": _MOST_BYTES}
         if query.previous:
             params["previous"] = "true"
-        wait = _WAIT_AFTER_A_TIMEOUT if self._silent_nodes else _LONGEST_WAIT
-        wait = min(wait, self._client.timeout or wait)
         deadline = time.monotonic() + wait
         for lines in (_depth(query), _FEW_LINES):
             path = f"/api/v1/namespaces/{home}/pods/{name}/log"
             tail = self._client.get_start(path, params | {"tailLines": lines}, _MOST_BYTES, wait)
             wait = deadline - time.monotonic()
+            with self._guard:
+                self._bytes_read += len(tail)
             if len(tail) < _MOST_BYTES:
                 return tail
             if wait <= 0:
