@@ -28,7 +28,6 @@ INPUTS = (
     *grants.inputs(),
 )
 _NEWLY = timedelta(days=1)
-_WRITING = {"*", "update", "patch"}
 
 
 def is_operator(snapshot: Snapshot, workload: Workload) -> bool:
@@ -40,7 +39,7 @@ def is_operator(snapshot: Snapshot, workload: Workload) -> bool:
 
 def handles_a_finalizer(snapshot: Snapshot, workload: Workload) -> bool:
     """This takes the sweep, so ask it only about a workload that is known to fail."""
-    may_write = any(_WRITING.intersection(e.rule.verbs) for e in _rights(snapshot, workload))
+    may_write = any(each.writes for each in _rights(snapshot, workload))
     return may_write and snapshot.has(*INPUTS) and workload.ref.key in _finalizing(snapshot)
 
 
@@ -66,7 +65,7 @@ def may_lack_something(snapshot: Snapshot, workload: Workload, started: datetime
 
 
 def _rights(snapshot: Snapshot, workload: Workload) -> list[grants.Grant]:
-    return [each for each in grants.held_by(snapshot, workload.identity) if not each.is_for_viewers]
+    return grants.own_rights(snapshot, workload.identity)
 
 
 def _custom_groups(rule: PolicyRule) -> set[str]:
@@ -134,7 +133,7 @@ def _attended_groups(snapshot: Snapshot) -> set[str]:
         group
         for rights in grants.of_all_accounts(snapshot)
         for each in rights
-        if _WRITING.intersection(each.rule.verbs) and not each.is_for_viewers
+        if each.writes and not each.is_for_viewers
         for group in each.rule.api_groups
     }
 
@@ -169,7 +168,7 @@ def _cannot_watch_what_it_writes(snapshot: Snapshot, rights: list[grants.Grant])
 
 
 def _written_types(snapshot: Snapshot, rights: list[grants.Grant]) -> Iterator[Resource]:
-    for rule in (each.rule for each in rights if _WRITING.intersection(each.rule.verbs)):
+    for rule in (each.rule for each in rights if each.writes):
         plurals = (name.partition("/")[0] for name in rule.resources)
         names = (f"{plural}.{group}" for plural in plurals for group in _custom_groups(rule))
         yield from filter(None, map(snapshot.discovery.named, names))

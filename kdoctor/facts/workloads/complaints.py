@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from kdoctor.facts.workloads import unserved
+from kdoctor.facts.workloads import denials, grants, unserved
 from kdoctor.facts.workloads.lacks import Lack, lack_of, still_holds
 from kdoctor.facts.workloads.logs import ContainerLog, live_pods, logs_of, said
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice
-from kdoctor.model.logs.claims import Claim, Denied
+from kdoctor.model.logs.claims import Claim, Denied, Unserved
 from kdoctor.model.logs.excerpt import MOST_LINES, LogLine
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived, for_each
@@ -26,12 +26,21 @@ def account_of(snapshot: Snapshot, ref: ObjectRef) -> str:
     return f"{ref.namespace}/{pods[0].account if pods else 'default'}"
 
 
+def _claims(snapshot: Snapshot, account: str, line: LogLine) -> list[Claim]:
+    stated = (
+        denials.made_by(snapshot, account, e) if isinstance(e, Denied) else e for e in line.claims
+    )
+    return [each for each in stated if each]
+
+
 def lack_in(snapshot: Snapshot, ref: ObjectRef, lines: Sequence[Said]) -> Lack | None:
     """What the workload itself lacks according to these lines, if it still does."""
     account = account_of(snapshot, ref)
 
     def claims(line: LogLine) -> Iterable[Claim]:
-        stated = line.claims or unserved.named_by_role(snapshot, account, line.text)
+        stated = _claims(snapshot, account, line) or unserved.named_by_role(
+            snapshot, account, line.text
+        )
         return (each for each in stated if _keeps_it_from_working(each, account))
 
     lack = lack_of(snapshot, account, [each for _, line in lines for each in claims(line)])
@@ -54,14 +63,26 @@ def standing_lack(snapshot: Snapshot, ref: ObjectRef) -> Lack | None:
     """What it keeps failing at. One error at its start may be about an optional feature."""
     running = [log for log in logs_of(snapshot, ref) if not log.query.has_ended]
     lines = [(log, line) for log in running for line in (*log.claiming, *log.errors)]
-    if not unserved.has_nothing_to_control(snapshot, account_of(snapshot, ref)):
+    account = account_of(snapshot, ref)
+    lines = [each for each in lines if not _is_of_a_foreign_type(snapshot, account, each[1])]
+    if not unserved.has_nothing_to_control(snapshot, account):
         since = snapshot.now - _RECENT
         lines = [(log, e) for log, e in lines if e.persists and not e.is_from_before(since)]
     return lack_in(snapshot, ref, [each for each in lines if not each[1].does_without])
 
 
-def is_overcome(snapshot: Snapshot, line: LogLine) -> bool:
-    return bool(line.claims) and not any(still_holds(snapshot, each) for each in line.claims)
+def _is_of_a_foreign_type(snapshot: Snapshot, account: str, line: LogLine) -> bool:
+    """What deploys its users' manifests meets with missing types, and works nevertheless."""
+    missing = {each.group for each in line.claims if isinstance(each, Unserved)}
+    own = (group for each in grants.own_rights(snapshot, account) for group in each.rule.api_groups)
+    return bool(missing) and not line.is_of_a_watch and missing.isdisjoint(own)
+
+
+def is_overcome(snapshot: Snapshot, ref: ObjectRef, line: LogLine) -> bool:
+    """A kind without a group is only a guess: its list may have failed for any reason."""
+    claims = _claims(snapshot, account_of(snapshot, ref), line)
+    is_stated = any(isinstance(each, Denied) or each.group for each in claims)
+    return is_stated and not any(still_holds(snapshot, each) for each in claims)
 
 
 def latest_errors(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
@@ -69,7 +90,7 @@ def latest_errors(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     if lack := standing_lack(snapshot, ref):
         return lack.cause
     logs = [log for log in logs_of(snapshot, ref) if not log.query.has_ended]
-    lines = _current(snapshot, logs, snapshot.now - _RECENT)
+    lines = _current(snapshot, ref, logs, snapshot.now - _RECENT)
     return _quoting(snapshot, lines, "logs", "Fix what it logs", is_fault=False)
 
 
@@ -85,11 +106,11 @@ def complaint_about(
 def _complaint(
     snapshot: Snapshot, ref: ObjectRef, subject: ObjectRef, since: datetime
 ) -> Cause | None:
-    lines = _current(snapshot, logs_of(snapshot, ref, subject), since)
+    lines = _current(snapshot, ref, logs_of(snapshot, ref, subject), since)
     summary = "Fix what its controller logs; the controller then tries again by itself"
     own_words = _quoting(snapshot, lines, "its controller logs", summary, is_fault=True)
-    claims = [each for _, line in lines[:1] for each in line.claims]
     account = account_of(snapshot, ref)
+    claims = [each for _, line in lines[:1] for each in _claims(snapshot, account, line)]
     if own_words and (lack := lack_of(snapshot, account, claims)):
         denied = lack.details.get("serviceAccount", account)
         who = "its controller" if denied == account else f"its controller acts as {denied}, which"
@@ -97,13 +118,15 @@ def _complaint(
     return own_words
 
 
-def _current(snapshot: Snapshot, logs: Iterable[ContainerLog], since: datetime) -> list[Said]:
+def _current(
+    snapshot: Snapshot, ref: ObjectRef, logs: Iterable[ContainerLog], since: datetime
+) -> list[Said]:
     """The latest first, each once, and those of containers that are not ready before the rest."""
     lines = [
         (log, line)
         for log in logs
         for line in log.errors
-        if line.text and not (line.is_from_before(since) or is_overcome(snapshot, line))
+        if line.text and not (line.is_from_before(since) or is_overcome(snapshot, ref, line))
     ]
     lines.sort(key=lambda each: (each[0].status.ready, snapshot.age(each[1].last_at or since)))
     return list({line.text: (log, line) for log, line in reversed(lines)}.values())[::-1]

@@ -111,5 +111,5 @@ def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool
         tried = [(log, e) for log in others for e in (*log.claiming, *log.errors) if e.persists]
         lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, blamed)
         blamed += tried
-    is_over = not lack and any(is_overcome(snapshot, line) for _, line in blamed)
+    is_over = not lack and any(is_overcome(snapshot, ref, line) for _, line in blamed)
     return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over)

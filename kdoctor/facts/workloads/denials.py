@@ -1,7 +1,13 @@
-"""Whether RBAC denies what a log says that it denied, and what would allow it."""
+"""Whether RBAC denies what a log says that it denied, and what would allow it.
+
+RBAC can confirm that a right is lacking, but not that it was asked for: a log quotes its users'
+input. So no command grants a right that would be worth such a trick.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.facts.workloads import grants
@@ -18,7 +24,20 @@ from kdoctor.resources.rbac import PolicyRule, Role
 
 # An informer needs all three, and its log tells of one at a time.
 _READING = ("get", "list", "watch")
+_WRITING = ("create", "update", "patch", "delete", "deletecollection")
 _MOST_RULES = 4
+
+
+def made_by(snapshot: Snapshot, account: str, claim: Denied) -> Denied | None:
+    """The denial in full, if a workload with this account can have met with it."""
+    held = grants.held_by(snapshot, account, with_its_groups=True)
+    if not claim.account:  # it watches where it may list
+        listing = (each for each in held if _covers(each.rule, replace(claim, verb="list")))
+        homes = sorted({each.namespace or "" for each in listing})
+        return replace(claim, account=account, namespace=homes[0] or None) if homes else None
+    acting = Denied(account, "impersonate", "serviceaccounts", name=claim.account.split("/")[1])
+    may_impersonate = any(_covers(each.rule, acting) for each in held)
+    return claim if claim.account == account or may_impersonate else None
 
 
 def is_denied(snapshot: Snapshot, claim: Denied) -> bool:
@@ -39,8 +58,10 @@ def _covers(rule: PolicyRule, claim: Denied) -> bool:
     )
 
 
-def cause_of(snapshot: Snapshot, denied: Sequence[Denied]) -> tuple[Cause, list[Json]]:
-    """For one service account's denials; and the rules that it needs."""
+def cause_of(
+    snapshot: Snapshot, denied: Sequence[Denied], is_its_own: bool
+) -> tuple[Cause, list[Json]]:
+    """For the denials to one service account, its own or a tenant's; and the rules needed."""
     account, first = denied[0].account, denied[0]
     types = dict.fromkeys(each.type for each in denied if each.verb == first.verb)
     where = f" in {first.namespace}" if first.namespace else ""
@@ -50,15 +71,37 @@ def cause_of(snapshot: Snapshot, denied: Sequence[Denied]) -> tuple[Cause, list[
     confirmed = f"no role lets ServiceAccount {account} do so"
     if not grants.are_known(snapshot):
         confirmed = f"RBAC could not be read, so ServiceAccount {account} may have the right by now"
-    elif role := next(_unbound_roles(snapshot, denied), None):
+    elif is_its_own and (role := next(_unbound_roles(snapshot, denied), None)):
         says += f", as its service account is not bound to {role}"
         return Cause(says, (_bind(snapshot, role, first),), evidence=(confirmed,)), rules
     elif lost := next((role for who, role in grants.lost_roles(snapshot) if who == account), None):
         restore = Advice(f"Apply {lost} again, from the controller's chart or manifests")
         return Cause(f"{says}, as its {lost} is gone", (restore,), evidence=(confirmed,)), rules
     needed = [f"it needs the rule {json.dumps(each)}" for each in rules[:_MOST_RULES]]
-    advice = tuple(_grant(snapshot, each) for each in list(by_type.values())[:_MOST_RULES])
-    return Cause(says, advice, evidence=(confirmed, *needed)), rules
+    advice = (
+        _grant(snapshot, each) if is_its_own and _are_modest(snapshot, each) else _look_first(first)
+        for each in list(by_type.values())[:_MOST_RULES]
+    )
+    return Cause(says, tuple(dict.fromkeys(advice)), evidence=(confirmed, *needed)), rules
+
+
+def _are_modest(snapshot: Snapshot, denied: Sequence[Denied]) -> bool:
+    """To read anything but Secrets, or to write Leases and the custom types of its own groups."""
+    first, verbs = denied[0], {each.verb for each in denied}
+    plural, _, part = first.resource.partition("/")
+    if plural == "secrets" or part not in ("", "status", "finalizers", "scale"):
+        return False
+    writing = (each for each in grants.own_rights(snapshot, first.account) if each.writes)
+    own_groups = {group for each in writing for group in each.rule.api_groups} - BUILT_IN_GROUPS
+    is_its_lease = plural == "leases" and first.account.startswith(f"{first.namespace}/")
+    return verbs <= {*_READING, *(_WRITING if first.group in own_groups or is_its_lease else ())}
+
+
+def _look_first(claim: Denied) -> Advice:
+    return Advice(
+        f"Compare the roles of ServiceAccount {claim.account} with its chart or manifests, and "
+        "restore what is missing there. Grant no more than that, since a log may quote anyone"
+    )
 
 
 def _verbs(denied: Sequence[Denied]) -> list[str]:
@@ -73,13 +116,14 @@ def _rule(denied: Sequence[Denied]) -> Json:
 
 
 def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[ObjectRef]:
-    """Those that allow it all, and were made for this account. The likeliest comes first."""
+    """Those that allow it all, and seem made for this account. The likeliest comes first."""
     home, _, name = denied[0].account.partition("/")
     bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
     own_words = stems_of([name, home]) | stems_of(name.split("-"))
 
-    is_of_an_add_on = any(each.group not in BUILT_IN_GROUPS for each in denied)
     held = [each.rule for each in grants.held_by(snapshot, denied[0].account)]
+    has_custom_rights = any(set(each.api_groups) - BUILT_IN_GROUPS for each in held)
+    has_lost_them = not has_custom_rights and any(e.group not in BUILT_IN_GROUPS for e in denied)
     # With other rights of the same sort, it has its role, and that role lacks a rule.
     has_its_role = all(any(_is_akin(rule, each) for rule in held) for each in denied)
 
@@ -88,13 +132,14 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
         in_reach = all(ref.namespace in (None, each.namespace) for each in denied)
         if not (in_reach and all(any(_covers(e, claim) for e in rules) for claim in denied)):
             return False
+        if ref.key in bound or grants.is_built_in(role):
+            return False
         if ref.name == name:
             return True
-        is_too_wide = any("*" in each.api_groups for each in rules)
-        if ref.key in bound or is_too_wide or grants.is_for_people(role):
+        if any("*" in each.api_groups for each in rules) or grants.is_for_people(role):
             return False
-        is_related = is_of_an_add_on or not own_words.isdisjoint(phrases(ref.name))
-        return ref.name.startswith(name) or (is_related and not has_its_role)
+        is_related = has_lost_them or not own_words.isdisjoint(phrases(ref.name))
+        return ref.name.startswith(f"{name}-") or (is_related and not has_its_role)
 
     fitting = [(ref, role) for ref, role in grants.roles(snapshot) if fits(ref, role)]
     fitting.sort(key=lambda each: (each[0].name != name, -len(each[1].rules or ())))
@@ -107,7 +152,7 @@ def _is_akin(rule: PolicyRule, claim: Denied) -> bool:
 
 
 def _bind(snapshot: Snapshot, role: ObjectRef, claim: Denied) -> Advice:
-    summary = "Unless that was taken away on purpose, restore the binding"
+    summary = f"If {role} came with it, and was not unbound on purpose, restore the binding"
     return Advice(summary, _binding_command(snapshot, role.kind, role.name, claim, role.namespace))
 
 

@@ -40,6 +40,10 @@ class Grant(Struct, frozen=True, gc=False):
         )
 
     @property
+    def writes(self) -> bool:
+        return not _WRITING.isdisjoint(self.rule.verbs)
+
+    @property
     def is_a_controllers(self) -> bool:
         """People edit objects; only controllers are given their status or finalizers by name."""
         return any(name.endswith(("/status", "/finalizers")) for name in self.rule.resources)
@@ -54,10 +58,13 @@ class Grant(Struct, frozen=True, gc=False):
         return self.is_for_people or self.role == "ClusterRole view"
 
 
+def is_built_in(role: Role) -> bool:
+    return "kubernetes.io/bootstrapping" in role.metadata.labels
+
+
 def is_for_people(role: Role) -> bool:
     """Kubernetes' own roles, those that are added to others, and those that charts offer."""
-    keys = role.metadata.labels
-    is_marked = "kubernetes.io/bootstrapping" in keys or any("aggregate-to-" in e for e in keys)
+    is_marked = is_built_in(role) or any("aggregate-to-" in key for key in role.metadata.labels)
     return is_marked or not _PEOPLE.isdisjoint(words_of(role.name))
 
 
@@ -102,6 +109,11 @@ def held_by(snapshot: Snapshot, account: str, with_its_groups: bool = False) -> 
     if with_its_groups:
         return of_account(snapshot, namespace, name, _ANY)
     return by_subject(snapshot, _ANY).get(f"ServiceAccount {account}", [])
+
+
+def own_rights(snapshot: Snapshot, account: str) -> list[Grant]:
+    """Without the roles that are made for people, to which every operator adds its types."""
+    return [each for each in held_by(snapshot, account) if not each.is_for_viewers]
 
 
 def of_account(

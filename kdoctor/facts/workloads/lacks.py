@@ -37,7 +37,7 @@ def lack_of(snapshot: Snapshot, account: str, claims: Sequence[Claim]) -> Lack |
         return Lack(replace(cause, is_fault=True), tuple(missing), details)
     if denied := [each for each in true if isinstance(each, Denied)]:
         own = [each for each in denied if each.account == denied[0].account]
-        cause, rules = denials.cause_of(snapshot, own)
+        cause, rules = denials.cause_of(snapshot, own, is_its_own=own[0].account == account)
         details = {"serviceAccount": own[0].account, "rules": rules}
         return Lack(replace(cause, is_fault=True), tuple(own), details)
     return None

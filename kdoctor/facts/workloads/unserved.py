@@ -13,7 +13,6 @@ from kdoctor.model.words import some
 from kdoctor.resources.crds import CRDS
 
 _WATCHING = frozenset(["*", "watch"])
-_WRITING = frozenset(["*", "update", "patch"])
 AGGREGATED_GROUPS = {"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"}
 
 
@@ -32,7 +31,7 @@ def is_served(snapshot: Snapshot, claim: Unserved) -> bool:
 @derived
 def watched_by_role(snapshot: Snapshot, account: str) -> list[str]:
     """Types of add-ons only: roles keep the names of removed built-in types for years."""
-    own = (each for each in grants.held_by(snapshot, account) if not each.is_for_viewers)
+    own = grants.own_rights(snapshot, account)
     watching = (each for each in own if _WATCHING.intersection(each.rule.verbs))
     return list(dict.fromkeys(name for each in watching for name in _unserved(snapshot, each)))
 
@@ -55,10 +54,10 @@ def _unserved(snapshot: Snapshot, grant: grants.Grant) -> Iterator[str]:
 
 def has_nothing_to_control(snapshot: Snapshot, account: str) -> bool:
     """Whether its role lets it update custom types, and the server has none of them."""
-    own = (each for each in grants.held_by(snapshot, account) if not each.is_for_viewers)
+    own = grants.own_rights(snapshot, account)
     written = {
         f"{plural}.{group}"
-        for rule in (each.rule for each in own if _WRITING.intersection(each.rule.verbs))
+        for rule in (each.rule for each in own if each.writes)
         for group in set(rule.api_groups) - BUILT_IN_GROUPS
         for plural in rule.resources
         if "/" not in plural

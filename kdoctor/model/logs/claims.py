@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Denied(Struct, frozen=True, tag=True, omit_defaults=True):
-    account: str  # as `namespace/name`
+    account: str  # as `namespace/name`; empty if the error says neither who asked nor where
     verb: str
     resource: str  # a plural, perhaps with a subresource
     group: str = ""
@@ -43,6 +43,10 @@ _DENIED = re.compile(
     rf'(?: in the namespace "(?P<namespace>{_NAME})")?'
 )
 _GROUP = rf"(?P<group>{_NAME})"
+# This is all that client-go tells of a 403 for a watch.
+_DENIED_A_WATCH = re.compile(
+    rf"Failed to watch \S{{1,200}}: unknown \(get (?P<resource>[a-z0-9]{{1,63}})(?:\.{_GROUP})?\)"
+)
 _VERSION = r"(?P<version>v\d\w{0,20})"
 _TYPE = r"(?P<name>\w{1,63})"
 _NOT_FOUND = "the server could not find the requested resource"
@@ -61,7 +65,10 @@ _UNSERVED = (
 )
 # Other clients give the address of a list, and the status.
 _ADDRESS = rf"/apis/{_GROUP}/{_VERSION}/(?:namespaces/{_NAME}/)?{_TYPE}(?![\w/-])"
-_NO_CACHE = rf"(?:caches? to (?:sync|be synced)|failed to list).{{0,200}}?\*{_VERSION}\.{_TYPE}"
+_NO_CACHE = (
+    r"(?:caches? to (?:sync|be synced)|failed to list).{0,200}?"
+    rf"\*{_VERSION}\.(?!PartialObjectMetadata){_TYPE}"
+)
 _WORTH_A_LOOK = re.compile(r"(?i)no matches|not f[io]|missing|install|404|cache|failed to list")
 _IS_404 = re.compile(r"\b404\b|Not Found")
 _ESCAPED_QUOTE = re.compile(r"\\{1,7}(?:\"|u0022)|&quot;")
@@ -82,6 +89,8 @@ def _denials(text: str) -> Iterator[Denied]:
             namespace=found["namespace"],
             name=found["name"] or "",
         )
+    for found in _DENIED_A_WATCH.finditer(text):
+        yield Denied("", "watch", found["resource"], found["group"] or "")
 
 
 def _unserved(text: str) -> list[Unserved]:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.logs.claims import Claim, claims_in
 from kdoctor.model.logs.records import Record
-from kdoctor.model.logs.subjects import is_about_any_object
+from kdoctor.model.logs.subjects import is_about_any_object, is_of_a_reconciliation
 from kdoctor.model.redaction import redact
 
 MOST_LINES = 3
@@ -20,15 +20,13 @@ _LAST_FEW = 5
 # What a program says when it has waited in vain, or on its way out. The cause stands above it.
 _IN_VAIN = re.compile(
     r"(?i)caches? to (?:sync|be synced)|failed waiting for|leader ?election lost|context cancel"
-    r"|error received after stop"
+    r"|error received after stop|failed to (?:renew lease|release lock)|event runner on failed"
 )
 _LEAVING = re.compile(
     r"(?i)[^:]{0,60}(?:exit|shut|stop|terminat|clos(?:ed|ing)|finished|wait completed)[^:]{0,80}"
 )
-_RETRIES = re.compile(
-    r"(?i)failed to (?:list|watch)|before calling Start|get informer|retry|try again|requeu"
-    r"|Reconciler error"
-)
+_WATCHES = re.compile(r"(?i)failed to (?:list|watch)|before calling Start|get informer")
+_RETRIES = re.compile(rf"{_WATCHES.pattern}|retry|try again|requeu|Reconciler error")
 # Clients print the server's message, and then all of its Status once more.
 _STATUS_DUMP = re.compile(r"(?s)(?: Received status: |, \{'kind': 'Status').*")
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
@@ -44,6 +42,7 @@ class LogLine(Struct, frozen=True, omit_defaults=True):
     is_fatal: bool = False  # it ended the program, and is no mere aftermath
     persists: bool = False  # the program keeps trying
     does_without: bool = False  # it says that it goes on
+    is_of_a_watch: bool = False
 
     def is_from_before(self, moment: datetime | None) -> bool:
         return bool(self.last_at and moment and self.last_at < moment)
@@ -60,7 +59,10 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
     """The errors that are about no one object, unless they `are_chosen`. Call it while `hiding`."""
     errors = [each for each in records if each.is_error and each.words]
     if are_chosen:
-        return Excerpt(tuple(_line(each) for each in _folded(errors)[:MOST_LINES]))
+        telling = errors[:1] + [
+            b for a, b in pairwise(errors) if _is_in_vain(a) or not _is_in_vain(b)
+        ]
+        return Excerpt(tuple(_line(each) for each in _folded(telling)[:MOST_LINES]))
     last = _last_words(records) if has_ended else None
     general = [each for each in errors if each is not last and not is_about_any_object(each)]
     chosen = _folded([*general, last] if last else general)[:MOST_LINES]
@@ -78,13 +80,21 @@ def _last_words(records: Sequence[Record]) -> Record | None:
         if each.level and not each.is_error and not _is_aftermath(each):
             break  # it went on working after whatever stands above
     fatal = (each for each in ending if each.level == "fatal")
+    # Its very last line may well name an object, such as a ConfigMap that it starts with.
+    final = (
+        each for each in ending[:1] if each is records[-1] and not is_of_a_reconciliation(each)
+    )
     general = (each for each in ending if not is_about_any_object(each))
     bare = (each for each in records[-1:] if each.level is None and not _is_aftermath(each))
-    return next(chain(fatal, general, bare), None)
+    return next(chain(fatal, final, general, bare), None)
+
+
+def _is_in_vain(record: Record) -> bool:
+    return bool(_IN_VAIN.search(record.words))
 
 
 def _is_aftermath(record: Record) -> bool:
-    return bool(_IN_VAIN.search(record.words) or _LEAVING.fullmatch(record.words))
+    return _is_in_vain(record) or bool(_LEAVING.fullmatch(record.words))
 
 
 def _folded(records: Sequence[Record]) -> list[list[Record]]:
@@ -99,18 +109,26 @@ def _claims_of(record: Record) -> tuple[Claim, ...]:
 
 def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True) -> LogLine:
     latest = alike[-1]
-    text = " ".join(_STATUS_DUMP.sub("", redact(latest.words)).split()) if with_text else ""
     keeps_trying = len(alike) > 1 or bool(_RETRIES.search(latest.words))
     does_without = bool(_DOES_WITHOUT.search(latest.words))
     return LogLine(
-        text=text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ...",
+        text=_text(latest) if with_text else "",
         count=len(alike),
         last_at=latest.time,
         claims=_claims_of(latest),
         is_fatal=is_last or (latest.level == "fatal" and not _is_aftermath(latest)),
         persists=keeps_trying and not does_without,
         does_without=does_without,
+        is_of_a_watch=bool(_WATCHES.search(latest.words)),
     )
+
+
+def _text(record: Record) -> str:
+    """Errors are wrapped from the left, so a long one keeps its end too."""
+    redacted = _STATUS_DUMP.sub("", redact(record.words))
+    text = " ".join("".join(each if each.isprintable() else " " for each in redacted).split())
+    half = _LONGEST // 2
+    return text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}"
 
 
 def _claiming(errors: Sequence[Record]) -> tuple[LogLine, ...]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import dropwhile
 from typing import Any, Literal
 
 import msgspec
@@ -15,14 +16,14 @@ Level = Literal["info", "warning", "error", "fatal"]
 
 _LONGEST_LINE = 16_000
 _SPELLINGS: dict[Level, str] = {
-    "info": "i inf info notice d dbg debug trc trace fine 10 20 30",
+    "info": "i inf info information notice d dbg dbug debug trc trce trace fine 10 20 30",
     "warning": "w wrn warn warning 40",
     "error": "e err erro error fail severe dpanic 50",
     "fatal": "f ftl fata fatal crit critical panic emerg alert 60",
 }
 _LEVELS = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "@level", "l")
-_MESSAGE_KEYS = ("msg", "message", "@message", "event", "m")
+_MESSAGE_KEYS = ("msg", "message", "@message", "fields.message", "event", "m")
 _ERROR_KEYS = (
     "error",
     "err",
@@ -45,7 +46,11 @@ _LEVEL_WORD = re.compile(
     r"|INF|WRN|DBG|FTL|(?<=[\t\[])(?:debug|info|warn|error|fatal|panic)(?=[\t\]]))"
     r"(?:\[\d{1,9}\]| {0,8}[\])>]|(?=[\s:|]))[\s:|-]{0,9}"
 )
-_LOGGER = re.compile(r"(?:\[[^\]]{1,80}\] {1,9}){0,2}[\w.$]{1,200}(?::\d{1,6})? {1,9}[-:] ")
+_DOTNET = re.compile(r"(trce|dbug|info|warn|fail|crit): \S{1,300}\[\d{1,9}\] ?")
+_LOGGER = re.compile(
+    r"(?:\[[^\]]{1,80}\] {1,9}){0,2}[\w.$]{1,200}(?::\d{1,6})? {1,9}[-:] "
+    r"|\w{1,80}(?:::\w{1,80}){1,9}[:\]] "
+)
 _PREAMBLE = re.compile(r"^(?:[\d/-]{10}[ T][\d:.,]{8,18}Z? )?(?:\S{1,200}\.go:\d{1,6}: )?")
 _FATAL = re.compile(
     r"panic: |fatal error: |Exception in thread |Unhandled exception|thread '.{0,80} panicked at "
@@ -53,11 +58,18 @@ _FATAL = re.compile(
 _LOST_A_RACE = "the object has been modified"  # routine, and retried at once
 _TRACEBACK = "Traceback (most recent call last)"
 _EXCEPTION = re.compile(
-    r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}(?::|$)|Caused by:"
+    r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}"
+    r"(?: \[\w{1,80}\])?(?::|$)|Caused by:"
 )
+# Clients print the server's answer below their exception, which itself may say only "403".
+_ANSWER = re.compile(r"(?:Reason|Message|Body|Headers|HTTP response \w{1,10}): |\}$")
+_ITS_MESSAGE = re.compile(rf'^\s+message: (.+)|"message": ?({_STRING.pattern})')
+_FRAME = re.compile(r'\n[ \t]{1,20}(?:at |File ")')
+_FAILED_TASK = re.compile(r"(?m)^fatal: \[.*")  # amid all that an Ansible run has printed
 _CONTINUES = re.compile(
     r"\s(?!INFO|WARN)|goroutine \d|created by |\[signal |During handling of"
     r"|The above exception|note: run with"
+    r"|--- End of |Node\.js v\d"
     r"|stack backtrace:|exit status \d|[\w.@%/-]{1,300}\.(?:\(\*?\S{1,200}|\w\S{0,200}\(.*\))$"
     r"|[\w.-]{1,80}/[\w.@%/-]{1,300}\.[\w.\[\]]{1,200}$|(?:main|runtime)\.[\w.]{1,80}$|panic\("
 )
@@ -113,17 +125,22 @@ def records_of(log: str) -> list[Record]:
             in_traceback = True
             if not (last and last.is_error):  # nothing has caught it
                 records.append(Record("fatal", "", stamp=stamp))
-        elif last and _CONTINUES.match(line):
+        elif last and (_CONTINUES.match(line) or (last.is_error and _ANSWER.match(line))):
             wraps_the_cause |= line.startswith("The above exception")
             _continue(last, line)
         elif last and (in_traceback or _is_its_exception(last, line)):
             if not (wraps_the_cause and last.raised):
                 last.raised = line.removeprefix("Caused by: ")
-            last.whole, in_traceback = f"{last.whole} {line}"[:_LONGEST_LINE], False
+            last.whole, in_traceback = _cut(f"{last.whole} {line}"), False
         else:
             records.append(record := _record(line))
-            record.stamp, record.whole, wraps_the_cause = stamp, line, False
+            record.stamp, record.whole, wraps_the_cause = stamp, _cut(line), False
     return records
+
+
+def _cut(text: str) -> str:
+    """Between two words, since half of a secret value would not be recognised."""
+    return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE].rpartition(" ")[0]
 
 
 def _is_its_exception(record: Record, line: str) -> bool:
@@ -134,26 +151,37 @@ def _is_its_exception(record: Record, line: str) -> bool:
 def _lines(log: str) -> Iterator[tuple[str, str]]:
     for line in log.split("\n"):
         stamp = _KUBELET_TIME.match(line)
-        text = _COLOUR.sub("", line[stamp.end() if stamp else 0 :][:_LONGEST_LINE]).rstrip()
+        text = _COLOUR.sub("", line[stamp.end() if stamp else 0 :]).rstrip()
+        text = text if text.startswith("{") else _cut(text)  # JSON is of use only as a whole
         if text and not _NOT_TEXT.search(text):
             yield stamp[1] if stamp else "", text
 
 
 def _continue(record: Record, line: str) -> None:
     """Frames say nothing, but a message may go on below, as klog's `err=<` and Rust's causes do."""
-    if record.text.endswith(": <"):
-        record.text = record.text.removesuffix("<") + line.strip()
-    elif record.raised == "Caused by:":
-        record.raised = line.strip()
+    words = _cut(line.strip())
+    if record.text.endswith(": <") or (not record.text and _DOTNET.fullmatch(record.whole)):
+        record.text = record.text.removesuffix("<") + words
+    elif record.raised == "Caused by:" or (not record.raised and _is_its_exception(record, words)):
+        record.raised = words
+    elif record.is_error and (found := _ITS_MESSAGE.search(line)):
+        message = found[1] or _unquoted(found[2])
+        if message not in record.words:
+            record.raised = _cut(f"{record.raised.rstrip(' {')}: {message}".removeprefix(": "))
 
 
 def _record(line: str) -> Record:
     if line.startswith("{") and (fields := _json_fields(line)):
         return _structured(None, "", fields)
+    line = _cut(line)
+    if header := _DOTNET.match(line):
+        return Record(_LEVELS[header[1]], line[header.end() :])
     if header := _KLOG.match(line):
         level, rest = _LEVELS[header[1].lower()], line[header.end() :]
         if message := _STRING.match(rest):
             return _structured(level, _unquoted(message[0]), _pairs(rest[message.end() :]))
+        if '"msg"=' in rest:  # as klogr writes it
+            return _structured(level, "", _pairs(rest))
         return Record(level, _PREAMBLE.sub("", rest))
     if _FATAL.match(line):
         return Record("fatal", line)
@@ -169,21 +197,29 @@ def _after_level(level: Level, rest: str) -> Record:
     *columns, last = rest.split("\t")
     if columns and last.startswith("{") and (fields := _json_fields(last)):
         return _structured(level, columns[-1], fields)
-    logger = _LOGGER.match(last)
-    return Record(level, last[logger.end() if logger else 0 :])
+    text = "\t".join([*dropwhile(lambda each: " " not in each, columns), last])
+    logger = _LOGGER.match(text)
+    errors = {key: value for key, value in _pairs(text).items() if key in _ERROR_KEYS}
+    return Record(level, text[logger.end() if logger else 0 :], fields=errors)
 
 
 def _structured(level: Level | None, message: str, fields: dict[str, str]) -> Record:
     def first(keys: tuple[str, ...]) -> str:
         return next(filter(None, map(fields.get, keys)), "")
 
-    error = first(_ERROR_KEYS)
-    if "\n" in error and (inner := records_of(error)):
-        error = inner[-1].words
     level = level or _LEVELS.get(first(_LEVEL_KEYS).lower())
-    parts = (message or first(_MESSAGE_KEYS) or fields.get("fields.message"), error)
-    text = ": ".join(_PREAMBLE.sub("", each) for each in parts if each)
-    return Record(level, text, fields=fields)
+    parts = (message or first(_MESSAGE_KEYS), first(_ERROR_KEYS))
+    return Record(level, ": ".join(_gist(each) for each in parts if each), fields=fields)
+
+
+def _gist(text: str) -> str:
+    """A field may hold a traceback, or all the output of a program."""
+    text = _COLOUR.sub("", text)
+    if "\n" in text and (failed := _FAILED_TASK.findall(text)):
+        text = failed[-1]
+    elif _FRAME.search(text) and (inner := records_of(text)):
+        text = inner[-1].words
+    return _PREAMBLE.sub("", _cut(text))
 
 
 def _json_fields(text: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from kdoctor.model.logs.records import Record
 from kdoctor.model.refs import ObjectRef
@@ -9,8 +10,21 @@ from kdoctor.model.refs import ObjectRef
 _KIND_KEYS = ("controllerkind", "reconciler kind", "object.kind")
 _NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
 _STATED_NAMESPACE = re.compile(rf"(?i:namespace)\W{{1,5}}({_NAME})")
-# As kopf, Java's frameworks and Rust's begin a line, and as klog gives an object.
-_PATH = re.compile(rf"[\[(=\"]{_NAME}/{_NAME}[\])\"]")
+# A namespace and a name, but no API version, media type, package or source file.
+_PATH = (
+    r"(?<![\w./:-])(?!(?:application|text|net|crypto|encoding)/)[a-z][a-z0-9-]{1,62}/"
+    rf"(?!v\d){_NAME}(?![\w/-]|\.\w|:\d)"
+)
+_QUOTED_PATH = re.compile(rf"""["'`=]{_PATH}""")
+# How frameworks say which object they are at work on.
+_AT_WORK_ON = re.compile(
+    rf"[\[(]{_PATH}[\])]|(?i:sync|reconcil|process|\bkey|request)[^/]{{0,80}}?{_PATH}"
+    r"|object\.ref=|\bname=\S{1,255} namespace="
+)
+_NAME_KEY = re.compile(
+    r"(?!(?:service|host|process|err|error|controller)\.)(?:.*\.|resource_|object_)?name"
+)
+_MOST_OCCURRENCES = 10
 
 
 def errors_about(records: Iterable[Record], ref: ObjectRef) -> list[Record]:
@@ -22,7 +36,7 @@ def _is_about(record: Record, ref: ObjectRef) -> bool:
     line = record.whole
     if ref.uid and ref.uid in line:
         return True
-    if ref.name not in line:
+    if ref.name not in line and ref.name != record.fields.get("name"):
         return False
     kinds = {record.fields[key] for key in _KIND_KEYS if key in record.fields}
     if kinds and ref.kind not in kinds:
@@ -32,16 +46,22 @@ def _is_about(record: Record, ref: ObjectRef) -> bool:
     return any(_names_it(line, found, ref) for found in _occurrences(line, ref))
 
 
+def is_of_a_reconciliation(record: Record) -> bool:
+    keys = set(record.fields)
+    if {"pid", "hostname"} <= keys:  # pino and bunyan call their logger `name`
+        keys.discard("name")
+    return any(map(_NAME_KEY.fullmatch, keys)) or bool(_AT_WORK_ON.search(record.whole))
+
+
 def is_about_any_object(record: Record) -> bool:
-    keys = (key.rpartition(".")[2] for key in record.fields)
-    return "name" in keys or bool(_PATH.search(record.whole))
+    return is_of_a_reconciliation(record) or bool(_QUOTED_PATH.search(record.whole))
 
 
 def _occurrences(line: str, ref: ObjectRef) -> list[re.Match[str]]:
     """Rust's controllers write `name.namespace`."""
     name, namespace = re.escape(ref.name), re.escape(ref.namespace or "")
     word = rf"(?<![\w.-]){name}(?:\.{namespace})?(?![\w/-]|\.\w)"
-    return list(re.finditer(word, line))
+    return list(islice(re.finditer(word, line), _MOST_OCCURRENCES))
 
 
 def _names_it(line: str, found: re.Match[str], ref: ObjectRef) -> bool:

@@ -67,6 +67,18 @@ def found(*args, check="controllers", **more):
             "controller-crashing",
             'keeps restarting with "panic: nil map"',
         ),
+        (
+            {"main previous": "FATAL failed to list *v1.Pod: i/o timeout"},
+            [container(restarts=7)],
+            "controller-crashing",
+            "i/o timeout",
+        ),
+        (
+            {"main previous": f"ERROR unable to start: {NO_GADGETS}"},
+            [container(crashing=True)],
+            "controller-api-missing",
+            "CRD gadgets.acme.io",
+        ),
     ],
 )
 def test_the_headline_is_the_cause(logs, statuses, code, says):
@@ -86,6 +98,8 @@ def test_the_headline_is_the_cause(logs, statuses, code, says):
         ({"main": failed_watch(denial("create", "events"))}, []),
         ({"main": failed_watch(denial("list", "secrets", account="shop:tenant"))}, []),
         ({"main": "ERROR [shop/other] size must be a number\n" * 9}, []),
+        ({"main": f"ERROR [shop/other] {NO_GADGETS.replace('acme', 'theirs')}\n" * 9}, []),
+        ({"main": failed_watch("failed to list *v1.PartialObjectMetadata: Not Found")}, []),
         ({"main previous": "panic: once"}, [container(restarts=1)]),
         ({"main previous": "panic: at first"}, [container(restarts=5, ran=2, up=900)]),
         ({"main previous": "panic: rarely"}, [container(restarts=9, ran=86400)]),
@@ -96,8 +110,15 @@ def test_the_headline_is_the_cause(logs, statuses, code, says):
     ],
     ids=[
         *("the right is back", "the CRD is back", "an optional type", "it does without"),
-        *("long ago", "Events", "a tenant's account", "one bad object", "one restart"),
-        *("it has recovered", "rare restarts", "what it died of is mended"),
+        *("long ago", "Events", "a tenant's account", "one bad object"),
+        *(
+            "a type in a user's manifest",
+            "no kind at all",
+            "one restart",
+            "it has recovered",
+            "rare restarts",
+            "what it died of is mended",
+        ),
     ],
 )
 def test_an_operator_that_works_raises_nothing(logs, statuses):
@@ -123,8 +144,8 @@ def stuck(**fields):
     return deleted(objects.widget("shop/a", finalizers=["acme.io/cleanup"], **fields), minutes=30)
 
 
-def held(log, widget):
-    [finding] = found({"main": log}, rules=[WIDGETS], more=[widget], check="finalizers")
+def held(log, widget, *rules):
+    [finding] = found({"main": log}, rules=[WIDGETS, *rules], more=[widget], check="finalizers")
     return finding
 
 
@@ -180,8 +201,51 @@ def test_a_lacking_rule_is_not_cured_with_a_role_that_was_never_its_own(name):
 
 def test_a_denial_to_an_account_that_it_impersonates_names_that_account():
     refusal = denial("delete", "configmaps", namespace="shop", account="shop:deployer")
-    finding = held(f"ERROR [shop/a] {refusal}", stuck())
+    acting = objects.rule([""], ["serviceaccounts"], ["impersonate"])
+    finding = held(f"ERROR [shop/a] {refusal}", stuck(), acting)
     assert "acts as shop/deployer, which may not delete configmaps in shop" in finding.message
+    assert "kubectl create" not in repr(finding)
+    assert "acts as" not in held(f"ERROR [shop/a] {refusal}", stuck()).message
+
+
+@pytest.mark.parametrize(
+    ("right", "is_granted"),
+    [
+        (("list", "ingresses", "networking.k8s.io"), True),
+        (("create", "sprockets", "acme.io"), True),
+        (("update", "leases", "coordination.k8s.io", "ops"), True),
+        (("update", "leases", "coordination.k8s.io", "kube-system"), False),
+        (("list", "secrets"), False),
+        (("get", "nodes/proxy"), False),
+        (("create", "pods"), False),
+        (("escalate", "clusterroles", "rbac.authorization.k8s.io"), False),
+        (("create", "kustomizations", "flux.io"), False),
+    ],
+)
+def test_a_log_that_quotes_a_user_gets_no_command_for_a_dangerous_right(right, is_granted):
+    anothers = objects.cluster_role("deployer", objects.rule(["flux.io"], ["*"], ["*"]))
+    log = f"ERROR [shop/other] bad size: {denial(*right)}\n" * 2
+    [finding] = found({"main": log}, more=[anothers])
+    assert finding.details["rules"][0]["resources"] == [right[1]]
+    assert ("kubectl create" in repr(finding)) == is_granted
+
+
+@pytest.mark.parametrize("is_built_in", [True, False])
+def test_an_account_that_is_named_like_anothers_role_is_not_bound_to_it(is_built_in):
+    role, _, *rest = scene({"main": NO_SECRETS})
+    role["rules"] = [objects.rule(["*"], ["*"], ["*"])]
+    role["metadata"]["labels"] = {"kubernetes.io/bootstrapping": "x"} if is_built_in else {}
+    others = [] if is_built_in else [objects.binding("acme-operator", "ci/runner", "theirs")]
+    own = objects.cluster_role("own", GADGETS), objects.binding("own", "ops/acme-operator")
+    [finding] = report(FakeCluster(role, *rest, *others, *own), "controllers").findings
+    assert "kubectl create" not in repr(finding)
+
+
+def test_a_watch_that_fails_with_unknown_is_held_against_rbac():
+    log = {"main": "ERROR Failed to watch *v1.Job: unknown (get jobs.batch)"}
+    [finding] = found(log, rules=[WIDGETS, GADGETS, objects.rule(["batch"], ["jobs"], ["list"])])
+    assert "may not watch jobs.batch" in finding.message
+    assert found(log, rules=[WIDGETS, GADGETS, objects.rule(["batch"], ["jobs"], WATCHING)]) == ()
 
 
 @pytest.mark.parametrize("finalizer", ["kopf.zalando.org/KopfFinalizerMarker", "other.org/hold"])

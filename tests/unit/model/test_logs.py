@@ -10,7 +10,9 @@ from kdoctor.model.logs.claims import Denied, Unserved, claims_in
 from kdoctor.model.logs.excerpt import excerpt_of
 from kdoctor.model.logs.records import records_of
 from kdoctor.model.logs.subjects import errors_about
+from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.secret_values import SecretValues
 
 ORDERS = ObjectRef("acme.io", "Widget", "shop", "orders", "5f0c-77")
 WHY = "the bucket is not empty"
@@ -46,6 +48,24 @@ FORMS = {
     f"Caused by: io.acme.StorageException: {WHY}\n\tat a.D.e(D.java:2)\n\t... 3 more",
     "Rust": "2026-01-01T00:00:00.000001Z  WARN reconciling object{object.ref=Widget.v1.acme.io/"
     f"orders.shop}}: controller: reconcile failed: {WHY}",
+    "klogr": 'E0101 00:00:00.000001       1 sync.go:88] widgets "msg"="no luck" '
+    f'"error"="{WHY}" "key"="shop/orders"',
+    "zerolog's console form": f'1:00AM DBG Failed error="{WHY}" name=orders namespace=shop',
+    "an error of several lines": json.dumps(
+        {"level": "error", "key": "shop/orders", "error": f"2 errors:\n\t* {WHY}\n\t* it failed"}
+    ),
+    "Python's Kubernetes client": "ERROR [shop/orders] Handler failed.\n"
+    'Traceback (most recent call last):\n  File "a.py", line 1\nApiException: (409)\n'
+    f'Reason: Conflict\nHTTP response body: {{"kind":"Status","message":"{WHY}"}}',
+    "Java's Kubernetes client": "ERROR [shop/orders] failed\nk8s.ApiException: class V1Status {\n"
+    f"    kind: Status\n    message: {WHY}\n}}\n\tat a.B.c(B.java:1)",
+    "Ansible": "\n".join(
+        json.dumps({"level": "error", "namespace": "shop", "name": "orders"} | each)
+        for each in (
+            {"msg": "ok: [localhost]\n" * 2000 + f"fatal: [localhost]: {WHY}\nPLAY RECAP"},
+            {"msg": "Reconciler error", "error": "event runner on failed"},
+        )
+    ),
     "pino": json.dumps({"level": 50, "msg": "failed", "err": {"message": WHY}, "uid": ORDERS.uid}),
 }
 
@@ -104,6 +124,26 @@ def test_a_namesake_or_routine_news_is_no_error_about_it(line):
             "invalid interval 5x",
         ),
         ("F0101 00:00:00.000001       1 main.go:9] cannot bind to port 80", "bind to port 80"),
+        ('ERROR cannot read the ConfigMap "ops/settings"', "ops/settings"),
+        ('{"level":50,"pid":1,"hostname":"a","name":"op","msg":"no licence"}', "no licence"),
+        ('{"level":"error","caller":"cmd/sync.go:9","msg":"got \\"text/html\\""}\nbye', "html"),
+        (
+            "fail: Acme.Watcher[0]\n      Cannot watch.\n      k8s.HttpException: Gone\n"
+            "         at k8s.Send()\n--- End of stack trace from previous location ---",
+            "Cannot watch: k8s.HttpException: Gone",
+        ),
+        (
+            "ApiException [Error]: HTTP-Code: 400\nMessage: Unknown error\n"
+            'Body: {"message":"no such field"}\n    at a.js:1 {\n}\nNode.js v22.1.0',
+            "400: no such field",
+        ),
+        (
+            'level=error msg="cannot read the lock: i/o timeout"\n'
+            'level=info msg="failed to renew lease"\nlevel=error msg="Failed to release lock: no"\n'
+            'level=fatal msg="leader election lost"',
+            "i/o timeout",
+        ),
+        (f"FATAL {'in turn: ' * 200}the disk is full", "the disk is full"),
     ],
 )
 def test_last_words(log, words):
@@ -143,6 +183,48 @@ def test_a_line_about_another_object_gives_its_claim_but_not_its_words():
     excerpt = excerpt_of(records_of(log), has_ended=False)
     assert excerpt.claiming[0].claims[0].resource == "secrets"
     assert "hunter2" not in repr(excerpt)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "E0101 00:00:00.000001 1 a.go:1] error syncing 'shop/b': hunter2",
+        "ERROR failed to sync shop/b: hunter2",
+        'level=error msg="hunter2" key=shop/b',
+        'E0101 00:00:00.000001 1 a.go:1] "hunter2" resource_name="b" resource_namespace="shop"',
+        "12:00AM ERR hunter2 name=b namespace=shop",
+        "ERROR Dispatcher:56 - ResourceID{name='b', namespace='shop'} hunter2",
+        "WARN object{object.ref=Widget.v1.acme.io/b.shop}: failed with hunter2",
+    ],
+)
+def test_words_about_another_object_are_not_kept(line):
+    assert "hunter2" not in repr(excerpt_of(records_of(line), has_ended=True))
+
+
+TOKEN = "Zk3jd8Qw0pLm5Xv7Rt2Yb9Nc4"
+
+
+@pytest.mark.parametrize(
+    ("value", "log", "piece"),
+    [
+        (TOKEN, f"ERROR refused {TOKEN[:14]}...", TOKEN[:6]),
+        (TOKEN, f"{TOKEN[6:]} was refused", TOKEN[-6:]),
+        ("open.sesame", f"ERROR no{' ' * 15985}open.sesame", "open"),
+        ("open\tsesame", "ERROR it refused open\tsesame", "sesame"),
+        ("open/sesame?", "ERROR it refused open/sesame%3F", "sesame"),
+        ("open.sesame", json.dumps({"level": "error", "msg": "open\x1b[0m.sesame"}), "sesame"),
+    ],
+    ids=["its start", "its end", "a long line", "a tab", "in a path", "in colour"],
+)
+def test_no_piece_of_a_secret_value_is_kept(value, log, piece):
+    with hiding(SecretValues([{"kind": "Secret", "stringData": {"key": value}}])):
+        [line] = excerpt_of(records_of(log), has_ended=True).errors
+    assert piece not in line.text
+
+
+def test_escapes_inside_json_are_no_text_either():
+    log = json.dumps({"level": "error", "msg": "a\x1b]0;b\x07\u202ec"})
+    assert excerpt_of(records_of(log), has_ended=True).errors[0].text.isprintable()
 
 
 PIECES = [*'\n\t {}"=\\', "ERROR ", "panic: ", "Caused by:", "Traceback (most recent call last)"]
