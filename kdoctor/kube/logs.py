@@ -117,6 +117,8 @@ class LogReader:
             with self._guard:
                 if node not in self._silent_nodes:
                     self._unanswered.remove(started)
+        # A virtual kubelet may send more lines than were asked for.
+        tail = b"\n".join(tail.split(b"\n")[-_depth(query) - 1 :])
         return [] if tail.startswith(_LOST) else records_of(tail.decode(errors="replace"))
 
     def _tail(self, query: Log, wait: float) -> bytes:

@@ -15,6 +15,7 @@ from kdoctor.model.redaction import redact
 
 MOST_LINES = 3
 _MOST_CLAIMS = 20
+_MOST_ERRORS = 300
 _LONGEST = 1000
 _LAST_FEW = 5
 # What a program says when it has waited in vain, or on its way out. The cause stands above it.
@@ -57,7 +58,7 @@ class Excerpt(Struct, frozen=True, omit_defaults=True):
 
 def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = False) -> Excerpt:
     """The errors that are about no one object, unless they `are_chosen`. Call it while `hiding`."""
-    errors = [each for each in records if each.is_error and each.words]
+    errors = [each for each in records if each.is_error and each.words][-_MOST_ERRORS:]
     if are_chosen:
         telling = errors[:1] + [
             b for a, b in pairwise(errors) if _is_in_vain(a) or not _is_in_vain(b)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.conftest import AT_ONCE
 from tests.lab import objects
+from tests.lab.backend import make_endpoints
 from tests.lab.kubelet import Kubelet
 from tests.lab.operator_pods import (
     WATCHING,
@@ -14,7 +15,7 @@ from tests.lab.operator_pods import (
     failed_watch,
     run_operator,
 )
-from tests.lab.scenes import ensure_namespace, install_crd, stuck_widget
+from tests.lab.scenes import ensure_namespace, install_crd, install_webhooks, stuck_widget
 from tests.lab.waiting import until
 
 
@@ -118,6 +119,21 @@ def test_only_a_suspect_is_read_and_a_crd_cures_it(api, kubelet, kdoctor):
 
     install_crd(api, "Gadget")
     assert not kdoctor.json("check", "controllers").alarms
+
+
+def test_a_ready_backend_whose_calls_fail_is_quoted(api, kubelet, kdoctor):
+    pod = run_operator(api)
+    service = objects.service("ops/acme-operator")
+    service["spec"]["selector"] = pod["metadata"]["labels"]
+    api.create(service)
+    make_endpoints(api, "ops/acme-operator", 1)  # nothing listens there
+    stuck_widget(api)
+    hook = objects.webhook("guard.acme.io", objects.client_config("ops/acme-operator"))
+    install_webhooks(api, "acme", hook, refusing=objects.widget("shop/a"))
+    kubelet.write(pod, "2026/01/01 00:00:00 http: TLS handshake error: bad certificate")
+
+    [finding] = kdoctor.json("check", "webhooks", *AT_ONCE).findings(severity="error")
+    assert 'ops/acme-operator logs "http: TLS handshake error' in finding["message"]
 
 
 def test_kubelets_that_hang_flood_or_send_bytes_hide_nothing_else(cluster, api, kubelet, kdoctor):

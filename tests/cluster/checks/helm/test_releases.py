@@ -5,6 +5,7 @@ import pytest
 
 from tests.conftest import AT_ONCE
 from tests.lab import charts, objects, scenes
+from tests.lab.operator_pods import container
 from tests.lab.waiting import until
 
 SETTINGS = objects.config_map("settings")
@@ -165,7 +166,7 @@ def test_values_reach_neither_report_nor_snapshot(cluster, api, kdoctor, offline
         assert spelling not in everything
 
 
-def test_a_hook_is_found_in_the_namespace_that_it_names(cluster, api, kdoctor):
+def test_a_hook_is_found_in_its_namespace_and_quoted(cluster, api, kubelet, kdoctor):
     scenes.ensure_namespace(api, "ops")
     job = charts.job("default/hang", metadata=charts.hook("pre-install"))
     command = [cluster.bin / "helm", "install", "acme", charts.chart(SETTINGS, job), "-n", "ops"]
@@ -174,3 +175,11 @@ def test_a_hook_is_found_in_the_namespace_that_it_names(cluster, api, kdoctor):
 
     said = kdoctor("check", "helm", *AT_ONCE).text
     assert "Job default/hang" in said and "Job ops/hang" not in said
+
+    on_node = {"nodeName": kubelet.name, "restartPolicy": "Never"}
+    pod = api.create(objects.pod("default/hang-1", on_node, owners=[api.get(job)]))
+    ended = container(pod["spec"]["containers"][0]["name"]) | {"ready": False}
+    ended["state"] = {"terminated": {"exitCode": 1}}
+    api.set_status(pod, phase="Failed", containerStatuses=[ended])
+    kubelet.write(pod, "migrating\nERROR: the table orders is locked")
+    assert "the table orders is locked" in kdoctor("check", "helm", *AT_ONCE).text
