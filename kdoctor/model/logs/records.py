@@ -19,7 +19,7 @@ _SPELLINGS: dict[Level, str] = {
     "info": "i inf info information notice d dbg dbug debug trc trce trace fine 10 20 30",
     "warning": "w wrn warn warning 40",
     "error": "e err erro error fail severe dpanic 50",
-    "fatal": "f ftl fata fatal crit critical panic emerg alert 60",
+    "fatal": "c f ftl fata fatal crit critical panic emerg alert 60",
 }
 _LEVELS = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _LEVEL_KEYS = ("level", "severity", "lvl", "levelname", "log.level", "loglevel", "@level", "l")
@@ -43,7 +43,8 @@ _PAIR = re.compile(r'(?<![^ ])"?([\w.@-]{1,40})"?=("(?:[^"\\]|\\.)*"|[^\s"]*)')
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LEVEL_WORD = re.compile(
     r"(?<![^\s\[(<|:-])(TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERRO?R?|SEVERE|CRITICAL|FATAL?|D?PANIC"
-    r"|INF|WRN|DBG|FTL|(?<=[\t\[])(?:debug|info|warn|error|fatal|panic)(?=[\t\]]))"
+    r"|INF|WRN|DBG|FTL|(?<=\d )[CEWID](?= \| )"
+    r"|(?<=[\t\[])(?:debug|info|warn|error|fatal|panic)(?=[\t\]]))"
     r"(?:\[\d{1,9}\]| {0,8}[\])>]|(?=[\s:|]))[\s:|-]{0,9}"
 )
 _DOTNET = re.compile(r"(trce|dbug|info|warn|fail|crit): \S{1,300}\[\d{1,9}\] ?")
@@ -59,7 +60,7 @@ _LOST_A_RACE = "the object has been modified"  # routine, and retried at once
 _TRACEBACK = "Traceback (most recent call last)"
 _EXCEPTION = re.compile(
     r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}"
-    r"(?: \[\w{1,80}\])?(?::|$)|Caused by:"
+    r"(?: \[\w{1,80}\])?(?::|$)|[Cc]aused by:"
 )
 # Clients print the server's answer below their exception, which itself may say only "403".
 _ANSWER = re.compile(r"(?:Reason|Message|Body|Headers|HTTP response \w{1,10}): |\}$")

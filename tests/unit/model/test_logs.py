@@ -48,6 +48,7 @@ FORMS = {
     f"Caused by: io.acme.StorageException: {WHY}\n\tat a.D.e(D.java:2)\n\t... 3 more",
     "Rust": "2026-01-01T00:00:00.000001Z  WARN reconciling object{object.ref=Widget.v1.acme.io/"
     f"orders.shop}}: controller: reconcile failed: {WHY}",
+    "capnslog": f"2026-01-01 00:00:00.1 E | op: shop/orders stays\ncaused by: {WHY}",
     "klogr": 'E0101 00:00:00.000001       1 sync.go:88] widgets "msg"="no luck" '
     f'"error"="{WHY}" "key"="shop/orders"',
     "zerolog's console form": f'1:00AM DBG Failed error="{WHY}" name=orders namespace=shop',
