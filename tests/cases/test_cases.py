@@ -9,7 +9,7 @@ from tests.cases import runner
 from tests.compat.frozen import lost_details
 
 KEYS = {"cluster", "manifests", "flags", "refused", "failing", "forced", "server", "expect"}
-KEYS |= {"warned", "template", "called", "rehearsed"}
+KEYS |= {"warned", "template", "called", "rehearsed", "helm"}
 TABLE = {
     file.stem: yaml.safe_load(file.read_text())
     for file in sorted(Path(__file__).parent.glob("*.yaml"))

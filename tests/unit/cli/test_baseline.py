@@ -72,7 +72,7 @@ def test_a_new_symptom_names_its_old_cause(offline, report):
 
 
 def test_a_namesake_context_at_another_address_is_pointed_out(offline, report):
-    report["cluster"]["server"] = "https://staging.example.com"
+    report["cluster"] |= {"server": "https://staging.example.com", "uid": None}
     save(report)
     assert "made at another address, https://staging.example.com" in offline(*AGAINST).out
 

@@ -152,7 +152,8 @@ def test_a_controller_that_crashes_for_a_missing_version(api, kdoctor, operator)
         objects.crd(),
         {"spec": {"versions": objects.crd(versions=("v2", "v1"))["spec"]["versions"]}},
     )
-    assert kdoctor.json("check").findings(check="controllers") == []
+    # Its pod has not started again yet, but the version is no longer blamed.
+    assert kdoctor.json("check").finding(check="controllers")["code"] == "controller-crashing"
 
 
 def test_a_role_alone_is_only_a_warning(api, kdoctor, operator):

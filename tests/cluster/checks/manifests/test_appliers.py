@@ -221,7 +221,11 @@ def test_an_upgrade_cannot_bring_a_crd_with_its_object(each_helm, in_crds_folder
     each_helm.upgrade(chart(SETTINGS))
     crd, widget = [objects.crd()], objects.widget("a")
     new = chart(SETTINGS, widget, crds=crd) if in_crds_folder else chart(SETTINGS, widget, *crd)
-    assert each_helm.preflight(new).finding(severity="error")["code"] == "manifest-kind-not-served"
+    found = each_helm.preflight(new)
+    refused = found.finding(severity="error", code="manifest-kind-not-served")
+    causes = [each["code"] for each in found.causes(refused)]
+    assert causes == (["manifest-crd-not-upgraded"] if in_crds_folder else [])
+    assert len(found.findings(severity="error")) == 1 + len(causes)
     assert "no matches for kind" in each_helm.upgrade(new, check=False).stderr
 
 
