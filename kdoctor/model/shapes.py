@@ -19,6 +19,7 @@ from kdoctor.model.refs import ObjectRef, Resource
 T = TypeVar("T")
 
 TOKEN_OF = "kubernetes.io/service-account.name"  # on a Secret: whose token it is
+PROVISIONER = "volume.kubernetes.io/storage-provisioner"  # on a claim: whom it waits for
 # Any other annotation may copy a Secret, as kubectl's last-applied-configuration does.
 _HARMLESS_ANNOTATIONS = frozenset(
     {
@@ -30,6 +31,7 @@ _HARMLESS_ANNOTATIONS = frozenset(
         TOKEN_OF,
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",
+        PROVISIONER,
     }
 )
 _SWITCHES = frozenset({"", "true", "false", "enabled", "disabled", "paused", "skip", "ignore"})

@@ -19,6 +19,7 @@ from kdoctor.model.shapes import KubeObject, Metadata, OwnerReference, Shape
 from kdoctor.resources.events import Occurrence
 
 RECORDS = "failures that Events and conditions record"
+NO_SANDBOX = "FailedCreatePodSandBox"
 CLASSES = {"PriorityClass": "scheduling.k8s.io", "RuntimeClass": "node.k8s.io"}
 _WORTH_CLASSIFYING = re.compile(
     "|".join(["failed calling webhook", "ValidatingAdmissionPolicy", *CLASSES])
@@ -42,9 +43,10 @@ class Failure(Shape, frozen=True):
     at: datetime | None = None
 
 
-class NetworkFailure(Shape, frozen=True):
-    """A pod's sandbox got no network."""
+class SandboxFailure(Shape, frozen=True):
+    """A pod got no sandbox."""
 
+    is_of_the_network: bool = False  # otherwise of the container runtime
     plugin: str = ""
     is_out: bool = False  # the plugin is absent or does not answer, whatever the pod
 
@@ -59,16 +61,13 @@ class WarningEvent(Occurrence, frozen=True):
     reason: str = ""
     message: str = ""
     failure: Failure | None = field(default=None, name="kdoctor.io/failure")
-    network: NetworkFailure | None = field(default=None, name="kdoctor.io/network")
+    sandbox: SandboxFailure | None = field(default=None, name="kdoctor.io/sandbox")
 
     def __post_init__(self) -> None:
         text, meta = self.message, self.metadata
         force_setattr(self, "failure", _failure(text, self.last_seen) or self.failure)
-        if self.reason == "FailedCreatePodSandBox" and _OF_THE_NETWORK.search(text):
-            plugin = next(reversed(_PLUGIN.findall(text)), "")  # the last is the delegate
-            force_setattr(
-                self, "network", NetworkFailure(plugin, bool(_PLUGIN_IS_OUT.search(text)))
-            )
+        if self.reason == NO_SANDBOX and text:
+            force_setattr(self, "sandbox", _sandbox_failure(text))
         force_setattr(self, "message", "")
         kept = Metadata(meta.name, meta.namespace, creation_timestamp=meta.creation_timestamp)
         force_setattr(self, "metadata", kept)
@@ -78,6 +77,13 @@ class WarningEvent(Occurrence, frozen=True):
         it = self.involved_object
         group = split_api_version(it.api_version)[0]
         return ObjectRef(group, it.kind, it.namespace or None, it.name, it.uid or None)
+
+
+def _sandbox_failure(text: str) -> SandboxFailure:
+    if not _OF_THE_NETWORK.search(text):
+        return SandboxFailure()
+    plugin = next(reversed(_PLUGIN.findall(text)), "")  # the last is the delegate
+    return SandboxFailure(True, plugin, bool(_PLUGIN_IS_OUT.search(text)))
 
 
 def warning_events(namespace: str | None) -> Objects[WarningEvent]:

@@ -2,8 +2,11 @@
 
 from msgspec import field
 
-from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import KubeObject, Requirement, Shape
+from kdoctor.model.words import some
+from kdoctor.resources.volumes import Named
+
+OF_KUBERNETES = "node.kubernetes.io/"  # these taints mirror a node's conditions, and its cordon
 
 
 class Taint(Shape, frozen=True):
@@ -28,26 +31,6 @@ class Toleration(Shape, frozen=True):
         return self.key in ("", taint.key) and self.effect in ("", taint.effect) and has_value
 
 
-class _PlaceSpec(Shape, frozen=True):
-    taints: tuple[Taint, ...] = ()
-    unschedulable: bool = False
-
-
-class _PlaceStatus(Shape, frozen=True):
-    allocatable: dict[str, str] = {}
-
-
-class Place(KubeObject, frozen=True):
-    """A node, as the scheduler sees it."""
-
-    stored_as = "Place"
-    spec: _PlaceSpec = _PlaceSpec()
-    status: _PlaceStatus = _PlaceStatus()
-
-
-PLACES = Objects("nodes", Place, optional="which nodes could take a pod")
-
-
 class Term(Shape, frozen=True):
     match_expressions: tuple[Requirement, ...] = ()
     match_fields: tuple[Requirement, ...] = ()
@@ -68,20 +51,49 @@ def _holds(requirement: Requirement, labels: dict[str, str]) -> bool:
     return have > limit if requirement.operator == "Gt" else have < limit
 
 
-class _Terms(Shape, frozen=True):
+class Terms(Shape, frozen=True):
     node_selector_terms: tuple[Term, ...] = ()
+
+    def allows(self, node: KubeObject) -> bool:
+        terms = self.node_selector_terms
+        return not terms or any(each.matches(node) for each in terms)
+
+    def __str__(self) -> str:
+        return " or ".join(
+            " and ".join(map(_spelled, term.match_expressions + term.match_fields))
+            for term in self.node_selector_terms
+        )
+
+
+def _spelled(each: Requirement) -> str:
+    values = f" ({some(each.values)})" if each.values else ""
+    return f"{each.key} {each.operator}{values}"
 
 
 class _NodeAffinity(Shape, frozen=True):
-    required: _Terms = field(
-        default=_Terms(), name="requiredDuringSchedulingIgnoredDuringExecution"
-    )
+    required: Terms = field(default=Terms(), name="requiredDuringSchedulingIgnoredDuringExecution")
 
 
-class Affinity(Shape, frozen=True):
+class _Affinity(Shape, frozen=True):
     node_affinity: _NodeAffinity = _NodeAffinity()
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        """A node must match one of them, if there are any."""
-        return self.node_affinity.required.node_selector_terms
+
+class Tolerant(Shape, frozen=True):
+    tolerations: tuple[Toleration, ...] = ()
+
+    def tolerates(self, taint: Taint) -> bool:
+        return any(each.tolerates(taint) for each in self.tolerations)
+
+
+class Placement(Tolerant, frozen=True):
+    """That part of a pod's spec."""
+
+    node_name: str = ""
+    scheduler_name: str = "default-scheduler"
+    scheduling_gates: tuple[Named, ...] = ()
+    node_selector: dict[str, str] = {}
+    affinity: _Affinity = _Affinity()
+
+    def chooses(self, node: KubeObject) -> bool:
+        has_labels = self.node_selector.items() <= node.metadata.labels.items()
+        return has_labels and self.affinity.node_affinity.required.allows(node)

@@ -5,7 +5,7 @@ from datetime import datetime
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest, Objects
 from kdoctor.model.shapes import KubeObject, Present, Shape
-from kdoctor.resources.placement import Affinity, Toleration
+from kdoctor.resources.placement import Placement
 from kdoctor.resources.pods import Volume
 from kdoctor.resources.volumes import Named
 
@@ -47,12 +47,17 @@ class _Resources(Shape, frozen=True):
     requests: dict[str, str] = {}
 
 
+class ContainerPort(Shape, frozen=True):
+    container_port: int = 0
+
+
 class StartContainer(Shape, frozen=True):
     name: str = ""
     image: str = ""
     env: tuple[_Variable, ...] = ()
     env_from: tuple[_EnvFrom, ...] = ()
     volume_mounts: tuple[Named, ...] = ()
+    ports: tuple[ContainerPort, ...] = ()
     resources: _Resources = _Resources()
     restart_policy: str = ""  # Always makes an init container a sidecar
     readiness_probe: Present | None = None
@@ -79,14 +84,8 @@ class _Gate(Shape, frozen=True):
     condition_type: str = ""
 
 
-class StartSpec(Shape, frozen=True):
-    node_name: str = ""
-    scheduler_name: str = "default-scheduler"
+class StartSpec(Placement, frozen=True):
     service_account_name: str = ""
-    node_selector: dict[str, str] = {}
-    affinity: Affinity = Affinity()
-    tolerations: tuple[Toleration, ...] = ()
-    scheduling_gates: tuple[Named, ...] = ()
     readiness_gates: tuple[_Gate, ...] = ()
     image_pull_secrets: tuple[Named, ...] = ()
     init_containers: tuple[StartContainer, ...] = ()

@@ -22,7 +22,9 @@ PURPOSE = "whether the object is ready"
 _PHASE_FIELDS = ("phase", "state", "status", "health")
 _PHASE = re.compile(r"[A-Za-z][A-Za-z _-]{0,60}")
 _NAME = re.compile(r"[a-z\d][a-z\d.-]{0,252}")
-_REFERS = re.compile(r"(\w*?)(?:Key)?(?:Refs?|Reference|Name)|(service|secret|configMap)|dependsOn")
+_REFERS = re.compile(
+    r"(\w*?)(?:Key)?(?:Refs?|Reference|Name)|(service|secret|configMap|target)|dependsOn"
+)
 # Any other string may be private, and must reach neither a snapshot nor a request.
 _HOLDS_A_NAME = re.compile(r"(?i)(secret|configMap|service|serviceAccount|class|cluster)Name$")
 _PER_PARENT = ("parents", "ancestors", "listeners")  # where the Gateway API keeps conditions
@@ -58,6 +60,7 @@ class Stated(Shape, frozen=True):
     is_paused: bool = False  # or suspended
     is_cordoned: bool = False
     updates_by_hand: bool = False
+    revision: str = ""  # which all pods of a StatefulSet should have
     selector: LabelSelector | None = None
     mentions: tuple[Mention, ...] = ()
 
@@ -111,9 +114,16 @@ def _stated(spec: Json, written: Any) -> Stated:
         is_paused=spec.get("paused") is True or spec.get("suspend") is True,
         is_cordoned=spec.get("unschedulable") is True,
         updates_by_hand=_map(spec.get("updateStrategy")).get("type") == "OnDelete",
+        revision=_revision(spec, status),
         selector=_selector(_map(spec.get("selector"))),
         mentions=tuple(islice(mentions, _MOST_NAMED)),
     )
+
+
+def _revision(spec: Json, status: Json) -> str:
+    partition = _map(_map(spec.get("updateStrategy")).get("rollingUpdate")).get("partition")
+    revision = status.get("updateRevision")
+    return revision if isinstance(revision, str) and not partition else ""
 
 
 def _phase(status: Json) -> str:
@@ -127,7 +137,9 @@ def _conditions(status: Json) -> Iterator[StatedCondition]:
     for holder in (status, *map(_map, parts)):
         for each in map(_map, _list(holder.get("conditions"))):
             state = str(each.get("status", True)).capitalize()  # Argo CD's have no status
-            if isinstance(kind := each.get("type"), str):
+            # Such as an autoscaler's, whose workload is scaled to zero.
+            is_off = str(each.get("reason")).endswith("Disabled") and each.get("type") != "Ready"
+            if isinstance(kind := each.get("type"), str) and not is_off:
                 known = state if state in ("True", "False") else "Unknown"
                 yield StatedCondition(kind, known, _number(each.get("observedGeneration")))
 

@@ -102,6 +102,8 @@ def _remarks(node: Any, path: str, depth: int) -> Iterator[Remark]:
             is_bad = _BAD_IF_TRUE.search(state[:200]) or value == _handlers_error(node)
             if is_bad or (not depth and _TROUBLE.search(value)):
                 yield Remark(f"{path}.{key}", value, failing=True)
+            elif not depth and _UNDER_WAY.search(state[:200]):
+                yield Remark(f"{path}.{key}", value)
         elif key not in _ABOUT_OTHERS:
             yield from _remarks(value, f"{path}.{key}", depth + 1)
 

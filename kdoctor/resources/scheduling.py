@@ -4,9 +4,9 @@ from datetime import datetime
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Condition, KubeObject, Present, Shape
-from kdoctor.resources.placement import Taint, Toleration
-from kdoctor.resources.pods import PodStatus
+from kdoctor.model.shapes import Condition, KubeObject, Shape
+from kdoctor.resources.placement import Placement, Taint, Tolerant
+from kdoctor.resources.pods import PodStatus, Volume
 
 STARTS = "whether something keeps all pods from starting"
 
@@ -26,6 +26,7 @@ class _NodeSpec(Shape, frozen=True):
 
 class _NodeStatus(Shape, frozen=True):
     conditions: tuple[NodeCondition, ...] = ()
+    allocatable: dict[str, str] = {}
 
 
 class NodeState(KubeObject, frozen=True):
@@ -48,18 +49,9 @@ class NodeState(KubeObject, frozen=True):
 NODE_STATES = Objects("nodes", NodeState, optional=STARTS)
 
 
-class _Tolerant(Shape, frozen=True):
-    tolerations: tuple[Toleration, ...] = ()
-
-    def tolerates(self, taint: Taint) -> bool:
-        return any(each.tolerates(taint) for each in self.tolerations)
-
-
-class _PendingSpec(_Tolerant, frozen=True):
-    node_name: str = ""
+class _PendingSpec(Placement, frozen=True):
     host_network: bool = False
-    scheduler_name: str = "default-scheduler"
-    scheduling_gates: tuple[Present, ...] = ()
+    volumes: tuple[Volume, ...] = ()
 
 
 class PendingPod(KubeObject, frozen=True):
@@ -70,13 +62,17 @@ class PendingPod(KubeObject, frozen=True):
     def condition(self, name: str) -> str:
         return next((each.status for each in self.status.conditions if each.type == name), "")
 
+    @property
+    def has_claims(self) -> bool:
+        return any(e.persistent_volume_claim or e.ephemeral is not None for e in self.spec.volumes)
+
 
 def pending_pods(namespace: str | None) -> Objects[PendingPod]:
     return Objects("pods", PendingPod, namespace, optional=STARTS, fields="status.phase=Pending")
 
 
 class _Template(Shape, frozen=True):
-    spec: _Tolerant = _Tolerant()
+    spec: Tolerant = Tolerant()
 
 
 class _SetSpec(Shape, frozen=True):
@@ -95,7 +91,7 @@ class Tolerations(KubeObject, frozen=True):
     status: _SetStatus = _SetStatus()
 
     @property
-    def pod(self) -> _Tolerant:
+    def pod(self) -> Tolerant:
         return self.spec.template.spec
 
 

@@ -34,7 +34,8 @@ class _Troubled:
 
 
 def findings(snapshot: Snapshot) -> list[Finding]:
-    if snapshot.options.inquiry.subject:
+    subject = snapshot.options.inquiry.subject
+    if subject and not any(subject.key[:2] == (each.group, each.kind) for each in REPORTERS):
         return []
     troubled = _troubled(snapshot)
     failing = {key for key, each in troubled.items() if _is_at_fault(snapshot, each)}

@@ -11,6 +11,7 @@ from kdoctor.checks.webhooks.counters import COUNTERS, Calls, calls_just_now, ca
 from kdoctor.facts.admission.backends import Backend, failed_call
 from kdoctor.facts.admission.matching import AdmissionWebhook, admitted_types, selects
 from kdoctor.facts.admission.records import (
+    IN_STATUS,
     Record,
     has_made_a_pod_since,
     in_statuses,
@@ -31,6 +32,7 @@ from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
 
 _SLICES = "endpointslices.discovery.k8s.io"
 _RECENT = timedelta(hours=1)
+_SAME_ATTEMPT = timedelta(seconds=10)
 _MOST_TYPES = 20
 _MOST_OBJECTS = 500  # of a custom type, to be read whole
 
@@ -89,7 +91,21 @@ def _unrefuted(
     own = [each for each in records if _names(each.failure.refusal, hook)]
     later = [each for each in own if not (proof and proof > each.at)]
     left = [e for e in later if not (e.is_of_a_pod and has_made_a_pod_since(snapshot, e))]
+    left = [each for each in for_each(lambda e: _unless_recovered(snapshot, e), left) if each]
     return sorted(left, key=lambda each: each.at, reverse=True)
+
+
+def _unless_recovered(snapshot: Snapshot, record: Record) -> Record | None:
+    """A custom object that has rewritten its status since, with no refusal in it, got through."""
+    ref, resource = record.about, snapshot.discovery.of(record.about)
+    if resource is None or resource.built_in or record.source == IN_STATUS:
+        return record
+    query = Objects(resource.name, FailingStatus, ref.namespace, ref.name, optional=RECORDS)
+    for each in snapshot.objects(query):
+        written = last_written(each.metadata, "status")
+        if written and written > record.at + _SAME_ATTEMPT and not each.failures:
+            return None
+    return record
 
 
 def _last_admission(snapshot: Snapshot, hook: AdmissionWebhook) -> datetime | None:

@@ -17,6 +17,7 @@ from kdoctor.resources.sweep import listing
 # A controller tries again after 1,000 s at most, so an older Event is about nothing that waits.
 _STILL_TRYING = timedelta(minutes=20)
 _FEW_NAMESPACES = 10
+IN_STATUS = "the status"
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def in_statuses(snapshot: Snapshot, queries: list[Objects[FailingStatus]]) -> It
             for failure in each.failures:
                 at = failure.at or last_written(each.metadata, "status")
                 if resource and at:
-                    yield Record(each.ref(resource.group, resource.kind), "the status", failure, at)
+                    yield Record(each.ref(resource.group, resource.kind), IN_STATUS, failure, at)
 
 
 def last_written(meta: Metadata, subresource: str = "") -> datetime | None:

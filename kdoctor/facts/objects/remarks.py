@@ -44,7 +44,7 @@ def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
         return []
     snapshot.need(_events_query(snapshot, resource, ref), *_status_query(snapshot, resource, ref))
     reported = _reported(snapshot, resource, ref)
-    remarks = [*(reported.remarks if reported else ()), *_events(snapshot, resource, ref)]
+    remarks = [*(reported.remarks if reported else ()), *_events(snapshot, ref)]
     remarks.sort(key=lambda r: (not r.failing, not _ABOUT_DELETION.search(r.source + r.text)))
     return [alike[0] for alike in grouped(remarks, lambda each: each.text).values()]
 
@@ -123,20 +123,30 @@ def _terminating_in_all(snapshot: Snapshot) -> int:
     )
 
 
-def _events(snapshot: Snapshot, resource: Resource, ref: ObjectRef) -> Iterator[Remark]:
-    """The latest first. What ended before a deletion began is about something else."""
+def _events(snapshot: Snapshot, ref: ObjectRef) -> Iterator[Remark]:
+    for event in events_about(snapshot, ref):
+        if (is_warning := event.type == "Warning") or _WAITS.search(event.reason):
+            source = f"{'Warning Event' if is_warning else 'Event'} {event.reason}".strip()
+            yield Remark(source, event.message, failing=is_warning)
+
+
+def events_about(snapshot: Snapshot, ref: ObjectRef) -> list[Event]:
+    """Of any type, and the latest first. What ended before a deletion began is left out."""
+    resource = snapshot.discovery.of(ref)
+    if resource is None:
+        return []
     entry = by_uid(snapshot).get(ref.uid) if snapshot.swept and ref.uid else None
     deleted = entry and entry.metadata.deletion_timestamp
     since = snapshot.now - _RECENT
     if deleted:
         since = max(since, deleted - _JUST_BEFORE)
     events = _by_object(snapshot, _events_query(snapshot, resource, ref))
-    for event in events.get((ref.kind, ref.namespace, ref.name), ()):
-        is_its_own = not ref.uid or event.involved_object.uid in ("", ref.uid, ref.name)
-        if is_its_own and (event.last_seen or snapshot.now) >= since:
-            is_warning = event.type == "Warning"
-            source = f"{'Warning Event' if is_warning else 'Event'} {event.reason}".strip()
-            yield Remark(source, event.message, failing=is_warning)
+    return [
+        event
+        for event in events.get((ref.kind, ref.namespace, ref.name), ())
+        if not ref.uid or event.involved_object.uid in ("", ref.uid, ref.name)
+        if (event.last_seen or snapshot.now) >= since
+    ]
 
 
 @derived
@@ -145,7 +155,6 @@ def _by_object(snapshot: Snapshot, query: Objects[Event]) -> dict[object, list[E
         involved = event.involved_object
         return involved.kind, involved.namespace or None, involved.name
 
-    events = (each for each in snapshot.objects(query) if each.message)
-    telling = [each for each in events if each.type == "Warning" or _WAITS.search(each.reason)]
-    telling.sort(key=lambda each: each.last_seen or snapshot.now, reverse=True)
-    return grouped(telling, about)
+    events = [each for each in snapshot.objects(query) if each.message]
+    events.sort(key=lambda each: each.last_seen or snapshot.now, reverse=True)
+    return grouped(events, about)

@@ -13,10 +13,10 @@ from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.placement import OF_KUBERNETES
 from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.scheduling import STARTS, TOLERATIONS, Tolerations
 
-OF_KUBERNETES = "node.kubernetes.io/"  # these mirror a node's conditions, and its cordon
 _STARTING_UP = re.compile(
     r"(?i)(not|non|un)[-_.]?(ready|initiali[sz]ed|registered|configured|installed)|initiali[sz]ing"
     r"|start-?up|readiness|bootstrapping|wait(ing)?-for"
@@ -31,6 +31,7 @@ class KnownTaint(Shape, frozen=True):
 
     key: str = ""
     names: tuple[str, ...] = ()  # one of these is in the name of the agent's workload or image
+    lifted_by: str = ""  # likewise, a controller that removes it once the agent is ready
     comes_back: bool = False  # it is put on running nodes whenever their agent stops
     may_run_outside: str = ""  # what to call an agent that need not be a workload of the cluster
     caution: str = ""  # before the taint is removed by hand
@@ -43,7 +44,7 @@ class _Plugins(Shape, frozen=True):
 
 class _Table(Shape, frozen=True):
     taints: tuple[KnownTaint, ...]
-    network_plugins: _Plugins
+    network_plugins: tuple[_Plugins, ...]
 
 
 @cache
@@ -100,7 +101,8 @@ def _may_write_nodes(snapshot: Snapshot, workload: Workload) -> bool:
 
 
 def network_plugins(snapshot: Snapshot) -> list[Workload]:
-    named = (e for name in _table().network_plugins.names for e in named_like(snapshot, [name]))
+    names = (name for each in _table().network_plugins for name in each.names)
+    named = (each for name in names for each in named_like(snapshot, [name]))
     return _ranked(each for each in named if each.ref.kind == "DaemonSet")
 
 

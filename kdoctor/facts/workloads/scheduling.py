@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from kdoctor.facts.workloads.unbound_claims import why_unbound
+from kdoctor.facts.workloads.progress import scaling_for
+from kdoctor.facts.workloads.unbound_claims import reach_of, why_unbound
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Requirement
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import quoted, some
-from kdoctor.resources.placement import PLACES, Place, Taint
+from kdoctor.resources.placement import OF_KUBERNETES, Taint
 from kdoctor.resources.pod_health import PodHealth
 from kdoctor.resources.pod_start import PodStart, StartSpec
+from kdoctor.resources.scheduling import NODE_STATES, NodeState
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
-_OF_HEALTH = "node.kubernetes.io/"  # the taints that stand for a node's conditions
+_NODES = replace(NODE_STATES, optional="which nodes could take a pod")
 _PREEMPTION = re.compile(r"(?s)\.? +(no new claims to deallocate, )?preemption: .*")
 _INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
 _QUANTITY = re.compile(r"([\d.]+(?:[eE][-+]?\d{1,2})?)([numkMGTPE]?|[KMGTPE]i)")
@@ -32,37 +33,53 @@ def why_unscheduled(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Caus
     if gates := [each.name for each in start.spec.scheduling_gates]:
         find = Advice("Find out why the controller that set the gate has not lifted it", look)
         return Cause(f"it is held by the scheduling gate {some(gates)}", (find,), is_fault=True)
+    # A pod whose volume is being made has been looked at, and has no condition to show it.
+    found = claim_fault(snapshot, start)
     if scheduled.status != "False":
         name = start.spec.scheduler_name
         run = Advice(f"See that the scheduler {name} is running", look)
+        if found:
+            waited = snapshot.age(pod.metadata.creation_timestamp or snapshot.now)
+            return replace(found, is_fault=waited >= snapshot.options.stuck_after)
         return Cause(f"the scheduler {name} has not looked at it", (run,))
     said = _PREEMPTION.sub("", scheduled.message) or scheduled.reason
-    found = claim_fault(snapshot, start) or (start.name and _of_nodes(snapshot, start.spec, said))
-    if not found:
-        room = Advice("Add a node that suits the pod, or relax what it asks for", look)
-        return Cause(f"the scheduler says {quoted(said)}", (room,), is_fault=True)
-    evidence = (*found.evidence, f"the scheduler says {quoted(said)}")
-    return replace(found, is_fault=True, evidence=evidence)
+    of_scheduler = f"the scheduler says {quoted(said)}"
+    scaling = None if found else scaling_for(snapshot, pod.object, pod.metadata.creation_timestamp)
+    evidence = [f"the autoscaler says {quoted(scaling.words)}"] if scaling else []
+    if scaling and scaling.is_under_way:
+        wait = Advice("Wait for the new node", look)
+        return Cause("an autoscaler is adding one", (wait,), evidence=(*evidence, of_scheduler))
+    if found := found or (_of_nodes(snapshot, start, said) if start.name else None):
+        return replace(found, is_fault=True, evidence=(*found.evidence, *evidence, of_scheduler))
+    room = Advice("Add a node that suits the pod, or relax what it asks for", look)
+    return Cause(of_scheduler, (room,), is_fault=True, evidence=tuple(evidence))
+
+
+def _claims(pod: PodStart) -> list[ObjectRef]:
+    return [ObjectRef("", "PersistentVolumeClaim", pod.metadata.namespace, e) for e in pod.claims]
 
 
 def claim_fault(snapshot: Snapshot, pod: PodStart) -> Cause | None:
-    refs = (ObjectRef("", "PersistentVolumeClaim", pod.metadata.namespace, e) for e in pod.claims)
-    causes = for_each(lambda each: why_unbound(snapshot, each), refs)
+    causes = for_each(lambda each: why_unbound(snapshot, each), _claims(pod))
     return next((each for each in causes if each and each.is_fault), None)
 
 
-def _of_nodes(snapshot: Snapshot, spec: StartSpec, said: str) -> Cause | None:
+def _of_nodes(snapshot: Snapshot, pod: PodStart, said: str) -> Cause | None:
     """Each step narrows the nodes, so a control plane's taint is not blamed for a full pool."""
-    if not snapshot.has(PLACES):
+    if not snapshot.has(_NODES):
         return None
-    nodes = snapshot.objects(PLACES)
+    spec, nodes = pod.spec, snapshot.objects(_NODES)
     listing = snapshot.options.command("kubectl", "get", "nodes", "--show-labels")
     if not nodes:
         return Cause("the cluster has no node", (Advice("Add a node", listing),))
-    chosen = [node for node in nodes if _is_chosen(spec, node)]
+    chosen = [node for node in nodes if spec.chooses(node)]
     if not chosen:
         cure = "Add or label such a node, or correct the pod's template"
         return Cause(_unmatched(spec, nodes), (Advice(cure, listing),))
+    for claim, reach in for_each(lambda each: (each, reach_of(snapshot, each)), _claims(pod)):
+        if not (chosen := [node for node in chosen if reach.allows(node)]):
+            says = f"the volume of {claim} needs a node with {reach}, and the pod may use none"
+            return Cause(says, (Advice("Add such a node, or bring it back", listing),))
     tolerated = [node for node in chosen if not _barriers(spec, node)]
     if not tolerated:
         return _tainted(snapshot, spec, chosen, len(nodes))
@@ -71,50 +88,33 @@ def _of_nodes(snapshot: Snapshot, spec: StartSpec, said: str) -> Cause | None:
     return None
 
 
-def _is_chosen(spec: StartSpec, node: Place) -> bool:
-    terms = spec.affinity.terms
-    has_labels = spec.node_selector.items() <= node.metadata.labels.items()
-    return has_labels and (not terms or any(each.matches(node) for each in terms))
-
-
-def _unmatched(spec: StartSpec, nodes: Sequence[Place]) -> str:
+def _unmatched(spec: StartSpec, nodes: Sequence[NodeState]) -> str:
     wanted = spec.node_selector.items()
     if not any(wanted <= node.metadata.labels.items() for node in nodes):
         rare = [e for e in wanted if not any(e in node.metadata.labels.items() for node in nodes)]
         labels = " and ".join(f"{key}={value}" for key, value in rare or wanted)
         return f"no node has {labels}, which its nodeSelector asks for"
-    terms = (
-        " and ".join(map(_spelled, term.match_expressions + term.match_fields))
-        for term in spec.affinity.terms
-    )
     also = "its nodeSelector and " if wanted else ""
-    return f"no node matches {also}its node affinity, {' or '.join(terms)}"
+    return f"no node matches {also}its node affinity, {spec.affinity.node_affinity.required}"
 
 
-def _spelled(each: Requirement) -> str:
-    values = f" ({some(each.values)})" if each.values else ""
-    return f"{each.key} {each.operator}{values}"
+def _barriers(spec: StartSpec, node: NodeState) -> list[Taint]:
+    """Without their times, so that those of several nodes are equal."""
+    taints = [Taint(each.key, each.value, each.effect) for each in node.barriers]
+    if node.spec.unschedulable and _CORDON not in taints:
+        taints.append(_CORDON)
+    return [each for each in taints if not spec.tolerates(each)]
 
 
-def _barriers(spec: StartSpec, node: Place) -> list[Taint]:
-    taints = dict.fromkeys(
-        (*node.spec.taints, _CORDON) if node.spec.unschedulable else node.spec.taints
-    )
-    return [
-        taint
-        for taint in taints
-        if taint.effect != "PreferNoSchedule"
-        if not any(each.tolerates(taint) for each in spec.tolerations)
-    ]
-
-
-def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[Place], total: int) -> Cause:
+def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[NodeState], total: int) -> Cause:
     tally = Counter(taint for node in chosen for taint in _barriers(spec, node))
     # A node's role is meant to keep pods out, so another taint is likelier to be the news.
     taint = min(tally, key=lambda each: (each.key.startswith("node-role."), -tally[each]))
-    nodes = [each.ref("", "Node") for each in chosen if taint in _barriers(spec, each)]
+    nodes = [each.object for each in chosen if taint in _barriers(spec, each)]
     who = str(nodes[0]) if len(nodes) == 1 else f"each of {len(nodes)} nodes"
-    evidence = [f"the pod's selector or affinity allows only {some(e.name for e in chosen)}"]
+    evidence = [
+        f"the pod's selector, affinity and volumes allow only {some(e.name for e in chosen)}"
+    ]
     evidence = evidence if len(chosen) < total else []
     if others := [each for each in tally if each.key != taint.key]:
         evidence.append(f"the pod does not tolerate {some(others)} either")
@@ -126,7 +126,7 @@ def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[Place], total: in
         return Cause(
             f"{who} is cordoned, and no other node can take it", (lift,), evidence=(*evidence,)
         )
-    is_unwell = taint.key.startswith(_OF_HEALTH)
+    is_unwell = taint.key.startswith(OF_KUBERNETES)
     cure = "Find out who set the taint. Remove it, or give the pod a toleration"
     return Cause(
         f"{who} has the taint {taint}, which the pod does not tolerate",
@@ -137,7 +137,7 @@ def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[Place], total: in
 
 
 def _too_small(
-    snapshot: Snapshot, spec: StartSpec, nodes: list[Place], short: list[str]
+    snapshot: Snapshot, spec: StartSpec, nodes: list[NodeState], short: list[str]
 ) -> Cause | None:
     cure = "Lower the pod's requests, or add a node with room for them"
     advice = (Advice(cure, snapshot.options.command("kubectl", "describe", "nodes")),)

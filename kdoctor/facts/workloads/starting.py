@@ -8,6 +8,7 @@ from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
+from kdoctor.facts.workloads.progress import is_of_setup, is_pulling
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
@@ -23,7 +24,7 @@ from kdoctor.resources.readiness import readiness
 
 _MOST_PODS = 3
 _STARTING = ("ContainerCreating", "PodInitializing", "")
-_IN_SETUP = re.compile(r"Event (Failed(Mount|AttachVolume|MapVolume|Create|Prepare)|NetworkNot)")
+_TIMED_OUT = "Unable to attach or mount volumes"
 _PULL_PREAMBLE = re.compile(
     r'Back-off pulling image "[^"]*"(: )?|ErrImagePull(: )?|rpc error: code = \w+ desc = '
     r'|(?i:failed to (pull|pull and unpack|resolve) (image|reference) )"[^"]*": '
@@ -78,7 +79,8 @@ def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
         return _ended(snapshot, pod, start)
     has_no_node = start.status.phase == "Pending" and not start.spec.node_name
     if has_no_node or pod.status.condition("PodScheduled").status == "False":
-        return _after("cannot be scheduled", why_unscheduled(snapshot, pod, start))
+        why = why_unscheduled(snapshot, pod, start)
+        return _after("cannot be scheduled" if why.is_fault else "has no node yet", why)
     if lost := _of_node(snapshot, start.spec.node_name):
         return _after("is not ready", lost)
     if unstarted := _unstarted(snapshot, pod, start):
@@ -192,10 +194,14 @@ def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
         pod,
         f"Read the pod's Events, and the kubelet's log on {start.spec.node_name or 'its node'}",
     )
-    for remark in remarks_on(snapshot, pod.object):
-        if _IN_SETUP.search(remark.source) and not _is_mended(snapshot, pod, remark.text):
-            return Cause(told(remark), look, is_fault=True)
     doing = "is still creating its containers" if pod.containers else "has not reported on it"
+    if is_pulling(snapshot, pod.object):
+        doing = "is still pulling its image"
+    else:
+        # The kubelet's timeout for all volumes is the latest Event, and says the least.
+        for remark in sorted(remarks_on(snapshot, pod.object), key=lambda e: _TIMED_OUT in e.text):
+            if is_of_setup(remark.source) and not _is_mended(snapshot, pod, remark.text):
+                return Cause(told(remark), look, is_fault=True)
     return Cause(
         f"the kubelet {doing}{_time_since(snapshot, pod.metadata.creation_timestamp)}", look
     )

@@ -8,10 +8,11 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import PROVISIONER, KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.volumes import VOLUMES
+from kdoctor.resources.placement import Terms
+from kdoctor.resources.volumes import VolumeSpec
 
 _PURPOSE = "why claims have no volume"
 _BY_HAND = "kubernetes.io/no-provisioner"
@@ -39,13 +40,44 @@ class StorageClass(KubeObject, frozen=True):
     volume_binding_mode: str = "Immediate"
 
 
+class _VolumeAffinity(Shape, frozen=True):
+    required: Terms = Terms()
+
+
+class _PlacedSpec(VolumeSpec, frozen=True):
+    node_affinity: _VolumeAffinity = _VolumeAffinity()
+
+
+class PlacedVolume(KubeObject, frozen=True):
+    stored_as = "PlacedVolume"
+    spec: _PlacedSpec = _PlacedSpec()
+
+
 _CLASSES = Objects("storageclasses.storage.k8s.io", StorageClass, optional=_PURPOSE)
+
+
+def _claim(snapshot: Snapshot, ref: ObjectRef) -> Claim | None:
+    query = Objects("persistentvolumeclaims", Claim, ref.namespace, ref.name, optional=_PURPOSE)
+    return next(iter(snapshot.objects(query)), None)
+
+
+def _volume(snapshot: Snapshot, claim: Claim | None) -> _PlacedSpec:
+    if not (name := claim and claim.spec.volume_name):
+        return _PlacedSpec()
+    found = snapshot.objects(
+        Objects("persistentvolumes", PlacedVolume, None, name, optional=_PURPOSE)
+    )
+    return found[0].spec if found else _PlacedSpec()
+
+
+def reach_of(snapshot: Snapshot, ref: ObjectRef) -> Terms:
+    """The nodes on which a claim's volume can be used."""
+    return _volume(snapshot, _claim(snapshot, ref)).node_affinity.required
 
 
 def why_unbound(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     """None if it is bound or unread. It is no fault to wait for the first pod."""
-    query = Objects("persistentvolumeclaims", Claim, ref.namespace, ref.name, optional=_PURPOSE)
-    claim = next(iter(snapshot.objects(query)), None)
+    claim = _claim(snapshot, ref)
     if claim is None:
         return absence(snapshot, ref) if is_absent(snapshot, ref) else None
     if claim.metadata.deletion_timestamp:
@@ -69,11 +101,10 @@ def _of_volume(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause | None
     if is_absent(snapshot, volume):
         return absence(snapshot, volume)
     look = (Advice(f"See whether {volume} suits it", snapshot.options.kubectl("describe", volume)),)
-    for each in snapshot.objects(replace(VOLUMES, name=volume.name, optional=_PURPOSE)):
-        holder = each.spec.claim_ref
-        if holder and (holder.namespace, holder.name) != (ref.namespace, ref.name):
-            says = f"{volume} is reserved for the claim {holder.namespace}/{holder.name}"
-            return Cause(says, look, is_fault=True)
+    holder = _volume(snapshot, claim).claim_ref
+    if holder and (holder.namespace, holder.name) != (ref.namespace, ref.name):
+        says = f"{volume} is reserved for the claim {holder.namespace}/{holder.name}"
+        return Cause(says, look, is_fault=True)
     return Cause(_complaint(snapshot, ref) or f"it is not bound to {volume}", look, is_fault=True)
 
 
@@ -100,12 +131,19 @@ def _of_class(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause:
         cure = f"Create a PersistentVolume of the class {name}"
         says = f"StorageClass {name} makes no volumes, and none suits it"
         return Cause(says, (Advice(cure, describe),), is_fault=True)
-    cure = f"See that the provisioner {own.provisioner} is installed and running"
-    return Cause(
-        f"its provisioner {own.provisioner} has not made one",
-        (Advice(cure, describe),),
-        is_fault=True,
+    # An in-tree provisioner's work has passed to a CSI driver, which the claim names.
+    return _of_provisioner(
+        snapshot, ref, claim.metadata.annotations.get(PROVISIONER, own.provisioner)
     )
+
+
+def _of_provisioner(snapshot: Snapshot, ref: ObjectRef, name: str) -> Cause:
+    driver = ObjectRef("storage.k8s.io", "CSIDriver", None, name)
+    says = f"its provisioner {name} has not made one"
+    if "/" not in name and is_absent(snapshot, driver):
+        says += ", and no CSIDriver of that name is installed"
+    cure = f"See that the provisioner {name} is installed and running"
+    return Cause(says, (Advice(cure, snapshot.options.kubectl("describe", ref)),), is_fault=True)
 
 
 def _complaint(snapshot: Snapshot, ref: ObjectRef) -> str:

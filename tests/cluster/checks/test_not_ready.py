@@ -48,7 +48,7 @@ def test_each_obstacle_is_named_and_its_removal_helps(api, workloads, with_role)
     assert (stuck.code, len(stuck.out.splitlines()) <= 24) == (1, True)
 
 
-def test_workloads_that_get_no_pod_or_no_node(api, workloads, kdoctor):
+def test_workloads_that_get_no_pod_or_no_node(cluster, api, workloads, kdoctor):
     labels = {"pod-security.kubernetes.io/enforce": "baseline"}
     api.create(objects.namespace("shop", metadata={"labels": labels}))
     workloads.add_node()
@@ -63,6 +63,12 @@ def test_workloads_that_get_no_pod_or_no_node(api, workloads, kdoctor):
     assert "cannot create a pod: Pod Security forbids" in cause(kdoctor, "deploy/agent")["message"]
     assert "no node has disk=ssd" in cause(kdoctor, "deploy/picky")["message"]
     assert "PersistentVolumeClaim shop/data does not exist" in cause(kdoctor, "sts/db")["message"]
+
+    # Its controller leaves the broken pod as it is.
+    change_pods(api, db, volumes=None)
+    until(lambda: api.get(db)["status"]["observedGeneration"] == 2)
+    cluster.run("sh", "-c", cause(kdoctor, "sts/db")["advice"][0]["command"])
+    workloads.scheduled(db)
 
 
 def test_an_api_and_a_crd_that_are_not_served(api, kdoctor):

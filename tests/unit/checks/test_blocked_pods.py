@@ -2,6 +2,8 @@
 
 import pytest
 
+from kdoctor.resources.failures import warning_events
+from kdoctor.resources.scheduling import pending_pods
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, ago, examined, with_uid
 
@@ -42,26 +44,43 @@ def crashing(name):
     return [daemon_set, pod]
 
 
-def without_a_sandbox(name, said, minutes=1):
-    pod = with_uid(pending(name, "True", nodeName="a"))
-    event = objects.manifest(
-        "v1",
-        "Event",
-        f"shop/{name}.1",
-        involvedObject={"apiVersion": "v1", "kind": "Pod", **pod["metadata"]},
-        type="Warning",
-        reason="FailedCreatePodSandBox",
-        message=f'Failed to create pod sandbox: failed to setup network for sandbox "1f": {said}',
-        lastTimestamp=ago(minutes=minutes),
-    )
-    return [pod, event]
+def starting(name):
+    daemon_set, pod = crashing(name)
+    creating = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
+    pod["spec"]["nodeName"] = "a"
+    return [daemon_set, pod | {"status": {"phase": "Pending", "containerStatuses": [creating]}}]
 
 
-def lease(seconds):
-    spec = {"renewTime": ago(seconds=seconds)}
+def event(pod, reason, message, kind="Normal", minutes=0):
+    about = {"apiVersion": "v1", "kind": "Pod", **with_uid(pod)["metadata"]}
+    said = {"type": kind, "reason": reason, "message": message}
+    path = f"shop/{about['name']}.{reason}"
     return objects.manifest(
-        "coordination.k8s.io/v1", "Lease", "kube-system/kube-scheduler", spec=spec
+        "v1", "Event", path, involvedObject=about, lastTimestamp=ago(minutes=minutes), **said
     )
+
+
+def without_a_sandbox(name, said, minutes=1, then=None):
+    pod = pending(name, "True", nodeName="a")
+    message = f"Failed to create pod sandbox: rpc error: code = Unknown desc = {said}"
+    later = [event(pod, then, "it goes on")] if then else []
+    return [pod, event(pod, "FailedCreatePodSandBox", message, "Warning", minutes), *later]
+
+
+def scaling_up(reason="TriggeredScaleUp", minutes=1):
+    pod = pending(minutes=minutes)
+    return [pod, event(pod, reason, "a node is on its way")]
+
+
+def lease(seconds, program="kube-scheduler"):
+    spec = {"renewTime": ago(seconds=seconds)}
+    return objects.manifest("coordination.k8s.io/v1", "Lease", f"kube-system/{program}", spec=spec)
+
+
+def written(obj, manager, subresource="status", created=600, minutes=1):
+    writer = {"manager": manager, "subresource": subresource, "time": ago(minutes=minutes)}
+    obj["metadata"] |= {"creationTimestamp": ago(minutes=created), "managedFields": [writer]}
+    return with_uid(obj)
 
 
 def causes(*manifests, **options):
@@ -69,8 +88,12 @@ def causes(*manifests, **options):
     return [each for each in found if each.code in ("taint-not-lifted", "pods-cannot-start")]
 
 
-GONE = 'plugin type="calico" failed (add): stat /var/lib/calico/nodename: no such file or directory'
-FULL = 'plugin type="aws-cni" failed (add): failed to assign an IP address to container'
+MANAGER = "kube-controller-manager"
+NO_NETWORK = 'failed to setup network for sandbox "1f": plugin type="{}" failed (add): {}'
+GONE = NO_NETWORK.format("calico", "stat /var/lib/calico/nodename: no such file or directory")
+FULL = NO_NETWORK.format("aws-cni", "failed to assign an IP address to container")
+NO_PAUSE = 'failed to get sandbox image "pause:3.9"'
+CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
 FAULTS = {
     "the agent is gone": ([node("a", CILIUM, minutes=0)], "error", "would remove it is gone"),
     "the agent crashes": (
@@ -142,10 +165,55 @@ FAULTS = {
         "error",
         "the network plugin calico fails on Node a, and no DaemonSet",
     ),
-    "it fails for several workloads": (
-        [node("a"), *without_a_sandbox("web", FULL), *without_a_sandbox("db", FULL)],
+    "it runs, and has no addresses left": (
+        [
+            node("a"),
+            agent("aws-node", numberReady=1, numberUnavailable=1),
+            agent("aws-ebs-csi", numberUnavailable=1),
+            *without_a_sandbox("web", FULL),
+            *without_a_sandbox("db", FULL),
+        ],
         "error",
-        "the network plugin aws-cni fails",
+        'aws-cni fails on Node a: "failed to assign an IP address to container".',
+    ),
+    "the runtime makes no sandbox": (
+        [node("a"), *without_a_sandbox("web", NO_PAUSE), *without_a_sandbox("db", NO_PAUSE)],
+        "error",
+        f'No new pod can start: the container runtime fails on Node a: "{NO_PAUSE}"',
+    ),
+    "but it has made one for a younger pod": (
+        [
+            node("a"),
+            *without_a_sandbox("web", NO_PAUSE),
+            *without_a_sandbox("db", NO_PAUSE),
+            written(objects.pod("shop/new"), "kubelet", created=2),
+        ],
+        "error",
+        "The pods of 2 workloads cannot start",
+    ),
+    "the agent runs, and what lifts its taint does not": (
+        [node("a", CILIUM), agent("cilium"), agent("cilium-operator", "Deployment", replicas=1)],
+        "error",
+        "Deployment kube-system/cilium-operator has no ready replica",
+    ),
+    "a pod that waits could not use the node anyway": (
+        [node("a"), node("b", "gpu", EBS), pending()],
+        "warning",
+        "Nodes take no pods",
+    ),
+    "an autoscaler has tried for too long": (
+        [node("a", ready="Unknown"), *scaling_up(minutes=30)],
+        "error",
+        "every node has stopped reporting",
+    ),
+    "the controller manager has stopped": (
+        [
+            node("a"),
+            lease(600, MANAGER),
+            written(objects.deployment("shop/a"), MANAGER, minutes=11),
+        ],
+        "error",
+        "kube-controller-manager has not renewed its Lease for 10m",
     ),
     "the scheduler has stopped": (
         [node("a"), pending(scheduled="", minutes=2), lease(300)],
@@ -183,6 +251,25 @@ HARMLESS = {
         node("b", "node.acme.io/not-ready", minutes=1),
         pending(),
     ],
+    "the only node's agent is starting": [node("a", CILIUM, minutes=1), *starting("cilium")],
+    "a driver is being built": [
+        node("b"),
+        node("a", "nvidia.com/driver-not-ready", minutes=8),
+        *starting("nvidia-driver"),
+    ],
+    "a spot node is being replaced": [node("a", ready="Unknown"), *scaling_up("Nominated")],
+    "the pool for ordinary pods starts from zero": [node("a", "acme.io/ci"), *scaling_up()],
+    "a new node's plugin is starting": [node("a", minutes=1), *without_a_sandbox("web", GONE)],
+    "the pod has its sandbox by now": [node("a"), *without_a_sandbox("web", GONE, then="Pulling")],
+    "a platform's scheduler boots a machine": [
+        node("a"),
+        pending(scheduled="", minutes=2, schedulerName="fargate-scheduler"),
+    ],
+    "a volume is being made": [node("a"), pending(scheduled="", volumes=CLAIM)],
+    "the controller manager runs without its old Lease": [
+        lease(600, MANAGER),
+        written(objects.deployment("shop/a"), MANAGER),
+    ],
     "a node is off": [node("a"), node("b", CILIUM, ready="Unknown"), agent("cilium")],
     "all are cordoned, and no pod waits": [node("a", cordoned=True)],
     "one workload gets no network": [node("a"), *without_a_sandbox("web", FULL)],
@@ -215,6 +302,24 @@ def test_a_taint_is_removed_only_if_its_agent_is_known_to_be_gone():
     blind = FakeCluster(node("a", CILIUM), agent("cilium"), forbidden=["daemonsets.apps"])
     (found,) = examined(blind, "controllers").own(["controllers"])
     assert "taint" not in found.fix.command
+
+
+def test_a_healthy_cluster_costs_no_read_of_pods_or_events():
+    """It has a static pod, finished Jobs, a rollback, and a DaemonSet for nodes that it lacks."""
+    machine = with_uid(node("a"))
+    web = with_uid(objects.deployment("shop/web") | {"status": {"readyReplicas": 1}})
+    old, undone = (
+        written(objects.manifest("apps/v1", "ReplicaSet", e, owners=[web]), MANAGER, "", created)
+        for e, created in (("shop/web-1", 600), ("shop/web-2", 60))
+    )
+    jobs = [written(objects.manifest("batch/v1", "Job", f"shop/{e}"), MANAGER) for e in "ab"]
+    pods = (
+        written(objects.pod(f"shop/{number}", owners=[owner]), "kubelet")
+        for number, owner in enumerate([machine, old, jobs[0]])
+    )
+    cluster = FakeCluster(machine, web, old, undone, *jobs, *pods, agent("windows", numberReady=0))
+    snapshot = examined(cluster, "controllers").snapshot
+    assert not (snapshot.asked(warning_events(None)) or snapshot.asked(pending_pods(None)))
 
 
 def test_a_namespace_hears_of_what_stops_all_pods():

@@ -68,6 +68,15 @@ def test_a_failed_health_check_is_a_symptom_of_the_release_that_failed():
     assert "field is immutable" in cause.message and symptom.caused_by == (cause.id,)
 
 
+@pytest.mark.parametrize("step", [("Released", "UpgradeFailed"), ("TestSuccess", "TestFailed")])
+def test_a_rollback_is_not_the_failure(step):
+    release = flux("HelmRelease", "shop/db", "False", "RollbackSucceeded", "it succeeded")
+    failed = {"type": step[0], "status": "False", "reason": step[1], "message": "it broke"}
+    release["status"]["conditions"].append(failed)
+    assert found(release)[0].message == f'HelmRelease shop/db reports {step[1]}: "it broke".'
+
+
+RETRYING = {"phase": "Running", "message": "one task failed. Retrying"}
 FAILED = {"phase": "Failed", "message": "one task failed"}
 FAILED_HOOK = {"syncResult": {"resources": [{"hookType": "PostSync", "hookPhase": "Failed"}]}}
 CRASHING = {"kind": "Pod", "name": "web", "health": {"status": "Degraded", "message": "back-off"}}
@@ -81,6 +90,7 @@ CRASHING = {"kind": "Pod", "name": "web", "health": {"status": "Degraded", "mess
         ([application(conditions=[{"type": "ComparisonError", "message": "no path"}])], "no path"),
         ([application("OutOfSync", operationState=FAILED)], "one task failed"),
         ([application(operationState=FAILED | FAILED_HOOK)], "one task failed"),
+        ([application("OutOfSync", operationState=RETRYING | {"retryCount": 9})], "one task"),
         ([application(health="Degraded", resources=[CRASHING])], "Pod web: back-off"),
     ],
 )
@@ -106,6 +116,8 @@ def test_a_failure(manifests, words):
         ],
         [application("OutOfSync", "Missing", conditions=[{"type": "OrphanedResourceWarning"}])],
         [application("OutOfSync", "Progressing", operationState={"phase": "Running"})],
+        [application("OutOfSync", operationState=RETRYING | {"retryCount": 1})],
+        [flux("Kustomization", "ops/base", "False", "HealthCheckCanceled")],
         [application(health="Suspended", operationState=FAILED)],
     ],
 )

@@ -56,14 +56,33 @@ def waiting(reason, message=""):
     return {"waiting": {"reason": reason, "message": message}}
 
 
-def event(about, reason, message):
+def event(about, reason, message, kind="Warning", minutes=1):
     involved = {"kind": about["kind"], **about["metadata"]}
-    fields = {"type": "Warning", "reason": reason, "message": message}
+    fields = {"type": kind, "reason": reason, "message": message}
+    fields["lastTimestamp"] = ago(minutes=minutes)
     return manifest("v1", "Event", f"shop/{reason}", involvedObject=involved, **fields)
 
 
-def with_event(about, reason, message):
-    return [about, event(about, reason, message)]
+def with_event(about, reason, message, kind="Warning"):
+    return [about, event(about, reason, message, kind)]
+
+
+def unscheduled(**spec):
+    refused = {"conditions": conditions(PodScheduled="False: 0/1 nodes are available")}
+    return pod({}, nodeName="", status=refused, **spec)
+
+
+def with_claim(unplaced, phase, annotations=None, **spec):
+    unplaced["spec"]["volumes"] = [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]
+    claim = objects.claim("shop/data", status={"phase": phase})
+    claim["metadata"]["annotations"] = annotations or {}
+    return [unplaced, claim | {"spec": spec}]
+
+
+def pulling():
+    late = pod(CREATING)
+    failed = event(late, "FailedAttachVolume", "Multi-Attach error", minutes=3)
+    return [*with_event(late, "Pulling", "Pulling image", "Normal"), failed]
 
 
 def mounting(owners=(), **source):
@@ -94,7 +113,25 @@ def part_of(owner, replicas=1, **meta):
 
 CREATING, RUNNING = waiting("ContainerCreating"), {"running": {"startedAt": ago(minutes=9)}}
 NO_TLS = 'MountVolume.SetUp failed for volume "v" : secret "tls" not found'
+IN_A_ZONE = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["a"]}]}
 PODS = {
+    "is still pulling its image": pulling(),
+    "has no node yet: an autoscaler is adding one": with_event(
+        unscheduled(), "TriggeredScaleUp", "pod triggered scale-up", "Normal"
+    ),
+    "shop/data needs a node with zone In (a)": [
+        *with_claim(unscheduled(), "Bound", volumeName="disk"),
+        objects.volume(nodeAffinity={"required": {"nodeSelectorTerms": [IN_A_ZONE]}}),
+    ],
+    "its provisioner csi.acme.io has not made one, and no CSIDriver": [
+        *with_claim(
+            pod({}, nodeName="", status={"conditions": []}),
+            "Pending",
+            {"volume.kubernetes.io/storage-provisioner": "csi.acme.io"},
+            storageClassName="standard",
+        ),
+        manifest("storage.k8s.io/v1", "CSIDriver", "other.acme.io"),
+    ],
     "Secret shop/tls does not exist": [mounting(secret={"secretName": "tls"})],
     "ConfigMap shop/ca does not exist": [
         mounting(projected={"sources": [{"configMap": {"name": "ca"}}]})
@@ -113,7 +150,10 @@ PODS = {
         *with_event(mounting(secret={"secretName": "tls"}), "FailedMount", NO_TLS),
         objects.secret("shop/tls"),
     ],
-    "Multi-Attach error": with_event(pod(CREATING), "FailedAttachVolume", "Multi-Attach error"),
+    "Multi-Attach error": [
+        *with_event(late := pod(CREATING), "FailedMount", "Unable to attach or mount volumes"),
+        event(late, "FailedAttachVolume", "Multi-Attach error", minutes=5),
+    ],
     'its image shop/web:2 cannot be pulled: ImagePullBackOff "manifest unknown"': with_event(
         pod(waiting("ImagePullBackOff", 'Back-off pulling image "shop/web:2"')),
         "Failed",
@@ -155,6 +195,11 @@ PODS = {
         pod({}, nodeName="", schedulerName="batch", status={"conditions": []})
     ],
     "scheduling gate quota": [pod({}, nodeName="", schedulingGates=[{"name": "quota"}])],
+    "because ExternalSecret shop/web is not ready": [
+        mounting(secret={"secretName": "tls"}),
+        failing("denied", path="shop/web", kind="ExternalSecret", spec={"target": {"name": "tls"}}),
+        *OPERATOR,
+    ],
     "Certificate shop/web is not ready": [
         mounting(secret={"secretName": "tls"}),
         failing(
@@ -186,6 +231,16 @@ ISSUER = {"issuerRef": {"kind": "Issuer", "name": "ca"}}
 BAD_ISSUER = failing("its key has expired", path="shop/ca", kind="Issuer")
 WIDGETS = {
     'its condition Ready says "the licence ended"': [failing("the licence ended")],
+    'its status.reason says "got 404"': [widget({"state": "pending", "reason": "got 404"})],
+    'its condition Failed says "the upgrade broke"': [
+        widget(
+            {
+                "conditions": conditions(
+                    Ready="False: rollback succeeded", Failed="True: the upgrade broke"
+                )
+            }
+        )
+    ],
     "it is Provisioning": [widget({"phase": "Provisioning"})],
     "is not ready: it is Degraded": [widget({"health": {"status": "Degraded"}})],
     "its status.ready is false": [widget({"ready": False})],
@@ -254,6 +309,7 @@ def test_an_object_that_its_operator_has_never_looked_at():
     [
         None,
         READY,
+        {"conditions": [{"type": "ScalingActive", "status": "False", "reason": "ScalingDisabled"}]},
         {"phase": "Running", "lastError": "of long ago"},
         {"phase": "Succeeded", "conditions": conditions(Ready="False")},
         {"conditions": conditions(Ready="True", Active="False", Reconciling="True")},
@@ -273,6 +329,56 @@ def test_a_node_that_has_stopped_reporting():
     assert (found.severity, 'says "silent"' in found.message) == ("error", True)
 
 
+def test_a_node_and_a_service_lead_to_what_stops_all_pods():
+    taint = {"key": "net.acme.io/agent-not-ready", "effect": "NoSchedule"}
+    web = with_uid(objects.deployment("shop/web", kind="StatefulSet"))
+    scene = NODE | {"spec": {"taints": [taint]}}, web, objects.service("shop/web")
+    for subject in ("node/n1", "service/web"):
+        _, report = ask(subject, *scene, unscheduled(owners=[web]))
+        assert "taint-not-lifted" in [each.code for each in report.findings]
+
+
+def served(target=8080):
+    service = objects.service("shop/web")
+    service["spec"]["ports"][0]["targetPort"] = target
+    labels = {"labels": {"kubernetes.io/service-name": "web"}}
+    endpoints = manifest(
+        "discovery.k8s.io/v1", "EndpointSlice", "shop/web", metadata=labels, endpoints=[{}]
+    )
+    return [service, endpoints, pod(RUNNING, container={"ports": [{"containerPort": 8080}]})]
+
+
+def ingress(service="web", port=443, address=True, **spec):
+    wanted = {"name": port} if isinstance(port, str) else {"number": port}
+    path = {"backend": {"service": {"name": service, "port": wanted}}}
+    status = {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}] if address else []}}
+    spec["rules"] = [{"http": {"paths": [path]}}]
+    return manifest("networking.k8s.io/v1", "Ingress", "shop/web", spec=spec, status=status)
+
+
+@pytest.mark.parametrize(
+    ("given", "severity", "cause"),
+    [
+        (ingress("api"), "error", "Service shop/api does not exist"),
+        (ingress(port=80), "error", "has no port 80, only 443 (https)"),
+        (ingress(address=False, ingressClassName="x"), "error", "IngressClass x does not exist"),
+        (ingress(tls=[{"secretName": "tls"}]), "error", "Secret shop/tls does not exist"),
+        (ingress(address=False), "warning", "it names no IngressClass"),
+        (ingress(port="https", ingressClassName="x"), None, ""),
+        (ingress("redirect", "use-annotation"), None, ""),
+    ],
+)
+def test_an_ingress(given, severity, cause):
+    classes = manifest("networking.k8s.io/v1", "IngressClass", "other")
+    found = finding("ingress/web", given, classes, *served())
+    assert (found and found.severity) == severity and cause in (found.message if found else "")
+
+
+def test_a_service_whose_port_no_pod_declares():
+    found = finding("service/web", *served(80))
+    assert found.severity == "warning" and "its pods declare only 8080" in found.message
+
+
 def test_a_cron_job_is_judged_by_its_latest_job():
     cron = with_uid(manifest("batch/v1", "CronJob", "shop/nightly", spec={}))
 
@@ -285,6 +391,37 @@ def test_a_cron_job_is_judged_by_its_latest_job():
     failed = job("nightly-2", 2, Failed="True: Job was active longer than specified deadline")
     assert "Job shop/nightly-2 has failed" in finding("cronjob/nightly", cron, failed).message
     assert not finding("cronjob/nightly", cron, failed, job("nightly-3", 1, Complete="True"))
+
+    done, skipped = (
+        job("nightly-3", 1, Complete="True"),
+        event(cron, "JobAlreadyActive", "prior execution is running", "Normal"),
+    )
+    assert not finding("cronjob/nightly", cron, done, skipped)
+    hung = done | {"status": {"active": 1}}
+    assert "prior execution" in finding("cronjob/nightly", cron, hung, skipped).message
+    refused = event(cron, "FailedCreate", "exceeded quota: jobs")
+    assert "cannot create a Job" in finding("cronjob/nightly", cron, done, refused).message
+
+
+def test_a_route_is_as_ready_as_its_service():
+    spec = {"rules": [{"backendRefs": [{"kind": "Service", "name": "web"}]}]}
+    status = {"parents": [{"conditions": conditions(Accepted="True")}]}
+    route = manifest(
+        "gateway.networking.k8s.io/v1", "HTTPRoute", "shop/r", spec=spec, status=status
+    )
+    assert not finding("httproute/r", route, *served())
+    assert "has no ready endpoint" in finding("httproute/r", route, served()[0]).message
+
+
+def test_an_application_that_is_healthy_and_cannot_be_synced():
+    status = {
+        "health": {"status": "Healthy"},
+        "operationState": {"phase": "Failed", "message": "no"},
+    }
+    _, report = ask(
+        "application/a", manifest("argoproj.io/v1alpha1", "Application", "shop/a", status=status)
+    )
+    assert report.findings[0].message == 'Application shop/a reports SyncFailed: "no".'
 
 
 @pytest.mark.parametrize(

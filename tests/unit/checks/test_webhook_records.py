@@ -74,7 +74,17 @@ def widgets():
     return [objects.crd() | {"status": established}, failing(objects.widget("shop/a"))]
 
 
+def retried(minutes):
+    """A custom object whose Event is 8 minutes old, and whose status tells of no refusal."""
+    writer = {"manager": "acme", "subresource": "status", "time": ago(minutes=minutes)}
+    widget = objects.widget("shop/a", metadata={"managedFields": [writer]})
+    about = {"apiVersion": "acme.io/v1", "kind": "Widget", "namespace": "shop", "name": "a"}
+    return [widgets()[0], widget, event(8) | {"involvedObject": about, "reason": "Failed"}]
+
+
 CASES = {
+    "a custom object's Event": (retried(8), [], "error"),
+    "its next attempt got through": (retried(7), [], None),
     "an Event": ([event(3), pod(4)], [], "error"),
     "a condition, after its Events have expired": (
         [failing(objects.deployment("shop/web"))],

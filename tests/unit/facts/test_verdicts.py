@@ -301,6 +301,14 @@ def test_another_program_that_borrows_the_controllers_account_is_not_it(program,
     assert verdict(*core, other | {"status": {"readyReplicas": 1}}) == expected
 
 
+def test_kubevela_is_gone_without_its_core():
+    gateway = operator("kubevela-cluster-gateway", ADMIN)
+    assert (
+        verdict(*gateway, finalizer="app.oam.dev/resource-tracker-finalizer", manager="kubevela")
+        == "gone"
+    )
+
+
 def test_an_operator_that_holds_rights_only_to_grant_them_is_not_the_controller():
     def with_installer(*rules, finalizer="acme.io/topic-operator", more=()):
         own = rule(["acme.io"], ["clusters", "clusters/status"])

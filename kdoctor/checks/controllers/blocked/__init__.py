@@ -1,8 +1,6 @@
 """Single causes that keep all pods from starting. Ordinary workloads are only their symptoms."""
 
-from dataclasses import replace
-
-from kdoctor.checks.controllers.blocked import admission, network, nodes, schedulers, taints
+from kdoctor.checks.controllers.blocked import admission, control_plane, network, nodes, taints
 from kdoctor.checks.controllers.blocked.blockage import (
     CODES,
     Blockage,
@@ -15,7 +13,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 
 __all__ = ["CODES", "with_blockages"]
-_KINDS = (taints, network, nodes, schedulers, admission)
+_KINDS = (taints, network, nodes, control_plane, admission)
 
 
 def _blockages(snapshot: Snapshot) -> list[Blockage]:
@@ -27,11 +25,17 @@ def with_blockages(snapshot: Snapshot, others: list[Result]) -> list[Result]:
     subject = snapshot.options.inquiry.subject
     if subject is None:
         return list(findings_of(_blockages(snapshot), others))
-    if not any(isinstance(e, Finding) and e.object.key == subject.key for e in others):
+    own = [e for e in others if isinstance(e, Finding) and e.object.key == subject.key]
+    if subject.key[:2] == ("", "Node"):
+        found = [each for each in _blockages(snapshot) if subject.name in each.nodes]
+        found = [each for each in found if each.reason != "no-node"]  # which only sums nodes up
+    elif own:
+        hit = {link for each in own for link in each.details.get("chain", ())}
+        hit |= {str(ref) for ref in (subject, *_workload_of_pod(snapshot, subject))}
+        found = [each for each in _blockages(snapshot) if hit.intersection(map(str, each.victims))]
+    else:
         return others
-    hit = {ref.key for ref in (subject, *_workload_of_pod(snapshot, subject))}
-    own = (each for each in _blockages(snapshot) if any(ref.key in hit for ref in each.victims))
-    return list(findings_of([replace(each, victims=[subject]) for each in own], others))
+    return list(findings_of(found, others, subject))
 
 
 def _workload_of_pod(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:

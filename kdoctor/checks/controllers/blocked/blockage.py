@@ -8,11 +8,13 @@ from datetime import datetime, timedelta
 from msgspec import structs
 
 from kdoctor.facts.admission.records import workload_behind
+from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Result
 from kdoctor.model.refs import Key, ObjectRef, split_api_version
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count
 from kdoctor.resources.scheduling import PendingPod, pending_pods
 
@@ -26,8 +28,8 @@ CODES = {
     ),
     OTHER: Code(
         "One cause keeps pods from starting: every node is cordoned or not ready, the network "
-        "plugin or a scheduler does not work, an admission policy is broken, or a PriorityClass or "
-        "a RuntimeClass is gone.",
+        "plugin, the container runtime, a scheduler or kube-controller-manager does not work, an "
+        "admission policy is broken, or a PriorityClass or a RuntimeClass is gone.",
         "Restore what the finding names. Controllers try again by themselves, within 17 minutes.",
     ),
     _SYMPTOM: Code(
@@ -35,7 +37,8 @@ CODES = {
         "Remove that cause.",
     ),
 }
-_PATIENCE = timedelta(minutes=1)
+PATIENCE = timedelta(minutes=1)
+_MOST_ASKED = 3  # pods, for an autoscaler's Events
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,15 +53,18 @@ class Blockage:
     nodes: Sequence[str] = ()
 
 
-def findings_of(blockages: list[Blockage], others: list[Result]) -> Iterator[Result]:
+def findings_of(
+    blockages: list[Blockage], others: list[Result], subject: ObjectRef | None = None
+) -> Iterator[Result]:
     """Each cause and its symptoms. A workload that has one of the `others` needs no second."""
     # What should lift a cause may be kept out by it, and would then be its own cause.
     agents = {blocker.object.key for each in blockages for blocker in each.cause.blocked_by}
-    victims = {ref.key: ref for e in blockages for ref in e.victims if ref.key not in agents}
+    hit = [(each, [subject] if subject else each.victims) for each in blockages]
+    victims = {ref.key: ref for _, refs in hit for ref in refs if ref.key not in agents}
     causes: dict[Key, tuple[Blocker, ...]] = defaultdict(tuple)
-    for blockage in blockages:
+    for blockage, refs in hit:
         yield _finding(blockage)
-        for key in victims.keys() & {ref.key for ref in blockage.victims}:
+        for key in victims.keys() & {ref.key for ref in refs}:
             causes[key] += (Blocker(blockage.object, blockage.reason),)
     for each in others:
         if isinstance(each, Finding) and each.object.key in causes and _is_unstarted(each):
@@ -130,15 +136,25 @@ def workloads_of(snapshot: Snapshot, pods: Iterable[PendingPod]) -> list[ObjectR
     return sorted(set(map(owner_of, pods)), key=str)
 
 
-def has_lasted(snapshot: Snapshot, since: datetime | None) -> bool:
+def has_lasted(snapshot: Snapshot, since: datetime | None, times: int = 1) -> bool:
     """Longer than a node may take to start."""
-    return since is None or snapshot.age(since) >= snapshot.options.stuck_after
+    return since is None or snapshot.age(since) >= snapshot.options.stuck_after * times
 
 
-def has_waited(snapshot: Snapshot, pod: PendingPod) -> bool:
-    """Longer than anything that works would take to attend to it."""
-    since = pod.metadata.creation_timestamp
-    return has_lasted(snapshot, since) or snapshot.age(since or snapshot.now) >= _PATIENCE
+def has_waited(snapshot: Snapshot, obj: KubeObject, times: int = 1) -> bool:
+    """Since its creation, longer than anything that works would take to attend to it."""
+    since = obj.metadata.creation_timestamp
+    return has_lasted(snapshot, since) or snapshot.age(since or snapshot.now) >= PATIENCE * times
+
+
+def is_scaling_up(snapshot: Snapshot, pods: list[PendingPod]) -> bool:
+    """Whether an autoscaler is adding nodes for them, as when a pool starts from zero."""
+    oldest = sorted(pods, key=lambda each: each.metadata.creation_timestamp or snapshot.now)
+    said = for_each(
+        lambda pod: scaling_for(snapshot, pod.ref("", "Pod"), pod.metadata.creation_timestamp),
+        oldest[:_MOST_ASKED],
+    )
+    return any(each and each.is_under_way for each in said)
 
 
 def because(says: str, cause: Cause, *evidence: str) -> Cause:

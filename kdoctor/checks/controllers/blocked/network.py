@@ -1,9 +1,10 @@
-"""A network plugin that has gone or does not work, as the kubelets tell."""
+"""A network plugin or a container runtime that gives pods no sandbox, as the kubelets tell."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from kdoctor.checks.controllers.blocked.agent_state import state_of
+from kdoctor.checks.controllers.blocked.agent_state import is_down, state_of
 from kdoctor.checks.controllers.blocked.blockage import (
     Blockage,
     because,
@@ -14,20 +15,27 @@ from kdoctor.checks.controllers.blocked.blockage import (
 )
 from kdoctor.checks.controllers.blocked.nodes import covers_all, on_nodes, without_network
 from kdoctor.checks.controllers.blocked.signs import may_have_unready_pods
-from kdoctor.facts.objects.remarks import remarks_on
+from kdoctor.facts.admission.records import metadata_of
+from kdoctor.facts.objects.names import whole
+from kdoctor.facts.objects.remarks import events_about
 from kdoctor.facts.workloads.agents import named_like, network_plugins
-from kdoctor.model.cause import Cause
+from kdoctor.facts.workloads.progress import is_pulling
+from kdoctor.facts.workloads.workloads import Workload
+from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
-from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted
-from kdoctor.resources.failures import NetworkFailure, warning_events
+from kdoctor.resources.failures import NO_SANDBOX, SandboxFailure, warning_events
 from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.scheduling import NODE_STATES, STARTS, NodeState, PendingPod
 
 # A kubelet that keeps failing is allowed one Event for the pod in five minutes.
 _STILL_FAILING = timedelta(minutes=6)
-_Failing = tuple[PendingPod, NetworkFailure]
+_PREAMBLE = re.compile(
+    r"(?s).*(?:failed \(add\)|network for sandbox \S+|\S+ network|code = \w+ desc =|pod sandbox):? "
+)
+_MOST_PODS = 5  # whose own Events are read
 
 
 def blockages(snapshot: Snapshot) -> list[Blockage]:
@@ -66,56 +74,100 @@ def _has_lost_it(snapshot: Snapshot, node: NodeState) -> bool:
 
 
 def _without_sandboxes(snapshot: Snapshot) -> Iterator[Blockage]:
-    """Its configuration stays on the node after an uninstall, so the node looks ready."""
-    if not (snapshot.objects(NODE_STATES) and may_have_unready_pods(snapshot)):
-        return
-    failures = {
-        event.about.key: (event.about.uid, event.network)
-        for event in snapshot.objects(warning_events(snapshot.options.namespace))
-        if event.network and snapshot.age(event.last_seen or snapshot.now) < _STILL_FAILING
-    }
-    failing: list[_Failing] = []
-    for pod in waiting_pods(snapshot) if failures else ():
-        uid, failure = failures.get(pod.ref("", "Pod").key, (None, None))
-        has_none = pod.condition("PodReadyToStartContainers") != "True"
-        if failure and uid in (None, pod.metadata.uid) and has_none and has_waited(snapshot, pod):
-            failing.append((pod, failure))
-    by_node = grouped(failing, lambda each: each[0].spec.node_name)
-    nodes = [
-        node
+    """A plugin's configuration stays on the node after an uninstall, so the node looks ready."""
+    settled = {
+        node.name: node
         for node in snapshot.objects(NODE_STATES)
-        if not without_network(node) and _is_general(snapshot, by_node.get(node.name, []))
-    ]
-    if not nodes:
+        if not without_network(node) and has_waited(snapshot, node, times=2)
+    }
+    if not (settled and may_have_unready_pods(snapshot)):
         return
-    pod, failure = by_node[nodes[0].name][0]
-    ref, plugin = pod.ref("", "Pod"), f" {failure.plugin}".rstrip()
-    said = (each.text for each in remarks_on(snapshot, ref) if "SandBox" in each.source)
-    evidence = [f"{ref} gets no sandbox: {quoted(text)}" for text in said][:1]
-    says = f"the network plugin{plugin} fails on {on_nodes(snapshot, nodes)}"
-    names = [each.name for each in nodes]
+    pods = [
+        pod
+        for pod in waiting_pods(snapshot)
+        if pod.spec.node_name in settled and has_waited(snapshot, pod)
+        if pod.condition("PodReadyToStartContainers") != "True"
+    ]
+    events = snapshot.objects(warning_events(snapshot.options.namespace)) if pods else ()
+    failures = {
+        (event.about.key, event.about.uid): event.sandbox
+        for event in sorted(events, key=lambda each: each.last_seen or snapshot.now)
+        if event.sandbox and snapshot.age(event.last_seen or snapshot.now) < _STILL_FAILING
+    }
+
+    def failure_of(pod: PendingPod) -> SandboxFailure | None:
+        key = pod.ref("", "Pod").key
+        return failures.get((key, pod.metadata.uid)) or failures.get((key, None))
+
+    # One workload may only have asked for a network or a runtime that does not exist.
+    general = [
+        (failure, alike)
+        for failure, alike in grouped(pods, failure_of).items()
+        if failure and (failure.is_out or len(workloads_of(snapshot, alike)) > 1)
+    ]
+    for failure, alike in sorted(general, key=lambda each: -len(each[1])):
+        # Findings go by their first node, so each node is told of once.
+        names = sorted({each.spec.node_name for each in alike})
+        if nodes := [settled.pop(name) for name in names if name in settled]:
+            yield from _of_sandboxes(snapshot, failure, alike, nodes)
+
+
+def _of_sandboxes(
+    snapshot: Snapshot, failure: SandboxFailure, pods: list[PendingPod], nodes: list[NodeState]
+) -> Iterator[Blockage]:
+    refs = [each.ref("", "Pod") for each in pods[:_MOST_PODS]]
+    stuck = [ref for ref in for_each(lambda e: None if is_pulling(snapshot, e) else e, refs) if ref]
+    if not stuck:
+        return
+    said = (each.message for each in events_about(snapshot, stuck[0]) if each.reason == NO_SANDBOX)
+    words = quoted(_PREAMBLE.sub("", next(said, "it failed"), count=1))
+    who = "the network plugin" if failure.is_of_the_network else "the container runtime"
+    says = f"{who} {failure.plugin}".rstrip() + f" fails on {on_nodes(snapshot, nodes)}"
+    agents = _agents(snapshot, failure.plugin) if failure.is_of_the_network else []
+    # A DaemonSet that lacks a pod somewhere does not explain that addresses have run out.
+    is_blamed = failure.is_out
+    if agents:
+        is_blamed = is_down(snapshot, agents[0]) if failure.is_out else not agents[0].ready
+    if is_blamed:
+        cause = _of_the_plugin(snapshot, nodes[0], failure.plugin)
+        cause = because(says, cause, f"{stuck[0]} gets no sandbox: {words}")
+    else:
+        cure = f"Fix what it reports. The kubelet's log on {nodes[0].name} may say more"
+        look = Advice(cure, snapshot.options.kubectl("describe", stuck[0]))
+        if agents:
+            cure = f"Fix what it reports. The log of {agents[0].ref} may say more"
+            look = Advice(cure, logs_command(snapshot, agents[0].ref))
+        cause = Cause(f"{says}: {words}", (look,), evidence=(f"this was seen on {stuck[0]}",))
     yield Blockage(
         object=nodes[0].object,
         reason="sandbox",
-        cause=because(says, _of_the_plugin(snapshot, nodes[0], failure.plugin), *evidence),
-        victims=workloads_of(snapshot, (pod for name in names for pod, _ in by_node[name])),
-        stops_all=covers_all(snapshot, nodes),
-        nodes=names,
+        cause=cause,
+        victims=workloads_of(snapshot, pods),
+        stops_all=covers_all(snapshot, nodes)
+        and (failure.is_out or not _overtaken(snapshot, pods)),
+        nodes=[each.name for each in nodes],
     )
 
 
-def _is_general(snapshot: Snapshot, failing: list[_Failing]) -> bool:
-    """One workload may only have asked for a network that does not exist."""
-    if any(failure.is_out for _, failure in failing):
-        return True
-    return len(workloads_of(snapshot, (pod for pod, _ in failing))) > 1
+def _overtaken(snapshot: Snapshot, pods: list[PendingPod]) -> bool:
+    """Whether a younger pod has started."""
+    since = max(each.metadata.creation_timestamp or snapshot.now for each in pods)
+    waiting = {each.metadata.uid for each in waiting_pods(snapshot)}
+    every = metadata_of(snapshot, snapshot.discovery.named("pods"))
+    return any((e.creation_timestamp or since) > since and e.uid not in waiting for e in every)
+
+
+def _agents(snapshot: Snapshot, plugin: str) -> list[Workload]:
+    """`plugin` is the name of its program, such as `acme-cni`, if the kubelet gave one."""
+    known = network_plugins(snapshot)
+    named = named_like(snapshot, [whole(plugin.partition("-")[0])]) if plugin else []
+    own = [e for e in named if e in known] or [e for e in named if e.ref.kind == "DaemonSet"]
+    # One of another name that is ready may have replaced it.
+    return own or [each for each in known if not (plugin and each.ready)]
 
 
 def _of_the_plugin(snapshot: Snapshot, node: NodeState, plugin: str) -> Cause:
-    """`plugin` is the name of its program, such as `acme-cni`, if the kubelet gave one."""
-    named = named_like(snapshot, [plugin.partition("-")[0]]) if plugin else []
-    agents = [each for each in named if each.ref.kind == "DaemonSet"] or network_plugins(snapshot)
-    if agents and (agents[0] in named or not plugin or not agents[0].ready):
+    if agents := _agents(snapshot, plugin):
         return state_of(snapshot, agents)
     look = snapshot.options.command("kubectl", "get", "daemonsets", "--all-namespaces")
     cure = f"Install {plugin or 'a network plugin'} again"

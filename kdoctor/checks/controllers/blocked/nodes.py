@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from kdoctor.checks.controllers.blocked.blockage import (
     Blockage,
     has_lasted,
+    is_scaling_up,
     unscheduled_pods,
     workloads_of,
 )
-from kdoctor.facts.workloads.agents import OF_KUBERNETES, is_start_up_taint
+from kdoctor.facts.workloads.agents import is_start_up_taint
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
-from kdoctor.resources.scheduling import NODE_STATES, NodeCondition, NodeState
+from kdoctor.resources.placement import OF_KUBERNETES
+from kdoctor.resources.scheduling import NODE_STATES, DatedTaint, NodeCondition, NodeState
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _NO_NETWORK = "NetworkPluginNotReady"
@@ -31,15 +33,16 @@ def workers(snapshot: Snapshot) -> list[NodeState]:
     return others or nodes
 
 
+def reservations(node: NodeState) -> list[DatedTaint]:
+    """The taints that it would keep, were it in order."""
+    lasting = (each for each in node.barriers if not each.key.startswith(OF_KUBERNETES))
+    return [each for each in lasting if not is_start_up_taint(each.key)]
+
+
 @derived
 def ordinary_nodes(snapshot: Snapshot) -> list[NodeState]:
     """Those for pods that tolerate nothing, were they in order. Failing that, all workers."""
-
-    def is_reserved(node: NodeState) -> bool:
-        keys = (each.key for each in node.barriers)
-        return not all(key.startswith(OF_KUBERNETES) or is_start_up_taint(key) for key in keys)
-
-    return [each for each in workers(snapshot) if not is_reserved(each)] or workers(snapshot)
+    return [each for each in workers(snapshot) if not reservations(each)] or workers(snapshot)
 
 
 def covers_all(snapshot: Snapshot, hit: Sequence[NodeState]) -> bool:
@@ -97,6 +100,8 @@ def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
     # A node that has just joined is not ready yet.
     starting = (e for e in nodes if e.condition("Ready").status == "False")
     if not pods or not all(has_lasted(snapshot, e.metadata.creation_timestamp) for e in starting):
+        return
+    if is_scaling_up(snapshot, pods):
         return
     by_trouble = grouped(nodes, _trouble)
     is_all = len(nodes) == len(snapshot.objects(NODE_STATES))

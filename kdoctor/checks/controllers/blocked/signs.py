@@ -1,20 +1,31 @@
 """Signs of trouble in what has been read anyway. Without one, Events and whole pods stay unread."""
 
 from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
 
-from kdoctor.facts.admission.records import metadata_of
+from kdoctor.facts.admission.records import last_written, metadata_of
 from kdoctor.model.grouping import grouped
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.resources.pod_sets import PodSet, pod_set_queries
-from kdoctor.resources.scheduling import STARTS
+from kdoctor.resources.scheduling import STARTS, TOLERATIONS
+
+_UNFINISHED = "batch.kubernetes.io/job-tracking"  # a finalizer on the pods of Jobs
+_AT_ONCE = timedelta(seconds=5)
 
 
 def may_have_unready_pods(snapshot: Snapshot) -> bool:
-    unready = Counter(pod.namespace for pod in _pods(snapshot))
+    unready = Counter(pod.namespace for pod in _pods(snapshot) if _may_wait(pod))
     for each in _sets(snapshot, "Deployment", "StatefulSet", "DaemonSet"):
         unready[each.metadata.namespace] -= _ready(each)
     return bool(+unready)
+
+
+def _may_wait(pod: Metadata) -> bool:
+    """Not a static pod, nor that of a Job that has finished."""
+    kinds = {each.kind for each in pod.owner_references}
+    return "Node" not in kinds and ("Job" not in kinds or _UNFINISHED in pod.finalizers)
 
 
 def may_have_unscheduled_pods(snapshot: Snapshot) -> bool:
@@ -32,17 +43,25 @@ def may_lack_pods(snapshot: Snapshot) -> bool:
     replicated = _sets(snapshot, "Deployment", "StatefulSet")
     if any(_ready(each) < (each.spec.replicas or 0) for each in replicated):
         return True
+    # Managed clusters have DaemonSets for nodes that they lack, such as those with Windows.
     if not all(map(_ready, _sets(snapshot, "DaemonSet"))):
-        return True
+        query = replace(TOLERATIONS["DaemonSet"], namespace=snapshot.options.namespace)
+        if any(each.status.number_unavailable for each in snapshot.objects(query)):
+            return True
     stopped = {each.metadata.uid for each in replicated if each.spec.replicas == 0}
     by_owner = grouped(replica_sets, lambda e: next((o.uid for o in e.owner_references), e.uid))
-    newest = [
-        max(those, key=lambda each: each.creation_timestamp or snapshot.now)
-        for owner, those in by_owner.items()
-        if owner not in stopped
-    ]
     with_pods = {owner.uid for pod in pods for owner in pod.owner_references}
-    return any(each.uid not in with_pods for each in (*newest, *jobs))
+    for those in (those for owner, those in by_owner.items() if owner not in stopped):
+        newest = max(those, key=lambda each: each.creation_timestamp or snapshot.now)
+        # A rollback scales it down, which is a later write.
+        if newest.uid not in with_pods and not _was_written_later(newest):
+            return True
+    return any(e.uid not in with_pods and not _was_written_later(e, "status") for e in jobs)
+
+
+def _was_written_later(meta: Metadata, subresource: str = "") -> bool:
+    created, written = meta.creation_timestamp, last_written(meta, subresource)
+    return bool(created and written and written - created > _AT_ONCE)
 
 
 def _pods(snapshot: Snapshot) -> list[Metadata]:

@@ -11,15 +11,23 @@ from kdoctor.checks.controllers.blocked.blockage import (
     Blockage,
     because,
     has_lasted,
+    is_scaling_up,
     unscheduled_pods,
     workloads_of,
 )
-from kdoctor.checks.controllers.blocked.nodes import covers_all, on_nodes, spelled_out, workers
+from kdoctor.checks.controllers.blocked.nodes import (
+    covers_all,
+    on_nodes,
+    reservations,
+    spelled_out,
+    workers,
+)
 from kdoctor.facts.admission.records import last_written
 from kdoctor.facts.workloads.agents import (
     agents_of,
     is_start_up_taint,
     known_taint,
+    named_like,
     tolerations,
 )
 from kdoctor.facts.workloads.health import why_down
@@ -30,7 +38,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.scheduling import NODE_STATES, TOLERATIONS, DatedTaint, NodeState
+from kdoctor.resources.scheduling import NODE_STATES, TOLERATIONS, DatedTaint, NodeState, PendingPod
 
 # A key that says what its nodes are for, or that they are on their way out.
 _DELIBERATE = re.compile(
@@ -38,6 +46,7 @@ _DELIBERATE = re.compile(
     r"|class|spot|preempt|priority|[gtn]pu$|neuron|accelerator|arch$|/os$|sandbox|provider|virtual"
     r"|disrupt|terminat|delet|drain|mainten|upgrad|reboot|fake|kwok"
 )
+_SLOW_START = 3  # times --stuck-after
 _FOR_NEW_NODES = "If a node pool or the kubelet sets the taint on new nodes, remove it there too."
 
 
@@ -65,13 +74,17 @@ def _blockage(
     # An agent that is not in the table may have any name, or be part of the cloud's platform.
     is_gone = agents == [] and not known.may_run_outside and (is_everywhere or bool(known.names))
     # Every new node has it for a while. It is no use waiting if there is nobody to remove it.
-    if not (is_gone or (is_everywhere and _has_failed(snapshot, agents or []))):
-        late = {node.name: node for node, e in tainted if has_lasted(snapshot, _since(node, e))}
+    has_failed = _has_failed(snapshot, agents or [])
+    if not (is_gone or (is_everywhere and has_failed)):
+        # On a pool of special nodes, it may have a driver to build.
+        is_starting = not has_failed and any(is_down(snapshot, e) for e in (agents or [])[:1])
+        times = _SLOW_START if is_starting and not is_everywhere else 1
+        late = {n.name: n for n, e in tainted if has_lasted(snapshot, _since(n, e), times)}
         nodes = list(late.values())
     if not nodes:
         return
-    pods = [pod for pod in unscheduled_pods(snapshot) if not pod.spec.tolerates(taint)]
-    if not (pods or is_start_up_taint(key)):
+    pods = [pod for pod in unscheduled_pods(snapshot) if _keeps_out(taint, nodes, pod)]
+    if not is_start_up_taint(key) and (not pods or is_scaling_up(snapshot, pods)):
         return
     evidence = [f"its effect is {taint.effect}, on {some(each.name for each in nodes)}"]
     if pods:
@@ -89,11 +102,21 @@ def _blockage(
     )
 
 
+def _keeps_out(taint: DatedTaint, nodes: list[NodeState], pod: PendingPod) -> bool:
+    """A pod that could not use these nodes anyway waits for something else."""
+    return not pod.spec.tolerates(taint) and any(
+        all(each.key == taint.key or pod.spec.tolerates(each) for each in reservations(node))
+        for node in nodes
+        if pod.spec.chooses(node)
+    )
+
+
 def _has_failed(snapshot: Snapshot, agents: list[Workload]) -> bool:
     """As opposed to starting."""
     return any(
-        not e.ready and (why_down(snapshot, e.ref).says or e.state == SCALED_TO_ZERO)
+        e.state == SCALED_TO_ZERO or why_down(snapshot, e.ref).is_fault
         for e in agents
+        if is_down(snapshot, e)
     )
 
 
@@ -119,7 +142,8 @@ def _why_it_stays(
 ) -> tuple[Cause, tuple[str, ...]]:
     options, known = snapshot.options, known_taint(taint.key)
     if agents:
-        return _shut_out(snapshot, taint, agents[0]) or state_of(snapshot, agents), ()
+        lifters = named_like(snapshot, [known.lifted_by]) if known.lifted_by else []
+        return _shut_out(snapshot, taint, agents[0]) or state_of(snapshot, agents + lifters), ()
     if agents is None or known.may_run_outside:
         who = known.may_run_outside or "its agent"
         cure = f"Find out why {who} has not set up these nodes. It may run outside the cluster"

@@ -25,6 +25,7 @@ from kdoctor.resources.readiness import PURPOSE, Readiness, readiness
 from kdoctor.resources.reported import Remark
 
 _MOST_REMARKS = 2
+_TELLS_OF_SUCCESS = re.compile(r"(?i)\bsucceeded\.?$")
 _OF_READINESS = re.compile(r"(?i)\.status\.(conditions|phase|state|ready|health|status)")
 
 
@@ -85,10 +86,16 @@ def _awaits_status(snapshot: Snapshot, entry: Entry) -> bool:
 
 
 def own_words(snapshot: Snapshot, ref: ObjectRef, state: State) -> list[Remark]:
-    """Failures first, and among them the condition that says that it is not ready."""
-    own = f"condition {state.condition}"
+    """Failures first, and among them the condition that says that it is not ready.
+
+    After a rollback, that one tells only of the rollback's success. Then the fullest leads.
+    """
     remarks = remarks_on(snapshot, ref)
-    return sorted(remarks, key=lambda e: (not e.failing, "Event" in e.source, e.source != own))
+    own = next((each for each in remarks if each.source == f"condition {state.condition}"), None)
+    if own and _TELLS_OF_SUCCESS.search(own.text):
+        others = (each for each in remarks if each != own and "Event" not in each.source)
+        own = max(others, key=lambda each: (each.failing, len(each.text)), default=own)
+    return sorted(remarks, key=lambda e: (not e.failing, "Event" in e.source, e != own))
 
 
 def by_own_words(snapshot: Snapshot, ref: ObjectRef, state: State) -> Cause:

@@ -85,19 +85,22 @@ def _kinds(snapshot: Snapshot, ref: ObjectRef, mention: Mention) -> Iterator[Res
 
 
 def makers_of(snapshot: Snapshot, needed: ObjectRef) -> list[ObjectRef]:
-    """Custom objects nearby that own it, are named like it, or name it as their `secretName`."""
+    """Custom objects nearby that own it, are named like it, or name it as their output."""
     if entry := by_key(snapshot).get(needed.key):
         return [each.ref for each in owners_of(snapshot, entry) if not each.resource.built_in][:1]
     nearby = by_namespace(snapshot).get(needed.namespace, ())
     kinds = dict.fromkeys(each.resource for each in nearby if not each.resource.built_in)
     queries = {kind: readiness(kind.name, needed.namespace) for kind in kinds}
     snapshot.need(*queries.values())
-    word = needed.kind.lower()
+    word, target = needed.kind.lower(), Mention(needed.name, field="target")
     return [
         each.ref(kind.group, kind.kind)
         for kind, query in queries.items()
         for each in snapshot.objects(query)
-        if (each.name == needed.name and word in kind.kind.lower())
+        if (
+            word in kind.kind.lower()
+            and (each.name == needed.name or target in each.stated.mentions)
+        )
         or Mention(needed.name, field=needed.kind[0].lower() + needed.kind[1:], is_bare=True)
         in each.stated.mentions
     ]

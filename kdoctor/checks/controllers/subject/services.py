@@ -11,6 +11,8 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, LabelSelector, Present, Shape
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.resources.pod_start import pod_start
 from kdoctor.resources.readiness import PURPOSE
 from kdoctor.resources.volumes import Named
 
@@ -19,6 +21,7 @@ _NO_ENDPOINT = "has no ready endpoint"
 
 class _Port(Shape, frozen=True):
     name: str = ""
+    port: int = 0
     target_port: int | str = 0
 
 
@@ -32,14 +35,14 @@ class _Balancer(Shape, frozen=True):
     ingress: tuple[Present, ...] = ()
 
 
-class _Status(Shape, frozen=True):
+class Balanced(Shape, frozen=True):
     load_balancer: _Balancer = _Balancer()
 
 
 class RoutedService(KubeObject, frozen=True):
     stored_as = "RoutedService"
     spec: _Spec = _Spec()
-    status: _Status = _Status()
+    status: Balanced = Balanced()
 
 
 class Slice(Endpoints, frozen=True):
@@ -47,13 +50,18 @@ class Slice(Endpoints, frozen=True):
     ports: tuple[Named, ...] = ()
 
 
+def routed_service(snapshot: Snapshot, ref: ObjectRef) -> RoutedService | None:
+    query = Objects("services", RoutedService, ref.namespace, ref.name, optional=PURPOSE)
+    return next(iter(snapshot.objects(query)), None)
+
+
 def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Trouble | None:
     label, home = f"kubernetes.io/service-name={ref.name}", ref.namespace
-    own = Objects("services", RoutedService, home, ref.name, optional=PURPOSE)
     slices = Objects("endpointslices.discovery.k8s.io", Slice, home, labels=label, optional=PURPOSE)
     older = Objects("endpoints", Endpoints, home, ref.name, optional=PURPOSE)
-    was_read = snapshot.has(own, slices, older)
-    service = next(iter(snapshot.objects(own)), None)
+    snapshot.need(slices, older)
+    service = routed_service(snapshot, ref)
+    was_read = snapshot.has(slices) or snapshot.has(older)
     if not was_read or service is None or service.spec.type == "ExternalName":
         return None
     ready = [each for each in snapshot.objects(slices) if each.any_ready]
@@ -69,7 +77,25 @@ def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Troub
         why = next(failures, "no controller has given it a load balancer")
         cure = "See that the cluster has a controller for load balancers, and that it works"
         return _fault(snapshot, ref, "has no external address", why, cure)
-    return None
+    return _undeclared_port(snapshot, ref, service.spec)
+
+
+def _undeclared_port(snapshot: Snapshot, ref: ObjectRef, spec: _Spec) -> Trouble | None:
+    """A container may listen on a port that it does not declare, so this is only a suspicion."""
+    pods = selected_by(snapshot, ref, LabelSelector(spec.selector) if spec.selector else None)
+    read = (e for pod in pods[:1] for e in snapshot.objects(pod_start(ref.namespace, pod.ref.name)))
+    containers = [container for pod in read for container in pod.spec.containers]
+    declared = {port.container_port for each in containers for port in each.ports}
+    targets = {each.target_port or each.port for each in spec.ports}
+    if not (declared and targets and all(each.ports for each in containers)):
+        return None
+    if any(isinstance(each, str) or each in declared for each in targets):
+        return None
+    state = "may lead to the wrong port"
+    why = f"it sends to {some(sorted(targets))}, and its pods declare only {some(sorted(declared))}"
+    cure = "Correct its targetPort, unless the pods listen there"
+    advice = Advice(cure, snapshot.options.kubectl("describe", ref))
+    return Trouble(ref, state, Cause(stating(ref, state, why), (advice,)))
 
 
 def _without_endpoints(

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from kdoctor.checks.controllers.subject import custom, relatives
+from kdoctor.checks.controllers.subject.ingresses import INGRESSES, ingress_trouble
 from kdoctor.checks.controllers.subject.services import service_trouble
 from kdoctor.checks.controllers.subject.status import (
     FAILED,
@@ -15,9 +17,10 @@ from kdoctor.checks.controllers.subject.status import (
     state_of,
 )
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
-from kdoctor.facts.objects.remarks import told
+from kdoctor.facts.objects.remarks import events_about, told
 from kdoctor.facts.workloads.health import why_down
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.unbound_claims import why_unbound
@@ -27,10 +30,15 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef, Resource
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import quoted
 from kdoctor.resources.readiness import Readiness, readiness
+from kdoctor.resources.sweep import by_key
 
 _DEEPEST = 6
 _MOST_FOLLOWED = 3  # of one object's relatives that are not ready
+_SAME_RUN = timedelta(seconds=5)
+_REVISION = "controller-revision-hash"
+_ROUTES = "gateway.networking.k8s.io"
 _MADE = ("Secret", "ConfigMap")
 _WITHOUT_STATUS = (*_MADE, "ServiceAccount", "Namespace")
 
@@ -41,6 +49,8 @@ def trouble_with(snapshot: Snapshot, ref: ObjectRef, above: tuple[Key, ...] = ()
     resource = _type_with_status(snapshot, ref)
     if resource and resource.name == "services":
         return service_trouble(snapshot, ref, follow)
+    if resource and resource.name == INGRESSES:
+        return ingress_trouble(snapshot, ref, follow)
     if resource and resource.name == "persistentvolumeclaims":
         cause = why_unbound(snapshot, ref)
         return Trouble(ref, "is not bound", cause, is_idle=not cause.is_fault) if cause else None
@@ -49,8 +59,6 @@ def trouble_with(snapshot: Snapshot, ref: ObjectRef, above: tuple[Key, ...] = ()
         return None
     if resource.name == "cronjobs.batch":
         return _of_cron_job(snapshot, ref, obj, follow)
-    if resource.name == "ingresses.networking.k8s.io":
-        return _of_ingress(snapshot, ref, obj, follow)
     return _by_status(snapshot, Entry(resource, obj.metadata), obj, follow)
 
 
@@ -63,12 +71,17 @@ def _by_status(snapshot: Snapshot, entry: Entry, obj: Readiness, follow: Follow)
     state = state_of(ref, obj)
     if state is None and not resource.built_in:
         state = custom.unstated(snapshot, entry, obj, follow)
+    if state == READY and ref.group == _ROUTES:  # a route's conditions ignore endpoints
+        named = relatives.named_by(snapshot, ref, obj.stated.mentions)
+        below = follow(each for each in named if each.kind == "Service")
+        return below and Trouble(ref, NOT_READY, Cause(f"{ref} {NOT_READY}"), below)
     if state is None or state == READY:
         return None
     if state.is_idle:
         return _idle(snapshot, ref, state.words)
     if has_pods(ref):
-        return _of_workload(snapshot, ref, state, follow)
+        trouble = _of_workload(snapshot, ref, state, follow)
+        return _with_stale_pod(snapshot, trouble, obj.stated.revision)
     if resource.built_in:
         return Trouble(ref, state.words, custom.by_own_words(snapshot, ref, state))
     return custom.custom_trouble(snapshot, entry, obj, state, follow)
@@ -142,6 +155,22 @@ def _of_workload(snapshot: Snapshot, ref: ObjectRef, state: State, follow: Follo
     return Trouble(ref, state.words, cause, below)
 
 
+def _with_stale_pod(snapshot: Snapshot, trouble: Trouble, revision: str) -> Trouble:
+    """A StatefulSet waits for a broken pod to be ready before it gives it a mended template."""
+    unready = (e for e in pods_of(snapshot, trouble.ref) if not (is_ready(e) or has_ended(e)))
+    stale = (e for e in unready if e.metadata.labels.get(_REVISION, revision) != revision)
+    if not (revision and trouble.cause.is_fault and (pod := next(stale, None))):
+        return trouble
+    why = f"Pod {pod.name} has an older template, and is not replaced while it is not ready"
+    cure = "If the template has been mended, delete the pod. Its claims stay, and its emptyDir goes"
+    cause = replace(
+        trouble.cause,
+        says=f"{trouble.cause.says}; {why}",
+        advice=(Advice(cure, snapshot.options.kubectl("delete", pod.object)),),
+    )
+    return replace(trouble, cause=cause)
+
+
 def _of_cron_job(
     snapshot: Snapshot, ref: ObjectRef, obj: Readiness, follow: Follow
 ) -> Trouble | None:
@@ -150,19 +179,22 @@ def _of_cron_job(
     jobs = relatives.parts_of(snapshot, ref)
     if (last := follow(jobs)) and not last.is_idle:
         return Trouble(ref, "does not work", Cause(f"{last.ref} is its latest Job"), last)
-    if jobs or not (refused := why_not_created(snapshot, ref)):
-        return None
-    state = "cannot create a Job"
-    return Trouble(ref, state, replace(refused, says=stating(ref, state, refused.says)))
+    latest = by_key(snapshot)[jobs[0].key].metadata.creation_timestamp if jobs else None
+    for event in events_about(snapshot, ref):
+        if latest and event.last_seen and event.last_seen <= latest + _SAME_RUN:
+            break
+        if event.reason == "FailedCreate" and (refused := why_not_created(snapshot, ref)):
+            state = "cannot create a Job"
+            return Trouble(ref, state, replace(refused, says=stating(ref, state, refused.says)))
+        is_skipped = event.reason == "JobAlreadyActive" and _is_active(snapshot, jobs)
+        if event.type == "Warning" or is_skipped:
+            state, said = "starts no Job", f"its Event {event.reason} says {quoted(event.message)}"
+            look = Advice(
+                "Read its status and its Events", snapshot.options.kubectl("describe", ref)
+            )
+            return Trouble(ref, state, Cause(stating(ref, state, said), (look,)))
+    return None
 
 
-def _of_ingress(
-    snapshot: Snapshot, ref: ObjectRef, obj: Readiness, follow: Follow
-) -> Trouble | None:
-    """Its status tells nothing, so it is as ready as its Services."""
-    named = relatives.named_by(snapshot, ref, obj.stated.mentions)
-    services = [each for each in named if each.kind == "Service"]
-    absent = filter(None, for_each(lambda e: e if is_absent(snapshot, e) else None, services))
-    missing = (Trouble(each, "does not exist", absence(snapshot, each)) for each in absent)
-    below = next(missing, None) or follow(services)
-    return below and Trouble(ref, NOT_READY, Cause(f"{ref} {NOT_READY}"), below)
+def _is_active(snapshot: Snapshot, jobs: list[ObjectRef]) -> bool:
+    return any((job := _read(snapshot, each)) and job.stated.counts.get("active") for each in jobs)

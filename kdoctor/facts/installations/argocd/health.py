@@ -9,6 +9,7 @@ from kdoctor.model.redaction import redact
 from kdoctor.model.shapes import Conditions, Shape
 
 _FAILED = ("Failed", "Error")
+_USUAL_RETRIES = 5  # a sync without a limit on them stays Running for good
 _SYNC_FAILED, _DEGRADED = "SyncFailed", "Degraded"
 
 
@@ -27,6 +28,7 @@ class _SyncResult(Shape, frozen=True):
 
 class _Operation(Shape, frozen=True):
     phase: str = ""
+    retry_count: int = 0
     sync_result: _SyncResult = _SyncResult()
 
     @property
@@ -53,6 +55,8 @@ class ApplicationState(State, frozen=True):
             return Trouble(error)
         # The last operation stays on record, even once the objects are as they should be.
         if last.phase in _FAILED and (status.sync.status != "Synced" or last.has_a_failed_hook):
+            return Trouble(_SYNC_FAILED)
+        if last.phase == "Running" and last.retry_count > _USUAL_RETRIES:
             return Trouble(_SYNC_FAILED)
         if status.health.status == _DEGRADED and last.phase != "Running":
             return Trouble(_DEGRADED, may_be_of_members=True)

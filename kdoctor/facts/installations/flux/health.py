@@ -14,7 +14,13 @@ _SOURCE_TYPES = {
     "HelmChart": "helmcharts",
     "Bucket": "buckets",
 }
-_AT_WORK = ("Progressing", "ProgressingWithRetry", "Suspended", "NewGeneration")
+_AT_WORK = (
+    "Progressing",
+    "ProgressingWithRetry",
+    "Suspended",
+    "NewGeneration",
+    "HealthCheckCanceled",
+)
 _FOR_ITS_SOURCE = ("ArtifactFailed", "SourceNotReady", "NoSourceArtifact", "SourceUnavailable")
 
 
@@ -46,6 +52,9 @@ class FluxState(State, frozen=True):
         flag = flags.get(("Ready", "False")) or flags.get(("Stalled", "True"))
         if self.spec.suspend or flag is None or flag.reason in _AT_WORK:
             return None
+        # After a rollback, Ready tells of that, and another condition of what went wrong.
+        if flag.reason.startswith(("Rollback", "Uninstall")):
+            flag = flags.get(("Released", "False")) or flags.get(("TestSuccess", "False")) or flag
         if flag.reason == "DependencyNotReady":
             group = (HelmRelease if kind == HelmRelease.kind else Kustomization).group()
             needed = (self._near(group, kind, each) for each in self.spec.depends_on)
@@ -74,11 +83,8 @@ class FluxWords(Words, frozen=True):
     status: Conditions = Conditions()
 
     def about(self, trouble: Trouble) -> str:
-        """After a rollback, Ready tells of that, and Released of what went wrong."""
-        released, ready = self.status.condition("Released"), self.status.condition("Ready")
-        if released.status == "False" and trouble.reason.startswith(("Rollback", "Uninstall")):
-            return released.message or ready.message
-        return (ready if ready.status == "False" else self.status.condition("Stalled")).message
+        alike = [each for each in self.status.conditions if each.reason == trouble.reason]
+        return min(alike, key=lambda each: each.type != "Ready").message if alike else ""
 
 
 _RESOURCES = {each.kind: each.resource for each in (Kustomization, HelmRelease)}
