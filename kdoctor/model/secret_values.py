@@ -94,7 +94,8 @@ class SecretValues:
         referred = [pair for each in self._referred() for pair in _secret_data(each)]
         settings = [pair for each in maps for pair in _settings(each) if pair[1] not in self.names]
         values = {part for pair in (*own, *referred, *settings) for part in _parts(*pair)}
-        values.update(part for each in maps for part in _credentials_in(_command_line(each)))
+        texts = (text for each in maps for text in (_command_line(each), *_inline_values(each)))
+        values.update(part for text in texts for part in _credentials_in(text))
         if self._even_short:
             values |= {value.strip() for _, value in own}
         return Spellings(values, (e for _, value in (*own, *referred) for e in _pieces(value)))
@@ -116,6 +117,12 @@ def _settings(node: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _command_line(node: dict[str, Any]) -> str:
     lists = (node.get("command"), node.get("args"))
     return " ".join(str(word) for each in lists if isinstance(each, list) for word in each)
+
+
+def _inline_values(node: dict[str, Any]) -> list[str]:
+    """The lines of a chart's values, where an object holds them as one string."""
+    texts = (node.get(key) for key in ("values", "valuesContent"))
+    return [line for each in texts if isinstance(each, str) for line in each.splitlines()]
 
 
 def _parts(key: str, value: str) -> Iterator[str]:

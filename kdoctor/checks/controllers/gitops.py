@@ -117,7 +117,7 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
         severity="warning",
         object=it.ref,
         message=f"{it.ref} {says}.",
-        details={"reason": it.trouble.reason},
+        details={"reason": it.trouble.reason, "cause": says},
         blocked_by=tuple(Blocker(ref, "gitops-failing") for ref in causes),
         symptom=bool(causes) and not absent,
         fix=Fix.manual(

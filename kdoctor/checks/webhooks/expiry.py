@@ -32,6 +32,7 @@ CODES = {
 _NOTICE = timedelta(days=14)
 # Controllers renew late, some only a week before the end.
 _NOTICE_IF_ROTATED = timedelta(days=6)
+_SETUP = timedelta(hours=1)
 _INJECTS = re.compile(r"inject-?ca|ca-?inject")
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]+)-----END")
 # A sequence of two times, in DER. `ssl` gives the dates only of certificates marked as authorities.
@@ -104,7 +105,14 @@ def _time(digits: str) -> datetime:
 
 
 def _notice(meta: Metadata, validity: _Validity) -> timedelta:
-    if _rotators(meta) or any(map(_INJECTS.search, (*meta.annotations, *meta.labels))):
+    # Whoever has replaced a short-lived one before will do so again, be it with kubectl.
+    is_renewed = meta.creation_timestamp and validity.start > meta.creation_timestamp + _SETUP
+    is_routine = is_renewed and validity.end - validity.start <= 2 * _NOTICE
+    if (
+        is_routine
+        or _rotators(meta)
+        or any(map(_INJECTS.search, (*meta.annotations, *meta.labels)))
+    ):
         return min(_NOTICE_IF_ROTATED, (validity.end - validity.start) / 10)
     return _NOTICE
 

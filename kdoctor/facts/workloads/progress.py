@@ -1,4 +1,4 @@
-"""Events which show that a pod that has not started is getting on."""
+"""What Events tell of a pod that has not started, and whether it is getting on."""
 
 import re
 from datetime import datetime, timedelta
@@ -13,6 +13,10 @@ _ADDS_A_NODE = ("TriggeredScaleUp", "Nominated")
 _ADDS_NONE = re.compile(r"NotTriggerScaleUp|FailedScaleUp|FailedScheduling Failed to schedule pod")
 _NODE_START = timedelta(minutes=15)  # as long as a new node may take, with its drivers
 _OF_SETUP = re.compile(r"Failed(Mount|AttachVolume|MapVolume|Create|Prepare)|NetworkNot")
+_OF_A_SANDBOX = re.compile(
+    r"(?s)^.*pod sandbox:?"
+    r'(?:.*(?:failed \(add\)|for sandbox \S+|" network|code = \w+ desc =):?)? '
+)
 
 
 class Scaling(NamedTuple):
@@ -33,6 +37,11 @@ def scaling_for(snapshot: Snapshot, pod: ObjectRef, created: datetime | None) ->
 def is_of_setup(source: str) -> bool:
     """Whether it names an Event about volumes or the sandbox."""
     return bool(_OF_SETUP.search(source))
+
+
+def without_preamble(message: str) -> str:
+    """The kubelet and the runtime wrap a sandbox's failure in ids."""
+    return _OF_A_SANDBOX.sub("", message)
 
 
 def is_pulling(snapshot: Snapshot, pod: ObjectRef) -> bool:

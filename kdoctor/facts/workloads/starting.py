@@ -4,11 +4,13 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
+from msgspec import structs
+
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
-from kdoctor.facts.workloads.progress import is_of_setup, is_pulling
+from kdoctor.facts.workloads.progress import is_of_setup, is_pulling, without_preamble
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
@@ -201,7 +203,8 @@ def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
         # The kubelet's timeout for all volumes is the latest Event, and says the least.
         for remark in sorted(remarks_on(snapshot, pod.object), key=lambda e: _TIMED_OUT in e.text):
             if is_of_setup(remark.source) and not _is_mended(snapshot, pod, remark.text):
-                return Cause(told(remark), look, is_fault=True)
+                bare = structs.replace(remark, text=without_preamble(remark.text))
+                return Cause(told(bare), look, is_fault=True)
     return Cause(
         f"the kubelet {doing}{_time_since(snapshot, pod.metadata.creation_timestamp)}", look
     )

@@ -2,6 +2,9 @@
 
 import pytest
 
+from kdoctor.model.redaction import hiding, redact
+from kdoctor.model.secret_values import SecretValues
+from kdoctor.output.tree import folded
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, examined
 
@@ -74,6 +77,19 @@ def test_a_rollback_is_not_the_failure(step):
     failed = {"type": step[0], "status": "False", "reason": step[1], "message": "it broke"}
     release["status"]["conditions"].append(failed)
     assert found(release)[0].message == f'HelmRelease shop/db reports {step[1]}: "it broke".'
+
+
+def test_different_failures_are_not_folded_into_one():
+    failed = (flux("Bucket", f"ops/my-{e}", "False", "Failed", f"no {e}") for e in ("host", "key"))
+    assert len(folded(found(*failed))) == 2
+
+
+def test_a_password_among_an_applications_inline_values_is_hidden():
+    spec = {"source": {"helm": {"values": "name: shop-front\nauth:\n  password: horse-battery\n"}}}
+    with hiding(SecretValues([spec])):
+        assert (
+            redact("shop-front cannot parse horse-battery") == "shop-front cannot parse <redacted>"
+        )
 
 
 RETRYING = {"phase": "Running", "message": "one task failed. Retrying"}

@@ -217,6 +217,18 @@ def test_a_pod(cause):
     assert report.next_command.startswith("kubectl ")
 
 
+@pytest.mark.parametrize("subject", ["pod/web", "statefulset/web"])
+def test_a_crash_loop_comes_before_the_deletion(subject):
+    web = with_uid(objects.deployment("shop/web", kind="StatefulSet"))
+    looping = pod(waiting("CrashLoopBackOff"), "Running", [web])
+    ended = {"terminated": {"exitCode": 1}}
+    looping["status"]["containerStatuses"][0] |= {"restartCount": 9, "lastState": ended}
+    looping["logs"] = {"main previous": "panic: no database is set"}
+    _, report = ask(subject, NODE, web, looping)
+    assert "crashes with" in report.findings[0].message
+    assert "no database is set" in report.findings[0].message
+
+
 def test_what_cannot_be_read_is_not_called_missing():
     scene = with_event(mounting(secret={"secretName": "tls"}), "FailedMount", NO_TLS)
     found = finding("pod/web", *scene, forbidden=["secrets"])

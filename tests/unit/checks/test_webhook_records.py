@@ -2,7 +2,7 @@
 
 import base64
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -145,6 +145,20 @@ INJECTED = {"annotations": {"cert-manager.io/inject-ca-from": "ops/hook"}}
 def test_the_ca_of_a_webhook(days, more, is_due):
     found = examined(Today(*registered(bundle=bundle(*days), **more)), "webhooks").own([])
     assert [each.code for each in found] == (["ca-expiring"] if is_due else [])
+
+
+@pytest.mark.parametrize(("created", "is_due"), [(100, False), (1, True)])
+def test_a_short_lived_ca_that_a_script_has_replaced_before(created, is_due):
+    """It was issued 60 days ago, and lasts for 10. The check runs on its second day."""
+
+    class Then(FakeCluster):
+        def open(self, options):
+            return replace(super().open(options), now=then)
+
+    then = datetime.now(timezone.utc) - timedelta(days=59)
+    since = {"creationTimestamp": (then - timedelta(days=created)).isoformat()}
+    cluster = Then(*registered(bundle=bundle(-50), manager="kubectl-patch", **since))
+    assert bool(examined(cluster, "webhooks").own([])) == is_due
 
 
 def test_the_ca_of_a_converter_and_of_an_api_service():

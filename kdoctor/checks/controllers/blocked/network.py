@@ -1,6 +1,5 @@
 """A network plugin or a container runtime that gives pods no sandbox, as the kubelets tell."""
 
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -19,7 +18,7 @@ from kdoctor.facts.admission.records import metadata_of
 from kdoctor.facts.objects.names import whole
 from kdoctor.facts.objects.remarks import events_about
 from kdoctor.facts.workloads.agents import named_like, network_plugins
-from kdoctor.facts.workloads.progress import is_pulling
+from kdoctor.facts.workloads.progress import is_pulling, without_preamble
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
@@ -32,9 +31,6 @@ from kdoctor.resources.scheduling import NODE_STATES, STARTS, NodeState, Pending
 
 # A kubelet that keeps failing is allowed one Event for the pod in five minutes.
 _STILL_FAILING = timedelta(minutes=6)
-_PREAMBLE = re.compile(
-    r"(?s).*(?:failed \(add\)|network for sandbox \S+|\S+ network|code = \w+ desc =|pod sandbox):? "
-)
 _MOST_PODS = 5  # whose own Events are read
 
 
@@ -120,7 +116,7 @@ def _of_sandboxes(
     if not stuck:
         return
     said = (each.message for each in events_about(snapshot, stuck[0]) if each.reason == NO_SANDBOX)
-    words = quoted(_PREAMBLE.sub("", next(said, "it failed"), count=1))
+    words = quoted(without_preamble(next(said, "it failed")))
     who = "the network plugin" if failure.is_of_the_network else "the container runtime"
     says = f"{who} {failure.plugin}".rstrip() + f" fails on {on_nodes(snapshot, nodes)}"
     agents = _agents(snapshot, failure.plugin) if failure.is_of_the_network else []
