@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= 6
 ARGS ?=
 
-.PHONY: demo rehearse test e2e conformance lint playground bench docs picture incidents
+.PHONY: demo rehearse test collected e2e conformance lint playground bench docs picture incidents
 
 demo: $(VENV)/product
 	@$(BIN)/kdoctor check --snapshot examples/incidents.json; test $$? -eq 1
@@ -13,10 +13,13 @@ demo: $(VENV)/product
 rehearse: $(VENV)/rehearse
 	@$(BIN)/kdoctor check --offline --rehearse --target-version 1.29 -f examples/rehearsal.yaml; test $$? -eq 1
 
-# Collecting once beforehand compiles the tests, which each worker would otherwise do for itself.
-test: lint
-	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only >/dev/null || true
+test: $(VENV)/tools
+	@$(MAKE) --no-print-directory --jobs 2 lint collected
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+# This compiles the tests, which each worker would otherwise do for itself.
+collected: $(VENV)/tools
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only >/dev/null || true
 
 # The examples in real pods. It says what it needs before anything is installed.
 e2e:
