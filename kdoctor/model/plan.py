@@ -24,6 +24,7 @@ Status = Literal[
     "reverted",  # applied, and then undone by someone else
 ]
 WENT_WRONG: tuple[Status, ...] = ("refused", "failed", "reverted")
+RUN_LABEL = "kdoctor-run"  # on the Secrets that hold a copy of a run's backups
 # What kept a write from being made, where that decides what is done next.
 Obstacle = Literal["done-already", "being-deleted", "not-served", "changed", "no-right"]
 

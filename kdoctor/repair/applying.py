@@ -140,10 +140,9 @@ class StepRunner:
 
     def _surveyed(self, tried: list[_Ready | Step]) -> list[_Ready | Step]:
         """The dry runs can take long, so what goes with each object is read after them."""
-        if self._survey is None:
-            return tried
         ready = [each for each in tried if isinstance(each, _Ready)]
-        vetted = self._survey.vetted([each.step for each in ready])
+        steps = [each.step for each in ready]
+        vetted = map(self._secrets.vetted, self._survey.vetted(steps) if self._survey else steps)
         return [each for each in tried if isinstance(each, Step)] + [
             replace(each, step=step) if step.status == "planned" else step
             for each, step in zip(ready, vetted, strict=True)

@@ -10,7 +10,9 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.objects import send_write
 from kdoctor.model.operations import Write
+from kdoctor.model.plan import RUN_LABEL, Step
 from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.words import some
 from kdoctor.repair.runs import JOURNAL, Run
 
 _SECRETS = Resource("", "secrets", "Secret", True, ("v1",), ("create", "list"))
@@ -18,35 +20,44 @@ _MOST_BYTES = 2**20  # that the server allows in one Secret
 
 
 class BackupSecrets:
-    """Unpacked in the order of their names, the Secrets of a run give its folder."""
+    """Joined in the order of their names, the Secrets of a run unpack to its folder."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
         self._namespace = os.environ.get("KDOCTOR_BACKUP_NAMESPACE")
         self._copied: set[str] = set()
 
+    def vetted(self, step: Step) -> Step:
+        """Withheld if its backup would show a Secret to the readers of another namespace."""
+        secrets = (e for e in (step.object, *step.fix.reach.objects) if e.key[:2] == ("", "Secret"))
+        foreign = [each for each in secrets if each.namespace != self._namespace]
+        if not (self._namespace and foreign):
+            return step
+        reason = (
+            f"its backup would copy {some(foreign)} into the namespace {self._namespace}; "
+            "run `kdoctor fix` where backups stay on a disk"
+        )
+        return step.marked("withheld", reason)
+
     def copy(self, run: Run) -> None:
         """The journal, and the files that are new. Raises OSError, as a full disk would."""
         if not self._namespace:
             return
         if new := sorted({each.name for each in run.folder.iterdir()} - self._copied - {JOURNAL}):
-            self._store(run, [*new, JOURNAL])
+            archive = _packed(run, [*new, JOURNAL])
+            for start in range(0, len(archive), _MOST_BYTES):
+                self._store(run, archive[start : start + _MOST_BYTES])
             self._copied.update(new)
 
-    def _store(self, run: Run, names: list[str]) -> None:
-        archive = _packed(run, names)
-        if len(archive) > _MOST_BYTES and len(names) > 1:
-            self._store(run, names[: len(names) // 2])
-            self._store(run, names[len(names) // 2 :])
-            return
+    def _store(self, run: Run, piece: bytes) -> None:
         name = f"kdoctor-run-{run.id}-{len(run.copies) + 1:04}"
         ref = ObjectRef("", "Secret", self._namespace, name)
         secret = {
             "apiVersion": "v1",
             "kind": "Secret",
-            "metadata": {"name": name, "labels": {"kdoctor-run": run.id}},
+            "metadata": {"name": name, "labels": {RUN_LABEL: run.id}},
             "immutable": True,
-            "data": {"run.tgz": base64.b64encode(archive).decode()},
+            "data": {"run.tgz": base64.b64encode(piece).decode()},
         }
         try:
             send_write(self._client, _SECRETS, Write("create", ref, secret), dry_run=False)

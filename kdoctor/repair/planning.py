@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from kdoctor.engine.commands import commands_for_all, fix_command
 from kdoctor.engine.examination import Examination
+from kdoctor.facts.objects.catalogue import is_among
 from kdoctor.model.findings import Fix, LinkedFinding, lacks_only_harmless
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.plan import Status, Step
+from kdoctor.model.snapshot import Snapshot
 from kdoctor.repair.plan import Plan
 from kdoctor.repair.request import Request
 
@@ -16,7 +18,17 @@ from kdoctor.repair.request import Request
 def in_scope(exam: Examination, request: Request) -> list[LinkedFinding]:
     """A selector may pick a finding of the named checks, or one of its causes."""
     own = exam.own(request.names)
-    return list(filter(request.selects, exam.with_causes(own))) if request.has_selector else own
+    if not request.has_selector:
+        return own
+    selected = filter(request.selects, exam.with_causes(own))
+    return [each for each in selected if not _is_a_namesake(exam.snapshot, each)]
+
+
+def _is_a_namesake(snapshot: Snapshot, finding: LinkedFinding) -> bool:
+    """Whether its finalizer is another operator's, with the name of the uninstalled one's."""
+    name, removed = str(finding.details.get("finalizer")), snapshot.options.controller_removed
+    resource = snapshot.discovery.of(finding.object) if name in removed else None
+    return resource is not None and not is_among(snapshot, removed, resource, name)
 
 
 def make_plan(

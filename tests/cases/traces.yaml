@@ -33,3 +33,13 @@ an annotation that goes with its namespace:
   cluster:
     Namespace shop: {deleted: 5, annotations: {kdoctor.io/requeued-from: "7"}}
   expect: []
+
+the backups of two runs of a cleanup hook:
+  cluster:
+    Secret ops/kdoctor-run-a-0001: {apiVersion: v1, labels: {kdoctor-run: a}}
+    Secret ops/kdoctor-run-a-0002: {apiVersion: v1, labels: {kdoctor-run: a}}
+    Secret ops/kdoctor-run-b-0001: {apiVersion: v1, labels: {kdoctor-run: b}}
+    Secret ops/login: {apiVersion: v1}
+  expect:
+    - [info, backup-left, Secret ops/kdoctor-run-a-0001]
+    - [info, backup-left, Secret ops/kdoctor-run-b-0001]

@@ -1,4 +1,4 @@
-"""What kdoctor itself has left in the cluster: exemptions, and annotations."""
+"""What kdoctor itself has left in the cluster: exemptions, annotations and backups."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,9 @@ from kdoctor.checks.traces.exemptions import Exemption, Exemptions
 from kdoctor.model.check import Check, Code
 from kdoctor.model.exemption_marks import BINDING, PREFIX
 from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.grouping import grouped
 from kdoctor.model.passage import Passage
+from kdoctor.model.plan import RUN_LABEL
 from kdoctor.model.queries import SWEEP, Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry, KubeObject
@@ -16,7 +18,7 @@ from kdoctor.model.words import some
 from kdoctor.operations import Exempt, ToggleAnnotation
 from kdoctor.operations.annotate import SIGNALS
 from kdoctor.resources.namespaces import NAMESPACES, is_terminating
-from kdoctor.resources.sweep import listing
+from kdoctor.resources.sweep import by_resource, listing
 from kdoctor.resources.webhooks import ADMISSION_INPUTS, GROUP, WEBHOOK_CONFIGURATIONS
 
 CODES = {
@@ -31,13 +33,19 @@ CODES = {
         "the annotation is still there. It has no other effect.",
         "Remove it with `kdoctor fix traces`.",
     ),
+    "backup-left": Code(
+        "`kdoctor fix` ran in a pod, such as a chart's cleanup hook, and has copied its backups to "
+        "Secrets. They hold whole objects, and nothing deletes them.",
+        "Delete them once you know that you will not undo that run.",
+    ),
 }
 _PURPOSE = "whether kdoctor has left an exemption, and whether that is still needed"
 
 
 def run(snapshot: Snapshot) -> list[Finding]:
     kinds = (*WEBHOOK_CONFIGURATIONS, "ValidatingAdmissionPolicy", BINDING)
-    return all_of([*(_exemptions(snapshot, kind) for kind in kinds), _annotations(snapshot)])
+    exemptions = (_exemptions(snapshot, kind) for kind in kinds)
+    return all_of([*exemptions, _annotations(snapshot), _backups(snapshot)])
 
 
 def _exemptions(snapshot: Snapshot, kind: str) -> Iterator[Finding]:
@@ -141,9 +149,28 @@ def _annotations(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
+def _backups(snapshot: Snapshot) -> Iterator[Finding]:
+    secrets = by_resource(snapshot).get("secrets", ())
+    copies = (each for each in secrets if RUN_LABEL in each.metadata.labels)
+    by_run = grouped(copies, lambda each: (each.ref.namespace, each.metadata.labels[RUN_LABEL]))
+    for (namespace, run_id), those in by_run.items():
+        words = "delete", "secrets", "-l", f"{RUN_LABEL}={run_id}"
+        yield Finding(
+            code="backup-left",
+            severity="info",
+            object=those[0].ref,
+            message=f"Backups of the `kdoctor fix` run {run_id} are still in "
+            f"{some(each.ref for each in those)}.",
+            fix=Fix.manual(
+                "Delete them, if you will not undo that run",
+                snapshot.options.command("kubectl", *words, namespace=namespace),
+            ),
+        )
+
+
 CHECK = Check(
     name="traces",
-    summary="Exemptions and annotations that kdoctor itself has left in the cluster.",
+    summary="Exemptions, annotations and backups that kdoctor itself has left in the cluster.",
     codes=CODES,
     inputs=(SWEEP, NAMESPACES, *ADMISSION_INPUTS),
     run=run,

@@ -1,10 +1,10 @@
 """`fix --finalizer NAME --include-live`, as a chart's cleanup hook runs it."""
 
 import base64
-import io
+import gzip
+import json
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
 from tests.conftest import AT_ONCE, HARMLESS, KDOCTOR
@@ -40,8 +40,9 @@ def test_it_fails_until_the_operator_has_really_gone(api, kdoctor):
 
 def test_backups_are_in_secrets_before_anything_is_written(api, kdoctor):
     scenes.live_widget(api, finalizers=())
-    # Together they are more than one Secret holds.
-    blobs = {name: base64.b64encode(os.urandom(600_000)).decode() for name in "bc"}
+    # Even compressed, the first is more than one Secret holds.
+    sizes = {"b": 1_060_000, "c": 10}
+    blobs = {name: base64.b64encode(os.urandom(size)).decode() for name, size in sizes.items()}
     widgets = [scenes.live_widget(api, f"shop/{k}", spec={"blob": v}) for k, v in blobs.items()]
 
     refused = kdoctor(*HOOK, KDOCTOR_BACKUP_NAMESPACE="ops")
@@ -53,11 +54,33 @@ def test_backups_are_in_secrets_before_anything_is_written(api, kdoctor):
     assert not any(map(api.finalizers, widgets))
     copies = api.request("GET", "/api/v1/namespaces/ops/secrets")["items"]
     assert len(copies) > 1
-    for each in copies:
-        packed = io.BytesIO(base64.b64decode(each["data"]["run.tgz"]))
-        with tarfile.open(fileobj=packed) as archive:
-            for member in archive:
-                (file := Path("restored", member.name)).parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(archive.extractfile(member).read())
+    joined = b"".join(base64.b64decode(each["data"]["run.tgz"]) for each in copies)
+    Path("restored").mkdir()
+    subprocess.run(["tar", "-xz", "--ignore-zeros", "-f-", "-Crestored"], input=joined, check=True)
     assert kdoctor("undo", "--yes", KDOCTOR_STATE_DIR=str(Path("restored").absolute())).code == 0
     assert list(map(api.finalizers, widgets)) == [[CLEANUP]] * 2
+
+
+def test_no_secret_is_copied_into_another_namespace(api, kdoctor):
+    stuck, live = scenes.stuck_widget(api), scenes.live_widget(api, "shop/live")
+    login = api.create(objects.secret("shop/login", owners=[stuck]))
+    api.create(objects.namespace("ops"))
+
+    result = kdoctor(*HOOK, KDOCTOR_BACKUP_NAMESPACE="ops")
+    assert (result.code, api.finalizers(stuck), api.finalizers(live)) == (1, [CLEANUP], [])
+    assert "its backup would copy Secret shop/login into" in result.text.partition("Not done:")[2]
+    (copy,) = api.request("GET", "/api/v1/namespaces/ops/secrets")["items"]
+    assert login["data"]["password"].encode() not in gzip.decompress(
+        base64.b64decode(copy["data"]["run.tgz"])
+    )
+
+
+def test_another_operators_finalizer_of_the_same_name_does_not_fail_it(api, kdoctor):
+    ours = scenes.live_widget(api)
+    scenes.install_crd(api, "Gadget", "other.io")
+    theirs = api.create(objects.widget("shop/g", "Gadget", "other.io/v1", finalizers=[CLEANUP]))
+    api.delete(theirs)
+    entry = {"name": CLEANUP, "kinds": ["*.acme.io"], "risk": "bookkeeping"}
+    Path("hook.yaml").write_text(json.dumps({"finalizers": [entry]}))
+    code = kdoctor(*HOOK, "--config=hook.yaml").code
+    assert (code, api.finalizers(ours), api.finalizers(theirs)) == (0, [], [CLEANUP])
