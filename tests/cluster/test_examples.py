@@ -112,7 +112,12 @@ def test_the_server_accepts_the_chart(cluster, kdoctor):
     assert "KDOCTOR_BACKUP_NAMESPACE" not in rendered
     (printed,) = documents(kdoctor("rbac").out)
     _, cleanup, gate = (each["rules"] for each in of_kind("ClusterRole", documents(rendered)))
-    assert gate == cleanup[:-1] == printed["rules"]
+    assert cleanup[:-1] == printed["rules"]
+    (narrowed,) = documents(kdoctor("rbac", "--exclude=secrets", "--exclude=pods/log").out)
+    core, _, *others = narrowed["rules"]
+    assert gate[1:] == [core, *others]
+    assert {"acme.io", "apps"} <= set(gate[0]["apiGroups"])
+    assert {"", "*"}.isdisjoint(gate[0]["apiGroups"])
 
 
 @pytest.mark.parametrize("value", ["cleanup.finalizers", "gate.crds"])

@@ -1,6 +1,7 @@
 {{/*
-A Job that runs kdoctor with `args` at the Helm `events`. It has the rights that `kdoctor rbac`
-prints. With `repairs`, the cleanup's values, it may also patch their API groups and keep backups.
+A Job that runs kdoctor with `args` at the Helm `events`. It may list all but Secrets.
+With `repairs`, the cleanup's values, it may patch their API groups, and has all the rights that
+`kdoctor rbac` prints, since it must show and back up the Secrets that go with an object.
 Its account and roles are hooks of the same events: the release's own objects do not exist yet at
 pre-install, and no longer at post-delete.
 */}}
@@ -24,6 +25,7 @@ metadata:
   name: {{ $role }}
   {{- include "kdoctor.annotations" (list .events -2) }}
 rules:
+  {{- if .repairs }}
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [list]
@@ -33,6 +35,27 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get]
+  {{- else }}
+  {{- /* RBAC cannot say "all but Secrets", so the role names the groups that Helm has found. */}}
+  {{- $groups := list }}
+  {{- range .root.Capabilities.APIVersions }}
+  {{- $groups = append $groups (splitList "/" . | first) }}
+  {{- end }}
+  {{- range .root.Values.gate.crds }}
+  {{- $groups = append $groups (splitList "." . | rest | join ".") }}
+  {{- end }}
+  - apiGroups: {{ without $groups "v1" "" | uniq | sortAlpha | toJson }}
+    resources: ["*"]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [componentstatuses, configmaps, endpoints, events, limitranges, namespaces, nodes,
+      persistentvolumeclaims, persistentvolumes, pods, podtemplates, replicationcontrollers,
+      resourcequotas, serviceaccounts, services]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
+  {{- end }}
   - nonResourceURLs: [/api, /api/*, /apis, /apis/*, /version, /metrics, /openapi/*]
     verbs: [get]
   {{- with $repairs.apiGroups }}

@@ -2,7 +2,7 @@
 {{- if not .Values.gate.crds }}
 {{- fail "gate.crds must name the CRDs that this operator needs, or the gate would always pass" }}
 {{- end }}
-{{- $args := list "check" "requirements" (print "--wait=" .Values.gate.wait) }}
+{{- $args := list "check" "requirements" "--exclude=secrets" "--exclude=pods/log" (print "--wait=" .Values.gate.wait) }}
 {{- range .Values.gate.crds }}
 {{- $args = append $args (print "--require-crd=" .) }}
 {{- end }}
