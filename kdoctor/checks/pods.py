@@ -123,7 +123,7 @@ def _in_grace(snapshot: Snapshot, pod: Pod, end: datetime, is_slow: bool) -> Fin
         severity="info",
         object=pod.object,
         part="kubelet",
-        message=f"{pod.object} is stopping, and is killed when its grace period ends {when}.",
+        message=f"{pod.object} will be killed {when}, when its grace period ends.",
         evidence=(f"{asked}, and its grace period is {show_duration(grace)}",) if grace else (),
         details={"node": pod.spec.node_name, "graceEnds": f"{end:%Y-%m-%dT%H:%M:%SZ}"},
         advice=(hurry,) if is_slow else (),

@@ -11,7 +11,7 @@ from kdoctor.model.words import some
 _MOST_UNREAD = 8
 _API_CHECK = next(check.name for check in BUILT_IN if check.explains_discovery)
 _SLOW = "Try again, or raise --request-timeout."
-_CURES = {
+CURES = {
     "forbidden": "`kdoctor rbac` prints the role that you need (with -n, for one namespace), "
     "or --exclude leaves a type out.",
     "discovery": f"`kdoctor check {_API_CHECK}` says why, or --exclude leaves the API out.",
@@ -73,7 +73,7 @@ def _cure(report: Report, reason: str) -> str:
     is_explained = any(each.object.is_api_service and not each.location for each in shown)
     if reason == "discovery" and is_explained:
         return "Repair the API, or leave it out with --exclude."
-    return _CURES.get(reason, "")
+    return CURES.get(reason, "")
 
 
 def _untested(alike: Sequence[Untested]) -> str:

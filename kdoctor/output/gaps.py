@@ -8,19 +8,16 @@ from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.report import Report
 from kdoctor.model.words import count, some
-from kdoctor.output.footnotes import footnotes, not_read
+from kdoctor.output.footnotes import CURES, footnotes, not_read
 from kdoctor.output.lines import Line
 from kdoctor.output.shortening import fitted, on_one_row, start_of
 
-# An unread type with another reason has instructions of its own, which are not cut.
-_ENDINGS = {
-    "forbidden": " (forbidden). `kdoctor rbac` prints the role.",
-    "discovery": " (the API fails). Repair it, or --exclude it.",
-    "timeout": " (timeout). Try again, or raise --request-timeout.",
-    "throttled": " (throttled). Try again.",
-    "unavailable": " (unavailable). Try again.",
-    "connection": " (no connection). Try again.",
+_ENDINGS = {  # where the reason or its cure would not do for one row
+    "forbidden": "(forbidden). `kdoctor rbac` prints the role.",
+    "discovery": "(the API fails). Repair it, or --exclude it.",
 }
+_LONGEST_CURE = 40
+_WITH_INSTRUCTIONS = ("unrendered", "undecided", "unknown")  # on how to get a change judged
 _NEVER_CUT = ("Not read", "Passed", "Note")
 _COMMAND = re.compile(r"(?:: |`)(?:kubectl|helm|kdoctor|flux|kustomize) [\w-]+ ")
 _QUOTED_COMMAND = re.compile(r"see `((?:kubectl|helm) [^`]+)`")
@@ -35,7 +32,7 @@ def gap_lines(
         yield from (_line(*each) for each in footnotes(report, with_coverage, verbose))
         return
     for gaps in grouped(report.unread, lambda each: each.reason).values():
-        yield from _unread(report, gaps)
+        yield from _unread(report, gaps, in_full)
     if minor := [each for each in report.untested if each.minor]:
         yield _minor(minor, f"; {in_full} says why.")
     rest = replace(report, unread=(), untested=tuple(e for e in report.untested if not e.minor))
@@ -44,8 +41,8 @@ def gap_lines(
         if parts := _LAST_COMMAND.fullmatch(sentence):
             yield from (_line(label, parts[1]), Line(parts[2], 2, whole=True))
         elif label not in _NEVER_CUT and (quoted := _QUOTED_COMMAND.search(sentence)):
-            what = sentence[: quoted.start()].partition(" (")[0].rstrip(" ;,:.")
-            yield replace(line, short=f"{start_of(what, 40)}; see {quoted[1]}", whole=True)
+            what = sentence[: quoted.start()].rstrip(" ;,:.").replace(" (", ": ", 1)
+            yield replace(line, short=f"{start_of(what, 66)}; see {quoted[1]}", whole=True)
         elif label == "Examined":
             most_telling = sorted(report.examined, key=lambda each: each.startswith("0 "))
             yield on_one_row(line, text=", ".join(most_telling))
@@ -57,13 +54,20 @@ def _line(label: str, sentence: str) -> Line:
     return Line(sentence, label=f"{label}: ", style="yellow" if label == "Not read" else "dim")
 
 
-def _unread(report: Report, gaps: Sequence[Unread]) -> Iterator[Line]:
-    sentences = not_read(report, gaps)
-    if ending := _ENDINGS.get(gaps[0].reason):
-        more = f" +{len(gaps) - 1:,}" if len(gaps) > 1 else ""
-        yield on_one_row(_line("Not read", "; ".join(sentences)), more + ending, gaps[0].resource)
-    else:
-        yield from (_line("Not read", each) for each in sentences)
+def _unread(report: Report, gaps: Sequence[Unread], in_full: str) -> Iterator[Line]:
+    """On a terminal, failed reads share a row, and only the first instructions stay whole."""
+    reason = gaps[0].reason
+    if reason in _WITH_INSTRUCTIONS:
+        yield _line("Not read", *not_read(report, gaps[:1]))
+        for each in not_read(report, gaps[1:]) if gaps[1:] else ():
+            yield on_one_row(_line("Not read", each), f" {in_full} says more.")
+        return
+    cure = CURES.get(reason, "")
+    cure = cure if 0 < len(cure) <= _LONGEST_CURE else f"{in_full} says why."
+    ending = _ENDINGS.get(reason, f"({reason}). {cure}")
+    more = f" +{len(gaps) - 1:,}" if len(gaps) > 1 else ""
+    line = _line("Not read", "; ".join(not_read(report, gaps)))
+    yield on_one_row(line, f"{more} {ending}", gaps[0].resource)
 
 
 def _minor(gaps: Sequence[Untested], hint: str) -> Line:

@@ -63,7 +63,7 @@ def fix_lines(
         *_way_back(steps, run, connection),
         *_verdict(report),
         *_result(steps, report.not_done, closing),
-        *next_lines(report.later_command, "To repair the rest: "),
+        *next_lines(report.later_command, "To repair the rest, at a prompt: "),
         *next_lines(report.next_command),
     ]
     also = entries_of(report.elsewhere, with_info=True)

@@ -135,7 +135,10 @@ def _outcome(step: Step) -> Hashable:
 
 
 def _objects(alike: list[Step], most: int = _MOST_OBJECTS) -> Line:
-    return Line(some((step.what for step in alike), most), 4, "On: ", "dim")
+    """Parts of one object, such as webhooks, name it once."""
+    whole = f" in {alike[0].object}"
+    whole = whole if all(step.what.endswith(whole) for step in alike) else ""
+    return Line(some((e.what.removesuffix(whole) for e in alike), most) + whole, 4, "On: ", "dim")
 
 
 def _body(alike: list[Step], with_notes: bool = True, in_full: bool = False) -> Iterator[Line]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import get_args
 
+from msgspec.structs import replace
+
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.notes import is_heading, step_number
@@ -50,8 +52,13 @@ class Tree:
     def _folded(self, findings: Sequence[LinkedFinding]) -> list[list[LinkedFinding]]:
         return [[each] for each in findings] if self.verbose else folded(findings)
 
-    def _node(self, alike: list[LinkedFinding], head: Line, depth: int) -> Iterator[Line]:
+    def _node(
+        self, alike: list[LinkedFinding], head: Line, depth: int, said: Sequence[str] = ()
+    ) -> Iterator[Line]:
+        """`said` is the evidence that stands just above, which is not repeated."""
         first, *others = alike
+        if not self.verbose:
+            first = replace(first, evidence=tuple(e for e in first.evidence if e not in said))
         indent = head.indent + (len(head.label) if depth == 0 else 2)
         yield head
         if others:
@@ -59,20 +66,23 @@ class Tree:
         if all(each.id in self._shown for each in alike):
             return
         self._shown.update(each.id for each in alike)
-        yield from _details(first, indent, depth > 0 and bool(first.caused_by), self.verbose)
+        is_brief = depth > 0 and bool(first.caused_by)
+        yield from _details(first, indent, is_brief, self.verbose)
         below = list({child.id: child for each in alike for child in self._children(each)}.values())
         if below and depth >= _DEEPEST:
             yield from self._far_ends(below, indent)
         else:
-            yield from self._branches(below, indent, depth + 1)
+            shown = () if is_brief and first.symptom else first.evidence[:_MOST_EVIDENCE]
+            yield from self._branches(below, indent, depth + 1, shown)
 
-    def _branches(self, below: list[LinkedFinding], indent: int, depth: int) -> Iterator[Line]:
+    def _branches(
+        self, below: list[LinkedFinding], indent: int, depth: int, said: Sequence[str] = ()
+    ) -> Iterator[Line]:
         groups = self._folded(below)
         most = len(groups) if self.verbose else _MOST_BRANCHES
         for group in groups[:most]:
-            yield from self._node(
-                group, Line(group[0].message, indent, self._branch, "cyan"), depth
-            )
+            head = Line(group[0].message, indent, self._branch, "cyan")
+            yield from self._node(group, head, depth, said)
         if rest_of := [each for group in groups[most:] for each in group]:
             text = f"{count(len(rest_of), 'other')}: {some(each.object for each in rest_of)}"
             yield Line(text, indent, self._branch, "cyan")

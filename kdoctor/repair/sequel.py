@@ -52,13 +52,14 @@ def with_sequel(
     by_hand = [replace(each, harm=harms[each.id]) for each in by_hand]
     is_worse = by_hand and (not wanted or urgency(by_hand[0], harms) < urgency(wanted[0], harms))
     advice = next_command(options, by_hand) if is_worse else None
+    needs_a_prompt = bool(wanted) and _only_a_prompt_helps(wanted, request, steps)
     told = {each.id for each in report.findings}
     news = (e for e in found if e.severity != "info" or e.id in led_to)
     return dataclasses.replace(
         report,
         elsewhere=tuple(each for each in news if each.id not in told),
-        next_command=advice or repair,
-        later_command=repair if advice else None,
+        next_command=advice or (None if needs_a_prompt else repair),
+        later_command=repair if advice or needs_a_prompt else None,
         notes=(*report.notes, *_limits(report, exam, steps)),
     )
 
@@ -86,6 +87,19 @@ def _for_another_fix(
         if _is_for_fix(each) or (_is_settling(each) and not request.include_live)
     ]
     return [] if all(status.get(each.id) == "planned" for each in wanted) else wanted
+
+
+def _only_a_prompt_helps(
+    wanted: Sequence[LinkedFinding], request: Request, steps: Sequence[Step]
+) -> bool:
+    """Whether this run has left them all for being risky, as the next with --yes would too."""
+    risky = {
+        step.finding
+        for step in steps
+        if step.status == "withheld" and step.fix.safety == "risky"
+        if request.include_live or not step.fix.live
+    }
+    return all(each.id in risky for each in wanted)
 
 
 def _is_held_up(steps: Sequence[Step]) -> bool:

@@ -140,7 +140,10 @@ def test_fix_finalizers_leads_to_all_that_a_deleted_namespace_has_left(api, kdoc
         assert told in last_screen(out)
     for _ in range(3):
         if words := next_words(out):
-            out = agreeing(kdoctor, *words)
+            out = kdoctor(*words, "--yes").out
+    assert next_words(out) is None  # since --yes would do no more
+    _, _, command = out.partition("To repair the rest, at a prompt: kdoctor ")
+    out = agreeing(kdoctor, *command.split())
     assert next_words(out) is None
     assert [each for each in left if api.get(each)] == []
     assert (api.finalizers(scaler), bool(api.get(used))) == ([], True)  # data is for a person

@@ -126,6 +126,19 @@ def test_gaps_take_a_row_each_and_commands_stay_whole():
     lines = on_a_terminal(report_lines(found)).splitlines()[3:-1]
     assert lines[0].endswith("+29 (forbidden). `kdoctor rbac` prints the role.")
     assert [line.endswith(command) for line in lines] == [False, False, True, False, True]
+    assert "you lack the right" in lines[2]
+
+
+@pytest.mark.parametrize("reason", ["server-error", "crashed", "unauthorized", "unrendered"])
+def test_only_the_first_instructions_take_more_than_a_row(reason):
+    found = report(unread=tuple(Unread(f"type-{n}.acme.io", reason, QUOTE) for n in range(3)))
+    lines = on_a_terminal(report_lines(found)).splitlines()[3:-1]
+    if reason == "unrendered":
+        assert QUOTE in " ".join(" ".join(lines[:-2]).split())
+        assert [line[:16] for line in lines[-2:]] == ["Not read: type-1", "Not read: type-2"]
+    else:
+        assert [line[:28] for line in lines] == ["Not read: type-0.acme.io +2 "]
+    assert as_plain_text(report_lines(found)).count(QUOTE) == 3
 
 
 @pytest.mark.parametrize("number", [2, 60])
@@ -159,3 +172,10 @@ def test_fix_and_undo_end_with_their_result():
         assert 'the bucket is not empty"' in screen
         assert "Result: 40 steps done. Not done: 1 step refused." in screen
     assert "it stays" in screen
+
+
+def test_a_symptom_does_not_repeat_the_evidence_of_its_cause():
+    cause = finding(1, evidence=("it logs a denial",))
+    symptom = finding(2, evidence=("it logs a denial", "it is held"), caused_by=("1",))
+    text = as_plain_text(report_lines(report(cause, symptom)))
+    assert (text.count("it logs a denial"), text.count("it is held")) == (1, 1)
