@@ -162,7 +162,7 @@ def _backups(snapshot: Snapshot) -> Iterator[Finding]:
             message=f"Backups of the `kdoctor fix` run {run_id} are still in "
             f"{some(each.ref for each in those)}.",
             fix=Fix.manual(
-                "Delete them, if you will not undo that run",
+                "Delete them, if you no longer need to undo that run",
                 snapshot.options.command("kubectl", *words, namespace=namespace),
             ),
         )
