@@ -19,7 +19,7 @@ runs:
       shell: bash
       run: |
         if [ ! -x "$RUNNER_TEMP/kdoctor/bin/kdoctor" ]; then
-          python3 -m venv "$RUNNER_TEMP/kdoctor"
+          python3 -I -m venv "$RUNNER_TEMP/kdoctor"
           "$RUNNER_TEMP/kdoctor/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
         fi
     - name: Judge the command

@@ -73,11 +73,11 @@ def _kdoctor(
 
 
 def main() -> None:
-    stopped_by = signal.SIGINT
+    stopped_by: int = signal.SIGINT
 
-    def stop_as_on_ctrl_c(*_: object) -> None:
+    def stop_as_on_ctrl_c(number: int, _: object) -> None:
         nonlocal stopped_by
-        stopped_by = signal.SIGTERM
+        stopped_by = number
         raise KeyboardInterrupt
 
     for stream in (sys.stdout, sys.stderr):
@@ -86,6 +86,8 @@ def main() -> None:
     gc.set_threshold(600_000)  # a sweep makes many objects and no cycles
     atexit.register(gc.freeze)  # and none is worth collecting at the end
     signal.signal(signal.SIGTERM, stop_as_on_ctrl_c)
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not in nohup
+        signal.signal(signal.SIGHUP, stop_as_on_ctrl_c)
     # Completion set up under the name `kubectl doctor` would replace kubectl's own.
     completing = any(word.endswith("-completion") for word in sys.argv[1:2])
     as_plugin = Path(sys.argv[0]).stem == "kubectl-doctor" and not completing

@@ -8,7 +8,7 @@ from msgspec import structs
 from typer import Exit, Option
 
 from kdoctor.cli.change import ChangeFlags
-from kdoctor.cli.flags import duration, listed
+from kdoctor.cli.flags import AllowIncomplete, BaselineFile, FailingOn, duration, listed
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
@@ -21,7 +21,7 @@ from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.kube.login import context_names
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.report import FailOn, Gate, Report
+from kdoctor.model.report import Gate, Report
 from kdoctor.model.source import Source
 
 _NO_CHANGE = ChangeFlags()
@@ -38,20 +38,9 @@ def check(
     connection: Connection,
     reporting: Reporting,
     change: ChangeFlags = _NO_CHANGE,
-    fail_on: Annotated[
-        FailOn | None,
-        Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
-    ] = None,
-    baseline: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Ignore the findings of this earlier JSON report, unless they have grown worse.",
-        ),
-    ] = None,
-    allow_incomplete: Annotated[
-        bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
-    ] = False,
+    fail_on: FailingOn = None,
+    baseline: BaselineFile = None,
+    allow_incomplete: AllowIncomplete = False,
     wait: Annotated[
         str,
         Option(metavar="DURATION", help="Repeat until clean, for this long.", show_default=False),

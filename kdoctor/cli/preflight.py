@@ -2,14 +2,21 @@
 
 import os
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import structs
 from typer import Argument, Exit, Option
 
 from kdoctor.cli.change import Rehearse, Rendered, rendered_manifests, target_minor
-from kdoctor.cli.flags import ConfigFile, Exclude, duration, require_namespace_name
+from kdoctor.cli.flags import (
+    AllowIncomplete,
+    BaselineFile,
+    ConfigFile,
+    Exclude,
+    FailingOn,
+    duration,
+    require_namespace_name,
+)
 from kdoctor.cli.groups import Connection, Scope
 from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
@@ -22,7 +29,7 @@ from kdoctor.files.no_cluster import NoCluster
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.preflight import Access
-from kdoctor.model.report import FailOn, Gate
+from kdoctor.model.report import Gate
 from kdoctor.model.shell import Flags
 from kdoctor.model.source import Source
 
@@ -50,17 +57,9 @@ def preflight(
     ] = None,
     rehearse: Rehearse = False,
     rendered: Rendered = None,
-    fail_on: Annotated[
-        FailOn | None,
-        Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
-    ] = None,
-    baseline: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Ignore the findings of this earlier JSON report."),
-    ] = None,
-    allow_incomplete: Annotated[
-        bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
-    ] = False,
+    fail_on: FailingOn = None,
+    baseline: BaselineFile = None,
+    allow_incomplete: AllowIncomplete = False,
     render_timeout: Annotated[
         str,
         Option(

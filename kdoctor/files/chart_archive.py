@@ -6,6 +6,7 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -92,13 +93,27 @@ class _Budget:
 
 
 def _in_folder(folder: Path, budget: _Budget) -> Iterator[tuple[str, bytes]]:
+    listing = folder / ".helmignore"
+    rules = decode(listing.read_bytes(), "replace").split("\n") if listing.is_file() else []
+
+    def is_ignored(path: Path) -> bool:
+        return any(_ignores(rule.strip(), path, folder) for rule in rules)
+
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        folders[:] = sorted(e for e in folders if e[0] != "." and not is_ignored(Path(parent, e)))
         budget.spend(0)
         for path in (Path(parent, each) for each in sorted(names)):
-            if path.is_file():
+            if path.is_file() and not is_ignored(path):
                 budget.spend(path.stat().st_size)
                 yield path.relative_to(folder).as_posix(), path.read_bytes()
+
+
+def _ignores(rule: str, path: Path, chart: Path) -> bool:
+    """A rule of .helmignore. One with a slash before its end is about the whole path."""
+    whole = path.parts[len(chart.parts) :] if "/" in rule.rstrip("/") else (path.name,)
+    wanted = rule.strip("/").split("/")
+    fits = len(wanted) == len(whole) and all(map(fnmatchcase, whole, wanted))
+    return fits and not rule.startswith("#") and (path.is_dir() or not rule.endswith("/"))
 
 
 def _in_archive(packed: bytes, budget: _Budget) -> Iterator[tuple[str, bytes]]:

@@ -15,17 +15,29 @@ def decode(data: bytes, errors: str = "strict") -> str:
 
 
 def read_text(path: Path) -> str:
+    return as_text(read_bytes(path), str(path))
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            return read_stream(stream, str(path))
+            return read_all(stream, str(path))
     except OSError as error:
         raise KdoctorError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_stream(stream: BinaryIO, file: str) -> str:
+    return as_text(read_all(stream, file), file)
+
+
+def read_all(stream: BinaryIO, file: str) -> bytes:
     data = stream.read(MAX_MIB * 2**20 + 1)  # so that an endless stream is refused too
     if len(data) > MAX_MIB * 2**20:
         raise KdoctorError(f"{file} is larger than the limit of {MAX_MIB} MiB")
+    return data
+
+
+def as_text(data: bytes, file: str) -> str:
     try:
         return decode(data)
     except UnicodeDecodeError as error:

@@ -1,10 +1,12 @@
 """Keeps the values that a user gives a chart out of what kdoctor prints."""
 
 import re
+from base64 import b64decode
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
 from kdoctor.model.redaction import REDACTED, redact
-from kdoctor.model.secret_values import Spellings
+from kdoctor.model.secret_values import SHORTEST, Spellings
 
 # What Go's parsers and a schema's validator copy from the input, which may be part of a value.
 _COPIED = re.compile(
@@ -14,8 +16,10 @@ _COPIED = re.compile(
 # Where in the chart it went wrong, which a short value must not garble.
 _PLACES = re.compile(
     r"[\w./-]+/templates/[\w./-]+(?::\d+)*|\bline \d+|<\$?\w*\.[\w.]+>|at '/\S*'"
-    r"|^chart requires kubeVersion: .*"
+    r'|^chart requires kubeVersion: .*|executing "\S+" at|for kind "\w+" in version "\S+"'
 )
+# What may be a piece of a value that a template has cut, or that a parser has choked on.
+_PIECE = re.compile(r'(?<=")[^"\s]{3,}(?=")|\b(?![A-Z]?[a-z]+\b)\w{6,}')
 
 
 def leaves(node: object) -> Iterator[str]:
@@ -24,6 +28,9 @@ def leaves(node: object) -> Iterator[str]:
             yield from leaves(each)
     elif node is not None and not isinstance(node, bool):
         yield str(node)
+        with suppress(ValueError):  # a template may decode it
+            if (decoded := b64decode(str(node), validate=True).decode()).strip().isprintable():
+                yield from [decoded] if len(decoded) >= SHORTEST else ()
         if isinstance(node, int | float) and abs(node) >= 1e6:  # as Go prints a float
             yield re.sub(r"\.?0*e", "e", f"{node:.14e}")
 
@@ -48,5 +55,7 @@ class Concealer:
 
 
 def from_a_program(error: str, values: Collection[str]) -> str:
-    """Helm's own words, in which even a short value is hidden."""
-    return redact(Concealer(values)(_COPIED.sub(REDACTED, error), _PLACES)) if error else ""
+    """Helm's own words, in which even a short value, or a piece of one, is hidden."""
+    together = "\0".join(values)
+    pieces = (each for each in _PIECE.findall(error) if each in together)
+    return redact(Concealer([*values, *pieces])(_COPIED.sub(REDACTED, error), _PLACES))

@@ -15,6 +15,7 @@ _BOOLEANS = {
     **dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True),
     **dict.fromkeys(("0", "f", "F", "false", "FALSE", "False"), False),
 }
+_DURATION = re.compile(r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|[u\u00b5\u03bcm]?s|m|h))+)")  # Go's
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,11 @@ def split_at_commas(value: str) -> list[str]:
     return next(csv.reader(value.splitlines()), [])
 
 
+def without_login(url: str) -> str:
+    """A URL's query may be a signature."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url) if "://" in url else url
+
+
 def read_command_line(grammar: Grammar, words: Sequence[str]) -> CommandLine:
     """`words` begin with the program."""
     program = grammar.program
@@ -92,9 +98,11 @@ def read_command_line(grammar: Grammar, words: Sequence[str]) -> CommandLine:
         raise KdoctorError(f"preflight judges these subcommands of {program}: {known}{named}.")
     parts = list(_Scanner(f"{program} {subcommand}", grammar.subcommands[subcommand], words[1:]))
     given = [(flag, value) for flag, value in parts if flag]
-    for flag, _ in given:
+    for flag, value in given:
         if flag.treatment == "refused":
             raise KdoctorError(f"preflight cannot judge {flag.name}: {flag.why_refused}.")
+        if flag.name == "--timeout" and not _DURATION.fullmatch(value):
+            raise KdoctorError(f"{program}'s --timeout needs a unit, as in 300s or 5m.")
     arguments = tuple(value for flag, value in parts if flag is None)[1:]
     named_flags = tuple((flag.name, value) for flag, value in given)
     return CommandLine(program, words[0], subcommand, arguments, named_flags)

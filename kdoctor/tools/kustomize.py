@@ -10,18 +10,21 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from msgspec import structs
 
 from kdoctor.files import manifests as manifest_files
 from kdoctor.files.kustomizations import FILE_NAMES, read_kustomization
 from kdoctor.files.manifests import ManifestInput, read_rendered
+from kdoctor.files.quick_yaml import load
 from kdoctor.files.text import line_at, read_text
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.redaction import redact
 from kdoctor.model.refs import Location
 from kdoctor.model.words import quoted
+from kdoctor.tools.command_lines import without_login
 from kdoctor.tools.running import Output, Program
 
 _ORIGIN = "config.kubernetes.io/origin"
@@ -53,7 +56,7 @@ class Kustomize:
             with TemporaryDirectory(prefix="kdoctor-") as scratch:
                 outer = Path(scratch).resolve()
                 inner = os.path.relpath(Path(folder).resolve(), outer)
-                output = self._build_of(outer, inner, buildMetadata=["originAnnotations"])
+                output = self._build_of(outer, {"resources": [inner], **_with_origins(own)})
                 if not output.code:
                     return _traced(read_rendered(output.out, f"<kustomize {folder}>"), outer, own)
         # It may be too old to tell origins, and its error is clearer without the outer folder.
@@ -65,23 +68,32 @@ class Kustomize:
 
     def download(self, url: str) -> list[Manifest]:
         """Kustomize is the part of kubectl that fetches a URL and cannot write."""
-        name = re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+        name = without_login(url)
         with TemporaryDirectory(prefix="kdoctor-") as scratch:
-            output = self._build_of(Path(scratch), url)
+            output = self._build_of(Path(scratch), {"resources": [url]}, "--reorder=none")
         if output.code:
             status = re.search(r"status code \d+|connection refused|no such host|x509", output.err)
             why = status[0] if status else "it holds no valid manifests"
             raise KdoctorError(f"kubectl cannot read {name}: {why}.")
         return _at(read_rendered(output.out, name), name)
 
-    def _build_of(self, outer: Path, resource: str, **more: list[str]) -> Output:
-        (outer / FILE_NAMES[0]).write_text(json.dumps({"resources": [resource], **more}))
-        return self._run(str(outer))
+    def _build_of(self, outer: Path, kustomization: dict[str, Any], *flags: str) -> Output:
+        (outer / FILE_NAMES[0]).write_text(json.dumps(kustomization, ensure_ascii=False), "utf-8")
+        return self._run(str(outer), *flags)
 
-    def _run(self, folder: str) -> Output:
-        return self.program.run(
-            "kustomize" if self.program.name == "kubectl" else "build", "--", folder
-        )
+    def _run(self, folder: str, *flags: str) -> Output:
+        subcommand = "kustomize" if self.program.name == "kubectl" else "build"
+        return self.program.run(subcommand, *flags, "--", folder)
+
+
+def _with_origins(kustomization: Path) -> dict[str, Any]:
+    """Kustomize heeds these two keys only in the outermost kustomization."""
+    own = next(iter(load(read_text(kustomization), str(kustomization))), {})
+    marks = own.get("buildMetadata") or []
+    return {
+        "buildMetadata": ["originAnnotations", *marks] if isinstance(marks, list) else marks,
+        **({"sortOptions": own["sortOptions"]} if "sortOptions" in own else {}),
+    }
 
 
 def kustomization_in(source: str) -> Path | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kdoctor.files.text import read_stream, read_text
+from kdoctor.files.text import read_all, read_bytes
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Access
@@ -30,10 +30,10 @@ class Proposal:
     values: frozenset[str] = field(default=frozenset(), repr=False)  # to keep out of the report
 
 
-def read_once(source: str, flag: str) -> str:
+def read_once(source: str, flag: str) -> bytes:
     """A file, a pipe such as `<(sops -d x)` or, for `-`, the standard input."""
     if source != "-":
-        return read_text(Path(source))
+        return read_bytes(Path(source))
     if sys.stdin is None or sys.stdin.isatty():
         raise KdoctorError(f"{flag} - reads from a pipe, but nothing is piped in.")
-    return read_stream(sys.stdin.buffer, "<stdin>")
+    return read_all(sys.stdin.buffer, "<stdin>")

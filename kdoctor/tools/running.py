@@ -6,10 +6,11 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from kdoctor.files.text import MAX_MIB
@@ -52,11 +53,19 @@ class Program:
 
     @contextmanager
     def started(self, *words: str) -> Iterator["Running"]:
-        """Leaving, also by Ctrl-C, ends the program and all that it has started."""
+        """Leaving, also by Ctrl-C, ends the program and its children, and removes their files."""
+        with TemporaryDirectory(prefix="kdoctor-", ignore_cleanup_errors=True) as scratch:
+            process = self._start(words, scratch)
+            try:
+                yield Running(process, f"`{self.name} {words[0]}`", self.seconds)
+            finally:
+                _end(process)
+
+    def _start(self, words: Sequence[str], scratch: str) -> subprocess.Popen[bytes]:
         try:
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 [self.path, *words],
-                env={**os.environ, **self.environment},
+                env={**os.environ, "TMPDIR": scratch, **self.environment},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -65,10 +74,6 @@ class Program:
             )
         except OSError as error:
             raise KdoctorError(f"{self.path} cannot be started: {error.strerror}.") from None
-        try:
-            yield Running(process, f"`{self.name} {words[0]}`", self.seconds)
-        finally:
-            _end(process)
 
 
 class Running:

@@ -39,10 +39,11 @@ _FAULTS = {
         "a dependency of the chart is missing",
         "Run `helm dependency build`, or add --dependency-update",
     ),
+    "invalid argument": ("one of its flags is not valid", "Correct the flag"),
     "unable to build": ("it cannot use all of the manifests", "Correct the chart or the values"),
     "": ("the chart fails to render", "Correct the chart or the values"),
 }
-_WHATEVER_THE_VALUES = ("parse error", "chart requires", "an error occurred while checking")
+_WHATEVER_THE_VALUES = ("parse error", "chart requires", "an error occurred", "invalid argument")
 
 
 def deployment(helm: Helm, line: CommandLine, setting: Setting) -> Proposal:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
 from kdoctor.model.words import quoted
-from kdoctor.tools.command_lines import CommandLine
+from kdoctor.tools.command_lines import CommandLine, without_login
 from kdoctor.tools.helm import flags
 from kdoctor.tools.helm.overlay import writable_copy
 from kdoctor.tools.helm.program import Helm, error_in
@@ -67,11 +67,6 @@ def chart_words(line: CommandLine) -> tuple[str, ...]:
             words += name, without_login(value)
     switches = ("--devel", "--plain-http", "--insecure-skip-tls-verify")
     return *words, *filter(line.is_on, switches)
-
-
-def without_login(url: str) -> str:
-    """A URL's query may be a signature."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url) if "://" in url else url
 
 
 def credentials_in(line: CommandLine) -> set[str]:

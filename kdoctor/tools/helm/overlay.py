@@ -13,10 +13,11 @@ import tempfile
 import zlib
 from pathlib import Path
 
+from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
 
 # Helm runs the templates with the deepest paths first, those of subcharts included.
-_PRELUDE = f"templates/{'z/' * 20}kdoctor.yaml"
+_PRELUDE = f"templates/{'z/' * 20}z.yaml"  # a .helmignore may well have `*kdoctor*`
 _UNPACKED_LIMIT = 100 * 2**20  # Helm's own
 _LISTS_DEPENDENCIES = ("Chart.yaml", "requirements.yaml")
 _LOCKS = ("Chart.lock", "requirements.lock")
@@ -70,9 +71,7 @@ def writable_copy(chart: Path, scratch: Path) -> Path:
         return f"file://{(chart / relative[1]).resolve()}"
 
     files = {
-        name: re.sub(
-            r"""file://([^\s"',}]+)""", in_full, (chart / name).read_text("utf-8")
-        ).encode()
+        name: re.sub(r"""file://([^\s"',}]+)""", in_full, read_text(chart / name)).encode()
         for name in _LISTS_DEPENDENCIES
         if (chart / name).is_file()
     }

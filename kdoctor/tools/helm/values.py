@@ -100,7 +100,7 @@ def _flags_for(line: CommandLine, scratch: Path) -> Iterator[str]:
         is_a_pipe = source == "-" or source.startswith(("/dev/", "/proc/")) or path.is_fifo()
         if is_a_pipe and source not in copies:
             copy = scratch / f"piped-{len(copies) + 1}"
-            copy.write_text(read_once(source, flag), "utf-8")
+            copy.write_bytes(read_once(source, flag))
             copies[source] = str(copy)
         return copies.get(source, source)
 
@@ -118,7 +118,12 @@ def _flags_for(line: CommandLine, scratch: Path) -> Iterator[str]:
 
 def _why_not(error: str, line: CommandLine) -> str:
     """Helm's parsers quote the text, and nothing is yet known of which parts are values."""
-    if "no such file" not in error and (found := re.match(r"failed parsing (--[\w-]+)", error)):
+    for key, _, file in (each.partition("=") for each in line.items("--set-file")):
+        if f"open {file}: " in error:  # it may be the value itself
+            return f"the file that --set-file names for {key} cannot be opened"
+    if any("=" in each and f"open {each}: " in error for each in line.items("--values")):
+        return "-f takes a file, and a KEY=VALUE needs --set"
+    if found := re.match(r"failed parsing (--[\w-]+)", error):
         comma = ". A comma in a value needs a backslash" if "has no value" in error else ""
         return f"a {found[1]} is not valid{comma}"
     if found := re.match(r"failed to parse (.+?): ", error):

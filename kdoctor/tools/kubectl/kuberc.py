@@ -50,5 +50,8 @@ def with_defaults(line: CommandLine) -> CommandLine:
         for option in (*each.options, *each.flags)
         if not line.has(f"--{option.name}")
     ]
-    defaults = read_command_line(GRAMMAR, [line.typed, line.subcommand, *words])
+    try:
+        defaults = read_command_line(GRAMMAR, [line.typed, line.subcommand, *words])
+    except KdoctorError as error:
+        raise KdoctorError(f"{path} gives the command a default: {error}") from None
     return replace(line, given=(*defaults.given, *line.given))

@@ -8,6 +8,7 @@ from pathlib import Path
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.kustomizations import FILE_NAMES, read_kustomization
 from kdoctor.files.manifests import STDIN, read_rendered
+from kdoctor.files.text import as_text
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.preflight import Refusal
@@ -34,7 +35,7 @@ def selected_manifests(line: CommandLine, kubectl: Program) -> list[Manifest]:
         if source.startswith(("http://", "https://")):
             manifests += kustomize.download(source)
         elif source == "-":
-            manifests += read_rendered(read_once(source, "-f"), STDIN)
+            manifests += _read(source)
         else:
             for path in _files(source, line.is_on("--recursive")):
                 manifests += _read(path)
@@ -68,7 +69,8 @@ def _read(file: str) -> list[Manifest]:
     path = Path(file)
     if path.name in FILE_NAMES and read_kustomization(path):
         raise KdoctorError(f"kubectl's -f would fail on {file}. Use -k {path.parent} instead.")
-    return read_rendered(read_once(file, "-f"), file)
+    name = STDIN if file == "-" else file
+    return read_rendered(as_text(read_once(file, "-f"), name), name)
 
 
 def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator[Refusal]:

@@ -1,11 +1,13 @@
 """Fetching and rendering with the real Helm, and no cluster."""
 
+import io
 import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program, leaves
 from tests.conformance.sources import serving
@@ -83,6 +85,7 @@ def test_archives_urls_repositories_and_registries(each_helm):
 def test_dependencies_are_updated_in_a_copy(each_helm):
     needs = "dependencies: [{name: acme, version: 1.0.0, repository: 'file://../acme'}]"
     write({"outer/Chart.yaml": f"apiVersion: v2\nname: outer\nversion: 1.0.0\n{needs}\n"})
+    Path("outer/Chart.yaml").write_text(Path("outer/Chart.yaml").read_text(), "utf-16")
     (refusal,) = each_helm.change("install", "x", "outer").preflight.refusals
     assert "missing in charts/ directory" in refusal.quote
     change = each_helm.change("install", "x", "outer", "--dependency-update", target_minor=30)
@@ -94,6 +97,15 @@ def test_dependencies_are_updated_in_a_copy(each_helm):
         "policy/v1beta1": "false",
         "policy/v1/PodDisruptionBudget": "true",
     }
+
+
+def test_it_reads_the_files_that_helm_packs(helm):
+    names = "big/a", "crds/a.bak", "crds/old/a", "crds/big", "docs/a", "crds/docs/a"
+    write({f"acme/{name}": "" for name in names})
+    write({"acme/.helmignore": "# *\n\nbig/\n*.bak\r\ncrds/o*\n/docs\n"})
+    helm.run("package", "acme")
+    folder, packed = (read_chart_files(Path(each)).files for each in ("acme", "acme-1.0.0.tgz"))
+    assert folder.keys() == packed.keys()
 
 
 def test_generated_names(helm):
@@ -119,10 +131,19 @@ def test_piped_values_are_read_once_and_no_value_is_quoted(helm, offline):
     assert "(acme/templates/a.yaml:11:28): <redacted> is no good, nor is <redacted>" in evidence
 
 
+def test_a_pipe_reaches_helm_byte_for_byte(helm, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"a\r\n\xff")))
+    write({"acme/templates/a.yaml": '{{ fail (printf "%d bytes" (len .Values.key)) }}'})
+    (refusal,) = helm.change("install", "x", "acme", "--set-file", "key=-").preflight.refusals
+    assert refusal.quote.endswith("4 bytes")
+
+
 @pytest.mark.parametrize(
     ("words", "says"),
     [
         (["x", "acme", "--set", f"a=b,{SECRET}"], "a --set is not valid. A comma in a value needs"),
+        (["x", "acme", "--set-file", f"a={SECRET}"], "that --set-file names for a cannot be"),
+        (["x", "acme", "-f", f"a={SECRET}"], "a KEY=VALUE needs --set"),
         (["x", "acme", "-f", "bad.yaml"], "bad.yaml is not a YAML map"),
         (["x", "acme", "-f", "none.yaml"], "none.yaml: no such file"),
         (["x", "acme", "--set", "a=b", f"c={SECRET}"], "needs a name and a chart"),
@@ -162,6 +183,10 @@ def test_a_flag_of_the_other_helm_is_refused():
         ("maximum: got 9.8765\u00d710\u2079, want 5", "1", "maximum: got <redacted>, want 5"),
         ("bad pin 1.2345678e+07", 12345678, "bad pin <redacted>"),
         ("bad: second line", "first\nsecond line\n", "bad: <redacted>"),
+        ("bad Tr0ub4dor", "VHIwdWI0ZG9y", "bad <redacted>"),
+        ("too long: Tr0ub4d", SECRET, "too long: <redacted>"),
+        ('function "horse" not defined', "a{{horse}}", 'function "<redacted>" not defined'),
+        ('function "lokup" not defined', "a function", 'function "lokup" not defined'),
     ],
 )
 def test_helms_words_lose_the_values(error, value, shown):
@@ -172,6 +197,7 @@ def test_what_is_unknown_offline_is_no_refusal(helm):
     lost = 'and .Release.IsUpgrade (not (lookup "v1" "Secret" "a" "b"))'
     wants = "{{ if " + lost + ' }}{{ fail "no password" }}{{ end }}'
     write({"acme/templates/b.yaml": wants + '{{ $_ := required "give it" .Values.a }}'})
+    write({"acme/.helmignore": "*kdoctor*"})
     assert helm.change("upgrade", "x", "acme", "--set", "a=b").manifests
     blind = helm.change("upgrade", "x", "acme").preflight
     assert (blind.refusals, blind.gaps[-1].reason) == ((), "unrendered")

@@ -50,7 +50,7 @@ def test_every_real_flag_is_honoured_passed_over_or_refused(program, major, subc
     assert len(real) > 20
     assert [(f.name, f.short, f.takes_value) for f in (table[each[0]] for each in real)] == real
     for flag in (table[each[0]] for each in real):
-        words = [program, subcommand, flag.name, *(["x"] if flag.takes_value else []), "last"]
+        words = [program, subcommand, flag.name, *(["0"] if flag.takes_value else []), "last"]
         if flag.name == "--kuberc":
             words[3] = "/dev/null"
         if flag.treatment == "refused":
@@ -136,6 +136,7 @@ def test_a_kuberc_gives_defaults(monkeypatch):
         (["helm", "uninstall", "--set", SECRET], "--set of `helm uninstall`"),
         (["helm", "install", "--set"], "--set of `helm install` needs a value"),
         (["helm", f"a={SECRET}"], "subcommands of helm: install, upgrade, uninstall."),
+        (["helm", "install", "--timeout", "300"], "--timeout needs a unit"),
         (["helm", "rollback", "x"], "not `helm rollback`"),
         (["kubectl", "drain", "node"], "not `kubectl drain`"),
         (["gitops", "."], "not gitops"),

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.tools.kustomize import read_manifests
+from kdoctor.tools.kustomize import Kustomize, read_manifests
+from kdoctor.tools.running import Program
+from tests.conformance.sources import serving
 from tests.lab.tools import tools_dir
 from tests.unit.files.test_unrendered import config_map, write
 
@@ -28,6 +30,19 @@ def test_objects_point_at_their_source_files():
             "p-keys": "prod/kustomization.yaml:4",
         }
         assert not any("annotations" in each.body["metadata"] for each in found)
+
+
+def test_the_order_and_the_labels_are_those_of_the_real_build():
+    write({"k/a.yaml": f"{config_map('b')}---\n{config_map('a')}"})
+    keys = "sortOptions: {order: fifo}\nbuildMetadata: [managedByLabel]"
+    write({"k/kustomization.yaml": f"resources: [a.yaml]\n{keys}"})
+    built = [
+        (e.name, len(e.marks("labels")), e.location.line) for e in read_manifests(["k"]).manifests
+    ]
+    assert built == [("b", 1, 1), ("a", 1, 6)]
+    with serving("k") as url:
+        fetched = Kustomize(Program.find("kubectl", "kubectl", 60)).download(f"{url}/a.yaml")
+    assert [each.name for each in fetched] == ["b", "a"]
 
 
 @pytest.mark.parametrize(

@@ -62,15 +62,16 @@ def test_a_missing_program_says_what_to_install(offline):
     )
 
 
-def test_ctrl_c_ends_the_program_and_removes_the_scratch_folder(tmp_path):
-    program(f'[ "$1" = help ] && exit; {LEAVES_A_CHILD}; wait')
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_ends_the_program_and_removes_all_temporary_files(tmp_path, number):
+    program(f'[ "$1" = help ] && exit; mktemp; {LEAVES_A_CHILD}; wait')
     (tmp_path / "tmp").mkdir()
     with subprocess.Popen(
         [KDOCTOR, "preflight", "--offline", "./helm", "install", "a", "b"],
         env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as kdoctor:
         until(Path("child").exists, "Helm to start")
-        kdoctor.send_signal(signal.SIGINT)
-    assert (kdoctor.returncode, list((tmp_path / "tmp").iterdir())) == (130, [])
+        kdoctor.send_signal(number)
+    assert (kdoctor.returncode, list((tmp_path / "tmp").iterdir())) == (128 + number, [])
     await_the_childs_end()
