@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.given_values import Concealer
+from kdoctor.model.given_values import Concealer, forms
 from kdoctor.model.options import Options
 from kdoctor.model.redaction import hiding
 from kdoctor.model.report import Report
@@ -17,19 +17,24 @@ from kdoctor.model.secret_values import SHORTEST, SecretValues
 Hide = Callable[[str], str]
 
 _FIELD_PATH = re.compile(r"(?<![\w.])\.?(?:spec|metadata|data)\.[\w.\[\]]+")
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
+# Such as StatefulSet, --server-side, helm.sh/hook, apps/v1beta1 and 1.2.0.
+_VOCABULARY = re.compile(r"(?:[A-Za-z./,= -]|\bv\d(?:alpha\d|beta\d)?\b)+|v?\d+(?:\.\d+)+")
 
 
 def without_values(
     check: Callable[[], Report], values: Collection[str], options: Options
 ) -> Report:
     """The names of objects stay, also if they come from a value: no finding could do without."""
-    values = _but(_names(options), (each for each in values if len(each.strip()) >= SHORTEST))
-    with hiding(SecretValues([{"kind": "Secret", "stringData": dict(enumerate(values))}])):
+    values = _but(_names(options), values)
+    # As passwords, the short ones count too.
+    secrets = [{"kind": "Secret", "stringData": {"password": each}} for each in forms(values)]
+    with hiding(SecretValues(secrets)):
         report = check()
-    # Quotes have lost all values by now. In kdoctor's own sentences, "delete" is only a word.
+    # Quotes have lost all values by now. kdoctor's own sentences must keep their words, and its
+    # commands are made of nothing but words and names.
     names = (part or "" for finding in report.findings for part in finding.object.key)
-    concealer = Concealer(_but(names, (each for each in values if not _PLAIN_WORD.fullmatch(each))))
+    rare = (e for e in values if len(e.strip()) >= SHORTEST and not _VOCABULARY.fullmatch(e))
+    concealer = Concealer(_but(names, rare))
 
     def hide(text: str) -> str:
         return concealer(text, _FIELD_PATH)
@@ -41,7 +46,6 @@ def without_values(
         unread=tuple(structs.replace(each, message=hide(each.message)) for each in report.unread),
         untested=tuple(structs.replace(e, message=hide(e.message)) for e in report.untested),
         notes=tuple(map(hide, report.notes)),
-        next_command=_within(report.next_command, hide),
     )
 
 
@@ -64,13 +68,9 @@ def _finding(finding: LinkedFinding, hide: Hide) -> LinkedFinding:
     fix = finding.fix and structs.replace(
         finding.fix,
         summary=hide(finding.fix.summary),
-        command=_within(finding.fix.command, hide),
         notes=_within(finding.fix.notes, hide),
     )
-    advice = (
-        structs.replace(each, summary=hide(each.summary), command=_within(each.command, hide))
-        for each in finding.advice
-    )
+    advice = (structs.replace(each, summary=hide(each.summary)) for each in finding.advice)
     return structs.replace(
         finding,
         message=hide(finding.message),

@@ -47,13 +47,6 @@ class ChartFiles:
             found |= {str(each.get("alias") or chart.name): chart for each in uses or [{}]}
         return found
 
-    def mentions(self, word: bytes) -> bool:
-        """In a template of its own or of a subchart."""
-        templates = (data for path, data in self.files.items() if path.startswith("templates/"))
-        return any(word in each for each in templates) or any(
-            each.mentions(word) for each in self.subcharts
-        )
-
     def text(self, path: str) -> str:
         return decode(self.files.get(path, b""), "replace")
 

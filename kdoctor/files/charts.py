@@ -1,6 +1,8 @@
 """Adds to a change what only its chart can tell."""
 
 import re
+import zlib
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -31,6 +33,7 @@ def with_chart(
         version=str(files.metadata.get("version") or ""),
         kube_version=str(files.metadata.get("kubeVersion") or ""),
         unknown_keys=unknown_keys(files, keys),
+        record_bytes=_record_bytes(files, change.manifests),
         crd_files=len(crd_files),
         has_separated_crds=all(map(_SEPARATED.match, crd_files[1:])),
     )
@@ -44,6 +47,14 @@ def with_chart(
         replaces=(f"helm/{command.namespace}/{command.release}" if is_upgrade else "none",),
         command=replace(command, chart=chart),
     )
+
+
+def _record_bytes(chart: ChartFiles, manifests: Sequence[Manifest]) -> int:
+    """Helm stores the chart's own files and what it renders: as JSON, gzipped, in base64."""
+    files = [b64encode(data) for path, data in chart.files.items() if path != "values.yaml"]
+    rendered = [each.body for each in manifests if not each.from_crds_folder]
+    record = b"".join([*files, repr(rendered).encode()])
+    return len(zlib.compress(record)) * 4 // 3 if len(record) > 2**20 else 0
 
 
 def _crd_files(chart: ChartFiles) -> Iterator[bytes]:

@@ -14,6 +14,7 @@ class Chart(Struct, frozen=True, kw_only=True):
     kube_version: str = ""  # a constraint, such as ">=1.25.0-0"
     # Of the keys that are set or reused, each with its first part that means nothing to the chart.
     unknown_keys: dict[ValueKey, ValueKey] = {}
+    record_bytes: int = 0  # an estimate, or 0 if it is surely small
     crd_files: int = 0  # in crds/ folders, also of subcharts that are turned off
     has_separated_crds: bool = True  # each file of crds/ starts with ---, which Helm 3 does not add
     fixed_secrets: frozenset[str] = frozenset()  # those known to render the same each time

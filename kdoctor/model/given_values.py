@@ -1,9 +1,10 @@
 """Keeps the values that a user gives a chart out of what kdoctor prints."""
 
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from kdoctor.model.redaction import REDACTED, redact
 from kdoctor.model.secret_values import SHORTEST, Spellings
@@ -35,13 +36,25 @@ def leaves(node: object) -> Iterator[str]:
             yield re.sub(r"\.?0*e", "e", f"{node:.14e}")
 
 
+def forms(values: Iterable[str]) -> set[str]:
+    """What templates make of values: their lines, in any case, and within longer base64."""
+    parts = {part.strip() for each in values for part in (each, *each.splitlines())} - {""}
+    found = {spelled for each in parts for spelled in (each, each.lower(), each.upper())}
+    for raw in (each.encode(errors="replace") for each in parts if " " not in each):
+        wholes = (raw[start : len(raw) - (len(raw) - start) % 3] for start in range(3))
+        found.update(b64encode(each).decode() for each in wholes if len(each) >= SHORTEST)
+    return found
+
+
 class Concealer:
-    """Blanks out values and their lines, in any case and in the usual encodings."""
+    """Blanks out values, in all their forms and in the usual encodings."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        parts = {part.strip() for each in values for part in (each, *each.splitlines())} - {""}
-        cased = {spelled for each in parts for spelled in (each, each.lower(), each.upper())}
-        self._spellings = Spellings(cased)
+        self._values = list(values)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(forms(self._values))
 
     def __call__(self, text: str, spared: re.Pattern[str] | None = None) -> str:
         kept = [each.span() for each in spared.finditer(text)] if spared else []

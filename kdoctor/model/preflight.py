@@ -26,7 +26,7 @@ class Deleting(Struct, frozen=True, kw_only=True):
     words: tuple[str, ...]  # to repeat it, after the program; empty if it reads a pipe
     releases: tuple[str, ...] = ()
     objects: tuple[Key, ...] = ()
-    must_exist: bool = True
+    must_exist: bool = True  # the objects
     orphans: bool = False
     no_hooks: bool = False
 

@@ -88,7 +88,7 @@ class Kustomize:
 
 def _with_origins(kustomization: Path) -> dict[str, Any]:
     """Kustomize heeds these two keys only in the outermost kustomization."""
-    own = next(iter(load(read_text(kustomization), str(kustomization))), {})
+    own: Any = next(iter(load(read_text(kustomization), str(kustomization))), {})
     marks = own.get("buildMetadata") or []
     return {
         "buildMetadata": ["originAnnotations", *marks] if isinstance(marks, list) else marks,

@@ -17,6 +17,6 @@ Helm cannot read the release that it is to uninstall:
       objects:
         CronJob ops/nightly: {apiVersion: batch/v1beta1}
   flags:
-    deleting: {program: helm, words: [], releases: [acme], must_exist: false}
+    deleting: {program: helm, words: [], releases: [acme]}
   expect:
     - [error, command-refused, Release ops/acme]

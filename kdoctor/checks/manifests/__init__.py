@@ -63,7 +63,8 @@ _SHARING = (
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
-    if not snapshot.options.change.manifests:
+    # A chart that renders nothing deletes all of its release.
+    if not (snapshot.options.change.manifests or snapshot.options.change.command):
         return
     snapshot.need(CRDS, NAMESPACES, API_SERVICES, *ADMISSION_INPUTS)
     snapshot.need(*filter(None, (live_query(snapshot, item) for item in given(snapshot))))

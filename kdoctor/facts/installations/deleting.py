@@ -1,11 +1,10 @@
 """What `helm uninstall` or `kubectl delete` removes, as one installation."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.installation import Installation
-from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted
+from kdoctor.facts.installations.lookup import Wanted
 from kdoctor.model.preflight import Deleting
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import ObjectRef
@@ -34,25 +33,12 @@ def installation(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
 
 
 def releases_of(snapshot: Snapshot, deleting: Deleting) -> list[Release]:
-    found = []
-    for name in deleting.releases:
-        with suppress(NoSuchInstallation):
-            found.append(helm.find(snapshot, Wanted("helm", name, snapshot.options.change.home)))
-    return list(filter(None, found))
+    wanted = (Wanted("helm", each, snapshot.options.change.home) for each in deleting.releases)
+    return list(filter(None, (helm.find(snapshot, each) for each in wanted)))
 
 
 def absent(snapshot: Snapshot, deleting: Deleting) -> list[ObjectRef]:
-    """What the command names, and is known not to exist."""
-    home = snapshot.options.change.home
-    if deleting.program == "helm":
-        # Also the history that --keep-history has left can be uninstalled.
-        queries = [query for _, query in helm.records_in(home)]
-        names = {
-            e.metadata.labels.get("name") for query in queries for e in snapshot.objects(query)
-        }
-        lacking = (each for each in deleting.releases if each not in names)
-        refs = [ObjectRef(*helm.RELEASE_KIND, home, each) for each in lacking]
-        return refs if snapshot.has(*queries) else []
+    """The objects that the command names, and that are known not to exist."""
     snapshot.need(SWEEP)
     refs = [ObjectRef(*key) for key in deleting.objects if key not in by_key(snapshot)]
     return [each for each in refs if snapshot.discovery.of(each) in swept_types(snapshot)]

@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.options import Change
-from kdoctor.model.preflight import Deleting, Preflight
 from kdoctor.tools.command_lines import CommandLine, read_command_line
-from kdoctor.tools.helm.deploying import RELEASE_NAME, deployment
+from kdoctor.tools.helm.deploying import deployment
 from kdoctor.tools.helm.flags import GRAMMAR, access_of
 from kdoctor.tools.helm.program import find_helm
+from kdoctor.tools.helm.uninstalling import removal
 from kdoctor.tools.proposal import Proposal, Setting
 
 __all__ = ["access_of", "propose", "read"]
@@ -27,19 +26,6 @@ def propose(line: CommandLine, setting: Setting) -> Proposal:
     if setting.cluster:
         setting.cluster()  # a bad login is reported in the usual words
     helm = find_helm(line, setting)
-    if line.subcommand != "uninstall":
-        return deployment(helm, line, setting)
-    if not (line.arguments and all(map(RELEASE_NAME.fullmatch, line.arguments))):
-        raise KdoctorError("`helm uninstall` needs the names of releases.")
-    orphans = line.value("--cascade") == "orphan"  # Helm takes any unknown word for background
-    kept = filter(line.is_on, ("--keep-history", "--no-hooks", "--ignore-not-found"))
-    deleting = Deleting(
-        program="helm",
-        words=("uninstall", *line.arguments, *kept, *line.repeated("--cascade")),
-        releases=tuple(dict.fromkeys(line.arguments)),
-        must_exist=not line.is_on("--ignore-not-found"),
-        orphans=orphans,
-        no_hooks=line.is_on("--no-hooks"),
-    )
-    preflight = Preflight(deleting=deleting)
-    return Proposal(Change(home=setting.namespace, uninstall="helm", preflight=preflight))
+    if line.subcommand == "uninstall":
+        return Proposal(removal(helm, line, setting.namespace))
+    return deployment(helm, line, setting)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -59,7 +60,7 @@ class _Deployment:
         self._gaps: list[Unread | Untested] = []
         self._refusals: list[Refusal] = []
         self._is_blind = setting.cluster is None  # nothing is known of the release
-        self._lacks_old_values = False
+        self._lacks_old_values = self._lacks_new_defaults = False
 
     def proposal(self) -> Proposal:
         helm, line, setting = self._helm, self._line, self._setting
@@ -76,18 +77,21 @@ class _Deployment:
             values=values,
         )
         rendering = renderer.render()
+        if rendering.error and values.defaults is not None:
+            with_new_defaults = replace(renderer, values=replace(values, defaults=None))
+            self._lacks_new_defaults = not with_new_defaults.render().error
         secrets = {*leaves([values.given, values.reused]), *credentials_in(line)}
         secrets -= {self._name, setting.namespace}
         manifests = self._manifests(rendering, chart, secrets)
         self._refuse_impossible_forcing(command)
         change = Change(
             files=command.chart_words[:1],
-            manifests=manifests,
+            manifests=manifests or (),
             offline=setting.cluster is None,
             home=setting.namespace,
             preflight=Preflight(refusals=tuple(self._refusals), gaps=tuple(self._gaps)),
         )
-        if rendering.text or not rendering.error:
+        if manifests is not None:
             change = with_chart(change, command, chart, lambda: renderer.render().manifests)
         if self._is_blind and setting.cluster:
             change = structs.replace(change, replaces=())
@@ -152,11 +156,13 @@ class _Deployment:
 
     def _manifests(
         self, rendering: Rendering, chart: Path, hidden: set[str]
-    ) -> tuple[Manifest, ...]:
+    ) -> tuple[Manifest, ...] | None:
+        """None if they are not known, which is not the same as none."""
+        manifests, is_known = [], bool(rendering.text or not rendering.error)
         try:
             manifests = rendering.manifests
         except KdoctorError as error:
-            manifests = []
+            is_known = False
             why = f"the chart renders something that is no Kubernetes object ({error})"
             self._refuse(from_a_program(why, hidden), "", "Correct the chart or the values")
         if rendering.error:
@@ -165,7 +171,8 @@ class _Deployment:
             what = f"what the chart's `lookup` finds: {rendering.without_lookup}."
             self._gaps.append(Untested(None, "lookup", what))
         printed = PrintedRelease(self._name, self._setting.namespace)
-        return tuple(located(manifests, printed, Path(self._line.arguments[-1])))
+        found = located(manifests, printed, Path(self._line.arguments[-1]))
+        return tuple(found) if is_known else None
 
     def _explain(self, rendering: Rendering, manifests: list[Manifest], says: str) -> None:
         error = rendering.error.replace("An error", "an error")
@@ -184,6 +191,9 @@ class _Deployment:
             for home in {each.namespace, each.namespace or self._setting.namespace}
         )
         why, cure = next(each for start, each in _FAULTS.items() if error.startswith(start))
+        if self._lacks_new_defaults:
+            why += ", since --reuse-values leaves out the new chart's defaults"
+            cure = "Use --reset-then-reuse-values instead, with which it renders"
         self._refuse(why, says, cure, causes)
 
     def _refuse_impossible_forcing(self, command: HelmCommand) -> None:

@@ -22,6 +22,7 @@ _UNPACKED_LIMIT = 100 * 2**20  # Helm's own
 _LISTS_DEPENDENCIES = ("Chart.yaml", "requirements.yaml")
 _LOCKS = ("Chart.lock", "requirements.lock")
 # --api-versions only adds to Helm's built-in list, so this cuts that list off in every chart.
+# A copy of KubeVersion would lose its methods.
 _ONLY_THE_GIVEN_APIS = """
 {{- define "kdoctor.capabilities" }}
   {{- $_ := set .chart "Capabilities" .given }}
@@ -31,7 +32,11 @@ _ONLY_THE_GIVEN_APIS = """
 {{- end }}
 {{- with .Capabilities }}
   {{- $apis := slice .APIVersions (sub (len .APIVersions) COUNT) }}
-  {{- $given := dict "KubeVersion" .KubeVersion "HelmVersion" .HelmVersion "APIVersions" $apis }}
+  {{- $kube := dict "Major" .KubeVersion.Major "Minor" .KubeVersion.Minor }}
+  {{- $_ := set $kube "Version" .KubeVersion.Version }}
+  {{- $_ := set $kube "GitVersion" .KubeVersion.GitVersion }}
+  {{- $_ := set $kube "String" .KubeVersion.String }}
+  {{- $given := dict "KubeVersion" $kube "HelmVersion" .HelmVersion "APIVersions" $apis }}
   {{- include "kdoctor.capabilities" (dict "chart" $ "given" $given) }}
 {{- end }}
 """

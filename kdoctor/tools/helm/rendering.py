@@ -73,7 +73,7 @@ class Renderer:
         if first.error:
             return self._despite(first)
         # An install creates crds/ first, so its templates see APIs that are not served yet.
-        if not (brought := self._brought_by(first.manifests)):
+        if not (brought := self._brought_by(first)):
             return first
         second = self._for_the_cluster(brought)
         is_alike = _OUTLINE.findall(first.text) == _OUTLINE.findall(second.text)
@@ -93,7 +93,7 @@ class Renderer:
         may_look_up = not _MAY_NOT_LOOK_UP.search(first.error)
         brought = self._brought_by(None)
         second = self._for_the_cluster(brought, may_look_up)
-        if not second.error and (really := self._brought_by(second.manifests)) != brought:
+        if not second.error and (really := self._brought_by(second)) != brought:
             brought, second = really, self._for_the_cluster(really, may_look_up)
         unserved = {f"{api}/{kind}" for kind, api in NO_SUCH_KIND.findall(first.error)}
         if not may_look_up or (unserved and unserved <= brought):
@@ -137,13 +137,15 @@ class Renderer:
             return Rendering(error=error_in(output).replace(str(chart), self.chart.name))
         return Rendering(output.out, crds)
 
-    def _brought_by(self, manifests: list[Manifest] | None) -> set[str]:
-        """The APIs that crds/ adds. Without manifests, disabled subcharts count too."""
+    def _brought_by(self, rendering: Rendering | None) -> set[str]:
+        """The APIs that crds/ adds. Without a rendering, disabled subcharts count too."""
         if self.course.action != "install" or self.line.is_on("--skip-crds"):
             return set()
-        bodies: list[Any] = [each.body for each in manifests or () if each.from_crds_folder]
-        if manifests is None:
-            with suppress(KdoctorError):
+        bodies: list[Any] = []
+        with suppress(KdoctorError):  # what cannot be read becomes a finding later
+            if rendering:
+                bodies = [each.body for each in rendering.manifests if each.from_crds_folder]
+            else:
                 bodies = load_outlines(self.helm.run("show", "crds", str(self.chart)).out, FILE)
         defined = []
         for body in bodies:

@@ -1,6 +1,7 @@
 """Puts together the change that `kubectl apply` would make."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from kdoctor.model.chart import KubectlApply, Pruning
@@ -25,7 +26,7 @@ _IS_STRICT = {"strict": True, "true": True, "warn": False, "ignore": False, "fal
 def application(line: CommandLine, kubectl: Program, setting: Setting) -> Change:
     if line.arguments or not has_sources(line):
         raise KdoctorError("`kubectl apply` needs -f or -k, and takes no other arguments.")
-    command = _command(line)
+    command = _command(line, setting)
     manifests = selected_manifests(line, kubectl)
     refusals = *in_other_namespaces(manifests, setting), *_unnamed(manifests)
     return Change(
@@ -38,7 +39,7 @@ def application(line: CommandLine, kubectl: Program, setting: Setting) -> Change
     )
 
 
-def _command(line: CommandLine) -> KubectlApply:
+def _command(line: CommandLine, setting: Setting) -> KubectlApply:
     server_side, force, prune = map(line.is_on, ("--server-side", "--force", "--prune"))
     selector, applyset = line.value("--selector"), line.value("--applyset")
     allowlist = tuple(line.values("--prune-allowlist", "--prune-whitelist"))
@@ -54,6 +55,8 @@ def _command(line: CommandLine) -> KubectlApply:
         "--applyset needs --prune": applyset and not prune,
         "--applyset cannot be used with --all, -l or --prune-allowlist": applyset
         and (everything or selector or allowlist),
+        "--applyset needs -n": re.fullmatch("((secret|configmap)s?/)?[^/]+", applyset)
+        and not setting.access.namespace,
         "--prune needs -l, --all or --applyset": prune and not (selector or everything or applyset),
         "--prune needs --applyset with --server-side": prune and server_side and not applyset,
         "--prune-allowlist takes GROUP/VERSION/KIND": any(e.count("/") != 2 for e in allowlist),
@@ -61,6 +64,10 @@ def _command(line: CommandLine) -> KubectlApply:
     }
     if fault := next(filter(faults.get, faults), ""):
         raise KdoctorError(f"kubectl would refuse these flags: {fault}.")
+    for each in allowlist if prune else ():
+        group, version, kind = re.sub("^core/", "/", each).split("/")
+        if setting.cluster and not setting.cluster().discovery.spelled(f"{kind}.{version}.{group}"):
+            raise KdoctorError(f"kubectl would fail to prune: the server does not serve {each}.")
     if line.has("--overwrite") and not line.is_on("--overwrite"):
         raise KdoctorError(
             "preflight cannot judge --overwrite=false: only kubectl's merge can tell."

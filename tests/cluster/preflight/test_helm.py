@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from base64 import b64decode, b64encode
 from pathlib import Path
 
@@ -76,7 +77,7 @@ def test_the_states_of_a_release(cluster, api, program):
     chart = charts.chart(objects.config_map("settings"))
 
     def agrees(verb, *flags):
-        words = program, verb, "acme", chart, *flags
+        words = program, verb, "acme", *([] if verb == "uninstall" else [chart]), *flags
         refusals = change_by(cluster.environment, *words).preflight.refusals
         real = cluster.run(*words, check=False)
         assert [each.quote in real.stderr for each in refusals] == (
@@ -85,8 +86,10 @@ def test_the_states_of_a_release(cluster, api, program):
         return not refusals
 
     assert not agrees("upgrade")
+    assert not agrees("uninstall")
     assert agrees("install")
-    cluster.run(program, "uninstall", "acme", "--keep-history")
+    assert agrees("uninstall", "--keep-history")
+    assert not agrees("uninstall", "--keep-history")
     assert not agrees("install")
     assert agrees("install", "--replace")
 
@@ -99,6 +102,9 @@ def test_a_pending_release_and_impossible_forcing(cluster, api, before):
         for flags in (["--force"], ["--force-conflicts", "--server-side=false"]):
             (refusal,) = change_by(cluster.environment, *words, *flags).preflight.refusals
             assert refusal.quote in cluster.run(*words, *flags, check=False).stderr
+    write({f"{chart}/values.yaml": "{a: {b: ''}}", f"{chart}/templates/a": "{{ .Values.a.b }}"})
+    (refusal,) = change_by(cluster.environment, *words, "--reuse-values").preflight.refusals
+    assert "--reset-then-reuse-values" in refusal.cure
     leave_pending(api)
     found = before(*words)
     refusal = found.finding(code="command-refused")
@@ -129,31 +135,69 @@ def test_helms_refusal_hides_no_finding_and_no_value_is_shown(cluster, api, befo
     assert "no matches for kind" in cluster.run(*words, check=False).stderr
 
 
-def test_a_policy_that_quotes_a_value(cluster, api, before):
+def test_a_release_needs_its_namespace_and_an_empty_chart_deletes_it_all(cluster, api, before):
+    words = "helm", "install", "acme", charts.chart(objects.namespace("ops")), "-n", "ops"
+    assert "--create-namespace" in before(*words).finding(code="command-refused")["fix"]["summary"]
+    assert '"ops" not found' in cluster.run(*words, check=False).stderr
+    charts.install(cluster, charts.chart(objects.claim("data")))
+    words = "helm", "upgrade", "acme", charts.chart(), "-n", "ops"
+    assert codes(before(*words)) == ["manifest-destroys-data"]
+    for blind in (words, ("helm", "uninstall", "acme", "-n", "ops")):
+        assert before("--exclude", "secrets", *blind).code == 3
+    cluster.run(*words)
+    api.wait_gone(objects.claim("ops/data"))
+
+
+def test_what_stops_only_the_real_install(cluster, before):
+    twice = objects.config_map("twice")
+    large = charts.with_files(charts.chart(twice), {"large": random.randbytes(900_000)})
+    for chart, says, real in (
+        (charts.chart(objects.namespace("a")), "both create", "already exists"),
+        (charts.chart(twice, twice), "more than once", "already exists"),
+        (large, "at most 1 MiB", "Too long"),
+    ):
+        name = chart.name.replace("_", "").lower()
+        words = HELMS[0].values[0], "install", name, chart, "-n", "a", "--create-namespace"
+        assert says in before(*words).finding(severity="error")["message"]
+        assert real in cluster.run(*words, check=False).stderr
+
+
+def test_a_policy_that_quotes_a_value_or_protects_an_object(cluster, api, before):
     if cluster.minor < 30:
         pytest.skip("needs ValidatingAdmissionPolicy")
     rule = {
         "apiGroups": [""],
         "apiVersions": ["v1"],
         "resources": ["configmaps"],
-        "operations": ["CREATE"],
+        "operations": ["CREATE", "DELETE"],
     }
     echo = {
-        "expression": "!has(object.data) || !has(object.data.echo)",
+        "expression": "object == null || !has(object.data) || !has(object.data.echo)",
         "messageExpression": "'no ' + object.data.echo",
     }
+    guard = {"expression": "request.name != 'guarded' || object != null"}
     for kind, spec in {
-        "Policy": {"matchConstraints": {"resourceRules": [rule]}, "validations": [echo]},
+        "Policy": {"matchConstraints": {"resourceRules": [rule]}, "validations": [echo, guard]},
         "PolicyBinding": {"policyName": "echo", "validationActions": ["Deny"]},
     }.items():
         group = "admissionregistration.k8s.io/v1"
         api.create(objects.manifest(group, f"ValidatingAdmission{kind}", "echo", spec=spec))
     probe = "kubectl", "create", "configmap", "a", "--from-literal=echo=b", "--dry-run=server"
     until(lambda: cluster.run(*probe, check=False).returncode, "the policy")
-    chart = charts.chart(objects.config_map("settings", data={"echo": "{{ .Values.a }}"}))
-    found = before("helm", "install", "acme", chart, "--set", "a=swordfish")
-    assert "no <redacted>" in found.text
-    assert (found.code, "swordfish" in found.text) == (1, False)
+    echoed = (
+        "{{ .Values.a }} {{ upper .Values.a }} {{ .Values.b }} {{ print 1 .Values.a | b64enc }}"
+    )
+    chart = charts.chart(objects.config_map("settings", data={"echo": echoed}))
+    values = "a=swordfish,b=4815,c=ValidatingAdmissionPolicy,d=-o yaml"
+    found = before("helm", "install", "acme", chart, "--set", values).finding(severity="error")
+    assert found["evidence"][0].endswith("no <redacted> <redacted> <redacted> MXN3<redacted>aA==")
+    assert "redacted" not in found["message"] + str(found["fix"])
+
+    guarded = api.create(objects.config_map("default/guarded"))
+    words = "kubectl", "delete", "configmap", "guarded"
+    assert "ValidatingAdmissionPolicy echo" in before(*words).finding(severity="error")["message"]
+    assert "denied request" in cluster.run(*words, check=False).stderr
+    assert api.get(guarded)
 
 
 def test_a_harmless_upgrade_and_a_loss_with_the_read_only_role(cluster, api, before, with_role):

@@ -52,15 +52,25 @@ def test_conflicts_forcing_and_other_refusals(cluster, api, before):
     assert [each.quote in real for each in refusals] == [True, True]
 
 
-def test_a_crd_and_its_object_in_one_apply(cluster, before):
-    write(Path("all.yaml"), objects.crd(), objects.widget("default/a"))
+def test_a_crd_or_a_namespace_that_comes_too_late(cluster, before):
+    early, late = objects.config_map("shop/early"), objects.config_map("shop/late")
+    custom = objects.crd(), objects.widget("default/a")
+    write(Path("all.yaml"), *custom, early, objects.namespace("shop"), late)
     # With a cache that still has the kind from an earlier test, kubectl may get through.
     words = "kubectl", "apply", "-f", "all.yaml", "--cache-dir=cache"
-    assert [name for _, name in alarms(before(*words))] == ["a"]
-    assert "ensure CRDs are installed first" in cluster.run(*words, check=False).stderr
+    assert [name for _, name in alarms(before(*words))] == ["a", "early"]
+    real = cluster.run(*words, check=False)
+    assert "ensure CRDs are installed first" in real.stderr
+    assert ('"shop" not found' in real.stderr, "configmap/late" in real.stdout) == (True, True)
 
 
-@pytest.mark.parametrize("how", [["-l", "app=web"], ["--applyset", "web", "--server-side"]])
+@pytest.mark.parametrize(
+    "how",
+    [
+        ["-l", "app=web", "--prune-allowlist=core/v1/persistentvolumeclaim"],
+        ["--applyset", "web", "--server-side"],
+    ],
+)
 def test_pruning(cluster, api, before, how):
     settings, data = (
         objects.config_map("settings", metadata=WEB),
@@ -83,6 +93,7 @@ def test_commands_that_kubectl_refuses_too(cluster):
         "apply -f x --force-conflicts",
         "apply -f x --prune",
         "apply -f x --prune --all --server-side",
+        "apply -f x --prune --all --prune-allowlist=apps/v1/Gizmo",
         "apply -f x -k y",
         "delete configmaps",
         "delete configmaps a -l b",

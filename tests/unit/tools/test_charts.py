@@ -25,7 +25,7 @@ kind: ConfigMap
 metadata: {name: "{{ .Chart.Name }}-{{ .Release.Name }}"}
 data:
   values: {{ toJson .Values | quote }}
-  version: {{ .Capabilities.KubeVersion.Version }}
+  version: {{ .Capabilities.KubeVersion.GitVersion }}
   {{- range list "policy/v1beta1" "policy/v1/PodDisruptionBudget" }}
   {{ . }}: "{{ $.Capabilities.APIVersions.Has . }}"
   {{- end }}

@@ -49,7 +49,7 @@ CODES = {
         "Let the deletion finish, then install. `kdoctor why` shows what holds it.",
     ),
     "manifest-namespace-missing": Code(
-        "The manifest's namespace neither exists nor is among the manifests.",
+        "The manifest's namespace neither exists nor is created before it by the manifests.",
         "Create the namespace, or pass the right one with -n.",
     ),
     "manifest-drops-stored-version": Code(
@@ -182,15 +182,30 @@ def _no_namespace(snapshot: Snapshot, item: Incoming) -> Finding | None:
         return _dying(snapshot, item, namespace.object, "namespace")
     if not (name and is_missing(snapshot, name)):
         return None
-    is_made = applier_of(snapshot, item).creates_namespace == name
-    if is_made or namespace_ref(name).key in incoming_by_key(snapshot):
+    if applier_of(snapshot, item).creates_namespace == name:
         return None
+    says = f"needs the namespace {name}, which does not exist"
+    if own := incoming_by_key(snapshot).get(namespace_ref(name).key):
+        if not _comes_too_late(snapshot, own, item):
+            return None
+        says = f"needs the namespace {name}, which the command creates only afterwards"
     create = snapshot.options.command("kubectl", "create", "namespace", name)
     fix = Fix.manual("Create the namespace", create)
-    says = f"needs the namespace {name}, which does not exist"
     return item.finding(
         "manifest-namespace-missing", "error", says, fix=fix, details={"cause": says}
     )
+
+
+def _comes_too_late(snapshot: Snapshot, namespace: Incoming, item: Incoming) -> bool:
+    """kubectl applies manifests in the order in which it reads them."""
+    if not isinstance(snapshot.options.change.command, KubectlApply) or item.manifest.deployer:
+        return False
+    return _places(snapshot)[id(namespace.manifest)] > _places(snapshot)[id(item.manifest)]
+
+
+@derived
+def _places(snapshot: Snapshot) -> dict[int, int]:
+    return {id(each): place for place, each in enumerate(snapshot.options.change.manifests)}
 
 
 def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:

@@ -102,12 +102,13 @@ def _selected(snapshot: Snapshot, pruning: Pruning) -> set[Key]:
     """kubectl looks only in the namespaces of the manifests, and at what it has applied."""
     listed = (each.split("/") for each in pruning.allowlist)
     kinds = {("" if words[0] == "core" else words[0], words[-1]) for words in listed}
+    kinds = {(group, kind.lower()) for group, kind in kinds or _PRUNED_BY_DEFAULT}
     selector = parse_selector(pruning.selector)
     homes = {None, *(each.ref.namespace for each in given(snapshot))}
     return {
         each.ref.key
         for each in snapshot.entries
-        if each.ref.key[:2] in (kinds or _PRUNED_BY_DEFAULT) and each.metadata.namespace in homes
+        if (each.ref.group, each.ref.kind.lower()) in kinds and each.metadata.namespace in homes
         if LAST_APPLIED in each.metadata.annotations
         if selector.matches(each.metadata.labels)
     }
@@ -120,11 +121,8 @@ def _in_apply_set(snapshot: Snapshot, pruning: Pruning) -> set[Key]:
 
     def is_its_parent(entry: Entry) -> bool:
         meta = entry.metadata
-        is_named = resource is not None and (entry.resource.name, meta.name) == (
-            resource.name,
-            name,
-        )
-        return is_named and meta.namespace in (None, home)
+        is_of_its_type = resource is not None and entry.resource.name == resource.name
+        return is_of_its_type and meta.name == name and meta.namespace in (None, home)
 
     parents = filter(is_its_parent, snapshot.entries)
     ids = {each.metadata.labels.get(f"{_APPLY_SET}/id") for each in parents} - {None}

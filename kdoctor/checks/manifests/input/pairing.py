@@ -106,7 +106,8 @@ def olds(snapshot: Snapshot) -> list[Old]:
             return [Old(written, each) for each in split(change.replaced[written])]
         return [_live(snapshot, written, installations.find(snapshot, written, not is_one))]
 
-    named = (each for each in change.replaces if each != "none" and change.manifests)
+    has_input = change.manifests or change.command
+    named = (each for each in change.replaces if each != "none" and has_input)
     return [old for those in for_each(of, named) for old in those]
 
 

@@ -82,7 +82,8 @@ def find(snapshot: Snapshot, wanted: Wanted) -> Release | None:
     try:
         return latest[the_one("Helm release", wanted, places)]
     except NoSuchInstallation:
-        if _reasons_unread(snapshot) - {"excluded"}:
+        # For `preflight`, Helm itself has said whether it exists.
+        if _reasons_unread(snapshot) - {"excluded"} or snapshot.options.change.preflight:
             return None
         raise
 

@@ -1,0 +1,62 @@
+"""Why the helm or kubectl command that `preflight` was given would stop with an error."""
+
+from collections.abc import Iterator
+
+from kdoctor.checks import helm, manifests
+from kdoctor.checks.preflight import deletions, releases
+from kdoctor.model.check import Check, Code
+from kdoctor.model.findings import Finding, Fix, Passed, Result, Unread
+from kdoctor.model.preflight import Refusal
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import quoted
+
+REFUSED = "command-refused"
+CODES = {
+    REFUSED: Code(
+        "Helm or kubectl itself would stop with an error: the chart or the kustomization fails to "
+        "render, the release is not in a state for the command, what it names does not exist, or "
+        "the server refuses to delete it.",
+        "Correct what the program's own words point at, and run `kdoctor preflight` again.",
+    ),
+}
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    change = snapshot.options.change
+    if not (preflight := change.preflight):
+        return
+    refusals = [*preflight.refusals, *releases.refusals(snapshot)]
+    if deleting := preflight.deleting:
+        refusals += deletions.nothing_to_delete(snapshot, deleting)
+        yield from deletions.refused_deletions(snapshot, deleting)
+        if not (deleting.objects or deleting.releases or refusals or preflight.gaps):
+            yield Passed("The command selects no objects, so it would delete nothing.")
+    yield from preflight.gaps
+    if not any(isinstance(each, Unread) for each in preflight.gaps):
+        yield from releases.unread(snapshot)
+    yield from (_finding(each) for each in refusals)
+
+
+def _finding(refusal: Refusal) -> Finding:
+    program = "Helm" if refusal.object.kind == "Release" else "kubectl"
+    return Finding(
+        code=REFUSED,
+        severity="error",
+        object=refusal.object,
+        location=refusal.location,
+        message=refusal.message,
+        evidence=(f"{program} says {quoted(refusal.quote)}",) if refusal.quote else (),
+        blocked_by=refusal.causes,
+        fix=Fix.manual(refusal.cure) if refusal.cure else None,
+    )
+
+
+CHECK = Check(
+    name="preflight",
+    summary="Why Helm or kubectl itself would refuse the command that `preflight` is put before.",
+    codes=CODES,
+    run=run,
+    upstream=(manifests.CHECK.name, helm.CHECK.name),
+    works_offline=True,
+    implied_by=lambda change, _: change.preflight is not None,
+)

@@ -1,0 +1,57 @@
+"""What `kubectl delete` or `helm uninstall` would fail to delete."""
+
+from collections.abc import Iterator
+
+from kdoctor.facts.admission.refusals import refuser
+from kdoctor.facts.installations.deleting import absent, installation
+from kdoctor.model.findings import Finding
+from kdoctor.model.grouping import grouped
+from kdoctor.model.preflight import Deleting, Refusal
+from kdoctor.model.queries import SWEEP, DryRun
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import some
+from kdoctor.operations import DeleteObject
+from kdoctor.resources.sweep import by_key
+
+_TRIALS_PER_TYPE = 20
+
+
+def nothing_to_delete(snapshot: Snapshot, deleting: Deleting) -> Iterator[Refusal]:
+    for ref in absent(snapshot, deleting) if deleting.must_exist and deleting.objects else ():
+        yield Refusal(
+            object=ref,
+            message=f"The command would fail, since {ref} does not exist.",
+            cure="Check its name and namespace, or add --ignore-not-found",
+        )
+
+
+def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Finding]:
+    """By a dry run, as where a policy protects an object."""
+    if not (going := installation(snapshot, deleting)):
+        return
+    snapshot.need(SWEEP)
+    live = filter(None, map(by_key(snapshot).get, sorted(going.objects, key=str)))
+    by_type = grouped(live, lambda each: each.resource)
+    tried = [entry for alike in by_type.values() for entry in alike[:_TRIALS_PER_TYPE]]
+    queries = {each.ref: DryRun(DeleteObject(each.ref)) for each in tried}
+    snapshot.need(*queries.values())
+    refused = (e for e in tried if snapshot.trial(queries[e.ref]).outcome == "refused")
+    by_refuser = grouped(refused, lambda each: refuser(snapshot, queries[each.ref], each.resource))
+    for who, entries in by_refuser.items():
+        trial = snapshot.trial(queries[entries[0].ref])
+        # What the command deletes first, or a hook, may change the refuser's mind.
+        may_relent = (
+            going.caveats
+            or (who.blocker and who.blocker.object.key in going.objects)
+            or (trial.refusal.by == "webhook" and len(going.objects) > 1)
+        )
+        names = some(each.ref for each in entries)
+        yield Finding(
+            code="command-refused",
+            severity="warning" if may_relent else "error",
+            object=entries[0].ref,
+            part="deletion",
+            message=f"The deletion of {names} {'may' if may_relent else 'would'} be refused by "
+            f"{who.name}.",
+            evidence=(f"a dry run gives: {trial.message}",),
+        )
