@@ -150,7 +150,7 @@ def test_a_release_needs_its_namespace_and_an_empty_chart_deletes_it_all(cluster
 
 def test_what_stops_only_the_real_install(cluster, before):
     twice = objects.config_map("twice")
-    large = charts.with_files(charts.chart(twice), {"large": random.randbytes(900_000)})
+    large = charts.with_files(charts.chart(), {"large": random.randbytes(900_000)})
     for chart, says, real in (
         (charts.chart(objects.namespace("a")), "both create", "already exists"),
         (charts.chart(twice, twice), "more than once", "already exists"),

@@ -45,7 +45,7 @@ VALUES = """--dry-run=none --namespace=ops --timeout=1s --cascade=foreground --b
     --set-file=e=values.yaml --labels=a=b --version=1.0.0 --verify=false --as=limited
     --as-group=system:masters --kube-as-user=limited --kube-as-group=system:masters
     --repository-cache=../cache --content-cache=../cache --repository-config=../repositories.yaml
-    --registry-config=../registries.json"""
+    --registry-config=../registries.json --post-renderer-args=-u"""
 # Written by us, to see what is started.
 LOGGING = '#!/bin/sh\necho "$@" >> "$STARTED"\nexec {} "$@"\n'
 
