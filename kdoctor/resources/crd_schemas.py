@@ -16,6 +16,7 @@ class FieldSchema(Shape, frozen=True):
     properties: "dict[str, FieldSchema]" = {}
     items: "FieldSchema | None" = None
     additional_properties: "FieldSchema | bool" = False
+    open: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")
 
     def __post_init__(self) -> None:
         for name, inner in self.properties.items():
@@ -37,41 +38,14 @@ class _Version(Shape, frozen=True):
 
 class _Spec(Shape, frozen=True):
     versions: tuple[_Version, ...] = ()
+    preserve_unknown_fields: bool = False
 
 
 class CrdFields(KubeObject, frozen=True):
     stored_as = "CrdFields"
     spec: _Spec = _Spec()
 
-
-class Outline(Shape, frozen=True):
-    """Only which fields are kept."""
-
-    properties: "dict[str, Outline]" = {}
-    items: "Outline | None" = None
-    additional_properties: "Outline | bool" = False
-    open: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")
-
-
-class _OutlineValidation(Shape, frozen=True):
-    root: Outline | None = field(default=None, name="openAPIV3Schema")
-
-
-class _OutlineVersion(Shape, frozen=True):
-    name: str = ""
-    schema: _OutlineValidation = _OutlineValidation()
-
-
-class _OutlineSpec(Shape, frozen=True):
-    versions: tuple[_OutlineVersion, ...] = ()
-    preserve_unknown_fields: bool = False
-
-
-class CrdOutline(KubeObject, frozen=True):
-    stored_as = "CrdOutline"
-    spec: _OutlineSpec = _OutlineSpec()
-
-    def root_of(self, version: str) -> Outline | None:
+    def root_of(self, version: str) -> FieldSchema | None:
         """None if nothing is pruned."""
         own = (each.schema.root for each in self.spec.versions if each.name == version)
         return None if self.spec.preserve_unknown_fields else next(own, None)

@@ -19,7 +19,7 @@ from kdoctor.model.refs import split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import some
-from kdoctor.resources.crd_schemas import CrdOutline, Outline
+from kdoctor.resources.crd_schemas import CrdFields, FieldSchema
 from kdoctor.resources.crds import CRDS, Crd
 
 _PURPOSE = "whether CRDs from subcharts lag behind their releases"
@@ -31,7 +31,7 @@ _MOST_RELEASES = 10  # each record is read once more, and many releases have a S
 class _DroppedFields(RecordDigest):
     """By the name of the CRD, each as an object and the path of its field."""
 
-    crds: dict[tuple[str, str], CrdOutline] = field(compare=False)  # by group and kind
+    crds: dict[tuple[str, str], CrdFields] = field(compare=False)  # by group and kind
     part = "manifests"
     answer_type = dict[str, list[tuple[str, str]]]
 
@@ -76,15 +76,15 @@ def _of_subcharts(snapshot: Snapshot) -> dict[tuple[str, str], Crd]:
 
 
 def _judged(snapshot: Snapshot, release: Release, crds: list[Crd]) -> Iterator[Finding]:
-    queries = [Objects(CRDS.resource, CrdOutline, name=e.name, optional=_PURPOSE) for e in crds]
+    queries = [Objects(CRDS.resource, CrdFields, name=e.name, optional=_PURPOSE) for e in crds]
     snapshot.need(*queries)
-    outlines = {
-        (crd.spec.group, crd.spec.names.kind): outline
+    schemas = {
+        (crd.spec.group, crd.spec.names.kind): fields
         for crd, query in zip(crds, queries, strict=True)
-        for outline in snapshot.objects(query)
+        for fields in snapshot.objects(query)
     }
-    digest = _DroppedFields(HelmRevision(release.record), _PURPOSE, outlines)
-    dropped = (snapshot.answer(digest).value or {}) if outlines else {}
+    digest = _DroppedFields(HelmRevision(release.record), _PURPOSE, schemas)
+    dropped = (snapshot.answer(digest).value or {}) if schemas else {}
     for crd in crds:
         by_path = grouped(dropped.get(crd.name, ()), lambda each: each[1])
         lines = [f"{some(e[0] for e in those)} lost {path}" for path, those in by_path.items()]
@@ -106,7 +106,7 @@ def _judged(snapshot: Snapshot, release: Release, crds: list[Crd]) -> Iterator[F
             )
 
 
-def _dropped(value: Any, schema: Outline, path: str) -> Iterator[str]:
+def _dropped(value: Any, schema: FieldSchema, path: str) -> Iterator[str]:
     if isinstance(value, list) and schema.items and not schema.open:
         for each in value:
             yield from _dropped(each, schema.items, f"{path}[]")
@@ -114,7 +114,7 @@ def _dropped(value: Any, schema: Outline, path: str) -> Iterator[str]:
         at, others = f"{path}.{name}".lstrip("."), schema.additional_properties
         if name in schema.properties and name != "metadata":
             yield from _dropped(each, schema.properties[name], at)
-        elif isinstance(others, Outline):  # its keys may be the user's
+        elif isinstance(others, FieldSchema):  # its keys may be the user's
             yield from _dropped(each, others, f"{path}.*")
         elif not (others or schema.open or name in _NEVER_PRUNED or each in (None, {}, [])):
             yield at
