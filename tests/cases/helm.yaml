@@ -59,3 +59,14 @@ the live CRD lacks a field that the chart's has:
         CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
   expect:
     - [warning, release-crd-outdated, CRD widgets.acme.io]
+
+a version that the chart has retired does not hide that:
+  cluster:
+    CRD widgets.acme.io: {versions: [v1beta1, v1]}
+    Release ops/acme:
+      changed: 60
+      objects: {}
+      crds:
+        CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
+  expect:
+    - [warning, release-crd-outdated, CRD widgets.acme.io]

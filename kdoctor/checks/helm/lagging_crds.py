@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import product
 
-from kdoctor.facts.installations.helm.crds_folder import applying_crds, migration_first
+from kdoctor.facts.installations.helm.crds_folder import applying_own_crds, migration_first
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import HelmRevision, Objects
@@ -74,8 +74,8 @@ def _cure(snapshot: Snapshot, release: Release, crd: Crd, wanted: dict[str, CrdF
         return held[crd.name]
     if held:
         return Fix.manual(f"Apply the chart's CRDs once {some(held)} can be applied too")
-    is_separated = release.server_side or len(wanted) == 1
-    return Fix.manual("Apply the chart's CRDs", applying_crds(snapshot, ("CHART",), is_separated))
+    command = applying_own_crds(snapshot, release, is_separated=len(wanted) == 1)
+    return Fix.manual("Apply the chart's CRDs", command)
 
 
 def _lacking(wanted: CrdFields, live: CrdFields) -> list[str]:
@@ -85,6 +85,8 @@ def _lacking(wanted: CrdFields, live: CrdFields) -> list[str]:
     if newer := [e for e in _versions(wanted) if all(is_older(v, e) for v in _versions(live))]:
         return [f"the version {each}" for each in newer]
     new, old = (set(fields_of(each)) for each in (wanted, live))
+    retired = {e for e in _versions(live) if all(is_older(e, v) for v in _versions(wanted))}
+    old = {each for each in old if each[0] not in retired}
     if len(old - new) >= len(new - old):
         return []
     tops = [(v, p) for v, p in sorted(new - old) if not p or (v, p.rpartition(".")[0]) in old]

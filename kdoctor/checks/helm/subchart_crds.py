@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kdoctor.checks.helm.lagging_crds import OUTDATED
-from kdoctor.facts.installations.helm.crds_folder import applying_crds
+from kdoctor.facts.installations.helm.crds_folder import applying_own_crds
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME, names_by_type, releases
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.grouping import grouped
@@ -101,7 +101,7 @@ def _judged(snapshot: Snapshot, release: Release, crds: list[Crd]) -> Iterator[F
                 fix=Fix.manual(
                     "Try the chart's CRDs with `kdoctor preflight helm upgrade`, apply them, and "
                     "upgrade again",
-                    applying_crds(snapshot, ("CHART",), release.server_side),
+                    applying_own_crds(snapshot, release),
                 ),
             )
 
