@@ -39,12 +39,14 @@ def link(
         if not (finding.symptom and causes):
             severities.append(finding.severity)
         depth[name] = max((depth[cause.id] + 1 for cause in causes), default=0)
+        # What gets a single line shows no evidence, and so is folded with its like.
+        is_aside = not causes and (finding.minor or finding.severity == "info")
         linked[name] = replace(
             finding,
             severity=max(severities, key=RANK.__getitem__),
             fix=None if finding.symptom and causes else finding.fix,
             advice=() if causes else finding.advice,
-            is_particular=bool(finding.location)
+            is_particular=bool(finding.location and not is_aside)
             or finding.code in checks[finding.check].particular_codes,
             caused_by=tuple(cause.id for cause in causes),
             prerequisites=tuple(resolve(finding, finding.fix.needs if finding.fix else ())),

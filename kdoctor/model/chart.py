@@ -30,6 +30,7 @@ class HelmCommand(Struct, frozen=True, kw_only=True):
     chart_words: tuple[str, ...]  # as `helm show crds` takes them: ("a/b", "--version", "1.2")
     set_keys: tuple[ValueKey, ...] = ()  # by --values, --set and their like
     reused_keys: tuple[ValueKey, ...] = ()  # of the release's own values, where Helm reuses them
+    keeps_old_defaults: bool = False  # --reuse-values
     server_side: bool | None = None  # Helm 4's --server-side. None: its default, or "auto".
     skip_crds: bool = False
     no_hooks: bool = False

@@ -123,6 +123,10 @@ class WholeCrd(KubeObject, frozen=True):
     def versions(self) -> dict[str, WholeVersion]:
         return {each.name: each for each in self.spec.versions}
 
+    @property
+    def served(self) -> list[str]:
+        return [each.name for each in self.spec.versions if each.served]
+
 
 def fields_of(crd: CrdFields) -> Iterator[tuple[str, str]]:
     """Each as its version and its path."""

@@ -144,6 +144,7 @@ class _Deployment:
             chart_words=chart_words(line),
             set_keys=keys_of(values.given),
             reused_keys=keys_of(values.reused),
+            keeps_old_defaults=values.defaults is not None,
             server_side=server_side,
             skip_crds=line.is_on("--skip-crds"),
             no_hooks=line.is_on("--no-hooks"),

@@ -3,6 +3,7 @@
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.admission.refusals import Refuser
+from kdoctor.model.chart import HelmCommand
 from kdoctor.model.findings import Fix
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Fault, Refusal, classify
@@ -25,6 +26,10 @@ _LOSS_BY_KIND = {
 }
 _TRAP = (
     "All that it owns goes with it. Take the mark off afterwards, or any invalid change deletes it."
+)
+_OLD_DEFAULTS = (
+    "But first try --reset-then-reuse-values, since --reuse-values leaves out the new chart's "
+    "defaults"
 )
 _BY_FAULT: dict[Fault, str] = {
     "unknown-field": "Remove that field, or correct its spelling",
@@ -50,7 +55,10 @@ def cure_for(
     if "immutable" in faults:
         return _for_immutable(snapshot, item)
     cures = (cure for fault, cure in _BY_FAULT.items() if fault in faults)
-    return Fix.manual(next(cures, "Correct the field that it names"))
+    cure, command = next(cures, "Correct the field that it names"), snapshot.options.change.command
+    if isinstance(command, HelmCommand) and command.keeps_old_defaults:
+        cure += f". {_OLD_DEFAULTS}"
+    return Fix.manual(cure)
 
 
 def may_be_recreated(item: Incoming) -> bool:

@@ -25,7 +25,6 @@ from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import quoted, some
-from kdoctor.resources.crd_schemas import WholeCrd
 from kdoctor.resources.crds import crds_by_name
 
 STALE = "manifest-crd-not-upgraded"
@@ -58,7 +57,7 @@ class _Stale:
         version, change = item.manifest.version, self.change
         if not (self.item.crd and version in self.item.crd.served_versions):
             return ""
-        if change is None or version not in _served(change.old):
+        if change is None or version not in change.old.served:
             return f"would be refused, since {version} is not served"
         body = with_integers({k: v for k, v in item.manifest.body.items() if k != "status"})
         if not (validators := change.validators(version)):
@@ -117,11 +116,11 @@ def _finding(snapshot: Snapshot, stale: _Stale, cure: Fix, is_held: bool) -> Fin
     if isinstance(command, HelmCommand) and command.action == "install":
         why = "--skip-crds leaves it out" if command.skip_crds else "Helm 3 leaves it as it is"
     harms = [f"{ref} {harm}" for ref, harm in stale.needs.items()]
-    if change and _served(change.new) and {*_served(change.old)}.isdisjoint(_served(change.new)):
+    if change and change.new.served and {*change.old.served}.isdisjoint(change.new.served):
         harms.insert(
             0,
-            f"the new chart works with {some(_served(change.new))}, while the cluster serves "
-            f"only {some(_served(change.old)) or 'no version'}",
+            f"the new chart works with {some(change.new.served)}, while the cluster serves "
+            f"only {some(change.old.served) or 'no version'}",
         )
     if not harms:
         says = f"{state}, but {why}"
@@ -173,7 +172,7 @@ def _applying(snapshot: Snapshot, item: Incoming) -> Fix:
         return Fix.manual(setting)
     own = (each.manifest for each in given(snapshot) if _chart_of(each) == _chart_of(item))
     files = sorted({each.location.template or "" for each in own if each.from_crds_folder})
-    summary, command = "Apply the chart's CRDs first", snapshot.options.change.command
+    summary, command = "Apply the chart's CRDs before you run Helm", snapshot.options.change.command
     if not (isinstance(command, HelmCommand) and command.chart):
         return Fix.manual(summary, applying_crds(snapshot, ("CHART",), len(files) == 1))
     if command.chart.crd_files > len(files):
@@ -188,7 +187,3 @@ def _applying(snapshot: Snapshot, item: Incoming) -> Fix:
 
 def _chart_of(item: Incoming) -> tuple[str | None, str]:
     return item.manifest.deployer, (item.manifest.location.template or "").partition("/")[0]
-
-
-def _served(crd: WholeCrd) -> list[str]:
-    return [each.name for each in crd.spec.versions if each.served]

@@ -48,10 +48,7 @@ class CrdChange:
 
     @cached_property
     def unserved(self) -> list[str]:
-        served = {name for name, each in self.new.versions.items() if each.served}
-        return [
-            name for name, each in self.old.versions.items() if each.served and name not in served
-        ]
+        return [each for each in self.old.served if each not in self.new.served]
 
     def validators(self, version: str) -> tuple[Validator, ...]:
         """The old and the new one. Nothing if a schema is missing or invalid."""

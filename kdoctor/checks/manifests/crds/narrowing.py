@@ -107,6 +107,7 @@ def _harm(
         says + ("" if change.is_applied else ", once you apply it"),
         *_first(lines),
         comes_first=is_dropped,
+        minor=not change.is_applied,
         details={
             "fields": [{"object": str(r), "path": m.path} for r, m, _ in found[:_MOST_DETAILS]]
         },

@@ -73,9 +73,9 @@ def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Finding]:
         if resource and (used := _in_use(snapshot, change, resource, version, "unserved", grave)):
             yield used
         elif resource and not is_refused:
-            yield item.finding(
-                "manifest-crd-narrows", "info", f"{says}; nobody is known to use it", part=version
-            )
+            why = "nobody is known to use it"
+            more = {"part": version, "details": {"cause": why}}
+            yield item.finding("manifest-crd-narrows", "info", f"{says}; {why}", **more)
         elif not resource:
             yield item.finding("manifest-version-unserved", "warning", says, part=version)
     if resource is None:
@@ -110,12 +110,26 @@ def _in_use(
         f"{verb} {version}{when}, which is used by {some(each.who for each in users)}",
         *map(str, users),
         part=version,
-        minor=not change.is_applied,
+        minor=severity != "error",
         details={
             "apiVersion": join_api_version(resource.group, version),
             "users": [each.who for each in users],
         },
-        fix=CODES[code].fix,
+        fix=_moving(change, version) or CODES[code].fix,
+    )
+
+
+def _moving(change: CrdChange, version: str) -> Fix | None:
+    """The users can move beforehand only to a version that the cluster serves already."""
+    staying = [each for each in change.new.served if not change.new.versions[each].deprecated]
+    if shared := [each for each in staying if each in change.old.served]:
+        when = "this upgrade" if version in change.unserved else f"a later upgrade drops {version}"
+        return Fix.manual(f"Move those users to {' or '.join(shared)} before {when}")
+    if not (staying and version in change.unserved):
+        return None
+    return Fix.manual(
+        f"The cluster does not serve {' or '.join(staying)} yet. First upgrade to a release that "
+        f"serves it beside {version}, and move those users to it"
     )
 
 
