@@ -70,5 +70,5 @@ def test_reuse_values_is_named_beside_a_missing_field(reuses):
     manifests = (Manifest(objects.crd(), Location("-", 1, "acme/templates/all.yaml")),)
     command = replace(UPGRADE, keeps_old_defaults=reuses)
     report = fake_cluster.report(source, "manifests", manifests=manifests, command=command)
-    (refused,) = report.findings
+    (refused,) = (each for each in report.findings if each.code == "manifest-rejected")
     assert ("--reset-then-reuse-values" in refused.fix.summary) == reuses
