@@ -113,9 +113,9 @@ def _in_grace(snapshot: Snapshot, pod: Pod, end: datetime, is_slow: bool) -> Fin
     grace = timedelta(seconds=pod.metadata.deletion_grace_period_seconds or 0)
     day = "" if end.date() == snapshot.now.date() else f"{end:%Y-%m-%d} "
     when = f"in {show_duration(end - snapshot.now)}, at {day}{end:%H:%M} UTC"
-    hurry = Advice(
-        "Wait, since it may still be finishing its work. This kills it now, and that work is lost",
-        snapshot.options.kubectl("delete", pod.object, "--grace-period=1"),
+    # A kubelet that has begun to stop a container does not take up a shorter grace period.
+    wait = Advice(
+        "Wait, or end its process inside the container. Deleting it again does not stop it sooner"
     )
     asked = f"it was asked to stop {show_duration(snapshot.age(end - grace))} ago"
     return Finding(
@@ -126,7 +126,7 @@ def _in_grace(snapshot: Snapshot, pod: Pod, end: datetime, is_slow: bool) -> Fin
         message=f"{pod.object} will be killed {when}, when its grace period ends.",
         evidence=(f"{asked}, and its grace period is {show_duration(grace)}",) if grace else (),
         details={"node": pod.spec.node_name, "graceEnds": f"{end:%Y-%m-%dT%H:%M:%SZ}"},
-        advice=(hurry,) if is_slow else (),
+        advice=(wait,) if is_slow else (),
     )
 
 

@@ -93,5 +93,5 @@ def test_a_pod_in_a_long_grace_period(api, workloads, kdoctor):
     found = kdoctor.json("why", "pod/web", "--stuck-after", "0s").finding(code="pod-stopping")
     assert (found["severity"], found["details"]["graceEnds"]) == ("info", end)
     assert f"{end[11:16]} UTC" in found["message"]
-    assert "--grace-period=1" in found["advice"][0]["command"]
+    assert "does not stop it sooner" in found["advice"][0]["summary"]
     workloads.stop_deleted_pods()
