@@ -24,7 +24,7 @@ cleanup:
   finalizers: [acme.io/cleanup]
   # The API groups of the objects that carry them. The hook may change nothing else.
   apiGroups: [acme.io]
-  # Set this if each release serves only its own namespace.
+  # Set this if each release has rights only in its own namespace.
   namespaced: false
   # Entries for the catalogue of finalizers, which overrule kdoctor's own. kopf's default needs one:
   #   - {name: kopf.zalando.org/KopfFinalizerMarker, kinds: ["*.acme.io"], risk: bookkeeping}

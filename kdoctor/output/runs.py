@@ -103,7 +103,8 @@ def _way_back(steps: Sequence[Step], run: Run | None, connection: Flags) -> Iter
     lasting = (step.fix for step in steps if step.status == "applied" and step.leaves_a_trace)
     if run and any(fix.reversible or fix.undoable_in_part for fix in lasting):
         undo = command_line(connection, "kdoctor", ("undo", run.id), None)
-        yield Line(undo, label="To undo: ", whole=True)
+        label = "To undo, once the copy is unpacked: " if run.copies else "To undo: "
+        yield Line(undo, label=label, whole=True)
 
 
 def _verdict(report: Report) -> Iterator[Line]:

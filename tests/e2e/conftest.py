@@ -11,7 +11,7 @@ from tests.e2e.cluster import Cluster
 @pytest.fixture
 def cluster():
     if problem := target.problem():
-        pytest.exit(f"{problem}\n{target.USAGE}", returncode=2)
+        pytest.fail(f"{problem}\n{target.USAGE}", pytrace=False)
     with ExitStack() as cleanup:
         cluster = Cluster(cleanup)
         cluster.create_namespace()

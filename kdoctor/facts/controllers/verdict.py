@@ -73,11 +73,11 @@ def _verdict(
     # Pods are many, so they are read only if the controller is not plainly running.
     for among in ("sets", "pods"):
         these = _candidates(snapshot, identity, rivals, among)
-        found += [each for each in these if not _is_finished(snapshot, identity, each.workload)]
+        found += [e for e in these if not _cannot_write(snapshot, identity, e.workload, namespace)]
         likeliest = _likeliest(snapshot, found, namespace)
         if ready := [each for each in likeliest if each.workload.ready]:
             return _seen("running", ready)
-    if leased := _by_lease(snapshot, identity, likeliest):
+    if leased := _by_lease(snapshot, identity, likeliest, namespace):
         return leased
     doubt = next(_doubts(snapshot, identity, found), None)
     decisive = not (likeliest or doubt)
@@ -133,12 +133,15 @@ def _is_uninstalled(snapshot: Snapshot, identity: FinalizerIdentity) -> bool:
     return is_among(snapshot, given, identity.resource, identity.finalizer)
 
 
-def _is_finished(snapshot: Snapshot, identity: FinalizerIdentity, workload: Workload) -> bool:
-    """One that is leaving and has lost its rights will not write again, however long it takes."""
-    if not (workload.leaves_by and _is_uninstalled(snapshot, identity)):
+def _cannot_write(
+    snapshot: Snapshot, identity: FinalizerIdentity, workload: Workload, namespace: str | None
+) -> bool:
+    """After an uninstall: it leaves without its rights, or is an install for other namespaces."""
+    if not _is_uninstalled(snapshot, identity):
         return False
     rights = grants.of_account(snapshot, workload.ref.namespace, workload.account)
-    return not any(grant.allows(identity.resource) for grant in rights)
+    homes = {grant.namespace for grant in rights if grant.allows(identity.resource)}
+    return bool(homes or workload.leaves_by) and homes.isdisjoint([None, namespace])
 
 
 def _leaves_by(found: list[Candidate]) -> datetime | None:
@@ -153,9 +156,15 @@ def _seen(state: Literal["running", "down"], found: list[Candidate]) -> Verdict:
 
 
 def _by_lease(
-    snapshot: Snapshot, identity: FinalizerIdentity, likeliest: list[Candidate]
+    snapshot: Snapshot,
+    identity: FinalizerIdentity,
+    likeliest: list[Candidate],
+    namespace: str | None,
 ) -> Verdict | None:
     for lease, evidence, runs_out in held_leases(snapshot, identity):
+        holder = holder_of(snapshot, lease)
+        if holder and _cannot_write(snapshot, identity, holder, namespace):
+            continue
         if not _is_someone_elses(snapshot, lease, identity, likeliest):
             # A pod that is shutting down goes on renewing it.
             shutdown = max(_leaves_by(likeliest) or snapshot.now, snapshot.now) - snapshot.now
@@ -228,12 +237,17 @@ def _why_absence_is_unproven(
         if any(grant.namespace in (None, namespace) for grant in rights)
     }
     homes = tuple(sorted(of_accounts | _of_registrations(snapshot)))
-    return _search(snapshot, identity, rivals, homes)
+    is_uninstalled = _is_uninstalled(snapshot, identity)  # or one search serves every namespace
+    return _search(snapshot, identity, rivals, homes, namespace if is_uninstalled else None)
 
 
 @derived
 def _search(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, homes: tuple[str, ...]
+    snapshot: Snapshot,
+    identity: FinalizerIdentity,
+    rivals: Rivals,
+    homes: tuple[str, ...],
+    namespace: str | None,
 ) -> str | None:
     snapshot.need(*(query for home in homes for query in lists_inside(home)))
     for home in homes:
@@ -241,7 +255,7 @@ def _search(
             return f"no controller was found, but it may run in {home}, which could not be read"
         for among in ("sets", "pods"):
             for each in candidates(snapshot, identity, rivals, _index(snapshot, among, home)):
-                if not _is_finished(snapshot, identity, each.workload):
+                if not _cannot_write(snapshot, identity, each.workload, namespace):
                     return (
                         f"{each.workload.ref} may be the controller, though it was missing from "
                         "the cluster-wide list"

@@ -84,3 +84,15 @@ def test_another_operators_finalizer_of_the_same_name_does_not_fail_it(api, kdoc
     Path("hook.yaml").write_text(json.dumps({"finalizers": [entry]}))
     code = kdoctor(*HOOK, "--config=hook.yaml").code
     assert (code, api.finalizers(ours), api.finalizers(theirs)) == (0, [], [CLEANUP])
+
+
+def test_an_install_for_another_namespace_keeps_only_its_own_finalizers(api, kdoctor):
+    ours, theirs = scenes.live_widget(api), scenes.live_widget(api, "ops/b")
+    api.create(objects.cluster_role("acme-operator", objects.rule(["acme.io"])))
+    api.create(objects.binding("acme-operator", "ops/acme-operator", "ops/acme-operator"))
+    operator = objects.deployment("ops/acme-operator", serviceAccountName="acme-operator")
+    scenes.make_ready(api, api.create(operator))
+
+    assert (kdoctor(*CLEAR, *HARMLESS, *AT_ONCE).code, api.finalizers(ours)) == (1, [CLEANUP])
+    assert (kdoctor(*HOOK, "-n", "shop").code, api.finalizers(ours)) == (0, [])
+    assert (kdoctor(*HOOK).code, api.finalizers(theirs)) == (1, [CLEANUP])
