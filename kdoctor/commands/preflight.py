@@ -20,6 +20,8 @@ _PROGRAM = re.compile(r"(helm|kubectl)([-_.]?v?\d[\w.-]*)?(\.exe)?")  # helm3, k
 
 def read_command(words: Sequence[str]) -> tuple[CommandLine, Access]:
     name = Path(words[0]).name if words else ""
+    if words and re.match(r"(helm|kubectl)\s", words[0]):
+        raise KdoctorError("Give preflight the command without quotes around it.")
     if not (found := _PROGRAM.fullmatch(name)):
         other = f", not {name}" if re.fullmatch(r"[\w.-]+", name) else ""
         raise KdoctorError(

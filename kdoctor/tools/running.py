@@ -104,7 +104,7 @@ class Running:
         if self._seconds and time.monotonic() > self._began + self._seconds:
             raise KdoctorError(
                 f"{self._title} did not finish within {self._seconds:g} s, so kdoctor ended it. "
-                "--render-timeout sets that limit."
+                "For preflight, --render-timeout sets that limit."
             )
 
     def _refuse_a_flood(self) -> None:

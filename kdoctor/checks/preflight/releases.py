@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kdoctor.checks.manifests.input.incoming import incoming, incoming_by_key
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming, incoming_by_key
+from kdoctor.checks.manifests.input.placing import live_metadata
 from kdoctor.checks.manifests.input.replaced import existing, parts
 from kdoctor.facts.installations.deleting import releases_of
 from kdoctor.facts.installations.helm.releases import (
@@ -32,8 +33,10 @@ def refusals(snapshot: Snapshot) -> Iterator[Refusal]:
         return
     ref = ObjectRef(*RELEASE_KIND, command.namespace, command.release)
     obstacles = list(_too_large(command))
-    if command.action == "install" and not snapshot.options.change.offline:
-        obstacles += _in_the_way_of_an_install(snapshot, command)
+    if not snapshot.options.change.offline:
+        obstacles += _created_twice(snapshot)
+        if command.action == "install":
+            obstacles += _in_the_way_of_an_install(snapshot, command)
     for why, cure in obstacles:
         message = f"Helm would fail to {command.action} the release {ref.namespace}/{ref.name}"
         yield Refusal(object=ref, message=f"{message}: {why}.", cure=cure)
@@ -60,19 +63,32 @@ def _too_large(command: HelmCommand) -> Iterator[tuple[str, str]]:
         )
 
 
+def _created(snapshot: Snapshot) -> list[ObjectRef]:
+    """By a request that fails if the object is there by then, unlike a server-side apply."""
+    return [
+        each.ref
+        for each in incoming(snapshot)
+        if not (each.is_hook or each.always_created or each.is_outside_its_release)
+        if not (applier_of(snapshot, each).server_side or live_metadata(snapshot, each))
+    ]
+
+
+def _created_twice(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    if twice := [ref for ref, times in Counter(_created(snapshot)).items() if times > 1]:
+        yield f"the chart renders {some(twice)} more than once", "Correct the chart or the values"
+
+
 def _in_the_way_of_an_install(
     snapshot: Snapshot, command: HelmCommand
 ) -> Iterator[tuple[str, str]]:
     """Each with its cure."""
     home, applies = command.namespace, command.major == 4 and command.server_side is not False
-    items = [e for e in incoming(snapshot) if not (e.always_created or e.is_outside_its_release)]
-    created = Counter(each.ref for each in items if not each.is_hook)
     snapshot.need(NAMESPACES)
     if is_missing(snapshot, home):
         # Helm stores its record first, so the chart's own Namespace comes too late.
         is_in_the_chart = namespace_ref(home).key in incoming_by_key(snapshot)
         why = f"the namespace {home}, which is to hold its record, does not exist"
-        if namespace_ref(home) in created and not applies:
+        if namespace_ref(home) in _created(snapshot):
             if command.create_namespace:
                 why = f"--create-namespace and the chart both create the namespace {home}"
             yield why, "Leave the Namespace out of the chart, and use --create-namespace"
@@ -80,8 +96,6 @@ def _in_the_way_of_an_install(
             is_in_the_chart or all(each.ref.namespace != home for each in incoming(snapshot))
         ):
             yield why, "Add --create-namespace"  # or else each manifest in it has a finding
-    if not applies and (twice := [ref for ref, times in created.items() if times > 1]):
-        yield f"the chart renders {some(twice)} more than once", "Correct the chart or the values"
     if applies and command.force_replace and any(existing(snapshot, e) for e in parts(snapshot)):
         yield (
             "--force-replace cannot take objects over with server-side apply",

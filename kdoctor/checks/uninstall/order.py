@@ -41,18 +41,21 @@ def safe_order(snapshot: Snapshot, removal: Removal) -> Fix:
     if not _is_a_choice(snapshot, removing):
         return Fix.manual("The safe order", notes=tuple(_notes(removes)))
     destroying = f"R1 to R{len(removes)}"
+    closing = f"Steps {destroying} DESTROY what it manages"
     if obstacles := _cannot_be_kept(snapshot, removal):
         first = [f"No order of steps keeps {some(obstacles)}. Move or back up what you need."]
-        closing = f"Steps {destroying} DESTROY what it manages"
     else:
         keeping = _way_that_keeps(snapshot, removing)
         keeps = list(teardown(snapshot, keeping))
-        first = [
-            heading(f"Either KEEP what it manages: steps 1 to {len(keeps)}"),
-            _what_keeping_means(snapshot, keeping),
-            *_notes(keeps),
-        ]
-        closing = f"Steps 1 to {len(keeps)} KEEP what it manages. Steps {destroying} DESTROY it"
+        if len(keeps) == 1 and snapshot.options.change.preflight:  # only the last look is left
+            first = ["To KEEP what it manages, do not run the command."]
+        else:
+            first = [
+                heading(f"Either KEEP what it manages: steps 1 to {len(keeps)}"),
+                _what_keeping_means(snapshot, keeping),
+                *_notes(keeps),
+            ]
+            closing = f"Steps 1 to {len(keeps)} KEEP what it manages. Steps {destroying} DESTROY it"
     second = [
         heading(f"{'' if obstacles else 'Or '}REMOVE what it manages too: steps {destroying}"),
         "This cannot be undone, so back up what you need first.",

@@ -1,6 +1,5 @@
 """The user's policy for exec plugins, which kubectl keeps in its preferences file, kuberc."""
 
-import os
 from pathlib import Path
 from shutil import which
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import msgspec
 import yaml
 
+from kdoctor.files.kuberc import kuberc_path
 from kdoctor.kube.login.kubeconfig import KubeconfigYaml, cannot_read
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.shapes import without_nulls
@@ -37,18 +37,13 @@ class _Preference(msgspec.Struct):
 
 def forbidding_file(command: str) -> Path | None:
     """The kuberc, if it forbids this plugin."""
-    named = os.getenv("KUBERC")
-    if named == "off" or os.getenv("KUBECTL_KUBERC", "").lower() == "false":
+    if not (path := kuberc_path()):
         return None
-    path = Path(named or os.path.expanduser("~/.kube/kuberc"))  # noqa: PTH111
     try:
         documents = without_nulls(list(yaml.load_all(path.read_bytes(), KubeconfigYaml)))
         preferences = [msgspec.convert(each, _Preference) for each in documents]
     except OSError as error:
-        # A pod's user may have no home, or one that it cannot enter.
-        if named or os.path.lexists(path):
-            raise cannot_read("the kuberc", path, error) from None
-        return None
+        raise cannot_read("the kuberc", path, error) from None
     except msgspec.ValidationError as error:
         raise KdoctorError(f"{path} is not a valid kuberc: {error}") from None
     except (yaml.YAMLError, ValueError, RecursionError):

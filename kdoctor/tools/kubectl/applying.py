@@ -9,12 +9,12 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Preflight, Refusal
-from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kubectl.sources import (
     has_sources,
     in_other_namespaces,
     orphans,
+    refusal_of,
     selected_manifests,
 )
 from kdoctor.tools.proposal import Setting
@@ -92,10 +92,5 @@ def _command(line: CommandLine, setting: Setting) -> KubectlApply:
 def _unnamed(manifests: list[Manifest]) -> Iterator[Refusal]:
     for each in manifests:
         if not each.body["metadata"].get("name"):
-            yield Refusal(
-                object=ObjectRef(each.group, each.kind, each.namespace, each.name),
-                location=each.location,
-                message=f"kubectl cannot apply {each.kind} {each.name}, which has no name.",
-                quote="cannot use generate name with apply",
-                cure="Give it a name, or use `kubectl create` for it",
-            )
+            cure = "Give it a name, or use `kubectl create` for it"
+            yield refusal_of(each, "it has no name", "cannot use generate name with apply", cure)

@@ -10,7 +10,7 @@ from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Deleting, Preflight, Refusal
 from kdoctor.model.redaction import redact
-from kdoctor.model.refs import Key, ObjectRef, split_api_version
+from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kubectl.flags import flags_for
@@ -18,6 +18,7 @@ from kdoctor.tools.kubectl.sources import (
     has_sources,
     in_other_namespaces,
     orphans,
+    refusal_of,
     selected_manifests,
 )
 from kdoctor.tools.proposal import Setting
@@ -118,14 +119,9 @@ def _unserved(manifests: list[Manifest], discovery: Discovery) -> Iterator[Refus
     """Not even --ignore-not-found gets past those."""
     for each in manifests:
         if not discovery.serves(each.api_version, each.kind):
-            ref = ObjectRef(each.group, each.kind, each.namespace, each.name)
-            yield Refusal(
-                object=ref,
-                location=each.location,
-                message=f"kubectl would fail on {ref}, and delete the rest.",
-                quote=f'no matches for kind "{each.kind}" in version "{each.api_version}"',
-                cure="Leave it out of the manifests",
-            )
+            quote = f'no matches for kind "{each.kind}" in version "{each.api_version}"'
+            cure = "Leave it out of the manifests. kubectl deletes the rest in any case"
+            yield refusal_of(each, "its kind is not served", quote, cure)
 
 
 def _to_repeat(line: CommandLine, setting: Setting) -> tuple[str, ...]:

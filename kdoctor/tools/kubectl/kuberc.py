@@ -2,10 +2,10 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
+from kdoctor.files.kuberc import kuberc_path
 from kdoctor.files.quick_yaml import load
 from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
@@ -32,10 +32,9 @@ class _Preference(msgspec.Struct):
 
 def with_defaults(line: CommandLine) -> CommandLine:
     """A kuberc often makes every apply a server-side one."""
-    named = line.value("--kuberc", os.environ.get("KUBERC", ""))
-    path = Path(named or os.path.expanduser("~/.kube/kuberc"))  # noqa: PTH111 (never raises)
-    is_off = os.environ.get("KUBERC") == "off" or os.environ.get("KUBECTL_KUBERC") == "false"
-    if is_off or not (named or os.path.exists(path)):  # noqa: PTH110
+    if named := line.value("--kuberc"):
+        os.environ["KUBERC"] = named  # so that the login heeds its policy for exec plugins too
+    if not (path := kuberc_path()):
         return line
     try:
         documents = without_nulls(load(read_text(path), str(path)))

@@ -81,14 +81,18 @@ def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator
             continue
         resource = setting.cluster().discovery.of_kind(each.group, each.kind)
         if resource is None or resource.namespaced:
-            ref = ObjectRef(each.group, each.kind, each.namespace, each.name)
-            yield Refusal(
-                object=ref,
-                location=each.location,
-                message=f"kubectl would refuse {ref}, since the command has -n {home}.",
-                quote=f'the namespace from the provided object "{each.namespace}" does not match',
-                cure="Drop -n from the command, or the namespace from the manifest",
+            yield refusal_of(
+                each,
+                f"the command has -n {home}",
+                f'the namespace from the provided object "{each.namespace}" does not match',
+                "Drop -n from the command, or the namespace from the manifest",
             )
+
+
+def refusal_of(manifest: Manifest, why: str, quote: str, cure: str) -> Refusal:
+    ref = ObjectRef(manifest.group, manifest.kind, manifest.namespace, manifest.name)
+    message = f"kubectl would fail on {ref}, since {why}."
+    return Refusal(object=ref, location=manifest.location, message=message, quote=quote, cure=cure)
 
 
 def orphans(line: CommandLine) -> bool:

@@ -151,13 +151,12 @@ def test_a_release_needs_its_namespace_and_an_empty_chart_deletes_it_all(cluster
 def test_what_stops_only_the_real_install(cluster, before):
     twice = objects.config_map("twice")
     large = charts.with_files(charts.chart(), {"large": random.randbytes(900_000)})
-    for chart, says, real in (
-        (charts.chart(objects.namespace("a")), "both create", "already exists"),
-        (charts.chart(twice, twice), "more than once", "already exists"),
-        (large, "at most 1 MiB", "Too long"),
+    for name, chart, says, real in (
+        ("a", charts.chart(objects.namespace("a")), "both create", "already exists"),
+        ("b", charts.chart(twice, twice), "more than once", '"twice" already'),
+        ("c", large, "at most 1 MiB", "Too long"),
     ):
-        name = chart.name.replace("_", "").lower()
-        words = HELMS[0].values[0], "install", name, chart, "-n", "a", "--create-namespace"
+        words = HELMS[0].values[0], "upgrade", "-i", name, chart, "-n", "a", "--create-namespace"
         assert says in before(*words).finding(severity="error")["message"]
         assert real in cluster.run(*words, check=False).stderr
 

@@ -142,6 +142,7 @@ def test_delete_with_the_read_only_role(cluster, api, before, with_role):
     found = before(*words, "--token", cluster.tokens["limited"])
     assert ("command-refused", "typo") in alarms(found)
     assert "shop/data" in str(found.finding(name="shop", severity="error"))
+    assert "do not run the command" in found.text
     assert (found.report["unread"], cluster.tokens["limited"] in found.text) == ([], False)
     assert "not found" in cluster.run(*words, "--wait=false", check=False).stderr
     api.wait_gone(data)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from kdoctor.commands.preflight import read_command
+from kdoctor.kube.login.kuberc import forbidding_file
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.selectors import parse_selector
 from kdoctor.tools.helm import flags as helm
@@ -124,6 +125,12 @@ def test_a_kuberc_gives_defaults(monkeypatch):
     assert (line.is_on("--server-side"), line.values("--field-manager")) == (True, ["you"])
 
 
+def test_the_commands_own_kuberc_may_forbid_a_login_plugin():
+    Path("kuberc").write_text("credentialPluginPolicy: DenyAll")
+    read_command(["kubectl", "apply", "-f", "x", "--kuberc", "kuberc"])
+    assert forbidding_file("plugin") == Path("kuberc")
+
+
 @pytest.mark.parametrize(
     ("words", "says"),
     [
@@ -140,6 +147,7 @@ def test_a_kuberc_gives_defaults(monkeypatch):
         (["helm", "rollback", "x"], "not `helm rollback`"),
         (["kubectl", "drain", "node"], "not `kubectl drain`"),
         (["gitops", "."], "not gitops"),
+        ([f"helm install a ./b --set c={SECRET}"], "without quotes"),
         (["helmfile", "apply"], "not helmfile"),
         ([f"TOKEN={SECRET}", "helm"], "a helm or a kubectl command, as in"),
         ([], "a helm or a kubectl command"),
