@@ -13,7 +13,7 @@ from kdoctor.facts.installations.helm.releases import (
 )
 from kdoctor.facts.objects.removed_apis import removal_of
 from kdoctor.model.check import Check, Code
-from kdoctor.model.findings import Blocker, Finding, Fix
+from kdoctor.model.findings import Blocker, Finding, Fix, Result
 from kdoctor.model.refs import crd_ref, split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -39,7 +39,7 @@ CODES = {
 }
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
+def run(snapshot: Snapshot) -> Iterator[Result]:
     snapshot.need(CRDS, *release_inputs(snapshot))
     yield from all_of(lagging_crds.run(snapshot, each) for _, each in releases(snapshot) if each)
     yield from subchart_crds.run(snapshot)

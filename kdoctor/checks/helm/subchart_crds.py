@@ -11,14 +11,14 @@ from typing import Any
 from kdoctor.checks.helm.lagging_crds import OUTDATED
 from kdoctor.facts.installations.helm.crds_folder import applying_own_crds
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME, names_by_type, releases
-from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.findings import Finding, Fix, Result, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import HelmRevision, Objects, RecordDigest
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot, all_of, derived
-from kdoctor.model.words import some
+from kdoctor.model.words import count, some
 from kdoctor.resources.crd_schemas import CrdFields, FieldSchema
 from kdoctor.resources.crds import CRDS, Crd
 
@@ -51,11 +51,15 @@ class _DroppedFields(RecordDigest):
         return found
 
 
-def run(snapshot: Snapshot) -> list[Finding]:
+def run(snapshot: Snapshot) -> list[Result]:
     upgraded = (each for _, each in releases(snapshot) if each and each.revision > 1)
     users = [(each, used) for each in upgraded if (used := _used(snapshot, each))]
     users.sort(key=lambda each: (-len(each[1]), str(each[0])))
-    return all_of(_judged(snapshot, *each) for each in users[:_MOST_RELEASES])
+    found: list[Result] = [*all_of(_judged(snapshot, *each) for each in users[:_MOST_RELEASES])]
+    if rest := users[_MOST_RELEASES:]:
+        which = f"{_PURPOSE}, for {count(len(rest), 'more release')}."
+        found.append(Untested(None, "untested", which, causes_nothing=True, minor=True))
+    return found
 
 
 def _used(snapshot: Snapshot, release: Release) -> list[Crd]:
