@@ -9,17 +9,14 @@ from kdoctor.checks.manifests.apply.appliers import conflict
 from kdoctor.checks.manifests.apply.cures import cure_for
 from kdoctor.checks.manifests.apply.fields_at_fault import with_its_fields
 from kdoctor.checks.manifests.apply.obstacles import dropped_stored_versions, worth_a_dry_run
-from kdoctor.checks.manifests.apply.submissions import (
-    Waived,
-    submissions,
-    unknown_fields,
-)
+from kdoctor.checks.manifests.apply.submissions import Waived, submissions, unknown_fields
 from kdoctor.checks.manifests.apply.trials import (
     drops_fields,
     is_invalid,
     passes,
     trials_in_place,
     trials_of,
+    with_true_warnings,
 )
 from kdoctor.checks.manifests.crds.crd_schemas import static_errors
 from kdoctor.checks.manifests.input.incoming import incoming, incoming_by_key
@@ -169,7 +166,8 @@ def _rehearsed_keys(snapshot: Snapshot) -> set[Key]:
     return {each.ref.key for each in rehearsal.objects if each.is_tried} if rehearsal else set()
 
 
-def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterator[Finding]:
+def _warnings(snapshot: Snapshot, item: Incoming, passed: DryRunResult) -> Iterator[Finding]:
+    trial = with_true_warnings(snapshot, item, passed)
     if drops_fields(snapshot, item):
         yield replace(
             loss_of_fields(snapshot, item, unknown_fields(snapshot, item)), part="unknown"
@@ -178,7 +176,8 @@ def _warnings(snapshot: Snapshot, item: Incoming, trial: DryRunResult) -> Iterat
         if not _is_moot(snapshot, item, trial.warned_of[number]):
             says = f"gets a warning from the server: {quoted(said)}"
             more = {"part": f"warning:{number}", "details": {"cause": said}}
-            yield item.finding("manifest-server-warning", "warning", says, **more)
+            is_advice = not trial.warned_of[number].has("pod-security", "unknown-field")
+            yield item.finding("manifest-server-warning", "warning", says, minor=is_advice, **more)
 
 
 def _rejection(

@@ -4,12 +4,8 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.apply.cures import may_be_recreated
 from kdoctor.checks.manifests.apply.leftover_fields import leftover_fields
-from kdoctor.checks.manifests.apply.submissions import (
-    submission,
-)
-from kdoctor.checks.manifests.apply.trials import (
-    passes,
-)
+from kdoctor.checks.manifests.apply.submissions import submission
+from kdoctor.checks.manifests.apply.trials import passes
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.validation.live_comparison import compared
 from kdoctor.checks.manifests.validation.schema_fields import show_path

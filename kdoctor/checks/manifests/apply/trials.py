@@ -68,6 +68,14 @@ def _tried(snapshot: Snapshot, item: Incoming, waived: Waived) -> list[DryRunRes
     return trials
 
 
+def with_true_warnings(snapshot: Snapshot, item: Incoming, passed: DryRunResult) -> DryRunResult:
+    """An apply keeps fields that a merge on the client drops, and may get a warning for those."""
+    if not passed.warnings or applier_of(snapshot, item).server_side:
+        return passed
+    replacement = snapshot.trial(submissions(snapshot, item)[-1])
+    return replacement if replacement.outcome == "accepted" else passed
+
+
 def drops_fields(snapshot: Snapshot, item: Incoming) -> bool:
     """An apply refuses an unknown field, which its tool may have taken out before."""
     applier = applier_of(snapshot, item)

@@ -103,7 +103,8 @@ def _stale(snapshot: Snapshot) -> list[_Stale]:
         if not (item.manifest.from_crds_folder and is_left_out(snapshot, item)):
             continue
         change = crd_changes(snapshot).get(item.ref.name)
-        if not change.is_the_same if change else not live_metadata(snapshot, item):
+        is_current = change.is_the_same if change else bool(live_metadata(snapshot, item))
+        if not is_current:
             kind = (item.crd.spec.group, item.crd.spec.names.kind) if item.crd else ("", "")
             found.append(_Stale(item, change, objects.get(kind, [])))
     return found

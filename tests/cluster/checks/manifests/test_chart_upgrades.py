@@ -1,6 +1,7 @@
 """What only a chart can tell. Each change is then really made, and each cure is followed."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from pathlib import Path
@@ -368,3 +369,39 @@ def test_the_commands_flags_count(cluster, api, helm3, helm4):
     assert helm4.judged(app(3), "--force-conflicts").alarms == []
     assert helm4.upgrade(app(3), check=False).returncode
     helm4.upgrade(app(3), "--force-conflicts")
+
+
+def test_a_warning_is_about_the_object_as_helm_leaves_it(helm3):
+    def app(*names):
+        ports = [{"name": "web", "containerPort": 80}]
+        containers = [{"name": each, "image": "main", "ports": ports} for each in names]
+        return chart(objects.deployment("ops/app", containers=containers))
+
+    helm3.upgrade(app("old"))
+    assert helm3.judged(app("new")).alarms == []
+    assert "port" not in helm3.upgrade(app("new")).stderr
+
+    assert helm3.judged(app("a", "b")).findings(code="manifest-server-warning")
+    assert len(Path("report.txt").read_text().splitlines()) <= 10
+    assert "duplicate port" in helm3.upgrade(app("a", "b")).stderr
+
+
+def test_preflight_and_the_manuals_pipe_see_the_clusters_version_and_apis(helm3, helm4, kdoctor):
+    budget = objects.manifest("API", "PodDisruptionBudget", "app", spec={"maxUnavailable": 1})
+    asked = '.Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget"'
+    version = f'{{{{ {asked} | ternary "policy/v1" "policy/v1beta1" }}}}'
+    template = charts.as_yaml(budget).replace("API", version)
+    acme = with_files(chart(), {"templates/budget.yaml": template})
+    helm3.upgrade(acme)
+
+    manual = (Path(__file__).parents[4] / "docs/how-to/before-an-install.md").read_text()
+    flags = re.search(r"helm template acme ./chart -n ops (.*?) \|", manual)[1].split()
+    assert helm3.preflight(acme).finding(severity="error")["code"] == "manifest-kind-not-served"
+    for helm, more in ((helm3, ["--validate"]), (helm4, [])):
+        piped = helm.run("template", "acme", acme, *flags, *more).stdout
+        assert kdoctor.json("check", "manifests", "-f", "-", "-n", "ops", stdin=piped).alarms == []
+
+    about = {"apiVersion": "v2", "name": "acme", "version": "2.0.0", "kubeVersion": ">=1.99.0-0"}
+    refused = helm4.judged(with_files(acme, {"Chart.yaml": [about]})).finding(severity="error")
+    assert "does not support this version of Kubernetes" in refused["message"]
+    assert "kubeVersion" in helm4.upgrade(acme, check=False).stderr
