@@ -89,6 +89,14 @@ def is_known_name(word: str) -> bool:
     return any(word in each.names for each in _known.get())
 
 
+def hidden_variables(text: str, redacted: str) -> tuple[str, ...]:
+    """The variables whose values a text has lost. Any value may be a secret, but no name is."""
+    variables = (pair for each in _known.get() for pair in each.variables)
+    return tuple(
+        {name: None for name, value in variables if value in text and value not in redacted}
+    )
+
+
 def without_values(text: str) -> str:
     """Without what the server has copied from the request: objects, diffs and rejected strings."""
     return _QUOTED_VALUE.sub(lambda found: found[0].replace(found[1], '""'), _without_dumps(text))

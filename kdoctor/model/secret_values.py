@@ -81,6 +81,12 @@ class SecretValues:
         maps = _maps(self._objects)
         return {str(each[key]) for each in maps for key in _NAME_KEYS if key in each}
 
+    @cached_property
+    def variables(self) -> list[tuple[str, str]]:
+        """The containers' environment variables that have a plain value."""
+        lists = (each["env"] for each in _maps(self._objects) if isinstance(each.get("env"), list))
+        return [pair for env in lists for each in _maps(env) for pair in _settings(each)]
+
     @property
     def spellings(self) -> Spellings:
         # Up to Python 3.11, `cached_property` would make all instances wait for one that reads.

@@ -22,10 +22,13 @@ _BAD_IF_FALSE = re.compile(
 )
 _UNDER_WAY = re.compile(r"(?i)delet|terminat|drain|progress|pending|wait|finaliz|reconciling|paus")
 _TROUBLE = re.compile(
-    r"(?i)fail|error|denied|forbidden|unauthori|refus|reject|time.?d?.?out|unable|cannot|could not"
-    r"|can't|couldn't|not.?found|does not exist|not empty|block|invalid|violat|protect|exceeded"
+    r"(?i)fail|error|denied|forbidden|unauthori|refus|reject|time.?d?.?out(?! of)|unable|cannot"
+    r"|could not|can't|couldn't|not.?found|does not exist|not empty|block|invalid|violat"
+    r"|protect|exceeded"
 )
 _ERROR_FIELD = re.compile(r"(?i)errors?(message|msg)?$|^failure(message|reason)$")
+# Python's client prints all the headers of an answer, and then its whole Status.
+_ANSWER = re.compile(r'(?s)\s*HTTP response headers: .{0,4000}?"message": ?("(?:[^"\\]|\\.)*").*')
 _PAUSE_FIELD = re.compile(r"(?i)(paused?|suspend(ed)?)(reconcil\w*)?")
 _ABOUT_OTHERS = ("history", "resources", "inventory", "atProvider", "operationState")
 _DEEPEST = 3
@@ -83,7 +86,8 @@ def _handlers_error(progress: Json) -> str:
     has_failed = (progress.get("retries") or progress.get("failure")) and not progress.get(
         "success"
     )
-    return _text([*errors, progress.get("message") if has_failed else None])
+    text = _text([*errors, progress.get("message") if has_failed else None])
+    return _ANSWER.sub(lambda found: ": " + found[1][1:-1].replace('\\"', '"'), text)
 
 
 def _remarks(node: Any, path: str, depth: int) -> Iterator[Remark]:

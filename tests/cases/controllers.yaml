@@ -132,3 +132,20 @@ a HelmRelease reports a failure:
       status: {conditions: [{type: Ready, status: "False", reason: InstallFailed, message: timed out}]}
   expect:
     - [warning, gitops-failing, HelmRelease shop/db]
+
+a ready operator keeps failing at an object whose Secret has gone:
+  cluster:
+    Operator ops/acme:
+    Pod ops/acme-1:
+      labels: {app: acme}
+      spec: {serviceAccountName: acme, nodeName: a}
+      status: {conditions: [{type: Ready, status: "True"}]}
+      logs:
+        main: |
+          2025-12-31T23:57:00Z ERROR [shop/a] secrets "login" not found
+          2025-12-31T23:58:00Z ERROR [shop/a] secrets "login" not found
+          2025-12-31T23:59:00Z ERROR [shop/a] secrets "login" not found
+    Widget shop/a:
+      status: {conditions: [{type: Ready, status: "False", message: cannot log in}]}
+  expect:
+    - [warning, controller-failing, Deployment ops/acme]

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 from kdoctor.checks.controllers import operators
+from kdoctor.checks.controllers.setbacks import setback_of
 from kdoctor.checks.controllers.suspects import lost_inputs, suspects
 from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
@@ -15,8 +17,9 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Severity, Untested
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import some
+from kdoctor.resources.pod_sets import pod_set_queries
 
 CODES = {
     "controller-api-missing": Code(
@@ -31,12 +34,18 @@ CODES = {
         "Read the logs of the crashed container. If they name one of those types, apply its CRD.",
     ),
     "controller-forbidden": Code(
-        "An operator's log says that the server denied it a request, and RBAC still denies it.",
+        "An operator's log says that the server denied it a request, and RBAC still denies it. "
+        "It is a warning if the operator is ready, and may well do without that right.",
         "Restore the role or the binding, or grant the rule that the finding gives.",
     ),
     "controller-crashing": Code(
         "A container of an operator crashes, or is ready only between one restart and the next.",
         "Fix what its last words say.",
+    ),
+    "controller-failing": Code(
+        "An operator is ready, but keeps failing at an object for want of a Secret, a ConfigMap, "
+        "a connection or a login, and that object still reports a failure.",
+        "Fix what its log says. The operator then tries again by itself.",
     ),
     "controller-not-ready": Code(
         "A pod of an operator cannot be created, scheduled or started, or does not become ready. "
@@ -49,51 +58,75 @@ _MOST_WORKLOADS = 60  # whose logs are read
 
 def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     examined = suspects(snapshot)
-    found: list[Finding | Untested] = all_of(
-        _examine(snapshot, each, with_logs=number < _MOST_WORKLOADS)
-        for number, each in enumerate(examined)
-    )
+    are_controllers = for_each(lambda each: _is_a_controller(snapshot, each), examined)
+    controllers = list(compress(examined, are_controllers))
+    own = (_examine(snapshot, each, n < _MOST_WORKLOADS) for n, each in enumerate(controllers))
+    others = (_of_another(snapshot, each) for each in examined if each not in controllers)
+    found: list[Finding | Untested] = all_of([*own, *others])
     failing = {each.object for each in found}
     for workload, cause in lost_inputs(snapshot):
         if workload.ref not in failing:
             doomed = replace(cause, says=f"runs, but cannot start again: {cause.says}")
             found.append(_finding("controller-not-ready", "warning", workload.ref, doomed))
-    rest = examined[_MOST_WORKLOADS:]
-    if beyond := [each.ref for each in rest if operators.is_operator(snapshot, each)]:
+    if beyond := [each.ref for each in controllers[_MOST_WORKLOADS:]]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
     return found
 
 
+def _is_a_controller(snapshot: Snapshot, workload: Workload) -> bool:
+    """The subject of `why` is examined as one."""
+    subject = snapshot.options.inquiry.subject
+    if operators.is_operator(snapshot, workload) or (subject and subject.key == workload.ref.key):
+        return True
+    return operators.handles_a_finalizer(snapshot, workload)
+
+
+def _of_another(snapshot: Snapshot, workload: Workload) -> Iterator[Finding]:
+    """Whatever crashes for want of a kind is a controller, though no role shows it."""
+    failure = failure_of(snapshot, workload.ref, False)
+    if failure and failure.lack and not failure.lack.is_a_right:
+        yield _of_failure(workload, failure)
+
+
 def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterator[Finding]:
     ref = workload.ref
-    subject = snapshot.options.inquiry.subject
-    is_operator = operators.is_operator(snapshot, workload) or (subject and subject.key == ref.key)
-    if not (is_operator or operators.handles_a_finalizer(snapshot, workload)):
-        # Whatever crashes for want of a kind is a controller, though no role shows it.
-        failure = failure_of(snapshot, ref, False)
-        if failure and failure.lack and not failure.lack.is_a_right:
-            yield _of_failure(ref, failure)
-    elif failure := failure_of(snapshot, ref, with_logs):
+    if failure := failure_of(snapshot, ref, with_logs):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
-        yield _suspected(ref, failure, watched) if watched else _of_failure(ref, failure)
+        yield _suspected(ref, failure, watched) if watched else _of_failure(workload, failure)
     elif (start := why_not_started(snapshot, ref)) and _is_overdue(snapshot, ref, start):
         cause = why_down(snapshot, ref) if with_logs else start
         says = cause.says.removeprefix(f"{ref} ")
-        severity: Severity = "warning" if workload.ready else "error"
+        severity: Severity = (
+            "warning" if workload.ready or _is_new(snapshot, ref, start) else "error"
+        )
         yield _finding("controller-not-ready", severity, ref, replace(cause, says=says))
+    elif with_logs and (setback := setback_of(snapshot, ref)):
+        yield _finding("controller-failing", "warning", ref, setback)
 
 
 def _is_overdue(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:
-    """A new pod takes a while to pass its probes, and a certificate's Secret to be issued."""
+    """A new pod takes a while to pass its probes."""
     pods = [pod for pod in live_pods(snapshot, ref) if not is_ready(pod)]
     ages = [snapshot.age(pod.metadata.creation_timestamp or snapshot.now) for pod in pods]
     return start.is_fault or any(age >= snapshot.options.stuck_after for age in ages)
 
 
-def _of_failure(ref: ObjectRef, failure: Failure) -> Finding:
+def _is_new(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:
+    """Just after an install, a Secret may still be on its way, as a certificate's often is."""
+    if not any(each.object.kind in ("Secret", "ConfigMap") for each in start.blocked_by):
+        return False
+    query = pod_set_queries(snapshot.options.namespace, operators.PURPOSE).get(ref.key[:2])
+    sets = snapshot.objects(query) if query else ()
+    births = (e.metadata.creation_timestamp for e in sets if e.ref(*ref.key[:2]).key == ref.key)
+    return any(each and snapshot.age(each) < snapshot.options.stuck_after for each in births)
+
+
+def _of_failure(workload: Workload, failure: Failure) -> Finding:
+    ref = workload.ref
     if lack := failure.lack:
         code = "controller-forbidden" if lack.is_a_right else "controller-api-missing"
-        return _finding(code, "error", ref, failure.cause, **lack.details)
+        works = workload.ready and failure.shows_as == "errors" and lack.may_do_without
+        return _finding(code, "warning" if works else "error", ref, failure.cause, **lack.details)
     severity: Severity = "warning" if failure.shows_as == "restarts" else "error"
     return _finding("controller-crashing", severity, ref, failure.cause)
 

@@ -1,8 +1,6 @@
-"""Which workloads are operators, and which of those show a sign that is worth a look at the log."""
+"""Which workloads are operators."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations_in
 from kdoctor.facts.controllers.verdict import verdict_on
@@ -14,11 +12,9 @@ from kdoctor.facts.workloads.bindings import bindings, role_of
 from kdoctor.facts.workloads.unserved import AGGREGATED_GROUPS, watched_by_role
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef, Resource
-from kdoctor.model.shapes import Metadata
+from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.crds import CRDS
-from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.rbac import PolicyRule, Role
 from kdoctor.resources.services import SERVICES
 
@@ -27,7 +23,6 @@ INPUTS = (
     *(replace(each, optional=PURPOSE) for each in (*REGISTRATION_INPUTS, SERVICES)),
     *grants.inputs(),
 )
-_NEWLY = timedelta(days=1)
 
 
 def is_operator(snapshot: Snapshot, workload: Workload) -> bool:
@@ -50,17 +45,10 @@ def _finalizing(snapshot: Snapshot) -> set[Key]:
     return {ref.key for verdict in verdicts for ref in verdict.workloads}
 
 
-def may_lack_something(snapshot: Snapshot, workload: Workload, started: datetime | None) -> bool:
-    """A controller that has lost a right or a CRD stays Ready, so other signs must do."""
-    rights = _rights(snapshot, workload)
-    return (
-        bool(watched_by_role(snapshot, workload.identity))
-        or _has_lost_its_role(snapshot, workload)
-        or bool(_unbound_roles_of(snapshot, workload))
-        or _cannot_watch_what_it_writes(snapshot, rights)
-        or workload.identity in _bound_to_nothing(snapshot)
-        or workload.ref.key in _upgraded(snapshot)
-        or any(_is_edited(snapshot, key, started) for each in rights for key in each.sources)
+def may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:
+    """By its roles alone. Where there are too many logs, these are read first."""
+    return bool(
+        watched_by_role(snapshot, workload.identity) or _unbound_roles_of(snapshot, workload)
     )
 
 
@@ -157,57 +145,3 @@ def _words_of_unattended_types(snapshot: Snapshot) -> frozenset[str]:
         each for each in known if each.custom and each.group not in _attended_groups(snapshot)
     )
     return frozenset(word for e in custom for word in (*product_of(e.group), whole(e.kind)))
-
-
-def _cannot_watch_what_it_writes(snapshot: Snapshot, rights: list[grants.Grant]) -> bool:
-    def may(verb: str, resource: Resource) -> bool:
-        return any(e.allows(resource, "") for e in rights if {"*", verb}.intersection(e.rule.verbs))
-
-    written = dict.fromkeys(_written_types(snapshot, rights))
-    return not all(may(verb, resource) for resource in written for verb in ("list", "watch"))
-
-
-def _written_types(snapshot: Snapshot, rights: list[grants.Grant]) -> Iterator[Resource]:
-    for rule in (each.rule for each in rights if each.writes):
-        plurals = (name.partition("/")[0] for name in rule.resources)
-        names = (f"{plural}.{group}" for plural in plurals for group in _custom_groups(rule))
-        yield from filter(None, map(snapshot.discovery.named, names))
-
-
-@derived
-def _bound_to_nothing(snapshot: Snapshot) -> set[str]:
-    """The service accounts that have a binding whose role is gone."""
-    return {account for account, _ in grants.lost_roles(snapshot)}
-
-
-def _is_edited(snapshot: Snapshot, key: Key, since: datetime | None) -> bool:
-    edited = _edits(snapshot).get(key)
-    return bool(edited and since and edited >= since)
-
-
-@derived
-def _edits(snapshot: Snapshot) -> dict[Key, datetime]:
-    """When each role was last changed after it was made."""
-    return {
-        ref.key: max(times)
-        for ref, role in grants.roles(snapshot)
-        if (times := list(_write_times(role.metadata)))
-    }
-
-
-@derived
-def _upgraded(snapshot: Snapshot) -> set[Key]:
-    """A new version may need more than its chart grants."""
-    return {
-        each.ref(*kind).key
-        for kind, query in pod_set_queries(snapshot.options.namespace, PURPOSE).items()
-        for each in snapshot.objects(query)
-        if any(snapshot.age(time) < _NEWLY for time in _write_times(each.metadata))
-    }
-
-
-def _write_times(meta: Metadata) -> Iterator[datetime]:
-    """But for the one that made the object, and those of its status."""
-    for number, each in enumerate(e for e in meta.managed_fields if not e.subresource):
-        if each.time and (number or each.time != meta.creation_timestamp):
-            yield each.time

@@ -1,4 +1,4 @@
-"""The workloads that are worth a closer look. Whole pods are costly, so a sign must come first."""
+"""The workloads that are worth a closer look: all operators, and whatever else crashes."""
 
 from collections import Counter
 from dataclasses import replace
@@ -32,8 +32,10 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
     pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
     crashing = for_each(lambda pod: _workload(snapshot, pod), filter(_crashes, pods))
-    quiet = [each for each in known if _may_lack_something(snapshot, each)]
-    return list(dict.fromkeys([*_subject(snapshot), *troubled, *quiet, *crashing]))
+    # One that has lost a right or a CRD stays Ready, and only its log tells.
+    quiet = [each for each in known if _lean_pods(snapshot, each)]
+    quiet.sort(key=lambda each: not operators.may_lack_something(snapshot, each))
+    return list(dict.fromkeys([*_subject(snapshot), *troubled, *crashing, *quiet]))
 
 
 @derived
@@ -106,12 +108,6 @@ def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
             return False
     is_unready = not all(map(is_ready, live_pods(snapshot, workload.ref)))
     return is_unready or any(crashes_of(snapshot, workload.ref))
-
-
-def _may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:
-    pods = _lean_pods(snapshot, workload)
-    starts = [pod.metadata.creation_timestamp or snapshot.now for pod in pods]
-    return bool(starts) and operators.may_lack_something(snapshot, workload, min(starts))
 
 
 def lost_inputs(snapshot: Snapshot) -> list[tuple[Workload, Cause]]:

@@ -11,7 +11,7 @@ from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice
 from kdoctor.model.logs.claims import Claim, Denied, Unserved
 from kdoctor.model.logs.excerpt import MOST_LINES, LogLine
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 
 # Controllers retry at least every 17 minutes, so an older error has been overcome.
@@ -47,8 +47,18 @@ def lack_in(snapshot: Snapshot, ref: ObjectRef, lines: Sequence[Said]) -> Lack |
     if lack is None:
         return None
     telling = ((log, line) for log, line in lines if lack.claims[0] in claims(line))
+    harms = (_hurts(line, e) for _, line in lines for e in claims(line) if e in lack.claims)
+    lack = lack._replace(may_do_without=not any(harms))
     quotes = [log.quoting(line) for log, line in telling if line.text][:1]
     return lack._replace(cause=replace(lack.cause, evidence=(*quotes, *lack.cause.evidence)))
+
+
+def _hurts(line: LogLine, claim: Claim) -> bool:
+    """As opposed to a look at a built-in type, which many programs try and can do without."""
+    if not isinstance(claim, Denied) or line.is_fatal or line.is_of_a_watch or not line.text:
+        return True
+    is_a_look = claim.verb in ("get", "list") and claim.group in BUILT_IN_GROUPS
+    return not is_a_look or claim.resource in ("leases", "secrets")
 
 
 def _keeps_it_from_working(claim: Claim, account: str) -> bool:
@@ -65,10 +75,18 @@ def standing_lack(snapshot: Snapshot, ref: ObjectRef) -> Lack | None:
     lines = [(log, line) for log in running for line in (*log.claiming, *log.errors)]
     account = account_of(snapshot, ref)
     lines = [each for each in lines if not _is_of_a_foreign_type(snapshot, account, each[1])]
-    if not unserved.has_nothing_to_control(snapshot, account):
-        since = snapshot.now - _RECENT
-        lines = [(log, e) for log, e in lines if e.persists and not e.is_from_before(since)]
-    return lack_in(snapshot, ref, [each for each in lines if not each[1].does_without])
+    return lack_in(snapshot, ref, [each for each in lines if _stands(snapshot, account, each[1])])
+
+
+def _stands(snapshot: Snapshot, account: str, line: LogLine) -> bool:
+    """Some controllers tell of a missing CRD only at their start, or try an object only once."""
+    if line.does_without:
+        return False
+    claims = line.claims or unserved.named_by_role(snapshot, account, line.text)
+    if any(isinstance(e, Unserved) and unserved.is_essential(snapshot, account, e) for e in claims):
+        return True
+    is_about_an_object = not line.text
+    return (line.persists or is_about_an_object) and not line.is_from_before(snapshot.now - _RECENT)
 
 
 def _is_of_a_foreign_type(snapshot: Snapshot, account: str, line: LogLine) -> bool:

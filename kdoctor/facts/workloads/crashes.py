@@ -12,7 +12,7 @@ from kdoctor.model.logs.records import records_of
 from kdoctor.model.queries import Log
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count, quoted
+from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.pod_health import ContainerStatus, Detail, PodHealth
 
 _REPEATED = 3
@@ -65,7 +65,11 @@ class LastWords(NamedTuple):
 
     @property
     def quote(self) -> str:
-        return quoted(self.lines[0].text) if self.lines else ""
+        if not self.lines:
+            return ""
+        last = self.lines[0]
+        hidden = f", which quotes the value of its variable {some(last.variables)}"
+        return quoted(last.text) + (hidden if last.variables else "")
 
 
 def crashes_of(snapshot: Snapshot, ref: ObjectRef) -> Iterator[Crash]:

@@ -24,6 +24,7 @@ from kdoctor.resources.rbac import PolicyRule, Role
 
 # An informer needs all three, and its log tells of one at a time.
 _READING = ("get", "list", "watch")
+_ELECTING = ("get", "create", "update")  # so does a leader election
 _WRITING = ("create", "update", "patch", "delete", "deletecollection")
 _MOST_RULES = 4
 
@@ -93,8 +94,12 @@ def _are_modest(snapshot: Snapshot, denied: Sequence[Denied]) -> bool:
         return False
     writing = (each for each in grants.own_rights(snapshot, first.account) if each.writes)
     own_groups = {group for each in writing for group in each.rule.api_groups} - BUILT_IN_GROUPS
-    is_its_lease = plural == "leases" and first.account.startswith(f"{first.namespace}/")
-    return verbs <= {*_READING, *(_WRITING if first.group in own_groups or is_its_lease else ())}
+    may_write = first.group in own_groups or _is_its_lease(first)
+    return verbs <= {*_READING, *(_WRITING if may_write else ())}
+
+
+def _is_its_lease(claim: Denied) -> bool:
+    return claim.resource == "leases" and claim.account.startswith(f"{claim.namespace}/")
 
 
 def _look_first(claim: Denied) -> Advice:
@@ -106,6 +111,8 @@ def _look_first(claim: Denied) -> Advice:
 
 def _verbs(denied: Sequence[Denied]) -> list[str]:
     verbs = [each.verb for each in denied]
+    if _is_its_lease(denied[0]):
+        verbs = [*_ELECTING, *verbs]
     informs = "list" in verbs or "watch" in verbs
     return list(dict.fromkeys([*(_READING if informs else ()), *verbs]))
 

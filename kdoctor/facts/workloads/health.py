@@ -1,5 +1,6 @@
 """Why a workload does not work, and the first thing to do about it."""
 
+import re
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from kdoctor.facts.workloads.crashes import (
 )
 from kdoctor.facts.workloads.lacks import Lack
 from kdoctor.facts.workloads.logs import live_pods, said
+from kdoctor.facts.workloads.missing_inputs import absence, is_absent
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, pod_sets
 from kdoctor.model.cause import Cause, combined, logs_command
@@ -21,6 +23,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 
 CRASHES = "crashes"  # the `part` of a finding about a workload that does not work
+_NOT_LOGGED_IN = re.compile(r"Unauthorized|provide credentials")
 
 
 class Failure(NamedTuple):
@@ -53,6 +56,11 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
     if lack := words.lack:
         says = f"{verb}, since it {lack.cause.says}"
         return replace(lack.cause, says=says, evidence=(str(crash), *lack.cause.evidence))
+    account = ObjectRef("", "ServiceAccount", ref.namespace, crash.pod.account)
+    if _NOT_LOGGED_IN.search(words.quote) and is_absent(snapshot, account):
+        gone = absence(snapshot, account, str(crash), f"it logged {words.quote}")
+        cure = Advice(f"Apply {account} again, and then replace the pod, whose token stays void")
+        return replace(gone, says=f"{verb}, since its {gone.says}", advice=(cure,))
     advice = Advice(f"Fix the crash of {ref}", crash.log.command(snapshot.options))
     says = f"{verb} with {words.quote or crash.ending}"
     if crash.is_out_of_memory:

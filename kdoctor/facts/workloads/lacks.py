@@ -14,6 +14,7 @@ class Lack(NamedTuple):
     cause: Cause  # it says "may not list secrets", or "needs the CRD widgets.acme.io, ..."
     claims: tuple[Claim, ...]
     details: dict[str, Any]
+    may_do_without: bool = False  # nothing shows that it hurts
 
     @property
     def is_a_right(self) -> bool:

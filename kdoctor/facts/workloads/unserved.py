@@ -52,17 +52,15 @@ def _unserved(snapshot: Snapshot, grant: grants.Grant) -> Iterator[str]:
             yield from (f"{plural}.{group}" for group in groups[:1])
 
 
-def has_nothing_to_control(snapshot: Snapshot, account: str) -> bool:
-    """Whether its role lets it update custom types, and the server has none of them."""
-    own = grants.own_rights(snapshot, account)
-    written = {
-        f"{plural}.{group}"
-        for rule in (each.rule for each in own if each.writes)
-        for group in set(rule.api_groups) - BUILT_IN_GROUPS
-        for plural in rule.resources
-        if "/" not in plural
-    }
-    return bool(written) and written <= set(watched_by_role(snapshot, account))
+def is_essential(snapshot: Snapshot, account: str, claim: Unserved) -> bool:
+    """Whether it is of the only API group in which its role lets it update anything that exists.
+
+    A type of another group may belong to an integration that it can do without.
+    """
+    rules = (each.rule for each in grants.own_rights(snapshot, account) if each.writes)
+    whole = (rule for rule in rules if any("/" not in each for each in rule.resources))
+    written = {group for rule in whole for group in rule.api_groups} - BUILT_IN_GROUPS
+    return claim.group in written and written & snapshot.discovery.groups <= {claim.group}
 
 
 def named_by_role(snapshot: Snapshot, account: str, text: str) -> list[Unserved]:

@@ -1,23 +1,25 @@
 """Choose the lines of a log that are kept. Claims are read before redaction can garble them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from msgspec import Struct
 
 from kdoctor.model.grouping import grouped
 from kdoctor.model.logs.claims import Claim, claims_in
 from kdoctor.model.logs.records import Record
-from kdoctor.model.logs.subjects import is_about_any_object, is_of_a_reconciliation
-from kdoctor.model.redaction import redact
+from kdoctor.model.logs.subjects import is_about_any_object, is_of_a_reconciliation, object_of
+from kdoctor.model.redaction import hidden_variables, redact
 
 MOST_LINES = 3
 _MOST_CLAIMS = 20
 _MOST_ERRORS = 300
 _LONGEST = 1000
 _LAST_FEW = 5
+_MOST_SETBACKS = 5
+_KEEPS_FAILING = 3  # times
 # What a program says when it has waited in vain, or on its way out. The cause stands above it.
 _IN_VAIN = re.compile(
     r"(?i)caches? to (?:sync|be synced)|failed waiting for|leader ?election lost|context cancel"
@@ -26,11 +28,17 @@ _IN_VAIN = re.compile(
 _LEAVING = re.compile(
     r"(?i)[^:]{0,60}(?:exit|shut|stop|terminat|clos(?:ed|ing)|finished|wait completed)[^:]{0,80}"
 )
-_WATCHES = re.compile(r"(?i)failed to (?:list|watch)|before calling Start|get informer")
+_WATCHES = re.compile(r"(?i)failed to (?:list|watch)|before calling Start|get informer|be served")
 _RETRIES = re.compile(rf"{_WATCHES.pattern}|retry|try again|requeu|Reconciler error")
 # Clients print the server's message, and then all of its Status once more.
 _STATUS_DUMP = re.compile(r"(?s)(?: Received status: |, \{'kind': 'Status').*")
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
+# As opposed to a mistake in the object itself.
+_OF_SURROUNDINGS = re.compile(
+    r"(?i)\b(?:secret|configmap)s? \S{1,260} not found|connection refused|no such host|i/o timeout"
+    r"|no route to host|network is unreachable|name or service not known|x509: |unauthori[sz]ed"
+    r"|certificate verify failed|service unavailable|bad gateway|connect(?:ion)? timed out"
+)
 
 
 class LogLine(Struct, frozen=True, omit_defaults=True):
@@ -44,9 +52,18 @@ class LogLine(Struct, frozen=True, omit_defaults=True):
     persists: bool = False  # the program keeps trying
     does_without: bool = False  # it says that it goes on
     is_of_a_watch: bool = False
+    variables: tuple[str, ...] = ()  # of the container, whose values were redacted from the text
 
     def is_from_before(self, moment: datetime | None) -> bool:
         return bool(self.last_at and moment and self.last_at < moment)
+
+
+class Setback(Struct, frozen=True):
+    """An object at which a program keeps failing, since something around that object fails."""
+
+    namespace: str | None
+    name: str
+    since: datetime
 
 
 class Excerpt(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +71,7 @@ class Excerpt(Struct, frozen=True, omit_defaults=True):
 
     errors: tuple[LogLine, ...] = ()
     claiming: tuple[LogLine, ...] = ()
+    setbacks: tuple[Setback, ...] = ()
 
 
 def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = False) -> Excerpt:
@@ -67,7 +85,16 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
     last = _last_words(records) if has_ended else None
     general = [each for each in errors if each is not last and not is_about_any_object(each)]
     chosen = _folded([*general, last] if last else general)[:MOST_LINES]
-    return Excerpt(tuple(_line(each, each[-1] is last) for each in chosen), _claiming(errors))
+    lines = tuple(_line(each, each[-1] is last) for each in chosen)
+    return Excerpt(lines, _claiming(errors), tuple(islice(_setbacks(errors), _MOST_SETBACKS)))
+
+
+def _setbacks(errors: Sequence[Record]) -> Iterator[Setback]:
+    outward = (each for each in reversed(errors) if _OF_SURROUNDINGS.search(each.words))
+    for subject, alike in grouped(outward, object_of).items():
+        if subject and len(alike) >= _KEEPS_FAILING and (since := alike[-1].time):
+            namespace, name = subject
+            yield Setback(namespace and redact(namespace), redact(name), since)
 
 
 def _last_words(records: Sequence[Record]) -> Record | None:
@@ -112,8 +139,9 @@ def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True
     latest = alike[-1]
     keeps_trying = len(alike) > 1 or bool(_RETRIES.search(latest.words))
     does_without = bool(_DOES_WITHOUT.search(latest.words))
+    text = _text(latest) if with_text else ""
     return LogLine(
-        text=_text(latest) if with_text else "",
+        text=text,
         count=len(alike),
         last_at=latest.time,
         claims=_claims_of(latest),
@@ -121,6 +149,7 @@ def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True
         persists=keeps_trying and not does_without,
         does_without=does_without,
         is_of_a_watch=bool(_WATCHES.search(latest.words)),
+        variables=hidden_variables(latest.words, text) if is_last else (),
     )
 
 

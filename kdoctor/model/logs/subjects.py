@@ -53,6 +53,16 @@ def is_of_a_reconciliation(record: Record) -> bool:
     return any(map(_NAME_KEY.fullmatch, keys)) or bool(_AT_WORK_ON.search(record.whole))
 
 
+def object_of(record: Record) -> tuple[str | None, str] | None:
+    """The namespace and the name of the object that it was at work on."""
+    if re.fullmatch(_NAME, name := record.fields.get("name", "")):
+        namespace = record.fields.get("namespace", "")
+        return namespace if re.fullmatch(_NAME, namespace) else None, name
+    at_work = _AT_WORK_ON.search(record.whole)
+    path = at_work and re.search(_PATH, at_work[0])
+    return (path[0].partition("/")[0], path[0].partition("/")[2]) if path else None
+
+
 def is_about_any_object(record: Record) -> bool:
     return is_of_a_reconciliation(record) or bool(_QUOTED_PATH.search(record.whole))
 

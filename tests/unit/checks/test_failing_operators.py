@@ -1,8 +1,11 @@
+import json
 from functools import partial
 
 import pytest
 
+from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.secret_values import SecretValues
 from tests.lab import objects, operator_pods
 from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report
 from tests.lab.operator_pods import WATCHING, WIDGETS, denial, failed_watch, operator_objects
@@ -92,7 +95,7 @@ def test_the_headline_is_the_cause(logs, statuses, code, says):
     [
         ({"main": failed_watch(denial("list", "widgets", "acme.io"))}, []),
         ({"main": failed_watch(NO_GADGETS.replace("Gadget", "Widget"))}, []),
-        ({"main": f"ERROR {NO_GADGETS}\nINFO started"}, []),
+        ({"main": f"ERROR {NO_GADGETS.replace('acme', 'theirs')}\nINFO started"}, []),
         ({"main": f"WARN skipping the controller: {NO_GADGETS}\n" * 3}, []),
         ({"main": f"{ago(hours=2)} {NO_SECRETS}"}, []),
         ({"main": failed_watch(denial("create", "events"))}, []),
@@ -266,7 +269,136 @@ def test_restarts_for_what_a_sibling_lacked_are_over_once_that_is_there():
 
 def test_why_quotes_the_log_about_an_object_that_has_no_status():
     log = "ERROR [shop/other] cannot create its bucket: the quota is used up"
-    cluster = FakeCluster(*(there := scene({"main": log}, rules=[WIDGETS])))
-    subject = ObjectRef("acme.io", "Widget", "shop", "other", there[-1]["metadata"]["uid"])
-    [finding] = report(cluster, "controllers", subject=subject).findings
-    assert "the quota is used up" in finding.message
+    assert "the quota is used up" in why(*scene({"main": log}, rules=[WIDGETS])).message
+
+
+def why(*manifests):
+    """About the last of them, which is a Widget."""
+    meta = manifests[-1]["metadata"]
+    cluster = FakeCluster(*manifests)
+    subject = ObjectRef("acme.io", "Widget", meta["namespace"], meta["name"], meta["uid"])
+    findings = report(cluster, "controllers", subject=subject).findings
+    return next(each for each in findings if each.code == "not-ready")
+
+
+def test_a_right_that_has_been_lacking_since_the_install_needs_no_other_sign():
+    [finding] = found({"main": NO_SECRETS}, rules=[WIDGETS])
+    assert "may not list secrets" in finding.message
+
+
+def test_one_denial_counts_if_it_is_about_an_object():
+    refusal = denial("create", "deployments", "apps", "shop")
+    [finding] = found({"main": f"ERROR error syncing 'shop/other': {refusal}"})
+    assert "may not create deployments.apps in shop" in finding.message
+    assert found({"main": f"ERROR {refusal}\nINFO started"}) == ()
+
+
+def test_one_warning_is_enough_for_a_type_of_its_only_group():
+    log = f"{ago(days=3)} WARNING Unresolved resources: Selector(group='acme.io', name='gadgets')"
+    [finding] = found({"main": log})
+    assert finding.details["crds"] == ["gadgets.acme.io"]
+    routes = objects.rule(["theirs.io"], ["routes"], WATCHING)
+    log = log.replace("acme", "theirs").replace("gadgets", "routes")
+    assert found({"main": log}, rules=[WIDGETS, routes]) == ()
+
+
+def test_the_rule_for_a_lease_is_all_that_an_election_needs():
+    log = f"ERROR {denial('get', 'leases', 'coordination.k8s.io', 'ops')}\n" * 2
+    [finding] = found({"main": log})
+    assert "--verb=get,create,update " in finding.fix.command
+    [finding] = found({"main": log.replace('namespace "ops"', 'namespace "kube-system"')})
+    assert "--verb=get " in finding.fix.command
+
+
+def unready(message, status="False", kind="Ready"):
+    condition = {"type": kind, "status": status, "message": message}
+    return objects.widget("shop/a", status={"conditions": [condition]})
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "first", "is_reported"),
+    [
+        ('secrets "login" not found', "False", 60, True),
+        ("dial tcp 10.0.0.1:443: connect: connection refused", "False", 60, True),
+        ('secrets "login" not found', "True", 60, False),
+        ('secrets "login" not found', "False", 5, False),
+        ("size must be positive", "False", 60, False),
+    ],
+    ids=["a Secret", "a backend", "just cured", "just installed", "the object's own mistake"],
+)
+@pytest.mark.parametrize(
+    "line",
+    ["ERROR [shop/a] {}", "level=error name=a namespace=shop msg={!j}"],
+    ids=["path", "keys"],
+)
+def test_an_object_that_it_keeps_failing_at(line, error, status, first, is_reported):
+    line = line.replace("{!j}", json.dumps(error)).replace("{}", error)
+    log = "".join(f"{ago(seconds=each)} {line}\n" for each in (first, 3, 1))
+    messages = [each.message for each in found({"main": log}, more=[unready(error, status)])]
+    assert len(messages) == is_reported
+    assert all("keeps failing at Widget shop/a" in each and error in each for each in messages)
+
+
+def test_a_crash_names_the_variable_whose_value_is_hidden():
+    env = [{"name": "TIMEOUT", "value": "30 seconds"}, {"name": "REGION", "value": "north-1"}]
+    with hiding(SecretValues([{"containers": [{"env": env}]}])):
+        [finding] = found({"main previous": "FATAL bad int: 30 seconds"}, container(crashing=True))
+    assert finding.message.endswith(
+        '"bad int: <redacted>", which quotes the value of its variable TIMEOUT.'
+    )
+
+
+@pytest.mark.parametrize("about", ["", "[shop/other] "])
+def test_why_finds_the_operator_that_has_lost_its_binding(about):
+    log = f"ERROR {about}will retry: {denial('list', 'widgets', 'acme.io')}"
+    role, _, *rest = scene({"main": log}, rules=[WIDGETS])
+    assert "is not bound to ClusterRole acme-operator" in why(role, *rest).message
+
+
+def test_a_time_limit_in_a_note_of_progress_is_no_failure():
+    widget = unready("Fetching with a timeout of 30s", "True", "Reconciling")
+    widget["status"]["conditions"].append({"type": "Ready", "status": "Unknown"})
+    finding = why(*scene({"main": "ERROR [shop/a] connection refused"}, more=[widget]))
+    assert "connection refused" in finding.message
+
+
+def test_the_headers_of_an_answer_are_not_quoted():
+    status = json.dumps({"kind": "Status", "message": 'secrets "db" not found', "code": 404})
+    error = f"(404)\nHTTP response headers: {{'Audit-Id': '1'}}\nHTTP response body: {status}\n"
+    notes = {"x.org/create": json.dumps({"retries": 3, "message": error})}
+    finding = why(*scene({}, more=[objects.widget("shop/a", metadata={"annotations": notes})]))
+    assert finding.message.endswith('says "(404): secrets "db" not found".')
+
+
+@pytest.mark.parametrize("account", ["acme-operator", "another"])
+def test_a_token_that_is_refused_leads_to_the_account_that_has_gone(account):
+    there = objects.manifest("v1", "ServiceAccount", f"ops/{account}")
+    logs = {"main previous": "FATAL failed to get server groups: Unauthorized"}
+    [finding] = found(logs, container(crashing=True), more=[there])
+    is_blamed = "ServiceAccount ops/acme-operator does not exist" in finding.message
+    assert is_blamed == (account == "another")
+
+
+@pytest.mark.parametrize(
+    ("line", "severity"),
+    [
+        (f"ERROR listing: {denial('list', 'namespaces')}\n", "warning"),
+        (failed_watch(denial("list", "namespaces")), "error"),
+        (f"ERROR [shop/other] {denial('get', 'namespaces')}\n", "error"),
+        (f"ERROR {denial('create', 'services')}\n", "error"),
+    ],
+    ids=["a look", "a watch", "for an object", "a write"],
+)
+def test_a_denial_is_an_error_where_it_hurts(line, severity):
+    assert [each.severity for each in found({"main": line * 2})] == [severity]
+
+
+@pytest.mark.parametrize(("minutes", "severity"), [(1, "warning"), (60, "error")])
+def test_the_secret_of_a_new_operator_may_be_on_its_way(minutes, severity):
+    waiting = {"ready": False, "state": {"waiting": {"reason": "CreateContainerConfigError"}}}
+    _, _, deployment, pod, *_ = there = scene({}, container() | waiting)
+    deployment["metadata"]["creationTimestamp"] = ago(minutes=minutes)
+    pod["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "tls"}}]
+    [finding] = report(FakeCluster(*there, objects.secret("ops/other")), "controllers").findings
+    assert "Secret ops/tls does not exist" in finding.message
+    assert finding.severity == severity

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.subject import relatives
 from kdoctor.checks.controllers.subject.status import NOT_READY, State
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
@@ -25,6 +26,7 @@ from kdoctor.resources.readiness import PURPOSE, Readiness, readiness
 from kdoctor.resources.reported import Remark
 
 _MOST_REMARKS = 2
+_MOST_SUSPECTS = 3
 _TELLS_OF_SUCCESS = re.compile(r"(?i)\bsucceeded\.?$")
 _OF_READINESS = re.compile(r"(?i)\.status\.(conditions|phase|state|ready|health|status)")
 
@@ -60,6 +62,8 @@ def unstated(snapshot: Snapshot, entry: Entry, obj: Readiness, follow: Follow) -
         return State("reports a failure")
     if not obj.stated.has_status and _complaint(snapshot, entry):
         return State("fails")
+    if not obj.stated.has_status and _failing_operator(snapshot, entry):
+        return State("may not be reconciled")
     part = follow(relatives.parts_of(snapshot, ref))
     return State(NOT_READY) if part and not part.is_idle else None
 
@@ -69,8 +73,16 @@ def _is_own_failure(remark: Remark) -> bool:
 
 
 def _complaint(snapshot: Snapshot, entry: Entry) -> Cause | None:
+    return complaint_about(snapshot, _controllers(snapshot, entry), entry.ref, None)
+
+
+def _controllers(snapshot: Snapshot, entry: Entry) -> list[ObjectRef]:
+    """One that has lost its binding cannot be told by its rights, but by the role that is left."""
     verdict = operator_of(snapshot, entry)
-    return complaint_about(snapshot, verdict.workloads or verdict.suspects, entry.ref, None)
+    if verdict.workloads:
+        return list(verdict.workloads)
+    others = operators.by_group(snapshot).get(entry.resource.group, ())
+    return list(dict.fromkeys((*verdict.suspects, *others)))
 
 
 def _awaits_status(snapshot: Snapshot, entry: Entry) -> bool:
@@ -137,16 +149,18 @@ def custom_trouble(
     if verdict.state == "down" and (operator := follow(verdict.workloads[:1])):
         named = replace(operator.cause, says=f"its operator {operator.cause.says}")
         return because(replace(operator, cause=named))
+    complaint = _complaint(snapshot, entry)
+    if complaint and not own.is_fault:
+        return leading(complaint)
+    if not own.is_fault and (operator := _failing_operator(snapshot, entry)):
+        return because(operator)
     if verdict.state == "gone" and not own.is_fault:
         cure = Advice(f"Install the operator for {entry.resource.name}")
         return leading(
             Cause("it has no operator", (cure,), is_fault=True, evidence=verdict.evidence)
         )
-    complaint = _complaint(snapshot, entry)
-    if complaint and not own.is_fault:
-        return leading(complaint)
-    if not own.is_fault and (operator := _failing_operator(snapshot, verdict)):
-        return because(operator)
+    if complaint:
+        own = replace(own, advice=complaint.advice)
     return Trouble(ref, state.words, _with_operator(snapshot, combined(own, complaint), verdict))
 
 
@@ -154,11 +168,19 @@ def _unpause(advice: Advice) -> Advice:
     return Advice("Find out why it was paused, and unpause it if that is safe", advice.command)
 
 
-def _failing_operator(snapshot: Snapshot, verdict: Verdict) -> Trouble | None:
+def _failing_operator(snapshot: Snapshot, entry: Entry) -> Trouble | None:
     """One that is Ready, but restarts or lacks a right. A suspect may have lost its binding."""
-    for each in verdict.workloads[:1] or verdict.suspects[:1]:
+    is_known = bool(operator_of(snapshot, entry).workloads)
+    for each in _controllers(snapshot, entry)[: 1 if is_known else _MOST_SUSPECTS]:
         failure = failure_of(snapshot, each, True)
-        if failure and (verdict.workloads or failure.lack):
+        if (
+            failure
+            and failure.shows_as == "errors"
+            and failure.lack
+            and failure.lack.may_do_without
+        ):
+            continue
+        if failure and (is_known or failure.lack):
             says = f"its operator {each} {failure.cause.says}"
             return Trouble(each, "does not work", replace(failure.cause, says=says))
     return None

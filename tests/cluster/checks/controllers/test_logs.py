@@ -105,7 +105,7 @@ def test_a_crash_for_want_of_a_right_gives_the_rule(cluster, api, kubelet, kdoct
     assert not may(cluster, "delete", "ingresses")
 
 
-def test_only_a_suspect_is_read_and_a_crd_cures_it(api, kubelet, kdoctor):
+def test_only_operators_are_read_and_a_crd_cures_it(api, kubelet, kdoctor):
     install_crd(api)
     gadgets = objects.rule(["acme.io"], ["gadgets"], WATCHING)
     pod = run_operator(api, rules=[WIDGETS, gadgets])
@@ -115,7 +115,10 @@ def test_only_a_suspect_is_read_and_a_crd_cures_it(api, kubelet, kdoctor):
 
     [finding] = kdoctor.json("check", "controllers").alarms
     assert finding["details"]["crds"] == ["gadgets.acme.io"]
-    assert {each["pod"] for each in kubelet.requests} == {"ops/acme-operator-1"}
+    assert {each["pod"] for each in kubelet.requests} == {
+        "ops/acme-operator-1",
+        "ops/sound-operator-1",
+    }
 
     install_crd(api, "Gadget")
     assert not kdoctor.json("check", "controllers").alarms
