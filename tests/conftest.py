@@ -18,7 +18,7 @@ from tests.lab.fault_proxy import FaultProxy
 from tests.lab.kubelet import Kubelet
 from tests.lab.reset import Baseline, reset
 from tests.lab.scenes import CLEANUP, may
-from tests.lab.scheduling import run_as_batch
+from tests.lab.scheduling import lengthy_first, run_as_batch
 from tests.lab.waiting import until
 from tests.lab.workloads import Workloads
 
@@ -35,10 +35,13 @@ def pytest_configure():
     run_as_batch()
 
 
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "control_plane" in item.fixturenames:
             item.add_marker("cluster")
+    yield  # to -k and -m
+    items[:] = lengthy_first(items, getattr(config, "workerinput", {}).get("workercount", 1))
 
 
 @pytest.fixture(autouse=True)

@@ -44,6 +44,7 @@ def git_url():
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.lengthy
 @pytest.mark.packaging
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_installed_outside_the_checkout(cluster, api, kdoctor, package):

@@ -18,6 +18,7 @@ def test_the_records_are_of_todays_scenes(tool):
     assert not (new or recorded), "run `make conformance`"
 
 
+@pytest.mark.lengthy
 @pytest.mark.cluster
 @each_tool
 def test_kdoctor_says_what_the_controller_did(tool, tmp_path, kdoctor_for, agrees):

@@ -53,6 +53,7 @@ def processes_in(folder):
     return found
 
 
+@pytest.mark.lengthy
 @pytest.mark.cluster
 def test_a_crd_that_1_17_accepts_and_1_18_refuses(offline):
     item = {"type": "object", "properties": {"protocol": {"type": "string"}}}
@@ -81,6 +82,7 @@ def test_a_crd_that_1_17_accepts_and_1_18_refuses(offline):
         )
 
 
+@pytest.mark.lengthy
 @pytest.mark.cluster
 def test_from_1_25_to_1_29(offline):
     alpha = (
