@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import structs
@@ -28,10 +29,12 @@ from kdoctor.files.chart_hooks import with_hook_crds
 from kdoctor.files.no_cluster import NoCluster
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.options import Change
 from kdoctor.model.preflight import Access
-from kdoctor.model.report import Gate
+from kdoctor.model.report import Gate, Report
 from kdoctor.model.shell import Flags
 from kdoctor.model.source import Source
+from kdoctor.tools.proposal import Proposal
 
 # Whatever follows the program's name is the program's.
 SETTINGS = {"allow_interspersed_args": False}
@@ -40,7 +43,9 @@ SETTINGS = {"allow_interspersed_args": False}
 def preflight(
     reporting: Reporting,
     connection: Connection,
-    words: Annotated[list[str] | None, Argument(metavar="helm|kubectl ...", hidden=True)] = None,
+    words: Annotated[
+        list[str] | None, Argument(metavar="helm|kubectl|gitops ...", hidden=True)
+    ] = None,
     namespace: Annotated[
         str | None,
         Option("--namespace", "-n", metavar="NAME", help="As if the command had it."),
@@ -74,6 +79,7 @@ def preflight(
     """Say what a helm or kubectl command would break. The command is never run.
 
     Put it before helm install, upgrade or uninstall, or before kubectl apply or delete.
+    `gitops [PATH] [--base REF]` judges a Flux or Argo CD repository instead.
     kdoctor's own flags come first.
 
     \b
@@ -82,10 +88,15 @@ def preflight(
       kdoctor preflight helm uninstall keda -n keda
       kdoctor preflight -o github kubectl apply -k overlays/prod --server-side
       kdoctor preflight --offline helm install shop ./chart -f prod.yaml
+      kdoctor preflight gitops . --base origin/main
     """
     from kdoctor.commands.preflight import propose, read_command  # here, to keep the start quick
 
-    line, own = read_command(words or ())
+    is_gitops = (words or [])[:1] == ["gitops"]
+    line, own = (None, Access()) if is_gitops else read_command(words or ())
+    path, base = _repository((words or [])[1:] if is_gitops else [])
+    if is_gitops and (namespace or rendered):
+        raise KdoctorError(f"{'--rendered' if rendered else '-n'} cannot be used with `gitops`.")
     access = _together(own, connection, namespace)
     require_namespace_name(access.namespace or None)
     about_manifests = {
@@ -95,7 +106,7 @@ def preflight(
         "--rendered": rendered,
     }
     flag = next(filter(about_manifests.get, about_manifests), "")
-    if flag and line.subcommand in ("uninstall", "delete"):
+    if flag and line and line.subcommand in ("uninstall", "delete"):
         raise KdoctorError(f"{flag} cannot be used with `{line.program} {line.subcommand}`.")
     registry, scope = load_registry(), Scope(exclude=exclude, config_file=config_file)
     connection = connection.with_access(access)
@@ -106,30 +117,56 @@ def preflight(
     minor, seconds = target_minor(target_version), duration("--render-timeout", render_timeout)
     with_uid = bool(baseline) or reporting.with_uid
     live = None if offline else connection.open(with_uid=with_uid, access=access)
-    proposal = propose(
-        line,
-        access,
-        access.namespace or (live.client.login.namespace if live else "default"),
-        cluster=partial(live.open, options) if live else None,
-        target_minor=minor,
-        seconds=seconds.total_seconds() or None,
-    )
-    change = structs.replace(
-        proposal.change,
-        manifests=(*proposal.change.manifests, *with_hook_crds(rendered_manifests(rendered))),
-        rehearse=rehearse,
-        target_minor=minor,
-    )
-    flags = (*options.flags, *_other_target(access, live))
-    options = structs.replace(options, change=change, flags=flags)
-    # A check that the configuration skips for `check` must not turn this into an empty pass.
-    names = [n for n, c in registry.checks.items() if c.implied_by and c.implied_by(change, ())]
-    options = structs.replace(options, skip=tuple(n for n in options.skip if n not in names))
-    job = check.Job(registry, names, {}, gate, 0)
-    run = partial(check.check, _source(live, rehearse), options, job, tell)
-    report = without_values(run, proposal.values, options)
+    options = structs.replace(options, flags=(*options.flags, *_other_target(access, live)))
+    source, limit = _source(live, rehearse), seconds.total_seconds() or None
+
+    def judge(proposal: Proposal) -> Report:
+        more = with_hook_crds(rendered_manifests(rendered))
+        manifests = (*proposal.change.manifests, *more)
+        change = structs.replace(
+            proposal.change, manifests=manifests, rehearse=rehearse, target_minor=minor
+        )
+        # A check that the configuration skips for `check` must not turn this into an empty pass.
+        names = [n for n, c in registry.checks.items() if c.implied_by and c.implied_by(change, ())]
+        skip = tuple(each for each in options.skip if each not in names)
+        asked = structs.replace(options, change=change, skip=skip)
+        run = partial(check.check, source, asked, check.Job(registry, names, {}, gate, 0), tell)
+        return without_values(run, proposal.values, asked)
+
+    if line:
+        home = access.namespace or (live.client.login.namespace if live else "default")
+        cluster = partial(live.open, options) if live else None
+        report = judge(
+            propose(line, access, home, cluster=cluster, target_minor=minor, seconds=limit)
+        )
+    else:
+        from kdoctor.commands import gitops  # here, to keep the start quick
+
+        for_target = structs.replace(options, change=Change(target_minor=minor))
+        with gitops.surveyed(path, base, live, for_target, limit, progress) as surveys:
+            server = live.client.login.server if live else ""
+            report = gitops.report_on(surveys, base, server, bool(minor), judge)
     reporting.print(report, gate)
     raise Exit(gate.exit_code(report))
+
+
+def _repository(words: list[str]) -> tuple[Path, str | None]:
+    """What follows `gitops`."""
+    paths, base, rest = [], None, iter(words)
+    for word in rest:
+        flag, has_a_value, value = word.partition("=")
+        if flag == "--base":
+            if not (base := value if has_a_value else next(rest, "")):
+                raise KdoctorError("--base needs a branch or a commit, such as origin/main.")
+        elif word.startswith("-"):
+            raise KdoctorError(
+                f"`gitops` takes only [PATH] and --base REF. Put {flag} before the word gitops."
+            )
+        else:
+            paths.append(word)
+    if len(paths) > 1:
+        raise KdoctorError("`gitops` takes one path, that of the checkout.")
+    return Path(*paths), base
 
 
 def _source(live: LiveCluster | None, rehearse: bool) -> Source:

@@ -25,7 +25,7 @@ def read_command(words: Sequence[str]) -> tuple[CommandLine, Access]:
     if not (found := _PROGRAM.fullmatch(name)):
         other = f", not {name}" if re.fullmatch(r"[\w.-]+", name) else ""
         raise KdoctorError(
-            f"preflight takes a helm or a kubectl command{other}, as in "
+            f"preflight takes gitops, or a helm or a kubectl command{other}, as in "
             "`kdoctor preflight helm upgrade shop ./chart`."
         )
     tool = _TOOLS[found[1]]
@@ -50,7 +50,7 @@ def propose(
             cluster=cluster and cache(cluster),
             offline_minor=minor,
             is_minor_assumed=not (cluster or target_minor),
-            offline_apis=partial(_served_by, minor),
+            offline_apis=partial(served_by, minor),
             seconds=seconds,
             scratch=Path(scratch),
         )
@@ -58,7 +58,7 @@ def propose(
     return proposal
 
 
-def _served_by(minor: int, assumed: set[str]) -> set[str]:
+def served_by(minor: int, assumed: set[str]) -> set[str]:
     """Helm's own list has removed versions, and no kinds. Charts ask for the kinds that moved."""
     removals = removed_apis.table().removals
     gone = {each.api_version for each in removals if each.removed_in <= minor}

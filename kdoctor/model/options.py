@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from kdoctor.model.chart import HelmCommand, KubectlApply
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.preflight import Preflight
+from kdoctor.model.preflight import Deployment, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.rules import Baseline, Ignore, KnownFinalizer
 from kdoctor.model.shell import Flags, command_line
@@ -26,6 +26,8 @@ class Change(Struct, frozen=True, kw_only=True):
     applier: Tool | None = None
     command: HelmCommand | KubectlApply | None = None  # what `preflight` is put before
     preflight: Preflight | None = None  # and what else that command and its program have told
+    deployments: dict[str, Deployment] = {}  # by their manifests' `deployer`, and key in `replaced`
+    followed: frozenset[str] = frozenset()  # GROUP/KIND or GROUP/*: `gitops` sees to their changes
     rehearse: bool = False  # replay the change on a throwaway API server
     offline: bool = False  # there is no cluster
     target_minor: int | None = None

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from kdoctor.model.findings import Blocker, Unread, Untested
+from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key, Location, ObjectRef
 
 
@@ -29,6 +30,14 @@ class Deleting(Struct, frozen=True, kw_only=True):
     must_exist: bool = True  # the objects
     orphans: bool = False
     no_hooks: bool = False
+
+
+class Deployment(Struct, frozen=True):
+    """A Kustomization, a HelmRelease or an Application that `preflight gitops` has rendered."""
+
+    definition: Manifest
+    maker: str | None = None  # the one that defines it, as `Manifest.deployer` is written
+    is_removed: bool = False  # and takes its objects along; only where there is no cluster
 
 
 class Preflight(Struct, frozen=True, kw_only=True):

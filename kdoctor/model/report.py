@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Literal
 
+from msgspec import Struct
+
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, LinkedFinding, Unread, Untested
 from kdoctor.model.rules import Ignore
@@ -16,6 +18,20 @@ CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
 
 def _now() -> datetime:
     return datetime.now(timezone.utc).replace(microsecond=0)
+
+
+class Verdict(Struct, frozen=True, kw_only=True, rename="camel"):
+    """What a change to a GitOps repository does to one installation. A count is null if unknown."""
+
+    installation: str
+    cluster: str | None = None  # its folder, where the checkout has several clusters
+    action: Literal["install", "upgrade", "remove"]
+    old_version: str | None = None
+    new_version: str | None = None
+    added: int | None = None
+    changed: int | None = None
+    deleted: int | None = None
+    verdict: Literal["ok", "warning", "error", "unread"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +49,7 @@ class Report:
     examined: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    installations: tuple[Verdict, ...] | None = None  # `preflight gitops`
     is_of_a_change: bool = False  # it judges manifests or an uninstall
     caveat: str = ""  # what the verdict must not be read without, as a clause
     next_command: str | None = None

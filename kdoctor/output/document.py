@@ -100,6 +100,7 @@ class Report(_Public):
     examined: tuple[str, ...]
     notes: tuple[str, ...]
     passed: tuple[str, ...]
+    installations: tuple[report.Verdict, ...] | msgspec.UnsetType = msgspec.UNSET
     steps: list[Step] | msgspec.UnsetType = msgspec.UNSET
     run: str | msgspec.UnsetType | None = msgspec.UNSET
 
@@ -125,6 +126,8 @@ def document(
         notes=(*source.notes, *questions, *source.not_done, *_elsewhere(source)),
         passed=source.passed,
     )
+    if source.installations is not None:
+        public.installations = source.installations
     if steps is not None:
         public.steps = list(_steps(steps))
         public.run = run

@@ -7,6 +7,7 @@ from kdoctor.model.report import Fleet, Report
 from kdoctor.model.words import some
 from kdoctor.output.fleet import fleet_verdict, needs_attention, overview
 from kdoctor.output.footnotes import footnotes
+from kdoctor.output.installations import HEADINGS, cells, worst_first
 from kdoctor.output.lines import printable, without_ci_commands
 from kdoctor.output.text import verdict, when, where
 from kdoctor.output.tree import MOST_REACHED, as_step, folded
@@ -30,6 +31,7 @@ def fleet_as_markdown(fleet: Fleet, verbose: bool = False) -> str:
 def as_markdown(report: Report, verbose: bool = False) -> str:
     lines = [f"## kdoctor: {verdict(report)}", "", where(report.cluster, _code), ""]
     lines.append(when(report))
+    lines[2:2] = _installations(report, verbose)
     groups = [[each] for each in report.findings] if verbose else folded(report.findings)
     most = len(groups) if verbose else _MOST_GROUPS
     for title, symptoms in (("Root causes", False), ("Symptoms", True)):
@@ -52,6 +54,14 @@ def as_markdown(report: Report, verbose: bool = False) -> str:
     if report.next_command:
         lines += ["", f"Next: {_code(report.next_command)}"]
     return without_ci_commands("\n".join(lines) + "\n")
+
+
+def _installations(report: Report, verbose: bool) -> list[str]:
+    every = report.installations or ()
+    shown = every if verbose or len(every) <= _MOST_GROUPS else worst_first(every)[:_MOST_GROUPS]
+    rows = [HEADINGS, ["---"] * len(HEADINGS), *(map(_plain, cells(each)) for each in shown)]
+    more = ["", f"And {len(every) - len(shown):,} more, none worse."] if shown != every else []
+    return [*(f"| {' | '.join(row)} |" for row in rows), *more, ""] if every else []
 
 
 def _item(alike: list[LinkedFinding], verbose: bool) -> list[str]:

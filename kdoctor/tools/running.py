@@ -19,6 +19,9 @@ from kdoctor.model.errors import KdoctorError
 TIME_LIMIT_SECONDS = 120.0
 
 _WHERE_TO_GET = {
+    "flux": "https://fluxcd.io/flux/installation/",
+    "git": "https://git-scm.com/downloads",
+    "kustomize": "https://kubectl.docs.kubernetes.io/installation/kustomize/",
     "helm": "https://helm.sh/docs/intro/install/",
     "kubectl": "https://kubernetes.io/docs/tasks/tools/",
 }
@@ -30,6 +33,7 @@ class Output:
     code: int
     out: str
     err: str
+    raw: bytes | bytearray = field(default=b"", repr=False)  # `out`, as it was printed
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Program:
     path: str
     seconds: float | None = TIME_LIMIT_SECONDS
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # besides our own
+    hides: Sequence[str] = ()  # variables of our own that it does not get
+    first: Sequence[str] = ()  # flags before the subcommand
 
     @classmethod
     def find(cls, name: str, typed: str, seconds: float | None) -> "Program":
@@ -62,10 +68,11 @@ class Program:
                 _end(process)
 
     def _start(self, words: Sequence[str], scratch: str) -> subprocess.Popen[bytes]:
+        own = {name: value for name, value in os.environ.items() if name not in self.hides}
         try:
             return subprocess.Popen(
-                [self.path, *words],
-                env={**os.environ, "TMPDIR": scratch, **self.environment},
+                [self.path, *self.first, *words],
+                env={**own, "TMPDIR": scratch, **self.environment},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -97,7 +104,7 @@ class Running:
         if process.returncode < 0:
             raise KdoctorError(f"{self._title} was ended by signal {-process.returncode}.")
         out, err = (each.data.decode(errors="replace") for each in self._streams)
-        return Output(process.returncode, out, err)
+        return Output(process.returncode, out, err, self._streams[0].data)
 
     def _enforce_limits(self) -> None:
         self._refuse_a_flood()

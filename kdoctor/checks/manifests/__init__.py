@@ -64,7 +64,8 @@ _SHARING = (
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
     # A chart that renders nothing deletes all of its release.
-    if not (snapshot.options.change.manifests or snapshot.options.change.command):
+    change = snapshot.options.change
+    if not (change.manifests or change.command or change.deployments):
         return
     snapshot.need(CRDS, NAMESPACES, API_SERVICES, *ADMISSION_INPUTS)
     snapshot.need(*filter(None, (live_query(snapshot, item) for item in given(snapshot))))

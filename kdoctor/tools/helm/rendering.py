@@ -106,7 +106,7 @@ class Renderer:
         """Helm does not ask the server for the kinds here. Only Helm 3 can then look things up."""
         assert self.setting.cluster
         snapshot = self.setting.cluster()
-        apis = _apis_of(snapshot.discovery.resources) | snapshot.discovery.failed.keys() | brought
+        apis = apis_of(snapshot.discovery.resources) | snapshot.discovery.failed.keys() | brought
         looks_up = may_look_up and self.helm.major == 3 and bool(self._lookups)
         rendering = self._told(snapshot.cluster.version, apis, looks_up)
         if looks_up:
@@ -153,7 +153,7 @@ class Renderer:
                 defined.append(resource_of(to_shape(body, Crd)))
         if not (defined and self.setting.cluster):
             return set()
-        return _apis_of(defined) - _apis_of(self.setting.cluster().discovery.resources)
+        return apis_of(defined) - apis_of(self.setting.cluster().discovery.resources)
 
 
 def uses_lookup(chart: Path) -> bool:
@@ -164,7 +164,7 @@ def uses_lookup(chart: Path) -> bool:
     return within(read_chart_files(chart))
 
 
-def _apis_of(resources: Iterable[Resource]) -> set[str]:
+def apis_of(resources: Iterable[Resource]) -> set[str]:
     """As `.Capabilities.APIVersions` has them."""
     served = [(join_api_version(r.group, each), r.kind) for r in resources for each in r.versions]
     return {each for api, kind in served for each in (api, f"{api}/{kind}")}

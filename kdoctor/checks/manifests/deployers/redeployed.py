@@ -86,6 +86,7 @@ def given_deployers(snapshot: Snapshot) -> list[Deployer]:
         Deployer(kind, address, kind.uses_of(item.manifest.body, address.namespace), item)
         for item in incoming(snapshot)
         if (kind := deployer_kind(item.ref.group, item.ref.kind)) and not item.manifest.draft
+        if not is_followed(snapshot, kind)
         for address in [address_of(snapshot, item.ref.key)]
     ]
 
@@ -94,6 +95,12 @@ def uncompared(snapshot: Snapshot) -> Iterator[Incoming]:
     """Deployers and their values, of which it is not known whether they change."""
     items = [*(each.item for each in given_deployers(snapshot)), *_values(snapshot)]
     return (item for item in items if item and _changed_fields(snapshot, item) is None)
+
+
+def is_followed(snapshot: Snapshot, kind: DeployerKind) -> bool:
+    """Whether `preflight gitops` has found out for itself what changes with this kind."""
+    names = f"{kind.group}/{kind.kind}", f"{kind.group}/*"
+    return not snapshot.options.change.followed.isdisjoint(names)
 
 
 def address_of(snapshot: Snapshot, key: Key) -> Address:
@@ -164,6 +171,7 @@ def _users(snapshot: Snapshot, namespace: str | None) -> dict[Address, list[tupl
     queries = [
         _Uses(resource.name, namespace, "what deploys from the manifests' sources and values", kind)
         for kind in deployer_kinds().values()
+        if not is_followed(snapshot, kind)
         if kind.uses and (resource := snapshot.discovery.of_kind(kind.group, kind.kind))
     ]
     snapshot.need(*queries)

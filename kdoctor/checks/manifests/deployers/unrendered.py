@@ -8,6 +8,7 @@ from kdoctor.checks.manifests.deployers.redeployed import (
     Redeployed,
     address_of,
     given_deployers,
+    is_followed,
     redeployed,
     uncompared,
 )
@@ -39,7 +40,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     changes = redeployed(snapshot)
     known = [*given_deployers(snapshot), *(each.deployer for each in changes)]
     known = [each for each in known if each.kind.render]
-    rendered = [each for each in all_bundles(snapshot) if each.deployer]
+    followed = snapshot.options.change.deployments
+    rendered = [e for e in all_bundles(snapshot) if e.deployer and e.deployer not in followed]
     for bundle in rendered:
         _require_one_deployer(snapshot, bundle, known)
     remote = [
@@ -102,7 +104,11 @@ def _removed(snapshot: Snapshot) -> Iterator[Unread]:
     """With a cluster, the removal is followed into what the object has deployed."""
     for part in replacing(snapshot):
         for key in sorted(dropped(snapshot, part).deleted, key=str):
-            if (kind := deployer_kind(*key[:2])) and kind.render:
+            if (
+                (kind := deployer_kind(*key[:2]))
+                and kind.render
+                and not is_followed(snapshot, kind)
+            ):
                 written = address_of(snapshot, key).written
                 how = "Check this against the cluster"
                 if not installations.is_a_parent(written):

@@ -24,6 +24,7 @@ class Bundle:
     """Manifests that one tool applies in one go."""
 
     manifests: tuple[Manifest, ...]
+    emptied: str | None = None  # a deployer that renders nothing
 
     @cached_property
     def is_chart(self) -> bool:
@@ -31,7 +32,7 @@ class Bundle:
 
     @property
     def deployer(self) -> str | None:
-        return self.manifests[0].deployer if self.manifests else None
+        return self.manifests[0].deployer if self.manifests else self.emptied
 
     @cached_property
     def charts(self) -> set[str]:

@@ -71,7 +71,10 @@ class Pair(NamedTuple):
 
 @derived
 def all_bundles(snapshot: Snapshot) -> list[Bundle]:
-    return split(snapshot.options.change.manifests)
+    change = snapshot.options.change
+    found = split(change.manifests)
+    deployers = {each.deployer for each in found}
+    return [*found, *(Bundle((), each) for each in change.deployments if each not in deployers)]
 
 
 @derived
@@ -186,7 +189,10 @@ def _live(snapshot: Snapshot, written: str, installation: Installation | None) -
 def _deployed_now(snapshot: Snapshot, bundle: Bundle) -> Old | None:
     """What the object that --rendered names has deployed so far."""
     written, own = bundle.deployer, deployer_of(snapshot, bundle)
-    if not (written and installations.is_a_parent(written)) or snapshot.options.change.offline:
+    change = snapshot.options.change
+    if written and written in change.deployments and written in change.replaced:
+        return Old(written, Bundle(change.replaced[written]))
+    if not (written and installations.is_a_parent(written)) or change.offline:
         return None
     if own:
         written = f"{own.kind}/{own.namespace or default_home(snapshot)}/{own.name}"
@@ -202,6 +208,8 @@ def _deployed_now(snapshot: Snapshot, bundle: Bundle) -> Old | None:
 @derived
 def deployer_of(snapshot: Snapshot, bundle: Bundle) -> Manifest | None:
     """The object that --rendered names, if it is among the manifests."""
+    if deployment := snapshot.options.change.deployments.get(bundle.deployer or ""):
+        return deployment.definition
     for each in snapshot.options.change.manifests if bundle.deployer else ():
         home, kind = each.namespace or default_home(snapshot), deployer_kind(each.group, each.kind)
         if kind and kind.render and is_written(bundle.deployer or "", each.kind, home, each.name):

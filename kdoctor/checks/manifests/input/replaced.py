@@ -166,9 +166,14 @@ def _installation(snapshot: Snapshot, old: Old) -> Installation | None:
     name = old.written
     if len(siblings := [each for each in olds(snapshot) if each.written == old.written]) > 1:
         title, name = f"{old.bundle} in {title}", f"{name}#{siblings.index(old) + 1}"
+    ref = ObjectRef("", "Manifests", None, name)
+    if deployment := snapshot.options.change.deployments.get(old.written):
+        own = deployment.definition
+        ref = ObjectRef(own.group, own.kind, own.namespace, own.name)
+        title = f"the {ref}"
     members = (each for each in old_manifests_of(snapshot, old) if HELM_HOOK not in each.marks)
     return Installation(
-        ref=ObjectRef("", "Manifests", None, name),
+        ref=ref,
         title=title,
         noun="installation",
         members=frozenset(each.ref.key for each in members),
@@ -185,7 +190,7 @@ def _release_taken_up(snapshot: Snapshot, part: Part) -> Installation | None:
     """A deployer that runs Helm upgrades a release of its name. Others delete only their own."""
     deployer = deployer_of(snapshot, part.bundle)
     kind = deployer_kind(deployer.group, deployer.kind) if deployer else None
-    if deployer and kind and kind.tool != "helm":
+    if (deployer and kind and kind.tool != "helm") or not part.items:
         return None
     releases = (each for each in _candidates(snapshot, part) if not each.parent)
     return next(filter(None, (_read(snapshot, each, part) for each in releases)), None)

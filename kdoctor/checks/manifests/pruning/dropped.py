@@ -38,7 +38,7 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
     if first := uninstalled_first(snapshot, part):
         deleted = frozenset(_marks_of(snapshot, first.objects | first.hooks, old))
         return Dropped(deleted, frozenset(_marks_of(snapshot, lacking - deleted, old)), moved)
-    if not lacking:
+    if not lacking or _outlives_its_definition(snapshot, part):
         return Dropped(frozenset(), frozenset(), {})
     marks = _marks_of(snapshot, absent, old)
     fates = {key: applier.fate_if_dropped(ObjectRef(*key), *each) for key, each in marks.items()}
@@ -56,6 +56,17 @@ def dropped(snapshot: Snapshot, part: Part) -> Dropped:
         {key: item for key, item in moved.items() if key in marks},
         frozenset(key for key in deleted if fates[key] == "deleted-once-confirmed"),
     )
+
+
+def _outlives_its_definition(snapshot: Snapshot, part: Part) -> bool:
+    """It has left the repository, but what has deployed it does not prune it."""
+    deployment = snapshot.options.change.deployments.get(part.bundle.deployer or "")
+    if not (deployment and deployment.is_removed and deployment.maker):
+        return False
+    own = deployment.definition
+    makers = (each for each in replacing(snapshot) if each.bundle.deployer == deployment.maker)
+    pruned = (key for each in makers for key in dropped(snapshot, each).deleted)
+    return not any(key[:2] == (own.group, own.kind) and key[3] == own.name for key in pruned)
 
 
 def _hooks(snapshot: Snapshot, part: Part) -> set[Key]:

@@ -1,0 +1,1 @@
+"""What Flux makes of Kustomizations, HelmReleases and their sources."""

@@ -1,0 +1,150 @@
+"""What a HelmRelease installs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+from msgspec import structs
+
+from kdoctor.facts.installations.flux.helm_release import HelmRelease
+from kdoctor.facts.installations.helm.applying import HELM_HOOK
+from kdoctor.files.chart_archive import read_chart_files
+from kdoctor.gitops import charts, kustomize
+from kdoctor.gitops.charts import Published, Release, Unpacked
+from kdoctor.gitops.errors import Broken, Unrenderable
+from kdoctor.gitops.fields import at, items, mapping, merged, text, with_marks
+from kdoctor.gitops.flux.kustomization import marked, patched
+from kdoctor.gitops.flux.sources import artifact, source_ref, spec_of
+from kdoctor.gitops.flux.values import parsed, values_of
+from kdoctor.gitops.recipes import Recipe, Rendering
+from kdoctor.gitops.trees import File, Tree, within
+from kdoctor.model.manifest import Manifest
+from kdoctor.model.operations import Json
+
+Chart = Callable[[], tuple[Published | Unpacked, bytes | None]]  # with its default values
+
+_PLACE = "kdoctor.invalid/place"
+
+
+def plan(recipe: Recipe) -> None:
+    spec, cluster = recipe.spec, recipe.catalog.cluster
+    chart = _chart(recipe)
+    values, untested = values_of(recipe)
+    if not (shaped := recipe.definition.shaped(HelmRelease)):
+        raise Broken("a field of its spec has the wrong type")
+    before = recipe.catalog.before or recipe.catalog
+    is_upgrade = recipe.ref in (cluster.deployers if cluster else before.objects)
+    is_upgrade = is_upgrade and bool(cluster or recipe.catalog.has_a_base)
+    flags = ["--include-crds"]
+    if at(spec, f"{'upgrade' if is_upgrade else 'install'}.disableSchemaValidation"):
+        flags.append("--skip-schema-validation")
+    release = Release(
+        name=shaped.release_name,
+        namespace=text(spec, "targetNamespace") or recipe.home,
+        values=[kustomize.as_yaml(values)],
+        flags=flags,
+        is_upgrade=is_upgrade,
+        looks_up=True,
+    )
+
+    def render() -> Rendering:
+        files, defaults = chart()
+        done = charts.render(recipe.shop, files, replace(release, defaults=defaults))
+        is_apart = {id(e) for e in done.manifests if HELM_HOOK in e.marks("annotations")}
+        crds = [each for each in done.manifests if each.from_crds_folder]
+        hooks = [e for e in done.manifests if id(e) in is_apart and not e.from_crds_folder]
+        own = [e for e in done.manifests if id(e) not in is_apart and not e.from_crds_folder]
+        if text(spec, "postRenderStrategy") in ("combined", "separate"):
+            own, hooks = own + hooks, []
+        for each in items(spec, "postRenderers"):
+            own = _post_rendered(recipe, own, mapping(each, "kustomize"))
+        manifests = *crds, *marked(recipe, own), *hooks
+        return replace(done, manifests=manifests, untested=(*done.untested, *untested))
+
+    recipe.render = render
+
+
+def _chart(recipe: Recipe) -> Chart:
+    spec, home = mapping(recipe.spec, "chart.spec"), recipe.home
+    if reference := mapping(recipe.spec, "chartRef"):
+        ref = source_ref(reference, home)
+        if ref.kind == "ExternalArtifact":
+            return artifact(recipe, ref).then(partial(_in_tree, recipe, {}))
+        spec, home = spec_of(recipe, ref), ref.namespace or home
+        if ref.kind == "OCIRepository":
+            url, digest = text(spec, "url"), text(spec, "ref.digest")
+            version = text(spec, "ref.semver") or text(spec, "ref.tag")
+            recipe.version = version or digest[:19]
+            url, version = (f"{url}@{digest}", "") if digest else (url, version)
+            return _published(recipe, Published(url, "", version, bool(spec.get("insecure"))), {})
+    ref = source_ref(mapping(spec, "sourceRef"), home)
+    recipe.note_spec(spec)
+    if ref.kind != "HelmRepository":
+        return artifact(recipe, ref).then(partial(_in_tree, recipe, spec))
+    recipe.version = text(spec, "version") or "*"
+    source = spec_of(recipe, ref)
+    url, is_insecure = text(source, "url"), bool(source.get("insecure"))
+    return _published(
+        recipe, Published(url, text(spec, "chart"), recipe.version, is_insecure), spec
+    )
+
+
+def _published(recipe: Recipe, chart: Published, spec: Json) -> Chart:
+    recipe.fetches.append(repr(chart))
+
+    def defaults() -> bytes | None:
+        if not items(spec, "valuesFiles"):
+            return None
+        files = read_chart_files(charts.on_disk(recipe.shop, chart, recipe.shop.scratch))
+        return _defaults(spec, lambda path: files.text(path) if path in files.files else None)
+
+    return lambda: (chart, defaults())
+
+
+def _in_tree(recipe: Recipe, spec: Json, tree: Tree) -> tuple[Unpacked, bytes | None]:
+    folder = within(".", text(spec, "chart"))
+    if not spec and "Chart.yaml" not in tree.files:  # an artifact may hold it in one folder
+        folder = next(iter(tree.files), ".").partition("/")[0]
+    chart = charts.unpacked(tree, folder)
+    recipe.reads(chart.files)
+    recipe.fetches += map(repr, chart.dependencies.values())
+
+    def read(path: str) -> str | None:
+        recipe.reads({path: tree.files[path]} if path in tree.files else {})
+        return tree.files[path].text if path in tree.files else None
+
+    return chart, _defaults(spec, read)
+
+
+def _defaults(spec: Json, read: Callable[[str], str | None]) -> bytes | None:
+    found = []
+    for path in (within(".", str(each)) for each in items(spec, "valuesFiles")):
+        if (content := read(path)) is not None:
+            found.append(parsed(content, path))
+        elif not spec.get("ignoreMissingValuesFiles"):
+            raise Broken(f"its values file {path} is missing")
+    return kustomize.as_yaml(reduce(merged, found)) if found else None
+
+
+def _post_rendered(recipe: Recipe, manifests: list[Manifest], spec: Json) -> list[Manifest]:
+    if not manifests:
+        return []
+    numbered = (
+        with_marks(each.body, {"annotations": {_PLACE: str(n)}}) for n, each in enumerate(manifests)
+    )
+    content = b"\n---\n".join(map(kustomize.as_yaml, numbered))
+    tree = Tree({"chart.yaml": File("", lambda: b"---\n" + content)})
+    build = kustomize.plan(tree, ".", patched({"resources": ["chart.yaml"]}, spec))
+    found = {}
+    for each in kustomize.objects_of(kustomize.run(recipe.shop, build), build):
+        marks = mapping(each.body, "metadata.annotations")
+        if not (place := str(marks.pop(_PLACE, ""))).isdigit() or int(place) >= len(manifests):
+            alike = (
+                n for n, e in enumerate(manifests) if (e.kind, e.name) == (each.kind, each.name)
+            )
+            if not (place := str(next(alike, ""))):  # a patch has replaced its annotations
+                raise Unrenderable("kdoctor cannot follow what its post-renderer renames")
+        if not marks:
+            each.body["metadata"].pop("annotations", None)
+        found[int(place)] = structs.replace(manifests[int(place)], body=each.body)
+    return [found[place] for place in sorted(found)]

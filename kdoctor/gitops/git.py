@@ -1,0 +1,176 @@
+"""Reads the working tree, commits and other repositories. No hook or filter runs."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+from kdoctor.files.text import MAX_MIB
+from kdoctor.gitops.errors import Unrenderable
+from kdoctor.gitops.trees import File, Files, Tree, is_inside, with_links_followed
+from kdoctor.model.errors import KdoctorError
+from kdoctor.model.redaction import redact
+from kdoctor.model.words import quoted
+from kdoctor.tools.command_lines import without_login
+from kdoctor.tools.running import Output, Program
+
+NETWORK_ONLY = {"GIT_ALLOW_PROTOCOL": "https:http:ssh", "GIT_TERMINAL_PROMPT": "0"}
+REMOTE = re.compile(r"(?:(?:https?|ssh)://(?:[^/\s]*@)?|\w[\w.-]*@)[\w\[]\S*")
+
+# With no protocol, a partial clone does not fetch what it lacks into .git.
+_READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+_NO_PROGRAMS = "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"
+_REVISION = re.compile(r"\w[\w./+@-]*")
+_SUBMODULE = "is a Git submodule, which kdoctor does not read"
+_TOO_LARGE = f"is larger than the limit of {MAX_MIB} MiB"
+_LINK, _GITLINK = "120000", "160000"
+
+
+def address_of(url: str) -> str:
+    """The same for a repository's https and ssh forms."""
+    bare = re.sub(r"^(?:\w+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/))?:?/*", r"\1/", url.strip())
+    return bare.lower().rstrip("/").removesuffix(".git")
+
+
+class Repository:
+    def __init__(self, git: Program, folder: Path) -> None:
+        self._git, self.folder = git, folder
+
+    def run(self, *words: str, environment: dict[str, str] = _READ_ONLY) -> Output:
+        first = *_NO_PROGRAMS, "-C", str(self.folder)
+        return replace(self._git, environment=environment, first=first).run(*words)
+
+    def commit(self, name: str) -> str:
+        """Empty if there is none."""
+        words = "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        return self.run("rev-parse", *words).out.strip()
+
+    def tree_at(self, commit: str, working: Files | None = None) -> Tree:
+        """`working` has most of the files already, if the commit is of the checkout."""
+        files = {}
+        for (mode, _, name), path in self._listed("ls-tree", "-r", "-z", "--full-tree", commit):
+            origin = "" if working is None else path
+            problem = _SUBMODULE if mode == _GITLINK else ""
+            files[path] = File(name, partial(self._blob, name), origin, mode == _LINK, problem)
+            if working and path in working and working[path].id == name:
+                files[path] = working[path]
+        return with_links_followed(files)
+
+    def _blob(self, name: str) -> bytes:
+        output = self.run("cat-file", "blob", name)
+        if output.code:
+            raise KdoctorError("The clone lacks files of the base. Clone it without --filter.")
+        return bytes(output.raw)
+
+    def _listed(self, *words: str) -> Iterator[tuple[list[str], str]]:
+        output = self.run(*words)
+        if output.code:
+            raise KdoctorError(f"Git cannot list the files: {_says(output)}.")
+        for entry in filter(None, os.fsdecode(bytes(output.raw)).split("\0")):
+            facts, _, path = entry.partition("\t")
+            yield facts.split(), path
+
+
+class Checkout(Repository):
+    def __init__(self, git: Program, path: Path) -> None:
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
+            raise KdoctorError(f"{path} is not a folder.")
+        output = Repository(git, path.resolve()).run("rev-parse", "--show-toplevel")
+        if output.code:
+            raise KdoctorError(f"{path} is not in a Git checkout. Git says {_says(output)}.")
+        super().__init__(git, Path(output.out.rstrip("\n")).resolve())
+        if not path.resolve().is_relative_to(self.folder):
+            raise KdoctorError(f"The Git configuration of {path} names another working tree.")
+        self.scope = path.resolve().relative_to(self.folder).as_posix()
+
+    @cached_property
+    def remotes(self) -> set[str]:
+        lines = self.run("config", "--get-regexp", r"^remote\..*\.(push)?url$").out.splitlines()
+        return {address_of(each.partition(" ")[2]) for each in lines}
+
+    @cached_property
+    def tags(self) -> set[str]:
+        return set(self.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").out.split())
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").out.strip() == "true"
+
+    @cached_property
+    def tree(self) -> Tree:
+        """What `git add --all` would commit."""
+        return with_links_followed(self._working)
+
+    def base(self, name: str) -> Tree:
+        if commit := self.commit(name):
+            return self.tree_at(commit, self._working)
+        cure = "Fetch it first, as with `git fetch origin`."
+        if self.is_shallow:
+            cure = "The clone is shallow: fetch that commit, or set `fetch-depth: 0` in the job."
+        raise KdoctorError(f"--base: the checkout has no commit {name!r}. {cure}")
+
+    def lacks_commits_of(self, base: str) -> bool:
+        words = "merge-base", "--is-ancestor", self.commit(base), "HEAD"
+        return not self.is_shallow and self.run(*words).code == 1
+
+    def pinned(self, revision: str) -> Tree | None:
+        commit = self.commit(revision) if _REVISION.fullmatch(revision) else ""
+        return self.tree_at(commit) if commit else None
+
+    @cached_property
+    def _working(self) -> Files:
+        algorithm = "sha256" if len(self.commit("HEAD")) == 64 else "sha1"
+        is_real = cache(lambda folder: os.path.realpath(folder) == str(folder))
+        staged = {path: facts for facts, path in self._listed("ls-files", "-z", "--stage")}
+        others = self.run("ls-files", "-z", "--others", "--exclude-standard").raw
+        files = {}
+        for path in filter(is_inside, {*staged, *os.fsdecode(bytes(others)).split("\0")} - {""}):
+            if staged.get(path, [""])[0] == _GITLINK:
+                files[path] = File(staged[path][1], bytes, path, problem=_SUBMODULE)
+            elif is_real((self.folder / path).parent) and (
+                file := _on_disk(self.folder / path, path, algorithm)
+            ):
+                files[path] = file
+        return files
+
+
+def _on_disk(file: Path, path: str, algorithm: str) -> File | None:
+    def read() -> bytes:
+        return os.fsencode(file.readlink()) if is_link else file.read_bytes()
+
+    try:
+        facts = file.lstat()
+        is_link = stat.S_ISLNK(facts.st_mode)
+        if not (is_link or stat.S_ISREG(facts.st_mode)):
+            return None
+        if facts.st_size > MAX_MIB * 2**20:
+            return File(f"{facts.st_size} bytes", bytes, path, problem=_TOO_LARGE)
+        content = read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        return File("unread", bytes, path, problem=f"cannot be read: {error.strerror}")
+    name = hashlib.new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False)
+    return File(name.hexdigest(), read, path, is_link)
+
+
+def fetched(git: Program, url: str, revision: str, folder: Path) -> Tree:
+    """One commit of another repository, through the user's own Git and its logins."""
+    shown = without_login(url)
+    if not (REMOTE.fullmatch(url) and _REVISION.fullmatch(revision)):
+        raise Unrenderable(f"kdoctor fetches only a plain revision by https or ssh, unlike {shown}")
+    other = Repository(replace(git, hides=("GIT_DIR", "GIT_WORK_TREE")), folder)
+    other.run("init", "--bare", "--template=", ".")
+    words = "fetch", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, revision
+    output = other.run(*words, environment=NETWORK_ONLY)
+    if output.code:
+        raise Unrenderable(f"{revision} of {shown} cannot be fetched. Git says {_says(output)}")
+    return other.tree_at("FETCH_HEAD")
+
+
+def _says(output: Output) -> str:
+    return quoted(redact(output.err.strip().removeprefix("fatal: ")))

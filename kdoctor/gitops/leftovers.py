@@ -1,0 +1,36 @@
+"""Changed files that no installation is known to read."""
+
+from collections.abc import Iterator, Sequence
+
+from kdoctor.gitops.fields import written
+from kdoctor.gitops.roots import require_parsed
+from kdoctor.gitops.secrecy import error_of
+from kdoctor.gitops.survey import Survey, may_define_others
+from kdoctor.model.findings import Unread
+from kdoctor.model.words import some
+
+
+def unclaimed(surveys: Sequence[Survey]) -> list[str]:
+    sides = [side for each in surveys for side in (each.old, each.new) if side]
+    recipes = [each for side in sides for each in side.recipes.values()]
+    read = {file.origin for each in recipes for file in each.files}
+    read |= {each.location.file for side in sides for each in side.seeds.values()}
+    changed = surveys[0].changed_files - read
+    return sorted(e for e in changed if e.endswith((".yaml", ".yml")) and not e.startswith("."))
+
+
+def gaps(surveys: Sequence[Survey]) -> Iterator[Unread]:
+    """If an untouched parent fails to render, they may well be its children's."""
+    first, files = surveys[0], unclaimed(surveys)
+    if not first.new.catalog.cluster:
+        roots = {e.location.file for s in surveys if s.old for e in s.old.seeds.values()}
+        for path, fault in require_parsed(
+            first.new.catalog.tree, {*files, *(roots & first.changed_files)}
+        ):
+            yield Unread(path, "unrendered", str(fault))
+    for survey in surveys if files else ():
+        for ref, recipe in survey.new.recipes.items():
+            is_a_parent = may_define_others(recipe) and not survey.is_touched(ref)
+            if is_a_parent and (error := error_of(survey.new, survey.twins[survey.new], recipe)):
+                why = f"what it defines may deploy {some(files)}, but {error}"
+                yield Unread(written(ref), "unrendered", why)

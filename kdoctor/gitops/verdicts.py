@@ -1,0 +1,149 @@
+"""Shares a report's findings out among the installations, for the table that opens it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from kdoctor.gitops.comparison import Difference
+from kdoctor.gitops.fields import written
+from kdoctor.gitops.flux.substitution import STAND_IN
+from kdoctor.gitops.locations import Locator
+from kdoctor.gitops.survey import Survey
+from kdoctor.model.findings import LinkedFinding, Untested
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.report import Report, Verdict
+
+_MADE_UP = "{objects}, in which a variable or a value is not known."
+
+
+def with_verdicts(report: Report, survey: Survey, differences: list[Difference]) -> Report:
+    locator, index = Locator(survey), _Index(differences)
+    by_installation: dict[Difference, list[LinkedFinding]] = {each: [] for each in differences}
+    findings, untested = [], []
+    for finding in report.findings:
+        owners, key = index.owners_of(finding)
+        manifest = owners[0].objects.get(key) if owners and key else None
+        if manifest and _is_about_a_stand_in(finding, manifest.body):
+            untested.append(
+                Untested(finding.object, "unrendered", "a value is not known", _MADE_UP)
+            )
+            continue
+        is_changed = not (manifest and key) or owners[0].is_changed(key)
+        place = locator.of(owners[0].ref, manifest, is_changed) if owners else None
+        findings.append(structs.replace(finding, location=place))
+        for each in owners:
+            by_installation[each].append(finding)
+    unread = {each.resource for each in report.unread}
+    verdicts = (
+        _verdict(
+            survey,
+            each,
+            those,
+            written(each.ref) in unread or each.ref.argument in unread,
+            report.findings,
+        )
+        for each, those in by_installation.items()
+    )
+    return replace(
+        report,
+        findings=tuple(findings),
+        untested=(*report.untested, *untested),
+        installations=tuple(verdicts),
+        examined=(),  # the table says it
+    )
+
+
+def is_about_the_unchanged(finding: LinkedFinding, differences: list[Difference]) -> bool:
+    key = finding.object.key
+    return any(
+        own in each.objects and not each.is_changed(own)
+        for each in differences
+        for own in each.objects
+        if (own[1], own[3]) == (key[1], key[3])
+    )
+
+
+class _Index:
+    def __init__(self, differences: list[Difference]) -> None:
+        self._all = differences
+        self._by_name: dict[tuple[str, str, str], list[tuple[Difference, Key]]] = {}
+        for has_it_now in (True, False):
+            for each in differences:
+                for key in (
+                    each.objects if has_it_now else (each.old_keys or set()) - each.objects.keys()
+                ):
+                    self._by_name.setdefault((*key[:2], key[3]), []).append((each, key))
+
+    def owners_of(self, finding: LinkedFinding) -> tuple[list[Difference], Key | None]:
+        """With the object's key. A live object that is hurt may belong to none of them."""
+        ref = finding.object
+        itself = [
+            each for each in self._all if each.ref.key == ref.key or written(each.ref) == ref.name
+        ]
+        if itself and not finding.location:
+            return itself, None
+        alike = self._by_name.get((ref.group, ref.kind, ref.name), [])
+        holders = [pair for pair in alike if ref.namespace in (None, pair[1][2])]
+        words = " ".join((finding.message, *finding.evidence))
+        if not finding.location:
+            named = [e for e in self._all if re.search(rf"{re.escape(str(e.ref))}(?![\w-])", words)]
+            if named:
+                return sorted(named, key=lambda each: each.action != "remove"), None
+        if holders:
+            return [holders[0][0]], holders[0][1]
+        return ([] if finding.severity == "info" else self._all), None
+
+
+def _is_about_a_stand_in(finding: LinkedFinding, body: object) -> bool:
+    def fields(node: object, key: str) -> Iterator[str]:
+        if isinstance(node, dict | list):
+            for name, each in node.items() if isinstance(node, dict) else ((key, e) for e in node):
+                yield from fields(each, name)
+        elif STAND_IN in str(node):
+            yield key
+
+    words = " ".join((finding.message, *finding.evidence))
+    own = {each for each in fields(body, "") if each != "name"}
+    is_named = any(re.search(rf"\w\.{re.escape(each)}\b", words) for each in own)
+    return bool(finding.location) and (
+        is_named or (bool(own) and STAND_IN in " ".join(finding.evidence))
+    )
+
+
+def _verdict(
+    survey: Survey,
+    each: Difference,
+    own: list[LinkedFinding],
+    is_unread: bool,
+    findings: tuple[LinkedFinding, ...],
+) -> Verdict:
+    severities = {finding.severity for finding in own}
+    verdict = Verdict(
+        installation=written(each.ref),
+        cluster=survey.label or None,
+        action=each.action,
+        old_version=each.versions[0] or None,
+        new_version=each.versions[1] or None,
+        verdict="error"
+        if "error" in severities
+        else "unread"
+        if is_unread
+        else "warning"
+        if "warning" in severities
+        else "ok",
+    )
+    if each.after.error or each.old_keys is None:
+        return verdict
+    # The checks know which of the dropped objects their tool keeps.
+    doomed = {name for finding in findings for name in finding.details.get("deletes", ())}
+    dropped = each.old_keys - each.objects.keys()
+    spellings = ((ObjectRef(*key), ObjectRef(key[0], key[1], None, key[3])) for key in dropped)
+    kept = each.objects.keys() & each.old_keys
+    return structs.replace(
+        verdict,
+        added=len(each.objects.keys() - each.old_keys),
+        changed=sum(map(each.is_changed, kept)) if each.before or not kept else None,
+        deleted=sum(not doomed.isdisjoint(map(str, pair)) for pair in spellings),
+    )

@@ -1,0 +1,92 @@
+"""The programs, folders and downloads that all renderings of one run share."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any, TypeVar
+
+from kdoctor.gitops.errors import Unrenderable
+from kdoctor.gitops.git import NETWORK_ONLY, Checkout, fetched
+from kdoctor.gitops.trees import Tree
+from kdoctor.model.errors import KdoctorError
+from kdoctor.tools.helm.program import Helm
+from kdoctor.tools.running import Program
+
+T = TypeVar("T")
+
+# Old versions of Kustomize copy any other variable into a ConfigMap that asks for it.
+_NEEDED = re.compile(r"(?i)PATH|HOME|SYSTEMROOT|SSH_AUTH_SOCK|\w+_proxy|SSL_CERT_\w+|GIT_SSH\w*")
+
+
+@dataclass
+class Workshop:
+    checkout: Checkout
+    scratch: Path
+    seconds: float | None
+    kube_version: str
+    apis: Callable[[Callable[[], set[str]]], set[str]]  # given a way to ask what Helm assumes
+    is_version_assumed: bool = False
+    _done: dict[Hashable, tuple[threading.Lock, list[Any]]] = field(default_factory=dict)
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Whichever thread asks first does the work. A failure is remembered too."""
+        lock, outcome = self._done.setdefault(key, (threading.Lock(), []))
+        with lock:
+            if not outcome:
+                try:
+                    outcome.append(work())
+                except Unrenderable as error:
+                    outcome.append(error)
+        if isinstance(outcome[0], Unrenderable):
+            raise outcome[0]
+        result: T = outcome[0]
+        return result
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        with TemporaryDirectory(dir=self.scratch) as name:
+            yield Path(name).resolve()
+
+    def lasting_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.scratch))
+
+    def program(self, name: str) -> Program:
+        try:
+            return Program.find(name, name, self.seconds)
+        except KdoctorError as error:
+            raise MissingProgram(str(error)) from None
+
+    def kustomize(self) -> Program:
+        name = "kubectl" if shutil.which("kubectl") and not shutil.which("kustomize") else ""
+        return replace(
+            self.program(name or "kustomize"),
+            environment={"KUBERC": "off", **NETWORK_ONLY},
+            hides=tuple(each for each in os.environ if not _NEEDED.fullmatch(each)),
+        )
+
+    def helm(self) -> Helm:
+        return self.once("helm", self._helm)
+
+    def remote(self, url: str, revision: str) -> Tree:
+        return self.once(
+            (url, revision),
+            lambda: fetched(self.program("git"), url, revision, self.lasting_folder()),
+        )
+
+    def _helm(self) -> Helm:
+        """It has no plugins, so a repository's index cannot start a downloader, and no cluster."""
+        alone = {"HELM_PLUGINS": str(self.lasting_folder()), "KUBECONFIG": os.devnull}
+        program = replace(self.program("helm"), environment=alone)
+        if not (version := re.match(r"v([34])\.(\d+)", program.run("version", "--short").out)):
+            raise MissingProgram("`helm version` names neither Helm 3 nor Helm 4.")
+        return Helm(program, 3 if version[1] == "3" else 4, int(version[2]), (), self.scratch)
+
+
+class MissingProgram(KdoctorError):
+    """It ends the run, unlike a program that fails."""
