@@ -68,8 +68,14 @@ _documents = lru_cache(maxsize=4096)(load)
 
 def plan(tree: Tree, folder: str, kustomization: Json) -> Build:
     """`kustomization` stands in for the folder's own."""
+    return _planned(tree, folder, json.dumps(kustomization))
+
+
+@lru_cache(maxsize=4096)
+def _planned(tree: Tree, folder: str, kustomization: str) -> Build:
     walk = _Walk(tree, Build(folder))
-    walk.visit(kustomization_in(tree, folder) or joined(folder, FILE_NAMES[0]), kustomization)
+    own = kustomization_in(tree, folder) or joined(folder, FILE_NAMES[0])
+    walk.visit(own, json.loads(kustomization))
     return walk.build
 
 

@@ -21,9 +21,13 @@ from kdoctor.model.source import Progress
 _MOST_ROUNDS = 40
 _MOST_INSTALLATIONS = 20_000
 _DEFINES_OTHERS = re.compile(
-    r"""apiVersion["']?: *["']?kustomize\.toolkit\.fluxcd\.io|kind["']?: *["']?Application(Set)?\b"""
+    r"""apiVersion["']?: *["']?kustomize\.toolkit\.fluxcd\.io"""
+    r"""|kind["']?: *["']?Application(Set)?\b"""
 )
 _COMPUTES_NAMES = re.compile(r"\bname[\"']?:.*(\$\{|\{\{)|replacements:|name(Prefix|Suffix)")
+_COMPUTES_REFERENCES = re.compile(
+    r"(?m)^( *)(sourceRef|chartRef|valuesFrom):(.*\n\1[ -])*?.*\bname:.*(\$\{|\{\{)|replacements:"
+)
 
 
 @dataclass(eq=False)
@@ -176,10 +180,10 @@ def _may_have(recipe: Recipe, ref: ObjectRef) -> bool:
 
 
 def _may_use(recipe: Recipe, ref: ObjectRef) -> bool:
-    if not ref.group:
-        return recipe.mentions("valuesFrom") and _may_name(recipe, ref)
-    has_charts = recipe.mentions("HelmRelease") or recipe.mentions("HelmChart")
-    return has_charts and _may_name(recipe, ref)
+    words = ("HelmRelease", "HelmChart") if ref.group else ("valuesFrom",)
+    is_computed = any(each.has(_COMPUTES_REFERENCES) for each in recipe.files)
+    is_named = is_computed or recipe.mentions(ref.name) or ref.name in str(recipe.spec)
+    return is_named and any(map(recipe.mentions, words))
 
 
 def _may_name(recipe: Recipe, ref: ObjectRef) -> bool:
