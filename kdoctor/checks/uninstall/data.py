@@ -127,7 +127,7 @@ def _finding(
     owners = [e.ref for e in owners_of(snapshot, entry) if removal.takes(e.ref)] if entry else []
     if owners and not removal.is_own(ref.key):
         evidence.append(f"it goes with its owner {', which goes with '.join(map(str, owners[:3]))}")
-    if severity != "info" and (way := _to_keep(removal, ref)):
+    if severity != "info" and (way := _to_keep(removal, ref, owners)):
         evidence.append(f"to keep it, {way}")
     return Finding(
         code=DESTROYS,
@@ -141,7 +141,7 @@ def _finding(
     )
 
 
-def _to_keep(removal: Removal, ref: ObjectRef) -> str:
+def _to_keep(removal: Removal, ref: ObjectRef, owners: list[ObjectRef]) -> str:
     if ref.namespace and namespace_ref(ref.namespace).key in removal.doomed:
         return (
             f"keep its namespace {ref.namespace}, which would go too; an annotation on this "
@@ -149,6 +149,10 @@ def _to_keep(removal: Removal, ref: ObjectRef) -> str:
         )
     if any(ref.key in each.hooks for each in removal.with_nested):
         return "uninstall without hooks, since it is a hook of the uninstall"
+    if owners and owners[0].kind == "StatefulSet" and not removal.is_own(ref.key):
+        policy = "persistentVolumeClaimRetentionPolicy.whenDeleted"
+        # An operator would set the policy back.
+        return f"first set {policy} of {owners[0]} to Retain" if len(owners) == 1 else ""
     ways = (each.to_keep for each in removal.with_nested if ref.key in each.objects)
     return next(filter(None, ways), "")
 

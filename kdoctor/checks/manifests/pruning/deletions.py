@@ -28,6 +28,7 @@ from kdoctor.model.refs import Key, ObjectRef, named
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import holds_data
+from kdoctor.resources.sweep import owners_of
 
 CODES = {
     "manifest-destroys-data": Code(
@@ -173,8 +174,13 @@ def _in_context(
     snapshot: Snapshot, part: Part, installation: Installation, harm: Finding, is_sure: bool
 ) -> Finding:
     deleted, _, moved, _ = dropped(snapshot, part)
-    what = "it" if harm.object.key in deleted else some(_refs(deleted))
-    cause = f"{what} is in {installation.title}, but not in the new manifests"
+    removal = removal_of_dropped(snapshot, part)
+    entry = removal.doomed.get(harm.object.key) if removal else None
+    its_owners = deleted & {each.ref.key for each in owners_of(snapshot, entry)} if entry else None
+    gone = _refs(its_owners or deleted)
+    what = f"{some(gone)} {'is' if len(gone) == 1 else 'are'}"
+    what = "it is" if harm.object.key in deleted else what
+    cause = f"{what} in {installation.title}, but not in the new manifests"
     if reinstalled := applier_of_part(snapshot, part).reinstalls:
         cause = reinstalled
     elif maker := installation.followers.get(harm.object.key):

@@ -1,4 +1,4 @@
-"""What is printed about the CRDs of an upgrade."""
+"""What is printed about the upgrade of a chart."""
 
 import pytest
 from msgspec.structs import replace
@@ -72,3 +72,22 @@ def test_reuse_values_is_named_beside_a_missing_field(reuses):
     report = fake_cluster.report(source, "manifests", manifests=manifests, command=command)
     (refused,) = (each for each in report.findings if each.code == "manifest-rejected")
     assert ("--reset-then-reuse-values" in refused.fix.summary) == reuses
+
+
+def test_a_claim_that_goes_with_its_stateful_set_names_it_and_the_policy():
+    owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": "db"}
+    dropped = {"StatefulSet ops/db": {"apiVersion": "apps/v1"}, "ConfigMap ops/a": None}
+    cluster = dropped | {
+        "StatefulSet ops/db": {"apiVersion": "apps/v1", "metadata": {"uid": "db"}},
+        "PersistentVolumeClaim ops/data-db-0": {"metadata": {"ownerReferences": [owner]}},
+        "Release ops/acme": {"objects": dropped},
+    }
+    report = fake_cluster.report(
+        _CaseCluster({"cluster": cluster}),
+        "manifests",
+        manifests=(Manifest(objects.config_map("ops/b"), Location("-", 1, "acme/templates/b")),),
+        replaces=("helm/ops/acme",),
+    )
+    (loss,) = (each for each in report.findings if each.code == "manifest-destroys-data")
+    assert loss.evidence[0].startswith("StatefulSet ops/db is in the Helm release ops/acme")
+    assert "whenDeleted of StatefulSet ops/db to Retain" in loss.evidence[2]
