@@ -36,12 +36,7 @@ def setback_of(snapshot: Snapshot, operator: ObjectRef) -> Cause | None:
 def _named_in_log(snapshot: Snapshot, operator: ObjectRef) -> list[ObjectRef]:
     """Deletions and the objects of GitOps tools have findings of their own."""
     logs = (log for log in logs_of(snapshot, operator) if not log.query.has_ended)
-    setbacks = [
-        each
-        for log in logs
-        for each in (log.excerpt.setbacks if log.excerpt else ())
-        if snapshot.age(each.since) >= _SETTLING
-    ]
+    setbacks = [each for log in logs if log.excerpt for each in log.excerpt.setbacks]
     if not setbacks:
         return []
     snapshot.need(SWEEP)
@@ -54,4 +49,9 @@ def _named_in_log(snapshot: Snapshot, operator: ObjectRef) -> list[ObjectRef]:
         if operator in operators.by_group(snapshot).get(resource.group, ())
     )
     entries = filter(None, map(by_key(snapshot).get, dict.fromkeys(keys)))
-    return [each.ref for each in entries if not each.metadata.deletion_timestamp]
+    return [
+        each.ref
+        for each in entries
+        if not each.metadata.deletion_timestamp
+        if snapshot.age(each.metadata.creation_timestamp or snapshot.now) >= _SETTLING
+    ]

@@ -19,7 +19,6 @@ _MOST_ERRORS = 300
 _LONGEST = 1000
 _LAST_FEW = 5
 _MOST_SETBACKS = 5
-_KEEPS_FAILING = 3  # times
 # What a program says when it has waited in vain, or on its way out. The cause stands above it.
 _IN_VAIN = re.compile(
     r"(?i)caches? to (?:sync|be synced)|failed waiting for|leader ?election lost|context cancel"
@@ -63,7 +62,6 @@ class Setback(Struct, frozen=True):
 
     namespace: str | None
     name: str
-    since: datetime
 
 
 class Excerpt(Struct, frozen=True, omit_defaults=True):
@@ -90,11 +88,12 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
 
 
 def _setbacks(errors: Sequence[Record]) -> Iterator[Setback]:
-    outward = (each for each in reversed(errors) if _OF_SURROUNDINGS.search(each.words))
-    for subject, alike in grouped(outward, object_of).items():
-        if subject and len(alike) >= _KEEPS_FAILING and (since := alike[-1].time):
+    """By each object's latest error. With long tracebacks, the lines that are read hold no more."""
+    for subject, alike in grouped(reversed(errors), object_of).items():
+        words = alike[0].words
+        if subject and _OF_SURROUNDINGS.search(words) and (alike[1:] or _RETRIES.search(words)):
             namespace, name = subject
-            yield Setback(namespace and redact(namespace), redact(name), since)
+            yield Setback(namespace and redact(namespace), redact(name))
 
 
 def _last_words(records: Sequence[Record]) -> Record | None:

@@ -316,7 +316,7 @@ def unready(message, status="False", kind="Ready"):
 
 
 @pytest.mark.parametrize(
-    ("error", "status", "first", "is_reported"),
+    ("error", "status", "age", "is_reported"),
     [
         ('secrets "login" not found', "False", 60, True),
         ("dial tcp 10.0.0.1:443: connect: connection refused", "False", 60, True),
@@ -331,10 +331,12 @@ def unready(message, status="False", kind="Ready"):
     ["ERROR [shop/a] {}", "level=error name=a namespace=shop msg={!j}"],
     ids=["path", "keys"],
 )
-def test_an_object_that_it_keeps_failing_at(line, error, status, first, is_reported):
+def test_an_object_that_it_keeps_failing_at(line, error, status, age, is_reported):
     line = line.replace("{!j}", json.dumps(error)).replace("{}", error)
-    log = "".join(f"{ago(seconds=each)} {line}\n" for each in (first, 3, 1))
-    messages = [each.message for each in found({"main": log}, more=[unready(error, status)])]
+    log = f"ERROR [shop/a] i/o timeout\n{line}\n"
+    widget = unready(error, status)
+    widget["metadata"]["creationTimestamp"] = ago(seconds=age)
+    messages = [each.message for each in found({"main": log}, more=[widget])]
     assert len(messages) == is_reported
     assert all("keeps failing at Widget shop/a" in each and error in each for each in messages)
 
