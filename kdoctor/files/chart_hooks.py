@@ -60,6 +60,11 @@ class _Hook:
     def files(self) -> dict[str, bytes]:
         return files_near(self.chart, self.manifest.location.template or "") if self.chart else {}
 
+    @property
+    def home(self) -> str:
+        """The path of its chart or subchart."""
+        return (self.manifest.location.template or "").rpartition("/templates/")[0]
+
     def runs_at(self, action: str) -> bool:
         if self.manifest.kind not in ("Job", "Pod"):
             return False
@@ -149,8 +154,11 @@ class _Hook:
                 steps.pop()
             is_a_path = "/" in word or is_manifest_file(word)
             paths = _best_fits(steps, self.files) if steps and is_a_path else []
-            if not paths and re.match("https?://", word) and is_manifest_file(word):
-                return {}  # some of them come from elsewhere
+            if re.match("https?://", word):
+                # Only the whole path tells that it is this file, and not a variant of it.
+                paths = [each for each in paths if word.endswith(each.removeprefix(self.home))]
+                if not paths and is_manifest_file(word):
+                    return {}  # some of them come from elsewhere
             found += paths
         return {path: self.files[path] for path in found}
 
@@ -235,7 +243,7 @@ def _best_fits(steps: list[str], files: dict[str, bytes]) -> list[str]:
 
 def _shipped(hook: _Hook) -> list[Manifest]:
     """What its image holds is taken to be what its chart has, if that has each CRD just once."""
-    home = (hook.manifest.location.template or "").rpartition("/templates/")[0]
+    home = hook.home
     in_folder = [each for each in hook.release if each.from_crds_folder and each.kind == CRD]
     if own := [each for each in in_folder if (each.location.template or "").startswith(f"{home}/")]:
         return own

@@ -80,6 +80,7 @@ FILES = {
         (f"kubectl apply -f - <<EOF\n{GADGETS.decode()}EOF", ["Gadget"]),
         ("kubectl apply -f /crds/widgets.yaml", UNKNOWN),  # either of two
         ("kubectl apply -f https://git.example/other/crds.yaml", UNKNOWN),
+        ("kubectl apply -f https://git.example/crds/strict/gadgets.yaml.gz", UNKNOWN),  # a namesake
         ("acme install --crds-only", UNKNOWN),  # the chart has two versions of one
         ("kubectl label crd widgets.acme.io upgrade=done", []),
         ("kubectl wait crd/widgets.acme.io && kubectl apply -f /defaults.yaml", []),
