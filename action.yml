@@ -1,10 +1,10 @@
 name: kdoctor preflight
-description: Say what a helm or kubectl command would break, without running it.
+description: Say what a helm or kubectl command would break, without running it, or a change to a GitOps repository.
 inputs:
   command:
     description: >-
-      The command, such as `helm upgrade --install shop ./chart -n shop`. It is split into words
-      at spaces and quotes, and no shell expands it.
+      The command, such as `helm upgrade --install shop ./chart -n shop` or `gitops --base HEAD^`.
+      It is split into words at spaces and quotes, and no shell expands it.
     required: true
   flags:
     description: kdoctor's own flags, such as `--offline --fail-on warning`.

@@ -94,7 +94,7 @@ def report_on(
             reports.append(with_verdicts(report, survey, those))
     if not reports:
         nothing = judge(Proposal(change_of(surveys[0], [], server)))
-        passed = ("The change touches nothing that Flux or Argo CD deploys.",)
+        passed = ("The change touches none of the installations that were found.",)
         reports = [replace(nothing, installations=(), examined=(), untested=(), passed=passed)]
     report = reduce(_together, reports)
     notes = []
@@ -159,7 +159,12 @@ def _workshop(
         return Workshop(checkout, scratch, seconds, snapshot.cluster.version, lambda _: served)
     minor = target or removed_apis.table().through
     return Workshop(
-        checkout, scratch, seconds, f"v1.{minor}.0", lambda ask: served_by(minor, ask()), not target
+        checkout,
+        scratch,
+        seconds,
+        f"v1.{minor}.0",
+        lambda ask: served_by(minor, ask()) | roots.custom_apis(checkout.tree),
+        not target,
     )
 
 

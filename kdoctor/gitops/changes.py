@@ -1,6 +1,6 @@
 """Turns the differences into a change that the checks can judge, and says what they cannot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -34,14 +34,14 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
             continue  # its Applications are installations of their own
         if type_of(each.ref) == APPLICATION_SET and server and not (survey.old and each.new):
             continue  # the checks compare it with the live one, and follow its removal
-        if fault := _fault(survey, each):
+        if fault := _fault(survey, each, server):
             message = f"{tool} cannot deploy the {each.ref}: {fault}."
             refusals.append(Refusal(object=each.ref, message=message, cure="Correct the change"))
             continue
         if why := _why_not_judged(each, server):
             gaps.append(Unread(name, UNRENDERED, why))
             continue
-        gaps += (Untested(None, UNRENDERED, what) for what in _untested(each))
+        gaps += (Untested(None, UNRENDERED, what) for what in each.after.untested)
         definition = merged(each.definition.body, {"metadata": {"namespace": each.ref.namespace}})
         old = each.before.manifests if each.before else None
         if not each.new:  # with a cluster, the checks follow the deletion of its object
@@ -49,10 +49,10 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
                 continue
             definition, old = pruning
         own = Manifest(definition, each.definition.location)
-        deployments[name] = Deployment(
-            own, written(each.maker) if each.maker else None, not each.new
-        )
-        manifests += _of(name, each.after.manifests)
+        unset = tuple(e for e in each.after.unset if not (each.before and e in each.before.unset))
+        maker = written(each.maker) if each.maker else None
+        deployments[name] = Deployment(own, maker, not each.new, unset)
+        manifests += _of(name, each.after.manifests, "upgrade" if each.old else "install")
         if old is not None:
             replaced[name] = _of(name, old)
     followed = DEPLOYERS if survey.old or not server else DEPLOYERS[:-1]
@@ -67,14 +67,18 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
     )
 
 
-def _of(name: str, manifests: Sequence[Manifest]) -> tuple[Manifest, ...]:
-    return with_hook_crds([structs.replace(each, deployer=name) for each in manifests])
+def _of(name: str, manifests: Sequence[Manifest], action: str = "upgrade") -> tuple[Manifest, ...]:
+    return with_hook_crds([structs.replace(each, deployer=name) for each in manifests], action)
 
 
-def _fault(survey: Survey, each: Difference) -> str:
+def _fault(survey: Survey, each: Difference, server: str) -> str:
     """Why its controller would fail."""
-    if isinstance(each.after.error, Broken):
-        return str(each.after.error)
+    error = each.after.error
+    # What works in the cluster, and fails here before the change too, lacks something here.
+    is_as_before = each.before and str(each.before.error) == str(error)
+    is_elsewhere = server and each.destination not in ("", server.removesuffix(":443"))
+    if isinstance(error, Broken) and not (is_as_before or is_elsewhere):
+        return str(error)
     waits_for = depends_on(survey, each.ref)
     if each.ref in reach(waits_for, lambda ref: depends_on(survey, ref)):
         return f"its dependsOn leads back to itself, by way of {some(waits_for)}"
@@ -91,12 +95,3 @@ def _why_not_judged(each: Difference, server: str) -> str:
     if each.before and each.before.error:
         return f"what it deployed at the base is not known, since {each.before.error}"
     return ""
-
-
-def _untested(each: Difference) -> Iterator[str]:
-    yield from each.after.untested
-    if unset := [e for e in each.after.unset if not (each.before and e in each.before.unset)]:
-        yield (
-            f"variables that {each.ref} does not set: {some(unset)}. Flux leaves them empty or, "
-            "with strict substitution, fails."
-        )

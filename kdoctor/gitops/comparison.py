@@ -9,7 +9,7 @@ from kdoctor.facts.installations.tools import as_parent
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.fields import APPLICATION_SET, at, items, ref_of, text, type_of
 from kdoctor.gitops.recipes import Recipe, Rendering
-from kdoctor.gitops.secrecy import error_of
+from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.side import Side, home_of, planned
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.grouping import reach
@@ -75,7 +75,7 @@ class Difference:
                 text(e, "chartVersion")
                 for e in items(recipe and recipe.definition.body, "status.history")
             )
-            return (done and done.version) or next(live, "") or (recipe.version if recipe else "")
+            return done.version if done else next(live, "") or (recipe.version if recipe else "")
 
         return of(self.old, self.before), of(self.new, self.after)
 
@@ -133,7 +133,9 @@ def _comes_to_the_same(each: Difference) -> bool:
 
 
 def _rendering(survey: Survey, side: Side, recipe: Recipe) -> Rendering:
-    return replace(side.renderings[recipe.ref], error=error_of(side, survey.twins[side], recipe))
+    done, twin = sayable(side, survey.twins[side], recipe.ref), survey.twins[side].recipes
+    asked_for = twin[recipe.ref].version if recipe.ref in twin else ""
+    return replace(done, version=done.version or asked_for)
 
 
 def _live(survey: Survey) -> dict[ObjectRef, Recipe]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from kdoctor.gitops.fields import written
-from kdoctor.gitops.roots import require_parsed
-from kdoctor.gitops.secrecy import error_of
+from kdoctor.gitops.roots import fault_in
+from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.survey import Survey, may_define_others
 from kdoctor.model.findings import Unread
 from kdoctor.model.words import some
@@ -22,15 +22,12 @@ def unclaimed(surveys: Sequence[Survey]) -> list[str]:
 def gaps(surveys: Sequence[Survey]) -> Iterator[Unread]:
     """If an untouched parent fails to render, they may well be its children's."""
     first, files = surveys[0], unclaimed(surveys)
-    if not first.new.catalog.cluster:
-        roots = {e.location.file for s in surveys if s.old for e in s.old.seeds.values()}
-        for path, fault in require_parsed(
-            first.new.catalog.tree, {*files, *(roots & first.changed_files)}
-        ):
-            yield Unread(path, "unrendered", str(fault))
+    for path in () if first.new.catalog.cluster else files:
+        if fault := fault_in(first.new.catalog.tree, path):
+            yield Unread(path, "unrendered", fault)
     for survey in surveys if files else ():
         for ref, recipe in survey.new.recipes.items():
             is_a_parent = may_define_others(recipe) and not survey.is_touched(ref)
-            if is_a_parent and (error := error_of(survey.new, survey.twins[survey.new], recipe)):
+            if is_a_parent and (error := sayable(survey.new, survey.twins[survey.new], ref).error):
                 why = f"what it defines may deploy {some(files)}, but {error}"
                 yield Unread(written(ref), "unrendered", why)

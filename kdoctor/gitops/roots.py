@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from posixpath import commonpath
 from typing import NamedTuple
 
+from kdoctor.files.kustomizations import FILE_NAMES
 from kdoctor.files.manifests import read_rendered
 from kdoctor.gitops.argocd.application import sources_of
 from kdoctor.gitops.catalog import Catalog
 from kdoctor.gitops.cluster import Cluster
-from kdoctor.gitops.errors import Broken, Unrenderable
 from kdoctor.gitops.fields import (
     APPLICATION,
     APPLICATION_SET,
@@ -24,18 +25,21 @@ from kdoctor.gitops.fields import (
     type_of,
 )
 from kdoctor.gitops.git import address_of
+from kdoctor.gitops.kustomize import kustomization_in
 from kdoctor.gitops.side import planned
 from kdoctor.gitops.trees import Tree, joined
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.refs import Location, ObjectRef
+from kdoctor.model.operations import Json
+from kdoctor.model.refs import BUILT_IN_GROUPS, Location, ObjectRef
 
 _OF_A_TOOL = re.compile(
     r"""apiVersion["']?: *["']?(kustomize\.toolkit\.fluxcd|source\.\w+\.fluxcd|argoproj)\.io"""
 )
 _AN_APPLICATION = re.compile(r"(?m)^kind: Application(Set)?\s*$")
+_TYPE = re.compile(r"(?m)^apiVersion: ([\w.-]+/\w+)\r?\nkind: (\w+)")
 _STARTS = KUSTOMIZATION, APPLICATION, APPLICATION_SET
 
 
@@ -63,6 +67,14 @@ def live_roots(shop: Workshop, cluster: Cluster, tree: Tree) -> dict[ObjectRef, 
         return [each for each in [cluster.manager_of(live[ref])] if each and each in ours]
 
     return {r: e for r, e in live.items() if not managers(r) or r in reach(managers(r), managers)}
+
+
+def custom_apis(tree: Tree) -> set[str]:
+    """Offline, the cluster is taken to serve the custom kinds that the repository uses."""
+    texts = (each.text for path, each in tree.files.items() if path.endswith((".yaml", ".yml")))
+    types = {pair for each in texts for pair in _TYPE.findall(each)}
+    custom = (pair for pair in types if pair[0].partition("/")[0] not in BUILT_IN_GROUPS)
+    return {each for api, kind in custom for each in (api, f"{api}/{kind}")}
 
 
 def own_urls(shop: Workshop, tree: Tree) -> set[str]:
@@ -94,50 +106,87 @@ def starts(shop: Workshop, trees: list[Tree], urls: set[str]) -> list[Start]:
         for path, those in _covered(shop, tree, urls, by_file):
             for each in those & by_file.keys():
                 covers.setdefault(each, set()).add(path)
-    scope = shop.checkout.scope
+    files = _roots_among(found, covers, shop.checkout.scope)
+    for fault in filter(None, (fault_in(trees[-1], each) for each in sorted(files))):
+        raise KdoctorError(fault)  # it must not pass for one that is gone
+    clusters: list[tuple[Start, set[ObjectRef]]] = []
+    whole: list[str] = []
+    for folder, own in sorted(grouped(files, posixpath.dirname).items()):
+        if folder.startswith(tuple(whole)):
+            continue
+        seeds = [_seeds(by_file, folder, files, covers) for by_file in found]
+        names = {ref for each in seeds for ref in each if type_of(ref) in DEPLOYERS}
+        if covers.keys().isdisjoint(own) and _is_bootstrapped(
+            trees[0], folder, [*seeds[0].values()]
+        ):
+            spec = {"path": folder, "prune": True, "sourceRef": {"kind": "GitRepository"}}
+            root = _made_up(folder, KUSTOMIZATION, spec, min(own))
+            seeds = [{_address(root): root} for _ in trees]
+            whole.append(f"{folder}/")
+        free = (each for each in clusters if names.isdisjoint(each[1]))
+        nearest = max(free, key=lambda e: len(commonpath([e[0].label, folder])), default=None)
+        if not nearest:
+            clusters.append(nearest := (Start(folder or ".", [{} for _ in trees]), set()))
+        nearest[1].update(names)
+        for known, more in zip(nearest[0].seeds, seeds, strict=True):
+            known.update(more)
+    return [each for each, _ in clusters]
+
+
+def _roots_among(
+    found: list[dict[str, list[Manifest]]], covers: dict[str, set[str]], scope: str
+) -> set[str]:
+    """The files that nothing deploys, unless they deploy that in turn."""
 
     def above(path: str) -> set[str]:
         return covers.get(path, set())
-
-    def is_a_root(path: str) -> bool:
-        return all(path in reach([each], above) for each in reach([path], above))
 
     files = {
         path
         for by_file in found
         for path, those in by_file.items()
-        if any(map(_is_a_start, those)) and is_a_root(path)
+        if any(map(_is_a_start, those))
+        if all(path in reach([each], above) for each in reach([path], above))
     }
-    # PATH may be the folder of one cluster, or lie within what several deploy.
-    files = {e for e in files if scope == "." or e.startswith(f"{scope}/")} or files
-    clusters: list[Start] = []
-    for folder in sorted(grouped(files, posixpath.dirname)):
-        seeds = [_seeds(by_file, folder, files, covers) for by_file in found]
-        names = {ref for each in seeds for ref in each if type_of(ref) in DEPLOYERS}
-        free = [c for c in clusters if not any(names & each.keys() for each in c.seeds)]
-        if nearest := max(
-            free, key=lambda c: len(posixpath.commonprefix([c.label, folder])), default=None
-        ):
-            for known, more in zip(nearest.seeds, seeds, strict=True):
-                known.update(more)
-        else:
-            clusters.append(Start(folder or ".", seeds))
-    if not clusters:
+    if not files:
         raise KdoctorError(
             "The checkout defines no Flux Kustomization and no Argo CD Application to start from. "
             "If only the cluster has them, drop --offline."
         )
-    return clusters
+    # PATH may be the folder of one cluster, or lie within what several deploy.
+    return {each for each in files if each.startswith(f"{scope}/")} or files
 
 
-def require_parsed(tree: Tree, changed: set[str]) -> Iterator[tuple[str, Unrenderable]]:
-    """A root that no longer parses must not pass for one that is gone."""
-    for path in sorted(changed & tree.files.keys()):
-        if _may_define(tree, path) and "{{" not in tree.files[path].text:
-            try:
-                read_rendered(tree.files[path].text, path)
-            except KdoctorError as error:
-                yield path, Broken(str(error))
+def fault_in(tree: Tree, path: str) -> str:
+    """Why a file that seems to define a deployer cannot be read."""
+    if path in tree.files and _may_define(tree, path) and "{{" not in tree.files[path].text:
+        try:
+            read_rendered(tree.files[path].text, path)
+        except KdoctorError as error:
+            return str(error)
+    return ""
+
+
+def _is_bootstrapped(tree: Tree, folder: str, seeds: list[Manifest]) -> bool:
+    """Flux deploys the whole folder then, though the Kustomization for that is not in Git."""
+    kinds = {type_of(each) for each in seeds}
+    if not (folder and tree.under(folder) and KUSTOMIZATION in kinds):
+        return False
+    files = [each for path, each in tree.under(folder).items() if path.endswith((".yaml", ".yml"))]
+    try:
+        return bool(
+            kustomization_in(tree, folder)
+            or [e.manifests for e in files if posixpath.basename(e.origin) not in FILE_NAMES]
+        )
+    except KdoctorError:
+        return False
+
+
+def _made_up(folder: str, kind: tuple[str, str], spec: Json, file: str) -> Manifest:
+    name = re.sub("[^a-z0-9]+", "-", folder.lower())[-53:].strip("-") or "root"
+    version = "v1" if kind == KUSTOMIZATION else "v1alpha1"
+    body = {"apiVersion": f"{kind[0]}/{version}", "kind": kind[1], "metadata": {"name": name}}
+    return Manifest(body | {"spec": spec}, Location(file, 1))
 
 
 def _is_a_start(manifest: Manifest) -> bool:
@@ -176,15 +225,8 @@ def _covered(
         for each in filter(_is_a_start, those):
             recipe = planned(_address(each), each, catalog, shop)
             files = {file.origin for file in recipe.files}
-            if (
-                type_of(each) == KUSTOMIZATION
-                and text(each.body, "spec.sourceRef.kind") == "GitRepository"
-            ):
-                files |= (
-                    tree.under(joined(".", text(each.body, "spec.path").lstrip("/"))).keys()
-                    if recipe.is_of_checkout
-                    else set()
-                )
+            if recipe.is_of_checkout and text(each.body, "spec.sourceRef.kind") == "GitRepository":
+                files.update(tree.under(joined(".", text(each.body, "spec.path").lstrip("/"))))
             yield path, files
 
 
@@ -213,10 +255,5 @@ def _definitions(tree: Tree) -> dict[str, list[Manifest]]:
 
 def _application_for(chart: str) -> Manifest:
     folder = posixpath.dirname(chart) or "."
-    body = {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": re.sub("[^a-z0-9]+", "-", folder.lower()).strip("-")[-53:] or "root"},
-        "spec": {"source": {"path": folder}, "destination": {"namespace": "argocd"}},
-    }
-    return Manifest(body, Location(chart, 1))
+    spec = {"source": {"path": folder}, "destination": {"namespace": "argocd"}}
+    return _made_up(folder, APPLICATION, spec, chart)

@@ -4,9 +4,9 @@ A template can turn a value into anything, so looking for the value is not enoug
 Secret is rendered a second time with made-up values. What differs then has come from the Secret.
 """
 
-import dataclasses
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +16,16 @@ from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.side import Side
 from kdoctor.model.given_values import leaves
 from kdoctor.model.redaction import REDACTED
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
+
+_NOT_SENT = "a Secret decides where it comes from, and kdoctor sends no Secret out"
+_UNQUOTED = "it fails with values from a Secret, so the error is not quoted"
+_UNTOLD = (
+    "it renders only with the real values of its Secrets, so kdoctor cannot tell which parts of a "
+    "report would give those away"
+)
+_OUR_WORDS = ("code", "check", "severity", "harm", "safety", "reason", "action", "verdict")
 
 
 class Hidden(NamedTuple):
@@ -26,44 +35,56 @@ class Hidden(NamedTuple):
 
 def guarded(recipe: Recipe, twin: Recipe | None) -> Rendering:
     if recipe.fetches and not (twin and twin.fetches == recipe.fetches):
-        raise Unrenderable("a Secret decides where it comes from, and kdoctor sends none out")
+        raise Unrenderable(_NOT_SENT)
     return recipe.render()
 
 
-def error_of(side: Side, twin: Side, recipe: Recipe) -> Unrenderable | None:
-    """In words that no Secret has had a part in."""
-    error, masked = side.renderings[recipe.ref].error, twin.renderings.get(recipe.ref)
-    if not error or masked is side.renderings[recipe.ref] or str(error).startswith("a Secret "):
-        return error
-    if masked and masked.error and len(str(masked.error)) == len(str(error)):
-        return type(error)(str(masked.error))
-    return type(error)("it fails with values from a Secret, so the error is not quoted")
+def sayable(side: Side, twin: Side, ref: ObjectRef) -> Rendering:
+    """With an error and notes that no Secret has had a part in."""
+    real, masked = side.renderings[ref], twin.renderings.get(ref)
+    if masked is real or str(real.error) == _NOT_SENT:
+        return real
+    if real.error:
+        is_alike = masked and masked.error and len(str(masked.error)) == len(str(real.error))
+        return Rendering(error=type(real.error)(masked.error if masked and is_alike else _UNQUOTED))
+    if not masked or masked.error:
+        return Rendering(error=Unrenderable(_UNTOLD))
+    version = real.version if real.version == masked.version else ""
+    return replace(real, version=version, untested=masked.untested, unset=masked.unset)
 
 
 def hidden_in(twins: Iterable[tuple[Side, Side]]) -> Hidden:
     values, names, public = set[str](), set[str](), set[str]()
     for side, twin in twins:
         public |= {part or "" for ref in twin.catalog.objects for part in ref.key}
-        for ref, done in side.renderings.items():
-            masked = twin.renderings.get(ref) or Rendering()
-            if masked is not done:
-                values |= _strings(done) - _strings(masked)
-                names |= _names(done) - _names(masked)
-    return Hidden(values, names - public)
+        names |= {part or "" for ref in side.recipes for part in ref.key}
+        public |= {part or "" for ref in twin.recipes for part in ref.key}
+        for ref, real in side.renderings.items():
+            masked = twin.renderings.get(ref)
+            if masked and masked is not real and not masked.error:  # or else it is not judged
+                values |= _values(real) - _values(masked)
+                names |= _names(real) - _names(masked)
+    # To hide a word within a name that everybody knows would give it away.
+    known = "\0".join(public)
+    return Hidden({each for each in values if each not in known}, names - public)
 
 
-def _strings(rendering: Rendering) -> set[str]:
-    def keys(node: Any) -> Iterable[str]:
+def _values(rendering: Rendering) -> set[str]:
+    return set(leaves([each.body for each in rendering.manifests]))
+
+
+def _names(rendering: Rendering) -> set[str]:
+    """Of objects and of fields."""
+
+    def keys(node: Any) -> Iterator[str]:
         yield from node if isinstance(node, dict) else ()
         for each in node.values() if isinstance(node, dict) else node:
             yield from keys(each) if isinstance(each, dict | list) else ()
 
-    bodies = [each.body for each in rendering.manifests]
-    return {*leaves(bodies), *keys(bodies)}
-
-
-def _names(rendering: Rendering) -> set[str]:
-    parts = ((e.group, e.version, e.kind, e.namespace, e.name) for e in rendering.manifests)
+    parts = (
+        (e.group, e.version, e.kind, e.namespace, e.name, e.location.template, *keys(e.body))
+        for e in rendering.manifests
+    )
     return {each for those in parts for each in those if each}
 
 
@@ -79,7 +100,7 @@ def without(report: Report, hidden: Hidden) -> Report:
         each: _mapped(getattr(report, each), lambda text: pattern.sub(REDACTED, text))
         for each in (*parts, "installations", "next_command")
     }
-    return dataclasses.replace(report, **changed)
+    return replace(report, **changed)
 
 
 def _mapped(node: Any, change: Callable[[str], str]) -> Any:
@@ -93,6 +114,3 @@ def _mapped(node: Any, change: Callable[[str], str]) -> Any:
     if type(node) in (list, tuple):
         return type(node)(_mapped(each, change) for each in node)
     return node
-
-
-_OUR_WORDS = ("code", "check", "severity", "harm", "safety", "reason", "action", "verdict")

@@ -28,19 +28,23 @@ class Side:
     roots: dict[ObjectRef, Manifest]  # live deployers that no part of the checkout manages
     recipes: dict[ObjectRef, Recipe] = field(default_factory=dict)
     renderings: dict[ObjectRef, Rendering] = field(default_factory=dict)
+    _last_good: dict[ObjectRef, Rendering] = field(default_factory=dict)
 
     def collect(self, shop: Workshop, fallback: "Side | None") -> None:
-        """What fails to render here is taken to define what it does on the `fallback` side."""
+        """What fails is taken to define what it did in an earlier round, or on the other side."""
         catalog = self.catalog
         objects, makers, rendered = dict(self.seeds), {}, set()
         reached = [each for each in (*self.seeds, *self.roots) if type_of(each) in DEPLOYERS]
         for ref in reached:  # which grows
             done = self.renderings.get(ref)
-            if done and done.error and fallback:
-                done = fallback.renderings.get(ref)
+            if done and done.error:
+                done = self._last_good.get(ref) or (
+                    fallback.renderings.get(ref) if fallback else None
+                )
             if not done or done.error or ref in rendered:
                 continue
             rendered.add(ref)
+            self._last_good[ref] = done
             home = home_of(objects.get(ref) or self.roots[ref], ref)
             for each in done.manifests:
                 objects[own := ref_of(each, home)], makers[own] = each, ref

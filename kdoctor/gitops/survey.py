@@ -40,6 +40,7 @@ class Survey:
     twins: dict[Side, Side]
     label: str = ""  # where the checkout has several clusters
     done: dict[str, Rendering] = field(default_factory=dict)  # by the keys of recipes
+    _built: set[ObjectRef] = field(default_factory=set)  # stay wanted, or the rounds could swing
 
     def run(self, progress: Progress) -> None:
         sides = [each for each in (self.old, self.new) if each]
@@ -79,7 +80,7 @@ class Survey:
         recipes = [*(self.old.recipes.values() if self.old else ()), *self.new.recipes.values()]
         touched = {each.ref for each in recipes if self.is_touched(each.ref)}
         others = [each for each in self.new.recipes.values() if each.ref not in touched]
-        wanted = touched | {each.ref for each in others if may_define_others(each)}
+        wanted = touched | self._built | {each.ref for each in others if may_define_others(each)}
         lacking = {
             ref
             for each in recipes
@@ -93,6 +94,7 @@ class Survey:
             takes = (ref for ref in changed if _may_use(each, ref))
             if any(gives) or any(takes) or self._may_read_a_changed_chart(each):
                 wanted.add(each.ref)
+        self._built = {each for each in wanted if type_of(each) != HELM_RELEASE}
         return sorted(wanted, key=str)
 
     def _changed_inputs(self) -> Iterator[ObjectRef]:
@@ -123,18 +125,18 @@ class Survey:
         for side, ref in wanted:
             if recipe := side.recipes.get(ref):
                 twin = self.twins[side].recipes.get(ref)
-                for each in filter(None, (recipe, twin)):
-                    if each.key not in self.done:
-                        jobs[each.key] = each, twin
+                for each, other in ((recipe, twin), (twin, recipe)):
+                    if each and each.key not in self.done:
+                        jobs[each.key] = each, other
         early = {key: job for key, job in jobs.items() if type_of(job[0].ref) != HELM_RELEASE}
         jobs = early or jobs
         pool = ThreadPoolExecutor(min(8, (os.cpu_count() or 1) + 1))
         try:
-            for count, (key, done) in enumerate(
-                zip(jobs, pool.map(_rendered, jobs.values()), strict=True)
-            ):
-                self.done[key] = done
-                progress("Rendering", count + 1, len(jobs))
+            results = pool.map(_rendered, jobs.values())
+            for count, key in enumerate(jobs):
+                progress("Rendering", count, len(jobs))
+                self.done[key] = next(results)
+            progress("Rendering", len(jobs), len(jobs))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -146,9 +148,8 @@ class Survey:
             for ref, recipe in side.recipes.items()
             if (found := self.done.get(recipe.key))
         }
-        return {r: id(e) for r, e in before.items()} != {
-            r: id(e) for r, e in side.renderings.items()
-        }
+        refs = before.keys() | side.renderings.keys()
+        return any(before.get(ref) is not side.renderings.get(ref) for ref in refs)
 
 
 def _rendered(job: tuple[Recipe, Recipe | None]) -> Rendering:

@@ -38,6 +38,7 @@ class Deployment(Struct, frozen=True):
     definition: Manifest
     maker: str | None = None  # the one that defines it, as `Manifest.deployer` is written
     is_removed: bool = False  # and takes its objects along; only where there is no cluster
+    unset: tuple[str, ...] = ()  # variables that it comes to use with no value and no default
 
 
 class Preflight(Struct, frozen=True, kw_only=True):

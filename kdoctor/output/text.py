@@ -14,6 +14,7 @@ from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import count
 from kdoctor.output.gaps import gap_lines
+from kdoctor.output.installations import table
 from kdoctor.output.lines import COLUMNS, Line, rows_of
 from kdoctor.output.shortening import ends_of, fitted, on_one_row, with_short_names
 from kdoctor.output.summary import ROWS, entries_of, entry_of, summary
@@ -47,11 +48,13 @@ def report_lines(report: Report, verbose: bool = False) -> Iterator[Line]:
     tree, tops, asides = _by_root_cause(report, verbose)
     gaps = list(gap_lines(report, True, verbose))
     top, ending = list(heading(report.cluster, when(report))), _ending(report, verdict(report))
-    in_full = list(_in_full(report, tree, tops))
+    installations = list(table(report.installations or (), verbose))
+    in_full = [*installations, *_in_full(report, tree, tops)]
     is_harmless = report.complete and not any(map(_is_alarm, report.findings))
     if report.is_of_a_change and is_harmless and not verbose:
-        steps = in_full[:-1]  # without the empty line
-        if (room := _ROWS_OF_A_HARMLESS_CHANGE - rows_of([*top, *steps, *ending])) > 0:
+        steps = in_full[:-1] if tops else in_full  # without the empty line
+        rows = _ROWS_OF_A_HARMLESS_CHANGE + len(installations)
+        if (room := rows - rows_of([*top, *steps, *ending])) > 0:
             return _page(report, top, [*steps, *_at_most(room, asides, gaps)], ending)
     return _page(report, top, [*in_full, *asides, *gaps], ending)
 

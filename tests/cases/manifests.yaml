@@ -382,3 +382,9 @@ an install beside a claim that was kept:
       spec: {template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}
   expect:
     - [info, manifest-reuses-claim, Deployment ops/db]
+
+a Kustomization uses a variable that has no value:
+  flags:
+    unset: [DOMAIN]
+  expect:
+    - [warning, manifest-variable-unset, Kustomization ops/acme]

@@ -10,7 +10,7 @@ from kdoctor.engine.examination import examine
 from kdoctor.model.chart import Chart, HelmCommand
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.preflight import Deleting, Preflight
+from kdoctor.model.preflight import Deleting, Deployment, Preflight
 from kdoctor.model.queries import (
     Answer,
     DryRun,
@@ -28,6 +28,7 @@ from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.snapshot import Cluster
 from tests.cases.objects import NOW, manifests
 from tests.lab import fake_cluster
+from tests.lab.deployers import kustomization
 
 CODES = {check.name: set(check.codes) for check in BUILT_IN}
 _IN_EVERY_CLUSTER = {"ConfigMap default/kube-root-ca.crt": None}
@@ -73,6 +74,7 @@ def _options(case, source):
         applier=flags.pop("applier", None),
         command=_helm_command(case.get("helm")),
         preflight=Preflight(deleting=msgspec.convert(deleting, Deleting)) if deleting else None,
+        deployments=_deployments(flags.pop("unset", None)),
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
         subject=subject and source.refs[subject],
@@ -84,6 +86,11 @@ def _options(case, source):
     )
     assert not flags, f"unknown flags: {flags}"
     return options
+
+
+def _deployments(unset):
+    own = Manifest(kustomization(), Location("case.yaml", 1))
+    return {"kustomization/ops/acme": Deployment(own, unset=tuple(unset))} if unset else {}
 
 
 def _helm_command(told):

@@ -17,7 +17,7 @@ from kdoctor.checks.manifests.apply import (
 )
 from kdoctor.checks.manifests.chart import crds_folder, hooks, requirements
 from kdoctor.checks.manifests.crds import narrowing, versions
-from kdoctor.checks.manifests.deployers import unrendered
+from kdoctor.checks.manifests.deployers import repository, unrendered
 from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.placing import given, live_query
 from kdoctor.checks.manifests.input.replaced import Part, parts
@@ -48,6 +48,7 @@ _PARTS = (
     deletions,
     side_effects,
     unrendered,
+    repository,
     narrowing,
     versions,
     registrations,

@@ -26,7 +26,9 @@ def plan(recipe: Recipe) -> None:
     spec, shop = recipe.spec, recipe.shop
     folder = within(".", text(spec, "path"))
     try:
-        source = artifact(recipe, source_ref(mapping(spec, "sourceRef"), recipe.home))
+        source = artifact(
+            recipe, source_ref(mapping(spec, "sourceRef"), recipe.home), folder=folder
+        )
     except Unrenderable:
         if folder != ".":  # the source may well be made of the checkout
             recipe.reads(recipe.catalog.tree.under(folder))

@@ -39,17 +39,20 @@ def spec_of(recipe: Recipe, ref: ObjectRef) -> Json:
     return mapping(found.body, "spec")
 
 
-def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0) -> Source:
+def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") -> Source:
+    """Offline, a source that is not in Git is the checkout, if its name or `folder` suggest so."""
     catalog = recipe.catalog
     if depth > _MOST_DEPTH:
         raise Broken(f"its sources form a cycle through {ref}")
     if ref.kind == "ExternalArtifact":
         return _generated(recipe, ref, depth)
+    trees = (each.tree for each in (catalog, catalog.before) if each)
+    fits = folder != "." and any(each.under(folder) for each in trees)
     is_known = (
         catalog.cluster or recipe.find(ref) or (catalog.before and ref in catalog.before.objects)
     )
-    if ref.kind == "GitRepository" and ref.name == "flux-system" and not is_known:
-        return Source(lambda: _archived(catalog.tree, None, ()), True)  # made by the bootstrap
+    if ref.kind == "GitRepository" and (ref.name in ("", "flux-system") or fits) and not is_known:
+        return Source(lambda: _archived(catalog.tree, None, ()), True)
     spec = spec_of(recipe, ref)
     if ref.kind != "GitRepository":
         recipe.note_spec(spec)

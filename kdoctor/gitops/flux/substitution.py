@@ -43,6 +43,8 @@ def variables_of(recipe: Recipe, used: set[str] | None) -> Variables:
             continue
         if data.is_missing and not old.unknown:
             raise Broken(f"the change deletes {ref}, from which it takes variables")
+        if data.is_missing:
+            raise Unrenderable(f"its variables are not known, since {data.unknown} or the cluster")
         found.unknown = found.unknown or data.unknown
         found.values |= catalog.shown(ref, data.values)
         for name, sealed in data.sealed.items():

@@ -10,10 +10,13 @@ import yaml
 from tests.conformance.sources import write
 from tests.conftest import ROOT
 from tests.lab import objects
+from tests.lab.charts import as_yaml
+from tests.lab.gitops import Repository, application
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 WORKFLOW = yaml.safe_load((ROOT / "examples/github-actions.yaml").read_text())
-JOB = yaml.safe_load((ROOT / "examples/gitlab-ci.yaml").read_text())["kdoctor"]
+JOBS = yaml.safe_load((ROOT / "examples/gitlab-ci.yaml").read_text())
+JOB = JOBS["kdoctor"]
 
 
 def run(cluster, script, **variables):
@@ -52,3 +55,19 @@ def test_gitlab(cluster):
     assert run(cluster, "\n".join(JOB["script"])).returncode == 1
     report = ElementTree.parse(JOB["artifacts"]["reports"]["junit"]).getroot()
     assert report.get("failures") != "0"
+
+
+def test_both_on_a_gitops_repository(cluster):
+    files = {"app.yaml": as_yaml(application("shop", {"path": "shop"})), "shop/b.yaml": ""}
+    repo = Repository(".", files | {"shop/a.yaml": as_yaml(objects.claim("data"))})
+    repo.write({"shop/a.yaml": None})
+    repo.commit()
+    script = "\n".join(JOBS["kdoctor-gitops"]["script"])
+    assert run(cluster, script, CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD^").returncode == 1
+    inputs = WORKFLOW["jobs"]["gitops"]["steps"][-1]["with"]
+    Path("kdoctor").symlink_to(Path(sys.executable).parents[1])
+    given = {"KDOCTOR_COMMAND": inputs["command"], "KDOCTOR_FLAGS": inputs["flags"]}
+    script = ACTION["runs"]["steps"][-1]["run"]
+    failed = run(cluster, script, RUNNER_TEMP=".", GITHUB_STEP_SUMMARY="summary.md", **given)
+    assert (failed.returncode, "manifest-destroys-data" in failed.stdout) == (1, True)
+    assert "| application/argocd/shop |" in Path("summary.md").read_text()

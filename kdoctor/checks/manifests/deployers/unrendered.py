@@ -104,11 +104,8 @@ def _removed(snapshot: Snapshot) -> Iterator[Unread]:
     """With a cluster, the removal is followed into what the object has deployed."""
     for part in replacing(snapshot):
         for key in sorted(dropped(snapshot, part).deleted, key=str):
-            if (
-                (kind := deployer_kind(*key[:2]))
-                and kind.render
-                and not is_followed(snapshot, kind)
-            ):
+            kind, is_moved = deployer_kind(*key[:2]), key in dropped(snapshot, part).moved
+            if kind and kind.render and (is_moved or not is_followed(snapshot, kind)):
                 written = address_of(snapshot, key).written
                 how = "Check this against the cluster"
                 if not installations.is_a_parent(written):
