@@ -60,6 +60,10 @@ def preflight(
             help="Also judge it for this Kubernetes version. --offline renders the chart for it.",
         ),
     ] = None,
+    base: Annotated[
+        str | None,
+        Option(metavar="REF", help="For gitops: judge only what differs from this commit."),
+    ] = None,
     rehearse: Rehearse = False,
     rendered: Rendered = None,
     fail_on: FailingOn = None,
@@ -94,7 +98,9 @@ def preflight(
 
     is_gitops = (words or [])[:1] == ["gitops"]
     line, own = (None, Access()) if is_gitops else read_command(words or ())
-    path, base = _repository((words or [])[1:] if is_gitops else [])
+    path, base = _repository((words or [])[1:] if is_gitops else [], base)
+    if base is not None and not is_gitops:
+        raise KdoctorError("--base can be used only with `gitops`.")
     if is_gitops and (namespace or rendered):
         raise KdoctorError(f"{'--rendered' if rendered else '-n'} cannot be used with `gitops`.")
     access = _together(own, connection, namespace)
@@ -150,9 +156,9 @@ def preflight(
     raise Exit(gate.exit_code(report))
 
 
-def _repository(words: list[str]) -> tuple[Path, str | None]:
+def _repository(words: list[str], base: str | None) -> tuple[Path, str | None]:
     """What follows `gitops`."""
-    paths, base, rest = [], None, iter(words)
+    paths, rest = [], iter(words)
     for word in rest:
         flag, has_a_value, value = word.partition("=")
         if flag == "--base":

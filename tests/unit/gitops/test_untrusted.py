@@ -85,15 +85,14 @@ def test_no_secret_is_printed_in_any_form_or_sent_out(judge):
     values = [{"kind": "Secret", "name": "keys", "valuesKey": "KEY", "targetPath": "key"}]
     template = """
 {{- if .Values.fails }}{{ fail (.Values.key | b32enc) }}{{ end }}
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: "{{ .Values.key | b32enc }}_"}
-{{ .Values.key | replace "-" "" }}: 1
+apiVersion: policy/v1beta1
+kind: PodDisruptionBudget
+metadata: {name: "{{ .Values.key | b32enc }}"}
 """
     chart = {"kind": "OCIRepository", "name": "out"}
     files = {
         "shop/all.yaml": as_yaml(
-            settings("shop/${KEY^^}"),
+            objects.manifest("batch/v1beta1", "CronJob", "shop/${KEY^^}"),
             flux_object("OCIRepository", "shop/out", url="oci://127.0.0.1:1/${KEY}"),
             flux_object("HelmRelease", "shop/out", chartRef=chart),
             release("flux-system/names", valuesFrom=values),
@@ -102,7 +101,7 @@ metadata: {name: "{{ .Values.key | b32enc }}_"}
     }
     shop = kustomization("shop", "shop", postBuild=variables)
     Repository("repo", bootstrapped(secret, shop) | files | chart_files("charts/acme", template))
-    result = judge("-v", "--report", "text=report.txt", base=None)
+    result = judge("-v", "--target-version=1.25", "--report", "text=report.txt", base=None)
     verdicts = {name: row[3] for name, row in table_of(result).items()}
     assert verdicts == {
         "kustomization/flux-system": "ok",
