@@ -151,7 +151,7 @@ def preflight(
         for_target = structs.replace(options, change=Change(target_minor=minor))
         with gitops.surveyed(path, base, live, for_target, limit, progress) as surveys:
             server = live.client.login.server if live else ""
-            report = gitops.report_on(surveys, base, server, bool(minor), judge)
+            report = gitops.report_on(surveys, server, bool(minor), judge)
     reporting.print(report, gate)
     raise Exit(gate.exit_code(report))
 

@@ -49,7 +49,7 @@ def surveyed(
 ) -> Iterator[list[Survey]]:
     """One for each cluster that the checkout deploys to, or for the live one."""
     checkout = Checkout(Program.find("git", "git", seconds), path)
-    trees = [*([checkout.base(base)] if base is not None else []), checkout.tree]
+    trees = [checkout.tree] if base is None else [checkout.base(base), checkout.merged_into(base)]
     snapshot = live.open(options) if live else None
     cluster = Cluster(_reader(live, snapshot)) if live and snapshot else None
     with TemporaryDirectory(prefix="kdoctor-", ignore_cleanup_errors=True) as scratch:
@@ -78,9 +78,7 @@ def surveyed(
         yield surveys
 
 
-def report_on(
-    surveys: list[Survey], base: str | None, server: str, is_upgrade: bool, judge: Judge
-) -> Report:
+def report_on(surveys: list[Survey], server: str, is_upgrade: bool, judge: Judge) -> Report:
     """`is_upgrade`: with --target-version, what the base has already counts too."""
     hidden = secrecy.hidden_in(pair for each in surveys for pair in each.twins.items())
     reports = []
@@ -100,10 +98,6 @@ def report_on(
     notes = []
     if files := leftovers.unclaimed(surveys):
         notes.append(f"No installation reads {some(files)}.")
-    if base is not None and surveys[0].shop.checkout.lacks_commits_of(base):
-        notes.append(
-            f"The checkout lacks commits of {base}, which count as undone. Merge them first."
-        )
     unread = (*report.unread, *leftovers.gaps(surveys))
     report = replace(report, unread=unread, notes=(*report.notes, *notes))
     return secrecy.without(report if not unread else replace(report, passed=()), hidden)

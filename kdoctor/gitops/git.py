@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from kdoctor.files.text import MAX_MIB
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.trees import File, Files, Tree, is_inside, with_links_followed
+from kdoctor.gitops.trees import File, Files, Tree, is_inside, stage, with_links_followed
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.redaction import redact
 from kdoctor.model.words import quoted
@@ -50,6 +51,9 @@ class Repository:
         return self.run("rev-parse", *words).out.strip()
 
     def tree_at(self, commit: str, working: Files | None = None) -> Tree:
+        return with_links_followed(self._files_at(commit, working))
+
+    def _files_at(self, commit: str, working: Files | None) -> Files:
         """`working` has most of the files already, if the commit is of the checkout."""
         files = {}
         for (mode, _, name), path in self._listed("ls-tree", "-r", "-z", "--full-tree", commit):
@@ -58,7 +62,7 @@ class Repository:
             files[path] = File(name, partial(self._blob, name), origin, mode == _LINK, problem)
             if working and path in working and working[path].id == name:
                 files[path] = working[path]
-        return with_links_followed(files)
+        return files
 
     def _blob(self, name: str) -> bytes:
         output = self.run("cat-file", "blob", name)
@@ -113,9 +117,39 @@ class Checkout(Repository):
             cure = "The clone is shallow: fetch that commit, or set `fetch-depth: 0` in the job."
         raise KdoctorError(f"--base: the checkout has no commit {name!r}. {cure}")
 
-    def lacks_commits_of(self, base: str) -> bool:
-        words = "merge-base", "--is-ancestor", self.commit(base), "HEAD"
-        return not self.is_shallow and self.run(*words).code == 1
+    def merged_into(self, base: str) -> Tree:
+        """What the base has gained since the branch left it is not undone by a merge.
+
+        A checkout with no changes of its own is a rollback, and counts as it is.
+        """
+        commit, ours = self.commit(base), self._working
+        fork = self.run("merge-base", commit, "HEAD").out.strip()
+        if fork in ("", commit) or (forked := self._files_at(fork, ours)) == ours:
+            return self.tree
+        theirs, files = self._files_at(commit, ours), {}
+        for path in ours.keys() | theirs.keys():
+            mine, was, other = (each.get(path) for each in (ours, forked, theirs))
+            if mine == was:
+                mine = other
+            elif other not in (was, mine):
+                mine = self._merged(mine, was, other)
+                if not mine:
+                    raise KdoctorError(f"{path} conflicts with {base}. Merge or rebase first.")
+            if mine:
+                files[path] = mine
+        return with_links_followed(files)
+
+    def _merged(self, *versions: File | None) -> File | None:
+        """None if they conflict."""
+        ours, *others = (each for each in versions if each)
+        if len(others) < 2 or any(each.problem or each.is_link for each in (ours, *others)):
+            return None
+        with TemporaryDirectory(prefix="kdoctor-") as folder:
+            stage({str(n): each for n, each in enumerate((ours, *others))}, Path(folder))
+            output = self.run("merge-file", "--stdout", *(f"{folder}/{n}" for n in range(3)))
+        content = bytes(output.raw)
+        name = _name_of(content, "sha256" if len(ours.id) == 64 else "sha1")
+        return None if output.code else File(name, lambda: content, ours.origin)
 
     def pinned(self, revision: str) -> Tree | None:
         commit = self.commit(revision) if _REVISION.fullmatch(revision) else ""
@@ -154,8 +188,12 @@ def _on_disk(file: Path, path: str, algorithm: str) -> File | None:
         return None
     except OSError as error:
         return File("unread", bytes, path, problem=f"cannot be read: {error.strerror}")
-    name = hashlib.new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False)
-    return File(name.hexdigest(), read, path, is_link)
+    return File(_name_of(content, algorithm), read, path, is_link)
+
+
+def _name_of(content: bytes, algorithm: str) -> str:
+    blob = b"blob %d\0" % len(content) + content
+    return hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest()
 
 
 def fetched(git: Program, url: str, revision: str, folder: Path) -> Tree:
