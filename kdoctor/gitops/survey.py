@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import HELM_RELEASE, SOURCES, type_of
+from kdoctor.gitops.fields import APPLICATION_SET, HELM_RELEASE, SOURCES, type_of
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.secrecy import guarded
 from kdoctor.gitops.side import Side
@@ -166,6 +166,8 @@ def _rendered(job: tuple[Recipe, Recipe | None]) -> Rendering:
 
 
 def may_define_others(recipe: Recipe) -> bool:
+    if type_of(recipe.ref) == APPLICATION_SET:
+        return not recipe.catalog.cluster
     return any(each.has(_DEFINES_OTHERS) for each in recipe.files)
 
 

@@ -1,34 +1,55 @@
-"""Whether a change can alter which Applications an ApplicationSet makes, or their specs."""
+"""What an ApplicationSet makes, or else whether a change can alter that."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from kdoctor.gitops.argocd.application import sources_of
+from kdoctor.gitops.argocd.generators import applications_of, directories_of
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.fields import at, glob, items, mapping, text
 from kdoctor.gitops.git import address_of
-from kdoctor.gitops.recipes import Recipe
+from kdoctor.gitops.recipes import Recipe, Rendering
+from kdoctor.gitops.trees import joined
+from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 
 
 def plan(recipe: Recipe) -> None:
-    """It is never rendered. The Applications that it has made are in the cluster."""
+    """With a cluster it is never rendered, since the Applications that it has made are there."""
     catalog = recipe.catalog
-    for git in _git_generators(recipe.spec):
-        if address_of(text(git, "repoURL")) not in catalog.own_urls:
-            continue
-        folders = {each for path in catalog.tree.files for each in _folders_above(path)}
-        for each in items(git, "directories"):
-            recipe.note(sorted(filter(glob(text(each, "path")).fullmatch, folders)))
-        for each in items(git, "files"):
-            _reads(recipe, glob(text(each, "path"), ".*"))
     if catalog.cluster:
+        _note_what_generators_find(recipe)
         raise Unrenderable(
             "its generators or its template change, and only Argo CD can tell which Applications "
             "come of that. See `argocd appset generate`"
         )
+    try:
+        made = applications_of(recipe)
+    except Unrenderable as error:
+        _note_what_generators_find(recipe)
+        _note_what_it_may_deploy(recipe)
+        raise Unrenderable(
+            f"{error}, so only the cluster knows its Applications. Drop --offline"
+        ) from None
+    recipe.note(made)
+    for source in (each for body in made for each in sources_of(body["spec"])):
+        if text(source, "path") and address_of(text(source, "repoURL")) in catalog.own_urls:
+            # A deployer in there is no root. A change in there does not touch the set itself.
+            recipe.files += catalog.tree.under(joined(".", text(source, "path"))).values()
+    rendering = Rendering(tuple(Manifest(each, recipe.definition.location) for each in made))
+    recipe.render = lambda: rendering
+
+
+def _note_what_generators_find(recipe: Recipe) -> None:
+    for git in _git_generators(recipe.spec):
+        if address_of(text(git, "repoURL")) in recipe.catalog.own_urls:
+            recipe.note(directories_of(git, recipe.catalog.tree))
+            for each in items(git, "files"):
+                _reads(recipe, glob(text(each, "path"), ".*"))
+
+
+def _note_what_it_may_deploy(recipe: Recipe) -> None:
     found = [
         text(e, "path") for git in _git_generators(recipe.spec) for e in items(git, "directories")
     ]
@@ -38,17 +59,11 @@ def plan(recipe: Recipe) -> None:
             path = re.sub(r"\{\{.*?\}\}", "**", path).removeprefix("./").rstrip("/")
             for pattern in found if found and path == "**" else [path]:
                 _reads(recipe, glob(f"{pattern}{{,/**}}"))
-    raise Unrenderable("only the cluster knows which Applications it makes (--offline)")
 
 
 def _reads(recipe: Recipe, pattern: re.Pattern[str]) -> None:
     files = recipe.catalog.tree.files.items()
     recipe.reads({p: e for p, e in files if pattern.fullmatch(p) and not p.endswith(".md")})
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path
 
 
 def _git_generators(node: Any) -> Iterator[Json]:
