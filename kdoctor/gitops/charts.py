@@ -34,7 +34,7 @@ from kdoctor.tools.helm.rendering import uses_lookup
 from kdoctor.tools.running import Output
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?")
-_NO_SUCH_VERSION = re.compile(r"not found in \S+ repository")
+_NO_SUCH_VERSION = re.compile(r"not found in \S+ repository|:[\w.+-]+: not found$")
 _OUTSIDE = re.compile(
     r'"\$(?:ref|dynamicRef|recursiveRef)"\s*:\s*"(?!#)|"\$schema"\s*:\s*"(?!http)'
 )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
+from typing import NamedTuple
 
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.manifest import Manifest
@@ -12,17 +13,24 @@ from kdoctor.model.refs import Location, ObjectRef
 _LONGEST = 20_000  # lines; beyond that, only the first difference is looked for
 
 
+class _Edit(NamedTuple):
+    place: Location
+    text: str  # of the line, and of those that it replaces
+
+
 class Locator:
     def __init__(self, survey: Survey) -> None:
         self._survey, self._files = survey, survey.new.catalog.tree.files
-        self._changed_lines = cache(self._lines_that_differ)
+        self._edits = cache(self._edits_of)
 
-    def of(self, ref: ObjectRef, manifest: Manifest | None, is_changed: bool) -> Location | None:
-        """For an installation, or for one of its objects."""
+    def of(
+        self, ref: ObjectRef, manifest: Manifest | None, is_changed: bool, name: str
+    ) -> Location | None:
+        """For an installation, or for one of its objects. `name` is what to look for."""
         own = [manifest.location] if manifest and manifest.location.file in self._files else []
         changed = [*filter(None, map(self._within_its_document, own))]
         is_chart = bool(manifest and manifest.location.template)
-        causes = self._causes(ref, manifest.name if manifest else "", set())
+        causes = self._causes(ref, manifest.name if manifest else name, set())
         recipe = self._survey.new.recipes.get(ref)
         defined = [recipe.definition.location] if recipe else []
         elsewhere = [next(causes, None)] if is_changed or is_chart or not own else []
@@ -44,11 +52,16 @@ class Locator:
             yield from filter(None, [self._within_its_document(manifest.location)])
         paths = {file.origin for each in recipes for file in each.files}
         paths &= survey.changed_files & self._files.keys()
-        for path in sorted(paths, key=lambda each: (name not in self._files[each].text, each)):
-            yield from (Location(path, line) for line in self._changed_lines(path)[:1])
+        edits = (edit for path in sorted(paths) for edit in self._edits(path))
+        for edit in sorted(edits, key=lambda each: self._distance(each, name)):
+            yield edit.place
         for used in inputs:
             if maker := survey.new.catalog.makers.get(used) or survey.old.catalog.makers.get(used):
                 yield from self._causes(maker, used.name, seen)
+
+    def _distance(self, edit: _Edit, name: str) -> tuple[bool, bool]:
+        """What is deleted is named only in the lines that are gone."""
+        return name not in edit.text, name not in self._files[edit.place.file].text
 
     def _differs(self, ref: ObjectRef) -> bool:
         assert self._survey.old
@@ -61,21 +74,27 @@ class Locator:
         lines = self._files[place.file].text.split("\n")
         ends = (n for n in range(place.line, len(lines)) if lines[n].startswith("---"))
         end = len(lines) if place.template else next(ends, len(lines)) + 1
-        inside = (each for each in self._changed_lines(place.file) if place.line <= each <= end)
-        return next((Location(place.file, each) for each in inside), None)
+        places = (each.place for each in self._edits(place.file))
+        return next((each for each in places if place.line <= each.line <= end), None)
 
-    def _lines_that_differ(self, path: str) -> list[int]:
+    def _edits_of(self, path: str) -> list[_Edit]:
         """Where lines were only deleted, the one before them. Comments come last."""
         assert self._survey.old
         before = self._survey.old.catalog.tree.files.get(path)
         old, new = before.text.splitlines() if before else [], self._files[path].text.splitlines()
         if len(old) + len(new) > _LONGEST:
             pairs = enumerate(zip(old, new, strict=False), 1)
-            return [next((n for n, (was, now) in pairs if was != now), max(len(new), 1))]
+            line = next((n for n, (was, now) in pairs if was != now), max(len(new), 1))
+            return [_Edit(Location(path, line), "")]
         found = [
-            line
-            for how, _, _, first, last in SequenceMatcher(None, old, new).get_opcodes()
+            (
+                line,
+                "".join(new[line - 1 : line]),
+                "\n".join(old[start:end]) if line <= first + 1 else "",
+            )
+            for how, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes()
             if how != "equal"
             for line in range(first + 1, last + 1) or [max(first, 1)]
         ]
-        return sorted(found, key=lambda n: "".join(new[n - 1 : n]).strip()[:1] in ("", "#"))
+        found.sort(key=lambda each: each[1].strip()[:1] in ("", "#") or each[1] == "---")
+        return [_Edit(Location(path, line), f"{now}\n{was}") for line, now, was in found]

@@ -31,7 +31,9 @@ def with_verdicts(report: Report, survey: Survey, differences: list[Difference])
             )
             continue
         is_changed = not (manifest and key) or owners[0].is_changed(key)
-        place = locator.of(owners[0].ref, manifest, is_changed) if owners else None
+        place = (
+            locator.of(owners[0].ref, manifest, is_changed, _subject(finding)) if owners else None
+        )
         findings.append(structs.replace(finding, location=place))
         for each in owners:
             by_installation[each].append(finding)
@@ -94,6 +96,12 @@ class _Index:
         if holders:
             return [holders[0][0]], holders[0][1]
         return ([] if finding.severity == "info" else self._all), None
+
+
+def _subject(finding: LinkedFinding) -> str:
+    """The name of the first object that it says is deleted, or else of its own."""
+    first = next(iter(finding.details.get("deletes", ())), finding.object.name)
+    return re.split("[ /]", first)[-1]
 
 
 def _is_about_a_stand_in(finding: LinkedFinding, body: object) -> bool:

@@ -190,8 +190,8 @@ def _in_context(
         )
     elif taker := moved.get(harm.object.key):
         cause = (
-            f"it moves to {part_of(snapshot, taker).bundle}, but the upgrade of "
-            f"{installation.title} deletes it all the same"
+            f"it moves to {part_of(snapshot, taker).bundle}, but the {_event(snapshot, part)} "
+            f"of {installation.title} deletes it all the same"
         )
     return replace(
         harm,
@@ -213,6 +213,11 @@ def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
         yield _PARTIAL
 
 
+def _event(snapshot: Snapshot, part: Part) -> str:
+    deployment = snapshot.options.change.deployments.get(part.bundle.deployer or "")
+    return "removal" if deployment and deployment.is_removed else "upgrade"
+
+
 def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iterator[Finding]:
     deleted, kept, moved, guarded = dropped(snapshot, part)
     removal, applier = removal_of_dropped(snapshot, part), applier_of_part(snapshot, part)
@@ -230,7 +235,7 @@ def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iter
             code="manifest-removes",
             severity="info",
             object=installation.ref,
-            message=f"The upgrade of {installation.title} {does}{condition}.",
+            message=f"The {_event(snapshot, part)} of {installation.title} {does}{condition}.",
             details={
                 "deletes": named((removal.doomed.keys() if removal else deleted) - back),
                 "recreates": named(back),
