@@ -32,7 +32,7 @@ def applications_of(recipe: Recipe) -> list[Json]:
     spec = recipe.spec
     if spec.get("templatePatch") or text(spec, "syncPolicy.applicationsSync") not in ("", "sync"):
         raise Unrenderable("it has a templatePatch or an applicationsSync policy")
-    expansion, found = _Expansion(recipe, bool(spec.get("goTemplate"))), {}
+    expansion, found = _Expansion(recipe, bool(spec.get("goTemplate"))), dict[str, Json]()
     for parameters in (p for e in items(spec, "generators") for p in expansion.parameters(e)):
         made = expansion.filled(mapping(spec, "template"), parameters)
         metadata = mapping(made, "metadata") | {"namespace": recipe.home}
