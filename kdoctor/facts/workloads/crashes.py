@@ -16,6 +16,7 @@ from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.pod_health import ContainerStatus, Detail, PodHealth
 
 _REPEATED = 3
+_START = timedelta(seconds=30)
 _LONGEST_RUN = timedelta(hours=1)
 _SHORTEST_RECOVERY = timedelta(minutes=5)
 
@@ -39,10 +40,12 @@ class Crash(NamedTuple):
         """As the kubelet does when a probe fails, so its last words need not be the cause."""
         return self.end.exit_code in (0, 137, 143)
 
-    @property
-    def is_a_pattern(self) -> bool:
-        """A container that was killed once, and is starting again, has no fault."""
-        return not self.container.state.running or self.container.restart_count > 1
+    def is_a_pattern(self, snapshot: Snapshot) -> bool:
+        """One that has ended once has no fault, unless it gave up and does not get ready again."""
+        running = self.container.state.running
+        if not running or self.container.restart_count > 1:
+            return True
+        return not self.was_killed and snapshot.age(running.started_at or snapshot.now) >= _START
 
     @property
     def log(self) -> Log:

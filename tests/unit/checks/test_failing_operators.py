@@ -404,3 +404,10 @@ def test_the_secret_of_a_new_operator_may_be_on_its_way(minutes, severity):
     [finding] = report(FakeCluster(*there, objects.secret("ops/other")), "controllers").findings
     assert "Secret ops/tls does not exist" in finding.message
     assert finding.severity == severity
+
+
+@pytest.mark.parametrize(("up", "code", "findings"), [(60, 1, 1), (5, 1, 0), (60, 137, 0)])
+def test_one_crash_counts_if_it_does_not_get_ready_again(up, code, findings):
+    status = container(restarts=1, up=up, exitCode=code) | {"ready": False}
+    messages = [each.message for each in found({"main previous": "FATAL no broker"}, status)]
+    assert sum('crashes with "no broker"' in each for each in messages) == findings
