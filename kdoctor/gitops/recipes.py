@@ -13,6 +13,7 @@ from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.fields import mapping
 from kdoctor.gitops.trees import File, Files
 from kdoctor.gitops.workshop import Workshop
+from kdoctor.model.chart import Chart, ValueKey
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef
@@ -24,6 +25,8 @@ _ONLY_WHEN = ("interval", "retryInterval", "timeout")
 class Rendering:
     manifests: tuple[Manifest, ...] = field(default=(), repr=False)
     version: str = ""  # of its chart
+    charts: tuple[Chart, ...] = ()
+    value_keys: frozenset[ValueKey] = frozenset()  # that are set
     untested: tuple[str, ...] = ()  # each completes "Not tested: "
     unset: tuple[str, ...] = ()  # variables that have neither a value nor a default
     error: Unrenderable | None = None

@@ -50,7 +50,7 @@ def sayable(side: Side, twin: Side, ref: ObjectRef) -> Rendering:
     if not masked or masked.error:
         return Rendering(error=Unrenderable(_UNTOLD))
     version = real.version if real.version == masked.version else ""
-    return replace(real, version=version, untested=masked.untested, unset=masked.unset)
+    return replace(masked, version=version, manifests=real.manifests)
 
 
 def hidden_in(twins: Iterable[tuple[Side, Side]]) -> Hidden:

@@ -13,6 +13,7 @@ from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 
+_TOO_DEEP = Unrenderable("its kustomizations are nested too deeply")
 _PLANNERS = {
     fields.KUSTOMIZATION: kustomization.plan,
     fields.HELM_RELEASE: helm_release.plan,
@@ -76,8 +77,8 @@ def planned(ref: ObjectRef, definition: Manifest, catalog: Catalog, shop: Worksh
     recipe.note_spec(recipe.spec)
     try:
         _PLANNERS[type_of(ref)](recipe)
-    except Unrenderable as error:
-        failure = Rendering(error=error)
+    except (Unrenderable, RecursionError) as error:
+        failure = Rendering(error=error if isinstance(error, Unrenderable) else _TOO_DEEP)
         recipe.note(str(error))
         recipe.render = lambda: failure
     return recipe

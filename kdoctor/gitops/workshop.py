@@ -41,9 +41,9 @@ class Workshop:
             if not outcome:
                 try:
                     outcome.append(work())
-                except Unrenderable as error:
+                except (Unrenderable, KdoctorError) as error:
                     outcome.append(error)
-        if isinstance(outcome[0], Unrenderable):
+        if isinstance(outcome[0], Exception):
             raise outcome[0]
         result: T = outcome[0]
         return result

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kdoctor.model.chart import Chart
 from kdoctor.model.findings import Blocker, Unread, Untested
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key, Location, ObjectRef
@@ -39,6 +40,7 @@ class Deployment(Struct, frozen=True):
     maker: str | None = None  # the one that defines it, as `Manifest.deployer` is written
     is_removed: bool = False  # and takes its objects along; only where there is no cluster
     unset: tuple[str, ...] = ()  # variables that it comes to use with no value and no default
+    charts: tuple[Chart, ...] = ()  # with only those unknown keys that the old chart knew
 
 
 class Preflight(Struct, frozen=True, kw_only=True):

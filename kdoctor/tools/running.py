@@ -26,6 +26,7 @@ _WHERE_TO_GET = {
     "kubectl": "https://kubernetes.io/docs/tasks/tools/",
 }
 _POLL_SECONDS = 0.05
+_RUNNING: set[subprocess.Popen[bytes]] = set()
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,11 @@ class Program:
         """Leaving, also by Ctrl-C, ends the program and its children, and removes their files."""
         with TemporaryDirectory(prefix="kdoctor-", ignore_cleanup_errors=True) as scratch:
             process = self._start(words, scratch)
+            _RUNNING.add(process)
             try:
                 yield Running(process, f"`{self.name} {words[0]}`", self.seconds)
             finally:
+                _RUNNING.discard(process)
                 _end(process)
 
     def _start(self, words: Sequence[str], scratch: str) -> subprocess.Popen[bytes]:
@@ -79,6 +82,8 @@ class Program:
                 bufsize=0,
                 start_new_session=True,
             )
+        except ValueError:
+            raise KdoctorError(f"An argument for {self.name} holds a null character.") from None
         except OSError as error:
             raise KdoctorError(f"{self.path} cannot be started: {error.strerror}.") from None
 
@@ -135,6 +140,12 @@ class _Stream(threading.Thread):
         with self._pipe:
             while not self.is_flooded and (chunk := self._pipe.read(2**16)):
                 self.data += chunk
+
+
+def end_all() -> None:
+    """Ctrl-C reaches only the main thread, and the others wait for their programs."""
+    for process in tuple(_RUNNING):
+        _end(process)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -35,6 +35,14 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         release = ObjectRef(*RELEASE_KIND, command.namespace, command.release)
         yield from _unsupported_target(snapshot, command.chart, release)
         yield from _ignored_values(snapshot, command, command.chart, release)
+    for each in snapshot.options.change.deployments.values():
+        own = each.definition
+        ref = ObjectRef(own.group, own.kind, own.namespace, own.name)
+        for chart in each.charts:
+            yield from _unsupported_target(snapshot, chart, ref)
+            if lost := [*dict.fromkeys(map(".".join, chart.unknown_keys.values()))]:
+                listed = [f"it sets {some(lost, 10)}"] if len(lost) > 3 else []
+                yield _ignored(chart, ref, lost, listed, CODES["manifest-values-ignored"].fix)
 
 
 def _unsupported_target(snapshot: Snapshot, chart: Chart, release: ObjectRef) -> Iterator[Finding]:
@@ -76,17 +84,19 @@ def _ignored_values(
     if len(names(lost)) > len(reused):
         own = [each for each in names(lost) if each not in reused]
         evidence.insert(0, f"the command sets {some(own, 10)}")
-    yield Finding(
+    show = command_line((), "helm", ("show", "values", *command.chart_words), None)
+    evidence = evidence if reused or len(names(lost)) > 3 else []
+    yield _ignored(chart, release, names(lost), evidence, Fix.manual("Look up the new names", show))
+
+
+def _ignored(chart: Chart, ref: ObjectRef, keys: list[str], evidence: list[str], fix: Fix) -> Finding:
+    return Finding(
         code="manifest-values-ignored",
         severity="warning",
-        object=release,
+        object=ref,
         message=f"The chart {chart.name} {chart.version} no longer knows the "
-        f"{'value' if len(names(lost)) == 1 else 'values'} {some(names(lost))}, which Helm would "
-        "silently ignore.",
-        evidence=tuple(evidence) if reused or len(names(lost)) > 3 else (),
-        details={"keys": names(lost)},
-        fix=Fix.manual(
-            "Look up the new names",
-            command_line((), "helm", ("show", "values", *command.chart_words), None),
-        ),
+        f"{'value' if len(keys) == 1 else 'values'} {some(keys)}, which Helm would silently ignore.",
+        evidence=tuple(evidence),
+        details={"keys": keys},
+        fix=fix,
     )
