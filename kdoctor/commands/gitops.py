@@ -24,6 +24,7 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import read_named, visit_each
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.findings import RANK
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
@@ -54,6 +55,7 @@ def surveyed(
     cluster = Cluster(_reader(live, snapshot)) if live and snapshot else None
     with TemporaryDirectory(prefix="kdoctor-", ignore_cleanup_errors=True) as scratch:
         shop = _workshop(checkout, Path(scratch), seconds, snapshot, options.change.target_minor)
+        shop.has_a_base = base is not None
         urls = (
             checkout.remotes if cluster else set().union(*(roots.own_urls(shop, e) for e in trees))
         )
@@ -68,9 +70,7 @@ def surveyed(
             for those in sides:
                 for tree, seeds in zip(trees, start.seeds, strict=False):
                     before = those[0].catalog if those else None
-                    catalog = Catalog(
-                        tree, urls, cluster, those is masked, base is not None, before
-                    )
+                    catalog = Catalog(tree, urls, cluster, those is masked, before)
                     those.append(Side(catalog, seeds, live_roots))
             old, label = real[0] if base is not None else None, start.label if starts[1:] else ""
             surveys.append(Survey(shop, real[-1], old, dict(zip(real, masked, strict=True)), label))
@@ -87,13 +87,14 @@ def report_on(surveys: list[Survey], server: str, is_upgrade: bool, judge: Judge
         for those in by_cluster.values():
             change = change_of(survey, those, server)
             report = judge(Proposal(change, frozenset(hidden.values)))
-            if not (server or is_upgrade):
+            if survey.old and not (server or is_upgrade):
                 report = _without_the_old(report, survey, those, judge)
             reports.append(with_verdicts(report, survey, those))
     if not reports:
         nothing = judge(Proposal(change_of(surveys[0], [], server)))
         passed = ("The change touches none of the installations that were found.",)
-        reports = [replace(nothing, installations=(), examined=(), untested=(), passed=passed)]
+        quiet = nothing if is_upgrade else replace(nothing, examined=(), untested=())
+        reports = [replace(quiet, installations=(), passed=(*passed, *nothing.passed))]
     report = reduce(_together, reports)
     notes = []
     if files := leftovers.unclaimed(surveys):
@@ -124,12 +125,10 @@ def _without_the_old(
 
 def _together(first: Report, second: Report) -> Report:
     """Two clusters often share a fault, as they share files."""
-    findings = {each.id: each for each in (*second.findings, *first.findings)}
-    order = dict.fromkeys(each.id for each in (*first.findings, *second.findings))
-    worst = {e.id: e for e in second.findings if e.severity == "error" != findings[e.id].severity}
+    alike = grouped((*first.findings, *second.findings), lambda each: each.id).values()
     return replace(
         first,
-        findings=tuple(worst.get(each) or findings[each] for each in order),
+        findings=tuple(max(those, key=lambda each: RANK[each.severity]) for those in alike),
         ignored=(*first.ignored, *second.ignored),
         unread=tuple(dict.fromkeys((*first.unread, *second.unread))),
         untested=tuple(dict.fromkeys((*first.untested, *second.untested))),

@@ -29,7 +29,6 @@ class Catalog:
     own_urls: set[str]  # as `address_of` gives them
     cluster: Cluster | None
     is_masked: bool  # Secrets have made-up values. See secrecy.py.
-    has_a_base: bool = False
     before: "Catalog | None" = None  # of the base
     objects: dict[ObjectRef, Manifest] = field(default_factory=dict)
     makers: dict[ObjectRef, ObjectRef] = field(default_factory=dict)  # who renders each object

@@ -111,7 +111,9 @@ def _stall(survey: Survey, each: Difference) -> str:
     waits_for, never = depends_on(survey, each.ref), f"Flux would never deploy the {each.ref}"
     if each.ref in reach(waits_for, lambda ref: depends_on(survey, ref)):
         return f"{never}: its dependsOn leads back to itself, by way of {some(waits_for)}."
-    if cluster and (missing := [e for e in waits_for if e not in known and e not in cluster.deployers]):
+    if cluster and (
+        missing := [e for e in waits_for if e not in known and e not in cluster.deployers]
+    ):
         return f"{never}: it depends on {some(missing)}, which does not exist."
     return ""
 

@@ -15,13 +15,16 @@ import platformdirs
 from msgspec import structs
 
 from kdoctor.files.chart_archive import ChartFiles, read_chart_files
+from kdoctor.files.chart_values import unknown_keys
 from kdoctor.files.manifests import read_rendered
+from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
 from kdoctor.gitops.fields import items, text
 from kdoctor.gitops.kustomize import GENERATED, read_map
 from kdoctor.gitops.recipes import Rendering
 from kdoctor.gitops.trees import Files, Tree, joined, relative, stage, within, write
 from kdoctor.gitops.workshop import Workshop
+from kdoctor.model.chart import Chart, keys_of
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
 from kdoctor.model.manifest import PrintedRelease
@@ -38,6 +41,8 @@ _NO_SUCH_VERSION = re.compile(r"not found in \S+ repository|:[\w.+-]+: not found
 _OUTSIDE = re.compile(
     r'"\$(?:ref|dynamicRef|recursiveRef)"\s*:\s*"(?!#)|"\$schema"\s*:\s*"(?!http)'
 )
+# Another installation may bring it in time, or the cluster may have it though Git does not.
+_NEEDS_AN_API = re.compile(r"(?s)^execution error.*(\bCRDs?\b|\.\w+/v\d)")
 _MOST_DEPTH = 8
 
 
@@ -190,6 +195,7 @@ def render(shop: Workshop, chart: Published | Unpacked, release: Release) -> Ren
         if says.startswith("chart requires kubeVersion") and shop.is_version_assumed:
             raise Unrenderable(f"it needs --target-version, since Helm says {quoted(says)}")
         is_a_guess = looks_up and not says.startswith(("values don't", "chart requires", "parse"))
+        is_a_guess = is_a_guess or bool(_NEEDS_AN_API.search(says))
         raise (Unrenderable if is_a_guess else Broken)(f"Helm says {quoted(says)}")
     try:
         manifests = read_rendered(output.out, "the rendering")
@@ -206,7 +212,15 @@ def render(shop: Workshop, chart: Published | Unpacked, release: Release) -> Ren
         structs.replace(e, printed=printed, location=located(e.location.template or files.name))
         for e in manifests
     )
-    return Rendering(tuple(placed), text(files.metadata, "version"), tuple(untested))
+    given = (each.decode(errors="replace") for each in release.values)
+    keys = {key for each in given for values in load(each, "values") for key in keys_of(values)}
+    facts = Chart(
+        name=files.name,
+        version=text(files.metadata, "version"),
+        kube_version=text(files.metadata, "kubeVersion"),
+        unknown_keys=unknown_keys(files, sorted(keys)) if shop.has_a_base else {},
+    )
+    return Rendering(tuple(placed), facts.version, (facts,), frozenset(keys), tuple(untested))
 
 
 def _template(shop: Workshop, path: Path, release: Release, folder: Path) -> Output:

@@ -17,6 +17,7 @@ from kdoctor.gitops.workshop import MissingProgram, Workshop
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.source import Progress
+from kdoctor.tools.running import end_all
 
 _MOST_ROUNDS = 40
 _MOST_INSTALLATIONS = 20_000
@@ -137,8 +138,12 @@ class Survey:
                 progress("Rendering", count, len(jobs))
                 self.done[key] = next(results)
             progress("Rendering", len(jobs), len(jobs))
-        finally:
+        except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
+            end_all()
+            raise
+        finally:
+            pool.shutdown(wait=False)
 
     def _take_up(self, side: Side) -> bool:
         """Whether there is anything new."""

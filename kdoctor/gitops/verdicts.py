@@ -13,7 +13,7 @@ from kdoctor.gitops.locations import Locator
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.findings import LinkedFinding, Untested
 from kdoctor.model.refs import Key, ObjectRef
-from kdoctor.model.report import Report, Verdict
+from kdoctor.model.report import VERDICTS, Report, Verdict
 
 _MADE_UP = "{objects}, in which a variable or a value is not known."
 
@@ -37,15 +37,14 @@ def with_verdicts(report: Report, survey: Survey, differences: list[Difference])
         findings.append(structs.replace(finding, location=place))
         for each in owners:
             by_installation[each].append(finding)
+    names = {each: {written(each.ref), each.ref.argument} for each in differences}
     unread = {each.resource for each in report.unread}
+    concerns_all = bool(unread.difference(*names.values()))
+    # The checks know which of the dropped objects their tool keeps.
+    every = (*report.findings, *(each for each, _ in report.ignored))
+    doomed = {name for each in every for name in each.details.get("deletes", ())}
     verdicts = (
-        _verdict(
-            survey,
-            each,
-            those,
-            written(each.ref) in unread or each.ref.argument in unread,
-            report.findings,
-        )
+        _verdict(survey, each, those, concerns_all or bool(names[each] & unread), doomed)
         for each, those in by_installation.items()
     )
     return replace(
@@ -95,7 +94,8 @@ class _Index:
                 return sorted(named, key=lambda each: each.action != "remove"), None
         if holders:
             return [holders[0][0]], holders[0][1]
-        return ([] if finding.severity == "info" else self._all), None
+        is_apart = finding.severity == "info" or finding.check == "upgrade"  # as of a node
+        return ([] if is_apart else self._all), None
 
 
 def _subject(finding: LinkedFinding) -> str:
@@ -125,27 +125,19 @@ def _verdict(
     each: Difference,
     own: list[LinkedFinding],
     is_unread: bool,
-    findings: tuple[LinkedFinding, ...],
+    doomed: set[str],
 ) -> Verdict:
-    severities = {finding.severity for finding in own}
+    states = {*(finding.severity for finding in own), "unread" if is_unread else "ok"}
     verdict = Verdict(
         installation=written(each.ref),
         cluster=survey.label or None,
         action=each.action,
         old_version=each.versions[0] or None,
         new_version=each.versions[1] or None,
-        verdict="error"
-        if "error" in severities
-        else "unread"
-        if is_unread
-        else "warning"
-        if "warning" in severities
-        else "ok",
+        verdict=next(word for word in VERDICTS if word in states),
     )
     if each.after.error or each.old_keys is None:
         return verdict
-    # The checks know which of the dropped objects their tool keeps.
-    doomed = {name for finding in findings for name in finding.details.get("deletes", ())}
     dropped = each.old_keys - each.objects.keys()
     spellings = ((ObjectRef(*key), ObjectRef(key[0], key[1], None, key[3])) for key in dropped)
     kept = each.objects.keys() & each.old_keys

@@ -32,6 +32,7 @@ class Workshop:
     kube_version: str
     apis: Callable[[Callable[[], set[str]]], set[str]]  # given a way to ask what Helm assumes
     is_version_assumed: bool = False
+    has_a_base: bool = False
     _done: dict[Hashable, tuple[threading.Lock, list[Any]]] = field(default_factory=dict)
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
 FailOn = Literal["error", "warning", "never"]
+
+State = Literal["error", "unread", "warning", "ok"]
+VERDICTS: tuple[State, ...] = get_args(State)  # the worst first
 
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
 
@@ -31,7 +34,7 @@ class Verdict(Struct, frozen=True, kw_only=True, rename="camel"):
     added: int | None = None
     changed: int | None = None
     deleted: int | None = None
-    verdict: Literal["ok", "warning", "error", "unread"]
+    verdict: State
 
 
 @dataclass(frozen=True, kw_only=True)

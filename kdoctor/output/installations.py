@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.model.report import Verdict
+from kdoctor.model.report import VERDICTS, Verdict
 from kdoctor.model.words import count
 from kdoctor.output.lines import COLUMNS, Line, printable
 
 HEADINGS = ("installation", "old", "new", "added", "changed", "deleted", "verdict")
-_ORDER = ("error", "unread", "warning", "ok")
 _STYLES = {"error": "red", "unread": "yellow", "warning": "yellow"}
 _ROWS = 10
 _VERSION = 12
 
 
 def worst_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    return sorted(verdicts, key=lambda each: _ORDER.index(each.verdict))
+    return sorted(verdicts, key=lambda each: VERDICTS.index(each.verdict))
 
 
 def cells(each: Verdict) -> tuple[str, ...]:

@@ -58,7 +58,13 @@ def plan(recipe: Recipe) -> None:
             for each in part.manifests
         }
         version = ", ".join(filter(None, (each.version for each in done)))
-        return Rendering(tuple(last.values()), version, tuple(u for e in done for u in e.untested))
+        return Rendering(
+            tuple(last.values()),
+            version,
+            tuple(chart for each in done for chart in each.charts),
+            frozenset(key for each in done for key in each.value_keys),
+            tuple(what for each in done for what in each.untested),
+        )
 
     recipe.render = render
 

@@ -34,7 +34,7 @@ def plan(recipe: Recipe) -> None:
         raise Broken("a field of its spec has the wrong type")
     before = recipe.catalog.before or recipe.catalog
     is_upgrade = recipe.ref in (cluster.deployers if cluster else before.objects)
-    is_upgrade = is_upgrade and bool(cluster or recipe.catalog.has_a_base)
+    is_upgrade = is_upgrade and bool(cluster or recipe.shop.has_a_base)
     flags = ["--include-crds"]
     if at(spec, f"{'upgrade' if is_upgrade else 'install'}.disableSchemaValidation"):
         flags.append("--skip-schema-validation")

@@ -1,9 +1,13 @@
 """`preflight --offline gitops` on Flux repositories, with the real Git, Kustomize and Helm."""
 
+import shutil
+import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+from kdoctor.gitops.flux.substitution import _PLAIN, _document
 from tests.lab import objects
 from tests.lab.charts import as_yaml
 from tests.lab.gitops import (
@@ -226,6 +230,32 @@ def test_cycles_are_named(judge):
     result = judge(base=None)
     assert (result.code, len(result.findings(code="command-refused"))) == (1, 2)
     assert "its dependsOn leads back to itself" in result.text
+
+
+def test_a_dependency_that_goes_and_a_value_that_the_chart_forgets(judge):
+    template = VALUES.replace("toJson .Values", ".Values.size")
+    own = kustomization("shop", "shop", dependsOn=[{"name": "base"}])
+    files = {"base/a.yaml": "", "shop/a.yaml": as_yaml(release("shop/db", values={"size": 1}))}
+    files |= chart_files("charts/acme", template)
+    repo = Repository("repo", bootstrapped(own, kustomization("base", "base")) | files)
+    repo.write(bootstrapped(own) | chart_files("charts/acme", template.replace("size", "capacity")))
+    result = judge()
+    assert (
+        "depends on it: Kustomization flux-system/shop"
+        in result.finding(severity="error")["message"]
+    )
+    assert result.finding(code="manifest-values-ignored")["details"] == {"keys": ["size"]}
+
+
+def test_plain_substitutions_are_those_of_the_real_flux():
+    parts = ("$", "$$", "${A}", "${B}", "${E:=x y}", "${B:-}", "${A=z}", "{A}", "$A", "\\", "}")
+    lines = ["".join(each) for each in product(parts, repeat=3)]
+    text = "\n".join(e for e in lines if not any(m[4] for m in _PLAIN.finditer(e))) + "\n"
+    values = {"A": "${E}", "E": ""}
+    flux = [shutil.which("flux"), "envsubst"]
+    real = subprocess.run(flux, input=text, env=values, capture_output=True, text=True, check=True)
+    assert len(text) > 10_000
+    assert _document(None, text, values).split("\n") == real.stdout.split("\n")
 
 
 def test_a_new_release_cannot_bring_the_crd_of_its_neighbour(judge):

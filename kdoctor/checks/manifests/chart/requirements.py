@@ -89,13 +89,16 @@ def _ignored_values(
     yield _ignored(chart, release, names(lost), evidence, Fix.manual("Look up the new names", show))
 
 
-def _ignored(chart: Chart, ref: ObjectRef, keys: list[str], evidence: list[str], fix: Fix) -> Finding:
+def _ignored(
+    chart: Chart, ref: ObjectRef, keys: list[str], evidence: list[str], fix: Fix
+) -> Finding:
     return Finding(
         code="manifest-values-ignored",
         severity="warning",
         object=ref,
         message=f"The chart {chart.name} {chart.version} no longer knows the "
-        f"{'value' if len(keys) == 1 else 'values'} {some(keys)}, which Helm would silently ignore.",
+        f"{'value' if len(keys) == 1 else 'values'} {some(keys)}, which Helm would "
+        "silently ignore.",
         evidence=tuple(evidence),
         details={"keys": keys},
         fix=fix,
