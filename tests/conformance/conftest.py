@@ -4,6 +4,7 @@ import pytest
 
 from tests.conformance.prediction import disagreements, is_false_alarm, missed_losses
 from tests.conftest import Cli
+from tests.lab.tools import gitops_tools_dir, tools_dir
 
 # Only `make conformance` names the controllers that these need.
 collect_ignore = [] if os.environ.get("KDOCTOR_CONTROLLERS") else ["with_controllers"]
@@ -12,6 +13,15 @@ collect_ignore = [] if os.environ.get("KDOCTOR_CONTROLLERS") else ["with_control
 @pytest.fixture
 def kdoctor_for(offline):
     return lambda stage: Cli({**offline.environment, "KUBECONFIG": str(stage.kubeconfig)})
+
+
+@pytest.fixture
+def renderers(monkeypatch, tmp_path):
+    """Puts Helm, Flux and Kustomize in PATH. Name it before `kdoctor_for`."""
+    monkeypatch.setenv("PATH", f"{tools_dir()}:{gitops_tools_dir()}:{os.environ['PATH']}")
+    monkeypatch.setenv("KDOCTOR_LAB_TOOLS", str(tools_dir().parent.parent))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Charts and Git repositories for the scenes, served on loopback."""
 
+import gzip
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -28,13 +29,13 @@ def write(file, *manifests):
     file.write_text(as_yaml(*manifests))
 
 
-def commit(repository):
+def commit(repository, message="Scenes"):
     identity = ("-c", "user.name=lab", "-c", "user.email=lab@localhost")
-    for words in (("init", "-b", "main"), ("add", "."), (*identity, "commit", "-m", "Scenes")):
-        _git(repository, *words)
+    for words in (("init", "-b", "main"), ("add", "."), (*identity, "commit", "-m", message)):
+        git(repository, *words)
 
 
-def _git(folder, *words, stdin=b""):
+def git(folder, *words, stdin=b""):
     nothing_of_the_users = {"PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
     return subprocess.run(
         ["git", *words],
@@ -57,10 +58,12 @@ class _Handler(SimpleHTTPRequestHandler):
 
     def do_POST(self):
         wanted = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "gzip":
+            wanted = gzip.decompress(wanted)
         self._reply("result", self._upload_pack(stdin=wanted))
 
     def _upload_pack(self, *flags, stdin=b""):
-        return _git(self.directory, "upload-pack", "--stateless-rpc", *flags, "git", stdin=stdin)
+        return git(self.directory, "upload-pack", "--stateless-rpc", *flags, "git", stdin=stdin)
 
     def _reply(self, kind, body):
         self.send_response(200)

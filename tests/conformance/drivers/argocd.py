@@ -8,6 +8,7 @@ from tests.conformance.drivers.helm import helm_program, render
 from tests.conformance.scene import REMOVED
 from tests.lab import objects
 from tests.lab.charts import as_yaml
+from tests.lab.tools import gitops_tools_dir
 from tests.lab.waiting import until
 
 DOMAIN = "argocd.argoproj.io"
@@ -73,7 +74,7 @@ class ArgoCd(Controller):
             ARGOCD_GPG_ENABLED="false",
             ARGOCD_ASK_PASS_SOCK="ask-pass.sock",
             TMPDIR=self.stage.folder,
-            PATH=f"{self._folder}:{helm_program(helm).parent}:/usr/bin:/bin",
+            PATH=f"{self._folder}:{helm_program(helm).parent}:{gitops_tools_dir()}:/usr/bin:/bin",
         )
 
     def _project(self, name, **more):

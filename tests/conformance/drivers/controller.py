@@ -50,7 +50,7 @@ class Controller:
     def announce(self):
         """What tells the version in a real cluster. It never gets a pod."""
         containers = [{"name": "main", "image": f"{self.image}:v{self.version}"}]
-        self.api.create(objects.namespace(self.home))
+        self.stage.put(objects.namespace(self.home))
         self.api.create(objects.deployment(f"{self.home}/{self.workload}", containers=containers))
 
     def configure(self, config):

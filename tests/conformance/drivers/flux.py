@@ -17,6 +17,12 @@ class _Flux(Controller):
 
     def start(self, programs, url):
         self.url = url
+        if not (self.stage.folder / "artifacts").exists():  # two controllers share it
+            self._start_source_controller(programs)
+        flags = "--requeue-dependency=2s", "--concurrent=10", "--kube-api-qps=200"
+        self._start(programs / f"{self.workload}-{self.version}", *flags)
+
+    def _start_source_controller(self, programs):
         storage = f"127.0.0.1:{free_port()}"
         (self.stage.folder / "artifacts").mkdir()
         self._start(
@@ -25,8 +31,6 @@ class _Flux(Controller):
             f"--storage-adv-addr={storage}",
             f"--storage-path={self.stage.folder / 'artifacts'}",
         )
-        flags = "--requeue-dependency=2s", "--concurrent=10", "--kube-api-qps=200"
-        self._start(programs / f"{self.workload}-{self.version}", *flags)
 
     def _start(self, folder, *flags):
         self.create_crds(folder)

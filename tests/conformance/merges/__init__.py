@@ -1,0 +1,1 @@
+"""Plays a repository: asks `preflight gitops`, merges, and lets the controllers act."""
