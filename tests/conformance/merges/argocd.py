@@ -20,15 +20,16 @@ def _refusal(app):
     return " ".join(errors)
 
 
-def _is_due(resource, app):
-    """What is out of sync and stays so is what Argo CD may not prune."""
-    if resource.get("status") != "OutOfSync":
-        return False
-    if not resource.get("requiresPruning"):
-        return True
-    results = _last(app).get("syncResult", {}).get("resources", ())
-    skipped = {each["name"] for each in results if each.get("status") == "PruneSkipped"}
-    return app["spec"]["syncPolicy"]["automated"].get("prune") and resource["name"] not in skipped
+def _is_due(app):
+    """An automated sync tries each revision of the sources once."""
+    sync, tried = app["status"]["sync"], _last(app).get("syncResult", {})
+    now = sync | sync["comparedTo"]
+    keys = ("revisions", "sources") if "sources" in app["spec"] else ("revision", "source")
+    prunes = app["spec"]["syncPolicy"]["automated"].get("prune")
+    return any(_brief(now.get(key)) != _brief(tried.get(key)) for key in keys) and any(
+        each.get("status") == "OutOfSync" and (prunes or not each.get("requiresPruning"))
+        for each in app["status"].get("resources", ())
+    )
 
 
 def _is_at_rest(app):
@@ -36,7 +37,7 @@ def _is_at_rest(app):
         return False
     if _REFRESH in app["metadata"].get("annotations", {}) or _last(app).get("phase") == "Running":
         return False
-    return _refusal(app) or not any(_is_due(e, app) for e in app["status"].get("resources", ()))
+    return _refusal(app) or not _is_due(app)
 
 
 class Argo:

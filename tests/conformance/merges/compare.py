@@ -1,10 +1,14 @@
 """How what kdoctor renders and predicts differs from what the controllers did."""
 
+import re
+
 from tests.conformance.repositories.parts import HARMLESS
 from tests.conformance.scene import merged
 from tests.conformance.stage import title
 
 _TRACKING = "argocd.argoproj.io/tracking-id"
+# Flux appends a digest, a commit or a generation to a chart's version, and kdoctor a stand-in.
+_BUILD = re.compile(r"(?<=\d\+)[0-9a-f]+")
 _LOSSES = ("-destroys-data", "-drops-fields")
 
 
@@ -30,9 +34,13 @@ def rendering_errors(rendered, applied):
             yield f"{name} was not rendered: {rendered.get(name)}"
         else:
             ours = by_title(_placed(each, applied[name]) for each in rendered[name])
-            if name.startswith("helmrelease/"):  # a release's record does not have its crds/
-                ours = {key: each for key, each in ours.items() if not key.startswith("CRD ")}
-            yield from _differences(ours, by_title(applied[name]), name)
+            theirs = by_title(applied[name])
+            if name.startswith("helmrelease/"):  # a policy decides which version of crds/ is live
+                ours, theirs = (
+                    {key: key.startswith("CRD ") or each for key, each in side.items()}
+                    for side in (ours, theirs)
+                )
+            yield from _differences(ours, theirs, name)
 
 
 def _placed(manifest, applied):
@@ -47,8 +55,12 @@ def _differences(ours, theirs, where):
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for key in sorted({*ours, *theirs}):
             yield from _differences(ours.get(key), theirs.get(key), f"{where} > {key}")
-    elif ours != theirs:
+    elif _masked(ours) != _masked(theirs):
         yield f"{where}: rendered {ours!r}, applied {theirs!r}"
+
+
+def _masked(value):
+    return _BUILD.sub(lambda each: "x" * len(each[0]), value) if isinstance(value, str) else value
 
 
 def prediction_errors(result, before, outcome):

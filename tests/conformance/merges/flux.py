@@ -121,4 +121,10 @@ def _released(obj, live):
     manifests = [each for text in texts for each in yaml.safe_load_all(text) if each]
     for each in manifests:  # the charts have no cluster-wide templates
         each["metadata"].setdefault("namespace", release["namespace"])
-    return manifests
+    own = {f"helm.toolkit.fluxcd.io/{key}": obj["metadata"][key] for key in ("name", "namespace")}
+    return manifests + [
+        {"kind": each["kind"], "metadata": {"name": each["metadata"]["name"]}, "spec": each["spec"]}
+        for each in live.values()
+        if each["kind"] == "CustomResourceDefinition"
+        and own.items() <= each["metadata"].get("labels", {}).items()
+    ]

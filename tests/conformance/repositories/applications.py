@@ -43,7 +43,7 @@ def _application(name, *sources, home="shop", prune=True, cascades=True):
         "project": "default",
         **({"sources": list(sources)} if sources[1:] else {"source": sources[0]}),
         "destination": {"server": "https://kubernetes.default.svc", "namespace": home},
-        "syncPolicy": {"automated": {"prune": prune}, "retry": {"limit": 0}},
+        "syncPolicy": {"automated": {"prune": True} if prune else {}, "retry": {}},
     }
     finalizers = ["resources-finalizer.argocd.argoproj.io"] if cascades else []
     return [

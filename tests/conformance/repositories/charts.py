@@ -15,6 +15,9 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}
+  {{- if .Values.labelled }}
+  labels: {version: {{ quote .Chart.Version }}}
+  {{- end }}
 data:
   release: {{ .Release.Namespace }}/{{ .Release.Name }}
   chart: {{ .Chart.Name }} {{ .Chart.Version }}

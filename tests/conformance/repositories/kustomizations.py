@@ -46,6 +46,7 @@ data:
     "deep/list.yaml": [
         {"apiVersion": "v1", "kind": "List", "items": config("plain/one") + config("plain/two")}
     ],
+    "web.yaml": web("plain/web"),
     "deep/data.yaml": claim("plain/data"),
     "deep/hidden.yaml": claim("plain/hidden"),
     "deep/draft.yaml": config("plain/draft"),
@@ -143,7 +144,7 @@ _POST_BUILD = {
     "substitute": {"region": "eu-west", "home": "variables", "empty": "", "quote": '"'},
     "substituteFrom": [_SETTINGS, _ABSENT, {"kind": "ConfigMap", "name": "later"}],
 }
-_FROM_THE_CLUSTER = {"substituteFrom": [{"kind": "ConfigMap", "name": "not-in-git"}]}
+_FROM_THE_CLUSTER = {"substituteFrom": [{"kind": each, "name": "not-in-git"} for each in ("ConfigMap", "Secret")]}
 
 # The parent gives each of its children their variables, as large repositories do.
 _TENANTS = {
@@ -169,7 +170,7 @@ _FILES = {
     ),
     "cluster/later.yaml": config("flux-system/later", colour="green"),
     "cluster/zoned.yaml": kustomization("zoned", "apps/zoned", postBuild=_FROM_THE_CLUSTER),
-    "apps/zoned/all.yaml": config("variables/zoned", zone="${zone}"),
+    "apps/zoned/all.yaml": config("variables/zoned", zone="${zone}", password="${password}"),
     "cluster/plain.yaml": kustomization("plain", "apps/plain"),
     **inside("apps/plain", _PLAIN),
     "cluster/shaped.yaml": kustomization("shaped", "apps/shaped/lab", **_SHAPE),
@@ -180,7 +181,7 @@ _FILES = {
     **inside("tenants", _TENANTS),
     "apps/tenant/all.yaml": config("plan", plan="${plan}") + claim("data"),
     "cluster/store.yaml": kustomization("store", "apps/store", dependsOn=[{"name": "unpruned"}]),
-    "apps/store/web.yaml": web("store/web"),
+    "apps/store/settings.yaml": config("store/settings"),
     "apps/store/data.yaml": claim("store/data"),
     "apps/store/kept.yaml": claim("store/kept", **{f"{_MARK}/prune": "disabled"}),
     "apps/store/early.yaml": claim("moves/early"),
@@ -235,7 +236,7 @@ _MERGES = [
         LOSS,
         {"tenants/kustomization.yaml": edit("- blue.yaml\n", "")},
     ),
-    Merge("a selector changes", REFUSAL, {"apps/store/web.yaml": edit("app: web", "app: shop")}),
+    Merge("a selector changes", REFUSAL, {"apps/plain/web.yaml": edit("app: web", "app: shop")}),
     Merge("a listed file goes", REFUSAL, {"apps/shaped/extra/extra.yaml": None}),
     Merge(
         "a variable that is not set",
@@ -287,7 +288,7 @@ REPOSITORY = Repository(
     "cluster/root.yaml",
     _FILES,
     _MERGES,
-    settings=config("flux-system/not-in-git", zone="zone-b"),
+    settings=[*config("flux-system/not-in-git", zone="zone-b"), objects.secret("flux-system/not-in-git")],
     others=custom("Widget", "acme.io", "widgets/mine"),
     need_a_cluster=("kustomization/flux-system/zoned",),
 )

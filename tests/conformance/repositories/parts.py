@@ -18,6 +18,8 @@ class Merge:
     name: str
     meant: str | None  # what the controller is to do; None if that depends on its version
     files: dict  # the new content, an `edit`, or None for a file that goes
+    # A second commit, before which the controller does nothing. kdoctor judges the first.
+    awaits: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

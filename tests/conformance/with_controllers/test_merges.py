@@ -30,6 +30,9 @@ def test_merges(repository, tmp_path, renderers, kdoctor_for):
             undo = checkout.commit(merge.name, merge.files)
             said = kdoctor("preflight", "-o", "json", "gitops", checkout.path, "--base=origin/main")
             assert said.code != 2, said.err
+            if merge.awaits:
+                assert world.merge().applied == applied
+                checkout.commit("What it awaits", merge.awaits)
             ours = rendered(checkout.path, kubeconfig=kubeconfig)
             outcome = world.merge()
             found = list(prediction_errors(said, applied, outcome))
