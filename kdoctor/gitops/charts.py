@@ -37,7 +37,9 @@ from kdoctor.tools.helm.rendering import uses_lookup
 from kdoctor.tools.running import Output
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?")
-_NO_SUCH_VERSION = re.compile(r"not found in \S+ repository|:[\w.+-]+: not found$")
+_NO_SUCH_VERSION = re.compile(
+    r"not found in \S+ repository|:[\w.+-]+: not found$|could not locate a version matching"
+)
 _OUTSIDE = re.compile(
     r'"\$(?:ref|dynamicRef|recursiveRef)"\s*:\s*"(?!#)|"\$schema"\s*:\s*"(?!http)'
 )
@@ -72,6 +74,7 @@ class Release:
     namespace: str
     values: Sequence[bytes] = ()  # files, of which the last wins
     defaults: bytes | None = None  # in place of the chart's values.yaml
+    build: str = ""  # in place of what follows the + in the chart's version
     flags: Sequence[str] = ()
     set_files: Sequence[tuple[str, bytes]] = ()
     is_upgrade: bool = False
@@ -242,8 +245,16 @@ def _template(shop: Workshop, path: Path, release: Release, folder: Path) -> Out
         *release.flags,
         "--",
         release.name,
-        str(overlay(path, first, release.defaults, folder)),
+        str(overlay(path, first, release.defaults, folder, _head(path, release.build))),
     )
+
+
+def _head(path: Path, build: str) -> bytes | None:
+    """The Chart.yaml with that build in its version, which then is no valid label or image tag."""
+    if not build:
+        return None
+    version = re.compile(r"""(?m)^(version: *["']?[\w.-]+)(\+[\w.-]+)?""")
+    return version.sub(rf"\1+{build}", read_chart_files(path).text("Chart.yaml")).encode()
 
 
 def _refers_outside(chart: ChartFiles) -> bool:

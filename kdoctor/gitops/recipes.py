@@ -29,6 +29,7 @@ class Rendering:
     value_keys: frozenset[ValueKey] = frozenset()  # that are set
     untested: tuple[str, ...] = ()  # each completes "Not tested: "
     unset: tuple[str, ...] = ()  # variables that have neither a value nor a default
+    skips_crds: bool = False  # its controller leaves out those in crds/
     error: Unrenderable | None = None
 
 

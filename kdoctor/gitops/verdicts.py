@@ -140,10 +140,13 @@ def _verdict(
         return verdict
     dropped = each.old_keys - each.objects.keys()
     spellings = ((ObjectRef(*key), ObjectRef(key[0], key[1], None, key[3])) for key in dropped)
-    kept = each.objects.keys() & each.old_keys
+    applied = {
+        key for key, e in each.objects.items() if not (each.after.skips_crds and e.from_crds_folder)
+    }
+    kept = applied & each.old_keys
     return structs.replace(
         verdict,
-        added=len(each.objects.keys() - each.old_keys),
+        added=len(applied - each.old_keys),
         changed=sum(map(each.is_changed, kept)) if each.before or not kept else None,
         deleted=sum(not doomed.isdisjoint(map(str, pair)) for pair in spellings),
     )

@@ -1,8 +1,10 @@
 """What a HelmRelease installs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,18 +14,34 @@ from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.charts import Published, Release, Unpacked
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import at, items, mapping, merged, text, with_marks
+from kdoctor.gitops.fields import items, mapping, merged, text, with_marks
 from kdoctor.gitops.flux.kustomization import marked, patched
 from kdoctor.gitops.flux.sources import artifact, source_ref, spec_of
 from kdoctor.gitops.flux.values import parsed, values_of
 from kdoctor.gitops.recipes import Recipe, Rendering
-from kdoctor.gitops.trees import File, Tree, within
+from kdoctor.gitops.trees import File, Tree, joined, within
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 
-Chart = Callable[[], tuple[Published | Unpacked, bytes | None]]  # with its default values
-
 _PLACE = "kdoctor.invalid/place"
+_REVISION = "a" * 12  # stands for the start of a digest or of a commit
+_VERSION = re.compile(r"(?m)^version:.*")
+_NOT_YET = (
+    "when Flux deploys the chart in {}. It is judged as if that were now, but Flux waits for a "
+    "new version in Chart.yaml, unless the reconcileStrategy is Revision."
+)
+
+
+class _Built(NamedTuple):
+    """A chart as source-controller hands it over."""
+
+    files: Published | Unpacked
+    defaults: bytes | None
+    build: str  # what Flux appends to its version
+    untested: tuple[str, ...] = ()
+
+
+Chart = Callable[[], _Built]
 
 
 def plan(recipe: Recipe) -> None:
@@ -36,7 +54,9 @@ def plan(recipe: Recipe) -> None:
     is_upgrade = recipe.ref in (cluster.deployers if cluster else before.objects)
     is_upgrade = is_upgrade and bool(cluster or recipe.shop.has_a_base)
     flags = ["--include-crds"]
-    if at(spec, f"{'upgrade' if is_upgrade else 'install'}.disableSchemaValidation"):
+    action = mapping(spec, "upgrade" if is_upgrade else "install")
+    skips_crds = action.get("crds", "Skip" if action.get("skipCRDs") else "") == "Skip"
+    if action.get("disableSchemaValidation"):
         flags.append("--skip-schema-validation")
     release = Release(
         name=shaped.release_name,
@@ -48,18 +68,19 @@ def plan(recipe: Recipe) -> None:
     )
 
     def render() -> Rendering:
-        files, defaults = chart()
-        done = charts.render(recipe.shop, files, replace(release, defaults=defaults))
+        files, defaults, build, notes = chart()
+        done = charts.render(recipe.shop, files, replace(release, defaults=defaults, build=build))
         is_apart = {id(e) for e in done.manifests if HELM_HOOK in e.marks("annotations")}
         crds = [each for each in done.manifests if each.from_crds_folder]
         hooks = [e for e in done.manifests if id(e) in is_apart and not e.from_crds_folder]
         own = [e for e in done.manifests if id(e) not in is_apart and not e.from_crds_folder]
-        if text(spec, "postRenderStrategy") in ("combined", "separate"):
+        if text(spec, "postRenderStrategy") != "nohooks":
             own, hooks = own + hooks, []
         for each in items(spec, "postRenderers"):
             own = _post_rendered(recipe, own, mapping(each, "kustomize"))
         manifests = *crds, *marked(recipe, own), *hooks
-        return replace(done, manifests=manifests, untested=(*done.untested, *untested))
+        notes = *done.untested, *untested, *notes
+        return replace(done, manifests=manifests, untested=notes, skips_crds=skips_crds)
 
     recipe.render = render
 
@@ -76,7 +97,8 @@ def _chart(recipe: Recipe) -> Chart:
             version = text(spec, "ref.semver") or text(spec, "ref.tag")
             recipe.version = version or digest[:19]
             url, version = (f"{url}@{digest}", "") if digest else (url, version)
-            return _published(recipe, Published(url, "", version, bool(spec.get("insecure"))), {})
+            chart = Published(url, "", version, bool(spec.get("insecure")))
+            return _published(recipe, chart, {}, _REVISION)
     ref = source_ref(mapping(spec, "sourceRef"), home)
     recipe.note_spec(spec)
     if ref.kind != "HelmRepository":
@@ -89,7 +111,7 @@ def _chart(recipe: Recipe) -> Chart:
     )
 
 
-def _published(recipe: Recipe, chart: Published, spec: Json) -> Chart:
+def _published(recipe: Recipe, chart: Published, spec: Json, revision: str = "") -> Chart:
     recipe.fetches.append(repr(chart))
 
     def defaults() -> bytes | None:
@@ -98,10 +120,10 @@ def _published(recipe: Recipe, chart: Published, spec: Json) -> Chart:
         files = read_chart_files(charts.on_disk(recipe.shop, chart, recipe.shop.scratch))
         return _defaults(spec, lambda path: files.text(path) if path in files.files else None)
 
-    return lambda: (chart, defaults())
+    return lambda: _Built(chart, defaults(), _build(spec, revision))
 
 
-def _in_tree(recipe: Recipe, spec: Json, tree: Tree) -> tuple[Unpacked, bytes | None]:
+def _in_tree(recipe: Recipe, spec: Json, tree: Tree) -> _Built:
     folder = within(".", text(spec, "chart"))
     if not spec and "Chart.yaml" not in tree.files:  # an artifact may hold it in one folder
         folder = next(iter(tree.files), ".").partition("/")[0]
@@ -113,7 +135,25 @@ def _in_tree(recipe: Recipe, spec: Json, tree: Tree) -> tuple[Unpacked, bytes | 
         recipe.reads({path: tree.files[path]} if path in tree.files else {})
         return tree.files[path].text if path in tree.files else None
 
-    return chart, _defaults(spec, read)
+    if not spec or text(spec, "reconcileStrategy") == "Revision":
+        return _Built(chart, _defaults(spec, read), _build(spec, _REVISION))
+    notes = (_NOT_YET.format(folder),) if _keeps_its_version(recipe, folder) else ()
+    return _Built(chart, _defaults(spec, read), _build(spec, ""), notes)
+
+
+def _keeps_its_version(recipe: Recipe, folder: str) -> bool:
+    """Whether a chart of the checkout changes, but its version does not."""
+    if not (before := recipe.catalog.before):
+        return False
+    path = joined(folder, "Chart.yaml")
+    old, new = (each.tree.under(folder) for each in (before, recipe.catalog))
+    versions = [_VERSION.findall(each[path].text) for each in (old, new) if path in each]
+    return old != new and len(versions) == 2 and versions[0] == versions[1]
+
+
+def _build(spec: Json, revision: str) -> str:
+    """With values files, it ends in the generation of the HelmChart."""
+    return ".".join(filter(None, (revision, "1" if items(spec, "valuesFiles") else "")))
 
 
 def _defaults(spec: Json, read: Callable[[str], str | None]) -> bytes | None:

@@ -51,9 +51,12 @@ def prelude(is_upgrade: bool, revision: int, given_apis: int = 0) -> str:
     return text + (_ONLY_THE_GIVEN_APIS.replace("COUNT", str(given_apis)) if given_apis else "")
 
 
-def overlay(chart: Path, first: str, defaults: bytes | None, scratch: Path) -> Path:
-    """`first` is a prelude, and `defaults` replace the chart's values.yaml."""
-    files = {_PRELUDE: first.encode()} | ({} if defaults is None else {"values.yaml": defaults})
+def overlay(
+    chart: Path, first: str, defaults: bytes | None, scratch: Path, head: bytes | None = None
+) -> Path:
+    """`first` is a prelude. `defaults` replace values.yaml, and `head` Chart.yaml."""
+    given = {_PRELUDE: first.encode(), "values.yaml": defaults, "Chart.yaml": head}
+    files = {name: content for name, content in given.items() if content is not None}
     target = Path(tempfile.mkdtemp(dir=scratch)) / "chart"
     try:
         if chart.is_dir():

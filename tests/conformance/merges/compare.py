@@ -46,7 +46,10 @@ def rendering_errors(rendered, applied):
 def _placed(manifest, applied):
     """The controller fills in a missing namespace. The predictions show whether kdoctor does."""
     for each in applied:
-        if (each["kind"], each["metadata"]["name"]) == (manifest["kind"], manifest["metadata"]["name"]):
+        if (each["kind"], each["metadata"]["name"]) == (
+            manifest["kind"],
+            manifest["metadata"]["name"],
+        ):
             return merged({"metadata": {"namespace": each["metadata"].get("namespace")}}, manifest)
     return manifest
 

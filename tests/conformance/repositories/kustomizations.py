@@ -85,7 +85,9 @@ _SHAPED = {
         patches=[patch("Deployment", ("/spec/replicas", 2), ("/spec/minReadySeconds", 5))],
     ),
     "extra/kustomization.yaml": kustomize(
-        "extra.yaml", kind="Component", patches=[patch("Deployment", ("/spec/revisionHistoryLimit", 3))]
+        "extra.yaml",
+        kind="Component",
+        patches=[patch("Deployment", ("/spec/revisionHistoryLimit", 3))],
     ),
     "extra/extra.yaml": config("extra"),
 }
@@ -144,7 +146,9 @@ _POST_BUILD = {
     "substitute": {"region": "eu-west", "home": "variables", "empty": "", "quote": '"'},
     "substituteFrom": [_SETTINGS, _ABSENT, {"kind": "ConfigMap", "name": "later"}],
 }
-_FROM_THE_CLUSTER = {"substituteFrom": [{"kind": each, "name": "not-in-git"} for each in ("ConfigMap", "Secret")]}
+_FROM_THE_CLUSTER = {
+    "substituteFrom": [{"kind": each, "name": "not-in-git"} for each in ("ConfigMap", "Secret")]
+}
 
 # The parent gives each of its children their variables, as large repositories do.
 _TENANTS = {
@@ -288,7 +292,10 @@ REPOSITORY = Repository(
     "cluster/root.yaml",
     _FILES,
     _MERGES,
-    settings=[*config("flux-system/not-in-git", zone="zone-b"), objects.secret("flux-system/not-in-git")],
+    settings=[
+        *config("flux-system/not-in-git", zone="zone-b"),
+        objects.secret("flux-system/not-in-git"),
+    ],
     others=custom("Widget", "acme.io", "widgets/mine"),
     need_a_cluster=("kustomization/flux-system/zoned",),
 )

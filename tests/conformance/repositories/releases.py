@@ -127,7 +127,12 @@ def _oci(name, **ref):
 _RELEASES = {
     "pinned.yaml": _release("shop/pinned", values=_STORED | _WEB),
     "zoned.yaml": _release(
-        "shop/zoned", values={"capabilities": True}, valuesFrom=[_values_from("not-in-git"), _values_from("not-in-git", "password", "password", "Secret")]
+        "shop/zoned",
+        values={"capabilities": True},
+        valuesFrom=[
+            _values_from("not-in-git"),
+            _values_from("not-in-git", "password", "password", "Secret"),
+        ],
     ),
     "range.yaml": _release("shop/range", "1.x", values=_STORED),
     "newest.yaml": _release("shop/newest", None, values={"hooks": ["pre-install,pre-upgrade"]}),
@@ -227,7 +232,9 @@ _MERGES = [
         "a chart in Git changes, but not its version",
         HARMLESS,
         {"charts/umbrella/values.yaml": edit("enabled: true", "enabled: false")},
-        awaits={"charts/umbrella/Chart.yaml": edit("umbrella\nversion: 1.0", "umbrella\nversion: 1.1")},
+        awaits={
+            "charts/umbrella/Chart.yaml": edit("umbrella\nversion: 1.0", "umbrella\nversion: 1.1")
+        },
     ),
     Merge(
         "a chart's version with Flux's digest is no valid label",

@@ -31,7 +31,7 @@ def test_merges(repository, tmp_path, renderers, kdoctor_for):
             said = kdoctor("preflight", "-o", "json", "gitops", checkout.path, "--base=origin/main")
             assert said.code != 2, said.err
             if merge.awaits:
-                assert world.merge().applied == applied
+                assert world.merge().applied == applied and "Flux waits" in said.out
                 checkout.commit("What it awaits", merge.awaits)
             ours = rendered(checkout.path, kubeconfig=kubeconfig)
             outcome = world.merge()
