@@ -9,6 +9,7 @@ from kdoctor.gitops import fields
 from kdoctor.gitops.comparison import Difference, depends_on
 from kdoctor.gitops.errors import Broken
 from kdoctor.gitops.fields import APPLICATION_SET, DEPLOYERS, items, merged, text, type_of, written
+from kdoctor.gitops.flux.order import applied_earlier
 from kdoctor.gitops.flux.substitution import STAND_IN
 from kdoctor.gitops.recipes import Rendering
 from kdoctor.gitops.removals import as_pruning
@@ -57,7 +58,8 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
         own = Manifest(definition, each.definition.location)
         unset = tuple(e for e in each.after.unset if not (each.before and e in each.before.unset))
         maker = written(each.maker) if each.maker else None
-        deployments[name] = Deployment(own, maker, not each.new, unset, _charts(each))
+        follows = tuple(map(written, applied_earlier(survey, each)))
+        deployments[name] = Deployment(own, maker, not each.new, unset, _charts(each), follows)
         manifests += _of(name, each.after.manifests, "upgrade" if each.old else "install")
         if old is not None:
             replaced[name] = _of(name, old)

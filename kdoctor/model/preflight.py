@@ -41,6 +41,7 @@ class Deployment(Struct, frozen=True):
     is_removed: bool = False  # and takes its objects along; only where there is no cluster
     unset: tuple[str, ...] = ()  # variables that it comes to use with no value and no default
     charts: tuple[Chart, ...] = ()  # with only those unknown keys that the old chart knew
+    follows: tuple[str, ...] = ()  # those that are certain to have applied the change before it
 
 
 class Preflight(Struct, frozen=True, kw_only=True):

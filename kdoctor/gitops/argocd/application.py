@@ -12,7 +12,17 @@ from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.argocd.kustomization import edited
 from kdoctor.gitops.charts import Published, Release, Unpacked
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import at, glob, items, mapping, merged, ref_of, text
+from kdoctor.gitops.fields import (
+    APPLICATION,
+    at,
+    glob,
+    items,
+    mapping,
+    merged,
+    ref_of,
+    text,
+    type_of,
+)
 from kdoctor.gitops.kustomize import GENERATED, kustomization_in, read_map
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.sources import Source, git_source
@@ -159,6 +169,9 @@ class _Source:
     def _helm(self, chart: Published | Unpacked, tree: Tree | None, folder: str) -> Render:
         recipe, helm = self.recipe, mapping(self.spec, "helm")
         found = {each: self._files(each, tree, folder) for each in self._paths_of_values()}
+        inline = helm.get("valuesObject")
+        if _is_applied_client_side(recipe):
+            recipe.note(inline := _without_nulls(inline))
         flags = [flag for key, flag in _SWITCHES.items() if helm.get(key)]
         flags += [] if helm.get("skipCrds") else ["--include-crds"]
         for each in items(helm, "parameters"):
@@ -179,7 +192,6 @@ class _Source:
             values = [
                 c for e in items(helm, "valueFiles") for c in contents(str(e), may_be_missing)
             ]
-            inline = helm.get("valuesObject")
             values.append(kustomize.as_yaml(inline) if inline else text(helm, "values").encode())
             parameters = [(text(e, "name"), text(e, "path")) for e in items(helm, "fileParameters")]
             if any(re.search("[,=]", name) for name, _ in parameters):  # it could name any file
@@ -245,6 +257,23 @@ class _Source:
             "$": "$",
         }
         return re.sub(r"\$(?:\{(\w+)\}|(\w+|\$))", lambda e: known.get(e[1] or e[2], ""), value)
+
+
+def _is_applied_client_side(recipe: Recipe) -> bool:
+    """By another Application. That drops each null, so the chart's default stays."""
+    maker = recipe.catalog.makers.get(recipe.ref)
+    if not maker or type_of(maker) != APPLICATION:
+        return False
+    parent = recipe.catalog.find(maker)
+    options = str(parent and at(parent.body, "spec.syncPolicy.syncOptions"))
+    options += recipe.definition.marks("annotations").get("argocd.argoproj.io/sync-options", "")
+    return "ServerSideApply=true" not in options and "Replace=true" not in options
+
+
+def _without_nulls(node: object) -> object:
+    if isinstance(node, dict):
+        return {key: _without_nulls(each) for key, each in node.items() if each is not None}
+    return node
 
 
 def _restricts_loading(recipe: Recipe) -> bool:

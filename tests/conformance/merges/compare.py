@@ -28,6 +28,8 @@ def _plain(value):
 
 def rendering_errors(rendered, applied):
     for name in sorted({*rendered, *applied}):
+        if name.startswith("applicationset/"):  # its controller does not run here
+            continue
         if name not in applied:
             yield f"{name} is not in the cluster"
         elif not isinstance(rendered.get(name), list):

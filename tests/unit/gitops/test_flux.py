@@ -208,6 +208,26 @@ def test_what_goes_moves_or_breaks(judge):
     assert place_of(result.finding(code="command-refused"))[0] == "repo/broken/kustomization.yaml"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "marks", "code"),
+    [
+        (["taker"], ["taker"], {}, 0),
+        ([], ["taker"], {}, 1),  # the commit may arrive before the new dependsOn
+        (["taker"], ["taker"], {"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"}, 1),
+    ],
+)
+def test_a_move_is_safe_only_if_the_taker_is_certain_to_come_first(judge, old, new, marks, code):
+    def files(holder, waits_for):
+        claim = {**CLAIM, "metadata": {"name": "data", "namespace": "shop", "annotations": marks}}
+        own = {f"{e}/all.yaml": as_yaml(settings(f"shop/{e}")) for e in ("giver", "taker")}
+        giver = kustomization("giver", "giver", dependsOn=[{"name": each} for each in waits_for])
+        own[f"{holder}/data.yaml"] = as_yaml(claim)
+        return own | bootstrapped(giver, kustomization("taker", "taker"))
+
+    Repository("repo", files("giver", old)).write(files("taker", new) | {"giver/data.yaml": None})
+    assert judge().code == code
+
+
 def test_two_clusters_keep_their_installations_apart(judge):
     files = {}
     for name in ("prod", "test"):

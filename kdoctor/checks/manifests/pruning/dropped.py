@@ -19,6 +19,8 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.data_kinds import holds_data
 from kdoctor.resources.sweep import by_key, unswept
 
+_MAY_NOT_BE_APPLIED = "kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/reconcile"
+
 
 class Dropped(NamedTuple):
     deleted: frozenset[Key]
@@ -92,11 +94,21 @@ def _lacking(
     for key in sorted(lacking, key=str):
         for each in _by_address(snapshot).get(_address(snapshot, key, part.home), ()):
             if id(each) not in own and _is_apart(snapshot, part, each):
-                if not _had(snapshot, each, key):
+                if _takes_over_first(snapshot, part, each):
+                    lacking.discard(key)
+                elif not _had(snapshot, each, key):
                     moved[key] = each
             elif not _is_set_aside(snapshot, each):
                 lacking.discard(key)
     return lacking, moved
+
+
+def _takes_over_first(snapshot: Snapshot, giver: Part, item: Incoming) -> bool:
+    """Flux prunes only what still has its labels, and to apply an object changes them."""
+    deployment = snapshot.options.change.deployments.get(giver.bundle.deployer or "")
+    marks = {*item.manifest.marks("labels"), *item.manifest.marks("annotations")}
+    is_first = bool(deployment and item.manifest.deployer in deployment.follows)
+    return is_first and marks.isdisjoint(_MAY_NOT_BE_APPLIED)
 
 
 def _is_set_aside(snapshot: Snapshot, item: Incoming) -> bool:
