@@ -297,5 +297,5 @@ REPOSITORY = Repository(
         objects.secret("flux-system/not-in-git"),
     ],
     others=custom("Widget", "acme.io", "widgets/mine"),
-    need_a_cluster=("kustomization/flux-system/zoned",),
+    need_a_cluster=("kustomization/flux-system/zoned", "kustomization/flux-system/unpruned"),
 )
