@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.bench import preflight, production, small_objects, upgrade
+from tests.bench import gitops, preflight, production, small_objects, upgrade
 from tests.bench.measuring import say
 from tests.bench.tables import print_setting
 from tests.lab.control_plane import ControlPlane
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "small": small_objects.run,
     "fix": small_objects.run,
     "preflight": preflight.run,
+    "gitops": gitops.run,
     "upgrade": upgrade.run,
 }
 
@@ -34,6 +35,7 @@ def parse_options():
     add("--sample", type=int, default=100, help="fix: objects for kubectl to free")
     add("--crds", type=int, default=50, help="upgrade: CRDs in the chart")
     add("--live", type=int, default=5_000, help="upgrade: objects of those CRDs")
+    add("--releases", type=int, default=100, help="gitops: Kustomizations, and releases")
     add("--runs", type=int, default=5, help="of each quick measurement")
     add("--keep", action="store_true", help="keep each cluster up, for profiling")
     add("--load-only", action="store_true", help="--keep, with nothing measured")
