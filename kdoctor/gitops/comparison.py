@@ -119,6 +119,8 @@ def _differences(survey: Survey) -> Iterator[Difference]:
         if was and now and was.branches and now.branches and was.branches != now.branches:
             after = Rendering(error=Unrenderable("it switches to another branch of the repository"))
         maker = None if ref in side.seeds else side.catalog.makers.get(ref)
+        if maker and type_of(maker) == APPLICATION_SET:
+            maker = None  # it needs no pruning to delete an Application
         found = Difference(ref, was, now, before, after, maker)
         if not _comes_to_the_same(found):
             yield found
