@@ -77,6 +77,8 @@ def planned(ref: ObjectRef, definition: Manifest, catalog: Catalog, shop: Worksh
     recipe.note_spec(recipe.spec)
     try:
         _PLANNERS[type_of(ref)](recipe)
+        if "sops" in definition.body and "ENC[" in str(recipe.spec):
+            raise Unrenderable("its spec is encrypted with SOPS")
     except (Unrenderable, RecursionError) as error:
         failure = Rendering(error=error if isinstance(error, Unrenderable) else _TOO_DEEP)
         recipe.note(str(error))

@@ -90,6 +90,8 @@ class Survey:
             if ref not in each.catalog.objects and (each.found[ref] or not _is_bootstrap(ref))
         }
         changed = set(self._changed_inputs())
+        if self._changes_a_chart or any(each.group for each in changed):  # they stand in between
+            changed |= {e for e in self.new.catalog.objects if type_of(e) == (SOURCES, "HelmChart")}
         for each in (each for each in others if each.files and each.ref not in wanted):
             gives = (ref for ref in lacking if _may_have(each, ref))
             takes = (ref for ref in changed if _may_use(each, ref))

@@ -12,9 +12,10 @@ from kdoctor.gitops.flux.substitution import STAND_IN
 from kdoctor.gitops.locations import Locator
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.findings import LinkedFinding, Untested
-from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef
 from kdoctor.model.report import VERDICTS, Report, Verdict
 
+_MAY_COME = "{objects}, whose CRD or namespace may come with what was not rendered."
 _MADE_UP = "{objects}, in which a variable or a value is not known."
 
 
@@ -22,6 +23,7 @@ def with_verdicts(report: Report, survey: Survey, differences: list[Difference])
     locator, index = Locator(survey), _Index(differences)
     by_installation: dict[Difference, list[LinkedFinding]] = {each: [] for each in differences}
     findings, untested = [], []
+    has_unrendered = any(each.after.error and each.action == "install" for each in differences)
     for finding in report.findings:
         owners, key = index.owners_of(finding)
         manifest = owners[0].objects.get(key) if owners and key else None
@@ -29,6 +31,9 @@ def with_verdicts(report: Report, survey: Survey, differences: list[Difference])
             untested.append(
                 Untested(finding.object, "unrendered", "a value is not known", _MADE_UP)
             )
+            continue
+        if has_unrendered and _may_be_brought(finding):
+            untested.append(Untested(finding.object, "unrendered", finding.message, _MAY_COME))
             continue
         is_changed = not (manifest and key) or owners[0].is_changed(key)
         place = (
@@ -102,6 +107,12 @@ def _subject(finding: LinkedFinding) -> str:
     """The name of the first object that it says is deleted, or else of its own."""
     first = next(iter(finding.details.get("deletes", ())), finding.object.name)
     return re.split("[ /]", first)[-1]
+
+
+def _may_be_brought(finding: LinkedFinding) -> bool:
+    is_custom = finding.object.group not in BUILT_IN_GROUPS
+    lacks_a_crd = finding.code == "manifest-kind-not-served" and is_custom
+    return lacks_a_crd or finding.code == "manifest-namespace-missing"
 
 
 def _is_about_a_stand_in(finding: LinkedFinding, body: object) -> bool:

@@ -102,13 +102,13 @@ def packed(folder, template, version):
     return archive
 
 
-def bootstrapped(*others):
+def bootstrapped(*others, **root):
     """The files of a Flux cluster whose root also deploys `others`."""
     source = flux_object(
         "GitRepository", "flux-system/flux-system", url=URL, ref={"branch": "main"}
     )
     return {
-        "cluster/sync.yaml": as_yaml(source, kustomization("flux-system", "./cluster")),
+        "cluster/sync.yaml": as_yaml(source, kustomization("flux-system", "./cluster", **root)),
         "cluster/apps.yaml": as_yaml(*others),
     }
 

@@ -47,6 +47,10 @@ def plan(recipe: Recipe) -> None:
         built = shop.once((inputs, str(build.problem)), lambda: kustomize.run(shop, build))
         done, untested, unset = substituted(shop, built, variables)
         manifests = marked(recipe, kustomize.objects_of(done, build))
+        for each in () if spec.get("decryption") else manifests:
+            decrypt = each.marks("annotations").get(f"{recipe.ref.group}/decrypt", "").lower()
+            if each.kind == "Secret" and at(each.body, "sops.mac") and decrypt != "disabled":
+                raise Broken(f"it has no decryption for the SOPS-encrypted Secret {each.name}")
         return Rendering(manifests, untested=tuple(untested), unset=tuple(unset))
 
     recipe.render = render

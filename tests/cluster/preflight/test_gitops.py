@@ -1,9 +1,13 @@
 """`preflight gitops` against a cluster that is as Flux would have left it."""
 
+import os
+
 from tests.lab import objects, scenes
 from tests.lab.charts import as_yaml
 from tests.lab.gitops import Repository, bootstrapped, kustomization, rendered, table_of
+from tests.lab.tools import tools_dir
 
+VERSION = os.environ.get("KUBERNETES_VERSION") or "1.34"
 GROUP = "kustomize.toolkit.fluxcd.io"
 SECRET = "swordfish-7731"
 
@@ -61,6 +65,33 @@ def test_a_pull_request_is_judged_against_what_is_live(api, cluster, kdoctor):
         assert result.finding(code="manifest-rejected")["location"]["file"] == "repo/web/a.yaml"
         assert "swordfish" not in result.text
 
+    # A new installation that cannot be rendered may bring the CRD.
+    more = {
+        "web/b.yaml": as_yaml(objects.widget("shop/a")),
+        "new/kustomization.yaml": "helmCharts: [{name: a}]",
+    }
+    repo.commit()
+    repo.write(bootstrapped(web, db, kustomization("new", "new")) | more)
+    repo.edit("web/a.yaml", "}!", "}")
+    assert judge("--base", "HEAD").code == 3
+
     repo.edit("cluster/apps.yaml", "name: keys", "name: other")
     found = rendered(repo.path, "HEAD", cluster.kubeconfig)["kustomization/flux-system/web"]
     assert SECRET not in str(found)
+
+
+def test_a_rehearsal_needs_nothing_of_the_untouched(cluster, offline):
+    repo = Repository("repo", bootstrapped(kustomization("web", "web")) | {"web/a.yaml": ""})
+    empty = objects.manifest("apps/v1", "Deployment", "shop/web", spec={})
+    repo.write({"web/a.yaml": as_yaml(empty, objects.widget("shop/a"), objects.config_map("b/a"))})
+    words = (
+        "--offline",
+        "--rehearse",
+        f"--target-version={VERSION}",
+        "gitops",
+        "repo",
+        "--base=HEAD",
+    )
+    tools = {"KUBEBUILDER_ASSETS": str(tools_dir()), "PATH": cluster.environment["PATH"]}
+    (alarm,) = offline("preflight", "-o", "json", *words, **tools).alarms
+    assert (alarm["code"], alarm["object"]["kind"]) == ("manifest-rehearsal-refused", "Deployment")

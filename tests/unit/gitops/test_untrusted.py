@@ -124,7 +124,8 @@ def test_encrypted_values_are_unread_only_where_they_decide(judge):
 
     variables = {"substituteFrom": [{"kind": "Secret", "name": "keys"}]}
     names = ("same", "rotated", "db")
-    own = (kustomization(each, each, postBuild=variables) for each in names)
+    sops = {"decryption": {"provider": "sops"}}
+    own = (kustomization(each, each, postBuild=variables, **sops) for each in names)
     db = release("flux-system/db", valuesFrom=[{"kind": "Secret", "name": "db"}], values={"a": 1})
     files = {
         "cluster/keys.yaml": as_yaml(sealed("keys", PORT="one", KEY="two")),
@@ -132,13 +133,20 @@ def test_encrypted_values_are_unread_only_where_they_decide(judge):
         "rotated/all.yaml": as_yaml(settings("shop/a", key="${KEY}")),
         "db/all.yaml": as_yaml(sealed("db", **{"values.yaml": "three"}), db),
     }
-    repo = Repository("repo", bootstrapped(*own) | files | chart_files("charts/acme", VALUES))
+    repo = Repository(
+        "repo", bootstrapped(*own, **sops) | files | chart_files("charts/acme", VALUES)
+    )
     repo.edit("same/all.yaml", "name: a", "name: b")
     result = judge()
     assert (result.code, table_of(result)) == (0, {"kustomization/same": (1, 0, 1, "ok")})
     assert "Secret flux-system/keys is encrypted with SOPS" in result.text
     repo.edit("cluster/keys.yaml", "two", "four")
     repo.edit("db/all.yaml", "a: 1", "a: 2")
+    repo.write({"same/key.yaml": as_yaml(sealed("key", KEY="five"))})
+    repo.edit("cluster/apps.yaml", "decryption:", "other:")
+    result = judge()
+    assert "it has no decryption for the SOPS-encrypted Secret key" in result.text
+    repo.edit("cluster/apps.yaml", "other:", "decryption:")
     unread = {each["resource"]: each["message"] for each in judge().report["unread"]}
     assert unread.keys() == {"kustomization/flux-system/rotated", "helmrelease/flux-system/db"}
     assert all("encrypted with SOPS" in each for each in unread.values())
