@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.bindings import bindings, role_of
+from kdoctor.facts.workloads.missing_inputs import is_absent
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
@@ -78,6 +79,9 @@ def cause_of(
     elif lost := next((role for who, role in grants.lost_roles(snapshot) if who == account), None):
         restore = Advice(f"Apply {lost} again, from the controller's chart or manifests")
         return Cause(f"{says}, as its {lost} is gone", (restore,), evidence=(confirmed,)), rules
+    if first.namespace and is_absent(snapshot, ObjectRef("", "Namespace", None, first.namespace)):
+        correct = Advice(f"Correct the setting that names {first.namespace}, or create it again")
+        return Cause(f"{says}, a namespace that does not exist", (correct,)), rules
     needed = [f"it needs the rule {json.dumps(each)}" for each in rules[:_MOST_RULES]]
     advice = (
         _grant(snapshot, each) if is_its_own and _are_modest(snapshot, each) else _look_first(first)

@@ -306,7 +306,8 @@ def test_the_rule_for_a_lease_is_all_that_an_election_needs():
     log = f"ERROR {denial('get', 'leases', 'coordination.k8s.io', 'ops')}\n" * 2
     [finding] = found({"main": log})
     assert "--verb=get,create,update " in finding.fix.command
-    [finding] = found({"main": log.replace('namespace "ops"', 'namespace "kube-system"')})
+    elsewhere = log.replace('namespace "ops"', 'namespace "kube-system"')
+    [finding] = found({"main": elsewhere}, more=[objects.namespace("kube-system")])
     assert "--verb=get " in finding.fix.command
 
 
@@ -411,3 +412,9 @@ def test_one_crash_counts_if_it_does_not_get_ready_again(up, code, findings):
     status = container(restarts=1, up=up, exitCode=code) | {"ready": False}
     messages = [each.message for each in found({"main previous": "FATAL no broker"}, status)]
     assert sum('crashes with "no broker"' in each for each in messages) == findings
+
+
+def test_no_right_is_granted_in_a_namespace_that_does_not_exist():
+    (finding,) = found({"main": failed_watch(denial("list", "pods", namespace="typo"))})
+    assert "may not list pods in typo, a namespace that does not exist" in finding.message
+    assert finding.fix.summary.startswith("Correct the setting") and not finding.fix.command
