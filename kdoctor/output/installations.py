@@ -8,6 +8,7 @@ from kdoctor.output.lines import COLUMNS, Line, printable
 
 HEADINGS = ("installation", "old", "new", "added", "changed", "deleted", "verdict")
 _STYLES = {"error": "red", "unread": "yellow", "warning": "yellow"}
+_SHORT_NAMES = {"kustomization": "ks", "helmrelease": "hr", "application": "app"}  # kubectl's
 _ROWS = 10
 _VERSION = 12
 
@@ -25,12 +26,14 @@ def cells(each: Verdict) -> tuple[str, ...]:
 
 
 def table(verdicts: Sequence[Verdict], verbose: bool) -> Iterator[Line]:
-    """Without -v it fits a small screen, so a long name loses its middle."""
+    """Without -v it fits a small screen, so a long name gets a short kind, or loses its middle."""
     if not verdicts:
         return
     shown = verdicts if verbose or len(verdicts) <= _ROWS else worst_first(verdicts)[: _ROWS - 1]
     heads = "INSTALLATION", "OLD", "NEW", "ADD", "CHANGE", "DELETE", "VERDICT"
     rows = [heads, *(tuple(map(printable, cells(each))) for each in shown)]
+    if not verbose and sum(max(map(len, e)) + 1 for e in zip(*rows, strict=True)) > COLUMNS + 1:
+        rows[1:] = [(_with_a_short_kind(first), *others) for first, *others in rows[1:]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if not verbose:
         widths[1:3] = (min(each, _VERSION) for each in widths[1:3])
@@ -43,6 +46,11 @@ def table(verdicts: Sequence[Verdict], verbose: bool) -> Iterator[Line]:
     if more := len(verdicts) - len(shown):
         yield Line(f"-v shows {count(more, 'more installation')}, none worse.", style="dim")
     yield Line()
+
+
+def _with_a_short_kind(installation: str) -> str:
+    kind, _, rest = installation.partition("/")
+    return f"{_SHORT_NAMES.get(kind, kind)}/{rest}"
 
 
 def _cut(text: str, width: int) -> str:
