@@ -79,6 +79,14 @@ def _planned(tree: Tree, folder: str, kustomization: str) -> Build:
     return walk.build
 
 
+def likely_inputs(tree: Tree, folder: str) -> Files:
+    """Of a folder that cannot be rendered: its files, and those that its kustomizations read."""
+    walk, own = _Walk(tree, Build(folder)), tree.under(folder)
+    for path in (each for each in own if posixpath.basename(each) in FILE_NAMES):
+        walk.visit(path)
+    return own | walk.build.files
+
+
 @dataclass
 class _Walk:
     """It goes on after a problem, since all the files decide whether the change touches it."""

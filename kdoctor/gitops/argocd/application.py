@@ -46,7 +46,7 @@ def sources_of(spec: Json) -> list[Json]:
 
 def plan(recipe: Recipe) -> None:
     if dry := mapping(recipe.spec, "sourceHydrator.drySource"):
-        recipe.reads(recipe.catalog.tree.under(within(".", text(dry, "path"))))
+        recipe.reads(kustomize.likely_inputs(recipe.catalog.tree, within(".", text(dry, "path"))))
         raise Unrenderable("it uses the source hydrator")
     sources, renders, problems = sources_of(recipe.spec), [], []
     for each in sources:
@@ -116,7 +116,7 @@ class _Source:
         if len(named) > 1:
             raise Broken(f"its source has both {named[0]} and {named[1]}")
         if "plugin" in named:
-            recipe.reads(tree.under(folder))
+            recipe.reads(kustomize.likely_inputs(tree, folder))
             raise Unrenderable("it uses a plugin, which kdoctor does not run")
         own = kustomization_in(tree, folder)
         if named == ["helm"] or (not named and joined(folder, "Chart.yaml") in tree.files):

@@ -31,7 +31,8 @@ def plan(recipe: Recipe) -> None:
         )
     except Unrenderable:
         if folder != ".":  # the source may well be made of the checkout
-            recipe.reads(recipe.catalog.tree.under(folder))
+            for each in (".", *map(str, items(spec, "components"))):
+                recipe.reads(kustomize.likely_inputs(recipe.catalog.tree, joined(folder, each)))
         raise
     recipe.is_of_checkout = source.is_at_hand
     planned = source.then(partial(_build, recipe, folder))
