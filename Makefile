@@ -30,7 +30,7 @@ e2e:
 # Argo CD listens on all addresses, so the controllers get a network of their own.
 conformance: $(VENV)/tools
 	@test -d "$$KDOCTOR_CONTROLLERS" || { echo "Set KDOCTOR_CONTROLLERS; see CONTRIBUTING.md."; exit 2; }
-	$(BIN)/python -c "from tests.lab.tools import tools_dir as get; get(), get(helm='3'), get(helm='4')"
+	$(BIN)/python -c "from tests.lab.tools import gitops_tools_dir as more, tools_dir as get; get(), get(helm='3'), get(helm='4'), more()"
 	KDOCTOR_CONTROLLERS=$$(realpath "$$KDOCTOR_CONTROLLERS") unshare --map-root-user --net \
 		sh -c 'ip link set lo up && exec "$$@"' sh \
 		$(BIN)/pytest -n 2 -raP tests/conformance/with_controllers $(ARGS)

@@ -68,7 +68,7 @@ def _masked(value):
     return _BUILD.sub(lambda each: "x" * len(each[0]), value) if isinstance(value, str) else value
 
 
-def prediction_errors(result, before, outcome):
+def prediction_errors(result, before, outcome, on_request):
     """`before` is what had been applied."""
     code = 0 if outcome.harm == HARMLESS else 1
     if result.code != code:
@@ -87,7 +87,8 @@ def prediction_errors(result, before, outcome):
     yield from (f"gave a false alarm for {e}" for e in losses - {*lost, *lost.values()})
     said = {each["installation"]: _counts(each) for each in result.report["installations"]}
     for name in sorted({*before, *outcome.applied, *said}):
-        done = _done(before.get(name, ()), outcome.applied.get(name, ()), outcome)
+        gone = by_title(before[name]).keys() if name in on_request else outcome.deleted
+        done = _done(before.get(name, ()), outcome.applied.get(name, ()), gone)
         if said.get(name, (0, 0, 0)) != tuple(map(len, done)):
             yield f"{name}: said {said.get(name)} of added, changed and deleted, but it was {done}"
 
@@ -100,10 +101,10 @@ def _counts(row):
     return row["added"], row["changed"], row["deleted"]
 
 
-def _done(before, after, outcome):
+def _done(before, after, gone):
     old, new = by_title(before), by_title(after)
     return (
         sorted(new.keys() - old.keys()),
         sorted(each for each in new.keys() & old.keys() if new[each] != old[each]),
-        sorted((old.keys() - new.keys()) & outcome.deleted),
+        sorted((old.keys() - new.keys()) & gone),
     )

@@ -217,6 +217,7 @@ _MERGES = [
         "a claim moves from an Application that does not prune",
         HARMLESS,
         {"loose/moving.yaml": None, "beside/moving.yaml": claim("moving")},
+        on_request=("application/argocd/loose",),
     ),
     Merge("an Application without the finalizer goes", HARMLESS, {"apps/loose.yaml": None}),
     Merge(

@@ -20,6 +20,8 @@ class Merge:
     files: dict  # the new content, an `edit`, or None for a file that goes
     # A second commit, before which the controller does nothing. kdoctor judges the first.
     awaits: dict = field(default_factory=dict)
+    # Installations that delete only if someone asks for it, which kdoctor counts and warns of.
+    on_request: tuple = ()
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,10 @@ def test_merges(repository, tmp_path, renderers, kdoctor_for):
                 checkout.commit("What it awaits", merge.awaits)
             ours = rendered(checkout.path, kubeconfig=kubeconfig)
             outcome = world.merge()
-            found = list(prediction_errors(said, applied, outcome))
+            found = list(prediction_errors(said, applied, outcome, merge.on_request))
             if merge.meant not in (None, outcome.harm):
                 found.append(f"the merge is meant to end in {merge.meant}: {outcome.refused}")
-            (tmp_path / f"{merge.name}.json").write_text(said.out)
+            (tmp_path / f"{merge.name}.json").write_text(said.out)  # for whoever looks into it
             if outcome.refused:
                 checkout.commit("Revert", undo)
                 assert not world.merge().refused
