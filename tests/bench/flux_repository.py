@@ -16,7 +16,7 @@ HELM = "helm.toolkit.fluxcd.io/v2"
 OLD, NEW = "1.0.0", "1.1.0"
 
 _LABELS = {
-    "chart": "{{ .Chart.Name }}-{{ .Chart.Version }}",
+    "chart": '{{ .Chart.Name }}-{{ .Chart.Version | replace "+" "_" }}',
     "helm.toolkit.fluxcd.io/name": "{{ .Release.Name }}",
     "helm.toolkit.fluxcd.io/namespace": "{{ .Release.Namespace }}",
 }
