@@ -24,6 +24,7 @@ from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 
 _PLACE = "kdoctor.invalid/place"
+_GATE = re.compile("DisableChartDigestTracking=true")
 _REVISION = "a" * 12  # stands for the start of a digest or of a commit
 _VERSION = re.compile(r"(?m)^version:.*")
 _NOT_YET = (
@@ -98,7 +99,7 @@ def _chart(recipe: Recipe) -> Chart:
             recipe.version = version or digest[:19]
             url, version = (f"{url}@{digest}", "") if digest else (url, version)
             chart = Published(url, "", version, bool(spec.get("insecure")))
-            return _published(recipe, chart, {}, _REVISION)
+            return _published(recipe, chart, {}, _REVISION if _tracks_digests(recipe) else "")
     ref = source_ref(mapping(spec, "sourceRef"), home)
     recipe.note_spec(spec)
     if ref.kind != "HelmRepository":
@@ -109,6 +110,17 @@ def _chart(recipe: Recipe) -> Chart:
     return _published(
         recipe, Published(url, text(spec, "chart"), recipe.version, is_insecure), spec
     )
+
+
+def _tracks_digests(recipe: Recipe) -> bool:
+    """Unless a feature gate is set. The live release tells, or else the repository."""
+    cluster, tree = recipe.catalog.cluster, recipe.catalog.tree
+    live = cluster.deployers.get(recipe.ref) if cluster else None
+    is_alike = live and text(live.body, "spec.chartRef.kind") == "OCIRepository"
+    if live and is_alike and (history := items(live.body, "status.history")):
+        return "+" in text(history[0], "chartVersion")
+    files = (each for path, each in tree.files.items() if path.endswith((".yaml", ".yml")))
+    return not recipe.shop.once((tree, _GATE), lambda: any(each.has(_GATE) for each in files))
 
 
 def _published(recipe: Recipe, chart: Published, spec: Json, revision: str = "") -> Chart:
