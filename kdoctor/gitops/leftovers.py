@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.gitops.fields import written
+from kdoctor.gitops.fields import KUSTOMIZATION, text, type_of, written
 from kdoctor.gitops.roots import fault_in
 from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.survey import Survey, may_define_others
@@ -25,9 +25,22 @@ def gaps(surveys: Sequence[Survey]) -> Iterator[Unread]:
     for path in () if first.new.catalog.cluster else files:
         if fault := fault_in(first.new.catalog.tree, path):
             yield Unread(path, "unrendered", fault)
+    yield from () if first.new.catalog.cluster else _maybe_in_an_artifact(surveys, files)
     for survey in surveys if files else ():
         for ref, recipe in survey.new.recipes.items():
             is_a_parent = may_define_others(recipe) and not survey.is_touched(ref)
             if is_a_parent and (error := sayable(survey.new, survey.twins[survey.new], ref).error):
                 why = f"what it defines may deploy {some(files)}, but {error}"
                 yield Unread(written(ref), "unrendered", why)
+
+
+def _maybe_in_an_artifact(surveys: Sequence[Survey], files: list[str]) -> Iterator[Unread]:
+    """A pipeline may push any folder of the checkout there."""
+    trees = [side.catalog.tree.files for side in (surveys[0].old, surveys[0].new) if side]
+    manifests = [e for e in files if any(e in each and "kind:" in each[e].text for each in trees)]
+    for ref, recipe in (pair for each in surveys for pair in each.new.recipes.items()):
+        kind = text(recipe.spec, "sourceRef.kind")
+        if manifests and type_of(ref) == KUSTOMIZATION and kind in ("OCIRepository", "Bucket"):
+            why = f"its {kind} may be made of {some(manifests)}, which nothing else reads"
+            yield Unread(written(ref), "unrendered", why)
+            return

@@ -287,3 +287,13 @@ def test_a_new_release_cannot_bring_the_crd_of_its_neighbour(judge):
     finding = judge().finding(severity="error")
     assert (finding["code"], finding["object"]["kind"]) == ("manifest-kind-not-served", "Widget")
     assert "HelmRelease shop/operator" in finding["message"]
+
+
+def test_manifests_that_may_go_into_an_artifact_are_not_passed(judge):
+    own = kustomization("apps", ".", sourceRef={"kind": "OCIRepository", "name": "apps"})
+    repo = Repository("repo", bootstrapped(own) | {"apps/a.yaml": as_yaml(CLAIM)})
+    repo.write({"renovate.yaml": "a: 1"})
+    assert judge().code == 0
+    repo.write({"apps/a.yaml": None})
+    result = judge()
+    assert (result.code, "may be made of apps/a.yaml" in result.text) == (3, True)
