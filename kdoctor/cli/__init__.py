@@ -34,8 +34,8 @@ for command in (
     explain.explain,
     rbac.rbac,
 ):
-    settings = preflight.SETTINGS if command is preflight.preflight else None
-    app.command(context_settings=settings)(with_flag_groups(command))
+    parsing = preflight.Command if command is preflight.preflight else None
+    app.command(cls=parsing)(with_flag_groups(command))
 
 
 def _print_version(asked: bool) -> None:

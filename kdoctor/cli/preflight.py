@@ -3,10 +3,11 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import structs
 from typer import Argument, Exit, Option
+from typer.core import TyperCommand
 
 from kdoctor.cli.change import Rehearse, Rendered, rendered_manifests, target_minor
 from kdoctor.cli.flags import (
@@ -36,8 +37,15 @@ from kdoctor.model.shell import Flags
 from kdoctor.model.source import Source
 from kdoctor.tools.proposal import Proposal
 
-# Whatever follows the program's name is the program's.
-SETTINGS = {"allow_interspersed_args": False}
+
+class Command(TyperCommand):
+    """Whatever follows a program's name is the program's, but `gitops` is kdoctor's own word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.allow_interspersed_args = False
+        given, _, _ = self.make_parser(ctx).parse_args(list(args))
+        ctx.allow_interspersed_args = next(iter(given.get("words") or ()), "") == "gitops"
+        return super().parse_args(ctx, args)
 
 
 def preflight(
@@ -83,8 +91,8 @@ def preflight(
     """Say what a helm or kubectl command would break. The command is never run.
 
     Put it before helm install, upgrade or uninstall, or before kubectl apply or delete.
+    kdoctor's own flags come before those.
     `gitops [PATH] [--base REF]` judges a Flux or Argo CD repository instead.
-    kdoctor's own flags come first.
 
     \b
     Examples:
@@ -98,7 +106,7 @@ def preflight(
 
     is_gitops = (words or [])[:1] == ["gitops"]
     line, own = (None, Access()) if is_gitops else read_command(words or ())
-    path, base = _repository((words or [])[1:] if is_gitops else [], base)
+    path = _checkout((words or [])[1:] if is_gitops else [], base)
     if base is not None and not is_gitops:
         raise KdoctorError("--base can be used only with `gitops`.")
     if is_gitops and (namespace or rendered):
@@ -156,23 +164,12 @@ def preflight(
     raise Exit(gate.exit_code(report))
 
 
-def _repository(words: list[str], base: str | None) -> tuple[Path, str | None]:
-    """What follows `gitops`."""
-    paths, rest = [], iter(words)
-    for word in rest:
-        flag, has_a_value, value = word.partition("=")
-        if flag == "--base":
-            if not (base := value if has_a_value else next(rest, "")):
-                raise KdoctorError("--base needs a branch or a commit, such as origin/main.")
-        elif word.startswith("-"):
-            raise KdoctorError(
-                f"`gitops` takes only [PATH] and --base REF. Put {flag} before the word gitops."
-            )
-        else:
-            paths.append(word)
+def _checkout(paths: list[str], base: str | None) -> Path:
+    if base == "":
+        raise KdoctorError("--base needs a branch or a commit, such as origin/main.")
     if len(paths) > 1:
         raise KdoctorError("`gitops` takes one path, that of the checkout.")
-    return Path(*paths), base
+    return Path(*paths)
 
 
 def _source(live: LiveCluster | None, rehearse: bool) -> Source:

@@ -15,6 +15,6 @@ def _with_the_programs(monkeypatch):
 def judge(_with_the_programs, offline):
     def run(*flags, base="HEAD", output="json"):
         words = ["gitops", "repo", *(["--base", base] if base else [])]
-        return offline("preflight", "--offline", "-o", output, *flags, *words, COLUMNS="80")
+        return offline("preflight", "--offline", *flags, *words, "-o", output, COLUMNS="80")
 
     return run

@@ -160,8 +160,9 @@ def test_encrypted_values_are_unread_only_where_they_decide(judge):
         ("repo --base origin/main", "the checkout has no commit 'origin/main'. Fetch it"),
         ("shallow --base HEAD~1", "The clone is shallow"),
         ("repo --base=--output=a", "has no commit"),
-        ("repo --base", "--base needs a branch"),
-        ("repo --offline", "Put --offline before the word gitops"),
+        ("repo --base=", "--base needs a branch"),
+        ("repo --namespace shop", "-n cannot be used with `gitops`"),
+        ("repo plain", "takes one path"),
         ("repo", "defines no Flux Kustomization and no Argo CD Application"),
     ],
 )
