@@ -93,7 +93,7 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
     if failure := failure_of(snapshot, ref, with_logs):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
         yield _suspected(ref, failure, watched) if watched else _of_failure(workload, failure)
-    elif (start := why_not_started(snapshot, ref)) and _is_overdue(snapshot, ref, start):
+    elif (start := _why_short_of_pods(snapshot, workload)) and _is_overdue(snapshot, ref, start):
         cause = why_down(snapshot, ref) if with_logs else start
         says = cause.says.removeprefix(f"{ref} ")
         severity: Severity = (
@@ -102,6 +102,13 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
         yield _finding("controller-not-ready", severity, ref, replace(cause, says=says))
     elif with_logs and (setback := setback_of(snapshot, ref)):
         yield _finding("controller-failing", "warning", ref, setback)
+
+
+def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
+    """The answer takes Events and ReplicaSets, which a healthy operator is spared."""
+    pods = live_pods(snapshot, workload.ref)
+    has_them_all = len(pods) >= max(workload.replicas, 1) and all(map(is_ready, pods))
+    return None if has_them_all else why_not_started(snapshot, workload.ref)
 
 
 def _is_overdue(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:

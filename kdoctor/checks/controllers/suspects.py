@@ -6,13 +6,13 @@ from dataclasses import replace
 from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.operators import PURPOSE
 from kdoctor.facts.workloads.crashes import crashes_of
-from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.logs import leaders_in, live_pods
 from kdoctor.facts.workloads.missing_inputs import lost_input
 from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.grouping import grouped
-from kdoctor.model.queries import Objects
+from kdoctor.model.queries import Objects, Query
 from kdoctor.model.shapes import KubeObject, Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.pod_health import PodHealth, pod_health
@@ -27,7 +27,7 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
     known = _operators(snapshot)
     homes = _namespaces_with_unready_pods(snapshot)
-    snapshot.need(*map(pod_health, homes), *(q for e in known for q in _lean_query(snapshot, e)))
+    snapshot.need(*map(pod_health, homes), *(q for e in known for q in _inputs_of(snapshot, e)))
     are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
     troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
     pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
@@ -77,6 +77,14 @@ def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
             ready = each.status.ready_replicas + each.status.number_ready
             unready[each.metadata.namespace] -= ready
     return list(+unready)
+
+
+def _inputs_of(snapshot: Snapshot, workload: Workload) -> list[Query]:
+    """All in one round, since each round examines every workload anew."""
+    if not (lean := _lean_query(snapshot, workload)):
+        return []
+    home = workload.ref.namespace
+    return [*lean, pod_health(home), *([leaders_in(home)] if workload.replicas > 1 else [])]
 
 
 def _lean_pods(snapshot: Snapshot, workload: Workload) -> list[PodStart]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -93,9 +94,10 @@ def of_all_accounts(snapshot: Snapshot) -> Iterator[list[Grant]]:
     return (rights for subject, rights in everyone if subject.startswith("ServiceAccount "))
 
 
-def inputs() -> list[Objects[Any]]:
+@cache
+def inputs() -> tuple[Objects[Any], ...]:
     """For those who can do without."""
-    return [replace(query, optional=PURPOSE) for query in (*ROLES, *BINDINGS)]
+    return tuple(replace(query, optional=PURPOSE) for query in (*ROLES, *BINDINGS))
 
 
 def are_known(snapshot: Snapshot) -> bool:
@@ -111,6 +113,7 @@ def held_by(snapshot: Snapshot, account: str, with_its_groups: bool = False) -> 
     return by_subject(snapshot, _ANY).get(f"ServiceAccount {account}", [])
 
 
+@derived
 def own_rights(snapshot: Snapshot, account: str) -> list[Grant]:
     """Without the roles that are made for people, to which every operator adds its types."""
     return [each for each in held_by(snapshot, account) if not each.is_for_viewers]

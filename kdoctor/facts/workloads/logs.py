@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.model.logs.excerpt import Excerpt, LogLine
-from kdoctor.model.queries import Log
+from kdoctor.model.queries import Log, Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import quoted
-from kdoctor.resources.leases import LEASES
+from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.pod_health import ContainerStatus, PodHealth
 
 _MOST_PODS = 3
@@ -72,11 +72,15 @@ def _telling_pods(snapshot: Snapshot, ref: ObjectRef, any_may_know: bool) -> lis
     pods = [pod for pod in live_pods(snapshot, ref) if pod.node]
     if len(pods) < 2:
         return pods
-    leases = snapshot.objects(replace(LEASES, namespace=ref.namespace, optional=_LEADERS))
+    leases = snapshot.objects(leaders_in(ref.namespace))
     holders = {each.spec.holder_identity.partition("_")[0] for each in leases}
     working = [pod for pod in pods if pod.name in holders] or (pods if any_may_know else pods[:1])
     troubled = [pod for pod in pods if not is_ready(pod) or _restarts(pod)][:1]
     return list({pod.name: pod for pod in (*troubled, *working)}.values())[:_MOST_PODS]
+
+
+def leaders_in(namespace: str | None) -> Objects[Lease]:
+    return replace(LEASES, namespace=namespace, optional=_LEADERS)
 
 
 def _restarts(pod: PodHealth) -> int:
