@@ -48,6 +48,7 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
         if why := _why_not_judged(each, server):
             gaps.append(Unread(name, UNRENDERED, why))
             continue
+        gaps += _changed_ciphertexts(survey, each)
         gaps += (Untested(None, UNRENDERED, what) for what in each.after.untested)
         definition = merged(each.definition.body, {"metadata": {"namespace": each.ref.namespace}})
         old = each.before.manifests if each.before else None
@@ -73,6 +74,15 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
         followed=frozenset(f"{group}/{kind}" for group, kind in followed) | {f"{fields.SOURCES}/*"},
         preflight=Preflight(refusals=tuple(refusals), gaps=tuple(dict.fromkeys(gaps))),
     )
+
+
+def _changed_ciphertexts(survey: Survey, each: Difference) -> list[Unread]:
+    encrypted = (key for key, manifest in each.objects.items() if "sops" in manifest.body)
+    changed = [ObjectRef(*key) for key in encrypted if each.is_changed(key)]
+    if not (survey.old and changed):
+        return []
+    why = f"it changes what is encrypted with SOPS: {some(changed)}"
+    return [Unread(written(each.ref), UNRENDERED, why)]
 
 
 def _of(name: str, manifests: Sequence[Manifest], action: str = "upgrade") -> tuple[Manifest, ...]:

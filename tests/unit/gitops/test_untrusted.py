@@ -148,7 +148,8 @@ def test_encrypted_values_are_unread_only_where_they_decide(judge):
     assert "it has no decryption for the SOPS-encrypted Secret key" in result.text
     repo.edit("cluster/apps.yaml", "other:", "decryption:")
     unread = {each["resource"]: each["message"] for each in judge().report["unread"]}
-    assert unread.keys() == {"kustomization/flux-system/rotated", "helmrelease/flux-system/db"}
+    changed = {f"kustomization/flux-system/{each}" for each in ("flux-system", "same", "rotated")}
+    assert unread.keys() == {*changed, "helmrelease/flux-system/db"}
     assert all("encrypted with SOPS" in each for each in unread.values())
 
 
