@@ -44,7 +44,11 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.allow_interspersed_args = False
         given, _, _ = self.make_parser(ctx).parse_args(list(args))
-        ctx.allow_interspersed_args = next(iter(given.get("words") or ()), "") == "gitops"
+        words = list(given.get("words") or ())
+        if words[:1] == ["gitops"]:
+            ctx.allow_interspersed_args = True
+            own = args[: -len(words)]
+            args = [*(own[:-1] if own[-1:] == ["--"] else own), *words]  # as the Action passes it
         return super().parse_args(ctx, args)
 
 
