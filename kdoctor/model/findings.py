@@ -68,6 +68,13 @@ class Fix(Struct, frozen=True, kw_only=True):
         return cls(safety="manual", summary=summary, command=command, notes=notes)
 
 
+class Due(Struct, frozen=True):
+    """Work that must be done before the control plane moves to a minor version."""
+
+    minor: int
+    work: str = ""  # by default, the summary of the finding's fix
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """What a check says about one fault on one object."""
 
@@ -90,6 +97,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     reaches_namespace: bool = False  # it lies outside `-n`, but matters there
     nudge: Fix | None = None  # speeds up recovery once the causes are cured
     settles_by: datetime | None = None  # the evidence is about to change, so `fix` waits for it
+    schedule: tuple[Due, ...] = ()  # for a cluster upgrade; if empty, it is due before the start
 
 
 def lacks_only_harmless(finding: Finding) -> bool:
@@ -130,6 +138,7 @@ class Passed(Struct, frozen=True):
     """Something that was checked in full and is in order, for a change ticket."""
 
     sentence: str
+    items: tuple[tuple[str, str], ...] = ()  # what it covers, each with a sentence for the ticket
 
 
 Result = Finding | Unread | Untested | Passed
