@@ -133,7 +133,7 @@ def _out_of_service(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
     if names.status == "False":
         yield _names_conflict(snapshot, crd, names)
     elif not crd.established:
-        age = snapshot.age(crd.metadata.creation_timestamp or snapshot.now)
+        age = snapshot.age_of(crd.metadata)
         yield Finding(
             code=NOT_ESTABLISHED,
             severity="error" if age >= snapshot.options.stuck_after else "info",

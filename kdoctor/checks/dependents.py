@@ -16,7 +16,7 @@ from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP, DryRun, Objects
-from kdoctor.model.refs import Resource, split_api_version
+from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
@@ -113,7 +113,7 @@ def _owner_query(
     snapshot: Snapshot, entry: Entry, owner: OwnerReference
 ) -> Objects[KubeObject] | None:
     """None if the owner's absence cannot be shown, or the collector cannot look it up either."""
-    resource = snapshot.discovery.of_kind(split_api_version(owner.api_version)[0], owner.kind)
+    resource = snapshot.discovery.of_kind(owner.group, owner.kind)
     if (
         not resource
         or resource not in swept_types(snapshot)

@@ -69,3 +69,6 @@ class Options(Struct, frozen=True, kw_only=True):
 
     def kubectl(self, verb: str, ref: ObjectRef, *words: str) -> str:
         return self.command("kubectl", verb, ref.argument, *words, namespace=ref.namespace)
+
+    def why(self, ref: ObjectRef) -> str:
+        return self.command("kdoctor", "why", ref.argument, namespace=ref.namespace)

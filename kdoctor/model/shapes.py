@@ -14,7 +14,7 @@ from msgspec import Struct, ValidationError, convert, field
 from msgspec.structs import force_setattr
 
 from kdoctor.model.redaction import REDACTED, redact
-from kdoctor.model.refs import ObjectRef, Resource
+from kdoctor.model.refs import ObjectRef, Resource, split_api_version
 
 T = TypeVar("T")
 
@@ -51,6 +51,10 @@ class OwnerReference(Shape, frozen=True):
     name: str = ""
     uid: str = ""
     block_owner_deletion: bool = False
+
+    @property
+    def group(self) -> str:
+        return split_api_version(self.api_version)[0]
 
 
 class _OwnedMetadata(Shape, frozen=True):

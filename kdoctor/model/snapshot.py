@@ -29,7 +29,7 @@ from kdoctor.model.queries import (
 from kdoctor.model.refs import Resource
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.release import Release
-from kdoctor.model.shapes import Entry, KubeObject
+from kdoctor.model.shapes import Entry, KubeObject, Metadata
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -147,6 +147,10 @@ class Snapshot:
 
     def age(self, moment: datetime) -> timedelta:
         return max(self.now - moment, timedelta())
+
+    def age_of(self, meta: Metadata) -> timedelta:
+        """Since its creation."""
+        return self.age(meta.creation_timestamp or self.now)
 
     @cached_property
     def memo(self) -> dict[Any, Any]:

@@ -13,7 +13,7 @@ from msgspec import ValidationError, convert, field
 from msgspec.structs import force_setattr
 
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, split_api_version
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Refusal, classify, how_a_call_failed
 from kdoctor.model.shapes import KubeObject, Metadata, OwnerReference, Shape
 from kdoctor.resources.events import Occurrence
@@ -75,8 +75,7 @@ class WarningEvent(Occurrence, frozen=True):
     @property
     def about(self) -> ObjectRef:
         it = self.involved_object
-        group = split_api_version(it.api_version)[0]
-        return ObjectRef(group, it.kind, it.namespace or None, it.name, it.uid or None)
+        return ObjectRef(it.group, it.kind, it.namespace or None, it.name, it.uid or None)
 
 
 def _sandbox_failure(text: str) -> SandboxFailure:

@@ -65,7 +65,7 @@ def foreground_cause(snapshot: Snapshot, hold: Hold) -> Cause:
     if not dependents:
         return _none_left(snapshot, hold)
     refs = [each.ref for each in dependents]
-    why = snapshot.options.command("kdoctor", "why", refs[0].argument, namespace=refs[0].namespace)
+    why = snapshot.options.why(refs[0])
     return Cause(
         says=f"{some(refs)} must be deleted first",
         blocked_by=tuple(map(Blocker, refs)),

@@ -12,7 +12,7 @@ from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.operations import Operation
 from kdoctor.model.queries import Objects
 from kdoctor.model.reach import Reach
-from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref, split_api_version
+from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.shapes import TOKEN_OF, Entry, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import crds_by_name
@@ -79,7 +79,7 @@ def _may_leave_namespace(found: Cascade) -> bool:
     snapshot = found.seen_in
 
     def is_cluster_scoped(owner: OwnerReference) -> bool:
-        resource = snapshot.discovery.of_kind(split_api_version(owner.api_version)[0], owner.kind)
+        resource = snapshot.discovery.of_kind(owner.group, owner.kind)
         return resource is not None and not resource.namespaced
 
     return bool(found.finishing) or any(

@@ -89,7 +89,7 @@ def may_be_reverted_by(meta: Metadata, undo: str = "put it back") -> tuple[str, 
 def tool_at_work(snapshot: Snapshot, meta: Metadata) -> str | None:
     """The GitOps tool or the restore behind an object. Either may work from another cluster."""
     restore = meta.labels.get("velero.io/restore-name")
-    if restore and snapshot.age(meta.creation_timestamp or snapshot.now) < _LONGEST_RESTORE:
+    if restore and snapshot.age_of(meta) < _LONGEST_RESTORE:
         return f"The Velero restore {restore}"
     if not (tool := next((each for each in managing_tools(meta) if each.role == "gitops"), None)):
         return None

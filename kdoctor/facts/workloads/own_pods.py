@@ -28,7 +28,7 @@ def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
         own = [pod for pod in alike if not _is_anothers(pod, sets)]
     return sorted(
         own,
-        key=lambda p: (has_ended(p), snapshot.age(p.metadata.creation_timestamp or snapshot.now)),
+        key=lambda p: (has_ended(p), snapshot.age_of(p.metadata)),
     )
 
 

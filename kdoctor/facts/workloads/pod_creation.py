@@ -46,7 +46,7 @@ def _replica_sets(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:
     """The newest first."""
     sets = snapshot.objects(Objects("replicasets.apps", KubeObject, ref.namespace, optional=NEEDS))
     own = [e for e in sets if any(o.name == ref.name for o in e.metadata.owner_references)]
-    own.sort(key=lambda each: snapshot.age(each.metadata.creation_timestamp or snapshot.now))
+    own.sort(key=lambda each: snapshot.age_of(each.metadata))
     return [each.ref("apps", "ReplicaSet") for each in own]
 
 

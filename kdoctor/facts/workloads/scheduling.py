@@ -39,7 +39,7 @@ def why_unscheduled(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Caus
         name = start.spec.scheduler_name
         run = Advice(f"See that the scheduler {name} is running", look)
         if found:
-            waited = snapshot.age(pod.metadata.creation_timestamp or snapshot.now)
+            waited = snapshot.age_of(pod.metadata)
             return replace(found, is_fault=waited >= snapshot.options.stuck_after)
         return Cause(f"the scheduler {name} has not looked at it", (run,))
     said = _PREEMPTION.sub("", scheduled.message) or scheduled.reason

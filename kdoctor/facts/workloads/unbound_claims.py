@@ -81,17 +81,13 @@ def why_unbound(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     if claim is None:
         return absence(snapshot, ref) if is_absent(snapshot, ref) else None
     if claim.metadata.deletion_timestamp:
-        wait = Advice(f"Let {ref} go, and create it anew", _why(snapshot, ref))
+        wait = Advice(f"Let {ref} go, and create it anew", snapshot.options.why(ref))
         return Cause(f"{ref} is being deleted", (wait,), is_fault=True)
     if claim.status.phase not in ("Pending", "Lost"):
         return None
     cause = _of_volume(snapshot, ref, claim) or _of_class(snapshot, ref, claim)
     state = "has lost its volume" if claim.status.phase == "Lost" else "has no volume"
     return replace(cause, says=f"{ref} {state}: {cause.says}" if cause.says else f"{ref} {state}")
-
-
-def _why(snapshot: Snapshot, ref: ObjectRef) -> str:
-    return snapshot.options.command("kdoctor", "why", ref.argument, namespace=ref.namespace)
 
 
 def _of_volume(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause | None:

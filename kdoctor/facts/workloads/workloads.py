@@ -9,7 +9,7 @@ from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.deletion_state import in_grace
 from kdoctor.facts.objects.names import phrases
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.shapes import OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS, PodSet, pod_set_queries
@@ -123,7 +123,7 @@ def running_pods(
 def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, str]]:
     """The groups and kinds of the custom resources that own it, at any depth."""
     owners = owners_above(snapshot, workload.owners)
-    kinds = ((split_api_version(owner.api_version)[0], owner.kind) for owner in owners)
+    kinds = ((owner.group, owner.kind) for owner in owners)
     return {(group, kind) for group, kind in kinds if group not in BUILT_IN_GROUPS}
 
 

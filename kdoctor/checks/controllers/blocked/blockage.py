@@ -12,7 +12,7 @@ from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Result
-from kdoctor.model.refs import Key, ObjectRef, split_api_version
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import count
@@ -128,8 +128,7 @@ def unscheduled_pods(snapshot: Snapshot) -> list[PendingPod]:
 def workloads_of(snapshot: Snapshot, pods: Iterable[PendingPod]) -> list[ObjectRef]:
     def owner_of(pod: PendingPod) -> ObjectRef:
         for each in pod.metadata.owner_references:
-            group = split_api_version(each.api_version)[0]
-            owner = ObjectRef(group, each.kind, pod.metadata.namespace, each.name, each.uid)
+            owner = ObjectRef(each.group, each.kind, pod.metadata.namespace, each.name, each.uid)
             return workload_behind(snapshot, owner)
         return pod.ref("", "Pod")
 

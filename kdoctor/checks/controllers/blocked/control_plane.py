@@ -97,7 +97,7 @@ def _of_schedulers(snapshot: Snapshot) -> Iterator[Blockage]:
 
 
 def _blockage(snapshot: Snapshot, name: str, pods: list[PendingPod]) -> Iterator[Blockage]:
-    waited = max(snapshot.age(pod.metadata.creation_timestamp or snapshot.now) for pod in pods)
+    waited = max(snapshot.age_of(pod.metadata) for pod in pods)
     cause = (
         _of_the_default(snapshot, pods) if name == _DEFAULT else _of_another(snapshot, name, pods)
     )

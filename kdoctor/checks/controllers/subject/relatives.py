@@ -23,7 +23,7 @@ def parts_of(snapshot: Snapshot, ref: ObjectRef) -> list[ObjectRef]:
     own = by_key(snapshot).get(ref.key)
     owned = by_owner(snapshot).get(own.metadata.uid, []) if own else []
     parts = [each for each in owned if not each.resource.built_in or each.resource.name in _RUN]
-    parts.sort(key=lambda each: snapshot.age(each.metadata.creation_timestamp or snapshot.now))
+    parts.sort(key=lambda each: snapshot.age_of(each.metadata))
     old_jobs = [each for each in parts if each.resource.name == "jobs.batch"][1:]
     return [each.ref for each in parts if each not in old_jobs]
 

@@ -14,7 +14,6 @@ from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Sweep
-from kdoctor.model.refs import split_api_version
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
@@ -147,7 +146,7 @@ def awaited_relatives(snapshot: Snapshot, entry: Entry, remarks: Sequence[Remark
 def lost_owner(snapshot: Snapshot, entry: Entry) -> Cause | None:
     """A controller usually comes to a pod by way of the custom resource that owns it."""
     for owner in entry.metadata.owner_references if entry.resource.built_in else ():
-        kind = snapshot.discovery.of_kind(split_api_version(owner.api_version)[0], owner.kind)
+        kind = snapshot.discovery.of_kind(owner.group, owner.kind)
         if (
             kind
             and kind.custom
@@ -187,9 +186,7 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
     left = existing(snapshot, parent.members(snapshot) - {hold.entry.ref.key})
     going = [each.ref for each in left if each.metadata.deletion_timestamp]
     if going and parent.waits_for_members:
-        command = snapshot.options.command(
-            "kdoctor", "why", going[0].argument, namespace=going[0].namespace
-        )
+        command = snapshot.options.why(going[0])
         return Cause(
             says=f"it waits for {some(going)} to go",
             blocked_by=tuple(map(Blocker, going)),

@@ -212,9 +212,7 @@ def _dying_object(snapshot: Snapshot, item: Incoming) -> Finding | None:
     live = live_metadata(snapshot, item)
     if item.always_created or not (live and live.deletion_timestamp):
         return None
-    why = snapshot.options.command(
-        "kdoctor", "why", item.ref.argument, namespace=item.ref.namespace
-    )
+    why = snapshot.options.why(item.ref)
     fix = Fix.manual("Finish the deletion first", why)
     says = "is terminating in the cluster; what is applied now is lost"
     return item.finding("manifest-object-terminating", "error", says, _OVERRIDE, fix=fix)
