@@ -20,6 +20,11 @@ class Detail(Shape, frozen=True):
     started_at: datetime | None = None
     finished_at: datetime | None = None
 
+    @property
+    def was_killed(self) -> bool:
+        """As the kubelet does when a probe fails, so its last words need not be the cause."""
+        return self.exit_code in (0, 137, 143)
+
 
 class State(Shape, frozen=True):
     waiting: Detail | None = None

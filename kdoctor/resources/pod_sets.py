@@ -32,7 +32,11 @@ class SetSpec(JobSpec, frozen=True):
 
 class SetStatus(Shape, frozen=True):
     ready_replicas: int = 0
-    number_ready: int = 0
+    number_ready: int = 0  # of a DaemonSet
+
+    @property
+    def ready(self) -> int:
+        return self.ready_replicas + self.number_ready
 
 
 class PodSet(KubeObject, frozen=True):

@@ -74,8 +74,7 @@ def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
     unready = Counter({home: len(pods) for home, pods in _pods_by_namespace(snapshot).items()})
     for query in pod_set_queries(snapshot.options.namespace, PURPOSE).values():
         for each in snapshot.objects(query):
-            ready = each.status.ready_replicas + each.status.number_ready
-            unready[each.metadata.namespace] -= ready
+            unready[each.metadata.namespace] -= each.status.ready
     return list(+unready)
 
 

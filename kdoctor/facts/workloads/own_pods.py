@@ -49,9 +49,8 @@ def _is_of(ref: ObjectRef, owner: OwnerReference) -> bool:
 
 def has_ended(pod: PodHealth) -> bool:
     """Or is being deleted."""
-    has_finished = pod.status.phase in ("Succeeded", "Failed")
     is_evicted = pod.status.condition("DisruptionTarget").status == "True"
-    return has_finished or is_evicted or pod.metadata.deletion_timestamp is not None
+    return pod.has_finished or is_evicted or pod.metadata.deletion_timestamp is not None
 
 
 def is_ready(pod: PodHealth) -> bool:

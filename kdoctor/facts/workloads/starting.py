@@ -251,7 +251,7 @@ def _of_probes(
     failures = {each[1].lower(): each[2] for each in reversed([*filter(None, found)])}
     running = [name for name in names if name in start.running]
     # The first two kill the container. Any probe fails on one that has crashed by itself.
-    was_killed = any(e.crash and e.crash.exit_code in (0, 137, 143) for e in pod.containers)
+    was_killed = any(e.crash and e.crash.was_killed for e in pod.containers)
     kinds = ["liveness", "startup"] if was_killed else []
     kinds += ["readiness", "startup"] if running else []
     name = (running or names)[0]

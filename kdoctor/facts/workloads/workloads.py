@@ -129,7 +129,7 @@ def custom_ancestors(snapshot: Snapshot, workload: Workload) -> set[tuple[str, s
 
 def workload_of(ref: ObjectRef, pod_set: PodSet) -> Workload:
     spec, template = pod_set.spec, pod_set.template
-    ready = pod_set.status.ready_replicas + pod_set.status.number_ready
+    ready = pod_set.status.ready
     if pod_set.metadata.deletion_timestamp:
         ready, state = 0, "is being deleted"
     elif spec.job_template:

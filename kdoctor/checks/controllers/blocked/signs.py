@@ -18,7 +18,7 @@ _AT_ONCE = timedelta(seconds=5)
 def may_have_unready_pods(snapshot: Snapshot) -> bool:
     unready = Counter(pod.namespace for pod in _pods(snapshot) if _may_wait(pod))
     for each in _sets(snapshot, "Deployment", "StatefulSet", "DaemonSet"):
-        unready[each.metadata.namespace] -= _ready(each)
+        unready[each.metadata.namespace] -= each.status.ready
     return bool(+unready)
 
 
@@ -41,10 +41,10 @@ def may_lack_pods(snapshot: Snapshot) -> bool:
     types = map(snapshot.discovery.named, ("pods", "replicasets.apps", "jobs.batch"))
     pods, replica_sets, jobs = for_each(lambda each: metadata_of(snapshot, each), types)
     replicated = _sets(snapshot, "Deployment", "StatefulSet")
-    if any(_ready(each) < (each.spec.replicas or 0) for each in replicated):
+    if any(each.status.ready < (each.spec.replicas or 0) for each in replicated):
         return True
     # Managed clusters have DaemonSets for nodes that they lack, such as those with Windows.
-    if not all(map(_ready, _sets(snapshot, "DaemonSet"))):
+    if not all(each.status.ready for each in _sets(snapshot, "DaemonSet")):
         query = replace(TOLERATIONS["DaemonSet"], namespace=snapshot.options.namespace)
         if any(each.status.number_unavailable for each in snapshot.objects(query)):
             return True
@@ -71,7 +71,3 @@ def _pods(snapshot: Snapshot) -> list[Metadata]:
 def _sets(snapshot: Snapshot, *kinds: str) -> list[PodSet]:
     queries = pod_set_queries(snapshot.options.namespace, STARTS)
     return [each for kind in kinds for each in snapshot.objects(queries["apps", kind])]
-
-
-def _ready(pod_set: PodSet) -> int:
-    return pod_set.status.ready_replicas + pod_set.status.number_ready
