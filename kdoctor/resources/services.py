@@ -1,6 +1,6 @@
 """Services, and the way that APIServices and webhooks point at them."""
 
-from kdoctor.model.queries import Objects
+from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
@@ -29,6 +29,14 @@ def services_by_key(snapshot: Snapshot) -> dict[Key, Service]:
     return {each.ref("", "Service").key: each for each in snapshot.objects(SERVICES)}
 
 
+def slices_of(namespace: str | None, name: str, shape: type[S], optional: str = "") -> Objects[S]:
+    """The EndpointSlices of one Service."""
+    label = f"kubernetes.io/service-name={name}"
+    return Objects(
+        "endpointslices.discovery.k8s.io", shape, namespace, labels=label, optional=optional
+    )
+
+
 class ServiceRef(Shape, frozen=True):
     namespace: str = ""
     name: str = ""
@@ -41,6 +49,10 @@ class ServiceRef(Shape, frozen=True):
     @property
     def object(self) -> ObjectRef:
         return ObjectRef(*self.key)
+
+    @property
+    def host(self) -> str:
+        return f"{self.name}.{self.namespace}.svc"
 
     def is_(self, service: Service) -> bool:
         return (service.metadata.namespace, service.name) == (self.namespace, self.name)

@@ -29,8 +29,8 @@ from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
+from kdoctor.resources.services import slices_of
 
-_SLICES = "endpointslices.discovery.k8s.io"
 _RECENT = timedelta(hours=1)
 _SAME_ATTEMPT = timedelta(seconds=10)
 _MOST_TYPES = 20
@@ -82,7 +82,7 @@ def _names(refusal: Refusal, hook: AdmissionWebhook) -> bool:
     service = hook.webhook.client_config.service
     if service is None:
         return not refusal.host.endswith(".svc")
-    return refusal.host in ("", f"{service.name}.{service.namespace}.svc")
+    return refusal.host in ("", service.host)
 
 
 def _unrefuted(
@@ -150,8 +150,7 @@ def _last_change(snapshot: Snapshot, hook: AdmissionWebhook) -> datetime | None:
     """Of its configuration or of its endpoints. Either may have been the repair."""
     changed = [hook.metadata]
     if service := hook.webhook.client_config.service:
-        label = f"kubernetes.io/service-name={service.name}"
-        slices = Objects(_SLICES, KubeObject, service.namespace, labels=label, optional=RECORDS)
+        slices = slices_of(service.namespace, service.name, KubeObject, RECORDS)
         changed += (each.metadata for each in snapshot.objects(slices))
     return max(filter(None, map(last_written, changed)), default=None)
 

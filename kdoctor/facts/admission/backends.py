@@ -18,7 +18,13 @@ from kdoctor.model.shapes import Entry, KubeObject, Metadata, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.services import SERVICES, ClientConfig, ServiceRef, services_by_key
+from kdoctor.resources.services import (
+    SERVICES,
+    ClientConfig,
+    ServiceRef,
+    services_by_key,
+    slices_of,
+)
 
 
 class Readiness(Shape, frozen=True):
@@ -52,9 +58,8 @@ class Endpoints(KubeObject, frozen=True):
 
 
 def _endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
-    label = f"kubernetes.io/service-name={ref.name}"
     return [
-        Objects("endpointslices.discovery.k8s.io", Endpoints, ref.namespace, labels=label),
+        slices_of(ref.namespace, ref.name, Endpoints),
         Objects("endpoints", Endpoints, ref.namespace, ref.name),
     ]
 

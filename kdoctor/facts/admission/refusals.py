@@ -133,4 +133,4 @@ def has_answered(snapshot: Snapshot, hook: AdmissionWebhook, query: DryRun) -> b
 
 def _host(hook: AdmissionWebhook) -> str | None:
     service = hook.webhook.client_config.service
-    return f"{service.name}.{service.namespace}.svc" if service else None
+    return service.host if service else None

@@ -14,6 +14,7 @@ from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.pod_start import pod_start
 from kdoctor.resources.readiness import PURPOSE
+from kdoctor.resources.services import slices_of
 from kdoctor.resources.volumes import Named
 
 _NO_ENDPOINT = "has no ready endpoint"
@@ -56,9 +57,8 @@ def routed_service(snapshot: Snapshot, ref: ObjectRef) -> RoutedService | None:
 
 
 def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Trouble | None:
-    label, home = f"kubernetes.io/service-name={ref.name}", ref.namespace
-    slices = Objects("endpointslices.discovery.k8s.io", Slice, home, labels=label, optional=PURPOSE)
-    older = Objects("endpoints", Endpoints, home, ref.name, optional=PURPOSE)
+    slices = slices_of(ref.namespace, ref.name, Slice, PURPOSE)
+    older = Objects("endpoints", Endpoints, ref.namespace, ref.name, optional=PURPOSE)
     snapshot.need(slices, older)
     service = routed_service(snapshot, ref)
     was_read = snapshot.has(slices) or snapshot.has(older)
