@@ -3,7 +3,12 @@
 from typing import Literal
 
 from kdoctor.model.operations import Json, Operation, Right, Verb, Write
-from kdoctor.operations.writes import finalizers_in, guarded_patch, versioned_patch
+from kdoctor.operations.writes import (
+    finalizer_removal,
+    finalizers_in,
+    guarded_patch,
+    versioned_patch,
+)
 
 
 class RemoveFinalizer(Operation, frozen=True):
@@ -38,13 +43,7 @@ class RemoveFinalizer(Operation, frozen=True):
         entries = finalizers_in(current, self.section)
         if self.section == "spec":
             return _finalize(self, current, [each for each in entries if each != self.finalizer])
-        changes = []
-        for index in reversed(range(len(entries))):  # an entry can be listed twice
-            if entries[index] == self.finalizer:
-                path = f"/metadata/finalizers/{index}"
-                changes.append({"op": "test", "path": path, "value": self.finalizer})
-                changes.append({"op": "remove", "path": path})
-        return guarded_patch(self.target, current, *changes)
+        return guarded_patch(self.target, current, *finalizer_removal(entries, [self.finalizer]))
 
     def inverse(self, backup: Json) -> Operation:
         position = finalizers_in(backup, self.section).index(self.finalizer)

@@ -1,5 +1,6 @@
 """Writes that cannot land on a replacement."""
 
+from collections.abc import Container, Sequence
 from typing import Any
 
 from kdoctor.model.operations import Json, Write
@@ -23,3 +24,14 @@ def versioned_patch(target: ObjectRef, current: Json, change: Json) -> Write:
 
 def finalizers_in(obj: Json | None, section: str) -> list[str]:
     return list(((obj or {}).get(section) or {}).get("finalizers") or [])
+
+
+def finalizer_removal(entries: Sequence[str], names: Container[str]) -> list[Json]:
+    """A JSON patch that leaves the other finalizers, and fails if the list has changed."""
+    changes: list[Json] = []
+    for index in reversed(range(len(entries))):  # an entry can be listed twice
+        if entries[index] in names:
+            path = f"/metadata/finalizers/{index}"
+            changes.append({"op": "test", "path": path, "value": entries[index]})
+            changes.append({"op": "remove", "path": path})
+    return changes

@@ -15,6 +15,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.operations.writes import finalizer_removal
 from kdoctor.resources.crds import Crd, crds_by_name
 from kdoctor.resources.pod_sets import POD_SETS
 
@@ -102,14 +103,8 @@ def strip(snapshot: Snapshot, held: list[Hold]) -> list[Step]:
 
 
 def _without_finalizers(held: list[Hold]) -> str:
-    """A patch that leaves the other finalizers, and fails if the list has changed."""
     names = {each.finalizer for each in held}
-    patch: list[dict[str, str]] = []
-    for place, name in reversed(list(enumerate(held[0].entry.metadata.finalizers))):
-        if name in names:
-            path = f"/metadata/finalizers/{place}"
-            patch += {"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}
-    return _compact(patch)
+    return _compact(finalizer_removal(held[0].entry.metadata.finalizers, names))
 
 
 def _at_stored_version(entry: Entry) -> str:

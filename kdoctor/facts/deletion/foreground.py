@@ -11,6 +11,7 @@ from kdoctor.model.refs import minor_of
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
+from kdoctor.operations.writes import finalizer_removal
 from kdoctor.resources.crds import CONVERSION, CRDS
 from kdoctor.resources.sweep import by_owner, by_resource, unswept
 
@@ -100,8 +101,7 @@ def _none_left(snapshot: Snapshot, hold: Hold) -> Cause:
     if hidden := [*unread, *snapshot.discovery.failed]:
         says = f"no dependent was found, but {some(hidden)} could not be read"
         return Cause(says=says, blocked_by=collector.blocked_by, advice=collector.advice)
-    path = f"/metadata/finalizers/{hold.entry.metadata.finalizers.index(FOREGROUND)}"
-    patch = [{"op": "test", "path": path, "value": FOREGROUND}, {"op": "remove", "path": path}]
+    patch = finalizer_removal(hold.entry.metadata.finalizers, [FOREGROUND])
     command = snapshot.options.kubectl("patch", ref, "--type=json", "-p", json.dumps(patch))
     return Cause(
         says="no dependent is left, but the garbage collector has not removed the finalizer",
