@@ -25,7 +25,6 @@ from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.sweep import by_resource
 
 _USING = frozenset(["*", "list", "watch", "update", "patch"])
-_FOR_PEOPLE = ("ClusterRole admin", "ClusterRole edit", "ClusterRole view")
 # Their controllers are part of a managed control plane, or they are contracts between products.
 _OUT_OF_SIGHT = (
     "k8s.io",
@@ -110,7 +109,7 @@ def _users_by_product(snapshot: Snapshot) -> dict[object, set[str]]:
     users: dict[object, set[str]] = {}
     for subject, rights in grants.by_subject(snapshot, _USING).items():
         for group in {
-            g for each in rights if each.role not in _FOR_PEOPLE for g in each.rule.api_groups
+            g for each in rights if not each.is_for_viewers for g in each.rule.api_groups
         }:
             users.setdefault(product_of(group) or group, set()).add(subject)
     return users

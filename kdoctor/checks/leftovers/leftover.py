@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kdoctor.checks.leftovers.running import PURPOSE, has_ended, release_of
 from kdoctor.facts.installations.owners import is_managed
 from kdoctor.facts.objects.deletion_state import deletion_of
+from kdoctor.facts.workloads.grants import is_built_in
 from kdoctor.facts.workloads.users import named_by
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
 from kdoctor.model.shapes import Entry
@@ -55,7 +56,7 @@ def is_unattended(snapshot: Snapshot, entry: Entry) -> bool:
 def stands_alone(snapshot: Snapshot, entry: Entry) -> bool:
     """Like `is_unattended`, but whatever has become of its Helm release."""
     meta = entry.metadata
-    if meta.owner_references or is_managed(meta) or "kubernetes.io/bootstrapping" in meta.labels:
+    if meta.owner_references or is_managed(meta) or is_built_in(meta):
         return False
     return not (deletion_of(snapshot, entry) or is_missing(snapshot, meta.namespace))
 

@@ -14,6 +14,7 @@ from kdoctor.checks.leftovers.leftover import (
 )
 from kdoctor.checks.leftovers.running import PURPOSE, release_of, unfinished_in
 from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
+from kdoctor.facts.workloads.grants import is_built_in
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
@@ -150,9 +151,5 @@ def _existing(snapshot: Snapshot) -> set[str]:
 @derived
 def _of_kubernetes(snapshot: Snapshot) -> set[str]:
     """Its controllers have accounts only if they are run with them."""
-    own = (
-        each
-        for _, each in bindings(snapshot, PURPOSE)
-        if "kubernetes.io/bootstrapping" in each.metadata.labels
-    )
+    own = (each for _, each in bindings(snapshot, PURPOSE) if is_built_in(each.metadata))
     return {account for each in own for account in accounts_of(each)}

@@ -143,7 +143,7 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
         in_reach = all(ref.namespace in (None, each.namespace) for each in denied)
         if not (in_reach and all(any(_covers(e, claim) for e in rules) for claim in denied)):
             return False
-        if ref.key in bound or grants.is_built_in(role):
+        if ref.key in bound or grants.is_built_in(role.metadata):
             return False
         if ref.name == name:
             return True

@@ -12,6 +12,7 @@ from kdoctor.facts.objects.names import words_of
 from kdoctor.facts.workloads.bindings import account_in, accounts_of, bindings, role_of
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef, Resource
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding, PolicyRule, Role, Subject
 
@@ -59,13 +60,16 @@ class Grant(Struct, frozen=True, gc=False):
         return self.is_for_people or self.role == "ClusterRole view"
 
 
-def is_built_in(role: Role) -> bool:
-    return "kubernetes.io/bootstrapping" in role.metadata.labels
+def is_built_in(meta: Metadata) -> bool:
+    """Of a role or a binding: whether the API server makes it."""
+    return "kubernetes.io/bootstrapping" in meta.labels
 
 
 def is_for_people(role: Role) -> bool:
     """Kubernetes' own roles, those that are added to others, and those that charts offer."""
-    is_marked = is_built_in(role) or any("aggregate-to-" in key for key in role.metadata.labels)
+    is_marked = is_built_in(role.metadata) or any(
+        "aggregate-to-" in key for key in role.metadata.labels
+    )
     return is_marked or not _PEOPLE.isdisjoint(words_of(role.name))
 
 
