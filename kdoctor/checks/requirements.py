@@ -116,6 +116,7 @@ CHECK = Check(
     "terminating or not served.",
     codes=CODES,
     run=run,
+    instead_of_fix="Run `kdoctor check requirements` with --require-crd or --require-api.",
     upstream=(crds.CHECK.name, apiservices.CHECK.name),
     examined=examined,
     narrows_itself=True,

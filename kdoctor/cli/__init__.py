@@ -13,6 +13,7 @@ import typer
 
 from kdoctor.cli import check, explain, fix, preflight, rbac, snapshot, undo, why
 from kdoctor.cli.flags import with_flag_groups
+from kdoctor.cli.help import GroupedHelp
 from kdoctor.cli.terminal import complain, progress
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.report import BAD_INPUT
@@ -26,15 +27,15 @@ app = typer.Typer(
 )
 for command in (
     check.check,
-    preflight.preflight,
-    fix.fix,
     why.why,
+    fix.fix,
+    preflight.preflight,
     undo.undo,
     snapshot.snapshot,
     explain.explain,
     rbac.rbac,
 ):
-    parsing = preflight.Command if command is preflight.preflight else None
+    parsing = preflight.Command if command is preflight.preflight else GroupedHelp
     app.command(cls=parsing)(with_flag_groups(command))
 
 
@@ -53,22 +54,11 @@ def _kdoctor(
         ),
     ] = False,
 ) -> None:
-    """Find what operators left behind in a Kubernetes cluster, and repair it safely.
+    """Find and repair what is broken in a Kubernetes cluster, and test changes.
 
     \b
-    Examples:
-      kdoctor check                        What is broken, root causes first
-      kdoctor why ns/shop                  What blocks one deletion
-      kdoctor fix finalizers               Clean up after an uninstall
-      kdoctor preflight helm upgrade ...   What that command would break
-      kdoctor check --target-version 1.35  What a cluster upgrade will break
-
-    \b
-    Exit codes:
-      0  No problems
-      1  Findings
-      2  Bad input, or no connection
-      3  Nothing was found, but something could not be read
+    Exit codes: 0 no problems, 1 findings, 2 bad input or no connection,
+    3 nothing was found, but something could not be read or judged.
     """
 
 

@@ -27,8 +27,8 @@ Rendered = Annotated[
     list[str] | None,
     Option(
         metavar="KIND/NAME=FILE",
-        help="All that a HelmRelease, an Application or their like will deploy, as you "
-        "rendered it. Repeatable.",
+        help="The manifests that a HelmRelease, an Application or a similar object will deploy. "
+        "Repeatable.",
     ),
 ]
 Rehearse = Annotated[
@@ -51,7 +51,7 @@ class ChangeFlags:
             "--filename",
             "-f",
             metavar="FILE|DIR|-",
-            help="Manifests about to be applied; -n then says where to. Repeatable.",
+            help="Manifests about to be applied. -n is then their default namespace. Repeatable.",
         ),
     ] = None
     replaces: Annotated[
@@ -77,9 +77,7 @@ class ChangeFlags:
     rehearse: Rehearse = False
     target_version: Annotated[
         str | None,
-        Option(
-            metavar="VERSION", help="The Kubernetes version that you will upgrade to, such as 1.35."
-        ),
+        Option(metavar="VERSION", help="Check an upgrade to this version, such as 1.35."),
     ] = None
     uninstall: Annotated[
         str | None,

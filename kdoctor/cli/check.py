@@ -61,11 +61,7 @@ def check(
     Examples:
       kdoctor check
       kdoctor check finalizers -n shop
-      helm template shop ./chart | kdoctor check manifests -f - -n shop
-      kdoctor check --report junit=kdoctor.xml --report json=kdoctor.json
-      kdoctor check --target-version 1.35 --rehearse
-      kdoctor check --uninstall keda -n keda
-      kdoctor check --contexts 'prod-*' --baseline baseline.json
+      kdoctor check --target-version 1.35 -o markdown
     """
     registry = load_registry()
     scope = change.with_implied_checks(scope, registry)

@@ -63,7 +63,11 @@ def fix(
         Option(metavar="DURATION", help="Wait this long for a controller that is shutting down."),
     ] = None,
     force: Annotated[
-        bool, Option("--force", help="With --yes, apply the risky steps that a selector matches.")
+        bool,
+        Option(
+            "--force",
+            help="With --yes, apply the risky steps that --finalizer, --webhook or --only selects.",
+        ),
     ] = False,
     save_plan: Annotated[
         Path | None,
@@ -81,11 +85,8 @@ def fix(
     \b
     Examples:
       kdoctor fix
-      kdoctor fix finalizers -n shop --dry-run
+      kdoctor fix --only ns/shop --dry-run
       kdoctor fix finalizers --harmless acme.io/cleanup --yes
-      kdoctor fix --only ns/shop
-      kdoctor fix --save-plan plan.json
-      kdoctor fix --plan plan.json
     """
     if force and not (finalizer or webhook or only):
         raise KdoctorError(
@@ -100,6 +101,7 @@ def fix(
         controller_removed=_finalizers("--uninstalled", uninstalled or []),
         shutdown_wait=None if wait is None else duration("--wait", wait),
     )
+    command.require_repairs(registry, options, listed(scope.checks))
     user = TerminalUser(yes or bool(plan), dry_run or bool(save_plan), output == "text")
     request = Request(
         names=listed(scope.checks),

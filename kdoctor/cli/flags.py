@@ -17,14 +17,17 @@ from kdoctor.model.words import parse_duration
 
 Output = Annotated[
     Literal["text", "json", "yaml"],
-    Option("--output", "-o", metavar="FORMAT", help="text, json or yaml."),
+    Option(
+        "--output", "-o", metavar="FORMAT", help="text (default), json or yaml.", show_default=False
+    ),
 ]
 Exclude = Annotated[
     list[str] | None,
     Option(metavar="RESOURCE", help="Do not read a type, such as secrets. Repeatable."),
 ]
 ConfigFile = Annotated[
-    Path | None, Option("--config", metavar="FILE", help="Default: .kdoctor.yaml, if there is one.")
+    Path | None,
+    Option("--config", metavar="FILE", help="The configuration file. Default: .kdoctor.yaml."),
 ]
 FailingOn = Annotated[
     FailOn | None,
@@ -40,9 +43,7 @@ BaselineFile = Annotated[
 AllowIncomplete = Annotated[
     bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
 ]
-Verbose = Annotated[
-    bool, Option("--verbose", "-v", help="Print everything in full: nothing is folded or cut.")
-]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print everything in full.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and change nothing.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Apply routine steps without asking.")]
 
@@ -50,8 +51,8 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Apply routine steps without as
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass as one parameter, while Typer sees a flag for each field.
 
-    Keyword-only fields come last in the help. A group that has a method `prepare` is made first,
-    and is given the values of all other flags, before any of those can be refused.
+    A group that has a method `prepare` is made first, and is given the values of all other flags,
+    before any of those can be refused.
     """
     own = signature(command).parameters
     groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}

@@ -92,7 +92,7 @@ class Scope:
             "--namespace",
             "-n",
             metavar="NAME",
-            help="Only this namespace, and the cluster-wide causes that block it.",
+            help="Only this namespace, and whatever blocks it.",
         ),
     ] = None
     _: KW_ONLY

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from msgspec import structs
 from typer import Argument, Exit, Option
-from typer.core import TyperCommand
 
 from kdoctor.cli.change import Rehearse, Rendered, rendered_manifests, target_minor
 from kdoctor.cli.flags import (
@@ -20,6 +19,7 @@ from kdoctor.cli.flags import (
     require_namespace_name,
 )
 from kdoctor.cli.groups import Connection, Scope
+from kdoctor.cli.help import GroupedHelp
 from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
 from kdoctor.commands import check
@@ -38,7 +38,7 @@ from kdoctor.model.source import Source
 from kdoctor.tools.proposal import Proposal
 
 
-class Command(TyperCommand):
+class Command(GroupedHelp):
     """Whatever follows a program's name is the program's, but `gitops` is kdoctor's own word."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -60,21 +60,21 @@ def preflight(
     ] = None,
     namespace: Annotated[
         str | None,
-        Option("--namespace", "-n", metavar="NAME", help="As if the command had it."),
+        Option(
+            "--namespace", "-n", metavar="NAME", help="The namespace, if the command names none."
+        ),
     ] = None,
-    offline: Annotated[
-        bool, Option("--offline", help="Judge the change with no cluster and no kubeconfig.")
-    ] = False,
+    offline: Annotated[bool, Option("--offline", help="Use no cluster and no kubeconfig.")] = False,
     target_version: Annotated[
         str | None,
         Option(
             metavar="VERSION",
-            help="Also judge it for this Kubernetes version. --offline renders the chart for it.",
+            help="Also judge the change for this Kubernetes version, such as 1.35.",
         ),
     ] = None,
     base: Annotated[
         str | None,
-        Option(metavar="REF", help="For gitops: judge only what differs from this commit."),
+        Option(metavar="REF", help="For gitops: judge only the changes since this commit."),
     ] = None,
     rehearse: Rehearse = False,
     rendered: Rendered = None,
@@ -85,7 +85,7 @@ def preflight(
         str,
         Option(
             metavar="DURATION",
-            help="Limit for each run of helm or kubectl; 0 for none. Default: 2m.",
+            help="Limit for each run of Helm, kubectl, Kustomize or Git; 0 for none. Default: 2m.",
             show_default=False,
         ),
     ] = "2m",
@@ -94,17 +94,14 @@ def preflight(
 ) -> None:
     """Say what a helm or kubectl command would break. The command is never run.
 
-    Put it before helm install, upgrade or uninstall, or before kubectl apply or delete.
-    kdoctor's own flags come before those.
-    `gitops [PATH] [--base REF]` judges a Flux or Argo CD repository instead.
+    Put it before helm install, upgrade or uninstall, or kubectl apply, delete or drain.
+    kdoctor's own flags come first. `gitops [PATH]` judges a Flux or Argo CD repository.
 
     \b
     Examples:
       kdoctor preflight helm upgrade --install keda kedacore/keda -n keda
-      kdoctor preflight helm uninstall keda -n keda
-      kdoctor preflight -o github kubectl apply -k overlays/prod --server-side
-      kdoctor preflight --offline helm install shop ./chart -f prod.yaml
-      kdoctor preflight gitops . --base origin/main
+      kdoctor preflight -o github kubectl apply -k overlays/prod
+      kdoctor preflight gitops --base origin/main
     """
     from kdoctor.commands.preflight import propose, read_command  # here, to keep the start quick
 

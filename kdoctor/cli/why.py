@@ -46,7 +46,6 @@ def why(
       kdoctor why deploy/web -n shop
       kdoctor why ns/shop
       kdoctor why pvc data -n shop
-      kdoctor why crd/widgets.acme.io
     """
     registry = load_registry()
     options = scope.options(registry, connection)

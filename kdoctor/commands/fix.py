@@ -30,6 +30,16 @@ class Outcome(NamedTuple):
     exit_code: int
 
 
+def require_repairs(registry: Registry, options: Options, names: Sequence[str]) -> None:
+    """A run that could repair nothing must not end as if all were well."""
+    for check in (registry.checks[name] for name in names if name in registry.checks):
+        is_configured = check.implied_by and check.implied_by(options.change, names)
+        if check.instead_of_fix and not is_configured:
+            raise KdoctorError(
+                f"The check {check.name} has nothing that `fix` can repair. {check.instead_of_fix}"
+            )
+
+
 def fix(
     source: LiveCluster,
     registry: Registry,

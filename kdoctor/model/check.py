@@ -59,6 +59,8 @@ class Check:
     works_offline: bool = False
     # True if it says why an API's discovery fails. Reports send people to such a built-in check.
     explains_discovery: bool = False
+    # If `fix` can repair neither its findings nor their causes, a sentence on what to run instead.
+    instead_of_fix: str = ""
 
     # The rest run outside the guard against crashes, so plugins may not set them.
     # Whether the change adds this check to those that were named.

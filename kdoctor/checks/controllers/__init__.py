@@ -21,5 +21,6 @@ CHECK = Check(
     "failures that GitOps tools report; and what keeps all pods from starting.",
     codes=CODES,
     run=run,
+    instead_of_fix="Run `kdoctor check controllers`, which says what to do by hand.",
     explains=lambda _: CODES,
 )

@@ -112,6 +112,8 @@ CHECK = Check(
     summary="What would fail, be lost or be left behind if the -f manifests were applied.",
     codes={name: code for part in _PARTS for name, code in part.CODES.items()},
     run=run,
+    instead_of_fix="To judge manifests, put `kdoctor preflight` before the command that "
+    "applies them.",
     upstream=tuple(each.CHECK.name for each in (live_crds, namespaces, webhooks, apiservices)),
     examined=examined,
     works_offline=True,

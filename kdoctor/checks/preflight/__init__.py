@@ -56,6 +56,7 @@ CHECK = Check(
     summary="Why Helm or kubectl itself would refuse the command that `preflight` is put before.",
     codes=CODES,
     run=run,
+    instead_of_fix="Put `kdoctor preflight` before your helm or kubectl command.",
     upstream=(manifests.CHECK.name, helm.CHECK.name),
     works_offline=True,
     implied_by=lambda change, _: change.preflight is not None,

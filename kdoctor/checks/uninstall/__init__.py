@@ -201,6 +201,8 @@ CHECK = Check(
     "destroy or strand, and the order of the steps.",
     codes=CODES,
     run=run,
+    instead_of_fix="Before an uninstall, run `kdoctor preflight helm uninstall NAME`. "
+    "After one, run `kdoctor fix finalizers`.",
     shown_by_why=CODES,
     follows_subject=True,
     reads_ahead=lambda snapshot: snapshot.need(*TAINT_INPUTS),
