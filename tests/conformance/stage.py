@@ -44,11 +44,6 @@ class Stage(ControlPlane):
     def start_controllers(self):
         super().start_controllers(f"{CONTROLLERS},statefulset,persistentvolume-binder")
 
-    def discover_types(self):
-        """Left alone, the garbage collector takes half a minute to find a new type."""
-        self.stop_controllers()
-        self.start_controllers()
-
     def start(self, program, *flags, name=None, **environment):
         """It ends with the control plane, and logs to NAME.log in its folder."""
         variables = (f"{key}={value}" for key, value in (self.environment | environment).items())

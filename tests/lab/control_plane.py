@@ -109,6 +109,11 @@ class ControlPlane:
         process.kill()
         process.wait()
 
+    def discover_types(self):
+        """Left alone, the garbage collector takes half a minute to find a new type."""
+        self.stop_controllers()
+        self.start_controllers()
+
     def cpu_seconds(self):
         """What the control plane has used so far."""
         stats = (

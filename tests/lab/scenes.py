@@ -1,5 +1,6 @@
 """Ways to set a cluster up, and to break it."""
 
+import uuid
 from dataclasses import dataclass
 
 from tests.lab import objects
@@ -46,6 +47,14 @@ def stuck_widget(api, *args, **more):
     widget = live_widget(api, *args, **more)
     api.delete(widget)
     return widget
+
+
+def await_collector(cluster, owner):
+    """If a CRD goes before the garbage collector watches its type, the dependents stay forever."""
+    cluster.discover_types()
+    absent = owner | {"metadata": {"name": "absent", "uid": str(uuid.uuid4())}}
+    canary = objects.config_map(f"{owner['metadata']['namespace']}/canary", owners=[absent])
+    cluster.api.wait_gone(cluster.api.create(canary))
 
 
 def register_api(api, group, config, reason):

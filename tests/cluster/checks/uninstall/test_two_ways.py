@@ -83,6 +83,7 @@ def test_a_release_that_holds_everything(cluster, api, kdoctor, start_operator, 
     install_operator(cluster, *held, *widgets)
     widgets += [api.create(objects.widget(f"shop/{name}", spec={})) for name in "abcdefg"]
     server = api.create(stateful_set("shop/db", owners=[widgets[1]]))
+    scenes.await_collector(cluster, widgets[1])
     databases = start_operator(widgets)
 
     found = kdoctor.json(*UNINSTALL)
@@ -164,6 +165,7 @@ def test_other_finalizers_and_the_dependents_of_a_begun_deletion_stay(cluster, a
     shared = scenes.live_widget(api, finalizers=["kubernetes.io/other", scenes.CLEANUP])
     ending = scenes.stuck_widget(api, "shop/ending")
     claim = api.create(objects.claim("shop/data", owners=[ending]))
+    scenes.await_collector(cluster, ending)
 
     order.follow(cluster, order.keeping(kdoctor.json(*UNINSTALL)))
     api.wait_gone(ending)

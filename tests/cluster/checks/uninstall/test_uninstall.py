@@ -71,6 +71,7 @@ def test_an_application_whose_operator_stays(cluster, api, kdoctor):
     assert kdoctor.json(*UNINSTALL).alarms == []
 
     volume = api.create(claim("ops/data", owners=[api.get(own)]))
+    scenes.await_collector(cluster, api.get(own))
     assert alarms(kdoctor.json(*UNINSTALL)) == {("destroys-data", "data")}
     api.patch(own, {"metadata": {"finalizers": None}})
     cluster.run("helm", "uninstall", "acme", "-n", "ops")

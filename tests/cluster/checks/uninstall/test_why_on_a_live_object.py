@@ -34,9 +34,10 @@ def test_a_namespace_that_holds_the_backend_of_an_api(cluster, api, kdoctor):
     assert api.get(scenes.delete_into_failed_discovery(api, "bystander"))
 
 
-def test_a_crd_with_objects(api, kdoctor):
+def test_a_crd_with_objects(cluster, api, kdoctor):
     widget = scenes.live_widget(api, finalizers=())
     claim = api.create(objects.claim("shop/data", owners=[widget]))
+    scenes.await_collector(cluster, widget)
     found = kdoctor.json("why", "crd/widgets.acme.io")
     assert found.code == 0
     assert [
