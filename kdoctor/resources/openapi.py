@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kdoctor.model.operations import Json
+from kdoctor.model.quantities import QUANTITY
 from kdoctor.model.queries import Definitions
 from kdoctor.model.refs import join_api_version
 
@@ -17,7 +18,6 @@ BASE64 = (
     rf"^[\r\n]*(?:{_BASE64_DIGIT}{{4}})*"
     rf"(?:{_BASE64_DIGIT}{{2}}=[\r\n]*=|{_BASE64_DIGIT}{{3}}=)?[\r\n]*$"
 )
-QUANTITY = r"^\s*([+-]?[0-9]*\.?[0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?\s*$"
 _OPEN = "x-kubernetes-preserve-unknown-fields"
 _ANYTHING: Json = {_OPEN: True, "nullable": True}
 # Go types that decode themselves, and take more or less than their schema says.

@@ -7,6 +7,7 @@ no real client would send. So each is valid, and its pods pass Pod Security's `r
 from kdoctor.facts.admission.matching import PROBE_NAME
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Resource
+from kdoctor.resources.rbac import RBAC_GROUP
 
 _MARK = {"kdoctor.io/dry-run": "true"}
 _SMALL = {"cpu": "100m", "memory": "128Mi"}
@@ -30,14 +31,13 @@ _SELECTOR = {"matchLabels": _MARK}
 _SERVICE_BACKEND = {"service": {"name": PROBE_NAME, "port": {"number": 80}}}
 _PATH = {"path": "/", "pathType": "Prefix", "backend": _SERVICE_BACKEND}
 _STORAGE = {"storage": "1Gi"}
-_RBAC = "rbac.authorization.k8s.io"
 _BINDING = {
-    "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "view"},
-    "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": PROBE_NAME}],
+    "roleRef": {"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": "view"},
+    "subjects": [{"apiGroup": RBAC_GROUP, "kind": "User", "name": PROBE_NAME}],
 }
 _VALID_WHEN_EMPTY = {
     *("configmaps", "endpoints", "limitranges", "namespaces", "nodes", "resourcequotas"),
-    *("secrets", "serviceaccounts", f"roles.{_RBAC}", f"clusterroles.{_RBAC}"),
+    *("secrets", "serviceaccounts", f"roles.{RBAC_GROUP}", f"clusterroles.{RBAC_GROUP}"),
 }
 _FIELDS: dict[str, Json] = {
     "services": {"spec": {"selector": _MARK, "ports": [{"name": "http", "port": 80}]}},
@@ -63,8 +63,8 @@ _FIELDS: dict[str, Json] = {
         }
     },
     "storageclasses.storage.k8s.io": {"provisioner": "kdoctor.io/none"},
-    f"rolebindings.{_RBAC}": _BINDING,
-    f"clusterrolebindings.{_RBAC}": _BINDING,
+    f"rolebindings.{RBAC_GROUP}": _BINDING,
+    f"clusterrolebindings.{RBAC_GROUP}": _BINDING,
 }
 
 

@@ -96,8 +96,8 @@ def _is_an_agent(snapshot: Snapshot, workload: Workload, key: str) -> bool:
 
 
 def _may_write_nodes(snapshot: Snapshot, workload: Workload) -> bool:
-    rules = (each.rule for each in grants.held_by(snapshot, workload.identity))
-    return any("nodes" in e.resources and {"*", "update", "patch"} & {*e.verbs} for e in rules)
+    held = grants.held_by(snapshot, workload.identity)
+    return any(each.writes and "nodes" in each.rule.resources for each in held)
 
 
 def network_plugins(snapshot: Snapshot) -> list[Workload]:

@@ -10,6 +10,7 @@ from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.facts.workloads.unbound_claims import reach_of, why_unbound
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.quantities import UNITS, quantity
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import quoted, some
@@ -21,10 +22,8 @@ from kdoctor.resources.scheduling import NODE_STATES, NodeState
 _CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _NODES = replace(NODE_STATES, optional="which nodes could take a pod")
 _PREEMPTION = re.compile(r"(?s)\.? +(no new claims to deallocate, )?preemption: .*")
+_LARGEST = Decimal(2**63)
 _INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
-_QUANTITY = re.compile(r"([\d.]+(?:[eE][-+]?\d{1,2})?)([numkMGTPE]?|[KMGTPE]i)")
-_UNITS = {unit: Decimal(1000) ** (power - 3) for power, unit in enumerate([*"num", "", *"kMGTPE"])}
-_UNITS |= {f"{unit}i": Decimal(1024) ** power for power, unit in enumerate("KMGTPE", 1)}
 
 
 def why_unscheduled(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
@@ -164,12 +163,12 @@ def _request(spec: StartSpec, name: str) -> Decimal:
     return max(staying, once)
 
 
-def _amount(quantity: str) -> Decimal:
-    found = _QUANTITY.fullmatch(quantity)
-    return Decimal(found[1]) * _UNITS[found[2]] if found else Decimal()
+def _amount(written: str) -> Decimal:
+    """An exponent may have any size."""
+    return min(quantity(written) or Decimal(), _LARGEST)
 
 
 def _shown(name: str, amount: Decimal) -> str:
     is_bytes = name in ("memory", "ephemeral-storage") or name.startswith("hugepages-")
-    unit = next((e for e in ("Gi", "Mi") if is_bytes and amount >= _UNITS[e]), "")
-    return f"{round(amount / _UNITS[unit], 1 if unit else 3).normalize():f}{unit}"
+    unit = next((e for e in ("Gi", "Mi") if is_bytes and amount >= UNITS[e]), "")
+    return f"{round(amount / UNITS[unit], 1 if unit else 3).normalize():f}{unit}"

@@ -9,10 +9,9 @@ from kdoctor.facts.workloads import grants
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS, PodSet, PodTemplate
-from kdoctor.resources.rbac import Binding, PolicyRule, Role
+from kdoctor.resources.rbac import RBAC_GROUP, Binding, PolicyRule, Role
 from kdoctor.resources.services import SERVICES
 
-_RBAC = "rbac.authorization.k8s.io"
 _ANYTHING = PolicyRule(("*",), ("*",), ("*",))
 
 
@@ -53,7 +52,7 @@ def has_new_backend(snapshot: Snapshot, service: str) -> bool:
 @derived
 def _new_workloads(snapshot: Snapshot) -> list[tuple[Incoming, PodTemplate]]:
     return [
-        (item, (own.spec.job_template.spec if own.spec.job_template else own.spec).template)
+        (item, own.template)
         for item in incoming(snapshot)
         if item.ref.key[:2] in POD_SETS
         and not (item.always_created or live_metadata(snapshot, item))
@@ -64,7 +63,7 @@ def _new_workloads(snapshot: Snapshot) -> list[tuple[Incoming, PodTemplate]]:
 @derived
 def _new_grants(snapshot: Snapshot, home: str | None, account: str) -> list[grants.Grant]:
     """From the bindings among the manifests. A role that is not among them may allow anything."""
-    rbac = [each for each in incoming(snapshot) if each.ref.group == _RBAC]
+    rbac = [each for each in incoming(snapshot) if each.ref.group == RBAC_GROUP]
     roles = {(e.ref.kind, e.ref.name): e.manifest.shaped(Role) for e in rbac}
     found = []
     for item in rbac:
@@ -75,6 +74,5 @@ def _new_grants(snapshot: Snapshot, home: str | None, account: str) -> list[gran
         ):
             role = roles.get((binding.role_ref.kind, binding.role_ref.name))
             rules = (role and role.rules) or (_ANYTHING,)
-            writing = (each for each in rules if {"*", "update", "patch"} & {*each.verbs})
-            found += [grants.Grant(str(item.ref), each, item.ref.namespace) for each in writing]
-    return found
+            found += [grants.Grant(str(item.ref), each, item.ref.namespace) for each in rules]
+    return [each for each in found if each.writes]

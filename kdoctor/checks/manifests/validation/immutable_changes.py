@@ -1,7 +1,6 @@
 """The immutable fields that a manifest would change in a live object. No result holds a value."""
 
 import base64
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -16,13 +15,9 @@ from kdoctor.checks.manifests.validation.immutable_fields import (
 from kdoctor.checks.manifests.validation.schema_fields import Path
 from kdoctor.checks.manifests.validation.schemas import Fault
 from kdoctor.model.operations import Json
-from kdoctor.resources.openapi import QUANTITY
+from kdoctor.model.quantities import quantity
 
 _HOLD_QUANTITIES = {"resources", "sizeLimit", "divisor", "overhead"}
-_FACTORS = {
-    **{unit: Decimal(1000) ** power for power, unit in enumerate([*"num", "", *"kMGTPE"], -3)},
-    **{f"{unit}i": Decimal(1024) ** power for power, unit in enumerate("KMGTPE", 1)},
-}
 _SIZE = "spec.resources.requests.storage"
 
 
@@ -83,26 +78,16 @@ def _with_string_data(secret: Json) -> Json:
     return secret | {"data": stored}
 
 
-def _quantity(value: Any) -> Decimal | None:
-    if not (match := re.match(QUANTITY, str(value))):
-        return None
-    number, unit = match[1], match[2] or ""
-    try:
-        return Decimal(number) * _FACTORS[unit] if unit in _FACTORS else Decimal(number + unit)
-    except ArithmeticError:
-        return None
-
-
 def _is_same_quantity(old: Any, new: Any, path: Path) -> bool:
     """The server writes 0.5 as 500m, and rounds up to a thousandth."""
     if not _HOLD_QUANTITIES.intersection(path):
         return False
-    was, now = _quantity(old), _quantity(new)
+    was, now = quantity(old), quantity(new)
     return was is not None and now is not None and was - Decimal("0.001") < now <= was
 
 
 def _shrinks(live: Json, new: Json) -> bool:
     """An expansion that has failed may be taken back, to a size above the volume's."""
-    was, now = _quantity(at(live, _SIZE)), _quantity(at(new, _SIZE))
-    has = _quantity(at(live, "status.capacity.storage"))
+    was, now = quantity(at(live, _SIZE)), quantity(at(new, _SIZE))
+    has = quantity(at(live, "status.capacity.storage"))
     return bool(was and now and has and now < was and now <= has)

@@ -12,11 +12,12 @@ from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, Path, js
 from kdoctor.checks.manifests.validation.schemas import Fault, Validator, with_integers
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
+from kdoctor.model.quantities import QUANTITY
 from kdoctor.model.queries import Definitions, OpenApi
 from kdoctor.model.shapes import to_shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crd_schemas import Schema
-from kdoctor.resources.openapi import BASE64, QUANTITY
+from kdoctor.resources.openapi import BASE64
 
 _NESTED = ("properties", "items", "additionalProperties")
 _BY_PATTERN = {QUANTITY: "is not a quantity, such as 500m or 2Gi", BASE64: "is not base64"}
