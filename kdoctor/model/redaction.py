@@ -39,6 +39,10 @@ _OWN_WORDS = re.compile(
             r'(?:failed calling|admission) webhook "[\w.-]+"(?: denied the request)?',
             r"ValidatingAdmissionPolicy '[\w.-]+'(?: with binding '[\w.-]+' denied request)?",
             r"failed to call webhook|https://[\w-]+\.[\w-]+\.svc\b",
+            r'(?:[a-z\d.-]{1,253} is forbidden: )?User "system:serviceaccount:[a-z\d:.-]+" cannot '
+            r'[a-z]+ resource "[a-z\d/]+" in API group "[a-z\d.-]*"'
+            r'(?: in the namespace "[a-z\d-]+")?',
+            r'no matches for kind "\w+" in (?:version|group) "[a-z\d./-]+"',
             r"context deadline exceeded|request did not complete|x509: certificate",
             rf"(?<![\w.\[\]])(?:spec|metadata)\.[\w.\[\]]+: (?:{_BAD_VALUE}|Required value)",
             rf"supported values: {_STRING}(?:, {_STRING})*",
@@ -135,6 +139,9 @@ def _secret_spans(text: str, known: tuple[SecretValues, ...]) -> list[Span]:
     spans = [span for each in (echoes, *(k.spellings for k in known)) for span in each.find(text)]
     if not spans:
         return list(rejected)
+    # A controller's variable may hold the namespace or the API group of the object at hand.
+    names = {value for each in known for _, value in each.variables if is_name(value)}
+    spans = [(start, end) for start, end in spans if text[start:end] not in names]
     is_kept = bytearray(len(text))
     named = (found for found in _NAMED.finditer(text) if is_name(found[1]))
     for found in (*_OWN_WORDS.finditer(text), *named):

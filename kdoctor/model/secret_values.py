@@ -15,6 +15,8 @@ from kdoctor.model.credentials import Span, credential_spans, is_credential_key
 SHORTEST = 6  # shorter values, such as "true" or a port, also occur as plain words
 
 _NAME_KEYS = ("name", "namespace", "serviceAccountName", "priorityClassName", "runtimeClassName")
+_OF_A_NAMESPACE = re.compile(r"(?i)(?:namespaces?|_ns)$")
+_NAMESPACES = re.compile(r"[a-z0-9,-]+")
 # Narrower than the keys in text, since a field such as `secret` or `credentials` holds a name.
 _CREDENTIAL_FIELD = re.compile(
     r"(?i)(pass(word|wd|phrase)?|pwd|token|client_?secret|(api|access|secret|private)_?key)$"
@@ -78,8 +80,15 @@ class SecretValues:
     @cached_property
     def names(self) -> set[str]:
         """Names are no secret, even where a variable repeats one, and a reason may turn on them."""
-        maps = _maps(self._objects)
-        return {str(each[key]) for each in maps for key in _NAME_KEYS if key in each}
+        maps = list(_maps(self._objects))
+        groups = (str(each.get("apiVersion", "")).rpartition("/")[0] for each in maps)
+        homes = (
+            value
+            for name, value in self.variables
+            if _OF_A_NAMESPACE.search(name) and _NAMESPACES.fullmatch(value)
+        )
+        stated = (str(each[key]) for each in maps for key in _NAME_KEYS if key in each)
+        return {*stated, *filter(None, groups), *homes}
 
     @cached_property
     def variables(self) -> list[tuple[str, str]]:

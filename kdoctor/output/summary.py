@@ -128,7 +128,7 @@ def _subject_and_cause(finding: LinkedFinding) -> tuple[str, str]:
         subject = text[:start].rstrip(" :,")
     elif joint:
         subject = text[: joint.start()]
-    elif not finding.brief and (why := _reason_in_evidence(finding) or cause):
+    elif not finding.brief and (why := _reason_in_evidence(finding) or cause) not in text:
         return text.removesuffix("."), ends_of(f": {why.removesuffix('.')}.", _LONGEST)
     else:
         subject = text

@@ -35,7 +35,8 @@ CODES = {
     ),
     "controller-forbidden": Code(
         "An operator's log says that the server denied it a request, and RBAC still denies it. "
-        "It is a warning if the operator is ready, and may well do without that right.",
+        "It is a warning if the operator is ready, and may well do without that right; and info "
+        "if it has also stopped asking, or does not log that as an error.",
         "Restore the role or the binding, or grant the rule that the finding gives.",
     ),
     "controller-crashing": Code(
@@ -43,8 +44,8 @@ CODES = {
         "Fix what its last words say.",
     ),
     "controller-failing": Code(
-        "An operator is ready, but keeps failing at an object for want of a Secret, a ConfigMap, "
-        "a connection or a login, and that object still reports a failure.",
+        "An operator runs, but keeps failing at an object or at a connection, and nothing shows "
+        "that it has succeeded since. It is info if the error blames the object itself.",
         "Fix what its log says. The operator then tries again by itself.",
     ),
     "controller-not-ready": Code(
@@ -63,10 +64,11 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     own = (_examine(snapshot, each, n < _MOST_WORKLOADS) for n, each in enumerate(controllers))
     others = (_of_another(snapshot, each) for each in examined if each not in controllers)
     found: list[Finding | Untested] = all_of([*own, *others])
-    failing = {each.object for each in found}
+    failing = {e.object for e in found if not (isinstance(e, Finding) and e.severity == "info")}
     for workload, cause in lost_inputs(snapshot):
         if workload.ref not in failing:
             doomed = replace(cause, says=f"runs, but cannot start again: {cause.says}")
+            found = [each for each in found if each.object != workload.ref]
             found.append(_finding("controller-not-ready", "warning", workload.ref, doomed))
     if beyond := [each.ref for each in controllers[_MOST_WORKLOADS:]]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
@@ -90,7 +92,11 @@ def _of_another(snapshot: Snapshot, workload: Workload) -> Iterator[Finding]:
 
 def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterator[Finding]:
     ref = workload.ref
-    if failure := failure_of(snapshot, ref, with_logs):
+    failure = failure_of(snapshot, ref, with_logs)
+    # A denial that it may live with must not hide what does fail.
+    is_minor = failure and failure.shows_as == "errors" and failure.lack and failure.lack.gets_by
+    setback = setback_of(snapshot, ref) if with_logs and (is_minor or not failure) else None
+    if failure and not (setback and setback[0] == "warning"):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
         yield _suspected(ref, failure, watched) if watched else _of_failure(workload, failure)
     elif (start := _why_short_of_pods(snapshot, workload)) and _is_overdue(snapshot, ref, start):
@@ -100,8 +106,8 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
             "warning" if workload.ready or _is_new(snapshot, ref, start) else "error"
         )
         yield _finding("controller-not-ready", severity, ref, replace(cause, says=says))
-    elif with_logs and (setback := setback_of(snapshot, ref)):
-        yield _finding("controller-failing", "warning", ref, setback)
+    elif setback:
+        yield _finding("controller-failing", setback[0], ref, setback[1])
 
 
 def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
@@ -133,7 +139,8 @@ def _of_failure(workload: Workload, failure: Failure) -> Finding:
     if lack := failure.lack:
         code = "controller-forbidden" if lack.is_a_right else "controller-api-missing"
         works = workload.ready and failure.shows_as == "errors" and lack.may_do_without
-        return _finding(code, "warning" if works else "error", ref, failure.cause, **lack.details)
+        mild: Severity = "info" if lack.gets_by else "warning"
+        return _finding(code, mild if works else "error", ref, failure.cause, **lack.details)
     severity: Severity = "warning" if failure.shows_as == "restarts" else "error"
     return _finding("controller-crashing", severity, ref, failure.cause)
 

@@ -1,57 +1,120 @@
-"""Objects that a ready operator keeps failing at, since something around them fails."""
+"""What a running operator keeps failing at: objects, or a connection."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from kdoctor.checks.controllers import operators
 from kdoctor.facts.installations.tools import REPORTERS
 from kdoctor.facts.objects.remarks import remarks_on
-from kdoctor.facts.workloads.complaints import complaint_about
-from kdoctor.facts.workloads.logs import logs_of
+from kdoctor.facts.workloads.complaints import RECENT, complaint_about, quoting
+from kdoctor.facts.workloads.logs import ContainerLog, logs_of
 from kdoctor.model.cause import Cause
+from kdoctor.model.findings import Severity
+from kdoctor.model.logs.excerpt import LogLine
+from kdoctor.model.logs.subjects import fingerprint
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
-from kdoctor.resources.sweep import by_key
+from kdoctor.resources.sweep import by_owner, by_resource
 
 _SETTLING = timedelta(seconds=30)  # just after an install, one object waits for another's Secret
+_SAME_ATTEMPT = timedelta(seconds=3)
+_SECOND = timedelta(seconds=1)  # the server's times have no fractions
 
 
-def setback_of(snapshot: Snapshot, operator: ObjectRef) -> Cause | None:
-    """Its log points to the objects, and each must confirm it. So a cure counts at once."""
-    named = _named_in_log(snapshot, operator)
-    remarks = for_each(lambda each: remarks_on(snapshot, each), named)
-    failing = [
-        ref
-        for ref, own in zip(named, remarks, strict=True)
-        if any(each.failing and "Event" not in each.source for each in own)
+def setback_of(snapshot: Snapshot, operator: ObjectRef) -> tuple[Severity, Cause] | None:
+    """It is only info if the fault is in the objects, or if they may only need time."""
+    logs = [log for log in logs_of(snapshot, operator) if not log.query.has_ended]
+    named = list(_named_in(snapshot, operator, logs))
+    confirmed = for_each(lambda each: _still_fails(snapshot, *each), named)
+    failing = [each for each, is_so in zip(named, confirmed, strict=True) if is_so]
+    alarming = [each for each in failing if _is_alarming(snapshot, *each)]
+    if cause := _at_objects(snapshot, operator, alarming) or _at_a_connection(snapshot, logs):
+        return "warning", cause
+    cause = _at_objects(snapshot, operator, failing)
+    return ("info", cause) if cause else None
+
+
+def _at_objects(
+    snapshot: Snapshot, operator: ObjectRef, failing: list[tuple[Entry, LogLine]]
+) -> Cause | None:
+    """Objects of several kinds may have one name. Only the search for each tells them apart."""
+    refs = [entry.ref for entry, _ in failing]
+    for at, ref in enumerate(refs):
+        if cause := complaint_about(snapshot, [operator], ref, None):
+            words = cause.says.removeprefix("its controller ")
+            return replace(cause, says=f"keeps failing at {some(refs[at:], 1)}: it {words}")
+    return None
+
+
+def _at_a_connection(snapshot: Snapshot, logs: list[ContainerLog]) -> Cause | None:
+    lines = [
+        (log, line)
+        for log in logs
+        for line in log.errors
+        if line.blame == "connection" and line.goes_on(snapshot.now) and not line.does_without
     ]
-    if not (failing and (cause := complaint_about(snapshot, [operator], failing[0], None))):
-        return None
-    words = cause.says.removeprefix("its controller ")
-    return replace(cause, says=f"keeps failing at {some(failing, 1)}: it {words}")
+    return quoting(snapshot, lines, "keeps failing to connect: it logs", "Fix what it logs", True)
 
 
-def _named_in_log(snapshot: Snapshot, operator: ObjectRef) -> list[ObjectRef]:
+def _named_in(
+    snapshot: Snapshot, operator: ObjectRef, logs: list[ContainerLog]
+) -> Iterator[tuple[Entry, LogLine]]:
     """Deletions and the objects of GitOps tools have findings of their own."""
-    logs = (log for log in logs_of(snapshot, operator) if not log.query.has_ended)
-    setbacks = [each for log in logs if log.excerpt for each in log.excerpt.setbacks]
-    if not setbacks:
-        return []
+    setbacks = (each for log in logs if log.excerpt for each in log.excerpt.setbacks)
+    since = snapshot.now - RECENT
+    recent = {each.subject: each.line for each in setbacks if not each.line.is_from_before(since)}
+    if not recent:
+        return
     snapshot.need(SWEEP)
     reported = {each.resource for each in REPORTERS}
-    keys = (
-        (resource.group, resource.kind, each.namespace, each.name)
-        for each in setbacks
-        for resource in snapshot.discovery.resources
-        if resource.name not in reported
-        if operator in operators.by_group(snapshot).get(resource.group, ())
-    )
-    entries = filter(None, map(by_key(snapshot).get, dict.fromkeys(keys)))
-    return [
-        each.ref
-        for each in entries
-        if not each.metadata.deletion_timestamp
-        if snapshot.age(each.metadata.creation_timestamp or snapshot.now) >= _SETTLING
-    ]
+    groups = {group for group, own in operators.by_group(snapshot).items() if operator in own}
+    types = (each.name for each in snapshot.discovery.resources if each.group in groups)
+    entries = by_resource(snapshot)
+    for entry in (e for name in types if name not in reported for e in entries.get(name, ())):
+        meta = entry.metadata
+        line = recent.get(fingerprint(meta.namespace, meta.name))
+        is_new = not _has_settled(snapshot, meta.creation_timestamp)
+        if not line or is_new or meta.deletion_timestamp:
+            continue
+        if line.count > 1 or not _is_written_since(snapshot, entry, line, _SAME_ATTEMPT):
+            yield entry, line
+
+
+def _still_fails(snapshot: Snapshot, entry: Entry, line: LogLine) -> bool:
+    """A log does not tell of a success, so the cluster must confirm it. A cure counts at once."""
+    own = [e for e in remarks_on(snapshot, entry.ref) if e.failing and "Event" not in e.source]
+    if any(_has_settled(snapshot, each.since) for each in own):
+        return True
+    if line.goes_on(snapshot.now):
+        return bool(own) or not _is_written_since(snapshot, entry, line, _SECOND)
+    # Some controllers keep no status, and try again only at their next resync.
+    has_a_status = any(each.subresource == "status" for each in entry.metadata.managed_fields)
+    may_pass = line.blame in ("connection", "wait", "telemetry") or line.is_retried
+    if has_a_status or may_pass or not _has_settled(snapshot, line.last_at) or not line.last_at:
+        return False
+    is_final = line.blame == "refusal" or entry.metadata.uid not in by_owner(snapshot)
+    return is_final and not _is_written_since(snapshot, entry, line, _SECOND)
+
+
+def _is_alarming(snapshot: Snapshot, entry: Entry, line: LogLine) -> bool:
+    if line.blame == "wait":
+        age = snapshot.age(entry.metadata.creation_timestamp or snapshot.now)
+        return age >= snapshot.options.stuck_after and line.goes_on(snapshot.now)
+    return line.blame not in ("mistake", "telemetry")
+
+
+def _has_settled(snapshot: Snapshot, since: datetime | None) -> bool:
+    return since is None or snapshot.age(since) >= _SETTLING
+
+
+def _is_written_since(snapshot: Snapshot, entry: Entry, line: LogLine, slack: timedelta) -> bool:
+    """The object or a dependent. A dependent's status is another controller's work."""
+    dependents = [each.metadata for each in by_owner(snapshot).get(entry.metadata.uid, ())]
+    times = [each.time for each in entry.metadata.managed_fields]
+    times += [entry.metadata.creation_timestamp, *(each.creation_timestamp for each in dependents)]
+    times += [e.time for each in dependents for e in each.managed_fields if not e.subresource]
+    return any(each and line.is_from_before(each - slack) for each in times)

@@ -15,7 +15,8 @@ from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 
 # Controllers retry at least every 17 minutes, so an older error has been overcome.
-_RECENT = timedelta(minutes=20)
+RECENT = timedelta(minutes=20)
+_PAUSE = timedelta(minutes=1)
 _MOST_WORKLOADS = 3
 
 Said = tuple[ContainerLog, LogLine]
@@ -46,19 +47,36 @@ def lack_in(snapshot: Snapshot, ref: ObjectRef, lines: Sequence[Said]) -> Lack |
     lack = lack_of(snapshot, account, [each for _, line in lines for each in claims(line)])
     if lack is None:
         return None
-    telling = ((log, line) for log, line in lines if lack.claims[0] in claims(line))
-    harms = (_hurts(line, e) for _, line in lines for e in claims(line) if e in lack.claims)
-    lack = lack._replace(may_do_without=not any(harms))
-    quotes = [log.quoting(line) for log, line in telling if line.text][:1]
-    return lack._replace(cause=replace(lack.cause, evidence=(*quotes, *lack.cause.evidence)))
+    own = [(log, line, e) for log, line in lines for e in claims(line) if e in lack.claims]
+    may_do_without = not any(_hurts(snapshot, line, claim) for _, line, claim in own)
+    gets_by = may_do_without and all(_is_shrugged_off(snapshot, line) for _, line, _ in own)
+    quotes = [log.quoting(line) for log, line, e in own if line.text and e == lack.claims[0]][:1]
+    cause = replace(lack.cause, evidence=(*quotes, *lack.cause.evidence))
+    has_given_up = any(line.is_fatal and not log.query.has_ended for log, line, _ in own)
+    if has_given_up and ref.group == "apps":
+        restart = snapshot.options.command(
+            "kubectl", "rollout", "restart", ref.argument, namespace=ref.namespace
+        )
+        again = Advice("Restart it, since it has given up without exiting", restart)
+        cause = replace(cause, advice=(*cause.advice, again))
+    return lack._replace(cause=cause, may_do_without=may_do_without, gets_by=gets_by)
 
 
-def _hurts(line: LogLine, claim: Claim) -> bool:
-    """As opposed to a look at a built-in type, which many programs try and can do without."""
+def _hurts(snapshot: Snapshot, line: LogLine, claim: Claim) -> bool:
+    """As opposed to a look at others' types, which many programs try and can do without."""
     if not isinstance(claim, Denied) or line.is_fatal or line.is_of_a_watch or not line.text:
         return True
-    is_a_look = claim.verb in ("get", "list") and claim.group in BUILT_IN_GROUPS
+    rules = (each.rule for each in grants.own_rights(snapshot, claim.account))
+    own = {group for each in rules for group in each.api_groups} - BUILT_IN_GROUPS
+    is_anothers = claim.group in BUILT_IN_GROUPS or bool(own and claim.group not in own)
+    is_a_look = claim.verb in ("get", "list") and is_anothers
     return not is_a_look or claim.resource in ("leases", "secrets")
+
+
+def _is_shrugged_off(snapshot: Snapshot, line: LogLine) -> bool:
+    """The program does not call it an error, or has stopped asking."""
+    has_stopped = line.is_from_before(snapshot.now - _PAUSE) and not line.goes_on(snapshot.now)
+    return line.is_mild or has_stopped
 
 
 def _keeps_it_from_working(claim: Claim, account: str) -> bool:
@@ -86,7 +104,7 @@ def _stands(snapshot: Snapshot, account: str, line: LogLine) -> bool:
     if any(isinstance(e, Unserved) and unserved.is_essential(snapshot, account, e) for e in claims):
         return True
     is_about_an_object = not line.text
-    return (line.persists or is_about_an_object) and not line.is_from_before(snapshot.now - _RECENT)
+    return (line.persists or is_about_an_object) and not line.is_from_before(snapshot.now - RECENT)
 
 
 def _is_of_a_foreign_type(snapshot: Snapshot, account: str, line: LogLine) -> bool:
@@ -108,15 +126,15 @@ def latest_errors(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     if lack := standing_lack(snapshot, ref):
         return lack.cause
     logs = [log for log in logs_of(snapshot, ref) if not log.query.has_ended]
-    lines = _current(snapshot, ref, logs, snapshot.now - _RECENT)
-    return _quoting(snapshot, lines, "logs", "Fix what it logs", is_fault=False)
+    lines = _current(snapshot, ref, logs, snapshot.now - RECENT)
+    return quoting(snapshot, lines, "logs", "Fix what it logs", is_fault=False)
 
 
 def complaint_about(
     snapshot: Snapshot, workloads: Sequence[ObjectRef], subject: ObjectRef, since: datetime | None
 ) -> Cause | None:
     """What its controllers log about an object since then."""
-    since = since or snapshot.now - _RECENT
+    since = since or snapshot.now - RECENT
     found = for_each(lambda e: _complaint(snapshot, e, subject, since), workloads[:_MOST_WORKLOADS])
     return next(filter(None, found), None)
 
@@ -126,7 +144,7 @@ def _complaint(
 ) -> Cause | None:
     lines = _current(snapshot, ref, logs_of(snapshot, ref, subject), since)
     summary = "Fix what its controller logs; the controller then tries again by itself"
-    own_words = _quoting(snapshot, lines, "its controller logs", summary, is_fault=True)
+    own_words = quoting(snapshot, lines, "its controller logs", summary, is_fault=True)
     account = account_of(snapshot, ref)
     claims = [each for _, line in lines[:1] for each in _claims(snapshot, account, line)]
     if own_words and (lack := lack_of(snapshot, account, claims)):
@@ -150,7 +168,7 @@ def _current(
     return list({line.text: (log, line) for log, line in reversed(lines)}.values())[::-1]
 
 
-def _quoting(
+def quoting(
     snapshot: Snapshot, lines: Sequence[Said], lead: str, summary: str, is_fault: bool
 ) -> Cause | None:
     if not lines:

@@ -1,20 +1,22 @@
 """Containers that crash or keep restarting, and their last words."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
 from kdoctor.facts.workloads.complaints import Said, is_overcome, lack_in
 from kdoctor.facts.workloads.lacks import Lack
-from kdoctor.facts.workloads.logs import ContainerLog, live_pods, logs_of
+from kdoctor.facts.workloads.logs import ContainerLog, hidden_in, live_pods, logs_of, said
 from kdoctor.model.logs.excerpt import MOST_LINES, LogLine, excerpt_of
 from kdoctor.model.logs.records import records_of
 from kdoctor.model.queries import Log
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.model.words import count, quoted, some
+from kdoctor.model.words import count, quoted
 from kdoctor.resources.pod_health import ContainerStatus, Detail, PodHealth
 
+_TIMED_OUT = re.compile(r"(?i)timed? ?out|deadline exceeded")
 _REPEATED = 3
 _START = timedelta(seconds=30)
 _LONGEST_RUN = timedelta(hours=1)
@@ -65,14 +67,26 @@ class LastWords(NamedTuple):
     lines: tuple[LogLine, ...] = ()  # the last first
     was_read: bool = False  # its log
     is_overcome: bool = False  # it lacked something that is there by now
+    recur: bool = False  # since its restart, it has met with such an error again
+
+    @property
+    def rest(self) -> list[str]:
+        """What `quote` leaves out."""
+        last = [f"at last, it logged {said(each)}" for each in self.lines[:1]]
+        earlier = [f"before that, it logged {said(each)}" for each in self.lines[1:]]
+        told = zip(self.lines, (*last, *earlier), strict=True)
+        return [words for line, words in told if quoted(line.text) not in self.quote]
 
     @property
     def quote(self) -> str:
         if not self.lines:
             return ""
-        last = self.lines[0]
-        hidden = f", which quotes the value of its variable {some(last.variables)}"
-        return quoted(last.text) + (hidden if last.variables else "")
+        last, *earlier = self.lines
+        # A timeout does not say what was waited for.
+        tried = [each for each in earlier if each.blame == "connection" and each.count > 1]
+        if tried and last.blame != "connection" and _TIMED_OUT.search(last.text):
+            return f"a timeout, after it logged {said(tried[0])}"
+        return quoted(last.text) + hidden_in(last)
 
 
 def crashes_of(snapshot: Snapshot, ref: ObjectRef) -> Iterator[Crash]:
@@ -119,4 +133,6 @@ def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool
         lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, blamed)
         blamed += tried
     is_over = not lack and any(is_overcome(snapshot, ref, line) for _, line in blamed)
-    return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over)
+    since = (line for log in its_own if not log.query.has_ended for line in log.errors)
+    recur = any(e.blame and e.count > 1 and e.blame in (o.blame for o in lines) for e in since)
+    return LastWords(lack, tuple(lines[:MOST_LINES]), was_read, is_over, recur)

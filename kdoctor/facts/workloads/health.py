@@ -40,7 +40,8 @@ def failure_of(snapshot: Snapshot, ref: ObjectRef, with_logs: bool) -> Failure |
     for crash in list(crashes_of(snapshot, ref))[:1]:
         words = last_words(snapshot, ref, crash, with_logs)
         is_down = not crash.container.ready
-        is_news = crash.is_a_pattern(snapshot) if is_down else restarts_repeatedly(crash)
+        is_a_pattern = words.recur or crash.is_a_pattern(snapshot)
+        is_news = is_a_pattern if is_down else restarts_repeatedly(crash)
         if words.lack or (is_news and (is_down or not words.is_overcome)):
             shows_as: Literal["crashes", "restarts"] = "crashes" if is_down else "restarts"
             is_explained = bool(words.lines or words.was_read or crash.is_out_of_memory)
@@ -76,8 +77,7 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
             logged = (f"it logged {said(each)}" for each in words.lines)
             says = f"{verb}: {probe.says.partition(': ')[2]}"
             return Cause(says, probe.advice, is_fault=True, evidence=(str(crash), *logged))
-    earlier = (f"before that, it logged {said(each)}" for each in words.lines[1:])
-    return Cause(says, (advice,), is_fault=True, evidence=(str(crash), *earlier))
+    return Cause(says, (advice,), is_fault=True, evidence=(str(crash), *words.rest))
 
 
 @derived

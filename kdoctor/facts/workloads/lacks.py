@@ -15,6 +15,7 @@ class Lack(NamedTuple):
     claims: tuple[Claim, ...]
     details: dict[str, Any]
     may_do_without: bool = False  # nothing shows that it hurts
+    gets_by: bool = False  # and its log shows that it does not mind
 
     @property
     def is_a_right(self) -> bool:

@@ -10,7 +10,7 @@ from kdoctor.model.logs.excerpt import Excerpt, LogLine
 from kdoctor.model.queries import Log, Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.model.words import quoted
+from kdoctor.model.words import quoted, some
 from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.pod_health import ContainerStatus, PodHealth
 
@@ -38,7 +38,13 @@ class ContainerLog(NamedTuple):
 
 
 def said(line: LogLine) -> str:
-    return quoted(line.text) + (f" ({line.count:,} times)" if line.count > 1 else "")
+    times = f" ({line.count:,} times)" if line.count > 1 else ""
+    return quoted(line.text) + times + hidden_in(line)
+
+
+def hidden_in(line: LogLine) -> str:
+    named = f", which quotes the value of its variable {some(line.variables)}"
+    return named if line.variables else ""
 
 
 @derived

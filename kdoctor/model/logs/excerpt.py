@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice, pairwise
 
 from msgspec import Struct
 
 from kdoctor.model.grouping import grouped
+from kdoctor.model.logs.blame import Blame, blame_of
 from kdoctor.model.logs.claims import Claim, claims_in
 from kdoctor.model.logs.records import Record
-from kdoctor.model.logs.subjects import is_about_any_object, is_of_a_reconciliation, object_of
-from kdoctor.model.redaction import hidden_variables, redact
+from kdoctor.model.logs.subjects import (
+    fingerprint,
+    is_about_any_object,
+    is_of_a_reconciliation,
+    object_of,
+)
+from kdoctor.model.redaction import REDACTED, hidden_variables, redact
 
 MOST_LINES = 3
 _MOST_CLAIMS = 20
 _MOST_ERRORS = 300
 _LONGEST = 1000
 _LAST_FEW = 5
-_MOST_SETBACKS = 5
+_MOST_SETBACKS = 8
+_REPEATED = 3
+_LASTING = timedelta(seconds=15)
+_LATENESS = timedelta(seconds=10)
 # What a program says when it has waited in vain, or on its way out. The cause stands above it.
 _IN_VAIN = re.compile(
     r"(?i)caches? to (?:sync|be synced)|failed waiting for|leader ?election lost|context cancel"
@@ -32,12 +41,6 @@ _RETRIES = re.compile(rf"{_WATCHES.pattern}|retry|try again|requeu|Reconciler er
 # Clients print the server's message, and then all of its Status once more.
 _STATUS_DUMP = re.compile(r"(?s)(?: Received status: |, \{'kind': 'Status').*")
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
-# As opposed to a mistake in the object itself.
-_OF_SURROUNDINGS = re.compile(
-    r"(?i)\b(?:secret|configmap)s? \S{1,260} not found|connection refused|no such host|i/o timeout"
-    r"|no route to host|network is unreachable|name or service not known|x509: |unauthori[sz]ed"
-    r"|certificate verify failed|service unavailable|bad gateway|connect(?:ion)? timed out"
-)
 
 
 class LogLine(Struct, frozen=True, omit_defaults=True):
@@ -52,16 +55,24 @@ class LogLine(Struct, frozen=True, omit_defaults=True):
     does_without: bool = False  # it says that it goes on
     is_of_a_watch: bool = False
     variables: tuple[str, ...] = ()  # of the container, whose values were redacted from the text
+    blame: Blame | None = None
+    is_mild: bool = False  # it was logged below the level error
+    is_retried: bool = False  # it was to come again soon, unless the next attempt went well
+    due_by: datetime | None = None
+
+    def goes_on(self, now: datetime) -> bool:
+        """It has come again and again, and the next time is not overdue."""
+        return bool(self.due_by and now <= self.due_by)
 
     def is_from_before(self, moment: datetime | None) -> bool:
         return bool(self.last_at and moment and self.last_at < moment)
 
 
 class Setback(Struct, frozen=True):
-    """An object at which a program keeps failing, since something around that object fails."""
+    """The latest error about an object. It may quote that object's Secrets, so it has no text."""
 
-    namespace: str | None
-    name: str
+    subject: int  # its `fingerprint`
+    line: LogLine
 
 
 class Excerpt(Struct, frozen=True, omit_defaults=True):
@@ -88,12 +99,21 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
 
 
 def _setbacks(errors: Sequence[Record]) -> Iterator[Setback]:
-    """By each object's latest error. With long tracebacks, the lines that are read hold no more."""
-    for subject, alike in grouped(reversed(errors), object_of).items():
-        words = alike[0].words
-        if subject and _OF_SURROUNDINGS.search(words) and (alike[1:] or _RETRIES.search(words)):
-            namespace, name = subject
-            yield Setback(namespace and redact(namespace), redact(name))
+    """The objects with the most errors first."""
+    by_object = grouped(reversed(errors), object_of)
+    for subject, own in sorted(by_object.items(), key=lambda each: -len(each[1])):
+        if subject:
+            yield Setback(fingerprint(*subject), _line(_folded(own[::-1])[0], with_text=False))
+
+
+def _due_by(alike: Sequence[Record]) -> datetime | None:
+    """When an error that has lasted comes again at the latest. A back-off doubles each pause."""
+    if len(alike) < _REPEATED or not (first := alike[0].time):
+        return None
+    times = [each.time or first for each in alike[-_LAST_FEW:]]
+    if times[-1] - first < _LASTING and len(alike) < _MOST_ERRORS // 3:
+        return None
+    return times[-1] + 2.2 * max(b - a for a, b in pairwise(times)) + _LATENESS
 
 
 def _last_words(records: Sequence[Record]) -> Record | None:
@@ -136,7 +156,8 @@ def _claims_of(record: Record) -> tuple[Claim, ...]:
 
 def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True) -> LogLine:
     latest = alike[-1]
-    keeps_trying = len(alike) > 1 or bool(_RETRIES.search(latest.words))
+    says_it_retries = bool(_RETRIES.search(latest.words))
+    due_by = _due_by(alike)
     does_without = bool(_DOES_WITHOUT.search(latest.words))
     text = _text(latest) if with_text else ""
     return LogLine(
@@ -145,10 +166,14 @@ def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True
         last_at=latest.time,
         claims=_claims_of(latest),
         is_fatal=is_last or (latest.level == "fatal" and not _is_aftermath(latest)),
-        persists=keeps_trying and not does_without,
+        persists=(len(alike) > 1 or says_it_retries) and not does_without,
         does_without=does_without,
         is_of_a_watch=bool(_WATCHES.search(latest.words)),
-        variables=hidden_variables(latest.words, text) if is_last else (),
+        variables=hidden_variables(latest.words, text) if REDACTED in text else (),
+        blame=blame_of(latest.words),
+        is_mild=latest.level in ("info", "warning"),
+        is_retried=says_it_retries or bool(due_by),
+        due_by=due_by,
     )
 
 

@@ -1,6 +1,7 @@
 """Which object a record is about."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from itertools import islice
 
@@ -61,6 +62,11 @@ def object_of(record: Record) -> tuple[str | None, str] | None:
     at_work = _AT_WORK_ON.search(record.whole)
     path = at_work and re.search(_PATH, at_work[0])
     return (path[0].partition("/")[0], path[0].partition("/")[2]) if path else None
+
+
+def fingerprint(namespace: str | None, name: str) -> int:
+    """It finds an object again. The name itself would have to be redacted, which takes reads."""
+    return zlib.crc32(f"{namespace or ''}/{name}".encode())
 
 
 def is_about_any_object(record: Record) -> bool:

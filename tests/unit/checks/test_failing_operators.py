@@ -7,7 +7,7 @@ from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.secret_values import SecretValues
 from tests.lab import objects, operator_pods
-from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report
+from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report, with_uid
 from tests.lab.operator_pods import WATCHING, WIDGETS, denial, failed_watch, operator_objects
 
 container = partial(operator_pods.container, now=NOW)
@@ -324,8 +324,9 @@ def unready(message, status="False", kind="Ready"):
         ('secrets "login" not found', "True", 60, False),
         ('secrets "login" not found', "False", 5, False),
         ("size must be positive", "False", 60, False),
+        ("the portal's address is not set", "False", 60, True),
     ],
-    ids=["a Secret", "a backend", "just cured", "just installed", "the object's own mistake"],
+    ids=["a Secret", "a backend", "just cured", "just installed", "its own mistake", "any other"],
 )
 @pytest.mark.parametrize(
     "line",
@@ -337,7 +338,7 @@ def test_an_object_that_it_keeps_failing_at(line, error, status, age, is_reporte
     log = f"ERROR [shop/a] i/o timeout\n{line}\n"
     widget = unready(error, status)
     widget["metadata"]["creationTimestamp"] = ago(seconds=age)
-    messages = [each.message for each in found({"main": log}, more=[widget])]
+    messages = [e.message for e in found({"main": log}, more=[widget]) if e.severity == "warning"]
     assert len(messages) == is_reported
     assert all("keeps failing at Widget shop/a" in each and error in each for each in messages)
 
@@ -389,8 +390,11 @@ def test_a_token_that_is_refused_leads_to_the_account_that_has_gone(account):
         (failed_watch(denial("list", "namespaces")), "error"),
         (f"ERROR [shop/other] {denial('get', 'namespaces')}\n", "error"),
         (f"ERROR {denial('create', 'services')}\n", "error"),
+        (f"WARN {denial('list', 'nodes')}\n", "info"),
+        (f"{ago(minutes=3)} ERROR {denial('get', 'versions', 'theirs.io')}\n", "info"),
+        (f"{ago(minutes=3)} ERROR {denial('list', 'sprockets', 'acme.io')}\n", "error"),
     ],
-    ids=["a look", "a watch", "for an object", "a write"],
+    ids=["a look", "a watch", "for an object", "a write", "a warning", "at its start", "its own"],
 )
 def test_a_denial_is_an_error_where_it_hurts(line, severity):
     assert [each.severity for each in found({"main": line * 2})] == [severity]
@@ -418,3 +422,89 @@ def test_no_right_is_granted_in_a_namespace_that_does_not_exist():
     (finding,) = found({"main": failed_watch(denial("list", "pods", namespace="typo"))})
     assert "may not list pods in typo, a namespace that does not exist" in finding.message
     assert finding.fix.summary.startswith("Correct the setting") and not finding.fix.command
+
+
+def at(error, *seconds_ago):
+    return "".join(f"{ago(seconds=each)} ERROR {error}\n" for each in seconds_ago)
+
+
+BACKING_OFF = (130, 120, 100, 60)
+REFUSED = 'jobs.batch "a" is forbidden: exceeded quota: small'
+
+
+@pytest.mark.parametrize(
+    ("log", "dependent_age", "severity"),
+    [
+        (at("[shop/a] no portal", *BACKING_OFF), None, "warning"),
+        (at("[shop/a] no portal", *BACKING_OFF), 900, "warning"),
+        (at("[shop/a] no portal", *BACKING_OFF), 20, None),
+        (at("[shop/a] no portal", 330, 320, 300), None, None),
+        (at(f"[shop/a] {REFUSED}", 200), 900, "warning"),
+        (at(f"[shop/a] {REFUSED}", 200), 100, None),
+        (at(f"[shop/a] {REFUSED}", 2000), None, None),
+        (at("[shop/a] the profile gpu is unknown", 200), None, "warning"),
+        (at("[shop/a] the profile gpu is unknown", 2), None, None),
+        (at('[shop/a] jobs.batch "a" already exists', 200), 200, None),
+        (at("[shop/a] will retry: no luck", 200), None, None),
+        (at("[shop/a] connection refused", 200), None, None),
+        (at("[shop/a] the object has been modified", *BACKING_OFF), None, None),
+        (at("[shop/gone] no portal", *BACKING_OFF), None, None),
+        (at("[shop/a] size must be positive", *BACKING_OFF), None, "info"),
+        (at("[shop/a] invalid token", *BACKING_OFF), None, "warning"),
+        (at("dial db:5432: connection refused", *BACKING_OFF), None, "warning"),
+        (at("dial db:5432: connection refused", 80, 70, 60, 50), None, None),
+        (at("dial db:5432: connection refused", 3, 2, 1), None, None),
+        (at("traces export: connection refused", *BACKING_OFF), None, None),
+        (at("http: TLS handshake error: EOF", *BACKING_OFF), None, None),
+    ],
+)
+def test_an_error_counts_while_nothing_shows_a_success(log, dependent_age, severity):
+    widget = with_uid(objects.widget("shop/a", metadata={"creationTimestamp": ago(hours=1)}))
+    more = [widget]
+    if dependent_age:
+        owner = {"apiVersion": "acme.io/v1", "kind": "Widget", "name": "a"}
+        owners = [owner | {"uid": widget["metadata"]["uid"]}]
+        meta = {"ownerReferences": owners, "creationTimestamp": ago(seconds=dependent_age)}
+        more.append(objects.manifest("batch/v1", "Job", "shop/a", metadata=meta))
+    findings = found({"main": log}, more=more)
+    assert [each.severity for each in findings] == ([severity] if severity else [])
+    assert all(log.split(" ERROR ")[-1].strip() in each.message for each in findings)
+
+
+@pytest.mark.parametrize(("minutes", "severity"), [(3, "info"), (60, "warning")])
+def test_an_object_that_waits_is_given_time(minutes, severity):
+    widget = objects.widget("shop/a", metadata={"creationTimestamp": ago(minutes=minutes)})
+    [finding] = found({"main": at("[shop/a] its disk is not ready", *BACKING_OFF)}, more=[widget])
+    assert finding.severity == severity
+
+
+def test_a_denial_that_it_lives_with_hides_nothing():
+    log = f"WARN {denial('list', 'nodes')}\n" * 2 + at("[shop/a] no portal", *BACKING_OFF)
+    [finding] = found({"main": log}, more=[unready("no portal")])
+    assert (finding.severity, finding.code) == ("warning", "controller-failing")
+
+
+def test_a_timeout_gives_way_to_the_connection_that_still_fails():
+    tries = "WARN Connection to broker:9092 could not be established\n" * 3
+    logs = {"main": tries, "main previous": f"{tries}FATAL timed out waiting for a node"}
+    [finding] = found(logs, container(restarts=1, up=5, exitCode=1) | {"ready": False})
+    assert 'a timeout, after it logged "Connection to broker:9092' in finding.message
+    assert 'at last, it logged "timed out waiting for a node"' in finding.evidence
+
+
+def test_one_that_has_given_up_without_exiting_needs_a_restart_too():
+    [finding] = found({"main": f"FATAL {denial('list', 'sprockets', 'acme.io')}\n" * 2})
+    grant, restart = (each.command for each in finding.advice)
+    assert "--resource=sprockets.acme.io" in grant
+    assert restart == "kubectl rollout restart deployment/acme-operator -n ops"
+
+
+def test_a_foreground_deletion_names_the_finalizer_below_it():
+    widget = with_uid(deleted(objects.widget("shop/a", finalizers=["foregroundDeletion"])))
+    owner = {"apiVersion": "acme.io/v1", "kind": "Widget", "name": "a", "blockOwnerDeletion": True}
+    owners = [owner | {"uid": widget["metadata"]["uid"]}]
+    meta = {"ownerReferences": owners, "finalizers": ["backup.example.com/hold"]}
+    job = deleted(objects.manifest("batch/v1", "Job", "shop/a", metadata=meta))
+    findings = found({}, more=[widget, job], check="finalizers")
+    [message] = (each.message for each in findings if each.object.kind == "Widget")
+    assert "must be deleted first, and it is held by backup.example.com/hold" in message

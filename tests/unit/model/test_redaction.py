@@ -119,3 +119,19 @@ def test_names_survive_a_variable_that_repeats_them():
 def test_a_dumped_list_is_dropped():
     message = 'env: Invalid value: [{"name":"PIN","value":"q7z"}]: field is immutable'
     assert redact(message) == "env: Invalid value: {...}: field is immutable"
+
+
+def test_a_variable_hides_no_namespace_or_api_group():
+    env = {"TARGET": "payments", "GROUP": "acme.io", "OWN_NAMESPACE": "tenants", "PIN": "sesame"}
+    pod = charts.with_env(objects.pod("ops/a"), **env)
+    with redaction.hiding(SecretValues([pod])):
+        text = redact("payments/a of acme.io in tenants: sesame", objects.widget("payments/a"))
+    assert text == "payments/a of acme.io in tenants: <redacted>"
+
+
+def test_a_denial_stays_whole():
+    text = (
+        'widgets.acme.io is forbidden: User "system:serviceaccount:ops:a" cannot list resource '
+        '"widgets" in API group "acme.io" in the namespace "widgets"'
+    )
+    assert redact(text, charts.with_env(objects.pod("a"), A="widgets", B="acme.io")) == text

@@ -1,9 +1,18 @@
 """What the finalizers that Kubernetes owns are waiting for."""
 
+from dataclasses import replace
+
 from kdoctor.checks.finalizers.waits.controller_causes import what_it_reports
 from kdoctor.checks.finalizers.waits.protections import referrers_of
-from kdoctor.facts.deletion.foreground import FOREGROUND, foreground_cause, stalled
+from kdoctor.facts.controllers.verdict import verdict_on
+from kdoctor.facts.deletion.foreground import (
+    FOREGROUND,
+    blocking_dependents,
+    foreground_cause,
+    stalled,
+)
 from kdoctor.facts.deletion.holds import Hold
+from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.queries import Objects
@@ -14,6 +23,7 @@ from kdoctor.model.words import some
 from kdoctor.resources.pods import Pod
 from kdoctor.resources.volumes import DISKS, VOLUMES
 
+_DEEPEST = 6
 # Without one of these, a volume that was deleted before its claim goes without its disk.
 _DELETE_THE_DISK = {
     "external-provisioner.volume.kubernetes.io/finalizer",
@@ -24,7 +34,7 @@ _DELETE_THE_DISK = {
 def kubernetes_cause(snapshot: Snapshot, hold: Hold, look_closer: bool) -> Cause:
     """With `look_closer`, also what the object reports."""
     finders = {
-        FOREGROUND: foreground_cause,
+        FOREGROUND: _dependents if look_closer else foreground_cause,
         "orphan": lambda snapshot, _: stalled(snapshot),
         "kubernetes.io/pvc-protection": _claim_in_use,
         "kubernetes.io/pv-protection": _volume_is_bound,
@@ -36,6 +46,26 @@ def kubernetes_cause(snapshot: Snapshot, hold: Hold, look_closer: bool) -> Cause
     look = snapshot.options.kubectl("describe", hold.entry.ref)
     failure, progress = what_it_reports(snapshot, hold.entry, look)
     return combined(failure, referrers_of(snapshot, hold), progress, _read_the_logs(snapshot, hold))
+
+
+def _dependents(snapshot: Snapshot, hold: Hold) -> Cause:
+    """With the finalizer at the end of the chain of dependents, which is the real cause."""
+    cause, entry = foreground_cause(snapshot, hold), hold.entry
+    for depth in range(_DEEPEST if cause.blocked_by and not cause.is_fault else 0):
+        below = blocking_dependents(snapshot, entry)
+        held = [e for e in below if e.metadata.deletion_timestamp and e.metadata.finalizers]
+        if not held:
+            break
+        entry = held[0]
+        for finalizer in (each for each in entry.metadata.finalizers if each != FOREGROUND):
+            who = "it" if not depth and len(below) == 1 else entry.ref
+            says = f"{cause.says}, and {who} is held by {finalizer}"
+            known = known_on(snapshot, entry.resource, finalizer)
+            if not (known and known.risk == "kubernetes"):
+                state = verdict_on(snapshot, entry, finalizer).state
+                says += f", whose controller is {state}" if state in ("gone", "down") else ""
+            return replace(cause, says=says)
+    return cause
 
 
 def _read_the_logs(snapshot: Snapshot, hold: Hold, says: str = "") -> Cause:
