@@ -128,7 +128,7 @@ def _rendered(output: Format, report: Report, gate: Gate, verbose: bool) -> str 
         "yaml": lambda: as_yaml(document(report)),
         "junit": lambda: as_junit(report, gate),
         "sarif": lambda: as_json(sarif_log(report, gate)),
-        "markdown": lambda: as_markdown(report, verbose),
+        "markdown": lambda: as_markdown(report, verbose, gate),
         "github": lambda: as_github(report, gate),
         "prometheus": lambda: as_prometheus(Fleet((report,), {})),
     }
@@ -142,7 +142,7 @@ def _fleet_rendered(
         "text": lambda: fleet_lines(fleet, flags, verbose),
         "json": lambda: as_json(fleet_document(fleet)),
         "yaml": lambda: as_yaml(fleet_document(fleet)),
-        "markdown": lambda: fleet_as_markdown(fleet, verbose),
+        "markdown": lambda: fleet_as_markdown(fleet, verbose, gate),
         "prometheus": lambda: as_prometheus(fleet),
     }
     if output in formats:

@@ -11,7 +11,7 @@ from kdoctor.engine.reach import with_reach
 from kdoctor.engine.registry import Registry
 from kdoctor.engine.rounds import Rounds
 from kdoctor.model.check import Check
-from kdoctor.model.findings import Finding, LinkedFinding, Passed, Unread, Untested
+from kdoctor.model.findings import Finding, LinkedFinding, Passed, Question, Unread, Untested
 from kdoctor.model.grouping import reach
 from kdoctor.model.queries import Digest, Metric, Objects, RecordDigest
 from kdoctor.model.refs import namespace_ref
@@ -31,6 +31,7 @@ class Examination:
     untested: tuple[Untested, ...]
     examined: tuple[str, ...]
     passed: tuple[str, ...]
+    questions: tuple[Question, ...]
 
     @cached_property
     def ignored(self) -> dict[str, Ignore]:
@@ -86,9 +87,10 @@ def examine(
         if isinstance(each, Untested) and (name in (names or ran) or not each.causes_nothing)
     )
     passed = tuple(each.sentence for each in said if isinstance(each, Passed))
+    questions = tuple(each for each in said if isinstance(each, Question))
     linked = link(found, ran)
     snapshot, findings = answered(source, snapshot, lambda each: with_reach(each, linked))
-    return Examination(snapshot, ran, findings, gaps, untested, tuple(examined), passed)
+    return Examination(snapshot, ran, findings, gaps, untested, tuple(examined), passed, questions)
 
 
 def _with_needs(snapshot: Snapshot, lacked: Collection[str]) -> Snapshot:

@@ -1,13 +1,16 @@
 """Turn an examination into a report that owns up to its gaps."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from msgspec import structs
 
 from kdoctor.engine.commands import next_command, with_command
 from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import baseline_notes, is_expired
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.facts.admission.refusals import unanswered
-from kdoctor.model.findings import LinkedFinding, Unread, Untested
+from kdoctor.model.findings import LinkedFinding, Question, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Submission
 from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
@@ -41,11 +44,23 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         excluded=options.exclude,
         examined=(*_swept(snapshot), *exam.examined),
         passed=exam.passed,
+        target_minor=change.target_minor,
+        questions=tuple(_with_gaps(snapshot, each) for each in exam.questions),
         notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
         is_of_a_change=bool(change.files or change.manifests or change.uninstall),
         caveat=_caveat(snapshot),
         next_command=next_command(options, findings),
     )
+
+
+def _with_gaps(snapshot: Snapshot, question: Question) -> Question:
+    lacked = [each for each in snapshot.queries if each.key in question.lacked]
+    own = replace(snapshot, queries=lacked, swept=())
+    reads = (each for each in lacked if not isinstance(each, DryRun))
+    excluded = dict.fromkeys(e.resource for e in reads if own.answer(e).reason == "excluded")
+    left_out = [Untested(None, "excluded", f"{each}, which you excluded.") for each in excluded]
+    untested = (*question.untested, *_untried(own), *_lacking_evidence(own), *left_out)
+    return structs.replace(question, unread=(*question.unread, *unread_in(own)), untested=untested)
 
 
 def _old_causes(new: Sequence[LinkedFinding], old: Sequence[LinkedFinding]) -> Iterator[str]:

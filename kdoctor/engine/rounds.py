@@ -71,7 +71,9 @@ def _guarded(check: Check, snapshot: Snapshot) -> Attempt:
     """One check's crash makes the run incomplete, and leaves the others to do their work."""
     try:
         with redirect_stdout(sys.stderr), noting_lacks() as lacked:  # stdout is the report's
-            return _run(check, snapshot)._replace(lacked=frozenset(lacked))
+            return _run(check, snapshot)._replace(
+                lacked=frozenset(e.key for e in lacked if e.is_needed)
+            )
     except (Exception, SystemExit) as error:
         if check not in BUILT_IN:
             return _crashed(check, describe_in_plugin(error))

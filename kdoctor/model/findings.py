@@ -141,4 +141,16 @@ class Passed(Struct, frozen=True):
     items: tuple[tuple[str, str], ...] = ()  # what it covers, each with a sentence for the ticket
 
 
-Result = Finding | Unread | Untested | Passed
+class Question(Struct, frozen=True, kw_only=True):
+    """One question of a change ticket. What it holds is among the check's results as well."""
+
+    topic: str  # a word or two, for a column
+    text: str
+    codes: frozenset[str]  # of the findings that answer it
+    passed: tuple[Passed, ...]
+    unread: tuple[Unread, ...]
+    untested: tuple[Untested, ...]
+    lacked: frozenset[str]  # the keys of its unanswered queries, which the engine adds as gaps
+
+
+Result = Finding | Unread | Untested | Passed | Question

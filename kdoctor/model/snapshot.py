@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from msgspec import Struct
 
@@ -53,23 +53,31 @@ class NotFetched(BaseException):
         self.queries = queries
 
 
-_lacking: ContextVar[set[str] | None] = ContextVar("lacking", default=None)
+class Lack(NamedTuple):
+    """A query that was read, and could not be answered."""
+
+    key: str
+    is_needed: bool
+
+
+_lacking: ContextVar[set[Lack] | None] = ContextVar("lacking", default=None)
 
 
 @contextmanager
-def noting_lacks() -> Iterator[set[str]]:
-    """Collects the keys of the queries that the block needs, and that could not be answered."""
-    lacked: set[str] = set()
+def noting_lacks() -> Iterator[set[Lack]]:
+    """Collects what the block lacks, which also counts for the blocks around it."""
+    lacked: set[Lack] = set()
     token = _lacking.set(lacked)
     try:
         yield lacked
     finally:
         _lacking.reset(token)
+        _note_lack(lacked)
 
 
-def _note_lack(keys: Iterable[str]) -> None:
+def _note_lack(lacks: Iterable[Lack]) -> None:
     if (lacked := _lacking.get()) is not None:
-        lacked.update(keys)
+        lacked.update(lacks)
 
 
 class _NotSwept(Sequence[Entry]):
@@ -117,8 +125,8 @@ class Snapshot:
         if query.key not in self.answers:
             raise NotFetched([query])
         answer = self.answers[query.key]
-        if answer.reason and not is_optional(query):
-            _note_lack([query.key])
+        if answer.reason:
+            _note_lack([Lack(query.key, not is_optional(query))])
         return answer
 
     def objects(self, query: Objects[S]) -> Sequence[S]:

@@ -1,10 +1,12 @@
 """Markdown, for job summaries and pull request comments."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from kdoctor.model.findings import LinkedFinding
-from kdoctor.model.report import Fleet, Report
-from kdoctor.model.words import some
+from kdoctor.model.findings import Fix, LinkedFinding
+from kdoctor.model.report import Fleet, Gate, Report
+from kdoctor.model.words import count, some
+from kdoctor.output import ticket
 from kdoctor.output.fleet import fleet_verdict, needs_attention, overview
 from kdoctor.output.footnotes import footnotes
 from kdoctor.output.installations import HEADINGS, cells, worst_first
@@ -13,55 +15,102 @@ from kdoctor.output.text import verdict, when, where
 from kdoctor.output.tree import MOST_REACHED, as_step, folded
 
 _MOST_GROUPS = 100  # comments are cut off at about 65,000 characters
+_MOST_IN_A_TICKET = 20  # tasks of one stage, and rows of one state in a table
+_MOST_EVIDENCE = 2
 
 
-def fleet_as_markdown(fleet: Fleet, verbose: bool = False) -> str:
-    lines = [
-        f"# kdoctor: {fleet_verdict(fleet)}",
-        "",
-        "| state | context | result |",
-        "|---|---|---|",
-    ]
-    lines += [f"| {' | '.join(map(_plain, row))} |" for row in overview(fleet)]
-    table = without_ci_commands("\n".join(lines) + "\n")
-    shown = (each for each in fleet.reports if verbose or needs_attention(each))
-    return "\n".join([table, *(as_markdown(each, verbose) for each in shown)])
+def fleet_as_markdown(fleet: Fleet, verbose: bool, gate: Gate) -> str:
+    rows: Sequence[Sequence[str]] = [("state", "context", "result"), *overview(fleet)]
+    title, why = fleet_verdict(fleet), []
+    if targets := [each.target_minor for each in fleet.reports if each.questions]:
+        rows = ticket.matrix(fleet, gate)
+        stopped, contexts = sum(row[1] != "go" for row in rows[1:]), count(len(rows) - 1, "context")
+        title = f"no-go for {stopped:,} of {contexts}" if stopped else f"go for {contexts}"
+        title += f", for the upgrade to 1.{targets[0]}"
+        why = [
+            f"- {_plain(f'{name} was not checked: {e}')}" for name, e in fleet.unreachable.items()
+        ]
+    lines = [f"# kdoctor: {title}", "", *_table(*rows), *(["", *why] if why else [])]
+    shown = (e for e in fleet.reports if verbose or e.questions or needs_attention(e))
+    return "\n".join([_page(lines), *(as_markdown(each, verbose, gate) for each in shown)])
 
 
-def as_markdown(report: Report, verbose: bool = False) -> str:
-    lines = [f"## kdoctor: {verdict(report)}", "", where(report.cluster, _code), ""]
-    lines.append(when(report))
-    lines[2:2] = _installations(report, verbose)
+def as_markdown(report: Report, verbose: bool, gate: Gate) -> str:
+    origin = [where(report.cluster, _code), "", when(report)]
+    if report.questions:
+        title = f"{ticket.decision(report, gate)} for the upgrade to 1.{report.target_minor}"
+        lines = [f"## kdoctor: {title}", "", verdict(report) + ticket.caveat(report), "", *origin]
+        lines += [*_work(report, gate, verbose), *_answers(report, verbose)]
+        report = ticket.without_answers(report)
+    else:
+        lines = [f"## kdoctor: {verdict(report)}", "", *_installations(report, verbose), *origin]
+        lines += _findings(report, verbose)
+    lines += ["", "### Coverage", ""]
+    lines += (f"- {label}: {_plain(text)}" for label, text in footnotes(report, verbose=verbose))
+    if report.next_command:
+        lines += ["", f"Next: {_code(report.next_command)}"]
+    return _page(lines)
+
+
+def _page(lines: list[str]) -> str:
+    return without_ci_commands("\n".join(lines) + "\n")
+
+
+def _findings(report: Report, verbose: bool) -> Iterator[str]:
     groups = [[each] for each in report.findings] if verbose else folded(report.findings)
     most = len(groups) if verbose else _MOST_GROUPS
     for title, symptoms in (("Root causes", False), ("Symptoms", True)):
-        section = [group for group in groups[:most] if bool(group[0].caused_by) == symptoms]
-        if section:
-            lines += [
-                "",
-                f"### {title}",
-                "",
-                *(line for group in section for line in _item(group, verbose)),
-            ]
+        if section := [group for group in groups[:most] if bool(group[0].caused_by) == symptoms]:
+            yield from ("", f"### {title}", "")
+            yield from (line for group in section for line in _item(group, verbose))
     if len(groups) > most:
-        lines += ["", f"And {sum(map(len, groups[most:])):,} more; `-o json` has them all."]
-    lines += [
-        "",
-        "### Coverage",
-        "",
-        *(f"- {label}: {_plain(text)}" for label, text in footnotes(report, verbose=verbose)),
-    ]
-    if report.next_command:
-        lines += ["", f"Next: {_code(report.next_command)}"]
-    return without_ci_commands("\n".join(lines) + "\n")
+        yield from ("", f"And {sum(map(len, groups[most:])):,} more; `-o json` has them all.")
 
 
 def _installations(report: Report, verbose: bool) -> list[str]:
     every = report.installations or ()
     shown = every if verbose or len(every) <= _MOST_GROUPS else worst_first(every)[:_MOST_GROUPS]
-    rows = [HEADINGS, ["---"] * len(HEADINGS), *(map(_plain, cells(each)) for each in shown)]
     more = ["", f"And {len(every) - len(shown):,} more, none worse."] if shown != every else []
-    return [*(f"| {' | '.join(row)} |" for row in rows), *more, ""] if every else []
+    return [*_table(HEADINGS, *map(cells, shown)), *more, ""] if every else []
+
+
+def _work(report: Report, gate: Gate, verbose: bool) -> Iterator[str]:
+    yield from ("", "### The work, in order")
+    for stage in ticket.stages(report, gate):
+        yield from ("", f"#### {stage.title}", "")
+        shown = stage.tasks if verbose else ticket.most_pressing(stage.tasks, _MOST_IN_A_TICKET)
+        for task in shown:
+            first, need = task.findings[0], "Required" if task.is_required else "Advised"
+            objects = list(dict.fromkeys(each.object for each in task.findings))
+            whom = some(objects, len(objects)) if verbose else some(objects)
+            work = _plain(f"{whom}: {task.work.removesuffix('.')}.")
+            yield f"- [ ] **{need}.** {work}{_then(first.fix.command if first.fix else None)}"
+            yield from _advice(first)
+            yield from (f"  - {each}" for each in _notes(first.fix, verbose))
+        if rest := len(stage.tasks) - len(shown):
+            yield f"- [ ] And {count(rest, 'more task')}, which `-v` lists."
+        if stage.ending:
+            yield f"- [ ] {stage.ending}"
+
+
+def _answers(report: Report, verbose: bool) -> Iterator[str]:
+    for table in ticket.tables(report):
+        yield from ("", f"### {table.title}", "", f"Result: {table.result}.")
+        shown = table.rows if verbose else ticket.first_of_each(table.rows, _MOST_IN_A_TICKET)
+        if shown:
+            yield from ("", *_table(("state", "subject", "answer")))
+        for state, subject, answer, evidence in shown:
+            quotes = map(_code, evidence if verbose else evidence[:_MOST_EVIDENCE])
+            # In a table, a bar ends the cell even inside a code span.
+            said = " ".join([_plain(answer), *(each.replace("|", "\\|") for each in quotes)])
+            yield f"| {state} | {_plain(subject)} | {said} |"
+        if rest := len(table.rows) - len(shown):
+            yield from ("", f"And {count(rest, 'more row')}, which `-v` lists.")
+
+
+def _table(headings: Sequence[str], *rows: Sequence[str]) -> list[str]:
+    every = [headings, ["---"] * len(headings), *(map(_plain, row) for row in rows)]
+    return [f"| {' | '.join(row)} |" for row in every]
 
 
 def _item(alike: list[LinkedFinding], verbose: bool) -> list[str]:
@@ -71,14 +120,18 @@ def _item(alike: list[LinkedFinding], verbose: bool) -> list[str]:
     if len(alike) > 1:
         lines.append(f"  - Likewise: {_plain(some(each.object for each in alike[1:]))}")
     lines += [f"  - {_code(evidence)}" for evidence in first.evidence]
-    for advice in first.advice:
-        lines.append(f"  - Try: {_plain(advice.summary)}.{_then(advice.command)}")
+    lines += _advice(first)
     if fix := first.fix:
         lines.append(f"  - Fix ({fix.safety}): {_plain(fix.summary)}.{_then(fix.command)}")
-        lines += [
-            f"    - {_note(each)}" for each in fix.all_notes(None if verbose else MOST_REACHED)
-        ]
-    return lines
+    return lines + [f"    - {each}" for each in _notes(fix, verbose)]
+
+
+def _advice(finding: LinkedFinding) -> list[str]:
+    return [f"  - Try: {_plain(each.summary)}.{_then(each.command)}" for each in finding.advice]
+
+
+def _notes(fix: Fix | None, verbose: bool) -> list[str]:
+    return list(map(_note, fix.all_notes(None if verbose else MOST_REACHED))) if fix else []
 
 
 def _note(note: str) -> str:

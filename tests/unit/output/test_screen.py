@@ -9,7 +9,7 @@ from kdoctor.model.findings import Advice, Fix, LinkedFinding, Unread, Untested
 from kdoctor.model.options import Options
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.report import Fleet, Report
+from kdoctor.model.report import Fleet, Gate, Report
 from kdoctor.model.snapshot import Cluster
 from kdoctor.output.fleet import fleet_lines
 from kdoctor.output.lines import as_plain_text, laid_out
@@ -108,7 +108,7 @@ def test_a_harmless_change_takes_ten_lines_and_verbose_has_it_all():
     text = on_a_terminal(report_lines(found))
     assert len(rows(text)) <= 10
     assert "(+9 like it)" in " ".join(text.split())
-    for whole in (as_plain_text(report_lines(found, True)), as_markdown(found, True)):
+    for whole in (as_plain_text(report_lines(found, True)), as_markdown(found, True, Gate())):
         assert all(line in whole for each in found.findings for line in each.evidence)
         assert all(each.message in whole for each in found.untested)
 

@@ -1,0 +1,64 @@
+"""The questions that `--target-version` answers, in the order in which their work is done."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from kdoctor.checks.upgrade import api_usage, drains, nodes, rehearsal, removed_apis
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Passed, Question, Result, Unread, Untested
+from kdoctor.model.snapshot import Snapshot, all_of, noting_lacks
+
+
+class Part(NamedTuple):
+    topic: str
+    question: str
+    codes: Mapping[str, Code]
+    run: Callable[[Snapshot, int], Iterable[Result]]
+
+
+def _removals(snapshot: Snapshot, target: int) -> list[Result]:
+    parts = (each.run(snapshot, target) for each in (removed_apis, api_usage))
+    return all_of([*parts, rehearsal.run(snapshot)])
+
+
+PARTS = (
+    Part(
+        "removals",
+        "Does anything use what the target removes?",
+        removed_apis.CODES | api_usage.CODES | rehearsal.CODES,
+        _removals,
+    ),
+    Part("nodes", "Can the nodes follow?", nodes.CODES, nodes.run),
+    Part(
+        "drains",
+        "Can every pod leave its node?",
+        drains.CODES,
+        lambda snapshot, _: drains.run(snapshot),
+    ),
+)
+
+
+def answer(snapshot: Snapshot, part: Part, target: int) -> Iterable[Result]:
+    with noting_lacks() as lacked:
+        results = list(part.run(snapshot, target))
+    yield from results
+    if _is_about_the_whole_cluster(snapshot):
+        yield _question(part, results, frozenset(lack.key for lack in lacked))
+
+
+def _is_about_the_whole_cluster(snapshot: Snapshot) -> bool:
+    """A go for one namespace, or for one change, would be read as a go for the cluster."""
+    options = snapshot.options
+    return not (options.namespace or options.change.preflight or options.change.followed)
+
+
+def _question(part: Part, results: Sequence[Result], lacked: frozenset[str]) -> Question:
+    return Question(
+        topic=part.topic,
+        text=part.question,
+        codes=frozenset(part.codes),
+        passed=tuple(each for each in results if isinstance(each, Passed)),
+        unread=tuple(each for each in results if isinstance(each, Unread)),
+        untested=tuple(each for each in results if isinstance(each, Untested)),
+        lacked=lacked,
+    )
