@@ -1,4 +1,4 @@
-"""What checks, codes and finalizers mean: for `kdoctor explain`, and for the reference page."""
+"""What checks, codes and finalizers mean, for `kdoctor explain`."""
 
 from collections.abc import Iterator, Sequence
 

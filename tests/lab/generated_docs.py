@@ -13,13 +13,11 @@ SCHEMA = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.j
 
 def checks_page():
     lines = ["# Checks", ""]
-    lines += ["`make docs` generates this page from the code; `kdoctor explain` prints the same."]
+    lines += ["`kdoctor explain CODE` says what a code means, and how to fix it by hand."]
+    lines += ["`make docs` generates this page."]
     for check in BUILT_IN:
         lines += ["", f"## {check.name}", "", check.summary, ""]
-        lines += ["| code | meaning | fix by hand |", "|---|---|---|"]
-        lines += [
-            f"| `{name}` | {code.meaning} | {code.cure} |" for name, code in check.codes.items()
-        ]
+        lines += [", ".join(f"`{name}`" for name in check.codes)]
     return "\n".join(lines) + "\n"
 
 
