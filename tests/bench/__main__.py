@@ -30,6 +30,7 @@ def parse_options():
     add = parser.add_argument
     add("benchmarks", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default all but the last")
     add("--pods", type=int, nargs="+", default=[1_000, 10_000], help="production: the sizes")
+    add("--data", type=Path, help="production: keep each size here, and start from what is kept")
     add("--objects", type=int, nargs="+", default=[5_000, 50_000], help="small, fix: the sizes")
     add("--stuck", type=int, default=5_000, help="fix: objects for kdoctor to free")
     add("--sample", type=int, default=100, help="fix: objects for kubectl to free")

@@ -65,6 +65,10 @@ def deployment(path, replicas, revision=3):
     return found
 
 
+def _controlled_by(owner):
+    return {"ownerReferences": [objects.owner_reference(owner) | {"controller": True}]}
+
+
 def replica_set(owner, revision, replicas):
     path = "{namespace}/{name}".format(**owner["metadata"])
     suffix = digest((path, revision), 10)
@@ -76,7 +80,7 @@ def replica_set(owner, revision, replicas):
         "annotations": owner["metadata"]["annotations"]
         | {f"deployment.kubernetes.io/{key}": str(value) for key, value in marks.items()},
     }
-    more = {"metadata": metadata, "owners": [owner], "spec": found["spec"]}
+    more = {"metadata": metadata | _controlled_by(owner), "spec": found["spec"]}
     return objects.manifest("apps/v1", "ReplicaSet", f"{path}-{suffix}", **more)
 
 
@@ -86,7 +90,7 @@ def pod(owner, number, node, claim=None):
     data = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}] if claim else []
     spec = template["spec"] | {"nodeName": node, "volumes": template["spec"]["volumes"] + data}
     name = f"{path}-{digest((path, number), 5)}"
-    return objects.pod(name, spec, metadata=template["metadata"], owners=[owner])
+    return objects.pod(name, spec, metadata=template["metadata"] | _controlled_by(owner))
 
 
 def _conditions(*names):
@@ -150,8 +154,30 @@ def volume(claim):
     return objects.manifest("v1", "PersistentVolume", claim["spec"]["volumeName"], spec=spec)
 
 
-def node(name):
+def budget(path):
+    spec = {"maxUnavailable": 1, "selector": {"matchLabels": {"app": path.partition("/")[2]}}}
+    return objects.manifest("policy/v1", "PodDisruptionBudget", path, spec=spec)
+
+
+def autoscaler(path, replicas):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": path.partition("/")[2]}
+    spec = {"scaleTargetRef": target, "minReplicas": replicas, "maxReplicas": 10}
+    return objects.manifest("autoscaling/v2", "HorizontalPodAutoscaler", path, spec=spec)
+
+
+def node(name, version):
     labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": "zone-a"}
+    labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    room = {"cpu": "32", "memory": "128Gi", "pods": "110"}
+    software = {
+        "kubeletVersion": version,
+        "containerRuntimeVersion": "containerd://2.1.4",
+        "osImage": "Ubuntu 24.04.3 LTS",
+        "kernelVersion": "6.8.0-79-generic",
+        "operatingSystem": "linux",
+        "architecture": "amd64",
+    }
     images = [{"names": [f"image@sha256:{digest(n)}"], "sizeBytes": 10**8} for n in range(50)]
-    status = {"conditions": _conditions("Ready"), "images": images}
+    status = {"conditions": _conditions("Ready"), "images": images, "nodeInfo": software}
+    status |= {"capacity": room, "allocatable": room}
     return objects.manifest("v1", "Node", name, metadata={"labels": labels}, status=status)

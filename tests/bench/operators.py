@@ -2,21 +2,9 @@
 
 from dataclasses import dataclass
 
-from tests.bench.prose import sentence, word
+from tests.bench.prose import word
+from tests.bench.schemas import Shape, schema
 from tests.lab import objects
-
-
-def _schema(seed):
-    """Of 1,000 described fields, which is about 200 kB."""
-
-    def described(path, **schema):
-        return {"description": sentence(f"{seed}{path}", 28), **schema}
-
-    def section(number):
-        fields = {f"field{n}": described((number, n), type="string") for n in range(24)}
-        return described(number, type="object", properties=fields)
-
-    return objects.schema(**{f"section{number}": section(number) for number in range(40)})
 
 
 @dataclass(frozen=True)
@@ -24,7 +12,7 @@ class Operator:
     """It lives in the namespace `name`."""
 
     name: str
-    crd_count: int
+    shapes: tuple[Shape, ...]  # of its CRDs
 
     @property
     def group(self):
@@ -36,10 +24,13 @@ class Operator:
 
     @property
     def kinds(self):
-        return [word(f"{self.name}{number}").title() for number in range(self.crd_count)]
+        return [word(f"{self.name}{number}").title() for number in range(len(self.shapes))]
 
     def crds(self):
-        return [objects.crd(kind, self.group, schema=_schema(kind)) for kind in self.kinds]
+        return [
+            objects.crd(kind, self.group, schema=schema(kind, shape))
+            for kind, shape in zip(self.kinds, self.shapes, strict=True)
+        ]
 
     def rbac(self):
         plurals = [f"{kind.lower()}s" for kind in self.kinds]
@@ -55,10 +46,10 @@ class Operator:
     def nth_object(self, number, namespace, finalizer="cleanup"):
         return objects.widget(
             f"{namespace}/{self.name}-{number}",
-            self.kinds[number % self.crd_count],
+            self.kinds[number % len(self.shapes)],
             f"{self.group}/v1",
             finalizers=[f"{self.group}/{finalizer}"],
-            spec={"section0": {f"field{n}": word(number + n) for n in range(20)}},
+            spec={"settings": {f"field{n}": word(number + n) for n in range(20)}},
         )
 
     def webhooks(self, config):

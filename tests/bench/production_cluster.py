@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from itertools import product
 
-from tests.bench import apps, helm_records
+from tests.bench import apps, helm_records, schemas
 from tests.bench.measuring import in_parallel
 from tests.bench.operators import Operator
 from tests.bench.prose import word
@@ -19,7 +19,6 @@ REPLICAS = (3, 3, 4, 3, 3, 4)  # of the Deployments in a namespace
 EVENTS_PER_APP = 5
 TEAMS = 4  # with a RoleBinding in each namespace, besides one for each Deployment
 REVISIONS = 5
-CRDS = (4, 4, 4, 3, 3)  # of each operator
 WEBHOOKS = 4
 FINALIZED = 100  # objects of each operator
 FINALIZERS = 6  # of each operator, where they are many
@@ -31,7 +30,7 @@ def _namespaces(block):
 
 
 def _operators(block):
-    return [Operator(*each) for each in zip(_namespaces(block), CRDS, strict=False)]
+    return [Operator(*each) for each in zip(_namespaces(block), schemas.OPERATORS, strict=False)]
 
 
 def all_operators(blocks):
@@ -80,7 +79,9 @@ def _app_paths(block, number):
     """The first namespaces hold the operators."""
     home = _namespaces(block)[number]
     paths = [f"{home}/{word(f'{home} {n}')}" for n in range(len(REPLICAS))]
-    return [_operators(block)[number].path, *paths[1:]] if number < len(CRDS) else paths
+    return (
+        [_operators(block)[number].path, *paths[1:]] if number < len(schemas.OPERATORS) else paths
+    )
 
 
 def _beside_a_deployment(path):
@@ -88,6 +89,12 @@ def _beside_a_deployment(path):
     claim["spec"]["volumeName"] = f"pvc-{path.replace('/', '-')}"
     account = objects.manifest("v1", "ServiceAccount", path)
     return [claim, account, objects.service(path), objects.binding("view", path, path)]
+
+
+def _guards(paths):
+    """Every second Deployment has a budget, and every third an autoscaler."""
+    scaled = list(zip(paths, REPLICAS, strict=True))[2::3]
+    return [*map(apps.budget, paths[::2]), *(apps.autoscaler(*each) for each in scaled)]
 
 
 def _install_app(api, path, replicas, nodes):
@@ -102,19 +109,20 @@ def _install_app(api, path, replicas, nodes):
 
 def _records(block, number, has_crds_folder=False):
     home, chart, crds_folder = _namespaces(block)[number], [], []
-    if number < len(CRDS):
+    if number < len(schemas.OPERATORS):
         operator = _operators(block)[number]
         chart += operator.rbac()
         (crds_folder if has_crds_folder else chart).extend(operator.crds())
     for path, replicas in zip(_app_paths(block, number), REPLICAS, strict=True):
         chart += [*_beside_a_deployment(path), apps.deployment(path, replicas)]
-    templated = [_rendered(each, home) for each in chart]
+    templated = [_rendered(each, home) for each in (*chart, *_guards(_app_paths(block, number)))]
     return list(helm_records.records(home, home, templated, crds_folder, REVISIONS))
 
 
 def _install_release(api, block, number, nodes):
     home = _namespaces(block)[number]
-    api.create(objects.namespace(home))
+    level = {"pod-security.kubernetes.io/enforce": "baseline"}
+    api.create(objects.namespace(home, metadata={"labels": level}))
     for team in range(TEAMS):
         api.create(objects.binding("edit", f"person-{number}-{team}", f"{home}/team-{team}"))
     for operator in _operators(block)[number : number + 1]:
@@ -122,21 +130,33 @@ def _install_release(api, block, number, nodes):
             api.create(_of_release(each, home), "helm")
     for path, replicas in zip(_app_paths(block, number), REPLICAS, strict=True):
         _install_app(api, path, replicas, nodes[number % (NODES - replicas) :])
+    for each in _guards(_app_paths(block, number)):
+        api.create(_of_release(each, home), "helm")
     for record in _records(block, number):
         api.create(record, "Helm")
 
 
-def load_block(cluster, cleanup, block):
-    api = cluster.api
+def load_block(api, block):
+    version = api.request("GET", "/version")["gitVersion"]
+
+    def join(name):  # no controller lifts the taint of a new node
+        api.patch(api.create(apps.node(name, version), "kubelet"), {"spec": {"taints": None}})
+
     nodes = [f"node-{block}-{number}" for number in range(NODES)]
-    in_parallel(lambda name: api.create(apps.node(name), "kubelet"), nodes)
+    in_parallel(join, nodes)
     in_parallel(lambda number: _install_release(api, block, number, nodes), range(NAMESPACES))
     for operator in _operators(block):
         manager = f"{operator.name}-operator"
         in_parallel(lambda obj, by=manager: api.create(obj, by), _finalized(block, operator))
-    for operator in _operators(block)[:WEBHOOKS]:
-        backend = cleanup.enter_context(Backend(cluster, f"{operator.name}/webhook"))
-        api.create(operator.webhooks(backend.config), "helm")
+
+
+def serve_webhooks(cluster, cleanup, blocks):
+    """They are not kept with the data, since their ports and certificates are this run's."""
+    for operator in (each for block in range(blocks) for each in _operators(block)[:WEBHOOKS]):
+        backend = cleanup.enter_context(Backend(cluster, path := f"{operator.name}/webhook"))
+        hooks = cluster.api.create(operator.webhooks(backend.config), "helm")
+        endpoints = objects.manifest("discovery.k8s.io/v1", "EndpointSlice", path)
+        cleanup.callback(cluster.api.delete, hooks, backend.service, endpoints)
 
 
 @contextmanager
@@ -163,10 +183,10 @@ def many_finalizers(api, blocks):
 
 @contextmanager
 def crds_folders(api, blocks):
-    """Two charts in five ship their CRDs in crds/, so each is compared with the live one."""
+    """The two charts with the largest CRDs ship them in crds/, so each is compared with the live one."""
 
     def store(has_crds_folder):
-        for block, number in product(range(blocks), (1, 3)):
+        for block, number in product(range(blocks), (0, 1)):
             deployed = _records(block, number, has_crds_folder)[-1]
             api.patch(deployed, {"stringData": deployed["stringData"]})
 

@@ -105,7 +105,18 @@ class ControlPlane:
         return set(filter(None, keys.splitlines()))
 
     def stop_controllers(self):
-        process = self._servers.processes.pop("kube-controller-manager")
+        self._stop("kube-controller-manager")
+
+    def restart(self, between):
+        """`between` is given the folder of etcd's data, while nothing runs."""
+        for program in reversed([*self._servers.processes]):
+            self._stop(program)
+        between(self.folder / "etcd")
+        self._start_api_server()
+        self.start_controllers()
+
+    def _stop(self, program):
+        process = self._servers.processes.pop(program)
         process.kill()
         process.wait()
 
