@@ -13,7 +13,7 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import read_named
 from kdoctor.model.logs.excerpt import Excerpt, excerpt_of
-from kdoctor.model.logs.records import Record, records_of
+from kdoctor.model.logs.records import Record, errors_in, records_of
 from kdoctor.model.logs.subjects import errors_about
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Answer, Log
@@ -65,7 +65,7 @@ class LogReader:
     def _excerpt(self, query: Log) -> Excerpt:
         if not (pod := self._whole(query.pod)):
             raise ApiError("not-found", f"{query.pod} has gone")
-        key = query.pod, query.container, query.previous, _depth(query)
+        key = query.pod, query.container, query.previous, query.has_ended, _depth(query)
         records = self._once(key, partial(self._records, query, pod))
         if query.about and not (records := errors_about(records, query.about)):
             return Excerpt()
@@ -119,7 +119,8 @@ class LogReader:
                     self._unanswered.remove(started)
         # A virtual kubelet may send more lines than were asked for.
         tail = b"\n".join(tail.split(b"\n")[-_depth(query) - 1 :])
-        return [] if tail.startswith(_LOST) else records_of(tail.decode(errors="replace"))
+        parse = records_of if query.has_ended else errors_in  # last words may be any line
+        return [] if tail.startswith(_LOST) else parse(tail.decode(errors="replace"))
 
     def _tail(self, query: Log, wait: float) -> bytes:
         home, name = quote(query.pod.namespace or "", safe=""), quote(query.pod.name, safe="")

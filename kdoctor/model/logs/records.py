@@ -74,6 +74,11 @@ _CONTINUES = re.compile(
     r"|stack backtrace:|exit status \d|[\w.@%/-]{1,300}\.(?:\(\*?\S{1,200}|\w\S{0,200}\(.*\))$"
     r"|[\w.-]{1,80}/[\w.@%/-]{1,300}\.[\w.\[\]]{1,200}$|(?:main|runtime)\.[\w.]{1,80}$|panic\("
 )
+# After the kubelet's time: JSON with its level among the first keys, or klog.
+_ROUTINE = re.compile(
+    r'\S{20,40} (?:\{(?:"\w{1,20}": ?(?:"[^"\\]*"|[\d.]+), ?){0,3}"level": ?"(?:info|debug)"'
+    r"|I\d{4} [\d:.]{8,18} {1,8}\d{1,8} \S{1,200}\] )"
+)
 _TROUBLE = re.compile(
     r"(?i)\b(?:errors?|fatal|fail(?:ed|ure|s)?|unable|cannot|can't|could ?n[o']t|invalid|unknown"
     r"|forbidden|denied|refused|missing|required|must|not (?:found|defined|set)|no such|timed out"
@@ -137,6 +142,20 @@ def records_of(log: str) -> list[Record]:
             records.append(record := _record(line))
             record.stamp, record.whole, wraps_the_cause = stamp, _cut(line), False
     return records
+
+
+def errors_in(log: str) -> list[Record]:
+    """Most lines are routine. Of each run of those, only the last is parsed: it may go on below."""
+    lines = log.split("\n")
+    routine = [*map(_is_routine, lines), False]
+    kept = (line for n, line in enumerate(lines) if not (routine[n] and routine[n + 1]))
+    return [each for each in records_of("\n".join(kept)) if each.is_error]
+
+
+def _is_routine(line: str) -> bool:
+    lower = line.lower()
+    may_have_an_error_key = "err" in lower or "exc" in lower or "thrown" in lower
+    return not may_have_an_error_key and bool(_ROUTINE.match(line))
 
 
 def _cut(text: str) -> str:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kdoctor.model.logs.claims import Denied, Unserved, claims_in
 from kdoctor.model.logs.excerpt import excerpt_of
-from kdoctor.model.logs.records import records_of
+from kdoctor.model.logs.records import errors_in, records_of
 from kdoctor.model.logs.subjects import errors_about
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef
@@ -155,6 +155,27 @@ def test_last_words(log, words):
 def test_an_error_that_it_outlived_is_not_its_last_words():
     log = 'level=error msg="no metrics"\nlevel=info msg="serving"'
     assert not any(each.is_fatal for each in excerpt_of(records_of(log), has_ended=True).errors)
+
+
+ROUTINE = [
+    '{"level":"info","msg":"cannot be late"}',
+    '{"ts": 1.5, "level": "debug", "msg": "done"}',
+    "I0101 00:00:00.000001       1 sync.go:88] synced",
+]
+LIKE_ROUTINE = [
+    '{"level":"info","msg":"cleanup failed","Error":"no bucket"}',
+    '{"config":{"level":"info"},"level":"warn","msg":"cannot connect"}',
+    'I0101 00:00:00.000001       1 sync.go:88] "Sync failed" exception="no bucket"',
+]
+
+
+@pytest.mark.parametrize("routine", ROUTINE)
+def test_no_error_is_lost_or_changed_among_routine_lines(routine):
+    parts = [*FORMS.values(), *LIKE_ROUTINE, "\tat a.B.c(B.java:1)\nOSError: stray"]
+    lines = "".join(f"{routine}\n" * 3 + f"{each}\n" for each in parts).splitlines()
+    log = "".join(f"2026-01-01T00:00:00.000000000Z {each}\n" for each in lines)
+    assert errors_in(log) == [each for each in records_of(log) if each.is_error]
+    assert len(errors_in(log)) >= len(FORMS) + len(LIKE_ROUTINE)
 
 
 DENIAL = (
