@@ -183,7 +183,7 @@ def many_finalizers(api, blocks):
 
 @contextmanager
 def crds_folders(api, blocks):
-    """The two charts with the largest CRDs ship them in crds/, so each is compared with the live one."""
+    """The charts with the large CRDs ship them in crds/, so each is compared with the live one."""
 
     def store(has_crds_folder):
         for block, number in product(range(blocks), (0, 1)):
