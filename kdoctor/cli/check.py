@@ -26,6 +26,8 @@ from kdoctor.model.source import Source
 
 _NO_CHANGE = ChangeFlags()
 _CONFLICTS = {
+    "--server": ("--contexts", "--snapshot", "--offline"),
+    "--cluster": ("--contexts", "--snapshot", "--offline"),
     "--offline": ("--snapshot",),
     "--rehearse": ("--snapshot",),
     "--wait": ("--snapshot", "--offline"),
@@ -76,6 +78,8 @@ def check(
         "--wait": seconds,
         "--contexts": contexts,
         "--context": connection.context,
+        "--server": connection.server,
+        "--cluster": connection.cluster,
     }
     for flag, others in _CONFLICTS.items():
         if given[flag] and (other := next(filter(given.get, others), "")):

@@ -30,6 +30,13 @@ class Connection:
     context: Annotated[str | None, Option(metavar="NAME", help="The context, as in kubectl.")] = (
         None
     )
+    server: Annotated[str | None, Option(metavar="URL", help="The API server, as in kubectl.")] = (
+        None
+    )
+    cluster: Annotated[str | None, Option(metavar="NAME", help="The cluster, as in kubectl.")] = (
+        None
+    )
+    user: Annotated[str | None, Option(metavar="NAME", help="The user, as in kubectl.")] = None
     as_user: Annotated[str | None, Option("--as", metavar="USER", help="Impersonate a user.")] = (
         None
     )
@@ -47,12 +54,17 @@ class Connection:
 
     def __post_init__(self) -> None:
         duration("--request-timeout", self.request_timeout)  # a typo is not each context's fault
+        if any(each in (self.server or "") for each in "@?"):  # suggested commands repeat it
+            raise KdoctorError("--server takes a URL without a login or a query.")
 
     def with_access(self, access: Access) -> "Connection":
         return replace(
             self,
             kubeconfig=Path(access.kubeconfig) if access.kubeconfig else None,
             context=access.context or None,
+            server=None,  # the command's own may hold a login
+            cluster=access.cluster or None,
+            user=access.user or None,
             as_user=access.as_user or None,
             as_group=list(access.as_groups),
         )
@@ -64,6 +76,10 @@ class Connection:
         access: Access | None = None,
     ) -> LiveCluster:
         timeout = duration("--request-timeout", self.request_timeout).total_seconds()
+        if not access and (self.server or self.cluster or self.user):
+            access = Access(
+                server=self.server or "", cluster=self.cluster or "", user=self.user or ""
+            )
         login = log_in(self.kubeconfig, self.context, self.as_user, self.as_group or (), access)
         return LiveCluster(Client(login, timeout or None), progress, with_uid)
 
@@ -72,6 +88,9 @@ class Connection:
         return (
             *_given("--kubeconfig", self.kubeconfig),
             *_given("--context", self.context),
+            *_given("--server", self.server),
+            *_given("--cluster", self.cluster),
+            *_given("--user", self.user),
             *_given("--as", self.as_user),
             *_given("--as-group", *self.as_group or ()),
         )

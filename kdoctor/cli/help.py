@@ -25,7 +25,7 @@ _SUBJECTS = {
     "Reports and exit code": "--output --report --fail-on --baseline --allow-incomplete",
     "What is checked, and when": "--skip --exclude --stuck-after --wait --config",
     "Which cluster": "--kubeconfig --context --contexts --snapshot --namespace --as --as-group "
-    "--request-timeout",
+    "--server --cluster --user --request-timeout",
 }
 _FIRST, _LAST = "Everyday flags", "Other flags"
 

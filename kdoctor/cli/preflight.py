@@ -186,6 +186,9 @@ def _together(own: Access, connection: Connection, namespace: str | None) -> Acc
     ours = {
         "kubeconfig": ("--kubeconfig", str(connection.kubeconfig or "")),
         "context": ("--context", connection.context),
+        "server": ("--server", connection.server),
+        "cluster": ("--cluster", connection.cluster),
+        "user": ("--user", connection.user),
         "namespace": ("--namespace", namespace),
         "as_user": ("--as", connection.as_user),
         "as_groups": ("--as-group", tuple(connection.as_group or ())),
@@ -204,6 +207,4 @@ def _together(own: Access, connection: Connection, namespace: str | None) -> Acc
 
 def _other_target(access: Access, live: LiveCluster | None) -> Flags:
     """A suggested command must not go to the context's cluster, if this one does not."""
-    server = live.client.login.server if live and access.server else ""
-    given = ("--server", server), ("--cluster", access.cluster), ("--user", access.user)
-    return tuple((flag, value) for flag, value in given if value)
+    return (("--server", live.client.login.server),) if live and access.server else ()

@@ -83,11 +83,14 @@ def _uninstall(snapshot: Snapshot, installation: Installation) -> Iterator[Resul
     strands = {each.object.key for each in found if each.code == STRANDS and installation.waits}
     awaited = strands & removal.doomed.keys() | installation.needs_confirmation
     size = count(len(installation.objects), "object")
+    preflight = snapshot.options.change.preflight
+    is_a_delete = preflight and preflight.deleting and preflight.deleting.program == "kubectl"
+    doing = "Deleting" if is_a_delete else "Uninstalling"
     yield Finding(
         code=ORDER,
         severity="info",
         object=installation.ref,
-        message=f"Uninstalling {installation.title} removes {size}.",
+        message=f"{doing} {installation.title} removes {size}.",
         evidence=(*installation.caveats, *_halts(removal), *_left(snapshot, removal)),
         details={"deletes": named(removal.doomed), "waitsFor": named(awaited)},
         fix=safe_order(snapshot, removal),

@@ -139,7 +139,12 @@ def test_delete_with_the_read_only_role(cluster, api, before, with_role):
     data = api.create(objects.claim("shop/data"))
     with_role()
     words = "kubectl", "delete", "ns", "shop", "typo"
-    found = before(*words, "--token", cluster.tokens["limited"])
+    target = "--server", cluster.server, "--cluster", "lab", "--user", "lab"
+    found = before(*words, *target, "--token", cluster.tokens["limited"])
+    assert found.finding(code="uninstall-order")["message"].startswith("Deleting ")
+    # What it suggests goes to the same server, so every command has these flags.
+    assert before.cli("check", "crds", *target).code == 0
+    assert before.cli("check", "crds", "--cluster", "typo").code == 2
     assert ("command-refused", "typo") in alarms(found)
     assert "shop/data" in str(found.finding(name="shop", severity="error"))
     assert "do not run the command" in found.text

@@ -23,6 +23,8 @@ def assert_one_sentence(result, cause):
         (["check", "helm", "--skip", "helm"], "both named and skipped"),
         (["check", "--stuck-after", "soon"], "--stuck-after: 'soon' is not a duration"),
         (["check", "--request-timeout", "-1"], "--request-timeout"),
+        (["check", "--server", "https://me:pw@127.0.0.1"], "without a login"),
+        (["check", "--cluster", "a", "--contexts", "b"], "cannot be used with --contexts"),
         (["check", "-n", ""], "not a namespace's name"),
         (["check", "--require-api", "apps"], "GROUP/VERSION"),
         (["check", "--target-version", "next"], "such as 1.35"),
