@@ -133,6 +133,7 @@ def _together(first: Report, second: Report) -> Report:
         unread=tuple(dict.fromkeys((*first.unread, *second.unread))),
         untested=tuple(dict.fromkeys((*first.untested, *second.untested))),
         notes=tuple(dict.fromkeys((*first.notes, *second.notes))),
+        old_causes=tuple(dict.fromkeys((*first.old_causes, *second.old_causes))),
         passed=tuple(each for each in first.passed if each in second.passed),
         installations=(*(first.installations or ()), *(second.installations or ())),
         caveat=first.caveat or second.caveat,

@@ -46,6 +46,7 @@ def without_values(
         unread=tuple(structs.replace(each, message=hide(each.message)) for each in report.unread),
         untested=tuple(structs.replace(e, message=hide(e.message)) for e in report.untested),
         notes=tuple(map(hide, report.notes)),
+        old_causes=tuple(structs.replace(e, summary=hide(e.summary)) for e in report.old_causes),
     )
 
 

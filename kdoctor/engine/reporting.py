@@ -10,10 +10,10 @@ from kdoctor.engine.examination import Examination
 from kdoctor.engine.ignores import baseline_notes, is_expired
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.facts.admission.refusals import unanswered
-from kdoctor.model.findings import LinkedFinding, Question, Unread, Untested
+from kdoctor.model.findings import Advice, LinkedFinding, Question, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Submission
-from kdoctor.model.queries import UNANSWERED, DryRun, is_optional
+from kdoctor.model.queries import UNANSWERED, DryRun, Log, is_optional
 from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.report import Report
 from kdoctor.model.rules import InBaseline
@@ -31,7 +31,6 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
     shown = [with_command(options, finding) for finding in exam.with_causes(asked_for)]
     findings = tuple(finding for finding in shown if finding.id not in exam.ignored)
     old = [each for each in shown if isinstance(exam.ignored.get(each.id), InBaseline)]
-    old_causes = _old_causes(findings, old)
     return Report(
         cluster=snapshot.cluster,
         seen_at=None if options.change.offline else snapshot.now,
@@ -46,7 +45,8 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         passed=exam.passed,
         target_minor=change.target_minor,
         questions=tuple(_with_gaps(snapshot, each) for each in exam.questions),
-        notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings), *old_causes),
+        notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings)),
+        old_causes=tuple(_old_causes(findings, old)),
         is_of_a_change=bool(change.files or change.manifests or change.uninstall),
         caveat=_caveat(snapshot),
         next_command=next_command(options, findings),
@@ -63,13 +63,14 @@ def _with_gaps(snapshot: Snapshot, question: Question) -> Question:
     return structs.replace(question, unread=(*question.unread, *unread_in(own)), untested=untested)
 
 
-def _old_causes(new: Sequence[LinkedFinding], old: Sequence[LinkedFinding]) -> Iterator[str]:
+def _old_causes(new: Sequence[LinkedFinding], old: Sequence[LinkedFinding]) -> Iterator[Advice]:
     """A new symptom cannot be fixed without its cause, which the baseline hides."""
     symptoms = symptoms_by_cause(new)
     for cause in (each for each in old if each.id in symptoms):
         objects = some(dict.fromkeys(each.object for each in symptoms[cause.id]))
-        fix = f" To fix it: {cause.fix.command}" if cause.fix and cause.fix.command else ""
-        yield f"The cause for {objects} is in the baseline: {cause.message}{fix}"
+        command = cause.fix.command if cause.fix else None
+        said = f"The cause for {objects} is in the baseline: {cause.message}"
+        yield Advice(f"{said} To fix it:" if command else said, command)
 
 
 def unread_in(snapshot: Snapshot) -> list[Unread]:
@@ -148,6 +149,10 @@ def _lacking_evidence(snapshot: Snapshot) -> Iterator[Untested]:
         return
     lacking = (each for each in snapshot.queries if is_optional(each) and not snapshot.has(each))
     for purpose, queries in grouped(lacking, is_optional).items():
-        first = snapshot.answer(queries[0])
-        message = f"{purpose} ({first.message or first.reason})."
-        yield Untested(None, first.reason or "", message, minor=first.reason == "offline")
+        query, first = queries[0], snapshot.answer(queries[0])
+        reason, why, command = first.reason or "", first.message or first.reason, ""
+        if isinstance(query, Log) and reason not in ("excluded", "offline"):
+            command = query.command(snapshot.options)
+            why = f"{why}; see `{command}`"
+        message = f"{purpose} ({why})."
+        yield Untested(None, reason, message, minor=reason == "offline", command=command)

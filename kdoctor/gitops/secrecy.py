@@ -26,6 +26,7 @@ _UNTOLD = (
     "report would give those away"
 )
 _OUR_WORDS = ("code", "check", "severity", "harm", "safety", "reason", "action", "verdict")
+_GIVEN = ("cluster", "skipped", "excluded", "caveat")  # parts that no Secret reaches
 
 
 class Hidden(NamedTuple):
@@ -95,10 +96,10 @@ def without(report: Report, hidden: Hidden) -> Report:
         return report
     either = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])")
-    parts = ("findings", "ignored", "unread", "untested", "examined", "passed", "notes")
     changed = {
-        each: _mapped(getattr(report, each), lambda text: pattern.sub(REDACTED, text))
-        for each in (*parts, "installations", "next_command")
+        name: _mapped(part, lambda text: pattern.sub(REDACTED, text))
+        for name, part in vars(report).items()
+        if name not in _GIVEN
     }
     return replace(report, **changed)
 

@@ -59,8 +59,7 @@ class LogReader:
             return Answer(self._excerpt(query))
         except ApiError as error:
             why = "you may not get pods/log" if error.reason == "forbidden" else error.message
-            command = query.command(self._snapshot.options)
-            return Answer(reason=error.reason, message=f"{why}; see `{command}`")
+            return Answer(reason=error.reason, message=why)
 
     def _excerpt(self, query: Log) -> Excerpt:
         if not (pod := self._whole(query.pod)):

@@ -132,6 +132,7 @@ class Untested(Struct, frozen=True):
     summary: str = ""
     causes_nothing: bool = False  # so it is left out where its check only looks for causes
     minor: bool = False  # nobody can do anything about it, so all such gaps share one line
+    command: str = ""  # shows what kdoctor could not read. The message has it too.
 
 
 class Passed(Struct, frozen=True):

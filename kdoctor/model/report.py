@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from kdoctor.model.check import Check
-from kdoctor.model.findings import RANK, LinkedFinding, Question, Unread, Untested
+from kdoctor.model.findings import RANK, Advice, LinkedFinding, Question, Unread, Untested
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
@@ -52,6 +52,7 @@ class Report:
     examined: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    old_causes: tuple[Advice, ...] = ()  # of new findings, which the baseline hides
     target_minor: int | None = None
     questions: tuple[Question, ...] = ()  # if it judges the upgrade of a whole cluster
     installations: tuple[Verdict, ...] | None = None  # `preflight gitops`

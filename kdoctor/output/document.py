@@ -17,6 +17,7 @@ from kdoctor.model.rules import Ignore, InBaseline
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import some
+from kdoctor.output.footnotes import notes
 from kdoctor.output.lines import without_ci_commands
 
 
@@ -123,7 +124,7 @@ def document(
         skipped=source.skipped,
         excluded=source.excluded,
         examined=source.examined,
-        notes=(*source.notes, *questions, *source.not_done, *_elsewhere(source)),
+        notes=(*notes(source), *questions, *source.not_done, *_elsewhere(source)),
         passed=source.passed,
     )
     if source.installations is not None:

@@ -40,7 +40,12 @@ def footnotes(
     examined = report.examined if with_coverage else ()
     lists = {"Skipped": report.skipped, "Excluded": report.excluded, "Examined": examined}
     yield from ((label, ", ".join(names)) for label, names in lists.items() if names)
-    yield from (("Note", note) for note in report.notes)
+    yield from (("Note", note) for note in notes(report))
+
+
+def notes(report: Report) -> list[str]:
+    old_causes = (f"{each.summary} {each.command or ''}".strip() for each in report.old_causes)
+    return [*report.notes, *old_causes]
 
 
 def not_tested(report: Report) -> list[str]:

@@ -1,6 +1,5 @@
 """The footnotes of a report as lines of text, each as short as what it says allows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -18,10 +17,7 @@ _ENDINGS = {  # where the reason or its cure would not do for one row
 }
 _LONGEST_CURE = 40
 _WITH_INSTRUCTIONS = ("unrendered", "undecided", "unknown")  # on how to get a change judged
-_NEVER_CUT = ("Not read", "Passed", "Note")
-_COMMAND = re.compile(r"(?:: |`)(?:kubectl|helm|kdoctor|flux|kustomize) [\w-]+ ")
-_QUOTED_COMMAND = re.compile(r"see `((?:kubectl|helm) [^`]+)`")
-_LAST_COMMAND = re.compile(r"(.*?:) ((?:kubectl|helm|kdoctor|flux|kustomize) [^`]*[^.`])")
+_NEVER_CUT = ("Passed", "Note")
 
 
 def gap_lines(
@@ -35,19 +31,26 @@ def gap_lines(
         yield from _unread(report, gaps, in_full)
     if minor := [each for each in report.untested if each.minor]:
         yield _minor(minor, f"; {in_full} says why.")
-    rest = replace(report, unread=(), untested=tuple(e for e in report.untested if not e.minor))
+    yield from (_with_command(each) for each in report.untested if each.command)
+    others = tuple(each for each in report.untested if not (each.minor or each.command))
+    rest = replace(report, unread=(), untested=others, old_causes=())
     for label, sentence in footnotes(rest, with_coverage):
         line = _line(label, sentence)
-        if parts := _LAST_COMMAND.fullmatch(sentence):
-            yield from (_line(label, parts[1]), Line(parts[2], 2, whole=True))
-        elif label not in _NEVER_CUT and (quoted := _QUOTED_COMMAND.search(sentence)):
-            what = sentence[: quoted.start()].rstrip(" ;,:.").replace(" (", ": ", 1)
-            yield replace(line, short=f"{start_of(what, 66)}; see {quoted[1]}", whole=True)
-        elif label == "Examined":
+        if label == "Examined":
             most_telling = sorted(report.examined, key=lambda each: each.startswith("0 "))
             yield on_one_row(line, text=", ".join(most_telling))
         else:
-            yield line if label in _NEVER_CUT or _COMMAND.search(sentence) else on_one_row(line)
+            yield line if label in _NEVER_CUT else on_one_row(line)
+    for each in report.old_causes:
+        yield _line("Note", each.summary)
+        yield from [Line(each.command, 2, whole=True)] if each.command else ()
+
+
+def _with_command(gap: Untested) -> Line:
+    """On a terminal, the words before the command are cut, and the command is not."""
+    what = gap.message.partition(f"see `{gap.command}")[0].rstrip(" ;").replace(" (", ": ", 1)
+    short = f"{start_of(what, 66)}; see {gap.command}"
+    return replace(_line("Not tested", gap.message), short=short, whole=True)
 
 
 def _line(label: str, sentence: str) -> Line:

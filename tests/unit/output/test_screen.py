@@ -119,14 +119,21 @@ def test_gaps_take_a_row_each_and_commands_stay_whole():
         unread=tuple(Unread(f"type-{n}.acme.io", "forbidden") for n in range(30)),
         untested=(
             Untested(None, "x", QUOTE),
-            Untested(None, "x", f"the logs (you lack the right; see `{command}`)."),
+            Untested(
+                None, "x", f"the logs (you lack the right; see `{command}`).", command=command
+            ),
         ),
-        notes=(f"The cause is in the baseline. To fix it: {command}",),
+        old_causes=(Advice("The cause is in the baseline. To fix it:", command),),
     )
     lines = on_a_terminal(report_lines(found)).splitlines()[3:-1]
     assert lines[0].endswith("+29 (forbidden). `kdoctor rbac` prints the role.")
-    assert [line.endswith(command) for line in lines] == [False, False, True, False, True]
-    assert "you lack the right" in lines[2]
+    assert [line.endswith(command) for line in lines] == [False, True, False, False, True]
+    assert "you lack the right" in lines[1]
+
+
+def test_a_quote_in_a_gap_is_never_set_out_as_a_command():
+    found = report(untested=(Untested(None, "x", "the webhook says: kubectl delete ns shop"),))
+    assert "\n  kubectl" not in as_plain_text(report_lines(found))
 
 
 @pytest.mark.parametrize("reason", ["server-error", "crashed", "unauthorized", "unrendered"])
