@@ -14,6 +14,7 @@ from kdoctor.files.documents import KeyPath
 from kdoctor.files.text import read_text
 from kdoctor.files.yaml_scalars import NULLS, resolve
 from kdoctor.files.yaml_text import parse
+from kdoctor.model.addons import AddOn, parse_minors, parse_versions
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.report import FailOn
 from kdoctor.model.rules import Ignore, KnownFinalizer, Risk
@@ -39,6 +40,7 @@ class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     require: Require = Require()
     ignore: tuple[Ignore, ...] = ()
     finalizers: tuple[KnownFinalizer, ...] = ()
+    addons: tuple[AddOn, ...] = ()
 
 
 _SECTIONS: dict[str, type[Struct]] = {
@@ -46,6 +48,7 @@ _SECTIONS: dict[str, type[Struct]] = {
     "require": Require,
     "ignore": Ignore,
     "finalizers": KnownFinalizer,
+    "addons": AddOn,
 }
 _TYPES = {key.encode_name: key.type for struct in _SECTIONS.values() for key in fields(struct)}
 _MUST_BE = {  # by the words of msgspec's error
@@ -139,3 +142,19 @@ def _check_entries(config: Config) -> None:
         # One that can never match would take the risk off every object.
         if finalizer.only_if and not re.fullmatch(r"[^\s=]+=(\S.*)?", finalizer.only_if):
             raise _Mistake(("finalizers", index, "onlyIf"), "must be written as annotation=value")
+    for index, addon in enumerate(config.addons):
+        _check_addon(addon, ("addons", index))
+
+
+def _check_addon(addon: AddOn, path: KeyPath) -> None:
+    for index, image in enumerate(addon.images):
+        if not re.fullmatch(r"(?:[\w.:-]+/)*[\w.-]+", image):
+            complaint = "must be a repository with no tag or wildcard, such as acme/operator"
+            raise _Mistake((*path, "images", index), complaint)
+    for key, rows in (("supports", addon.supports), ("requires", addon.requires)):
+        for versions, minors in rows.items():
+            try:
+                parse_versions(versions)
+                parse_minors(minors)
+            except ValueError as error:
+                raise _Mistake((*path, key, versions), str(error)) from None

@@ -39,9 +39,11 @@ class _File(Struct):
     data: str | None = None
 
 
-class _ChartMetadata(Struct):
+class _ChartMetadata(Struct, rename="camel"):
     name: str = ""
     version: str = ""
+    app_version: str = ""
+    kube_version: str = ""
 
 
 class _Chart(Struct):
@@ -119,6 +121,8 @@ def decode_release(record: Json, kind: str) -> Release:
         revision=revision.version,
         status=revision.info.status,
         chart=f"{chart.metadata.name}-{chart.metadata.version}" if chart.metadata else "",
+        app_version=chart.metadata.app_version if chart.metadata else "",
+        kube_version=chart.metadata.kube_version if chart.metadata else "",
         server_side=revision.apply_method == "ssa",
         changed=_latest(revision.info.last_deployed, revision.info.deleted),
         objects=(*objects, *_crds_folder(chart)),

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kdoctor.model.addons import AddOn
 from kdoctor.model.chart import HelmCommand, KubectlApply
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.preflight import Deployment, Preflight
@@ -56,6 +57,7 @@ class Options(Struct, frozen=True, kw_only=True):
     ignore: tuple[Ignore, ...] = ()
     baseline: Baseline | None = None
     finalizers: tuple[KnownFinalizer, ...] = ()
+    addons: tuple[AddOn, ...] = ()
     harmless: tuple[str, ...] = ()  # finalizers that `fix --harmless` vouches for
     controller_removed: tuple[str, ...] = ()  # finalizers that `fix --uninstalled` names
     shutdown_wait: timedelta | None = None  # `fix --wait`

@@ -21,6 +21,8 @@ class Release(Shape, frozen=True):
     revision: int
     status: str
     chart: str = ""
+    app_version: str = ""
+    kube_version: str | None = None  # the chart's constraint; None in a snapshot that lacks it
     server_side: bool = False  # Helm 4 applied it so, and will go on doing that
     changed: datetime | None = None
     objects: tuple[ReleaseObject, ...] = ()

@@ -189,6 +189,8 @@ class _CaseCluster(fake_cluster.FakeCluster):
             revision=1,
             status=fields.get("status", "deployed"),
             chart=f"{name}-1.0.0",
+            app_version=fields.get("appVersion", ""),
+            kube_version=fields.get("kubeVersion", ""),
             changed=NOW - timedelta(seconds=fields.get("changed", 86400)),
             objects=tuple(held),
         )

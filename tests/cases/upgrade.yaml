@@ -155,3 +155,32 @@ the target's own server objects:
   expect:
     - [warning, rehearsal-warning, Service shop/web]
     - [warning, rehearsal-refused, CRD widgets.acme.io]
+
+add-ons of every age:
+  cluster:
+    Deployment keda/keda-operator:
+      spec: {template: {spec: {containers: [{image: "ghcr.io/kedacore/keda:2.8.1"}]}}}
+    Deployment kube-system/karpenter:
+      spec: {template: {spec: {containers: [{image: "public.ecr.aws/karpenter/controller:1.6.0"}]}}}
+    Deployment edge/nginx:
+      spec: {template: {spec: {containers: [{image: "k8s.io/ingress-nginx/controller:v1.15.1"}]}}}
+    Deployment ops/external-secrets:
+      spec: {template: {spec: {containers: [{image: "ghcr.io/eso/external-secrets:v2.9.0"}]}}}
+    Deployment ops/cert-manager:
+      spec: {template: {spec: {containers: [{image: "jetstack/cert-manager-controller:v1.20.1"}]}}}
+  flags: *next
+  expect:
+    - [warning, addon-unsupported, Deployment keda/keda-operator]
+    - [error, addon-unsupported, Deployment kube-system/karpenter]
+    - [warning, addon-retired, Deployment edge/nginx]
+    - [info, addon-too-new, Deployment ops/external-secrets]
+
+charts that end before the target, within it and after it:
+  cluster:
+    Release ops/before: {objects: {}, kubeVersion: ">=1.25.0-0 <1.35.0-0"}
+    Release ops/within: {objects: {}, kubeVersion: "<=1.35.0"}
+    Release ops/after: {objects: {}, kubeVersion: "1.30 - 1.35"}
+  flags: *next
+  expect:
+    - [error, release-kube-version, Release ops/before]
+    - [warning, release-kube-version, Release ops/within]

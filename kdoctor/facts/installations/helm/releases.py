@@ -70,6 +70,10 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     return found
 
 
+def are_all_read(snapshot: Snapshot) -> bool:
+    return not _reasons_unread(snapshot)
+
+
 @derived
 def _deployed(snapshot: Snapshot) -> dict[ObjectRef, Release | None]:
     return {latest.record: deployed for latest, deployed in releases(snapshot)}
