@@ -150,6 +150,7 @@ class Scope:
             exclude=listed(self.exclude, config.exclude),
             ignore=config.ignore,
             finalizers=config.finalizers,
+            addons=config.addons,
             change=Change(require_crds=config.require.crds, require_apis=config.require.apis),
             flags=connection.flags
             + _given("--stuck-after", self.stuck_after)

@@ -1,7 +1,7 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.upgrade import rehearsal, removed_apis, stored_versions
+from kdoctor.checks.upgrade import addons, rehearsal, removed_apis, stored_versions
 from kdoctor.checks.upgrade.questions import PARTS, answer
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
@@ -11,7 +11,7 @@ from kdoctor.model.snapshot import Snapshot, all_of
 def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
     if snapshot.options.change.offline:
-        return list(removed_apis.run(snapshot, target)) if target else []
+        return all_of(each.run(snapshot, target) for each in (addons, removed_apis) if target)
     parts = [answer(snapshot, each, target) for each in PARTS] if target else []
     return all_of([stored_versions.run(snapshot), *(parts or [rehearsal.run(snapshot)])])
 

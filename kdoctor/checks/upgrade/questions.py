@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from kdoctor.checks.upgrade import api_usage, drains, nodes, rehearsal, removed_apis
+from kdoctor.checks.upgrade import addons, api_usage, drains, nodes, rehearsal, removed_apis
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Passed, Question, Result, Unread, Untested
 from kdoctor.model.snapshot import Snapshot, all_of, noting_lacks
@@ -22,6 +22,7 @@ def _removals(snapshot: Snapshot, target: int) -> list[Result]:
 
 
 PARTS = (
+    Part("add-ons", "Do the add-ons support the target?", addons.CODES, addons.run),
     Part(
         "removals",
         "Does anything use what the target removes?",

@@ -171,7 +171,7 @@ def _names(member: Member) -> list[str]:
 def _ties(member: Member) -> set[tuple[str | None, str]]:
     """What the workloads of one installation share."""
     words = [member.labels.get(f"{_APP}{key}") for key in ("instance", "part-of")]
-    words += [member.release and member.release.name]
+    words += [member.release.name if member.release else None]
     # In kube-system, strangers share a first word (`aws-`) or a folder (`eks/`).
     if member.ref.namespace != "kube-system":
         words += [member.ref.name.partition("-")[0]]
