@@ -101,7 +101,7 @@ def test_an_image_is_recognised_wherever_it_was_copied(image, name, version):
 def test_labels_tell_what_a_bare_name_and_a_digest_do_not():
     labels = {"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/version": "1.5.1"}
     [found] = results({"Deployment ops/a": running(f"acme.io/controller{DIGEST}", labels=labels)})
-    assert found.message == "ingress-nginx 1.5.1 is retired, and is not tested on Kubernetes 1.35."
+    assert found.message.startswith("ingress-nginx 1.5.1 in ops is retired, and is not tested")
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def _judge(
     if not ended or (isinstance(verdict, Finding) and verdict.code == "addon-unsupported"):
         return verdict
     said = [f"it supports 1.{target}"] if isinstance(verdict, _Supported) else []
-    message = f"{addon} is retired. {ended.retired.removesuffix('.')}."
+    message = f"{addon.title} is retired. {ended.retired.removesuffix('.')}."
     fix = Fix.manual(f"Plan a replacement for {addon.project.name}")
     return _finding(addon, "addon-retired", "warning", message, [*said, cited(ended)], fix=fix)
 
@@ -167,7 +167,7 @@ def _too_old(
         addon,
         "addon-unsupported",
         severity,
-        f"{addon}{' is retired, and' if ended else ''} {verb} Kubernetes 1.{target}.",
+        f"{addon.title}{' is retired, and' if ended else ''} {verb} Kubernetes 1.{target}.",
         evidence,
         {"upgradeTo": versions},
         fix=Fix.manual(summary),
@@ -180,7 +180,7 @@ def _too_new(addon: Installed, said: Statement, target: int) -> Finding:
     if said.requires and target < said.requires.low:
         # If it runs on the older cluster today, the upgrade is not what breaks it.
         severity = "error" if addon.members[0].location else "warning"
-    message = f"{addon} is meant for a newer Kubernetes than 1.{target}."
+    message = f"{addon.title} is meant for a newer Kubernetes than 1.{target}."
     evidence = [_range(said), cited(said.entry)]
     fix = CODES["addon-too-new"].fix
     return _finding(addon, "addon-too-new", severity, message, evidence, fix=fix)

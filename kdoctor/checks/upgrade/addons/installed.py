@@ -64,6 +64,10 @@ class Installed:
     def ref(self) -> ObjectRef:
         return self.members[0].ref
 
+    @property
+    def title(self) -> str:
+        return f"{self} in {self.ref.namespace}" if self.ref.namespace else str(self)
+
     def __str__(self) -> str:
         return f"{self.project.name} {'.'.join(map(str, self.version or ()))}".rstrip()
 

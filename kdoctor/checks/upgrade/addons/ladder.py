@@ -10,7 +10,7 @@ from kdoctor.model.findings import Due
 
 def climb(addon: Installed, reach: int, current: int, target: int) -> Iterator[tuple[Due, str]]:
     """Each step, with the version that it leads to. `reach` is the last minor that it supports."""
-    what = f"{addon.project.name} in {addon.ref.namespace or addon.ref}"
+    what = addon.project.name
     if addon.project.is_in_lockstep:
         if reach < current:
             yield Due(min(current + 1, target), f"Upgrade {what} to 1.{current}"), f"1.{current}"

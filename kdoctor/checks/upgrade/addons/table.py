@@ -5,8 +5,8 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 import msgspec
+import yaml
 
-from kdoctor.files.yaml_text import parse
 from kdoctor.model.addons import (
     ENDLESS,
     AddOn,
@@ -88,7 +88,8 @@ def _row(rows: dict[str, str], version: Version) -> Minors | None:
 def built_in() -> _Table:
     text = files(__package__).joinpath("addons.yaml").read_text(encoding="utf-8")
     # Scalars stay text, or 1.30 would become 1.3.
-    return msgspec.convert(parse(text, "addons.yaml", str)[0].value, _Table, strict=False)
+    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    return msgspec.convert(yaml.load(text, loader), _Table, strict=False)
 
 
 def newest_kubernetes() -> int:
