@@ -11,8 +11,7 @@ from kdoctor.model.findings import RANK, LinkedFinding, lacks_only_harmless
 from kdoctor.model.grouping import grouped, reach
 from kdoctor.model.notes import step_number
 from kdoctor.model.options import Options
-
-_DESTRUCTIVE = frozenset(["delete", "uninstall", "rollback", "replace", "drain"])
+from kdoctor.model.shell import destroys
 
 
 def with_command(options: Options, finding: LinkedFinding) -> LinkedFinding:
@@ -126,6 +125,5 @@ def first_command(findings: Iterable[LinkedFinding]) -> str | None:
     for finding in findings:
         cures = finding.advice or filter(None, [finding.fix])
         if command := next(filter(None, (cure.command for cure in cures)), None):
-            is_safe = _DESTRUCTIVE.isdisjoint(command.split())
-            return command if is_safe else f"kdoctor explain {finding.code}"
+            return f"kdoctor explain {finding.code}" if destroys(command) else command
     return None

@@ -16,6 +16,23 @@ _HELM_SPELLING = {
     "--cluster": "--cluster",
     "--user": "--user",
 }
+_STARTS = ("HELM_", "kdoctor ", "kubectl ", "helm ", "flux ", "argocd ")
+_DESTRUCTIVE = frozenset(["delete", "uninstall", "rollback", "replace", "drain"])
+_READING = frozenset(["logs", "describe", "get"])
+
+
+def is_command(text: str) -> bool:
+    return text.startswith(_STARTS)
+
+
+def destroys(command: str) -> bool:
+    return not _DESTRUCTIVE.isdisjoint(command.split())
+
+
+def may_write_unasked(command: str) -> bool:
+    """kdoctor asks first."""
+    words = command.split()
+    return words[0] != "kdoctor" and _READING.isdisjoint(words[1:2])
 
 
 def command_line(flags: Flags, program: str, words: Iterable[str], namespace: str | None) -> str:

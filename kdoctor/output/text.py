@@ -10,6 +10,7 @@ from kdoctor.model.findings import Advice, Fix, LinkedFinding
 from kdoctor.model.notes import step_number
 from kdoctor.model.report import Report
 from kdoctor.model.rules import InBaseline
+from kdoctor.model.shell import may_write_unasked
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import count
@@ -21,7 +22,6 @@ from kdoctor.output.summary import ROWS, entries_of, entry_of, summary
 from kdoctor.output.tree import Tree, folded
 
 _ROWS_OF_A_HARMLESS_CHANGE = 10
-_ONLY_READS = frozenset(["logs", "describe", "get"])
 ALL_CLEAR = "No problems found."
 _NO_ALL_CLEAR = "Nothing was found, but the run is incomplete, so there may be problems."
 
@@ -91,8 +91,7 @@ def _page(report: Report, top: list[Line], body: list[Line], ending: list[Line])
 
 def about_next(report: Report) -> list[Line]:
     """What the next command changes, since the details that say so have scrolled away."""
-    words = (report.next_command or "").split()
-    if not words or words[0] == "kdoctor" or not _ONLY_READS.isdisjoint(words[1:2]):
+    if not (report.next_command and may_write_unasked(report.next_command)):
         return []
     cures: list[Advice | Fix] = [each for finding in report.findings for each in finding.advice]
     cures += [finding.fix for finding in report.findings if finding.fix]

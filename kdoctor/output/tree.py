@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import get_args
 
 from msgspec.structs import replace
 
 from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.grouping import grouped
 from kdoctor.model.notes import is_heading, step_number
-from kdoctor.model.options import Tool
+from kdoctor.model.shell import is_command
 from kdoctor.model.words import count, some
 from kdoctor.output.lines import Line
 
@@ -24,7 +23,6 @@ _MOST_VARIANTS = 7
 _MOST_EVIDENCE = 5
 MOST_REACHED = 5
 _ALSO_NAMED = 2
-_PROGRAMS = ("HELM_", "kdoctor ", *(f"{each} " for each in get_args(Tool)))
 
 Children = Callable[[LinkedFinding], Sequence[LinkedFinding]]
 
@@ -168,15 +166,15 @@ def _details(finding: LinkedFinding, indent: int, brief: bool, verbose: bool) ->
         yield Line(fix.command, indent + 2, whole=True)
     notes = fix.all_notes(None if verbose else MOST_REACHED)
     for note in notes if verbose or fix.safety != "routine" else ():
-        label, text, is_command = as_step(note)
+        label, text, is_whole = as_step(note)
         if is_heading(note):
             yield from (Line(), Line(note, indent, style="bold"))
         else:
-            yield Line(text, indent + 2, label, whole=is_command)
+            yield Line(text, indent + 2, label, whole=is_whole)
 
 
 def as_step(note: str) -> tuple[str, str, bool]:
     """Its number, if it has one; the rest; and whether that is a command."""
     number = step_number(note)
     text = note.removeprefix(number)
-    return number, text, bool(number) and text.startswith(_PROGRAMS)
+    return number, text, bool(number) and is_command(text)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from kdoctor.model.check import says_what_is_wrong
+from kdoctor.model.findings import LinkedFinding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.report import Report
 from kdoctor.model.words import some
@@ -31,12 +32,16 @@ def _without_ways_to_delete(subject: ObjectRef, report: Report) -> Report:
     own = (each for each in report.findings if says_what_is_wrong(report.checks, subject, each))
     if all(each.severity == "info" for each in own):
         return report
-    of_consequences = {check.name for check in report.checks if check.follows_subject}
     findings = (
-        structs.replace(each, fix=None) if each.check in of_consequences else each
+        structs.replace(each, fix=None) if _is_a_consequence(report, each) else each
         for each in report.findings
     )
     return replace(report, findings=tuple(findings))
+
+
+def _is_a_consequence(report: Report, finding: LinkedFinding) -> bool:
+    """Whether it says what deleting the subject would do."""
+    return any(each.follows_subject and each.name == finding.check for each in report.checks)
 
 
 def _verdict(subject: ObjectRef, report: Report) -> str:
@@ -61,8 +66,7 @@ def _of_deletion(deletion: str, report: Report) -> str:
         return f"Apart from what is ignored, nothing is known to block {deletion}."
     if not report.complete:
         return f"Nothing that could be read blocks {deletion}."
-    of_consequences = {check.name for check in report.checks if check.follows_subject}
-    if any(finding.check in of_consequences for finding in report.findings):
+    if any(_is_a_consequence(report, finding) for finding in report.findings):
         return (
             f"Nothing is known to block {deletion}, but read above what it would delete or break."
         )
