@@ -48,6 +48,7 @@ def pytest_collection_modifyitems(config, items):
 def _away_from_the_users_setup(monkeypatch, tmp_path):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.setenv("KUBERC", "off")
+    monkeypatch.setenv("KDOCTOR_ENVTEST_INDEX", "off")
     monkeypatch.setenv("KDOCTOR_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     monkeypatch.chdir(tmp_path)
@@ -122,7 +123,8 @@ class Cli:
     """Runs the installed command in a process of its own."""
 
     def __init__(self, environment, command=(KDOCTOR,)):
-        self.environment, self._command = environment, command
+        # No test may download the official binaries.
+        self.environment, self._command = {"KDOCTOR_ENVTEST_INDEX": "off", **environment}, command
 
     def __call__(self, *arguments, stdin="", **environment):
         words = [*map(str, (*self._command, *arguments))]

@@ -1,16 +1,17 @@
-"""Where etcd and kube-apiserver come from: KUBEBUILDER_ASSETS, or conda-forge."""
+"""Where etcd and kube-apiserver come from: KUBEBUILDER_ASSETS, conda-forge, or envtest."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import platformdirs
 
+from kdoctor.kube.rehearsal import envtest
 from kdoctor.kube.rehearsal.server import minor_in
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.source import Progress
@@ -36,20 +37,20 @@ def binaries_for(minor: int | None, progress: Progress) -> Path:
     prefix = _cached(minor)
     if prefix.exists():
         return prefix / "bin"
-    try:
-        if not find_spec("rattler"):
-            raise KdoctorError(
-                "the extra kdoctor-cli[rehearse], which fetches them, is not installed"
-            )
-        progress(f"Downloading Kubernetes 1.{minor} from conda-forge", 0, 1)
-        install(prefix, ["etcd", f"kubernetes-server 1.{minor}.*"])
-    except KdoctorError as error:
-        other = f", which now has 1.{minor_in(assets)}," if assets else ""
-        raise KdoctorError(
-            f"--rehearse needs etcd and kube-apiserver 1.{minor}, but {error}. Point {_ASSETS}"
-            f"{other} at a folder that has them, as `setup-envtest use 1.{minor} -p path` prints."
-        ) from None
-    return prefix / "bin"
+    reasons = []
+    for source in (_from_conda_forge, _from_envtest):
+        try:
+            source(prefix, minor, progress)
+            return prefix / "bin"
+        except KdoctorError as error:
+            reasons.append(str(error))
+    other = f", which now has 1.{minor_in(assets)}," if assets else ""
+    raise KdoctorError(
+        f"--rehearse needs etcd and kube-apiserver 1.{minor}, but "
+        f"{', and '.join(dict.fromkeys(reasons))}. Set {envtest.INDEX_VARIABLE} to a mirror, or "
+        f"point {_ASSETS}{other} at a folder that has them, as `setup-envtest use 1.{minor} -p "
+        "path` prints."
+    )
 
 
 def at_hand(minor: int, progress: Progress) -> Path | None:
@@ -61,23 +62,44 @@ def at_hand(minor: int, progress: Progress) -> Path | None:
     return None
 
 
+def _from_conda_forge(prefix: Path, minor: int, progress: Progress) -> None:
+    if not find_spec("rattler"):
+        raise KdoctorError("the extra kdoctor-cli[rehearse], for conda-forge, is not installed")
+    progress(f"Downloading Kubernetes 1.{minor} from conda-forge", 0, 1)
+    install(prefix, ["etcd", f"kubernetes-server 1.{minor}.*"])
+
+
+def _from_envtest(prefix: Path, minor: int, progress: Progress) -> None:
+    progress(f"Downloading the envtest binaries of Kubernetes 1.{minor}", 0, 1)
+    with _draft_of(prefix) as draft:
+        (folder := draft / "bin").mkdir(parents=True)
+        envtest.download(minor, folder)
+        if (found := minor_in(folder)) != minor:
+            raise KdoctorError(f"the envtest archive for 1.{minor} holds 1.{found}")
+
+
 def install(prefix: Path, specs: Sequence[str]) -> None:
+    with _draft_of(prefix) as draft:
+        # In a process of its own, which Ctrl-C can end.
+        command = [sys.executable, "-c", _INSTALL, str(draft), *specs]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if not draft.exists() or done.returncode:
+            is_unknown = "No candidates" in done.stderr
+            why = "does not have them" if is_unknown else "could not be reached"
+            raise KdoctorError(f"conda-forge {why}")
+
+
+@contextmanager
+def _draft_of(prefix: Path) -> Iterator[Path]:
     """The prefix appears whole or not at all."""
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=prefix.parent) as folder:
-            draft = Path(folder, "prefix")
-            # In a process of its own, which Ctrl-C can end.
-            command = [sys.executable, "-c", _INSTALL, str(draft), *specs]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if not draft.exists() or done.returncode:
-                is_unknown = "No candidates" in done.stderr
-                why = "does not have them" if is_unknown else "could not be reached"
-                raise KdoctorError(f"conda-forge {why}")
-            if not prefix.exists():  # another run may have been faster
-                draft.rename(prefix)
+            yield (draft := Path(folder, "prefix"))
+            draft.rename(prefix)
     except OSError as error:
-        raise KdoctorError(f"{prefix.parent} cannot be written: {error.strerror}") from None
+        if not prefix.exists():  # another run may have been faster
+            raise KdoctorError(f"{prefix.parent} cannot be written: {error.strerror}") from None
 
 
 def _cached(minor: int) -> Path:
