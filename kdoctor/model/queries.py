@@ -202,6 +202,18 @@ class Counters(Metric):
 
 
 @dataclass(frozen=True)
+class KubeletMetric(Metric):
+    """Of one node's kubelet. Each series also has its `__value__`."""
+
+    node: str
+    resource = "nodes/proxy"
+
+    @property
+    def key(self) -> str:
+        return f"kubelet|{self.node}|{self.name}"
+
+
+@dataclass(frozen=True)
 class Log:
     """The telling lines at the end of one container's log."""
 

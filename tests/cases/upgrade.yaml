@@ -184,3 +184,83 @@ charts that end before the target, within it and after it:
   expect:
     - [error, release-kube-version, Release ops/before]
     - [warning, release-kube-version, Release ops/within]
+
+nodes that are down, full and cordoned:
+  cluster:
+    Node down: {status: {conditions: [{type: Ready, status: Unknown}]}}
+    Node full:
+      status: {conditions: [{type: Ready, status: "True"}, {type: DiskPressure, status: "True"}]}
+    Node cordoned: {spec: {unschedulable: true}}
+  flags: *next
+  expect:
+    - [error, node-not-ready, Node down]
+    - [warning, node-takes-no-pods, Node full]
+    - [info, node-takes-no-pods, Node cordoned]
+
+a node with Amazon Linux 2 and containerd 1.6:
+  server: v1.32.0
+  cluster:
+    Node worker:
+      status:
+        nodeInfo:
+          kubeletVersion: v1.32.3-eks-473151a
+          osImage: Amazon Linux 2
+          containerRuntimeVersion: containerd://1.6.19
+  flags: *next
+  expect:
+    - [info, target-skips-versions, Cluster version]
+    - [error, node-os-unsupported, Node worker]
+    - [warning, node-runtime-unsupported, Node worker]
+    - [warning, node-cgroup-v1, Node worker]
+
+kube-proxy in IPVS mode:
+  cluster:
+    DaemonSet kube-system/kube-proxy:
+      spec: {template: {spec: {containers: [{image: "kube-proxy:v1.34.0", args: [--proxy-mode=ipvs]}]}}}
+  flags: *next
+  expect:
+    - [warning, kube-proxy-mode-ends, DaemonSet kube-system/kube-proxy]
+
+the last upgrade left a scheduler behind:
+  cluster:
+    Pod kube-system/kube-scheduler-a: {spec: {containers: [{image: "kube-scheduler:v1.33.4"}]}}
+    Pod kube-system/kube-scheduler-b: {spec: {containers: [{image: "kube-scheduler:v1.34.0"}]}}
+  flags: *next
+  expect:
+    - [error, control-plane-too-old, Pod kube-system/kube-scheduler-a]
+
+a controller may read Ingresses only in extensions:
+  server: v1.21.0
+  cluster:
+    Ingress shop/web: {apiVersion: extensions/v1beta1}
+    Deployment ops/router:
+    Role ops/router:
+      apiVersion: rbac.authorization.k8s.io/v1
+      rules: [{apiGroups: [extensions], resources: [ingresses], verbs: [list, watch]}]
+    RoleBinding ops/router:
+      apiVersion: rbac.authorization.k8s.io/v1
+      roleRef: {kind: Role, name: router}
+      subjects: [{kind: ServiceAccount, name: default}]
+  flags: {target-version: "1.22"}
+  expect:
+    - [error, removed-api-in-role, Role ops/router]
+
+volume types that go:
+  server: v1.30.0
+  cluster:
+    PersistentVolume ceph: {apiVersion: v1, spec: {rbd: {image: a}}}
+    PersistentVolume portworx: {apiVersion: v1, spec: {portworxVolume: {volumeID: a}}}
+  flags: {target-version: "1.31"}
+  expect:
+    - [error, removed-volume-type, PersistentVolume ceph]
+    - [error, volume-needs-csi-driver, PersistentVolume portworx]
+
+pods that need Docker's socket or the master label:
+  server: v1.23.0
+  cluster:
+    DaemonSet ops/logs: {spec: {template: {spec: {volumes: [{hostPath: {path: /var/run/docker.sock}}]}}}}
+    Deployment ops/backup: {spec: {template: {spec: {nodeSelector: {node-role.kubernetes.io/master: ""}}}}}
+  flags: {target-version: "1.24"}
+  expect:
+    - [warning, removed-node-feature, DaemonSet ops/logs]
+    - [warning, removed-node-feature, Deployment ops/backup]

@@ -1,8 +1,9 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.upgrade import addons, rehearsal, removed_apis, stored_versions
+from kdoctor.checks.upgrade import addons, nodes, rehearsal, removals, stored_versions
 from kdoctor.checks.upgrade.questions import PARTS, answer
+from kdoctor.facts.objects.removed_apis import table
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -11,9 +12,15 @@ from kdoctor.model.snapshot import Snapshot, all_of
 def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
     if snapshot.options.change.offline:
-        return all_of(each.run(snapshot, target) for each in (addons, removed_apis) if target)
+        return all_of(each.run(snapshot, target) for each in (addons, removals) if target)
     parts = [answer(snapshot, each, target) for each in PARTS] if target else []
     return all_of([stored_versions.run(snapshot), *(parts or [rehearsal.run(snapshot)])])
+
+
+def read_ahead(snapshot: Snapshot) -> None:
+    """A snapshot may be asked about any later target."""
+    target = max(table().through, snapshot.options.change.target_minor or 0)
+    all_of(each.run(snapshot, target) for each in (removals, nodes))
 
 
 def examined(snapshot: Snapshot) -> str:
@@ -29,6 +36,7 @@ CHECK = Check(
     run=run,
     upstream=(webhooks.CHECK.name,),
     examined=examined,
+    reads_ahead=read_ahead,
     works_offline=True,
     implied_by=lambda change, _: bool(
         change.target_minor or (change.rehearse and not change.files)

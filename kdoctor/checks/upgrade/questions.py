@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from kdoctor.checks.upgrade import addons, api_usage, drains, nodes, rehearsal, removed_apis
+from kdoctor.checks.upgrade import addons, drains, nodes, rehearsal, removals
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Passed, Question, Result, Unread, Untested
 from kdoctor.model.snapshot import Snapshot, all_of, noting_lacks
@@ -17,8 +17,7 @@ class Part(NamedTuple):
 
 
 def _removals(snapshot: Snapshot, target: int) -> list[Result]:
-    parts = (each.run(snapshot, target) for each in (removed_apis, api_usage))
-    return all_of([*parts, rehearsal.run(snapshot)])
+    return all_of([removals.run(snapshot, target), rehearsal.run(snapshot)])
 
 
 PARTS = (
@@ -26,7 +25,7 @@ PARTS = (
     Part(
         "removals",
         "Does anything use what the target removes?",
-        removed_apis.CODES | api_usage.CODES | rehearsal.CODES,
+        removals.CODES | rehearsal.CODES,
         _removals,
     ),
     Part("nodes", "Can the nodes follow?", nodes.CODES, nodes.run),

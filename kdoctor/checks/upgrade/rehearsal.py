@@ -37,7 +37,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
             yield Untested(each.ref, "untested", why)
         else:
             in_full.append(each)
-    if not any(each.refusal or each.dropped for each in news):
+    if in_full and not any(each.refusal or each.dropped or each.warnings for each in news):
         crds = sum(each.origin == "live CRD" for each in in_full)
         others = count(len(in_full) - crds, "object")
         yield Passed(

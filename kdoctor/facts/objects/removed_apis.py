@@ -1,6 +1,7 @@
 """API versions that Kubernetes has removed, or will.
 
-An alpha version ends with the release that k8s.io/api declares for it, or that lacks its type.
+A version ends with the first release whose server cannot serve it, even with all APIs switched on.
+k8s.io/api goes on defining some alpha versions long after that.
 """
 
 from functools import cache

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.manifests.crds.version_users import users_of
+from kdoctor.checks.manifests.crds.version_users import RECENT, users_of
 from kdoctor.checks.manifests.input.placing import given
+from kdoctor.checks.upgrade.removals.apis import are_releases_read, outgoing
+from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.objects.removed_apis import removal_of, removed_by
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
@@ -13,7 +15,7 @@ from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.crds import CRDS
-from kdoctor.resources.sweep import by_resource
+from kdoctor.resources.sweep import by_resource, unswept
 
 CODES = {
     "removed-api-called": Code(
@@ -35,6 +37,7 @@ CODES = {
 _CALLS = Metric(
     "apiserver_requested_deprecated_apis", "calls to removed APIs, by the server's metrics"
 )
+_FIRST_WITH_METRIC = 19
 
 
 class _Lifecycle(Shape, frozen=True):
@@ -57,14 +60,23 @@ DEPRECATIONS = Objects(CRDS.resource, CrdDeprecations, optional="deprecated vers
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     snapshot.need(SWEEP, _CALLS, DEPRECATIONS)
-    calls, versions = list(_calls(snapshot, target)), list(_deprecated_versions(snapshot))
+    calls, deprecated = list(_calls(snapshot, target)), _deprecated(snapshot)
+    versions = all_of(_in_use(snapshot, *each) for each in deprecated)
     yield from (*calls, *_stored_objects(snapshot, target), *versions)
-    if not calls and snapshot.has(_CALLS):
+    if outgoing(snapshot, target) and not calls and snapshot.has(_CALLS):
+        if (minor_of(snapshot.cluster.version) or 0) < _FIRST_WITH_METRIC:
+            why = f"servers count them from 1.{_FIRST_WITH_METRIC} on"
+            yield Untested(None, "unknown", f"calls to removed APIs, since {why}.", minor=True)
+        else:
+            yield Passed(
+                f"Since it started, this API server has counted no call to an API that 1.{target} "
+                "removes."
+            )
+    if deprecated and not versions and are_releases_read(snapshot) and not unswept(snapshot):
         yield Passed(
-            f"The API server has counted no client's call to an API that 1.{target} removes."
+            f"No Helm release, GitOps inventory or write of the last {RECENT.days} days uses a "
+            f"deprecated version of a CRD ({count(len(deprecated), 'version')})."
         )
-    if not versions and snapshot.has(DEPRECATIONS):
-        yield Passed("No deprecated version of a CRD is in use.")
 
 
 def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
@@ -75,15 +87,17 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
     for group, version, plural, release in sorted(series):
         resource = snapshot.discovery.named(f"{plural}.{group}".rstrip("."))
         api_version = join_api_version(group, version)
-        if not resource or (minor_of(release) or target + 1) > target:
+        kind = resource.kind if resource else ""
+        removal = removal_of(api_version, kind)
+        removed_in = minor_of(release) or (removal and removal.removed_in)
+        if not removed_in or removed_in > target:
             continue
         api = ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip("."))
         # kdoctor and the garbage collector list the first version, and `-f` is dry-run as it is.
-        if version == resource.versions[0] or (api_version, resource.kind) in tried:
+        if (resource and version == resource.versions[0]) or (api_version, kind) in tried:
             why = "kdoctor calls it too, so the metric cannot show whether other clients do"
             yield Untested(api, "own-calls", why)
         else:
-            removal = removal_of(api_version, resource.kind)
             yield Finding(
                 code="removed-api-called",
                 severity="warning",
@@ -95,6 +109,7 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
                 ),
                 details={"apiVersion": api_version},
                 fix=CODES["removed-api-called"].fix,
+                schedule=due(snapshot, removed_in),
             )
 
 
@@ -113,17 +128,13 @@ def _stored_objects(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                 evidence=(some(each.ref for each in entries), str(removal)),
                 details={"apiVersion": removal.api_version},
                 fix=CODES["removed-api-has-objects"].fix,
+                schedule=due(snapshot, removal.removed_in),
             )
 
 
-def _deprecated_versions(snapshot: Snapshot) -> list[Finding]:
+def _deprecated(snapshot: Snapshot) -> list[tuple[str, str]]:
     crds = snapshot.objects(DEPRECATIONS)
-    return all_of(
-        _in_use(snapshot, c.name, v.name)
-        for c in crds
-        for v in c.spec.versions
-        if v.deprecated and v.served
-    )
+    return [(c.name, v.name) for c in crds for v in c.spec.versions if v.deprecated and v.served]
 
 
 def _in_use(snapshot: Snapshot, crd: str, version: str) -> Iterator[Finding]:

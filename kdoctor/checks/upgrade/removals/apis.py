@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, is_written_by_helm
 from kdoctor.checks.manifests.input.placing import given
+from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.installations.helm.releases import (
     names_by_type,
     record_queries,
@@ -15,11 +16,13 @@ from kdoctor.facts.installations.helm.releases import (
 from kdoctor.facts.objects.removed_apis import RemovedApi, removed_by, table
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import Finding, Passed, Result, Unread
-from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.findings import Finding, Passed, Result, Unread, Untested
+from kdoctor.model.queries import HelmRevision
+from kdoctor.model.refs import ObjectRef, Resource, join_api_version, minor_of
 from kdoctor.model.shapes import Metadata, Writer
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration, some
+from kdoctor.resources.nodes import NODES
 from kdoctor.resources.sweep import unswept
 
 CODES = {
@@ -72,30 +75,65 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         yield Finding(
             code="target-skips-versions", severity="info", object=_CLUSTER, message=message
         )
-    found = [*_in_releases(snapshot, target), *_in_manifests(snapshot, target)]
-    places = ["manifest"] if snapshot.options.change.manifests else []
+    found: list[Result] = [*_in_releases(snapshot, target), *_in_manifests(snapshot, target)]
+    places = ["manifest"] if given(snapshot) else []
     if not snapshot.options.change.offline:
         found += _in_writers(snapshot, current, target)
-        if snapshot.has(*(query for _, query in record_queries(snapshot))):
+        if are_releases_read(snapshot) and any(releases(snapshot)):
             places.append("Helm release")
-        if not unswept(snapshot):
-            places.append("recent write")
+        has_writers = any(each.metadata.managed_fields for each in snapshot.entries)
+        if outgoing(snapshot, target) and has_writers and not unswept(snapshot):
+            places.append("client's write")
     yield from found
-    if places and not found and target <= max(table().through, current):
-        yield Passed(f"No {' or '.join(places)} uses an API that 1.{target} removes.")
+    if found or target > max(table().through, current):
+        return
+    if places:
+        where = f" in the namespace {n}" if (n := snapshot.options.namespace) else ""
+        yield Passed(f"No {' or '.join(places)}{where} uses an API that 1.{target} removes.")
+    is_known = current and not (snapshot.options.change.offline or snapshot.discovery.failed)
+    if is_known and target > current and not outgoing(snapshot, target):
+        yield Passed(f"1.{target} removes none of the APIs that this server serves.")
+
+
+@derived
+def outgoing(snapshot: Snapshot, target: int) -> list[tuple[Resource, RemovedApi]]:
+    """What the server serves now, and the target does not."""
+    return [
+        (resource, removal)
+        for resource in snapshot.discovery.resources
+        for version in resource.versions
+        if (removal := removed_by(target, join_api_version(resource.group, version), resource.kind))
+    ]
+
+
+@derived
+def oldest_minor(snapshot: Snapshot) -> int:
+    """Of the API server and the kubelets."""
+    kubelets = (each.status.node_info.kubelet_version for each in snapshot.objects(NODES))
+    return min(filter(None, map(minor_of, (snapshot.cluster.version, *kubelets))), default=0)
+
+
+def are_releases_read(snapshot: Snapshot) -> bool:
+    records = (query for query in snapshot.queries if isinstance(query, HelmRevision))
+    return snapshot.has(*(query for _, query in record_queries(snapshot)), *records)
 
 
 def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:
     for item in given(snapshot):
         if removal := removed_by(target, item.manifest.api_version, item.ref.kind):
             says = f"uses {removal.api_version}, which 1.{target} does not serve"
-            yield _with(removal, item.finding("removed-api-in-manifest", "error", says))
+            yield _with(snapshot, removal, item.finding("removed-api-in-manifest", "error", says))
 
 
-def _with(removal: RemovedApi, finding: Finding) -> Finding:
+def _with(snapshot: Snapshot, removal: RemovedApi, finding: Finding) -> Finding:
     details = {"apiVersion": removal.api_version, "replacement": removal.replacement}
-    fix = CODES[finding.code].fix
-    return replace(finding, evidence=(*finding.evidence, str(removal)), details=details, fix=fix)
+    return replace(
+        finding,
+        evidence=(*finding.evidence, str(removal)),
+        details=details,
+        fix=CODES[finding.code].fix,
+        schedule=due(snapshot, removal.removed_in),
+    )
 
 
 def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
@@ -112,10 +150,10 @@ def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
                     f"which 1.{target} does not serve.",
                     evidence=(f"revision {release.revision} has {kind} {some(names)}",),
                 )
-                yield _with(removal, finding)
+                yield _with(snapshot, removal, finding)
 
 
-def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Finding]:
+def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Result]:
     for entry in snapshot.entries:
         for writer in entry.metadata.managed_fields:
             removal = removed_by(target, writer.api_version, entry.resource.kind)
@@ -123,7 +161,14 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
                 continue
             age = snapshot.age(writer.time or snapshot.now)
             served = removal.removed_in > current or snapshot.discovery.serves(writer.api_version)
-            if age <= RECENT and served:
+            if served and age > RECENT:
+                why = f"{writer.manager} last wrote it through {writer.api_version} long ago"
+                summary = (
+                    f"whether the client that wrote {{objects}} through {writer.api_version} is "
+                    f"still in use. Its last write is more than {RECENT.days} days old."
+                )
+                yield Untested(entry.ref, "old-write", why, summary)
+            elif served:
                 finding = Finding(
                     code="removed-api-in-use",
                     severity="error",
@@ -133,7 +178,7 @@ def _in_writers(snapshot: Snapshot, current: int, target: int) -> Iterator[Findi
                     f"{writer.api_version}, which 1.{target} does not serve.",
                     evidence=(f"managedFields shows a write {show_duration(age)} ago",),
                 )
-                yield _with(removal, finding)
+                yield _with(snapshot, removal, finding)
 
 
 def _is_no_concern(writer: Writer, meta: Metadata) -> bool:

@@ -1,0 +1,92 @@
+"""The nodes' cgroup version, which only their kubelets tell."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from msgspec.structs import replace
+
+from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS, NodeDetails
+from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, table
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Passed, Result, Untested
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import KubeletMetric
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.words import count
+
+CODES = {
+    "node-cgroup-v1": Code(
+        "The node uses cgroup v1, on which the kubelet of 1.35 and later does not start by "
+        "default. It is a warning if the kubelet was not asked, and the only evidence is the "
+        "default of the node's system or the answer of a node like it.",
+        "Move the node to cgroup v2. Until then, set failCgroupV1 to false for its kubelet.",
+    ),
+}
+_METRIC, _FIRST_WITH_METRIC = "kubelet_cgroup_version", 31
+_MOST_ASKED = 16
+_POOL_LABEL = re.compile(r"pool$|nodegroup$|instancegroup$")
+_HOW = "On a node, `stat -fc %T /sys/fs/cgroup` prints cgroup2fs for v2."
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
+    ends = [each for each in ends_of("cgroups", "1") if each.since <= target]
+    nodes = [
+        each
+        for each in snapshot.objects(NODE_DETAILS)
+        if each.software.operating_system != "windows"
+        if any(each.minor < end.since for end in ends)
+    ]
+    groups = list(grouped(nodes, _likeness).values())
+    told = _asked(snapshot, groups)
+    findings = [said for alike in groups for said in _findings(snapshot, alike, told, ends)]
+    yield from findings
+    named = {each.object.name for each in findings}
+    if unseen := [each for each in nodes if each.name not in told and each.name not in named]:
+        what = f"the cgroup version of {count(len(unseen), 'node')}"
+        yield Untested(None, "unknown", f"{what}. {_HOW}")
+    if told and not findings and target <= table().through:
+        of_all = f" of {len(nodes):,}" if unseen else ""
+        yield Passed(f"The kubelet reports cgroup v2 on {count(len(told), 'node')}{of_all}.")
+
+
+def _likeness(node: NodeDetails) -> object:
+    labels = node.metadata.labels
+    return node.software, *(labels[key] for key in sorted(labels) if _POOL_LABEL.search(key))
+
+
+def _asked(snapshot: Snapshot, groups: Sequence[Sequence[NodeDetails]]) -> dict[str, str]:
+    """The version by node, from one of each group in turn."""
+    able = (sorted(each.name for each in alike if _can_tell(each)) for alike in groups)
+    names = [name for turn in zip_longest(*able) for name in turn if name][:_MOST_ASKED]
+    queries = [KubeletMetric(_METRIC, "what kubelets say of their cgroups", name) for name in names]
+    snapshot.need(*queries)
+    return {
+        query.node: series["__value__"]
+        for query in queries
+        for series in snapshot.answer(query).value or ()
+        if series.get("__value__") in ("1", "2")
+    }
+
+
+def _can_tell(node: NodeDetails) -> bool:
+    return node.minor >= _FIRST_WITH_METRIC and node.status.condition("Ready").status == "True"
+
+
+def _findings(
+    snapshot: Snapshot, alike: Sequence[NodeDetails], told: dict[str, str], ends: Sequence[End]
+) -> Iterator[Finding]:
+    versions = {told[each.name] for each in alike if each.name in told}
+    system, sign = alike[0].software.os_image, ""
+    if "1" in versions:
+        sign = "its kubelet was not asked, but that of a node like it reports cgroup v1"
+    elif not versions and re.match(table().cgroup_v1_by_default.matches, system):
+        sign = f"its kubelet has not told, but {system} uses cgroup v1 by default"
+    for node in alike:
+        if told.get(node.name) == "1":
+            says, evidence = "uses cgroup v1", f"its kubelet's metric {_METRIC} is 1"
+            yield finding_on(snapshot, "node-cgroup-v1", node.object, says, ends, evidence)
+        elif sign and node.name not in told:
+            says = "probably uses cgroup v1"
+            finding = finding_on(snapshot, "node-cgroup-v1", node.object, says, ends, sign)
+            yield replace(finding, severity="warning")

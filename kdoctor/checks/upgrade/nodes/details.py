@@ -1,0 +1,82 @@
+"""What nodes say about themselves, and the programs of Kubernetes that run in pods."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import PODS, PodSpec
+
+
+class _Software(Shape, frozen=True):
+    kubelet_version: str = ""
+    container_runtime_version: str = ""
+    os_image: str = ""
+    operating_system: str = ""
+
+
+class _Status(Conditions, frozen=True):
+    node_info: _Software = _Software()
+
+
+class _Spec(Shape, frozen=True):
+    unschedulable: bool = False
+
+
+class NodeDetails(KubeObject, frozen=True):
+    stored_as = "NodeDetails"
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+    @property
+    def object(self) -> ObjectRef:
+        return self.ref("", "Node")
+
+    @property
+    def software(self) -> _Software:
+        return self.status.node_info
+
+    @property
+    def minor(self) -> int:
+        """Of its kubelet, or 0."""
+        return minor_of(self.software.kubelet_version) or 0
+
+
+NODE_DETAILS = Objects("nodes", NodeDetails, optional="the nodes' runtimes, systems and cordons")
+DAEMON_SETS = POD_SETS["apps", "DaemonSet"]
+STATIC_PODS = replace(PODS, namespace="kube-system", optional="Kubernetes' own static pods")
+_IMAGE = re.compile(
+    r"(?:^|/)(kube-(?:proxy|apiserver|controller-manager|scheduler))"
+    r"(?:-(?:amd64|arm|arm64|ppc64le|s390x|windows))?(?::(v1\.\d+[\w.]*)|[:@]|$)"
+)
+
+
+class Component(NamedTuple):
+    name: str
+    object: ObjectRef
+    version: str  # empty if the image's tag does not tell
+
+
+@derived
+def components(snapshot: Snapshot) -> list[Component]:
+    """kube-proxy, and the control plane where it runs as pods."""
+    snapshot.need(DAEMON_SETS, STATIC_PODS)
+    return [
+        Component(found[1], ref, found[2] or "")
+        for ref, spec in _pod_specs(snapshot)
+        for container in spec.containers
+        if (found := _IMAGE.search(container.image))
+    ]
+
+
+def _pod_specs(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, PodSpec]]:
+    for each in snapshot.objects(DAEMON_SETS):
+        yield each.ref("apps", "DaemonSet"), each.spec.template.spec
+    for pod in snapshot.objects(STATIC_PODS):
+        if not (pod.finished or {e.kind for e in pod.metadata.owner_references} - {"Node"}):
+            yield pod.object, pod.spec

@@ -1,0 +1,92 @@
+"""What Kubernetes, a runtime or a provider has announced the end of. See ends.json."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+import msgspec
+
+from kdoctor.checks.upgrade.nodes.details import NodeDetails
+from kdoctor.checks.upgrade.schedule import due
+from kdoctor.model.findings import RANK, Finding, Fix, Severity
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Shape
+from kdoctor.model.snapshot import Snapshot
+
+Subject = Literal["runtime", "system", "cgroups", "proxy-mode"]
+
+
+class End(Shape, frozen=True, forbid_unknown_fields=True):
+    of: Subject
+    matches: str  # the start of what the node or kube-proxy reports
+    since: int  # the first minor version that is affected
+    severity: Severity
+    says: str
+    work: str
+    source: str
+    read: date
+    provider: str = ""
+    outlived_by: str = ""  # what must be in use, if it still works at that version
+
+
+class Provider(Shape, frozen=True, forbid_unknown_fields=True):
+    """Any one of the three signs tells its nodes."""
+
+    kubelet: str = ""
+    system: str = ""
+    label: str = ""
+    brings_runtime: bool = False  # with each version of Kubernetes, so users do not choose it
+
+    def runs(self, node: NodeDetails) -> bool:
+        software = node.software
+        signs = (self.kubelet, software.kubelet_version), (self.system, software.os_image)
+        return self.label in node.metadata.labels or any(a and a in b for a, b in signs)
+
+
+class _Systems(Shape, frozen=True, forbid_unknown_fields=True):
+    matches: str
+    source: str
+    read: date
+
+
+class _Table(Shape, frozen=True, forbid_unknown_fields=True):
+    through: int
+    providers: dict[str, Provider]
+    known_runtimes: str
+    cgroup_v1_by_default: _Systems
+    ends: tuple[End, ...]
+
+
+@cache
+def table() -> _Table:
+    return msgspec.json.decode(files(__package__).joinpath("ends.json").read_bytes(), type=_Table)
+
+
+def ends_of(subject: Subject, value: str, node: NodeDetails | None = None) -> list[End]:
+    return [
+        each
+        for each in table().ends
+        if each.of == subject and re.match(each.matches, value)
+        if not each.provider or (node and table().providers[each.provider].runs(node))
+    ]
+
+
+def finding_on(
+    snapshot: Snapshot, code: str, ref: ObjectRef, says: str, ends: Sequence[End], *evidence: str
+) -> Finding:
+    """It is due with the first of the worst ends, and the work of the last does for them all."""
+    worst = min(ends, key=lambda each: (-RANK[each.severity], each.since))
+    work = max(ends, key=lambda each: each.since).work
+    return Finding(
+        code=code,
+        severity=worst.severity,
+        object=ref,
+        message=f"{ref} {says}: {worst.says}.",
+        evidence=(*evidence, f"announced in {worst.source}, as of {worst.read}"),
+        details={"since": f"1.{worst.since}", "source": worst.source},
+        fix=Fix.manual(work),
+        schedule=due(snapshot, worst.since),
+    )

@@ -1,0 +1,162 @@
+"""Volume types that Kubernetes has removed, or has handed to a CSI driver."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import to_builtins
+
+from kdoctor.checks.upgrade.removals import pod_specs
+from kdoctor.checks.upgrade.removals.apis import oldest_minor
+from kdoctor.checks.upgrade.removals.pod_specs import VolumeSource
+from kdoctor.checks.upgrade.schedule import due
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Fix, Passed, Result, Untested
+from kdoctor.model.queries import SWEEP, Objects
+from kdoctor.model.refs import Location, ObjectRef
+from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.sweep import unswept
+from kdoctor.resources.volumes import ClaimRef, Named
+
+CODES = {
+    "removed-volume-type": Code(
+        "A pod or a PersistentVolume uses a volume type that the target cannot mount. It is a "
+        "warning if no claim is bound to the volume, or if the cluster is past that version, so "
+        "that a feature gate may be keeping it alive.",
+        "Move the data to a volume of a CSI driver. For gitRepo, clone in an init container.",
+    ),
+    "volume-needs-csi-driver": Code(
+        "The target hands volumes of this type to a CSI driver, which is not installed.",
+        "Install that driver. The volume itself can stay as it is.",
+    ),
+}
+
+
+class _End(NamedTuple):
+    off: int  # by default, and a feature gate may bring it back
+    gone: int
+    driver: str = ""  # which takes over
+
+
+# From the feature gates and pkg/api/pod/warnings.go of Kubernetes, up to 1.38.
+ENDS = {
+    "awsElasticBlockStore": _End(23, 25, "ebs.csi.aws.com"),
+    "azureDisk": _End(23, 24, "disk.csi.azure.com"),
+    "azureFile": _End(24, 26, "file.csi.azure.com"),
+    "cephfs": _End(31, 31),
+    "cinder": _End(21, 24, "cinder.csi.openstack.org"),
+    "flocker": _End(25, 25),
+    "gcePersistentDisk": _End(23, 25, "pd.csi.storage.gke.io"),
+    "gitRepo": _End(33, 36),
+    "glusterfs": _End(26, 26),
+    "portworxVolume": _End(31, 33, "pxd.portworx.com"),
+    "quobyte": _End(25, 25),
+    "rbd": _End(31, 31),
+    "scaleIO": _End(22, 22),
+    "storageos": _End(25, 25),
+    "vsphereVolume": _End(25, 26, "csi.vsphere.vmware.com"),
+}
+
+
+class _ClaimedSource(VolumeSource, frozen=True):
+    claim_ref: ClaimRef | None = None
+
+
+class _Phase(Shape, frozen=True):
+    phase: str = ""
+
+
+class TypedVolume(KubeObject, frozen=True):
+    stored_as = "TypedVolume"
+    spec: _ClaimedSource = _ClaimedSource()
+    status: _Phase = _Phase()
+
+
+class _Drivers(Shape, frozen=True):
+    drivers: tuple[Named, ...] | None = None
+
+
+class CsiNode(KubeObject, frozen=True):
+    stored_as = "CsiNode"
+    spec: _Drivers = _Drivers()
+
+
+_VOLUMES = Objects("persistentvolumes", TypedVolume, optional="the types of PersistentVolumes")
+_CSI_NODES = Objects("csinodes.storage.k8s.io", CsiNode, optional="which CSI drivers nodes run")
+
+
+class _Use(NamedTuple):
+    object: ObjectRef
+    source: VolumeSource
+    location: Location | None = None
+    is_needed: bool = True
+    claim: ClaimRef | None = None
+
+
+def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
+    specs, volumes, is_whole = pod_specs.in_manifests(snapshot), [], True
+    if not snapshot.options.change.offline:
+        snapshot.need(SWEEP, _VOLUMES)
+        replaced = {ref.key for ref, _, _ in specs}
+        specs += (each for each in pod_specs.in_cluster(snapshot) if each[0].key not in replaced)
+        volumes = [_use_of(each) for each in snapshot.objects(_VOLUMES)]
+        lists = (query for _, query in pod_specs.queries(snapshot))
+        is_whole = snapshot.has(_VOLUMES, *lists) and all(
+            each.name != "pods" for each in unswept(snapshot)
+        )
+    uses = [_Use(ref, source, at) for ref, spec, at in specs for source in spec.volumes] + volumes
+    results = {
+        (use.object, name): said
+        for use in uses
+        for name in to_builtins(use.source)
+        if name in ENDS and ENDS[name].off <= target and (said := _judged(snapshot, use, name))
+    }
+    yield from results.values()
+    if uses and is_whole and not results:
+        yield Passed(f"1.{target} can mount the type of every volume ({len(uses):,} in all).")
+
+
+def _use_of(volume: TypedVolume) -> _Use:
+    is_bound = volume.status.phase not in ("Available", "Released", "Failed")
+    claim = volume.spec.claim_ref if is_bound else None
+    return _Use(volume.ref("", "PersistentVolume"), volume.spec, None, is_bound, claim)
+
+
+def _judged(snapshot: Snapshot, use: _Use, name: str) -> Finding | Untested | None:
+    end, target = ENDS[name], snapshot.options.change.target_minor or 0
+    if end.driver:
+        if snapshot.options.change.offline or not snapshot.has(_CSI_NODES):
+            return Untested(use.object, "unknown", f"it needs the CSI driver {end.driver}")
+        nodes = snapshot.objects(_CSI_NODES)
+        if any(Named(end.driver) in (each.spec.drivers or ()) for each in nodes):
+            return None
+        code, work = "volume-needs-csi-driver", f"Install the CSI driver {end.driver}"
+        says = f"which needs the CSI driver {end.driver} from 1.{end.off} on, and no node runs it"
+    else:
+        code, work = "removed-volume-type", f"Replace the {name} volumes"
+        says = f"which Kubernetes no longer mounts from 1.{end.off} on"
+    # A manifest has yet to run, so nothing shows that it works.
+    oldest = 0 if use.location else oldest_minor(snapshot)
+    crossed = [minor for minor in (end.off, end.gone) if oldest < minor <= target]
+    evidence = [f"it is bound to the claim {c.namespace}/{c.name}" for c in [use.claim] if c]
+    if end.off < end.gone:
+        evidence.append(f"a feature gate can keep the old way up to 1.{end.gone - 1}")
+    return Finding(
+        code=code,
+        severity="error" if crossed and use.is_needed else "warning",
+        object=use.object,
+        part=name,
+        location=use.location,
+        message=f"{use.object} uses the volume type {name}, {says}.",
+        evidence=tuple(evidence),
+        details={"volumeType": name},
+        fix=Fix.manual(work, notes=() if end.driver else (_instead(name),)),
+        schedule=due(snapshot, min(crossed, default=end.off)),
+        reaches_namespace=bool(use.claim and use.claim.namespace == snapshot.options.namespace),
+    )
+
+
+def _instead(name: str) -> str:
+    if name == "gitRepo":
+        return "Clone the repository into an emptyDir volume from an init container."
+    return "Copy the data to a volume of a CSI driver while it can still be mounted."
