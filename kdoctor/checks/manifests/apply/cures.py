@@ -82,8 +82,9 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     )
 
 
-def migration_command(snapshot: Snapshot, crd: ObjectRef) -> str:
-    return snapshot.options.command("kdoctor", "fix", "upgrade", "--only", crd.argument)
+def migration_command(snapshot: Snapshot, *crds: ObjectRef) -> str:
+    only = (word for each in crds for word in ("--only", each.argument))
+    return snapshot.options.command("kdoctor", "fix", "upgrade", *only)
 
 
 def loss_by_deleting(ref: ObjectRef) -> str:

@@ -247,15 +247,27 @@ def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:
     if not dropped or applier_of(snapshot, item).recreates:  # which the deletions tell of
         return None
     old = crds_by_name(snapshot)[item.ref.name]
-    summary = "Migrate the stored objects first"
+    summary, those = "Migrate the stored objects first", _to_migrate(snapshot)
     if old.storage_version in dropped:
+        those = [old.object]
         summary = (
             f"First apply a CRD that keeps {old.storage_version} but stores another "
             "version; then migrate"
         )
-    fix = Fix.manual(summary, migration_command(snapshot, old.object))
+    fix = Fix.manual(summary, migration_command(snapshot, *those))
     says = f"would be rejected: it drops {some(dropped)}, which status.storedVersions still lists"
     return item.finding("manifest-drops-stored-version", "error", says, fix=fix)
+
+
+@derived
+def _to_migrate(snapshot: Snapshot) -> list[ObjectRef]:
+    """The CRDs of one product usually drop a version together."""
+    return [
+        item.ref
+        for item in incoming(snapshot)
+        if (dropped := dropped_stored_versions(snapshot, item))
+        if crds_by_name(snapshot)[item.ref.name].storage_version not in dropped
+    ]
 
 
 def _dead_webhook(snapshot: Snapshot, item: Incoming) -> Finding | None:
