@@ -1,5 +1,6 @@
 """Why a pod or a workload has not started or is not ready, apart from crashes and logs."""
 
+import json
 import re
 from dataclasses import replace
 from datetime import datetime
@@ -31,6 +32,9 @@ _PULL_PREAMBLE = re.compile(
     r'Back-off pulling image "[^"]*"(: )?|ErrImagePull(: )?|rpc error: code = \w+ desc = '
     r'|(?i:failed to (pull|pull and unpack|resolve) (image|reference) )"[^"]*": '
 )
+# What only one pod at a time can have: a volume, a port of its node, or a node to itself.
+_HOLDERS = re.compile(r"Multi-Attach error .{0,400}already used by pod\(s\) ([\w., -]+)")
+_TAKEN = re.compile(r"ReadWriteOncePod|didn't have free ports|pod anti-affinity rules")
 _PROBE = re.compile(r"(?s)(Liveness|Readiness|Startup) probe (?:failed|errored)[^:]*:? ?(.*)")
 
 
@@ -53,7 +57,28 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     evidence = [*cause.evidence, f"this was seen on Pod {pod.name}"]
     if any(is_ready(each) and _revision(each) != _revision(pod) for each in pods):
         evidence[-1] += ", which is new; pods from before the rollout are still ready"
+        if ref.kind == "Deployment" and _is_in_its_own_way(cause, pods):
+            cause = _old_pod_first(snapshot, ref, cause)
     return replace(cause, says=f"{ref} {cause.says}", evidence=tuple(evidence))
+
+
+def _is_in_its_own_way(cause: Cause, pods: list[PodHealth]) -> bool:
+    said = " ".join((cause.says, *cause.evidence))
+    if holders := _HOLDERS.search(said):
+        return any(pod.name in re.split(r"[, ]+", holders[1]) for pod in pods)
+    return bool(_TAKEN.search(said))
+
+
+def _old_pod_first(snapshot: Snapshot, ref: ObjectRef, cause: Cause) -> Cause:
+    surge = {"maxSurge": 0, "maxUnavailable": 1}
+    patch = json.dumps({"spec": {"strategy": {"rollingUpdate": surge}}})
+    summary = (
+        "The new pod needs what an old one holds, and the rollout keeps the old one until the new "
+        "one is ready. Let an old pod stop first, in its chart too. With one replica, that is a "
+        "short outage"
+    )
+    advice = Advice(summary, snapshot.options.kubectl("patch", ref, "-p", patch))
+    return replace(cause, advice=(advice,))
 
 
 def _refusal(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> Cause | None:

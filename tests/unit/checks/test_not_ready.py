@@ -491,3 +491,13 @@ def test_a_workload_that_cannot_create_a_pod(refusal, cause):
     hook = objects.webhook("a.acme.io", objects.client_config("ops/guard"))
     scene = *with_event(db, "FailedCreate", said), objects.webhook_configuration("acme", hook)
     assert cause in finding("statefulset/db", *scene).message
+
+
+@pytest.mark.parametrize(("holder", "is_its_own"), [("web-old", True), ("backup-1", False)])
+def test_a_rollout_that_waits_for_its_own_volume(holder, is_its_own):
+    new, old = pod(CREATING), pod({"running": {}}, "Running", status=READY)
+    old["metadata"] |= {"name": "web-old", "labels": {"app": "web", "pod-template-hash": "1"}}
+    web = objects.deployment("shop/web")
+    said = f'Multi-Attach error for volume "pvc-1" Volume is already used by pod(s) {holder}'
+    found = finding("deployment/web", web, old, NODE, *with_event(new, "FailedAttachVolume", said))
+    assert ('"maxSurge": 0' in found.advice[0].command) == is_its_own
