@@ -12,6 +12,7 @@ from kdoctor.facts.admission.exemptions import (
 )
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
 from kdoctor.facts.admission.refusals import Refuser, refuser
+from kdoctor.facts.workloads.not_found import with_what_is_gone
 from kdoctor.model.cause import Cause
 from kdoctor.model.exemption_marks import BINDING
 from kdoctor.model.findings import Advice, Blocker, Finding, Fix
@@ -72,7 +73,7 @@ def _finding(snapshot: Snapshot, code: str, alike: list[Denial]) -> Finding:
         object=first.culprit.object,
         part=first.blocker.part,
         message=f"{cause.says}.",
-        evidence=(f"a dry run, made as you, gives: {first.trial.message}",),
+        evidence=(f"a dry run, made as you, gives: {first.trial.message}", *cause.evidence),
         details={"webhook": first.culprit.part} if first.culprit.part else {},
         advice=cause.advice,
         fix=_exemption(snapshot, alike),
@@ -97,7 +98,8 @@ def _cause(snapshot: Snapshot, denial: Denial) -> Cause:
     elif culprit == target:
         edit = snapshot.options.kubectl("edit", target)
         return Cause(says, (Advice("Correct the object", edit),))
-    return Cause(says, (Advice(summary, snapshot.options.kubectl("get", culprit, "-o", "yaml")),))
+    look = Advice(summary, snapshot.options.kubectl("get", culprit, "-o", "yaml"))
+    return with_what_is_gone(snapshot, Cause(says, (look,)), target)
 
 
 def _rewrite(denial: Denial) -> str:

@@ -10,6 +10,7 @@ from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations import parent_at
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.health import CRASHES, why_down
+from kdoctor.facts.workloads.not_found import with_what_is_gone
 from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
@@ -51,6 +52,7 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     cause = combined(
         own_pause, *first, owners_pause, progress, relatives, lost_owner(snapshot, hold.entry)
     )
+    cause = with_what_is_gone(snapshot, cause, ref)
     where = "Read its controller's logs" if logs else "Find its controller, and read the logs"
     advice = [Advice(where, look)]
     if not cause.says and logs and (controller := verdict.workloads[0]).group == "apps":
