@@ -28,8 +28,18 @@ INPUTS = (
 def is_operator(snapshot: Snapshot, workload: Workload) -> bool:
     if workload.is_kdoctor or workload.batch:
         return False
+    return extends_kubernetes(snapshot, workload) or _watches_the_cluster(snapshot, workload)
+
+
+def extends_kubernetes(snapshot: Snapshot, workload: Workload) -> bool:
     has_rights = any(_custom_groups(each.rule) for each in _rights(snapshot, workload))
     return has_rights or _is_a_backend(snapshot, workload) or _has_lost_its_role(snapshot, workload)
+
+
+def _watches_the_cluster(snapshot: Snapshot, workload: Workload) -> bool:
+    """A controller of built-in types, such as an autoscaler. No ordinary application does that."""
+    rights = _rights(snapshot, workload)
+    return any("watch" in each.rule.verbs and not each.namespace for each in rights)
 
 
 def handles_a_finalizer(snapshot: Snapshot, workload: Workload) -> bool:

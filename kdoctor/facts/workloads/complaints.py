@@ -29,7 +29,10 @@ def account_of(snapshot: Snapshot, ref: ObjectRef) -> str:
 
 def _claims(snapshot: Snapshot, account: str, line: LogLine) -> list[Claim]:
     stated = (
-        denials.made_by(snapshot, account, e) if isinstance(e, Denied) else e for e in line.claims
+        denials.made_by(snapshot, account, each)
+        if isinstance(each, Denied)
+        else ("sync" in line.text and denials.behind_a_timeout(snapshot, account, each)) or each
+        for each in line.claims
     )
     return [each for each in stated if each]
 

@@ -37,17 +37,14 @@ class Crash(NamedTuple):
     def is_out_of_memory(self) -> bool:
         return self.end.reason == "OOMKilled"
 
-    @property
-    def was_killed(self) -> bool:
-        """As the kubelet does when a probe fails, so its last words need not be the cause."""
-        return self.end.exit_code in (0, 137, 143)
-
     def is_a_pattern(self, snapshot: Snapshot) -> bool:
         """One that has ended once has no fault, unless it gave up and does not get ready again."""
         running = self.container.state.running
         if not running or self.container.restart_count > 1:
             return True
-        return not self.was_killed and snapshot.age(running.started_at or snapshot.now) >= _START
+        return (
+            not self.end.was_killed and snapshot.age(running.started_at or snapshot.now) >= _START
+        )
 
     @property
     def log(self) -> Log:
@@ -127,7 +124,7 @@ def last_words(snapshot: Snapshot, ref: ObjectRef, crash: Crash, with_logs: bool
     lack = lack_in(snapshot, ref, fatal)
     blamed = [(sources[0], line) for line in lines[:1]]
     # What it kept failing at comes next, unless it died of something else.
-    if not lack and (crash.was_killed or not fatal or lines[0].persists):
+    if not lack and (crash.end.was_killed or not fatal or lines[0].persists):
         others = (*sources, *its_own, *logs)
         tried = [(log, e) for log in others for e in (*log.claiming, *log.errors) if e.persists]
         lack = lack_in(snapshot, ref, tried) or lack_in(snapshot, ref, blamed)

@@ -16,7 +16,7 @@ from kdoctor.facts.workloads.missing_inputs import is_absent
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
-from kdoctor.model.logs.claims import Denied
+from kdoctor.model.logs.claims import Denied, Unserved
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.snapshot import Snapshot
@@ -40,6 +40,22 @@ def made_by(snapshot: Snapshot, account: str, claim: Denied) -> Denied | None:
     acting = Denied(account, "impersonate", "serviceaccounts", name=claim.account.split("/")[1])
     may_impersonate = any(_covers(each.rule, acting) for each in held)
     return claim if claim.account == account or may_impersonate else None
+
+
+def behind_a_timeout(snapshot: Snapshot, account: str, waited_for: Unserved) -> Denied | None:
+    """An informer that may not list its type often logs only that its cache did not sync."""
+    if waited_for.group or not grants.are_known(snapshot):
+        return None
+    held = grants.held_by(snapshot, account, with_its_groups=True)
+    homes = {each.namespace for each in held if "watch" in each.rule.verbs}
+    home = None if None in homes else min(filter(None, homes), default=None)
+    alike = [
+        Denied(account, "list", each.plural, each.group, home)
+        for each in snapshot.discovery.resources
+        if each.kind == waited_for.name and waited_for.version in each.versions
+    ]
+    may_list = any(_covers(each.rule, claim) for each in held for claim in alike)
+    return alike[0] if homes and len(alike) == 1 and not may_list else None
 
 
 def is_denied(snapshot: Snapshot, claim: Denied) -> bool:

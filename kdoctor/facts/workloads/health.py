@@ -71,7 +71,7 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
         restart = snapshot.options.kubectl("delete", crash.pod.object)
         summary = "What it lacked is there by now. Wait for its next restart, or replace the pod"
         advice = Advice(summary, restart if ref.kind != "Pod" and ref.kind != "Job" else None)
-    elif crash.was_killed:
+    elif crash.end.was_killed:
         probe = why_not_started(snapshot, ref)
         if probe and "probe" in probe.says:
             logged = (f"it logged {said(each)}" for each in words.lines)

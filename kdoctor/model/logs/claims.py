@@ -66,10 +66,10 @@ _UNSERVED = (
 # Other clients give the address of a list, and the status.
 _ADDRESS = rf"/apis/{_GROUP}/{_VERSION}/(?:namespaces/{_NAME}/)?{_TYPE}(?![\w/-])"
 _NO_CACHE = (
-    r"(?:caches? to (?:sync|be synced)|failed to list).{0,200}?"
+    r"(?:caches? to (?:sync|be synced)|failed to (?:list|sync)).{0,200}?"
     rf"\*{_VERSION}\.(?!PartialObjectMetadata){_TYPE}"
 )
-_WORTH_A_LOOK = re.compile(r"(?i)no matches|not f[io]|missing|install|404|cache|failed to list")
+_WORTH_A_LOOK = re.compile(r"(?i)no matches|not f[io]|missing|install|404|cache|failed to [ls]")
 _IS_404 = re.compile(r"\b404\b|Not Found")
 _ESCAPED_QUOTE = re.compile(r"\\{1,7}(?:\"|u0022)|&quot;")
 

@@ -1,0 +1,45 @@
+"""What a log or a status only hints at is looked up in the cluster."""
+
+import pytest
+
+from tests.lab import objects
+from tests.lab.fake_cluster import deleted
+from tests.lab.operator_pods import WATCHING
+from tests.unit.checks.test_failing_operators import NO_SECRETS, container, found
+
+SERVICES = objects.rule([""], ["services"], ("get", "list", "watch"))
+NO_SYNC = "FATAL failed to sync *v1.Pod: context deadline exceeded with timeout 1m0s"
+
+
+def test_an_informer_that_times_out_is_held_against_rbac():
+    (lacking,) = found({"main previous": NO_SYNC}, container(crashing=True), rules=[SERVICES])
+    assert lacking.code == "controller-forbidden"
+    assert "--verb=get,list,watch --resource=pods" in lacking.fix.command
+
+    pods = objects.rule([""], ["pods"], WATCHING)
+    (other,) = found({"main previous": NO_SYNC}, container(crashing=True), rules=[pods])
+    assert other.code == "controller-crashing"
+
+
+@pytest.mark.parametrize(
+    ("verbs", "codes"), [(("list", "watch"), ["controller-forbidden"]), (("get",), [])]
+)
+def test_what_watches_the_whole_cluster_is_a_controller(verbs, codes):
+    rules = [objects.rule([""], ["services"], verbs)]
+    assert [each.code for each in found({"main": NO_SECRETS}, rules=rules)] == codes
+
+
+@pytest.mark.parametrize(
+    ("more", "advice"),
+    [
+        ([], "Create Secret shop/login again"),
+        ([objects.secret("ops/login")], "Fix what it reports"),
+    ],
+)
+def test_what_a_stuck_object_cannot_find_is_looked_up(more, advice):
+    condition = {"type": "Ready", "status": "False", "message": 'secrets "login" not found'}
+    held = objects.widget("shop/a", metadata={"finalizers": ["acme.io/cleanup"]})
+    held["status"] = {"conditions": [condition]}
+    more = [deleted(held), objects.secret("shop/other"), *more]
+    (stuck,) = found({}, more=more, check="finalizers")
+    assert stuck.advice[0].summary.startswith(advice)
