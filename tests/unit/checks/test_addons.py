@@ -17,7 +17,7 @@ from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Location
 from kdoctor.model.release import Release
 from tests.cases.objects import manifests
-from tests.cases.runner import _CaseCluster
+from tests.cases.runner import _CaseCluster, _helm_command
 from tests.lab import fake_cluster
 
 PROJECTS = [Project((each,)) for each in built_in().addons]
@@ -81,6 +81,8 @@ def test_the_table_is_consistent():
         ("ecr.aws/eks/coredns:v1.11.4-eksbuild.2", "CoreDNS", (1, 11, 4)),
         ("rancher/mirrored-cilium-cilium:v1.16.1", "Cilium", (1, 16, 1)),
         ("rancher/mirrored-metrics-server:v0.6.3", "metrics-server", (0, 6, 3)),
+        ("rancher/mirrored-flannelcni-flannel:v0.20.2", "Flannel", (0, 20, 2)),
+        ("mcr.microsoft.com/aks/karpenter/controller:1.6.0", "Karpenter for Azure", (1, 6, 0)),
         ("k8s.gcr.io/metrics-server-amd64:v0.3.6", "metrics-server", (0, 3, 6)),
         ("cr.l5d.io/linkerd/controller:stable-2.14.10", "Linkerd", (2, 14, 10)),
         ("localhost:5000/kedacore/keda", "KEDA", None),
@@ -136,9 +138,16 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
         ("keda:2.16.0", 30, 32, [(32, "to 2.17")]),
         ("keda:2.8.1", 30, 35, [(31, "to 2.17"), (33, "to 2.19"), (35, "to 2.20")]),
         ("keda:2.20.0", 35, 36, [(36, "no known version supports 1.36")]),
+        ("longhorn-manager:v1.3.2", 30, 31, [(31, "to 1.6")]),
+        ("longhorn-manager:v1.5.3", 34, 35, [(35, "to 1.11")]),
         ("keda:2.2.0", 34, 35, [(35, "to 2.20")]),
         ("ingress-nginx/controller:v1.5.1", 34, 36, [(35, "to 1.15"), (36, "supports 1.36")]),
-        ("external-secrets:v0.16.0", 32, 33, [(33, "since it needs that version")]),
+        (
+            "external-secrets:v0.16.0",
+            32,
+            33,
+            [(33, "to 0.17 as soon as the control plane is on 1.33")],
+        ),
         ("cluster-autoscaler:v1.28.2", 34, 35, [(35, "to 1.34"), (35, "plane is on 1.35")]),
         ("cluster-autoscaler:v1.38.0", 38, 39, [(39, "plane is on 1.39")]),
     ],
@@ -146,7 +155,8 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
 def test_the_ladder_leads_across_each_minor_version(image, server, target, steps):
     schedule = result(image, f"v1.{server}.2-eks-1a2b", target).schedule
     assert [due.minor for due in schedule] == [minor for minor, _ in steps]
-    assert all(due.work.endswith(end) for due, (_, end) in zip(schedule, steps, strict=True))
+    works = [due.work.partition(", and read")[0] for due in schedule]
+    assert all(work.endswith(end) for work, (_, end) in zip(works, steps, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -178,6 +188,12 @@ def test_a_release_in_an_older_snapshot_is_untested(monkeypatch):
     old = msgspec.json.decode(saved, type=Release)
     monkeypatch.setattr(_CaseCluster, "_release", lambda *_: old)
     assert [type(each) for each in results({"Release ops/a": {"objects": {}}})] == [Untested]
+
+
+def test_a_chart_that_the_command_replaces_is_not_judged():
+    cluster = {"Release ops/acme": {"objects": {}, "kubeVersion": "<1.35.0-0"}}
+    assert [each.severity for each in results(cluster)] == ["error"]
+    assert results(cluster, command=_helm_command({"action": "upgrade"})) == []
 
 
 @pytest.mark.parametrize("offline", [True, False])

@@ -10,7 +10,7 @@ from kdoctor.checks.upgrade.addons.installed import (
     is_the_providers,
     unknown_operators,
 )
-from kdoctor.checks.upgrade.addons.ladder import climb
+from kdoctor.checks.upgrade.addons.ladder import climb, in_short
 from kdoctor.checks.upgrade.addons.table import Statement, cited, newest_kubernetes, show
 from kdoctor.facts.installations.helm.releases import are_all_read
 from kdoctor.model.addons import ENDLESS
@@ -106,12 +106,16 @@ def _by_statement(
         return _Unknown(addon, "the project makes no statement for each version")
     if not version:
         return _Unknown(addon, "neither the image nor a chart tells the version")
-    if not (said := project.statement(version)):
+    said = project.statement(version)
+    if not said or (said.is_only_a_minimum and said.minors.low <= target):
         # What is older than a version that ends before the target cannot have been tested on it.
-        later = next((each for each in project.listed if each[0] > version), None)
+        newer = (each for each in project.listed if each[0] > version)
+        later = next((each for each in newer if not each[1].is_only_a_minimum), None)
         if later and later[1].minors.high < min(target, newest_kubernetes()):
             says = f"it is older than {show(later[0])}, for which {_range(later[1])}"
             return _too_old(addon, later[1], "warning", says, current, target, reach=0)
+        if said:
+            return _Unknown(addon, f"the project states only a minimum, which 1.{target} meets")
         return _Unknown(addon, "the table of add-ons does not know this version")
     low, high = said.minors
     if target < low:
@@ -125,8 +129,6 @@ def _by_statement(
         is_required = said.requires and target > said.requires.high
         severity: Severity = "error" if is_required else "warning"
         return _too_old(addon, said, severity, _range(said), current, target, reach=high)
-    if said.is_only_a_minimum:
-        return _Unknown(addon, f"the project states only a minimum, which 1.{target} meets")
     return _Supported(addon, f"Its project supports {said.minors}; {cited(said.entry)}.")
 
 
@@ -148,17 +150,6 @@ def _too_old(
     reach: int,
 ) -> Finding:
     steps = list(climb(addon, reach, current, target))
-    summary, versions = steps[0][0].work, [version for _, version in steps if version]
-    if len(steps) > 1:
-        rungs = [f"{version or 'no known version'} for 1.{due.minor}" for due, version in steps]
-        summary = f"Upgrade {addon.project.name} in steps: {', then '.join(rungs)}"
-        if addon.project.is_in_lockstep:
-            summary = f"Upgrade {addon.project.name} with the control plane: {', '.join(versions)}"
-    elif versions and current < target and steps[0][0].work.endswith(versions[0]):
-        if (due := steps[0][0].minor) > current + 1:
-            summary += f" before the step to 1.{due}"
-        elif not addon.project.is_in_lockstep:
-            summary += f", which supports both 1.{current} and 1.{target}"
     evidence = [says, cited(said.entry)]
     if ended := addon.project.retirement:
         evidence.insert(1, f"the project is retired. {ended.retired}")
@@ -169,9 +160,9 @@ def _too_old(
         severity,
         f"{addon.title}{' is retired, and' if ended else ''} {verb} Kubernetes 1.{target}.",
         evidence,
-        {"upgradeTo": versions},
-        fix=Fix.manual(summary),
-        schedule=tuple(due for due, _ in steps),
+        {"upgradeTo": [each.version for each in steps if each.version]},
+        fix=Fix.manual(in_short(addon, steps, current, target)),
+        schedule=tuple(each.due for each in steps),
     )
 
 

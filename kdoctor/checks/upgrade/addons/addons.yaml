@@ -51,8 +51,11 @@ addons:
   date: 2026-03-20
 - name: NGINX Ingress Controller
   images: [nginx/nginx-ingress, nginx-plus-ingress]
-  supports: {3.7: 1.25-1.31, 4.0: 1.25-1.32, 5.0: 1.25-1.32, 5.1: 1.25-1.33, 5.2: 1.27-1.34,
-    5.3: 1.27-1.35, 5.4: 1.28-1.35, 5.5: 1.29-1.36}
+  # The rows up to 3.5 are from the technical specifications in nginx/kubernetes-ingress at v3.6.2.
+  supports: {2.0: 1.19-1.22, 2.1-2.2: 1.19-1.23, 2.3: 1.19-1.24, 2.4: 1.19-1.25, 3.0: 1.21-1.26,
+    3.1: 1.22-1.26, 3.2: 1.22-1.27, 3.3: 1.22-1.28, 3.4: 1.23-1.29, 3.5: 1.23-1.30, 3.7: 1.25-1.31,
+    4.0: 1.25-1.32, 5.0: 1.25-1.32, 5.1: 1.25-1.33, 5.2: 1.27-1.34, 5.3: 1.27-1.35, 5.4: 1.28-1.35,
+    5.5: 1.29-1.36}
   source: nginx/documentation content/includes/nic/compatibility-tables/nic-k8s.md
   date: 2026-08-21
 - name: NGINX Gateway Fabric
@@ -112,6 +115,12 @@ addons:
     2.15-2.16: 1.22-1.29, 2.17: 1.22-1.31, 2.18: 1.22-1.32, 2.19: 1.22-1.35, 2.20: 1.31-1.35}
   source: linkerd/website linkerd.io/content/2-edge/reference/k8s-versions.md
   date: 2026-08-20
+- name: Open Service Mesh
+  images: [osm-controller]
+  charts: [osm]
+  retired: The CNCF has archived it
+  source: openservicemesh/osm README.md
+  date: 2023-07-10
 
 # DNS
 - name: CoreDNS  # no statement: the source only says which version kubeadm installs
@@ -141,6 +150,10 @@ addons:
     0.34-0.36: 1.23-1.29, 0.37: 1.23-1.30, 1.0: 1.25-1.30, 1.0.5-1.1: 1.25-1.31, 1.2-1.4: 1.25-1.32,
     1.5: 1.26-1.33, 1.6-1.8: 1.26-1.34, 1.9-1.12: 1.26-1.35, 1.13-1.14: 1.26-1.36}
   source: aws/karpenter-provider-aws hack/docs/compatibilitymatrix_gen/compatibility.yaml
+  date: 2026-08-21
+- name: Karpenter for Azure  # no statement
+  images: [aks/karpenter/controller]
+  source: Azure/karpenter-provider-azure README.md
   date: 2026-08-21
 - name: Vertical Pod Autoscaler
   images: [vpa-recommender, vpa-updater, vpa-admission-controller]
@@ -307,6 +320,11 @@ addons:
     2.7: 1.35, 2.8: 1.35-1.36, 2.9: 1.36}
   source: external-secrets/external-secrets docs/introduction/stability-support.md
   date: 2026-08-08
+- name: kubernetes-external-secrets
+  images: [kubernetes-external-secrets]
+  retired: The External Secrets Operator replaces it
+  source: external-secrets/kubernetes-external-secrets README.md
+  date: 2022-05-28
 - name: Sealed Secrets
   images: [sealed-secrets-controller]
   charts: [sealed-secrets]
@@ -327,8 +345,14 @@ addons:
   images: [kustomize-controller, fluxcd/kustomize-controller]
   requires: {0.20-0.35: 1.20+, 1.0: 1.24+, 1.1: 1.25+, 1.2: 1.26+, 1.3-1.4: 1.28+, 1.5: 1.30+,
     1.6: 1.31+, 1.7: 1.32+, 1.8-1.9: 1.33+}
-  source: fluxcd/flux2 cmd/flux/check.go, at the tag of each release
+  supports: {1.9: 1.33+}
+  source: fluxcd/flux2 cmd/flux/check.go at each tag, and fluxcd/website flux/installation/_index.md
   date: 2026-08-07
+- name: Flux v1
+  images: [fluxcd/flux]
+  retired: Flux 2 replaces it
+  source: fluxcd/flux README.md
+  date: 2022-11-01
 - name: Argo Workflows
   images: [argoproj/workflow-controller, argo-workflow-controller]
   charts: [argo-workflows]

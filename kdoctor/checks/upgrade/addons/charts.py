@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.installations.helm.constraints import admits
 from kdoctor.facts.installations.helm.releases import are_all_read, release_ref, releases
+from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Untested
 from kdoctor.model.release import Release
@@ -23,9 +24,14 @@ _PATCHES = range(40)
 
 def run(snapshot: Snapshot, current: int, target: int) -> Iterator[Result]:
     admitting = []
+    # `manifests` judges the chart that a command is about to put in its place.
+    command = snapshot.options.change.command
+    replaced = (command.namespace, command.release) if isinstance(command, HelmCommand) else None
     for latest, deployed in releases(snapshot):
         release = deployed or latest
         ref, constraint = release_ref(release), release.kube_version
+        if (release.namespace, release.name) == replaced:
+            continue
         if constraint is None:
             why = "the snapshot is too old to hold the kubeVersion of its chart"
             yield Untested(ref, "offline", why)

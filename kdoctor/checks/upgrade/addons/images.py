@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from kdoctor.checks.upgrade.addons.table import Project
 from kdoctor.model.addons import Version
 
-# What rebuilds add to a name, as in rancher/mirrored-metrics-server or velero-fips.
-_REBUILT = re.compile(r"(?<![^/])(?:mirrored|hardened)-|(?:-(?:amd64|arm64|arm|fips|ubi\d*))+$")
+_REBUILT = re.compile(r"(?:-(?:amd64|arm64|arm|fips|ubi\d*))+$")
+_COPIED = ("mirrored-", "hardened-")  # as in rancher/mirrored-flannelcni-flannel
 _VERSION = re.compile(r"(?:^|[-_])v?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?(?!\w*[a-z]\w{5})")
 
 
@@ -39,9 +39,9 @@ class Patterns:
         """`app` is the name in the workload's labels."""
         name = repository.rpartition("/")[2]
         # Mirrors put their own folders in front, and some turn each slash into a dash.
-        words = _flat(repository).split("-")
-        endings = ("-".join(words[start:]) for start in range(len(words)))
-        if found := next(filter(None, map(self._paths.get, endings)), self._names.get(_flat(name))):
+        names = _endings(name) if name.startswith(_COPIED) else [_flat(name)]
+        matches = (*map(self._paths.get, _endings(repository)), *map(self._names.get, names))
+        if found := next(filter(None, matches), None):
             return found
         # Others drop the folders, and a name such as `controller` says nothing without the label.
         labelled = self.charts.get(app)
@@ -50,3 +50,8 @@ class Patterns:
 
 def _flat(repository: str) -> str:
     return re.sub(r"[-/_]+", "-", repository)
+
+
+def _endings(repository: str) -> list[str]:
+    words = _flat(repository).split("-")
+    return ["-".join(words[start:]) for start in range(len(words))]

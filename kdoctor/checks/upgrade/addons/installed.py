@@ -78,11 +78,13 @@ def installed(snapshot: Snapshot) -> list[Installed]:
     patterns = Patterns(projects(snapshot))
     by_image = [each for member in _members(snapshot) for each in _by_image(patterns, member)]
     places = {(each.project, each.ref.namespace) for each in by_image}
+    recognised = {each.ref for each in by_image}
     versions = {(each.project, each.version) for each in by_image}
     # A chart also holds helpers such as Redis, and may deploy its add-on through an operator.
     by_chart = [
         each
         for member in _members(snapshot)
+        if member.ref not in recognised
         for each in _by_chart(patterns, member)
         if (each.project, each.ref.namespace) not in places
         and (each.project, each.version) not in versions
