@@ -38,7 +38,7 @@ CODES = {
     ),
     "dependent-deletion-refused": Code(
         "A webhook or an admission policy refuses a deletion that the garbage collector must make.",
-        "Do what it asks for, or exempt just these objects from it until they have gone.",
+        "Do what the refusal asks for, or exempt just these objects until they are gone.",
     ),
 }
 _TIME_TO_COLLECT = timedelta(seconds=6)
@@ -177,7 +177,7 @@ def _obstacles(snapshot: Snapshot, entry: Entry) -> tuple[list[Blocker], Denial 
 
 CHECK = Check(
     name="dependents",
-    summary="Objects that the garbage collector should have deleted, and what keeps it from that.",
+    summary="Objects that the garbage collector should have deleted, and what stops it.",
     codes=CODES,
     inputs=(SWEEP, *DELETION_INPUTS),
     run=run,

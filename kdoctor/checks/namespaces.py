@@ -106,7 +106,7 @@ def _possible_causes(snapshot: Snapshot, namespace: Namespace) -> Iterator[Block
 
 CHECK = Check(
     name="namespaces",
-    summary="Namespaces that do not finish deleting, each with what really holds it.",
+    summary="Namespaces that do not finish deleting, and what blocks each.",
     codes=CODES,
     inputs=(NAMESPACES,),
     run=run,

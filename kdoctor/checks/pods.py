@@ -21,8 +21,8 @@ from kdoctor.resources.sweep import listing
 
 CODES = {
     "pod-node-gone": Code(
-        "The pod is being deleted, and the node whose kubelet must confirm that no longer exists. "
-        "Kubernetes usually clears such a pod within a minute.",
+        "The pod is being deleted, but its node no longer exists, so no kubelet can confirm that "
+        "the pod has stopped. Kubernetes usually clears such a pod within a minute.",
         "Make sure that the machine is off, then delete the pod with --force --grace-period=0.",
     ),
     "pod-node-unreachable": Code(
@@ -32,8 +32,8 @@ CODES = {
     "pod-stopping": Code(
         "The pod is being deleted, and its kubelet has not confirmed yet that it has stopped. "
         "A container that ignores SIGTERM runs on until the pod's grace period ends.",
-        "Wait for that. Afterwards, read the pod's events and the kubelet's logs; a volume that "
-        "will not unmount is usual.",
+        "Wait for the grace period to end. Then read the pod's Events and the kubelet's logs. A "
+        "common cause is a volume that cannot be unmounted.",
     ),
 }
 

@@ -34,4 +34,4 @@ def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Pat
         if check.reads_ahead:
             exam = replace(exam, snapshot=answered(source, exam.snapshot, check.reads_ahead)[0])
     save_snapshot(exam.snapshot, file)
-    return report_on(exam, [])
+    return replace(report_on(exam, []), passed=())  # nobody asked about that target

@@ -126,7 +126,7 @@ def decode_release(record: Json, kind: str) -> Release:
         server_side=revision.apply_method == "ssa",
         changed=_latest(revision.info.last_deployed, revision.info.deleted),
         objects=(*objects, *_crds_folder(chart)),
-        delete_hooks=tuple(hook.name for hook in of_uninstall),
+        delete_hooks=tuple(dict.fromkeys(hook.name for hook in of_uninstall)),
         removed_hooks=tuple(hook.object for hook in of_uninstall if hook.is_deleted),
         unfinished_hooks=tuple(
             hook.object

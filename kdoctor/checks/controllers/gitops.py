@@ -17,7 +17,8 @@ from kdoctor.model.words import quoted, some
 CODES = {
     "gitops-failing": Code(
         "An object of a GitOps tool, or its source, reports a failure, so what is in Git does not "
-        "reach the cluster. One that is suspended, at work or only out of sync is not reported.",
+        "reach the cluster. An object that is suspended, still reconciling or only out of sync is "
+        "not reported.",
         "Correct what its message names, in Git if that is where it comes from.",
     )
 }

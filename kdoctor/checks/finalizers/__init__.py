@@ -55,12 +55,12 @@ CODES = {
     ),
     "finalizer-kubernetes": Code(
         "A finalizer of Kubernetes itself waits for something, such as a pod that uses a volume.",
-        "Fix what it waits for. Strip it only if kdoctor finds that it guards nothing.",
+        "Fix what it waits for. Remove the finalizer only if kdoctor finds that it guards nothing.",
     ),
     "update-refused": Code(
         "A webhook, an admission policy or the object's schema refuses the update that would "
         "remove a finalizer, or a mutating webhook makes that update invalid.",
-        "Do what it asks for, or exempt just these objects from it until they have gone.",
+        "Do what the refusal asks for, or exempt just these objects until they are gone.",
     ),
 }
 _CONTROLLER = {

@@ -88,7 +88,7 @@ def _loss_notes(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Iterator[st
     elif not look_up(hold.finalizer, snapshot.options.finalizers, hold.entry.resource):
         yield "The catalogue does not know this finalizer; --harmless lets its cleanup be skipped."
     elif not applies_to(known, hold.entry.metadata):
-        yield f"Nothing is lost: it matters only on objects annotated {known.only_if}."
+        yield f"Nothing is lost: the cleanup matters only on objects annotated {known.only_if}."
     else:
         cleanup = f"Normally its controller {known.cleanup}. " if known.cleanup else ""
         yield f"{cleanup}Without that, {known.if_stripped or f'the risk is {known.risk}'}."

@@ -19,8 +19,9 @@ CODES = {
     "release-pending": Code(
         "Helm began an install, upgrade, rollback or uninstall and has not finished. If it was "
         "interrupted, every later operation on the release is refused.",
-        "Fix the hook that failed, if one did. Make sure that no Helm is still at work, then roll "
-        "back to the last deployed revision, or uninstall a release that never was deployed.",
+        "Fix the hook that failed, if one did. Make sure that no Helm command is still running. "
+        "Then roll back to the last deployed revision, or uninstall the release if it was never "
+        "deployed.",
     ),
     "release-failed": Code(
         "The last install, upgrade or rollback of the release failed, so the cluster may hold a "

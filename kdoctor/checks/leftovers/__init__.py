@@ -129,7 +129,7 @@ def _at_stake(snapshot: Snapshot, entry: Entry, found: Cascade) -> str:
 
 CHECK = Check(
     name="leftovers",
-    summary="What has outlived its installation: Helm's objects, CRDs, RBAC and OLM's operators.",
+    summary="What an uninstall has left behind: Helm's objects, CRDs, RBAC and OLM's operators.",
     codes=CODES,
     inputs=(SWEEP, *DELETION_INPUTS),
     run=run,

@@ -24,8 +24,8 @@ from kdoctor.resources.webhooks import ADMISSION_INPUTS, GROUP, WEBHOOK_CONFIGUR
 CODES = {
     "exemption-left": Code(
         "`kdoctor fix` has let some requests skip a webhook or an admission policy, and that "
-        "exemption is still there. It is a warning once the objects that it was for have gone, or "
-        "if it also covers objects that are not being deleted.",
+        "exemption is still there. It is a warning once the exempted objects are gone, or if it "
+        "also covers objects that are not being deleted.",
         "End it with `kdoctor fix traces`. While it is still needed, `kdoctor undo` ends it.",
     ),
     "annotation-left": Code(

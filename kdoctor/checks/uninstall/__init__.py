@@ -30,15 +30,17 @@ from kdoctor.resources.webhooks import Verb
 ORDER = "uninstall-order"
 CODES = {
     DESTROYS: Code(
-        "Something that holds data would go: a CRD or a namespace with all that is in it, a claim, "
-        "a volume, a snapshot, an operator's StatefulSet, or an object whose cleanup destroys. A "
-        "claim's or a snapshot's data stays only under the policy Retain. What could not be read "
-        "counts too, and so does a Secret, a ConfigMap or a service account that is still in use.",
-        "Follow the way that keeps in uninstall-order, or back up what you need.",
+        "Something that holds data would be deleted: a CRD or a namespace with all that is in it, "
+        "a claim, a volume, a snapshot, an operator's StatefulSet, or an object whose cleanup is "
+        "destructive. A claim's or a snapshot's data stays only under the policy Retain. What "
+        "could not be read counts too, and so does a Secret, a ConfigMap or a service account "
+        "that is still in use.",
+        "To keep the data, run the commands 1, 2, ... of the finding uninstall-order. Otherwise "
+        "back up what you need first.",
     ),
     STRANDS: Code(
-        "The controller of this object's finalizer would go. Without it the object can never "
-        "finish deleting, nor can its namespace or CRD.",
+        "The controller of this object's finalizer would be deleted. Without it the object can "
+        "never finish deleting, nor can its namespace or CRD.",
         "To keep what the object manages, remove the finalizer once the controller has stopped. "
         "Deleting the object beforehand runs its cleanup, which may destroy what it manages.",
     ),
@@ -47,13 +49,14 @@ CODES = {
         "Delete it. If the controller writes it, do that after the controller has stopped.",
     ),
     LEAVES_TAINT: Code(
-        "The agent that takes a start-up taint off the nodes would go. A node that has the taint, "
-        "or gets it later, then takes no ordinary pod.",
+        "The agent that removes a start-up taint from the nodes would be deleted. No ordinary pod "
+        "could then run on a node that has the taint or gets it later.",
         "Take the taint out of the node pools' configuration, and off the nodes afterwards.",
     ),
     ORDER: Code(
-        "What goes, and the commands that remove it cleanly. Where that could destroy something "
-        "there are two ways: 1, 2, ... keep what the operator manages, and R1, R2, ... remove it.",
+        "What would be deleted, and the commands that remove it cleanly. If that could destroy "
+        "something, there are two ways: the commands 1, 2, ... keep what the operator manages, "
+        "and R1, R2, ... remove it.",
         "Run the commands of one way in order, and stop at any that fails.",
     ),
 }
@@ -200,8 +203,8 @@ def _left(snapshot: Snapshot, removal: Removal) -> Iterator[str]:
 
 CHECK = Check(
     name="uninstall",
-    summary="What removing the installation named by --uninstall, or the subject of `why`, would "
-    "destroy or strand, and the order of the steps.",
+    summary="What an uninstall or a deletion would destroy or leave hanging, and the commands "
+    "that do it safely.",
     codes=CODES,
     run=run,
     instead_of_fix="Before an uninstall, run `kdoctor preflight helm uninstall NAME`. "

@@ -129,7 +129,7 @@ def _what_keeping_means(snapshot: Snapshot, way: Way) -> str:
             f"Suspend what deploys {parent.ref} first, and take it out of Git only afterwards."
         )
     if way.hooks:
-        says.append(f"The hook {some(way.hooks)} does not run.")
+        says.append(f"Helm's delete hooks ({some(way.hooks)}) do not run.")
     return " ".join(says)
 
 

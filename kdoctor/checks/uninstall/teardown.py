@@ -101,7 +101,8 @@ def _by_its_tool(snapshot: Snapshot, way: Way) -> Iterator[Step]:
         yield Step(" ".join(says), f"{own.removal} --no-hooks")
         return
     if way.hooks:
-        says.append(f"That runs its hook {some(way.hooks)}, which may destroy what it manages.")
+        hooks = some(way.hooks)
+        says.append(f"That runs its delete hooks ({hooks}), which may destroy what it manages.")
     yield Step(" ".join(says), own.removal)
 
 

@@ -64,13 +64,13 @@ CODES = {
         "Renew the backend's certificate, or put its CA certificate in clientConfig.caBundle.",
     ),
     "webhook-unreachable": Code(
-        "The API server's call to the webhook times out or returns an error. A dry run shows that, "
-        "or else Events, conditions or the server's metrics do, and nothing has got through since.",
+        "The API server's call to the webhook times out or returns an error. The evidence is a "
+        "dry run, or else Events, conditions or the server's metrics.",
         "Read the backend's logs, and check firewalls and network policies on the way to it.",
     ),
     "webhook-suspected": Code(
-        "A dry run times out, or gets a bad answer or a patch that cannot be applied, and the API "
-        "server does not say from which webhook. `failurePolicy: Ignore` does not prevent this.",
+        "A dry run times out, or a webhook returns an invalid answer or patch. The API server "
+        "does not say which webhook it was. `failurePolicy: Ignore` does not prevent this.",
         "Find the webhook at fault in the logs of the API server and of the webhooks' backends.",
     ),
 }

@@ -20,12 +20,12 @@ from kdoctor.resources.sweep import by_uid, content_of
 CODES = {
     "delete-refused": Code(
         "A request to delete the object is refused, by a webhook, an admission policy or the API "
-        "server. It is tried for the subject of `why`, and in namespaces that are stuck.",
+        "server. kdoctor dry-runs the deletion for `why`, and in namespaces that are stuck.",
         "Satisfy or relax whatever refuses it. The evidence quotes its answer.",
     ),
     "namespace-cleanup-refused": Code(
         "A webhook or an admission policy refuses the deletions that would empty a namespace.",
-        "Do what it asks for, or exempt just these objects from it until they have gone.",
+        "Do what the refusal asks for, or exempt just these objects until they are gone.",
     ),
 }
 

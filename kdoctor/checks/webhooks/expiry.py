@@ -24,8 +24,8 @@ from kdoctor.resources.services import ClientConfig
 CODES = {
     "ca-expiring": Code(
         "The last certificate in the caBundle of a webhook or an APIService expires within 14 "
-        "days. One that a controller rotates is reported only in the last tenth of its life, and "
-        "within 6 days.",
+        "days. If a controller rotates it, it is reported only in the last tenth of its life, and "
+        "at most 6 days ahead.",
         "Issue a new CA and a new certificate for the backend, and add that CA to the caBundle.",
     )
 }

@@ -46,10 +46,11 @@ CODES = {
         "Change the manifest as the warning says.",
     ),
     "manifest-untested": Code(
-        "The manifest got no dry run, as when that is forbidden or a snapshot is read. It was held "
-        "against the server's schema and the live object's immutable fields instead. This is a "
-        "warning if one of those could not be read.",
-        "Run the check against the cluster, with the rights to apply them, or add --rehearse.",
+        "The manifest got no dry run, because you may not apply it or a snapshot is read. It was "
+        "tested against the server's schema and the live object's immutable fields instead. This "
+        "is a warning if one of those could not be read.",
+        "Run the check against the cluster, with the right to apply the manifests, or add "
+        "--rehearse.",
     ),
     "manifest-not-tried": Code(
         "The object needs something that the manifests create or change, such as its CRD, so the "

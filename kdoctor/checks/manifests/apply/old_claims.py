@@ -18,9 +18,9 @@ from kdoctor.resources.volumes import ClaimSet
 
 CODES = {
     "manifest-reuses-claim": Code(
-        "A new workload would take up a claim that exists already, with its data. It is a warning "
-        "if the workload also gets a new Secret: a database keeps its old password in its data, "
-        "and then refuses the one that the chart has just generated.",
+        "A new workload would use a claim that exists already, with its data. It is a warning if "
+        "the workload also gets a new Secret: a database keeps its old password in its data, and "
+        "then refuses the one that the chart has just generated.",
         "To keep the data, set the old password in the values. To start afresh, choose another "
         "release name, or back the claim up and remove it.",
     ),

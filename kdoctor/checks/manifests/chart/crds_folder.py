@@ -30,9 +30,9 @@ from kdoctor.resources.crds import crds_by_name
 STALE = "manifest-crd-not-upgraded"
 CODES = {
     STALE: Code(
-        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm installs those, "
-        "and never upgrades them, so the new controller runs with the old schema. It is an error "
-        "if the two share no served version, or if the chart's own objects need the new one.",
+        "The CRD is new or changed, but lies in the chart's crds/ folder. Helm never upgrades "
+        "CRDs in that folder, so the new controller runs with the old schema. It is an error if "
+        "the two share no served version, or if the chart's own objects need the new one.",
         "Apply the chart's CRDs yourself, before `helm upgrade`. With -v, the finding has the "
         "command, or says what must come first, such as a migration of the stored objects.",
     ),

@@ -22,7 +22,7 @@ CODES = {
     ),
     "manifest-values-ignored": Code(
         "You set or reuse a value that the release's chart knows and the new chart does not. Helm "
-        "ignores it without a word, so the setting goes back to the chart's default.",
+        "ignores the value silently, so the setting goes back to the chart's default.",
         "Look up its new name in the chart's upgrade notes, or remove it from your values.",
     ),
 }

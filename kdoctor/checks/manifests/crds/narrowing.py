@@ -22,8 +22,8 @@ CODES = {
         "Keep the field in the CRD, or back the objects up and remove the field from them first.",
     ),
     "manifest-crd-rejects-objects": Code(
-        "Live objects are invalid by the new schema. They cannot be created again, as in a "
-        "restore, and updates to them may be refused, those of their controller too.",
+        "Live objects are invalid under the new schema. They cannot be created again, as in a "
+        "restore, and even their controller's updates may be refused.",
         "Correct the objects before the upgrade, or relax the schema.",
     ),
     "manifest-crd-narrows": Code(

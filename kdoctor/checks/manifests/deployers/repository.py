@@ -17,7 +17,8 @@ from kdoctor.model.words import some
 CODES = {
     "manifest-variable-unset": Code(
         "A Flux Kustomization substitutes variables, and its manifests use one that has neither a "
-        "value nor a default. From kustomize-controller 1.9 on that fails; before, it is empty.",
+        "value nor a default. kustomize-controller 1.9 and later fail on it. Older versions "
+        "insert an empty value.",
         "Set it in postBuild, give it a default as in ${NAME:=a}, or escape it as $${NAME}.",
     ),
 }

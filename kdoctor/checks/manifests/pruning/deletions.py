@@ -33,18 +33,19 @@ from kdoctor.resources.sweep import owners_of
 CODES = {
     "manifest-destroys-data": Code(
         "The upgrade deletes a volume claim, a CRD that has objects, or a namespace that holds "
-        "some: the manifests no longer have it or its owner, or the tool recreates one of them.",
+        "such data. Either the manifests no longer contain the object or its owner, or the tool "
+        "recreates it.",
         "Keep it in the manifests, or mark the live object so that its tool keeps it.",
     ),
     "manifest-strands-object": Code(
         "The upgrade deletes the controller of this object's finalizer.",
         "To keep what the object manages, remove its finalizer after the upgrade. Deleting the "
-        "object beforehand runs its cleanup, which may destroy that.",
+        "object beforehand runs its cleanup, which may destroy what it manages.",
     ),
     "manifest-removes": Code(
         "The installation has objects that the manifests lack. Its tool deletes them, or leaves "
         "them behind.",
-        "Nothing, if that is meant. If the manifests are only a part, pass --replaces none.",
+        "Nothing, if you intend that. If the manifests are only a part, pass --replaces none.",
     ),
     "manifest-replaces-unknown": Code(
         "The live objects belong to an installation that cannot be read here, or that the "

@@ -19,8 +19,8 @@ from kdoctor.resources.webhooks import WEBHOOK_CONFIGURATIONS, WebhookConfigurat
 CODES = {
     "manifest-leaves-registration": Code(
         "The manifests redefine or drop a Service, but lack an APIService or webhook that points "
-        "at it. "
-        "If the new version no longer serves it, it goes stale; kubectl apply does not remove it.",
+        "at it. If the new version no longer serves that API or webhook, calls to it fail. "
+        "kubectl apply does not remove it.",
         "Delete it as part of the upgrade, unless the new version registers it by itself.",
     ),
     "manifest-service-missing": Code(

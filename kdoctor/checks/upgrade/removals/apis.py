@@ -29,7 +29,8 @@ CODES = {
     "removed-api-in-release": Code(
         "A Helm release holds an API that the target version does not serve. After the upgrade, "
         "Helm can neither upgrade nor uninstall it.",
-        "Upgrade the release to a chart that uses the replacement, before the cluster.",
+        "Before you upgrade the cluster, upgrade the release to a chart that uses the replacement "
+        "API.",
     ),
     "removed-api-in-manifest": Code(
         "A manifest uses an API that the target version does not serve.",

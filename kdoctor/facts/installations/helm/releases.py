@@ -122,7 +122,7 @@ def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
 
 def installation(snapshot: Snapshot, release: Release) -> Installation:
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
-    caveat = f"its delete hook {some(release.delete_hooks)} may do some of this cleanup"
+    caveat = f"its delete hooks ({some(release.delete_hooks)}) may do some of this cleanup"
     base = _deployed(snapshot).get(release.record) or release
     templated = (obj for obj in base.objects if not obj.from_crds_folder)
     return Installation(
