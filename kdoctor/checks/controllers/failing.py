@@ -6,6 +6,7 @@ from itertools import compress
 
 from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.setbacks import setback_of
+from kdoctor.checks.controllers.stopped import stopped_operators
 from kdoctor.checks.controllers.suspects import lost_inputs, suspects
 from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
@@ -50,7 +51,8 @@ CODES = {
     ),
     "controller-not-ready": Code(
         "A pod of an operator cannot be created, scheduled or started, or does not become ready. "
-        "It is a warning while a replica is ready, as when a running pod's Secret has gone.",
+        "It is a warning while a replica is ready, as when a running pod's Secret has gone; and "
+        "if it is scaled to zero while new objects wait for it.",
         "Fix what the finding names, such as a missing Secret or an image that cannot be pulled.",
     ),
 }
@@ -70,6 +72,8 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
             doomed = replace(cause, says=f"runs, but cannot start again: {cause.says}")
             found = [each for each in found if each.object != workload.ref]
             found.append(_finding("controller-not-ready", "warning", workload.ref, doomed))
+    for workload, cause in stopped_operators(snapshot):
+        found.append(_finding("controller-not-ready", "warning", workload.ref, cause))
     if beyond := [each.ref for each in controllers[_MOST_WORKLOADS:]]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
     return found

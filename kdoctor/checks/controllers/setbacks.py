@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from kdoctor.checks.controllers import operators
 from kdoctor.facts.installations.tools import REPORTERS
-from kdoctor.facts.objects.remarks import remarks_on
+from kdoctor.facts.objects.remarks import events_about, remarks_on
 from kdoctor.facts.workloads.complaints import RECENT, complaint_about, quoting
 from kdoctor.facts.workloads.logs import ContainerLog, logs_of
 from kdoctor.model.cause import Cause
@@ -96,8 +96,14 @@ def _still_fails(snapshot: Snapshot, entry: Entry, line: LogLine) -> bool:
     may_pass = line.blame in ("connection", "wait", "telemetry") or line.is_retried
     if has_a_status or may_pass or not _has_settled(snapshot, line.last_at) or not line.last_at:
         return False
-    is_final = line.blame == "refusal" or entry.metadata.uid not in by_owner(snapshot)
+    has_made_nothing = entry.metadata.uid not in by_owner(snapshot)
+    is_final = line.blame == "refusal" or has_made_nothing or _ends_in_a_warning(snapshot, entry)
     return is_final and not _is_written_since(snapshot, entry, line, _SECOND)
+
+
+def _ends_in_a_warning(snapshot: Snapshot, entry: Entry) -> bool:
+    events = events_about(snapshot, entry.ref)
+    return {each.type for each in events if each.last_seen == events[0].last_seen} == {"Warning"}
 
 
 def _is_alarming(snapshot: Snapshot, entry: Entry, line: LogLine) -> bool:

@@ -104,7 +104,10 @@ class Record:
 
     @property
     def words(self) -> str:
-        if not self.raised or (self.raised.partition(": ")[2] or self.raised) in self.text:
+        message = self.raised.partition(": ")[2] or self.raised
+        if message and " " not in message and self.text.endswith(f": {message}"):
+            return self.text.removesuffix(message) + self.raised  # such as a KeyError's bare key
+        if message in self.text:
             return self.text
         return f"{self.text.rstrip(':.')}: {self.raised}" if self.text else self.raised
 

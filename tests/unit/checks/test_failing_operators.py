@@ -508,3 +508,39 @@ def test_a_foreground_deletion_names_the_finalizer_below_it():
     findings = found({}, more=[widget, job], check="finalizers")
     [message] = (each.message for each in findings if each.object.kind == "Widget")
     assert "must be deleted first, and it is held by backup.example.com/hold" in message
+
+
+@pytest.mark.parametrize(("last", "findings"), [("Warning", 1), ("Normal", 0)])
+def test_its_latest_event_confirms_an_error_after_some_of_the_work(last, findings):
+    widget = with_uid(objects.widget("shop/a", metadata={"creationTimestamp": ago(seconds=90)}))
+    ref = {"apiVersion": "acme.io/v1", "kind": "Widget", "name": "a"}
+    ref["uid"] = widget["metadata"]["uid"]
+    meta = {"ownerReferences": [ref], "creationTimestamp": ago(seconds=90)}
+    about = {"involvedObject": ref | {"namespace": "shop"}, "lastTimestamp": ago(seconds=90)}
+    more = [
+        widget,
+        objects.manifest("batch/v1", "Job", "shop/a", metadata=meta),
+        objects.manifest("v1", "Event", "shop/1", type="Warning", message="taken", **about),
+        objects.manifest("v1", "Event", "shop/2", type=last, message="later", **about),
+    ]
+    assert len(found({"main": at("[shop/a] the name is taken", 90)}, more=more)) == findings
+
+
+def test_a_bare_key_is_quoted_with_its_exception():
+    log = (
+        "ERROR [shop/a] Handler failed: 'region'\nTraceback (most recent call last):\n"
+        """  File "op.py", line 3, in create\nKeyError: 'region'\n"""
+    )
+    finding = why(*scene({"main": log}, more=[unready("'region'")]))
+    assert "Handler failed: KeyError: 'region'" in finding.message
+
+
+@pytest.mark.parametrize(("minutes", "findings"), [(5, 1), (60, 0)], ids=["new", "from before"])
+def test_a_stopped_operator_counts_once_something_new_waits_for_it(minutes, findings):
+    role, binding, deployment, _ = operator_objects([container()], [WIDGETS])
+    deployment["spec"]["replicas"] = 0
+    deployment["metadata"]["managedFields"] = [{"manager": "kubectl", "time": ago(minutes=10)}]
+    widget = objects.widget("shop/a", metadata={"creationTimestamp": ago(minutes=minutes)})
+    cluster = FakeCluster(role, binding, deployment, widget)
+    says = "Deployment ops/acme-operator is scaled to zero, so nothing has looked at Widget shop/a."
+    assert [each.message for each in report(cluster, "controllers").findings] == [says] * findings

@@ -150,7 +150,8 @@ def custom_trouble(
         named = replace(operator.cause, says=f"its operator {operator.cause.says}")
         return because(replace(operator, cause=named))
     complaint = _complaint(snapshot, entry)
-    if complaint and not own.is_fault:
+    is_terse = any(" " not in each.text for each in own_words(snapshot, ref, state)[:1])
+    if complaint and (is_terse or not own.is_fault):
         return leading(complaint)
     if not own.is_fault and (operator := _failing_operator(snapshot, entry)):
         return because(operator)
