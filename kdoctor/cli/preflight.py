@@ -121,7 +121,7 @@ def preflight(
         "--rendered": rendered,
     }
     flag = next(filter(about_manifests.get, about_manifests), "")
-    if flag and line and line.subcommand in ("uninstall", "delete"):
+    if flag and line and line.subcommand in ("uninstall", "delete", "drain"):
         raise KdoctorError(f"{flag} cannot be used with `{line.program} {line.subcommand}`.")
     registry, scope = load_registry(), Scope(exclude=exclude, config_file=config_file)
     connection = connection.with_access(access)

@@ -19,6 +19,7 @@ from kdoctor.kube.logs import LogReader
 from kdoctor.kube.objects import cluster_uid, name_selector
 from kdoctor.kube.published import read_metric, read_openapi
 from kdoctor.kube.quoting import list_redacted
+from kdoctor.kube.replacements import try_replacements
 from kdoctor.kube.secret_reader import SecretReader
 from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
@@ -38,6 +39,7 @@ from kdoctor.model.queries import (
     OpenApi,
     Probe,
     RecordDigest,
+    Replacements,
 )
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import Resource
@@ -116,6 +118,8 @@ class LiveCluster:
             if resource is None:
                 return Answer(DryRunResult("untested", "the type is not served"))
             return try_change(self.client, resource, query.change, self._waits)
+        if isinstance(query, Replacements):
+            return try_replacements(self.client, snapshot, query, self._waits)
         if isinstance(query, Rehearsal):
             return Answer(reason="unknown", message="it takes --rehearse")
         if isinstance(query, Log):

@@ -1,5 +1,6 @@
 """What `preflight` has learnt from the user's command and its program, besides the manifests."""
 
+from datetime import timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from kdoctor.model.chart import Chart
 from kdoctor.model.findings import Blocker, Unread, Untested
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key, Location, ObjectRef
+from kdoctor.model.shapes import LabelSelector
 
 
 class Refusal(Struct, frozen=True, kw_only=True):
@@ -33,6 +35,21 @@ class Deleting(Struct, frozen=True, kw_only=True):
     no_hooks: bool = False
 
 
+class Draining(Struct, frozen=True, kw_only=True):
+    """`kubectl drain`."""
+
+    nodes: tuple[str, ...] = ()
+    selector: LabelSelector | None = None  # in place of their names
+    pod_selector: LabelSelector = LabelSelector()
+    force: bool = False
+    ignores_daemon_sets: bool = False
+    deletes_empty_dirs: bool = False
+    evicts: bool = True  # or else it deletes the pods, whatever their budgets say
+    grace_seconds: int | None = None
+    timeout_seconds: float = 0
+    skips_deleted_after: timedelta | None = None
+
+
 class Deployment(Struct, frozen=True):
     """A Kustomization, a HelmRelease or an Application that `preflight gitops` has rendered."""
 
@@ -48,6 +65,7 @@ class Preflight(Struct, frozen=True, kw_only=True):
     refusals: tuple[Refusal, ...] = ()
     gaps: tuple[Unread | Untested, ...] = ()
     deleting: Deleting | None = None
+    draining: Draining | None = None
 
 
 class Access(Struct, frozen=True, kw_only=True):

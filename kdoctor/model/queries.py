@@ -156,6 +156,30 @@ class DryRun:
 
 
 @dataclass(frozen=True)
+class Replacement:
+    """The pod that would take the place of a running one."""
+
+    pod: ObjectRef
+    template: ObjectRef | None  # the controller that has one. Otherwise the pod is copied.
+
+    @property
+    def key(self) -> str:
+        return str(self.template or self.pod)
+
+
+@dataclass(frozen=True)
+class Replacements:
+    """Dry runs of those pods, in order and for as long as `seconds` last. A run asks once."""
+
+    wanted: tuple[Replacement, ...]
+    seconds: float
+    answer_type = dict[str, DryRunResult]
+    optional = "whether the server admits new pods"
+    resource = "pods"
+    key = "replacements"
+
+
+@dataclass(frozen=True)
 class Probe:
     """Whether the API server can serve an API version, or one type at that version, right now."""
 
@@ -257,7 +281,7 @@ class OpenApi:
 
 
 _Read = Objects[Any] | Digest | HelmRevision | RecordDigest | Metric | Log | OpenApi
-Fetch = _Read | Rehearsal | DryRun | Probe
+Fetch = _Read | Rehearsal | DryRun | Replacements | Probe
 Query = Fetch | Sweep
 
 

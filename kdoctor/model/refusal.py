@@ -155,6 +155,8 @@ _MISSING = re.compile(r'(?<![\w.])([\w.]+) (?:"|with name )([^"\s]+)(?:" not fou
 _MANAGER = re.compile(r'conflicts? with "([^"]*)"')
 _OWNED_FIELD = re.compile(r"(?:: |- )\.((?:[^\s\[]|\[[^\]]{0,320}\])+)")
 _PREAMBLE = re.compile(r"(?s)^(.*denied (the )?request:? ?|.*?conversion webhook for .*? failed: )")
+_EXCEEDED = re.compile(r"exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)")
+_AMOUNT = re.compile(r"([^\s,=]{1,320})=([^\s,]{1,40})")
 _SUBSCRIPT = re.compile(r"(?<=\[)[^\[\]]+")
 
 
@@ -231,6 +233,13 @@ def classify(message: str, status: int = 0, causes: Sequence[Cause] = ()) -> Ref
 def own_words(message: str) -> str:
     """What a webhook or a policy said, without the server's preamble. It is only for quoting."""
     return _PREAMBLE.sub("", message)
+
+
+def asked_of_a_quota(message: str) -> dict[str, tuple[str, ...]]:
+    """By each resource that would be exceeded: what is requested, what is used, and the limit."""
+    found = _EXCEEDED.search(message)
+    parts = [dict(_AMOUNT.findall(each)) for each in found.groups()] if found else [{}]
+    return {name: tuple(each.get(name, "0") for each in parts) for name in parts[0]}
 
 
 def how_a_call_failed(message: str) -> str:

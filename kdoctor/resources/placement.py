@@ -74,7 +74,7 @@ class _NodeAffinity(Shape, frozen=True):
     required: Terms = field(default=Terms(), name="requiredDuringSchedulingIgnoredDuringExecution")
 
 
-class _Affinity(Shape, frozen=True):
+class Affinity(Shape, frozen=True):
     node_affinity: _NodeAffinity = _NodeAffinity()
 
 
@@ -92,7 +92,7 @@ class Placement(Tolerant, frozen=True):
     scheduler_name: str = "default-scheduler"
     scheduling_gates: tuple[Named, ...] = ()
     node_selector: dict[str, str] = {}
-    affinity: _Affinity = _Affinity()
+    affinity: Affinity = Affinity()
 
     def chooses(self, node: KubeObject) -> bool:
         has_labels = self.node_selector.items() <= node.metadata.labels.items()

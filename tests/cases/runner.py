@@ -20,12 +20,15 @@ from kdoctor.model.queries import (
     Objects,
     Probe,
     RecordDigest,
+    Replacements,
 )
 from kdoctor.model.refs import Location, ObjectRef, Resource, split_api_version
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal, Rehearsed, Replayed
 from kdoctor.model.release import Release, ReleaseObject
 from kdoctor.model.snapshot import Cluster
+from kdoctor.tools import kubectl
+from kdoctor.tools.kubectl import draining
 from tests.cases.objects import NOW, manifests
 from tests.lab import fake_cluster
 from tests.lab.deployers import kustomization
@@ -73,7 +76,7 @@ def _options(case, source):
         rehearse="rehearsed" in case,
         applier=flags.pop("applier", None),
         command=_helm_command(case.get("helm")),
-        preflight=Preflight(deleting=msgspec.convert(deleting, Deleting)) if deleting else None,
+        preflight=_preflight(deleting, flags.pop("drain", None)),
         deployments=_deployments(flags.pop("unset", None)),
         uninstall=flags.pop("uninstall", None),
         target_minor=target and int(target.partition(".")[2]),
@@ -86,6 +89,12 @@ def _options(case, source):
     )
     assert not flags, f"unknown flags: {flags}"
     return options
+
+
+def _preflight(deleting, drain):
+    if drain:
+        return draining.drain(kubectl.read(["kubectl", "drain", *drain.split()])).preflight
+    return Preflight(deleting=msgspec.convert(deleting, Deleting)) if deleting else None
 
 
 def _deployments(unset):
@@ -149,6 +158,8 @@ class _CaseCluster(fake_cluster.FakeCluster):
             return Answer(query.of(shipped))
         if isinstance(query, DryRun):
             return Answer(self._trial(str(query.change.target)))
+        if isinstance(query, Replacements):
+            return Answer({each.key: self._trial(each.key) for each in query.wanted})
         if isinstance(query, Probe):
             return Answer(self._trial(query.api_version))
         answer = super()._answer(query)

@@ -264,3 +264,132 @@ pods that need Docker's socket or the master label:
   expect:
     - [warning, removed-node-feature, DaemonSet ops/logs]
     - [warning, removed-node-feature, Deployment ops/backup]
+
+a pod that can leave and come back:
+  cluster: &two-nodes
+    Node a: {labels: {kubernetes.io/hostname: a}}
+    Node b: {labels: {kubernetes.io/hostname: b}}
+    Pod shop/db-0: &replica
+      labels: {app: db}
+      metadata: &of-db
+        ownerReferences:
+          - {apiVersion: apps/v1, kind: StatefulSet, name: db, uid: db, controller: true}
+      spec: {nodeName: a}
+      status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
+  flags: *next
+  expect: []
+
+an operator installed a budget that needs the only pod:
+  cluster:
+    <<: *two-nodes
+    PodDisruptionBudget shop/db: &by-an-operator
+      writer: acme-operator
+      metadata: {ownerReferences: [{apiVersion: acme.io/v1, kind: Widget, name: db, uid: w}]}
+      spec: {minAvailable: 1, selector: {matchLabels: {app: db}}}
+      status: {observedGeneration: 1, expectedPods: 1, currentHealthy: 1, desiredHealthy: 1}
+  flags: *next
+  refused: &budget-says-no
+    Pod shop/db-0: [429, "Cannot evict pod as it would violate the pod's disruption budget."]
+  expect:
+    - [error, budget-blocks-drain, PodDisruptionBudget shop/db]
+
+an operator guards its primary, and has a replica to hand over to:
+  cluster:
+    <<: *two-nodes
+    Pod shop/db-1: {<<: *replica, labels: {app: standby}, spec: {nodeName: b}}
+    PodDisruptionBudget shop/db: *by-an-operator
+  flags: *next
+  refused: *budget-says-no
+  expect:
+    - [warning, budget-blocks-drain, PodDisruptionBudget shop/db]
+
+a drain that deletes what a budget protects:
+  cluster: {<<: *two-nodes, PodDisruptionBudget shop/db: *by-an-operator}
+  flags: {drain: a --disable-eviction}
+  expect:
+    - [warning, budget-bypassed, PodDisruptionBudget shop/db]
+
+the drain of a node that the budget has no pod on:
+  cluster: {<<: *two-nodes, PodDisruptionBudget shop/db: *by-an-operator}
+  flags: {drain: b}
+  expect: []
+
+pods that lose something, or hold their node:
+  cluster:
+    <<: *two-nodes
+    Pod shop/bare:
+      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
+      spec: {nodeName: a, volumes: [{name: tmp, emptyDir: {}}]}
+    Pod shop/db-0:
+      <<: *replica
+      spec: {nodeName: a, tolerations: [{operator: Exists}], terminationGracePeriodSeconds: 86400}
+    Pod shop/stuck: {<<: *replica, deleted: 3600, finalizers: [acme.io/hold]}
+  flags: *next
+  expect:
+    - [warning, pod-not-replaced, Pod shop/bare]
+    - [info, pod-has-local-data, Pod shop/bare]
+    - [info, marked-not-to-disrupt, Pod shop/bare]
+    - [warning, pod-returns-to-node, StatefulSet shop/db]
+    - [warning, pod-holds-drain, StatefulSet shop/db]
+    - [error, pod-holds-drain, Pod shop/stuck]
+
+the drain of a node that does not answer:
+  cluster: &dead-node
+    <<: *two-nodes
+    Node a: {status: {conditions: [{type: Ready, status: Unknown}]}}
+  flags: {drain: a}
+  expect:
+    - [error, pod-holds-drain, Node a]
+
+the same drain does not wait:
+  cluster: *dead-node
+  flags: {drain: a --skip-wait-for-delete-timeout=60}
+  expect: []
+
+a pod that is refused, lacks its account, and has no other node:
+  cluster:
+    <<: *two-nodes
+    ServiceAccount shop/default: {apiVersion: v1}
+    Pod shop/db-0:
+      <<: *replica
+      spec: {nodeName: a, serviceAccountName: db, nodeSelector: {kubernetes.io/hostname: a}}
+  flags: *next
+  refused:
+    StatefulSet shop/db: [403, 'pods "db-0" is forbidden: violates PodSecurity "baseline:latest"']
+  expect:
+    - [error, pod-not-admitted, StatefulSet shop/db]
+    - [error, pod-input-gone, StatefulSet shop/db]
+    - [warning, pod-has-no-other-node, StatefulSet shop/db]
+
+the target's Pod Security forbids a host in a probe:
+  server: v1.33.0
+  cluster: &probing
+    <<: *two-nodes
+    Namespace shop: {labels: {pod-security.kubernetes.io/enforce: baseline}}
+    Pod shop/db-0:
+      <<: *replica
+      spec: {nodeName: a, containers: [{livenessProbe: {httpGet: {host: 127.0.0.1}}}]}
+  flags: {target-version: "1.34"}
+  expect:
+    - [error, pod-not-admitted, StatefulSet shop/db]
+
+the namespace keeps the older Pod Security:
+  server: v1.33.0
+  cluster:
+    <<: *probing
+    Namespace shop:
+      labels:
+        pod-security.kubernetes.io/enforce: baseline
+        pod-security.kubernetes.io/enforce-version: v1.33
+  flags: {target-version: "1.34"}
+  expect: []
+
+a webhook for pods has one replica:
+  cluster:
+    <<: *two-nodes
+    Backend shop/db:
+    ValidatingWebhookConfiguration acme:
+      webhook: {service: shop/db, groups: [""], resources: [pods], operations: [CREATE]}
+  flags: *next
+  expect:
+    - [warning, webhook-down-in-drain, ValidatingWebhookConfiguration acme]

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tests.lab import objects
+from tests.lab.api import ApiError
 from tests.lab.certificates import issue
 
 _NEVER_DIALLED = (
@@ -108,7 +109,8 @@ def make_endpoints(api, path, port):
     """What the endpoint controllers would write for a ready pod."""
     ports = [{"name": "https", "port": port}]
     subsets = [{"addresses": [{"ip": _NEVER_DIALLED}], "ports": ports}]
-    api.create(objects.manifest("v1", "Endpoints", path, subsets=subsets))
+    with suppress(ApiError):  # the real controller, where it runs, may be quicker
+        api.create(objects.manifest("v1", "Endpoints", path, subsets=subsets))
     api.create(
         objects.manifest(
             "discovery.k8s.io/v1",

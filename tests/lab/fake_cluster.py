@@ -13,7 +13,7 @@ from kdoctor.model.logs.records import records_of
 from kdoctor.model.logs.subjects import errors_about
 from kdoctor.model.migration import Losses, Migration
 from kdoctor.model.options import Change, Inquiry, Options
-from kdoctor.model.queries import Answer, Digest, Log, Metric, Objects, OpenApi
+from kdoctor.model.queries import Answer, Digest, Log, Metric, Objects, OpenApi, Replacements
 from kdoctor.model.refs import Resource, split_api_version
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.shapes import to_shape
@@ -96,6 +96,8 @@ class FakeCluster:
             return self._log(query)
         if isinstance(query, Metric):
             return Answer([])
+        if isinstance(query, Replacements):
+            return Answer({})
         if isinstance(query, OpenApi):
             return Answer(reason="not-found", message="there is no server")
         if not isinstance(query, Objects):

@@ -15,7 +15,7 @@ from tests.lab.waiting import until
 
 CONTROLLERS = (
     "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,"
-    "endpoint,endpointslice,resourcequota"
+    "endpoint,endpointslice,resourcequota,horizontalpodautoscaling"
 )
 ROOM = {"cpu": "8", "memory": "32Gi", "pods": "110"}
 POD_IP = "192.0.2.1"  # Endpoints refuse loopback. The API server dials the Service instead.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.checks import helm, manifests
-from kdoctor.checks.preflight import deletions, releases
+from kdoctor.checks.preflight import deletions, drains, releases
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Unread
 from kdoctor.model.preflight import Refusal
@@ -14,8 +14,8 @@ REFUSED = "command-refused"
 CODES = {
     REFUSED: Code(
         "Helm or kubectl itself would stop with an error: the chart or the kustomization fails to "
-        "render, the release is not in a state for the command, what it names does not exist, or "
-        "the server refuses to delete it.",
+        "render, the release is not in a state for the command, what it names does not exist, the "
+        "server refuses to delete it, or a drain lacks a flag that the node's pods need.",
         "Correct what the program's own words point at, and run `kdoctor preflight` again.",
     ),
 }
@@ -31,6 +31,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         yield from deletions.refused_deletions(snapshot, deleting)
         if not (deleting.objects or deleting.releases or refusals or preflight.gaps):
             yield Passed("The command selects no objects, so it would delete nothing.")
+    if preflight.draining:
+        refusals += drains.refusals(snapshot, preflight.draining)
     yield from preflight.gaps
     if not any(isinstance(each, Unread) for each in preflight.gaps):
         yield from releases.unread(snapshot)

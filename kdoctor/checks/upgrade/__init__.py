@@ -1,9 +1,18 @@
 """What stands in the way of the next CRD or Kubernetes version."""
 
 from kdoctor.checks import webhooks
-from kdoctor.checks.upgrade import addons, nodes, rehearsal, removals, stored_versions
+from kdoctor.checks.upgrade import (
+    addons,
+    leaving,
+    nodes,
+    rehearsal,
+    removals,
+    returning,
+    stored_versions,
+)
 from kdoctor.checks.upgrade.questions import PARTS, answer
 from kdoctor.facts.objects.removed_apis import table
+from kdoctor.facts.workloads.drained import draining
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Result
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -11,6 +20,8 @@ from kdoctor.model.snapshot import Snapshot, all_of
 
 def run(snapshot: Snapshot) -> list[Result]:
     target = snapshot.options.change.target_minor
+    if draining(snapshot):
+        return all_of([leaving.run(snapshot), returning.run(snapshot)])
     if snapshot.options.change.offline:
         return all_of(each.run(snapshot, target) for each in (addons, removals) if target)
     parts = [answer(snapshot, each, target) for each in PARTS] if target else []
@@ -39,6 +50,8 @@ CHECK = Check(
     reads_ahead=read_ahead,
     works_offline=True,
     implied_by=lambda change, _: bool(
-        change.target_minor or (change.rehearse and not change.files)
+        change.target_minor
+        or (change.rehearse and not change.files)
+        or (change.preflight and change.preflight.draining)
     ),
 )

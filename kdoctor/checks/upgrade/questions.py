@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from kdoctor.checks.upgrade import addons, drains, nodes, rehearsal, removals
+from kdoctor.checks.upgrade import addons, leaving, nodes, rehearsal, removals, returning
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Passed, Question, Result, Unread, Untested
 from kdoctor.model.snapshot import Snapshot, all_of, noting_lacks
@@ -32,8 +32,14 @@ PARTS = (
     Part(
         "drains",
         "Can every pod leave its node?",
-        drains.CODES,
-        lambda snapshot, _: drains.run(snapshot),
+        leaving.CODES,
+        lambda snapshot, _: leaving.run(snapshot),
+    ),
+    Part(
+        "return",
+        "Can it come back?",
+        returning.CODES,
+        lambda snapshot, _: returning.run(snapshot),
     ),
 )
 

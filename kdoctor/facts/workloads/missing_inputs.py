@@ -22,7 +22,7 @@ from kdoctor.resources.sweep import listing
 _MOST_KEYS = 6
 
 
-class _Input(NamedTuple):
+class Input(NamedTuple):
     kind: str
     source: Reference
     use: str  # completes "the pod needs it for ..."
@@ -56,14 +56,14 @@ def absence(snapshot: Snapshot, ref: ObjectRef, *evidence: str) -> Cause:
 
 def missing_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
     """The first leads, in the order in which the kubelet needs them."""
-    faults = for_each(lambda each: _fault(snapshot, pod, each), _inputs(pod))
+    faults = for_each(lambda each: input_fault(snapshot, pod, each), inputs_of(pod))
     distinct = list({each.says: each for each in reversed(faults) if each}.values())[::-1]
     return combined(*distinct) if distinct else None
 
 
 def lost_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
     """What a running pod's successor would miss. The lists of the sweep spare most look-ups."""
-    for kind, source, use in _inputs(replace(pod, status=PodStart().status)):
+    for kind, source, use in inputs_of(replace(pod, status=PodStart().status)):
         ref = ObjectRef("", kind, pod.metadata.namespace, source.secret_name or source.name)
         if ref.key not in _listed(snapshot, kind) and is_absent(snapshot, ref):
             return absence(snapshot, ref, f"the pod needs {kind} {ref.name} for {use}")
@@ -80,7 +80,7 @@ def _listed(snapshot: Snapshot, kind: str) -> set[Key]:
     return {each.ref("", kind).key for each in found}
 
 
-def _inputs(pod: PodStart) -> Iterator[_Input]:
+def inputs_of(pod: PodStart) -> Iterator[Input]:
     containers = pod.spec.all_containers
     mounted = {mount.name for each in containers for mount in each.volume_mounts}
     for volume in (each for each in pod.spec.volumes if each.name in mounted):
@@ -90,7 +90,7 @@ def _inputs(pod: PodStart) -> Iterator[_Input]:
             yield from _required(part.secret, part.config_map, use)
             if part.service_account_token is not None:
                 account = Reference(pod.spec.service_account_name or "default")
-                yield _Input("ServiceAccount", account, "its token")
+                yield Input("ServiceAccount", account, "its token")
     for container in (each for each in containers if each.name not in pod.running):
         for whole in container.env_from:
             use = f"the environment of the container {container.name}"
@@ -101,13 +101,13 @@ def _inputs(pod: PodStart) -> Iterator[_Input]:
             yield from _required(source.secret_key_ref, source.config_map_key_ref, use)
 
 
-def _required(secret: Reference | None, config: Reference | None, use: str) -> Iterator[_Input]:
+def _required(secret: Reference | None, config: Reference | None, use: str) -> Iterator[Input]:
     for kind, source in (("Secret", secret), ("ConfigMap", config)):
         if source and not source.optional:
-            yield _Input(kind, source, use)
+            yield Input(kind, source, use)
 
 
-def _fault(snapshot: Snapshot, pod: PodStart, needed: _Input) -> Cause | None:
+def input_fault(snapshot: Snapshot, pod: PodStart, needed: Input) -> Cause | None:
     kind, source, use = needed
     ref = ObjectRef("", kind, pod.metadata.namespace, source.secret_name or source.name)
     why = f"the pod needs {kind} {ref.name} for {use}"

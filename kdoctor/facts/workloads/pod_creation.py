@@ -9,7 +9,7 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.refusal import classify, own_words
+from kdoctor.model.refusal import Refusal, classify, own_words
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted
@@ -35,7 +35,7 @@ def why_not_created(snapshot: Snapshot, ref: ObjectRef, by_events: bool = True) 
     said = _last_refusal(snapshot, ref, sources)
     if not said and ref.kind == "Deployment":  # its condition lags behind its ReplicaSet's
         said = next((_last_refusal(snapshot, e, sources) for e in _replica_sets(snapshot, ref)), "")
-    return _explained(snapshot, ref, _PREAMBLE.sub("", said)) if said else None
+    return explained(snapshot, ref, said, classify(said)) if said else None
 
 
 def _last_refusal(snapshot: Snapshot, ref: ObjectRef, sources: tuple[str, ...]) -> str:
@@ -60,8 +60,9 @@ def _services_of(snapshot: Snapshot, webhook: str) -> list[Blocker]:
     return [Blocker(each.object) for each in services if each]
 
 
-def _explained(snapshot: Snapshot, ref: ObjectRef, said: str) -> Cause:
-    refusal, options = classify(said), snapshot.options
+def explained(snapshot: Snapshot, ref: ObjectRef, said: str, refusal: Refusal) -> Cause:
+    """Why the server refuses a pod of this workload."""
+    said, options = _PREAMBLE.sub("", said), snapshot.options
 
     def cause(says: str, cure: str, command: str, *blockers: Blocker) -> Cause:
         return Cause(says, (Advice(cure, command),), is_fault=True, blocked_by=blockers)

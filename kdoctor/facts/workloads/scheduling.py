@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.facts.workloads.unbound_claims import reach_of, why_unbound
@@ -19,7 +20,7 @@ from kdoctor.resources.pod_health import PodHealth
 from kdoctor.resources.pod_start import PodStart, StartSpec
 from kdoctor.resources.scheduling import NODE_STATES, NodeState
 
-_CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
+CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _NODES = replace(NODE_STATES, optional="which nodes could take a pod")
 _PREEMPTION = re.compile(r"(?s)\.? +(no new claims to deallocate, )?preemption: .*")
 _LARGEST = Decimal(2**63)
@@ -74,12 +75,12 @@ def _of_nodes(snapshot: Snapshot, pod: PodStart, said: str) -> Cause | None:
     chosen = [node for node in nodes if spec.chooses(node)]
     if not chosen:
         cure = "Add or label such a node, or correct the pod's template"
-        return Cause(_unmatched(spec, nodes), (Advice(cure, listing),))
+        return Cause(unmatched(spec, nodes), (Advice(cure, listing),))
     for claim, reach in for_each(lambda each: (each, reach_of(snapshot, each)), _claims(pod)):
         if not (chosen := [node for node in chosen if reach.allows(node)]):
             says = f"the volume of {claim} needs a node with {reach}, and the pod may use none"
             return Cause(says, (Advice("Add such a node, or bring it back", listing),))
-    tolerated = [node for node in chosen if not _barriers(spec, node)]
+    tolerated = [node for node in chosen if not barriers(spec, node)]
     if not tolerated:
         return _tainted(snapshot, spec, chosen, len(nodes))
     if short := _INSUFFICIENT.findall(said):
@@ -87,7 +88,7 @@ def _of_nodes(snapshot: Snapshot, pod: PodStart, said: str) -> Cause | None:
     return None
 
 
-def _unmatched(spec: StartSpec, nodes: Sequence[NodeState]) -> str:
+def unmatched(spec: StartSpec, nodes: Sequence[NodeState]) -> str:
     wanted = spec.node_selector.items()
     if not any(wanted <= node.metadata.labels.items() for node in nodes):
         rare = [e for e in wanted if not any(e in node.metadata.labels.items() for node in nodes)]
@@ -97,19 +98,19 @@ def _unmatched(spec: StartSpec, nodes: Sequence[NodeState]) -> str:
     return f"no node matches {also}its node affinity, {spec.affinity.node_affinity.required}"
 
 
-def _barriers(spec: StartSpec, node: NodeState) -> list[Taint]:
+def barriers(spec: StartSpec, node: NodeState) -> list[Taint]:
     """Without their times, so that those of several nodes are equal."""
     taints = [Taint(each.key, each.value, each.effect) for each in node.barriers]
-    if node.spec.unschedulable and _CORDON not in taints:
-        taints.append(_CORDON)
+    if node.spec.unschedulable and CORDON not in taints:
+        taints.append(CORDON)
     return [each for each in taints if not spec.tolerates(each)]
 
 
 def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[NodeState], total: int) -> Cause:
-    tally = Counter(taint for node in chosen for taint in _barriers(spec, node))
+    tally = Counter(taint for node in chosen for taint in barriers(spec, node))
     # A node's role is meant to keep pods out, so another taint is likelier to be the news.
     taint = min(tally, key=lambda each: (each.key.startswith("node-role."), -tally[each]))
-    nodes = [each.object for each in chosen if taint in _barriers(spec, each)]
+    nodes = [each.object for each in chosen if taint in barriers(spec, each)]
     who = str(nodes[0]) if len(nodes) == 1 else f"each of {len(nodes)} nodes"
     evidence = [
         f"the pod's selector, affinity and volumes allow only {some(e.name for e in chosen)}"
@@ -118,7 +119,7 @@ def _tainted(snapshot: Snapshot, spec: StartSpec, chosen: list[NodeState], total
     if others := [each for each in tally if each.key != taint.key]:
         evidence.append(f"the pod does not tolerate {some(others)} either")
     kubectl = snapshot.options.kubectl
-    if taint == _CORDON:
+    if taint == CORDON:
         lift = Advice(
             f"If the work on {nodes[0]} is over, uncordon it", kubectl("describe", nodes[0])
         )
@@ -140,22 +141,24 @@ def _too_small(
 ) -> Cause | None:
     cure = "Lower the pod's requests, or add a node with room for them"
     advice = (Advice(cure, snapshot.options.command("kubectl", "describe", "nodes")),)
-    asked = {name: amount for name in short if (amount := _request(spec, name))}
+    asked = {name: amount for name in short if (amount := request_of(spec, name))}
     for name, amount in asked.items():
-        most = max(_amount(node.status.allocatable.get(name, "0")) for node in nodes)
+        most = max(amount_of(node.status.allocatable.get(name, "0")) for node in nodes)
         if amount > most:
-            has = f"has more than {_shown(name, most)}" if most else "has any"
-            says = f"it requests {_shown(name, amount)} of {name}, and no node for it {has}"
+            has = f"has more than {shown_amount(name, most)}" if most else "has any"
+            says = f"it requests {shown_amount(name, amount)} of {name}, and no node for it {has}"
             return Cause(says, advice)
-    requests = " and ".join(f"{_shown(name, amount)} of {name}" for name, amount in asked.items())
+    requests = " and ".join(
+        f"{shown_amount(name, amount)} of {name}" for name, amount in asked.items()
+    )
     return Cause(f"it requests {requests}, and no node has that free", advice) if asked else None
 
 
-def _request(spec: StartSpec, name: str) -> Decimal:
+def request_of(spec: StartSpec, name: str, part: str = "requests") -> Decimal:
     """Init containers run one at a time, but for sidecars, which stay."""
     staying = once = Decimal()
     for each in spec.all_containers:
-        amount = _amount(each.resources.requests.get(name, "0"))
+        amount = amount_of(getattr(each.resources, part).get(name, "0"))
         if each in spec.init_containers and each.restart_policy != "Always":
             once = max(once, staying + amount)
         else:
@@ -163,12 +166,13 @@ def _request(spec: StartSpec, name: str) -> Decimal:
     return max(staying, once)
 
 
-def _amount(written: str) -> Decimal:
+@lru_cache(1024)
+def amount_of(written: str) -> Decimal:
     """An exponent may have any size."""
     return min(quantity(written) or Decimal(), _LARGEST)
 
 
-def _shown(name: str, amount: Decimal) -> str:
+def shown_amount(name: str, amount: Decimal) -> str:
     is_bytes = name in ("memory", "ephemeral-storage") or name.startswith("hugepages-")
     unit = next((e for e in ("Gi", "Mi") if is_bytes and amount >= UNITS[e]), "")
     return f"{round(amount / UNITS[unit], 1 if unit else 3).normalize():f}{unit}"

@@ -1,4 +1,4 @@
-"""What `kubectl apply` and `kubectl delete` would do."""
+"""What `kubectl apply`, `kubectl delete` and `kubectl drain` would do."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine, read_command_line
 from kdoctor.tools.kubectl.applying import application
 from kdoctor.tools.kubectl.deleting import deletion
+from kdoctor.tools.kubectl.draining import drain
 from kdoctor.tools.kubectl.flags import GRAMMAR, access_of
 from kdoctor.tools.kubectl.kuberc import with_defaults
 from kdoctor.tools.kustomize import NotRendered
@@ -24,6 +25,8 @@ def read(words: Sequence[str]) -> CommandLine:
 
 
 def propose(line: CommandLine, setting: Setting) -> Proposal:
+    if line.subcommand == "drain":
+        return Proposal(drain(line))
     # A kuberc could add flags to the subcommands that kdoctor starts.
     found = Program.find("kubectl", line.typed, setting.seconds)
     kubectl = replace(found, environment={"KUBERC": "off"})

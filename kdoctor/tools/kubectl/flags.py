@@ -55,6 +55,16 @@ GRAMMAR = Grammar(
             *flags("passed over", "--force --now -i/--interactive"),
             *flags("refused", "--raw=", "name the object as TYPE/NAME instead"),
         ],
+        "drain": [
+            *_GLOBAL,
+            *flags(
+                "honoured",
+                """-l/--selector= --pod-selector= --force --ignore-daemonsets --disable-eviction
+                --delete-emptydir-data --delete-local-data --grace-period= --timeout=
+                --skip-wait-for-delete-timeout=""",
+            ),
+            *flags("passed over", "--dry-run --chunk-size="),
+        ],
     },
     aliases={},
 )

@@ -34,18 +34,21 @@ COMMANDS = [
     ("4", "kubectl delete -k kustomized --force"),
     ("4", "kubectl delete all,pvc,cm --all --all-namespaces"),
     ("4", "kubectl delete secrets --selector=!a --field-selector=type!=a"),
+    ("4", "kubectl drain worker --force"),
+    ("4", "kubectl drain --selector=!a --disable-eviction"),
 ]
 APART = """--generate-name --name-template --post-renderer --force --force-conflicts --force-replace
     --server-side --no-hooks --skip-crds --repo --reuse-values --reset-values --filename --recursive
     --kustomize --prune --all --prune-allowlist --applyset --selector --field-selector
-    --all-namespaces"""
+    --all-namespaces --disable-eviction"""
 # Any other switch is turned on, and any other flag gets an empty value.
 VALUES = """--dry-run=none --namespace=ops --timeout=1s --cascade=foreground --burst-limit=100
     --qps=50 --values=values.yaml --set=a=b --set-string=b=c --set-json=c=1 --set-literal=d=e
     --set-file=e=values.yaml --labels=a=b --version=1.0.0 --verify=false --as=limited
     --as-group=system:masters --kube-as-user=limited --kube-as-group=system:masters
     --repository-cache=../cache --content-cache=../cache --repository-config=../repositories.yaml
-    --registry-config=../registries.json --post-renderer-args=-u"""
+    --registry-config=../registries.json --post-renderer-args=-u --grace-period=1
+    --skip-wait-for-delete-timeout=1"""
 # Written by us, to see what is started.
 LOGGING = '#!/bin/sh\necho "$@" >> "$STARTED"\nexec {} "$@"\n'
 
@@ -56,6 +59,19 @@ def other_flags(program, major, subcommand):
     for name, _, takes_value in real_flags(program, major, subcommand):
         if name not in APART.split() and table[name].treatment != "refused":
             yield values.get(name, f"{name}=" if takes_value else name)
+
+
+def occupy_a_node(api):
+    """With a pod whose eviction, deletion and replacement are all tried."""
+    api.create(objects.manifest("v1", "Node", "worker"))
+    owner = api.create(objects.deployment("default/web", kind="ReplicaSet"))
+    pod = objects.pod("default/web-1", {"nodeName": "worker"}, owners=[owner])
+    pod["metadata"]["ownerReferences"][0]["controller"] = True
+    api.create(pod)
+    rules = [""], ["pods", "pods/eviction"], ["CREATE", "DELETE"]
+    nobody = {"objectSelector": {"matchLabels": {"a": "b"}}, "failurePolicy": "Ignore"}
+    hook = objects.webhook("a.acme.io", objects.client_config("default/none"), *rules, **nobody)
+    api.create(objects.webhook_configuration("acme", hook))
 
 
 def files():
@@ -72,6 +88,7 @@ def test_no_form_of_the_command_writes(tmp_path, monkeypatch):
     with ControlPlane(tmp_path / "plane", flags=flags) as cluster, serving(Path.cwd()) as url:
         binding = "clusterrolebinding", "all", "--clusterrole=cluster-admin", "--user=limited"
         cluster.run("kubectl", "create", *binding)
+        occupy_a_node(cluster.api)
         events = charts.hook("pre-install,pre-upgrade,pre-delete")
         hook = objects.config_map("hook", metadata=events)
         charts.install(cluster, charts.chart(objects.claim("data"), hook))
@@ -107,6 +124,8 @@ def test_no_form_of_the_command_writes(tmp_path, monkeypatch):
     writes = [each["requestURI"] for each in events if each["verb"] not in ("get", "list")]
     real = {each for each in writes if "dryRun=All" not in each}
     assert len(writes) > len(COMMANDS)
+    tried = {each.partition("?")[0].rpartition("default/")[2] for each in writes}
+    assert {"pods", "pods/web-1/eviction", "pods/web-1"} <= tried
     assert {each.partition("&")[0] for each in real} == {
         "/api/v1/namespaces/default/configmaps?fieldManager=kubectl-create"  # the test's own
     }

@@ -145,7 +145,7 @@ def test_the_commands_own_kuberc_may_forbid_a_login_plugin():
         (["helm", f"a={SECRET}"], "subcommands of helm: install, upgrade, uninstall."),
         (["helm", "install", "--timeout", "300"], "--timeout needs a unit"),
         (["helm", "rollback", "x"], "not `helm rollback`"),
-        (["kubectl", "drain", "node"], "not `kubectl drain`"),
+        (["kubectl", "cordon", "node"], "not `kubectl cordon`"),
         (["gitops", "."], "not gitops"),
         ([f"helm install a ./b --set c={SECRET}"], "without quotes"),
         (["helmfile", "apply"], "not helmfile"),

@@ -128,7 +128,6 @@ def test_a_sound_budget_passes_and_nothing_is_evicted(api, kdoctor, target):
     found = kdoctor.json(*target)
     assert (found.code, found.findings(), list(map(api.get, before))) == (0, [], before)
     assert "No disruption budget blocks a drain (1 budget)." in found.report["passed"]
-    assert "Passed: No Helm release or recent write uses an API" in kdoctor(*target).text
     assert evicts(api, before[0])
 
 

@@ -1,16 +1,23 @@
 """Why a disruption budget allows no eviction. The cause `is_fault` if the budget is wrong."""
 
+import json
 import math
+from dataclasses import replace
 
 from kdoctor.checks.upgrade.budgets import BudgetSpec, BudgetWithPods
-from kdoctor.facts.workloads.workloads import pod_sets
+from kdoctor.facts.workloads.drained import workload_ref
+from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
-from kdoctor.model.snapshot import Snapshot
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import ObjectRef, split_api_version
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
+from kdoctor.resources.drains import AUTOSCALERS, Autoscaler
 from kdoctor.resources.pods import Pod
 
 _WITHOUT_SCALE = ("Job", "DaemonSet")
+_MOST_ADDED = 10  # replicas that it is sensible to advise
 
 
 def wrong_budget(snapshot: Snapshot, each: BudgetWithPods, says: str, cure: str) -> Cause:
@@ -27,6 +34,8 @@ def by_design(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
         return cause
     pods = expected_pods(snapshot, each)
     if rule := _forbids_every_eviction(spec, pods):
+        if scaled := _kept_too_small(snapshot, each):
+            return replace(scaled, says=f"{rule}, with {count(pods, 'pod')}, and {scaled.says}")
         cure = (
             "Allow one disruption"
             if spec.min_available is None
@@ -34,6 +43,48 @@ def by_design(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
         )
         return wrong_budget(snapshot, each, f"{rule}, with {count(pods, 'pod')}", cure)
     return None
+
+
+def at_least_replicas(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
+    """For a budget that allows an eviction only while an autoscaler runs more than its minimum."""
+    if scaled := _kept_too_small(snapshot, each):
+        says = f"minAvailable is {each.budget.spec.min_available}, and {scaled.says}"
+        return replace(scaled, says=says)
+    return None
+
+
+def autoscaler_of(snapshot: Snapshot, each: BudgetWithPods) -> Autoscaler | None:
+    """If it alone decides how many pods the budget has."""
+    refs = {workload_ref(snapshot, pod).key[1:] for pod in each.pods if not pod.finished}
+    return _autoscalers(snapshot).get(refs.pop()) if len(refs) == 1 else None
+
+
+@derived
+def _autoscalers(snapshot: Snapshot) -> dict[tuple[str, str | None, str], Autoscaler]:
+    pairs = ((each.spec.scale_target_ref, each) for each in snapshot.objects(AUTOSCALERS))
+    return {(target.kind, each.metadata.namespace, target.name): each for target, each in pairs}
+
+
+def _kept_too_small(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
+    """The autoscaler would take back a replica that was added by hand."""
+    spec, scaler = each.budget.spec, autoscaler_of(snapshot, each)
+    if not (scaler and _forbids_every_eviction(spec, least := max(scaler.spec.min_replicas, 1))):
+        return None
+    more = range(least + 1, least + _MOST_ADDED)
+    if not (enough := next((n for n in more if not _forbids_every_eviction(spec, n)), None)):
+        return None
+    ref = scaler.ref("autoscaling", "HorizontalPodAutoscaler")
+    says = f"{ref} scales down to {count(least, 'pod')}"
+    cure = f"Keep at least {enough} replicas"
+    if owner := next(iter(scaler.metadata.owner_references), None):  # such as KEDA's ScaledObject
+        group, _ = split_api_version(owner.api_version)
+        source = ObjectRef(group, owner.kind, ref.namespace, owner.name)
+        advice = Advice(f"{cure}, in {source}", snapshot.options.kubectl("edit", source))
+    else:
+        limits = {"minReplicas": enough, "maxReplicas": max(enough, scaler.spec.max_replicas)}
+        patch = "--type=merge", "-p", json.dumps({"spec": limits}, separators=(",", ":"))
+        advice = Advice(cure, snapshot.options.kubectl("patch", ref, *patch))
+    return Cause(says, (advice,), is_fault=True)
 
 
 def by_health(snapshot: Snapshot, each: BudgetWithPods) -> Cause:
@@ -102,8 +153,13 @@ def expected_pods(snapshot: Snapshot, each: BudgetWithPods) -> int:
         is_plain = isinstance(each.budget.spec.min_available, int)
         finished = sum(pod.finished for pod in each.pods) if is_plain else 0
         return each.budget.status.expected_pods - finished
-    sets = (s for s in pod_sets(snapshot) if s.ref.namespace == each.ref.namespace)
+    sets = _sets_by_namespace(snapshot).get(each.ref.namespace, ())
     return sum(s.replicas for s in sets if selector.matches(s.labels)) or len(each.pods)
+
+
+@derived
+def _sets_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Workload]]:
+    return grouped(pod_sets(snapshot), lambda each: each.ref.namespace)
 
 
 def _forbids_every_eviction(spec: BudgetSpec, pods: int) -> str | None:

@@ -1,0 +1,41 @@
+"""Can every pod leave its node?"""
+
+from collections.abc import Iterator
+
+from kdoctor.checks.upgrade.budgets import BUDGET_HEALTH, BUDGETS
+from kdoctor.checks.upgrade.leaving import evictions, holds, losses
+from kdoctor.checks.upgrade.results import is_alarm, one_for_each
+from kdoctor.facts.workloads.drained import (
+    drained_nodes,
+    drained_replicas,
+    draining,
+    knows_the_pods,
+    need_drain_inputs,
+    nodes_by_name,
+)
+from kdoctor.model.findings import Passed, Result, Untested
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count
+from kdoctor.resources.drains import AUTOSCALERS, RETRIED_JOBS
+from kdoctor.resources.pod_gates import GATES
+
+CODES = evictions.CODES | holds.CODES | losses.CODES
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    need_drain_inputs(snapshot, BUDGETS, BUDGET_HEALTH, AUTOSCALERS, RETRIED_JOBS, *GATES)
+    results = one_for_each(all_of(part.run(snapshot) for part in (evictions, holds, losses)))
+    yield from results
+    if not knows_the_pods(snapshot):
+        return
+    pods = [pod for each in drained_replicas(snapshot) if not each.stays for pod in each.pods]
+    if draining(snapshot) and not drained_nodes(snapshot):
+        yield Untested(None, "untested", "the drain, since its selector matches no node.")
+    elif not pods:
+        yield Untested(None, "untested", "the drain (it would evict no pod).", minor=True)
+    elif not any(is_alarm(e) or isinstance(e, Untested) for e in results):
+        nodes = {each.spec.node_name for each in pods}
+        is_answered = snapshot.has(BUDGETS, *GATES) and evictions.were_answered(snapshot)
+        if is_answered and all(holds.is_up(nodes_by_name(snapshot).get(e)) for e in nodes):
+            tally = f"{count(len(pods), 'pod')} on {count(len(nodes), 'node')}"
+            yield Passed(f"Every pod can leave its node ({tally}).")

@@ -1,0 +1,255 @@
+"""Budgets, webhooks and policies that refuse to let a pod go."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kdoctor.checks.upgrade.budgets import BUDGETS, BudgetWithPods, budgets_by_pod, guarded
+from kdoctor.checks.upgrade.gates import pod_gates
+from kdoctor.checks.upgrade.leaving.budget_causes import (
+    at_least_replicas,
+    autoscaler_of,
+    by_design,
+    by_health,
+    expected_pods,
+    wrong_budget,
+)
+from kdoctor.checks.upgrade.leaving.tools import table
+from kdoctor.checks.upgrade.results import is_alarm
+from kdoctor.checks.upgrade.sampling import unlike_first
+from kdoctor.facts.workloads.drained import drained_replicas, draining, knows_the_pods
+from kdoctor.model.cause import Cause
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Passed, Result, Severity, Untested
+from kdoctor.model.operations import Write
+from kdoctor.model.queries import DryRun
+from kdoctor.model.refs import minor_of
+from kdoctor.model.refusal import DryRunResult
+from kdoctor.model.snapshot import Snapshot, all_of, derived
+from kdoctor.model.words import count, quoted, some
+from kdoctor.resources.pods import PODS, Pod
+
+CODES = {
+    "budget-blocks-drain": Code(
+        "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
+        "draining their nodes never ends. It is a warning if that holds only at an autoscaler's "
+        "minimum, or if an operator may lift the budget once the node is cordoned. It is info if "
+        "the budget has no pods.",
+        "Correct the budget or the number of replicas, as the finding says.",
+    ),
+    "budget-unhealthy-workload": Code(
+        "The PodDisruptionBudget is sound, but too few of its pods are healthy to allow an "
+        "eviction now.",
+        "Fix the workload, and leave the budget as it is.",
+    ),
+    "budget-bypassed": Code(
+        "With --disable-eviction, `kubectl drain` deletes more pods than this "
+        "PodDisruptionBudget allows.",
+        "Leave out --disable-eviction, unless the workload may be down.",
+    ),
+    "eviction-refused": Code(
+        "A webhook or a policy refuses to let this pod go. Some operators do, and then move it.",
+        "Find out from whoever runs the webhook or the policy how its pods are to be drained.",
+    ),
+}
+_MOST_TRIED = 100  # of the pods that nothing is known against
+# Its first patch releases mark a pod as about to be evicted even in a dry run.
+_MARKS_PODS = 26
+_NOT_TRIED = DryRunResult("untested")
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    budgets = [each for each in guarded(snapshot) if each.evictable or not draining(snapshot)]
+    if not _evicts(snapshot):
+        yield from all_of([_at_gates(snapshot), *map(_bypassed, budgets)])
+        return
+    sound = (each for each in budgets if each.counts and each.counts.disruptions_allowed)
+    spared = {each.ref for each in list(sound)[_MOST_TRIED:]}  # the status says enough
+    judged = (_judged(snapshot, each, each.ref not in spared) for each in budgets)
+    results = all_of([_at_gates(snapshot), *judged])
+    yield from results
+    at_work = [each for each in budgets if each.evictable]
+    is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
+    if at_work and is_clear and snapshot.has(BUDGETS):
+        yield Passed(f"No disruption budget blocks a drain ({count(len(at_work), 'budget')}).")
+
+
+def were_answered(snapshot: Snapshot) -> bool:
+    """A budget's status can stand in for a dry run, but nothing can for a webhook."""
+    return all(_trial(snapshot, each).outcome == "accepted" for each in _gated(snapshot))
+
+
+def _evicts(snapshot: Snapshot) -> bool:
+    command = draining(snapshot)
+    return command is None or command.evicts
+
+
+def _trial(snapshot: Snapshot, pod: Pod) -> DryRunResult:
+    if not _evicts(snapshot):
+        return snapshot.trial(DryRun(Write("delete", pod.object, {})))
+    minor = minor_of(snapshot.cluster.version) or 0
+    if minor == _MARKS_PODS:
+        return _NOT_TRIED
+    body = {
+        "apiVersion": "policy/v1" if minor >= 22 else "policy/v1beta1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.metadata.namespace},
+        "deleteOptions": {"dryRun": ["All"]},  # as well as in the query, which a gateway may lose
+    }
+    return snapshot.trial(DryRun(Write("create", pod.object, body, "eviction")))
+
+
+@derived
+def _gated(snapshot: Snapshot) -> list[Pod]:
+    """A pod of each workload, if a webhook or a policy has a say in removing pods."""
+    gates = pod_gates(snapshot, *(("CREATE", "eviction") if _evicts(snapshot) else ("DELETE",)))
+    leaving = [each for each in drained_replicas(snapshot) if not each.stays] if gates else []
+    return [each.pod for each in unlike_first(snapshot, leaving)]
+
+
+def _at_gates(snapshot: Snapshot) -> Iterator[Result]:
+    pods = _gated(snapshot)
+    if left_out := len(pods[_MOST_TRIED:]):
+        says = (
+            f"whether webhooks and policies let the pods of {count(left_out, 'more workload')} go"
+        )
+        yield Untested(None, "untested", f"{says}. -n NAMESPACE tries those of one namespace.")
+
+    def refusal(pod: Pod) -> Iterator[Finding]:
+        trial = _trial(snapshot, pod)
+        if trial.outcome == "refused" and trial.refusal.by != "server":
+            yield _by_gate(pod, trial)
+
+    yield from all_of(map(refusal, pods[:_MOST_TRIED]))
+
+
+def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterator[Result]:
+    shared = [pod for pod in each.evictable if len(budgets_by_pod(snapshot)[pod.metadata.uid]) > 1]
+    pod = next(iter(shared or each.evictable), None)
+    trial = _trial(snapshot, pod) if pod and (is_tried or shared) else _NOT_TRIED
+    if trial.outcome == "accepted":
+        yield from _at_minimum(snapshot, each)
+    elif pod and trial.outcome == "refused" and trial.refusal.by != "server":
+        yield _by_gate(pod, trial)
+    elif pod and shared:
+        yield from _overlap(snapshot, each, pod, trial)
+    elif cause := by_design(snapshot, each):
+        has_only_daemons = each.pods and all(pod.is_of_a_daemon_set for pod in each.pods)
+        if has_only_daemons or not expected_pods(snapshot, each):
+            yield from _idle(snapshot, each, cause)
+        else:
+            yield _finding(snapshot, each, cause, trial)
+    elif (
+        pod and each.counts and (trial.outcome == "refused" or not each.counts.disruptions_allowed)
+    ):
+        yield _finding(snapshot, each, by_health(snapshot, each), trial)
+    elif pod and not each.counts:
+        yield Untested(each.ref, "untested", "the budget's status is not known")
+    else:
+        yield from _at_minimum(snapshot, each)
+
+
+def _at_minimum(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Finding]:
+    if not draining(snapshot) and (cause := at_least_replicas(snapshot, each)):
+        yield _about(each, "warning", "will block a drain when the load is low", cause)
+
+
+def _idle(snapshot: Snapshot, each: BudgetWithPods, cause: Cause) -> Iterator[Finding]:
+    """An operator may keep such a budget on purpose, for pods that it labels while they work."""
+    if knows_the_pods(snapshot) or snapshot.has(PODS):
+        says = "allows no eviction, but has no pod that a drain would evict"
+        yield _about(each, "info", says, replace(cause, advice=()))
+
+
+def _overlap(
+    snapshot: Snapshot, each: BudgetWithPods, pod: Pod, trial: DryRunResult
+) -> Iterator[Finding]:
+    """One finding for them all, on a budget that no operator would put back."""
+    first, *others = sorted(
+        budgets_by_pod(snapshot)[pod.metadata.uid], key=lambda g: bool(g.operator)
+    )
+    if each is first:
+        shares = f"it shares {pod.object} with {some(g.ref for g in others)}"
+        says = f"{shares}, and a pod with more than one budget cannot be evicted"
+        cause = wrong_budget(snapshot, each, says, "Narrow its selector, or delete it")
+        yield _finding(snapshot, each, cause, trial)
+
+
+def _finding(
+    snapshot: Snapshot, each: BudgetWithPods, cause: Cause, trial: DryRunResult
+) -> Finding:
+    evidence = []
+    if trial.outcome == "refused":
+        evidence.append(f"a dry run of an eviction gives: {trial.message}")
+    if not cause.is_fault:
+        return _about(each, "error", "allows no eviction now", cause, *evidence)
+    look = snapshot.options.kubectl("describe", each.ref)
+    if each.operator and _is_a_guard(snapshot, each):
+        evidence.append("its operator may allow the eviction once the node is cordoned")
+        summary = f"Leave the budget alone, and find out what {each.operator} is protecting"
+        says = f"is managed by {each.operator}, and allows no eviction"
+        return _about(
+            each, "warning", says, replace(cause, advice=(Advice(summary, look),)), *evidence
+        )
+    if each.operator:
+        evidence.append(f"{each.operator} manages the budget, and would undo a change by hand")
+        summary = f"{cause.advice[0].summary}. Do that in the settings of {each.operator}"
+        cause = replace(cause, advice=(Advice(summary, look),))
+    return _about(each, "error", "can never allow a drain", cause, *evidence)
+
+
+def _is_a_guard(snapshot: Snapshot, each: BudgetWithPods) -> bool:
+    """Whether its operator moves the work away and then lifts it. Most only install a budget."""
+    pods = [pod for pod in each.pods if pod.metadata.owner_references]
+    owners = {pod.metadata.owner_references[0] for pod in pods}
+    has_peer = any(
+        each.controller and each.controller.uid == owner.uid and len(each.everywhere) > 1
+        for each in (drained_replicas(snapshot) if owners else ())
+        for owner in owners
+    )
+    # An older snapshot cannot tell.
+    has_peer = has_peer or not knows_the_pods(snapshot)
+    if known := next((e for e in table().guards if e.manager in each.managers), None):
+        return has_peer or not known.needs_peer
+    is_stateless = any(owner.kind == "ReplicaSet" for owner in owners)
+    is_owned = bool(each.budget.metadata.owner_references)
+    return is_owned and has_peer and not (is_stateless or autoscaler_of(snapshot, each))
+
+
+def _about(
+    each: BudgetWithPods, severity: Severity, says: str, cause: Cause, *evidence: str
+) -> Finding:
+    return Finding(
+        code="budget-blocks-drain" if cause.is_fault else "budget-unhealthy-workload",
+        severity=severity,
+        object=each.ref,
+        message=f"{each.ref} {says}: {cause.says}.",
+        evidence=evidence,
+        details={"cause": cause.says},
+        fix=cause.manual_fix(),
+    )
+
+
+def _bypassed(each: BudgetWithPods) -> Iterator[Finding]:
+    deleted = sum(pod.ready for pod in each.evictable)
+    if each.counts and deleted > (allowed := each.counts.disruptions_allowed):
+        yield Finding(
+            code="budget-bypassed",
+            severity="warning",
+            object=each.ref,
+            message=f"{each.ref} allows {count(allowed, 'disruption')}, but with "
+            f"--disable-eviction the drain deletes {deleted} of its pods.",
+            fix=CODES["budget-bypassed"].fix,
+        )
+
+
+def _by_gate(pod: Pod, trial: DryRunResult) -> Finding:
+    # kubectl tries again after a 429, with which an operator asks for time. It stops at any other.
+    is_final = trial.refusal.by != "webhook" or trial.status != 429
+    return Finding(
+        code="eviction-refused",
+        severity="error" if is_final else "warning",
+        object=pod.object,
+        message=f"{pod.object} cannot be evicted: {quoted(trial.message)}.",
+        details={"cause": trial.refusal.name},
+        fix=CODES["eviction-refused"].fix,
+    )

@@ -1,0 +1,183 @@
+"""What keeps a pod on its node although no budget does, or brings it back there."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from kdoctor.checks.upgrade.leaving.tools import Mark, table
+from kdoctor.facts.controllers.verdict import verdict_on
+from kdoctor.facts.objects.deletion_state import in_grace
+from kdoctor.facts.workloads.drained import (
+    Replicas,
+    drained_pods,
+    drained_replicas,
+    draining,
+    nodes_by_name,
+)
+from kdoctor.facts.workloads.scheduling import CORDON
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Entry, KubeObject
+from kdoctor.model.snapshot import Snapshot, all_of, derived
+from kdoctor.model.words import count, show_duration
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.scheduling import NodeState
+
+CODES = {
+    "pod-holds-drain": Code(
+        "A drain waits until each pod has gone. This pod would not go, or only late: a finalizer "
+        "holds it, its node does not answer, or its grace period is very long.",
+        "Remove the cause that the finding names before the drain.",
+    ),
+    "pod-returns-to-node": Code(
+        "The pod's replacement can land on the cordoned node, since it tolerates the cordon or "
+        "its template names the node. Tools that wait for an empty node then give up.",
+        "Tolerate only the taints that the pod needs, each by its key.",
+    ),
+    "marked-not-to-disrupt": Code(
+        "An annotation asks a tool to leave the node alone. It is a warning if that tool replaces "
+        "this node in an upgrade, and otherwise info, since a drain ignores the annotation.",
+        "Let the work finish, or remove the annotation for the time of the upgrade.",
+    ),
+}
+_OF_KUBERNETES = ("batch.kubernetes.io/job-tracking", "foregroundDeletion", "orphan")
+_LONG_GRACE_SECONDS = 3600
+_USUAL_GRACE_SECONDS = 30
+
+
+def run(snapshot: Snapshot) -> Iterator[Finding]:
+    leaving = [each for each in drained_replicas(snapshot) if not each.stays]
+    yield from all_of(_by_finalizers(snapshot, e) for e in leaving if e.pod.metadata.finalizers)
+    yield from _overdue(snapshot)
+    yield from _on_dead_nodes(snapshot, leaving)
+    for each in leaving:
+        yield from _by_grace(snapshot, each)
+        yield from _returning(snapshot, each)
+        for pod in each.pods:
+            yield from _marked(snapshot, each.ref, pod, pod.spec.node_name)
+    for node in () if draining(snapshot) else nodes_by_name(snapshot).values():
+        yield from _marked(snapshot, node.object, node, node.name)
+
+
+def is_up(node: NodeState | None) -> bool:
+    """A kubelet that says that it is not ready still stops pods."""
+    return node is None or node.condition("Ready").status != "Unknown"
+
+
+def _held(ref: ObjectRef, severity: Severity, says: str, fix: Fix, minor: bool = False) -> Finding:
+    message = f"{ref} {says}."
+    return Finding(
+        code="pod-holds-drain", severity=severity, minor=minor, object=ref, message=message, fix=fix
+    )
+
+
+def _by_finalizers(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
+    pods, meta = snapshot.discovery.named("pods"), each.pod.metadata
+    for name in (e for e in meta.finalizers if e not in _OF_KUBERNETES) if pods else ():
+        assert pods
+        state = verdict_on(snapshot, Entry(pods, meta), name).state
+        why = snapshot.options.command(
+            "kdoctor", "why", f"pod/{meta.name}", namespace=meta.namespace
+        )
+        fix = Fix.manual("See that the finalizer's controller runs, or remove the finalizer", why)
+        says = f"has a pod with the finalizer {name}"
+        if state == "unknown":
+            doubt = f"{says}, whose controller kdoctor cannot find. A drain waits for it"
+            yield _held(each.ref, "warning", doubt, fix, minor=True)
+        elif state != "running":
+            says += f", whose controller is {state}, so a drain would wait for ever"
+            yield _held(each.ref, "error", says, fix)
+
+
+def _overdue(snapshot: Snapshot) -> Iterator[Finding]:
+    for pod in drained_pods(snapshot):
+        since, home = pod.metadata.deletion_timestamp, pod.metadata.namespace
+        if not since or pod.is_of_a_daemon_set or in_grace(snapshot, pod.metadata):
+            continue
+        node = nodes_by_name(snapshot).get(pod.spec.node_name)
+        if node and is_up(node) and snapshot.age(since) >= snapshot.options.stuck_after:
+            why = snapshot.options.command("kdoctor", "why", pod.object.argument, namespace=home)
+            late = f"should have gone {show_duration(snapshot.age(since))} ago"
+            says = f"{late}, and a drain of Node {node.name} would wait for it"
+            yield _held(pod.object, "error", says, Fix.manual("Find out what holds it", why))
+
+
+def _on_dead_nodes(snapshot: Snapshot, leaving: list[Replicas]) -> Iterator[Finding]:
+    """For an upgrade, the question about nodes reports these."""
+    pods = [pod for each in leaving for pod in each.pods]
+    pods += [each for each in drained_pods(snapshot) if each.metadata.deletion_timestamp]
+    by_node = grouped(pods, lambda each: each.spec.node_name)
+    command = draining(snapshot)
+    for name, those in by_node.items() if command and command.grace_seconds != 0 else ():
+        if (node := nodes_by_name(snapshot).get(name)) and not is_up(node):
+            says = f"does not answer, so nothing confirms the end of its {count(len(those), 'pod')}"
+            cure = "Bring the node back, or add --skip-wait-for-delete-timeout=60 not to wait"
+            fix = Fix.manual(cure, snapshot.options.kubectl("describe", node.object))
+            if not (command and command.skips_deleted_after):
+                yield _held(node.object, "error", f"{says}, and the drain waits for ever", fix)
+
+
+def _by_grace(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
+    """Most pods stop long before their grace ends."""
+    command, grace = draining(snapshot), each.pod.spec.termination_grace_period_seconds
+    if command and command.grace_seconds is not None:
+        return
+    limit = command.timeout_seconds if command else 0
+    is_late = 0 < limit < grace and grace > _USUAL_GRACE_SECONDS
+    if is_late or grace >= _LONG_GRACE_SECONDS:
+        says = f"may take {show_duration(timedelta(seconds=grace))} to stop"
+        says += ", which is more than the drain's --timeout" if is_late else " when it is evicted"
+        fix = Fix.manual("Allow the drain that long, or lower terminationGracePeriodSeconds")
+        yield _held(each.ref, "warning", says, fix, minor=True)
+
+
+def _returning(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
+    if node := named_node(snapshot, each):
+        says = f"sets nodeName in its template, so its pods come straight back to Node {node}"
+        fix = Fix.manual("Remove nodeName from the template, which restarts the pods")
+    elif each.is_replaced and each.pod.spec.tolerates(CORDON):
+        says = "tolerates the cordon, so its pods can come back to the node that is being drained"
+        fix = CODES["pod-returns-to-node"].fix
+    else:
+        return
+    yield Finding(
+        code="pod-returns-to-node",
+        severity="warning",
+        minor=not node,
+        object=each.ref,
+        message=f"{each.ref} {says}.",
+        fix=fix,
+    )
+
+
+def named_node(snapshot: Snapshot, each: Replicas) -> str:
+    """The node in its template, which the scheduler has no say in."""
+    return _named_nodes(snapshot).get(each.ref.key, "")
+
+
+@derived
+def _named_nodes(snapshot: Snapshot) -> dict[Key, str]:
+    sets = ((kind, each) for kind, query in POD_SETS.items() for each in snapshot.objects(query))
+    return {e.ref(*kind).key: name for kind, e in sets if (name := e.template.spec.node_name)}
+
+
+def _marked(snapshot: Snapshot, ref: ObjectRef, obj: KubeObject, node: str) -> Iterator[Finding]:
+    for mark in table().marks if obj.metadata.annotations else ():
+        if obj.metadata.annotations.get(mark.annotation) == mark.value:
+            yield _of_mark(snapshot, ref, mark, nodes_by_name(snapshot).get(node))
+
+
+def _of_mark(snapshot: Snapshot, ref: ObjectRef, mark: Mark, node: NodeState | None) -> Finding:
+    is_its_node = bool(node and node.metadata.labels.keys() & mark.node_labels)
+    is_heeded = is_its_node and not draining(snapshot)
+    says = f"so {mark.tool} {mark.effect}" if is_heeded else "which does not stop a drain"
+    return Finding(
+        code="marked-not-to-disrupt",
+        severity="warning" if is_heeded else "info",
+        object=ref,
+        message=f"{ref} is marked {mark.annotation}={mark.value}, {says}.",
+        evidence=(f"{mark.tool} manages {node.object}",) if node and is_heeded else (),
+        details={"annotation": mark.annotation, "cause": mark.annotation},
+        fix=CODES["marked-not-to-disrupt"].fix if is_heeded else None,
+    )

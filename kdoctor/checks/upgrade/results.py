@@ -1,0 +1,22 @@
+"""What both questions about a drain do with their results."""
+
+from collections.abc import Iterable
+
+from kdoctor.model.findings import RANK, Finding, Result
+
+
+def is_alarm(result: Result) -> bool:
+    return isinstance(result, Finding) and result.severity != "info"
+
+
+def one_for_each(results: Iterable[Result]) -> list[Result]:
+    """A workload has pods on many nodes, and in a rollout two ReplicaSets. The worst counts."""
+    worst: dict[object, Finding] = {}
+    others: list[Result] = []
+    for each in results:
+        if not isinstance(each, Finding):
+            others.append(each)
+            continue
+        key = each.object.key, each.part or each.code
+        worst[key] = max(worst.get(key, each), each, key=lambda e: (RANK[e.severity], not e.minor))
+    return [*worst.values(), *others]

@@ -1,0 +1,37 @@
+"""Can each pod come back?"""
+
+from collections.abc import Iterator
+
+from kdoctor.checks.upgrade.budgets import BUDGETS
+from kdoctor.checks.upgrade.results import is_alarm, one_for_each
+from kdoctor.checks.upgrade.returning import admission, inputs, placement, scheduler, webhooks
+from kdoctor.checks.upgrade.returning.successors import replaced
+from kdoctor.facts.workloads.drained import need_drain_inputs
+from kdoctor.model.findings import Passed, Result, Untested
+from kdoctor.model.queries import Fetch
+from kdoctor.model.snapshot import Snapshot, all_of
+from kdoctor.model.words import count
+from kdoctor.resources.drains import REVISED_SETS
+from kdoctor.resources.namespaces import NAMESPACES
+from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.webhooks import ADMISSION_INPUTS
+
+CODES = admission.CODES | inputs.CODES | placement.CODES | webhooks.CODES
+_INPUTS: tuple[Fetch, ...] = (
+    *(BUDGETS, NAMESPACES, REVISED_SETS, *POD_SETS.values(), *ADMISSION_INPUTS),
+    *(*admission.INPUTS, *inputs.INPUTS, scheduler.VOLUMES),
+)
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    need_drain_inputs(snapshot, *_INPUTS)
+    parts = admission, inputs, placement, webhooks
+    results = one_for_each(all_of(part.run(snapshot) for part in parts))
+    yield from results
+    workloads = {each.ref for each in replaced(snapshot)}
+    is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
+    if workloads and is_clear and snapshot.has(*_INPUTS):
+        yield Passed(
+            f"The pods of {count(len(workloads), 'workload')} can come back: the server admits a "
+            "dry run, what they refer to exists, and another node suits them."
+        )

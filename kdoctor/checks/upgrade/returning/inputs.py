@@ -1,0 +1,144 @@
+"""What a running pod was given when it started, and its replacement would no longer find."""
+
+from collections.abc import Iterator
+
+from kdoctor.checks.upgrade.returning.successors import claims_of, last_written, next_spec, replaced
+from kdoctor.facts.workloads.drained import Replicas
+from kdoctor.facts.workloads.missing_inputs import Input, absence, input_fault, inputs_of
+from kdoctor.model.cause import Cause, combined
+from kdoctor.model.check import Code
+from kdoctor.model.findings import Advice, Finding, Fix, Result, Untested
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Metadata
+from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.words import count, some
+from kdoctor.resources.drains import names_of
+from kdoctor.resources.pod_start import PodStart
+
+CODES = {
+    "pod-input-gone": Code(
+        "The workload's pods run, but a new one would need a Secret, a ConfigMap, a key, a claim, "
+        "a ServiceAccount, a PriorityClass or a RuntimeClass that is gone. A missing pull secret "
+        "is a warning, since the image may be public.",
+        "Create it again before the drain, or take it out of the pod's template.",
+    ),
+}
+_LISTS = {
+    "Secret": names_of("secrets"),
+    "ConfigMap": names_of("configmaps"),
+    "ServiceAccount": names_of("serviceaccounts"),
+    "PersistentVolumeClaim": names_of("persistentvolumeclaims"),
+    "PriorityClass": names_of("priorityclasses.scheduling.k8s.io"),
+    "RuntimeClass": names_of("runtimeclasses.node.k8s.io"),
+}
+INPUTS = tuple(_LISTS.values())
+_MOST_LOOKED_INTO = 100
+
+
+def run(snapshot: Snapshot) -> Iterator[Result]:
+    doubts = {id(each): list(_in_doubt(snapshot, each)) for each in replaced(snapshot)}
+    # Those that are not listed come before those that may only have lost a key.
+    doubtful = sorted(
+        (each for each in replaced(snapshot) if doubts[id(each)]),
+        key=lambda each: all(is_listed for _, _, is_listed in doubts[id(each)]),
+    )
+    if rest := doubtful[_MOST_LOOKED_INTO:]:
+        says = f"the Secrets and ConfigMaps of {count(len(rest), 'workload')}, which have changed"
+        yield Untested(None, "untested", f"{says}. -n NAMESPACE looks into those of one namespace.")
+
+    def confirmed(each: Replicas) -> list[Cause | None]:
+        return for_each(lambda e: input_fault(snapshot, e[0], e[1]), doubts[id(each)])
+
+    looked_into = doubtful[:_MOST_LOOKED_INTO]
+    faults = dict(zip(map(id, looked_into), for_each(confirmed, looked_into), strict=True))
+    for each in replaced(snapshot):
+        causes = [*_of_claims(snapshot, each), *_unadmitted(snapshot, each)]
+        causes += filter(None, faults.get(id(each), ()))
+        if causes := list({cause.says: cause for cause in causes}.values()):
+            yield _finding(each, combined(*causes))
+        else:
+            yield from _of_pull_secrets(snapshot, each)
+
+
+def lacks_a_class_or_account(snapshot: Snapshot, each: Replicas) -> bool:
+    return any(_unadmitted(snapshot, each))
+
+
+@derived
+def _listed(snapshot: Snapshot, kind: str) -> dict[tuple[str | None, str], Metadata] | None:
+    if not (snapshot.has(query := _LISTS[kind]) and snapshot.discovery.named(query.resource)):
+        return None
+    return {(e.metadata.namespace, e.name): e.metadata for e in snapshot.objects(query)}
+
+
+def _is_gone(snapshot: Snapshot, ref: ObjectRef) -> bool:
+    listed = _listed(snapshot, ref.kind)
+    return bool(ref.name) and listed is not None and (ref.namespace, ref.name) not in listed
+
+
+def _in_doubt(snapshot: Snapshot, each: Replicas) -> Iterator[tuple[PodStart, Input, bool]]:
+    """What the lists lack, and what was written after the pod had read its keys."""
+    meta, spec = each.pod.metadata, next_spec(snapshot, each.pod)
+    pod = PodStart(meta, spec)
+    for needed in inputs_of(pod):
+        listed, source = _listed(snapshot, needed.kind), needed.source
+        if listed is None or needed.kind == "ServiceAccount":
+            continue
+        found = listed.get((meta.namespace, source.secret_name or source.name))
+        if found is None:
+            yield pod, needed, False
+        elif source.keys:
+            born = meta.creation_timestamp or snapshot.now
+            if spec is not each.pod.spec or last_written(snapshot, found) >= born:
+                yield pod, needed, True
+
+
+def _unadmitted(snapshot: Snapshot, each: Replicas) -> Iterator[Cause]:
+    spec = next_spec(snapshot, each.pod)
+    account = "" if spec.service_account_name == "default" else spec.service_account_name
+    for ref in (
+        ObjectRef("", "ServiceAccount", each.ref.namespace, account),
+        ObjectRef("scheduling.k8s.io", "PriorityClass", None, spec.priority_class_name),
+        ObjectRef("node.k8s.io", "RuntimeClass", None, spec.runtime_class_name),
+    ):
+        if _is_gone(snapshot, ref):
+            yield absence(snapshot, ref)
+
+
+def _of_claims(snapshot: Snapshot, each: Replicas) -> Iterator[Cause]:
+    home, claims = each.ref.namespace, _listed(snapshot, "PersistentVolumeClaim") or {}
+    for name in dict.fromkeys(e for pod in each.pods for e in claims_of(next_spec(snapshot, pod))):
+        ref = ObjectRef("", "PersistentVolumeClaim", home, name)
+        if _is_gone(snapshot, ref):
+            yield absence(snapshot, ref)
+        elif (meta := claims.get((home, name))) and meta.deletion_timestamp:
+            cure = "Copy the data out of the running pod, or set the volume's reclaim policy to "
+            advice = Advice(f"{cure}Retain", snapshot.options.kubectl("describe", ref))
+            yield Cause(f"{ref} has been deleted, and goes as soon as its pod does", (advice,))
+
+
+def _finding(each: Replicas, cause: Cause) -> Finding:
+    return Finding(
+        code="pod-input-gone",
+        severity="error",
+        object=each.ref,
+        message=f"{each.ref} runs, but a new pod would not start as the old one did: {cause.says}.",
+        evidence=cause.evidence,
+        details=cause.details,
+        fix=cause.manual_fix(),
+    )
+
+
+def _of_pull_secrets(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
+    names = next_spec(snapshot, each.pod).image_pull_secrets
+    refs = [ObjectRef("", "Secret", each.ref.namespace, one.name) for one in names]
+    if refs and all(_is_gone(snapshot, ref) for ref in refs):
+        yield Finding(
+            code="pod-input-gone",
+            severity="warning",
+            minor=True,
+            object=each.ref,
+            message=f"{each.ref} names the pull secret {some(e.name for e in refs)}, which does "
+            "not exist, so another node may be unable to pull its images.",
+            fix=Fix.manual("Create the Secret, unless the images need no login"),
+        )

@@ -1,0 +1,277 @@
+"""Where the scheduler could put the pods of some cordoned nodes, by its hard rules.
+
+The API has no dry run for that. Each rule narrows the nodes, and the one that leaves none is the
+cause. Pod affinity, preemption and limits on attached volumes are left out.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec
+from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching
+from kdoctor.facts.workloads.scheduling import (
+    amount_of,
+    barriers,
+    request_of,
+    shown_amount,
+    unmatched,
+)
+from kdoctor.facts.workloads.unbound_claims import PlacedVolume
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import LabelSelector
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.words import some
+from kdoctor.resources.drains import DRAINS, DrainPod, DrainSpec, Neighbours, Spread
+from kdoctor.resources.placement import OF_KUBERNETES, Terms
+from kdoctor.resources.pods import PodStatus
+from kdoctor.resources.scheduling import NodeState
+
+
+class _Volume(PlacedVolume, frozen=True):
+    stored_as = "BoundVolume"
+    status: PodStatus = PodStatus()  # of which a volume has the phase
+
+
+VOLUMES = Objects("persistentvolumes", _Volume, optional=DRAINS)
+_HOST_PORT = "the host port "
+# A node has these only while it is unwell, or on its way out.
+_PASSING_TAINTS = (OF_KUBERNETES, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt")
+_NAMES_A_NODE = ("kubernetes.io/hostname", "metadata.name")
+
+Demands = dict[str, float]
+# nowhere: not even its own node would take it. pinned: only that very node would.
+# alone: the cluster has no other node. rules and room: one more node like its own would do.
+Lack = Literal["nowhere", "pinned", "alone", "rules", "room"]
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    lack: Lack
+    says: str
+
+
+@dataclass(frozen=True)
+class _Suitable:
+    """The nodes that are left after each of the rules that no other pod has a part in."""
+
+    chosen: list[NodeState]
+    reached: list[NodeState]
+    tolerated: list[NodeState]
+
+
+@dataclass
+class Drain:
+    """`leaving` are the uids of all pods that go."""
+
+    snapshot: Snapshot
+    cordoned: Collection[str]
+    leaving: Collection[str | None]
+    _moved: dict[str | None, str] = field(default_factory=dict)
+    _taken: dict[str, Counter[str]] = field(default_factory=dict)
+
+    def place(self, pod: DrainPod) -> Obstacle | None:
+        """Gives its replacement a node, or says why there is none."""
+        spec = next_spec(self.snapshot, pod)
+        reach = _reach(self.snapshot, pod, spec)
+        suitable = _suitable(self.snapshot, spec, tuple(reach.values()))
+        rules = [*self._apart(pod, spec), *self._spread(pod, spec, suitable)]
+        demands, passed = demands_of(self.snapshot, pod), -1
+        for node in (each for each in suitable.tolerated if each.name not in self.cordoned):
+            labels = node.metadata.labels
+            broken = (n for n, (_, key, shut) in enumerate(rules) if labels.get(key) in shut)
+            passed = max(passed, here := next(broken, len(rules)))
+            if here == len(rules) and not self._short(node, demands):
+                self._moved[pod.metadata.uid] = node.name
+                self._taken.setdefault(node.name, Counter()).update(demands)
+                return None
+        if passed < 0:
+            return self._unsuited(pod, spec, reach, suitable)
+        if passed < len(rules):
+            return Obstacle("rules", rules[passed][0])
+        others = (each for each in suitable.tolerated if each.name not in self.cordoned)
+        short = Counter(name for each in others for name in self._short(each, demands))
+        name = short.most_common(1)[0][0]
+        if name.startswith(_HOST_PORT):
+            return Obstacle("rules", f"{name} is taken on every other node that suits it")
+        wanted = "one more pod" if name == "pods" else _shown(spec, name)
+        return Obstacle("room", f"no other node that suits it has room for {wanted}")
+
+    def _short(self, node: NodeState, demands: Demands) -> list[str]:
+        room, taken = _room(self.snapshot)[node.name], self._taken.get(node.name) or Counter()
+        return [
+            name
+            for name, amount in demands.items()
+            if amount + taken.get(name, 0) > room.get(name, _capacity(node, name)) + 1e-6
+        ]
+
+    def _domains(self, pod: DrainPod, term: Neighbours, selector: LabelSelector) -> Counter[str]:
+        """How many of the pods that it selects each node will have."""
+        homes = term.namespaces or (pod.metadata.namespace,)
+        others = (e for home in homes for e in pods_matching(self.snapshot, home, selector))
+        return Counter(
+            self._moved.get(meta.uid, "") if meta.uid in self.leaving else each.spec.node_name
+            for each in others
+            if not ((meta := each.metadata).deletion_timestamp or each.finished)
+        )
+
+    def _apart(self, pod: DrainPod, spec: DrainSpec) -> Iterator[tuple[str, str, set[str | None]]]:
+        """Each as what it says, a label of nodes, and the values that it shuts out."""
+        nodes = nodes_by_name(self.snapshot)
+        for term in spec.affinity.pod_anti_affinity.required:
+            key, selector = term.topology_key, term.label_selector
+            hosts = (nodes.get(e) for e in self._domains(pod, term, selector)) if selector else ()
+            says = f"its anti-affinity allows one pod for each {key}, and none is free"
+            yield says, key, {each.metadata.labels.get(key) for each in hosts if each} - {None}
+
+    def _spread(
+        self, pod: DrainPod, spec: DrainSpec, suitable: _Suitable
+    ) -> Iterator[tuple[str, str, set[str | None]]]:
+        for rule in spec.topology_spread_constraints:
+            if rule.when_unsatisfiable == "DoNotSchedule" and rule.label_selector:
+                says = f"its spread over {rule.topology_key} allows a skew of {rule.max_skew}"
+                if rule.node_taints_policy != "Honor":
+                    says += ", and the cordoned node still counts"
+                shut = self._too_full(pod, spec, rule, rule.label_selector, suitable)
+                yield says, rule.topology_key, {None, *shut}
+
+    def _too_full(
+        self, pod: DrainPod, spec: DrainSpec, rule: Spread, of: LabelSelector, nodes: _Suitable
+    ) -> list[str]:
+        labels, key = pod.metadata.labels, rule.topology_key
+        alike = {name: labels[name] for name in rule.match_label_keys if name in labels}
+        selector = LabelSelector(of.match_labels | alike, of.match_expressions)
+        every = nodes_by_name(self.snapshot).values()
+        counted = nodes.chosen if rule.node_affinity_policy == "Honor" else list(every)
+        if rule.node_taints_policy == "Honor":
+            counted = [e for e in counted if not (e.name in self.cordoned or barriers(spec, e))]
+        by_node, tally = self._domains(pod, rule, selector), Counter[str]()
+        for node in counted:
+            if (domain := node.metadata.labels.get(key)) is not None:
+                tally[domain] += by_node.get(node.metadata.name, 0)
+        least = min(tally.values(), default=0) if len(tally) >= rule.min_domains else 0
+        most = least + rule.max_skew - selector.matches(labels)
+        return [domain for domain, number in tally.items() if number > most]
+
+    def _unsuited(
+        self, pod: DrainPod, spec: DrainSpec, reach: dict[str, Terms], nodes: _Suitable
+    ) -> Obstacle:
+        every = list(nodes_by_name(self.snapshot).values())
+        if not nodes.chosen:
+            return Obstacle("nowhere", unmatched(spec, every))
+        for claim, terms in reach.items():
+            if not self._others([each for each in nodes.chosen if terms.allows(each)]):
+                says = f"the volume of its claim {claim} needs a node with {terms}"
+                lack: Lack = "pinned" if _names_a_node(terms) else "rules"
+                return Obstacle(lack if nodes.reached else "nowhere", says)
+        lasting = [
+            [e for e in barriers(spec, node) if not e.key.startswith(_PASSING_TAINTS)]
+            for node in nodes.reached
+        ]
+        if lasting and all(lasting):
+            says = f"it does not tolerate the taint {lasting[0][0]}, even on its own node"
+            return Obstacle("nowhere", says)
+        is_named = _names_a_node(spec.affinity.node_affinity.required)
+        if not self._others(nodes.chosen) and (is_named or _NAMES_A_NODE[0] in spec.node_selector):
+            return Obstacle("pinned", "its nodeSelector or node affinity names that node")
+        if not self._others(every):
+            return Obstacle("alone", "the cluster has no other node")
+        if not (others := self._others(nodes.reached)):
+            return Obstacle("rules", "no other node matches its nodeSelector and node affinity")
+        taints = dict.fromkeys(taint for each in others for taint in barriers(spec, each))
+        says = f"the other nodes that suit it have the taint {some(taints)}"
+        is_general = len(nodes.reached) == len(every)
+        return Obstacle("alone" if is_general else "rules", says)
+
+    def _others(self, nodes: list[NodeState]) -> list[NodeState]:
+        return [each for each in nodes if each.name not in self.cordoned]
+
+
+def _names_a_node(terms: Terms) -> bool:
+    """A driver of local disks has a label of its own for that, such as openebs.io/nodename."""
+    keys = (e.key for t in terms.node_selector_terms for e in t.match_expressions + t.match_fields)
+    return any(key in _NAMES_A_NODE or key.endswith(("node", "nodename", "nodeid")) for key in keys)
+
+
+def _shown(spec: DrainSpec, name: str) -> str:
+    return f"{shown_amount(name, request_of(spec, name))} of {name}"
+
+
+def _reach(snapshot: Snapshot, pod: DrainPod, spec: DrainSpec) -> dict[str, Terms]:
+    bound = (
+        (name, _volumes(snapshot).get((pod.metadata.namespace, name))) for name in claims_of(spec)
+    )
+    return {name: terms for name, terms in bound if terms}
+
+
+@derived
+def _volumes(snapshot: Snapshot) -> dict[tuple[str | None, str], Terms]:
+    """By claim, the nodes from which its volume can be used, unless that is all."""
+    return {
+        (claim.namespace, claim.name): terms
+        for each in snapshot.objects(VOLUMES)
+        if (claim := each.spec.claim_ref)
+        and (terms := each.spec.node_affinity.required).node_selector_terms
+        and each.status.phase not in ("Released", "Failed")
+    }
+
+
+def _suitable(snapshot: Snapshot, spec: DrainSpec, reach: tuple[Terms, ...]) -> _Suitable:
+    """Most workloads have these rules in common."""
+    key = *spec.node_selector.items(), spec.affinity.node_affinity, spec.tolerations, reach
+    known = _known(snapshot)
+    if key not in known:
+        chosen = [each for each in _roomiest_first(snapshot) if spec.chooses(each)]
+        reached = [each for each in chosen if all(terms.allows(each) for terms in reach)]
+        known[key] = _Suitable(chosen, reached, [e for e in reached if not barriers(spec, e)])
+    return known[key]
+
+
+@derived
+def _known(snapshot: Snapshot) -> dict[object, _Suitable]:
+    return {}
+
+
+@derived
+def _roomiest_first(snapshot: Snapshot) -> list[NodeState]:
+    room = _room(snapshot)
+    return sorted(nodes_by_name(snapshot).values(), key=lambda e: -room[e.name].get("cpu", 1e9))
+
+
+@derived
+def _room(snapshot: Snapshot) -> dict[str, Demands]:
+    """What is free on each node, of the resources that any of its pods uses."""
+    nodes = nodes_by_name(snapshot)
+    room: dict[str, Demands] = {name: {} for name in nodes}
+    for pod in placed_pods(snapshot):
+        if (node := nodes.get(pod.spec.node_name)) and not pod.finished:
+            free = room[pod.spec.node_name]
+            for name, amount in demands_of(snapshot, pod).items():
+                free[name] = (free[name] if name in free else _capacity(node, name)) - amount
+    return room
+
+
+def _capacity(node: NodeState, name: str) -> float:
+    if name.startswith(_HOST_PORT):
+        return 1
+    has = node.status.allocatable
+    return float(amount_of(has.get(name, "0"))) if has else float("inf")
+
+
+def demands_of(snapshot: Snapshot, pod: DrainPod) -> Demands:
+    """One pod stands for the others of its controller."""
+    known, key = _demands(snapshot), (pod.controller or pod.metadata).uid
+    if key not in known:
+        containers = pod.spec.all_containers
+        names = {name for each in containers for name in each.resources.requests}
+        amounts = {name: float(request_of(pod.spec, name)) for name in sorted(names)}
+        ports = (port for each in pod.spec.containers for port in each.ports if port.host_port)
+        amounts |= {f"{_HOST_PORT}{each.host_port}/{each.protocol}": 1 for each in ports}
+        known[key] = {"pods": 1, **{name: amount for name, amount in amounts.items() if amount}}
+    return known[key]
+
+
+@derived
+def _demands(snapshot: Snapshot) -> dict[str | None, Demands]:
+    return {}

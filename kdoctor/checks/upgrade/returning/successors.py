@@ -1,0 +1,65 @@
+"""The workloads whose pods a controller creates again, and what those pods will be like."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining
+from kdoctor.model.shapes import Metadata
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.drains import REVISED_SETS, DrainPod, DrainSpec, RevisedSet
+
+
+@derived
+def replaced(snapshot: Snapshot) -> list[Replicas]:
+    """A drain leaves a DaemonSet's pods, but an upgrade's new nodes need new ones."""
+    found = (each for each in drained_replicas(snapshot) if each.is_replaced)
+    return [each for each in found if not (each.stays and draining(snapshot))]
+
+
+def next_spec(snapshot: Snapshot, pod: DrainPod) -> DrainSpec:
+    """That of the running pod, unless its StatefulSet has a newer template by now."""
+    owner = _set_of(snapshot, pod)
+    if owner is None or not _is_outdated(owner, pod) or keeps_its_revision(snapshot, pod):
+        return pod.spec
+    spec = owner.spec.template.spec
+    claims = ((each, each.persistent_volume_claim) for each in pod.spec.volumes)
+    own = (each for each, claim in claims if claim and claim.claim_name.endswith(pod.name))
+    return replace(
+        spec,
+        volumes=(*spec.volumes, *own),
+        node_name=pod.spec.node_name,
+    )
+
+
+def claims_of(spec: DrainSpec) -> list[str]:
+    """An ephemeral volume is made anew with its pod."""
+    return [claim.claim_name for each in spec.volumes if (claim := each.persistent_volume_claim)]
+
+
+def keeps_its_revision(snapshot: Snapshot, pod: DrainPod) -> bool:
+    """Below a StatefulSet's partition, a pod is made again from its old template."""
+    owner, ordinal = _set_of(snapshot, pod), pod.name.rpartition("-")[2]
+    if owner is None or not (ordinal.isdecimal() and _is_outdated(owner, pod)):
+        return False
+    return int(ordinal) < owner.spec.update_strategy.rolling_update.partition
+
+
+def last_written(snapshot: Snapshot, meta: Metadata) -> datetime:
+    """To tell what is newer than the pods that run."""
+    times = (each.time for each in meta.managed_fields if each.time and not each.subresource)
+    return max(times, default=meta.creation_timestamp or snapshot.now)
+
+
+def _is_outdated(owner: RevisedSet, pod: DrainPod) -> bool:
+    newest = owner.status.update_revision
+    return bool(newest) and pod.metadata.labels.get("controller-revision-hash") != newest
+
+
+def _set_of(snapshot: Snapshot, pod: DrainPod) -> RevisedSet | None:
+    return _sets(snapshot).get(pod.controller.uid) if pod.controller else None
+
+
+@derived
+def _sets(snapshot: Snapshot) -> dict[str | None, RevisedSet]:
+    return {each.metadata.uid: each for each in snapshot.objects(REVISED_SETS)}

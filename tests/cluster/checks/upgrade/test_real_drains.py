@@ -1,0 +1,437 @@
+"""What kdoctor predicts, and then a real `kubectl drain`. Many workloads share each scene."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.lab import charts, objects, scenes
+from tests.lab.api import ApiError
+from tests.lab.backend import Backend
+from tests.lab.draining import EVERYTHING, Site, budget, labelled
+from tests.lab.objects import deployment, manifest
+from tests.lab.waiting import until
+
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+ENFORCE = "pod-security.kubernetes.io/enforce"
+PASSWORD = "correct-horse-battery"
+
+
+@pytest.fixture
+def site(cluster, workloads):
+    """Pods land on the node `a`, until a test adds another."""
+    workloads.add_node("a", labels={ZONE: "east", "disk": "ssd", "pool": "old"})
+    return Site(cluster, workloads)
+
+
+@pytest.fixture
+def upgrade(cluster):
+    return "check", "upgrade", "--target-version", f"1.{cluster.minor + 1}"
+
+
+def before(kdoctor, *words):
+    result = kdoctor("preflight", "-o", "json", "kubectl", "drain", *words)
+    assert result.code != 2, result.err
+    return result
+
+
+def said(result, *codes):
+    """By the name of its object, the severity of each finding with one of these codes."""
+    found = (each for each in result.report["findings"] if each["code"] in codes)
+    return {each["object"]["name"]: each["severity"] for each in found}
+
+
+def main(**fields):
+    return [{"name": "main", "image": "main", **fields}]
+
+
+def policy(name, expression, resource="pods"):
+    """For the namespace of the same name."""
+    rule = {"apiGroups": [""], "apiVersions": ["*"], "operations": ["CREATE"]}
+    matches = {
+        "resourceRules": [rule | {"resources": [resource]}],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+    }
+    spec = {"matchConstraints": matches, "validations": [{"expression": expression}]}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return (
+        manifest(objects.ADMISSION, "ValidatingAdmissionPolicy", name, spec=spec),
+        manifest(objects.ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding),
+    )
+
+
+def quota(home, **hard):
+    return manifest("v1", "ResourceQuota", f"{home}/limit", spec={"hard": hard})
+
+
+def quoting_the_variables(review):
+    request = review["request"]
+    says = f"these are not allowed: {request['object']['spec']['containers'][0].get('env')}"
+    answer = {"uid": request["uid"], "allowed": False, "status": {"message": says}}
+    return 200, review | {"response": answer}
+
+
+def await_refusal(api, home, **spec):
+    """Admission has caches of its own."""
+    pod = objects.pod(f"{home}/probe", spec)
+
+    def is_refused():
+        try:
+            api.request("POST", f"{api.collection(pod)}?dryRun=All", pod)
+        except ApiError as error:
+            return "status unknown" not in str(error)
+
+    until(is_refused, f"a refusal in {home}")
+
+
+def bound_claim(site, path, key, value):
+    name = path.replace("/", "-")
+    terms = [{"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]}]
+    claim = objects.claim(
+        path, metadata={"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    )
+    claim["spec"]["volumeName"] = name
+    made = site.api.set_status(site.create(claim), phase="Bound")
+    reference = {key: made["metadata"][key] for key in ("namespace", "name", "uid")}
+    volume = objects.volume(
+        claimRef=reference, nodeAffinity={"required": {"nodeSelectorTerms": terms}}
+    )
+    site.api.set_status(site.create(volume | {"metadata": {"name": name}}), phase="Bound")
+    return [{"name": "data", "persistentVolumeClaim": {"claimName": path.partition("/")[2]}}]
+
+
+def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_role, upgrade):
+    """Each workload has a namespace of its own name."""
+    requests = {"requests": {"cpu": "1"}}
+    secret = [{"name": "PASSWORD", "value": PASSWORD}]
+    urgent = site.create(manifest("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=10))
+    sandbox = site.create(manifest("node.k8s.io/v1", "RuntimeClass", "sandbox", handler="runsc"))
+    classes = {"priorityClassName": "urgent", "runtimeClassName": "sandbox"}
+    ordinal = deployment("ordinal/ordinal", 2, kind="StatefulSet")
+    site.create(
+        deployment("secure/secure", hostNetwork=True),
+        deployment("agent/agent", kind="DaemonSet", hostPID=True),
+        deployment("ruled/ruled"),
+        deployment("hooked/hooked", containers=main(env=secret)),
+        deployment("ranged/ranged", containers=main(resources=requests)),
+        deployment("lowered/lowered", 2),
+        deployment("unlimited/unlimited"),
+        deployment("urgent/urgent", priorityClassName="urgent"),
+        deployment("sandbox/sandbox", runtimeClassName="sandbox"),
+        deployment("full/full", containers=main(resources=requests)),
+        deployment("people/people"),
+        deployment("plain/plain"),
+        ordinal,
+    )
+    site.settle()
+    site.workloads.add_node("b")
+    for home in ("secure", "agent", "plain"):
+        api.patch(objects.namespace(home), {"metadata": {"labels": {ENFORCE: "baseline"}}})
+    backend = site.cluster.cleanup.enter_context(Backend(site.cluster, "default/guard"))
+    backend.respond = quoting_the_variables
+    only = {"matchLabels": {"kubernetes.io/metadata.name": "hooked"}}
+    hook = objects.webhook("a.acme.io", backend.config, [""], ["pods"], ["CREATE"])
+    scenes.install_webhooks(api, "acme", hook | {"namespaceSelector": only})
+    limits = {"limits": [{"type": "Container", "max": {"cpu": "500m"}}]}
+    by_name = "object.metadata.name == 'ordinal-' + object.metadata.labels['%s']"
+    site.create(
+        *policy("ruled", "'team' in object.metadata.labels"),
+        *policy("people", "request.userInfo.username != 'admin' || !request.dryRun"),
+        *policy("ordinal", by_name % "apps.kubernetes.io/pod-index"),
+        manifest("v1", "LimitRange", "ranged/small", spec=limits),
+        quota("lowered", pods="1"),
+        quota("unlimited", **{"limits.memory": "1Gi"}),
+        quota("full", pods="1", cpu="1"),
+    )
+    api.delete(urgent, sandbox)
+    for home in ("secure", "agent", "plain"):
+        await_refusal(api, home, hostPID=True)
+    for home in ("ruled", "hooked", "ranged", "lowered", "unlimited", "full", "people", "ordinal"):
+        await_refusal(api, home, containers=main(resources=requests))
+    for field, name in classes.items():
+        await_refusal(api, "default", **{field: name})
+
+    stored = {key for key in site.cluster.stored_keys() if "/pods/" in key and "agent" not in key}
+    codes = "pod-not-admitted", "pod-input-gone"
+    refused = ("secure", "ruled", "hooked", "ranged", "lowered", "unlimited", "urgent", "sandbox")
+    expected = dict.fromkeys(refused, "error") | {"people": "warning"}
+    one_node, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
+    assert said(one_node, *codes) == expected
+    assert said(whole, *codes) == expected | {"agent": "error"}
+    assert kdoctor("snapshot", "saved.json").code == 0
+    assert said(kdoctor.json(*upgrade, "--snapshot", "saved.json"), *codes) == said(whole, *codes)
+    assert PASSWORD not in whole.out + Path("saved.json").read_text()
+    read = with_role().json(*upgrade)
+    assert said(read, *codes) == {
+        **dict.fromkeys(("secure", "agent", "lowered"), "warning"),
+        **dict.fromkeys(("urgent", "sandbox"), "error"),
+    }
+    assert read.report["complete"] and "the right to create pods" in read.out
+    assert stored == {e for e in site.cluster.stored_keys() if "/pods/" in e and "agent" not in e}
+
+    site.cordon("a")
+    assert site.drain("a", *EVERYTHING)[0] == 0
+    site.await_not_created(*refused)
+    back = site.settle("full", "people", "plain", "ordinal")
+    assert back.keys() & refused <= {"lowered"} and len(back.get("lowered", ())) < 2
+
+
+def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
+    def apart(name):
+        term = {"labelSelector": labelled(name), "topologyKey": HOST}
+        return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+    def spread(name, **more):
+        rule = {"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "DoNotSchedule"}
+        return [rule | {"labelSelector": labelled(name), **more}]
+
+    site.create(
+        deployment("shop/named", nodeSelector={HOST: "a"}),
+        deployment("shop/local", volumes=bound_claim(site, "shop/local", HOST, "a")),
+        deployment("shop/zonal", volumes=bound_claim(site, "shop/zonal", ZONE, "east")),
+        deployment("shop/pooled", nodeSelector={"disk": "ssd"}),
+        deployment("shop/relabelled", nodeSelector={"pool": "old"}),
+        deployment("shop/large", containers=main(resources={"requests": {"cpu": "6"}})),
+        deployment("shop/paced", 2, nodeSelector={"disk": "ssd"}),
+        deployment("shop/free", containers=main(resources={"requests": {"cpu": "1"}})),
+    )
+    paced = site.create(budget("shop/paced", maxUnavailable=1))
+    site.settle()
+    api.patch(manifest("v1", "Node", "a"), {"metadata": {"labels": {"pool": "new"}}})
+    site.workloads.add_node("b", labels={ZONE: "west"}, allocatable={"cpu": "4", "pods": "110"})
+    port = main(ports=[{"containerPort": 80, "hostPort": 80}])
+    site.create(
+        deployment("shop/apart", 2, affinity=apart("apart")),
+        deployment("shop/port", 2, containers=port),
+        deployment("shop/single", affinity=apart("single")),
+    )
+    site.settle()  # by now the scheduler knows both nodes
+    site.create(deployment("shop/spread", 2, topologySpreadConstraints=spread("spread")))
+    site.create(deployment("shop/lax", 2, topologySpreadConstraints=spread("lax", maxSkew=2)))
+    site.settle()
+    site.await_healthy(paced, 2)
+
+    down = dict.fromkeys(("named", "local", "zonal", "pooled", "relabelled", "paced"), "error")
+    lessened = dict.fromkeys(("apart", "port", "spread"), "warning")
+    found = before(kdoctor, "-l", "disk=ssd")
+    assert said(found, "pod-has-no-other-node") == down | lessened | {"a": "error"}
+    assert found.finding(name="a")["details"]["workloads"] == ["Deployment shop/large"]
+    assert "the drain never ends" in found.finding(name="paced")["evidence"][0]
+    whole = said(kdoctor.json(*upgrade), "pod-has-no-other-node")
+    assert whole == dict.fromkeys([*down, *lessened, "a"], "warning") | {"relabelled": "error"}
+
+    site.cordon("a")
+
+    def stalls(output):
+        staying = [name for name, nodes in site.running().items() if "a" in nodes]
+        return staying == ["paced"] and "will retry" in output
+
+    assert site.drain("-l", "disk=ssd", stalls=stalls)[0] is None
+    site.await_pending(*down, *lessened, "large")
+    running = site.settle("free", "single", "lax")
+    assert (running["paced"], running["lax"], running["free"]) == (["a"], ["b", "b"], ["b"])
+
+    site.workloads.add_node("c", labels={ZONE: "east", "disk": "ssd"})  # as advised
+    site.settle("zonal", "pooled", "large", "paced", *lessened)
+    assert site.drain("a")[0] == 0
+    assert not site.running().keys() & {"named", "local", "relabelled"}
+
+
+def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgrade):
+    def job(name, **spec):
+        template = deployment(name, restartPolicy="Never")["spec"]["template"]
+        return manifest("batch/v1", "Job", f"shop/{name}", spec={"template": template, **spec})
+
+    def with_volume(path, name, kind="Deployment"):
+        mounts = main(volumeMounts=[{"name": name, "mountPath": "/x"}])
+        return deployment(
+            path, 1, kind, containers=mounts, volumes=[{"name": name, "emptyDir": {}}]
+        )
+
+    marked = deployment("shop/marked")
+    marked["spec"]["template"]["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    ignoring = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+    site.create(
+        objects.pod("shop/bare", metadata={"labels": {"app": "bare"}}),
+        deployment("shop/agent", kind="DaemonSet"),
+        with_volume("shop/cached", "cache"),
+        with_volume("shop/db", "data", "StatefulSet"),
+        deployment("shop/tolerant", tolerations=[{"operator": "Exists"}]),
+        deployment("shop/fixed", nodeName="a"),
+        marked,
+        job("once", backoffLimit=0),
+        job("patient", backoffLimit=0, podFailurePolicy={"rules": [ignoring]}),
+    )
+    site.settle()
+    site.workloads.add_node("b", taints=["spot=true:PreferNoSchedule"])
+    api.patch(manifest("v1", "Node", "a"), {"metadata": {"labels": {"karpenter.sh/nodepool": "x"}}})
+    uids = {each["metadata"]["uid"] for each in site.pods() if each["spec"].get("nodeName") == "a"}
+
+    for lacking in EVERYTHING:
+        words = "a", *(each for each in EVERYTHING if each != lacking)
+        cure = before(kdoctor, *words).finding(code="command-refused")["fix"]["summary"]
+        code, output = site.drain(*words)
+        assert code == 1 and f"use {lacking} to" in output
+        assert [each for each in EVERYTHING if each in cure] == [lacking]
+    assert uids <= {each["metadata"]["uid"] for each in site.pods()}
+    narrowed = before(kdoctor, "node/a", "--pod-selector=app=marked")
+    assert (narrowed.code, narrowed.alarms) == (0, [])
+    assert any("can come back" in each for each in narrowed.report["passed"])
+    unknown = kdoctor("preflight", "kubectl", "drain", "c")
+    assert unknown.code == 2 and "no node c" in unknown.text
+
+    found, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
+    assert found.code == 0
+    for result in (found, whole):
+        assert said(result, "pod-not-replaced") == {"bare": "warning", "once": "warning"}
+        assert said(result, "pod-has-local-data") == {"db": "warning", "cached": "info"}
+        assert said(result, "pod-returns-to-node") == {"tolerant": "warning", "fixed": "warning"}
+    assert said(found, "marked-not-to-disrupt") == {"marked": "info"}
+    assert said(whole, "marked-not-to-disrupt") == {"marked": "warning"}
+    save = found.finding(name="bare")["fix"]["command"]
+    assert "name: bare" in charts.type_in(site.cluster, save).stdout
+
+    api.patch(manifest("v1", "Node", "b"), {"status": {"allocatable": {"pods": "5"}}}, "status")
+    site.cordon("a")
+    assert site.drain("a", *EVERYTHING)[0] == 0
+    scenes.await_condition(api, job("once"), "Failed", "True")
+    running = site.settle("cached", "db", "marked", "fixed", "tolerant")
+    assert running["fixed"] == ["a"] and running["marked"] == ["b"]
+    assert not running.keys() & {"bare", "once"} and not api.condition(job("patient"), "Failed")
+
+
+def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
+    def autoscaler(name, least):
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+        spec = {"scaleTargetRef": target, "minReplicas": least, "maxReplicas": least + 1}
+        return manifest("autoscaling/v1", "HorizontalPodAutoscaler", f"shop/{name}", spec=spec)
+
+    held = deployment("shop/held")
+    held["spec"]["template"]["metadata"]["finalizers"] = ["acme.io/hold"]
+    site.create(deployment("shop/scaled"), deployment("shop/busy", 2), held)
+    site.create(deployment("kept/kept"), deployment("shop/managed"))
+    site.create(autoscaler("scaled", 1), autoscaler("busy", 1), autoscaler("managed", 1))
+    site.create(budget("shop/idle", maxUnavailable="0%"), manager="acme-operator")
+    budgets = [
+        (site.create(budget("shop/scaled", minAvailable=1)), 1),
+        (site.create(budget("shop/busy", minAvailable=1)), 2),
+        (site.create(budget("shop/managed", minAvailable=1), manager="acme-operator"), 1),
+    ]
+    site.settle()
+    site.workloads.add_node("b")
+    for made, pods in budgets:
+        site.await_healthy(made, pods)
+    site.create(*policy("kept", "false", "pods/eviction"))
+    (kept,) = (each for each in site.pods() if each["metadata"]["namespace"] == "kept")
+    until(lambda: kdoctor.json(*upgrade).findings(code="eviction-refused"), "the policy")
+
+    found, whole = before(kdoctor, "a"), kdoctor.json(*upgrade)
+    blocking = {"scaled": "error", "managed": "error"}
+    assert said(found, "budget-blocks-drain") == blocking
+    assert said(whole, "budget-blocks-drain") == blocking | {"busy": "warning", "idle": "info"}
+    assert whole.finding(name="idle")["fix"] is None
+    assert said(found, "eviction-refused") == {kept["metadata"]["name"]: "error"}
+    assert said(found, "pod-holds-drain").keys() == {"held"}
+    bypassing = before(kdoctor, "a", "--disable-eviction")
+    assert said(
+        bypassing, "budget-bypassed", "budget-blocks-drain", "eviction-refused"
+    ) == dict.fromkeys(("scaled", "busy", "managed"), "warning")
+
+    def stalls(output):
+        lines = output.splitlines()
+        retried = all(any(name in e and "will retry" in e for e in lines) for name in blocking)
+        return retried and any("deletionTimestamp" in e["metadata"] for e in of("held"))
+
+    def of(name):
+        return [each for each in site.pods() if each["metadata"]["labels"]["app"] == name]
+
+    site.cordon("a")
+    assert site.drain("a", "--pod-selector=app!=busy", stalls=stalls)[0] is None
+    assert site.drain("a", "--pod-selector=app=kept")[0] == 1
+    assert [site.running()[name] for name in ("scaled", "managed", "kept")] == [["a"]] * 3
+
+    charts.type_in(site.cluster, found.finding(name="scaled")["fix"]["command"])
+    until(lambda: site.running()["scaled"] == ["a", "b"], "the autoscaler to add a replica")
+    site.await_healthy(budgets[0][0], 2)
+    assert site.drain("a", "--pod-selector=app=scaled")[0] == 0
+    assert site.drain("a", "--pod-selector=app in (managed,kept)", "--disable-eviction")[0] == 0
+    assert "a" in [each["spec"].get("nodeName") for each in of("held")]
+
+
+def test_what_running_pods_no_longer_have(site, api, kdoctor, upgrade):
+    def reading(name, **more):
+        source = {"secretKeyRef": {"name": name, "key": "password", **more}}
+        return deployment(f"shop/{name}", containers=main(env=[{"name": "A", "valueFrom": source}]))
+
+    secrets = {
+        name: site.create(objects.secret(f"shop/{name}")) for name in ("lost", "rekeyed", "rotated")
+    }
+    site.create(
+        *map(reading, secrets),
+        reading("optional", optional=True),
+        deployment("shop/claimed", volumes=bound_claim(site, "shop/claimed", ZONE, "east")),
+        edited := deployment("shop/edited", kind="StatefulSet"),
+    )
+    site.settle()
+    site.workloads.add_node("b", labels={ZONE: "east"})
+    api.delete(secrets["lost"], objects.claim("shop/claimed"))
+    value = base64.b64encode(PASSWORD.encode()).decode()
+    api.patch(secrets["rekeyed"], {"data": {"password": None, "pass": value}})
+    api.patch(secrets["rotated"], {"data": {"password": value}})
+    template = {"spec": {"containers": main(envFrom=[{"configMapRef": {"name": "next"}}])}}
+    strategy = {"type": "OnDelete", "rollingUpdate": None}
+    api.patch(edited, {"spec": {"template": template, "updateStrategy": strategy}})
+    until(lambda: api.get(edited)["status"]["observedGeneration"] == 2, "the new revision")
+
+    expected = dict.fromkeys(("lost", "rekeyed", "claimed", "edited"), "error")
+    for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
+        assert said(found, "pod-input-gone") == expected and PASSWORD not in found.out
+
+    site.cordon("a")
+    assert site.drain("a")[0] == 0
+    api.wait_gone(objects.claim("shop/claimed"))
+    site.await_pending("claimed")
+    site.settle("edited")  # no real kubelet would start it
+    assert '"next"' in json.dumps(api.get(objects.pod("shop/edited-0"))["spec"])
+
+
+def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
+    """The API server dials a Service and not its pods, so a backend stops when its pod does."""
+    backends = {}
+    for name in ("own", "other", "custom"):
+        site.create(deployment(f"{name}/{name}"))
+        backends[name] = site.cluster.cleanup.enter_context(Backend(site.cluster, f"{name}/{name}"))
+    site.create(deployment("shop/web"))
+    site.settle()
+    site.workloads.add_node("b")
+    for name, home in (("own", "own"), ("other", "shop")):
+        only = {"matchLabels": {"kubernetes.io/metadata.name": home}}
+        hook = objects.webhook(f"{name}.acme.io", backends[name].config, [""], ["pods"], ["CREATE"])
+        scenes.install_webhooks(api, name, hook | {"namespaceSelector": only})
+    scenes.install_webhooks(api, "custom", objects.webhook("c.acme.io", backends["custom"].config))
+
+    codes = "webhook-locks-itself-out", "webhook-down-in-drain"
+    for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
+        assert said(found, *codes) == {"own": "error", "other": "warning", "custom": "info"}
+    assert before(kdoctor, "b").report["findings"] == []
+
+    for each in backends.values():
+        each.respond = lambda _: None
+    await_refusal(api, "own")
+    await_refusal(api, "shop")
+    site.cordon("a")
+    assert site.drain("a")[0] == 0
+    site.await_not_created("own", "shop")
+    site.settle("other", "custom")
+    backends["other"].respond = None
+    assert "own" not in site.settle("web")
+    others = {
+        "key": "kubernetes.io/metadata.name",
+        "operator": "NotIn",
+        "values": ["own", "default"],
+    }
+    advised = objects.webhook("own.acme.io", backends["own"].config, [""], ["pods"], ["CREATE"])
+    advised["namespaceSelector"] = {"matchExpressions": [others]}
+    api.patch(objects.webhook_configuration("own"), {"webhooks": [advised]})
+    site.settle("own")
