@@ -8,21 +8,17 @@ from msgspec import structs
 from typer import Exit, Option
 
 from kdoctor.cli.change import ChangeFlags
-from kdoctor.cli.flags import AllowIncomplete, BaselineFile, FailingOn, duration, listed
-from kdoctor.cli.groups import Connection, Scope
+from kdoctor.cli.flags import duration, listed
+from kdoctor.cli.groups import Connection, Gating, Scope, source_of
 from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
 from kdoctor.commands import check as command
 from kdoctor.commands.fleet import check_fleet
 from kdoctor.engine.registry import load_registry
-from kdoctor.files.baseline import read_baseline
-from kdoctor.files.no_cluster import NoCluster
 from kdoctor.files.snapshot_file import SavedCluster
 from kdoctor.kube.login import context_names
-from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.report import Gate, Report
-from kdoctor.model.source import Source
+from kdoctor.model.report import Report
 
 _NO_CHANGE = ChangeFlags()
 _CONFLICTS = {
@@ -38,11 +34,9 @@ _CONFLICTS = {
 def check(
     scope: Scope,
     connection: Connection,
+    gating: Gating,
     reporting: Reporting,
     change: ChangeFlags = _NO_CHANGE,
-    fail_on: FailingOn = None,
-    baseline: BaselineFile = None,
-    allow_incomplete: AllowIncomplete = False,
     wait: Annotated[
         str,
         Option(metavar="DURATION", help="Repeat until clean, for this long.", show_default=False),
@@ -67,9 +61,8 @@ def check(
     """
     registry = load_registry()
     scope = change.with_implied_checks(scope, registry)
-    options = change.added_to(scope.options(registry, connection))
-    options = structs.replace(options, baseline=read_baseline(baseline) if baseline else None)
-    gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
+    options = gating.added_to(change.added_to(scope.options(registry, connection)))
+    gate = gating.gate(scope.config)
     seconds = duration("--wait", wait).total_seconds()
     given = {
         "--offline": change.offline,
@@ -85,31 +78,21 @@ def check(
         if given[flag] and (other := next(filter(given.get, others), "")):
             raise KdoctorError(f"{flag} cannot be used with {other}.")
     job = command.Job(registry, listed(scope.checks), change.unrendered, gate, seconds)
-    with_uid = bool(baseline) or reporting.with_uid
-
-    def source_of(live: LiveCluster | None) -> Source:
-        source = live or NoCluster()
-        if not change.rehearse:
-            return source
-        from kdoctor.kube.rehearsal import Rehearsing  # here, to keep the start quick
-
-        return Rehearsing(source, live.client if live else None, progress)
+    with_uid = bool(gating.baseline) or reporting.with_uid
 
     def check_context(name: str) -> Report:
         live = replace(connection, context=name).open(lambda *_: None, with_uid)
         own = structs.replace(options, flags=(*options.flags, ("--context", name)))
-        return command.check(source_of(live), own, job, lambda news: tell(f"{name}: {news}"))
+        source = source_of(live, change.rehearse)
+        return command.check(source, own, job, lambda news: tell(f"{name}: {news}"))
 
     if contexts:
         known = context_names(connection.kubeconfig)
         fleet = check_fleet(contexts, known, check_context, progress, in_turn=change.rehearse)
         reporting.print_fleet(fleet, gate, connection.flags)
         raise Exit(gate.fleet_exit_code(fleet))
-    source = (
-        SavedCluster(snapshot)
-        if snapshot
-        else source_of(None if change.offline else connection.open(with_uid=with_uid))
-    )
+    live = None if snapshot or change.offline else connection.open(with_uid=with_uid)
+    source = SavedCluster(snapshot) if snapshot else source_of(live, change.rehearse)
     report = command.check(source, options, job, tell)
     reporting.print(report, gate)
     raise Exit(gate.exit_code(report))

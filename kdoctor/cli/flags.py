@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.report import FailOn
 from kdoctor.model.words import parse_duration
 
 Output = Annotated[
@@ -28,20 +27,6 @@ Exclude = Annotated[
 ConfigFile = Annotated[
     Path | None,
     Option("--config", metavar="FILE", help="The configuration file. Default: .kdoctor.yaml."),
-]
-FailingOn = Annotated[
-    FailOn | None,
-    Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
-]
-BaselineFile = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="Ignore the findings of this earlier JSON report, unless they have grown worse.",
-    ),
-]
-AllowIncomplete = Annotated[
-    bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
 ]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Print everything in full.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and change nothing.")]

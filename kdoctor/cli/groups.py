@@ -1,16 +1,19 @@
-"""The groups of flags that several commands share: which cluster, and what to look at in it."""
+"""The groups of flags that several commands share: which cluster, what to look at, what fails."""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import structs
 from typer import Argument, Option
 
 from kdoctor.cli import terminal
 from kdoctor.cli.flags import ConfigFile, Exclude, duration, listed, require_namespace_name
 from kdoctor.engine.registry import Registry, load_registry
+from kdoctor.files.baseline import read_baseline
 from kdoctor.files.config import Config, read_config
+from kdoctor.files.no_cluster import NoCluster
 from kdoctor.kube.client import Client
 from kdoctor.kube.login import log_in
 from kdoctor.kube.source import LiveCluster
@@ -18,8 +21,9 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change, Options
 from kdoctor.model.preflight import Access
 from kdoctor.model.refs import split_requirement
+from kdoctor.model.report import FailOn, Gate
 from kdoctor.model.shell import Flags
-from kdoctor.model.source import Progress
+from kdoctor.model.source import Progress, Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +100,15 @@ class Connection:
         )
 
 
+def source_of(live: LiveCluster | None, rehearse: bool) -> Source:
+    """With no live cluster, that of --offline."""
+    if not rehearse:
+        return live or NoCluster()
+    from kdoctor.kube.rehearsal import Rehearsing  # here, to keep the start quick
+
+    return Rehearsing(live or NoCluster(), live.client if live else None, terminal.progress)
+
+
 def _check_names(incomplete: str) -> list[str]:
     return [name for name in load_registry().checks if name.startswith(incomplete)]
 
@@ -157,6 +170,31 @@ class Scope:
             + _given("--config", self.config_file)
             + _given("--exclude", *self.exclude or ()),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gating:
+    fail_on: Annotated[
+        FailOn | None,
+        Option(metavar="SEVERITY", help="Exit 1 on error (the default), on warning, or never."),
+    ] = None
+    baseline: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Ignore the findings of this earlier JSON report, unless they have grown worse.",
+        ),
+    ] = None
+    allow_incomplete: Annotated[
+        bool, Option("--allow-incomplete", help="Exit 0, not 3, if something cannot be read.")
+    ] = False
+
+    def added_to(self, options: Options) -> Options:
+        baseline = read_baseline(self.baseline) if self.baseline else None
+        return structs.replace(options, baseline=baseline)
+
+    def gate(self, config: Config) -> Gate:
+        return Gate(self.fail_on or config.fail_on or "error", self.allow_incomplete)
 
 
 def _given(flag: str, *values: object) -> Flags:

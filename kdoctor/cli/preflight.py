@@ -10,31 +10,25 @@ from typer import Argument, Exit, Option
 
 from kdoctor.cli.change import Rehearse, Rendered, rendered_manifests, target_minor
 from kdoctor.cli.flags import (
-    AllowIncomplete,
-    BaselineFile,
     ConfigFile,
     Exclude,
-    FailingOn,
     duration,
     require_namespace_name,
 )
-from kdoctor.cli.groups import Connection, Scope
+from kdoctor.cli.groups import Connection, Gating, Scope, source_of
 from kdoctor.cli.help import GroupedHelp
 from kdoctor.cli.reports import Reporting
 from kdoctor.cli.terminal import progress, tell
 from kdoctor.commands import check
 from kdoctor.engine.concealing import without_values
 from kdoctor.engine.registry import load_registry
-from kdoctor.files.baseline import read_baseline
 from kdoctor.files.chart_hooks import with_hook_crds
-from kdoctor.files.no_cluster import NoCluster
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Access
-from kdoctor.model.report import Gate, Report
+from kdoctor.model.report import Report
 from kdoctor.model.shell import Flags
-from kdoctor.model.source import Source
 from kdoctor.tools.proposal import Proposal
 
 
@@ -55,6 +49,7 @@ class Command(GroupedHelp):
 def preflight(
     reporting: Reporting,
     connection: Connection,
+    gating: Gating,
     words: Annotated[
         list[str] | None, Argument(metavar="helm|kubectl|gitops ...", hidden=True)
     ] = None,
@@ -78,9 +73,6 @@ def preflight(
     ] = None,
     rehearse: Rehearse = False,
     rendered: Rendered = None,
-    fail_on: FailingOn = None,
-    baseline: BaselineFile = None,
-    allow_incomplete: AllowIncomplete = False,
     render_timeout: Annotated[
         str,
         Option(
@@ -125,15 +117,13 @@ def preflight(
         raise KdoctorError(f"{flag} cannot be used with `{line.program} {line.subcommand}`.")
     registry, scope = load_registry(), Scope(exclude=exclude, config_file=config_file)
     connection = connection.with_access(access)
-    options = structs.replace(
-        scope.options(registry, connection), baseline=read_baseline(baseline) if baseline else None
-    )
-    gate = Gate(fail_on or scope.config.fail_on or "error", allow_incomplete)
+    options = gating.added_to(scope.options(registry, connection))
+    gate = gating.gate(scope.config)
     minor, seconds = target_minor(target_version), duration("--render-timeout", render_timeout)
-    with_uid = bool(baseline) or reporting.with_uid
+    with_uid = bool(gating.baseline) or reporting.with_uid
     live = None if offline else connection.open(with_uid=with_uid, access=access)
     options = structs.replace(options, flags=(*options.flags, *_other_target(access, live)))
-    source, limit = _source(live, rehearse), seconds.total_seconds() or None
+    source, limit = source_of(live, rehearse), seconds.total_seconds() or None
 
     def judge(proposal: Proposal) -> Report:
         more = with_hook_crds(rendered_manifests(rendered))
@@ -171,14 +161,6 @@ def _checkout(paths: list[str], base: str | None) -> Path:
     if len(paths) > 1:
         raise KdoctorError("`gitops` takes one path, that of the checkout.")
     return Path(*paths)
-
-
-def _source(live: LiveCluster | None, rehearse: bool) -> Source:
-    if not rehearse:
-        return live or NoCluster()
-    from kdoctor.kube.rehearsal import Rehearsing  # here, to keep the start quick
-
-    return Rehearsing(live or NoCluster(), live.client if live else None, progress)
 
 
 def _together(own: Access, connection: Connection, namespace: str | None) -> Access:

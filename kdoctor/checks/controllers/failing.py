@@ -42,7 +42,7 @@ CODES = {
     ),
     "controller-crashing": Code(
         "A container of an operator crashes, or is ready only between one restart and the next.",
-        "Fix what its last words say.",
+        "Fix the error at the end of the crashed container's log.",
     ),
     "controller-failing": Code(
         "An operator runs, but keeps failing at an object or at a connection, and nothing shows "

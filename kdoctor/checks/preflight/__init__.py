@@ -55,7 +55,7 @@ def _finding(refusal: Refusal) -> Finding:
 
 CHECK = Check(
     name="preflight",
-    summary="Why Helm or kubectl itself would refuse the command that `preflight` is put before.",
+    summary="Why Helm or kubectl itself would refuse the command given to `preflight`.",
     codes=CODES,
     run=run,
     instead_of_fix="Put `kdoctor preflight` before your helm or kubectl command.",

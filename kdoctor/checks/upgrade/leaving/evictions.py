@@ -47,7 +47,8 @@ CODES = {
         "Leave out --disable-eviction, unless the workload may be down.",
     ),
     "eviction-refused": Code(
-        "A webhook or a policy refuses to let this pod go. Some operators do, and then move it.",
+        "A webhook or a policy refuses to let this pod go. Some operators refuse an eviction, and "
+        "then move the pod themselves.",
         "Find out from whoever runs the webhook or the policy how its pods are to be drained.",
     ),
 }

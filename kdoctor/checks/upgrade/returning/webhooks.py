@@ -28,8 +28,8 @@ from kdoctor.resources.webhooks import ADMISSION_INPUTS, Verb
 CODES = {
     "webhook-locks-itself-out": Code(
         "The webhook fails closed and intercepts the creation of its own pods. If a drain or a "
-        "failure takes them all, no new one is admitted, nor any other pod that it intercepts. It "
-        "is an error if one drain takes them all.",
+        "failure removes all its pods, they cannot be created again. Neither can any other pod "
+        "that the webhook intercepts. It is an error if one drain takes them all.",
         "Leave its own namespace or pods out, with a namespaceSelector or an objectSelector.",
     ),
     "webhook-down-in-drain": Code(
