@@ -1,5 +1,6 @@
 """Whether add-ons support the target: the table, recognition, ladders and a team's entries."""
 
+from base64 import b64encode
 from itertools import pairwise
 
 import msgspec
@@ -10,6 +11,7 @@ from kdoctor.checks.upgrade.addons.images import Patterns, split, version_in
 from kdoctor.checks.upgrade.addons.table import Project, built_in
 from kdoctor.engine.gather import answered
 from kdoctor.files.config import read_config
+from kdoctor.files.helm_release import decode_release
 from kdoctor.model.addons import parse_minors, parse_versions
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Finding, Passed, Untested
@@ -138,7 +140,7 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
         ("keda:2.16.0", 30, 32, [(32, "to 2.17")]),
         ("keda:2.8.1", 30, 35, [(31, "to 2.17"), (33, "to 2.19"), (35, "to 2.20")]),
         ("keda:2.20.0", 35, 36, [(36, "no known version supports 1.36")]),
-        ("longhorn-manager:v1.3.2", 30, 31, [(31, "to 1.6")]),
+        ("longhorn-manager:v1.3.2", 30, 31, [(31, "to 1.6.4")]),
         ("longhorn-manager:v1.5.3", 34, 35, [(35, "to 1.11")]),
         ("keda:2.2.0", 34, 35, [(35, "to 2.20")]),
         ("ingress-nginx/controller:v1.5.1", 34, 36, [(35, "to 1.15"), (36, "supports 1.36")]),
@@ -181,6 +183,14 @@ def test_a_pass_needs_something_to_test_and_all_the_evidence():
     assert results({}) == []
     cluster = {"Deployment ops/a": running("keda:2.20.1"), "DaemonSet ops/b": None}
     assert results(cluster, forbidden=("daemonsets.apps",)) == []
+
+
+def test_a_record_tells_the_constraint_and_the_app_version():
+    chart = {"name": "a", "version": "1.0.0", "appVersion": "v2.0", "kubeVersion": "<1.35.0-0"}
+    revision = {"name": "a", "namespace": "ops", "version": 1, "info": {"status": "deployed"}}
+    stored = b64encode(msgspec.json.encode(revision | {"chart": {"metadata": chart}})).decode()
+    release = decode_release({"data": {"release": stored}}, "ConfigMap")
+    assert (release.app_version, release.kube_version) == ("v2.0", "<1.35.0-0")
 
 
 def test_a_release_in_an_older_snapshot_is_untested(monkeypatch):

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from kdoctor.checks.upgrade.addons.table import Project
 from kdoctor.model.addons import Version
 
 _REBUILT = re.compile(r"(?:-(?:amd64|arm64|arm|fips|ubi\d*))+$")
 _COPIED = ("mirrored-", "hardened-")  # as in rancher/mirrored-flannelcni-flannel
-_VERSION = re.compile(r"(?:^|[-_])v?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?(?!\w*[a-z]\w{5})")
+_VERSION = re.compile(r"(?:^|[-_])v?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?")
 
 
+@cache
 def split(image: str) -> tuple[str, str]:
     """The repository, without the marks of a rebuild, and the tag."""
     folder, slash, last = image.partition("@")[0].rpartition("/")
@@ -39,7 +41,7 @@ class Patterns:
         """`app` is the name in the workload's labels."""
         name = repository.rpartition("/")[2]
         # Mirrors put their own folders in front, and some turn each slash into a dash.
-        names = _endings(name) if name.startswith(_COPIED) else [_flat(name)]
+        names = _endings(name) if name.startswith(_COPIED) else (_flat(name),)
         matches = (*map(self._paths.get, _endings(repository)), *map(self._names.get, names))
         if found := next(filter(None, matches), None):
             return found
@@ -48,10 +50,12 @@ class Patterns:
         return labelled if labelled and (name, labelled) in self._last_parts else None
 
 
+@cache
 def _flat(repository: str) -> str:
     return re.sub(r"[-/_]+", "-", repository)
 
 
-def _endings(repository: str) -> list[str]:
+@cache
+def _endings(repository: str) -> tuple[str, ...]:
     words = _flat(repository).split("-")
-    return ["-".join(words[start:]) for start in range(len(words))]
+    return tuple("-".join(words[start:]) for start in range(len(words)))
