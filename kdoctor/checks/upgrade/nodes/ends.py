@@ -77,16 +77,16 @@ def ends_of(subject: Subject, value: str, node: NodeDetails | None = None) -> li
 def finding_on(
     snapshot: Snapshot, code: str, ref: ObjectRef, says: str, ends: Sequence[End], *evidence: str
 ) -> Finding:
-    """It is due with the first of the worst ends, and the work of the last does for them all."""
-    worst = min(ends, key=lambda each: (-RANK[each.severity], each.since))
-    work = max(ends, key=lambda each: each.since).work
+    """It tells of the last of the worst ends, and is due with the first of those."""
+    worst = max(ends, key=lambda each: (RANK[each.severity], each.since))
+    first = min(each.since for each in ends if each.severity == worst.severity)
     return Finding(
         code=code,
         severity=worst.severity,
         object=ref,
         message=f"{ref} {says}: {worst.says}.",
         evidence=(*evidence, f"announced in {worst.source}, as of {worst.read}"),
-        details={"since": f"1.{worst.since}", "source": worst.source},
-        fix=Fix.manual(work),
-        schedule=due(snapshot, worst.since),
+        details={"since": f"1.{first}", "source": worst.source},
+        fix=Fix.manual(worst.work),
+        schedule=due(snapshot, first),
     )

@@ -4,6 +4,7 @@ A client that only reads leaves no trace on any object, but its role gives it aw
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from kdoctor.checks.upgrade.removals.apis import outgoing
 from kdoctor.checks.upgrade.schedule import due
@@ -17,6 +18,8 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef, Resource, split_api_version
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
+from kdoctor.resources.pod_sets import pod_set_queries
+from kdoctor.resources.pods import PODS
 
 CODES = {
     "removed-api-in-role": Code(
@@ -49,8 +52,8 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         for finding in _findings(snapshot, account, workloads, resource, removal)
     ]
     yield from findings
-    asked = (query for query in snapshot.queries if getattr(query, "optional", "") == _PURPOSE)
-    if sets and pods and not findings and snapshot.has(*asked):
+    lists = *pod_set_queries(None, _PURPOSE).values(), replace(PODS, optional=_PURPOSE)
+    if by_account and not findings and snapshot.has(*lists):
         types = some(resource.name for resource, _ in moved)
         yield Passed(f"No workload has rights on {types} that it lacks in the new API group.")
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import to_builtins
 
+from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.removals import pod_specs
 from kdoctor.checks.upgrade.removals.apis import oldest_minor
 from kdoctor.checks.upgrade.removals.pod_specs import VolumeSource
@@ -94,16 +95,16 @@ class _Use(NamedTuple):
 
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
-    specs, volumes, is_whole = pod_specs.in_manifests(snapshot), [], True
+    specs, volumes, is_whole = pod_specs.in_manifests(snapshot), _in_manifests(snapshot), True
     if not snapshot.options.change.offline:
         snapshot.need(SWEEP, _VOLUMES)
-        replaced = {ref.key for ref, _, _ in specs}
+        replaced = {each.ref.key for each in given(snapshot)}
         specs += (each for each in pod_specs.in_cluster(snapshot) if each[0].key not in replaced)
-        volumes = [_use_of(each) for each in snapshot.objects(_VOLUMES)]
+        live = {use.object.key: use for use in map(_use_of, snapshot.objects(_VOLUMES))}
+        volumes = [*live.values(), *(each for each in volumes if each.object.key not in live)]
         lists = (query for _, query in pod_specs.queries(snapshot))
-        is_whole = snapshot.has(_VOLUMES, *lists) and all(
-            each.name != "pods" for each in unswept(snapshot)
-        )
+        lacks_pods = snapshot.options.namespace or any(e.name == "pods" for e in unswept(snapshot))
+        is_whole = snapshot.has(_VOLUMES, *lists) and not lacks_pods
     uses = [_Use(ref, source, at) for ref, spec, at in specs for source in spec.volumes] + volumes
     results = {
         (use.object, name): said
@@ -114,6 +115,16 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     yield from results.values()
     if uses and is_whole and not results:
         yield Passed(f"1.{target} can mount the type of every volume ({len(uses):,} in all).")
+
+
+def _in_manifests(snapshot: Snapshot) -> list[_Use]:
+    """No claim is bound to them yet."""
+    return [
+        _Use(item.ref, volume.spec, item.manifest.location, is_needed=False)
+        for item in given(snapshot)
+        if item.ref.key[:2] == ("", "PersistentVolume")
+        if (volume := item.manifest.shaped(TypedVolume))
+    ]
 
 
 def _use_of(volume: TypedVolume) -> _Use:

@@ -100,9 +100,10 @@ def test_from_1_25_to_1_29(offline):
         assert {(each["code"], each["object"]["name"]) for each in found.alarms} == {
             ("rehearsal-refused", "nightly"),
             ("rehearsal-warning", "archive"),
+            ("removed-volume-type", "archive"),
         }, "neither the typo, which 1.25 drops too, nor kdoctor's own calls"
         assert "CRON_TZ" in found.finding(name="nightly")["evidence"][0]
-        assert "glusterfs" in found.finding(name="archive")["message"]
+        assert "glusterfs" in found.finding(code="rehearsal-warning")["message"]
 
         old.api.request("GET", "/apis/autoscaling/v2beta2/horizontalpodautoscalers")
         spec = {"perNodeHostBits": 8, "ipv4": "10.0.0.0/8"}
@@ -110,11 +111,12 @@ def test_from_1_25_to_1_29(offline):
             objects.manifest("networking.k8s.io/v1alpha1", "ClusterCIDR", "pods", spec=spec)
         )
         assert {
-            (each["code"], each["details"]["apiVersion"]) for each in cli.json(*words).alarms
+            (each["code"], each["details"].get("apiVersion")) for each in cli.json(*words).alarms
         } == {
             ("removed-api-called", "autoscaling/v2beta2"),
             ("removed-api-has-objects", "networking.k8s.io/v1alpha1"),
             ("removed-api-in-use", "networking.k8s.io/v1alpha1"),
+            ("removed-volume-type", None),
         }
     with cluster_at("1.29", offline) as (upgraded, _):
         said = upgraded.run("kubectl", "create", "-f", EXAMPLE, check=False).stderr
@@ -127,7 +129,8 @@ def test_with_no_cluster(offline):
     found = cli.json("check", "--offline", "--rehearse", "--target-version", "1.29", "-f", EXAMPLE)
     assert [(each["severity"], each["object"]["name"]) for each in found.alarms] == [
         ("error", "nightly"),
-        ("warning", "archive"),
+        ("warning", "archive"),  # the server's own warning
+        ("warning", "archive"),  # and the removed volume type
     ]
     assert (list(Path("tmp").iterdir()), processes_in(Path("tmp"))) == ([], [])
 
