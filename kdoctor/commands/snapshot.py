@@ -34,4 +34,7 @@ def save(source: Source, registry: Registry, exclude: tuple[str, ...], file: Pat
         if check.reads_ahead:
             exam = replace(exam, snapshot=answered(source, exam.snapshot, check.reads_ahead)[0])
     save_snapshot(exam.snapshot, file)
-    return replace(report_on(exam, []), passed=())  # nobody asked about that target
+    # Nobody asked about that target, so its answers are left out.
+    answers = {each for question in exam.questions for each in question.untested}
+    untested = tuple(each for each in exam.untested if each not in answers)
+    return report_on(replace(exam, passed=(), untested=untested), [])

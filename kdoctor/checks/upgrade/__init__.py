@@ -41,8 +41,8 @@ def examined(snapshot: Snapshot) -> str:
 
 CHECK = Check(
     name="upgrade",
-    summary="Stale stored versions; with --target-version, removed APIs in use, version skew, "
-    "what blocks a drain, and with --rehearse what the target's API server refuses.",
+    summary="Stale stored versions of CRDs. With --target-version, also whether the add-ons, "
+    "APIs, nodes and pods are ready for that version.",
     codes=stored_versions.CODES | {k: v for part in PARTS for k, v in part.codes.items()},
     run=run,
     upstream=(webhooks.CHECK.name,),

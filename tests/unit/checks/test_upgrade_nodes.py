@@ -176,7 +176,7 @@ def test_what_is_not_told_or_not_there_is_never_passed():
     assert judged(34, 35).passed == ""
     said = judged(34, 35, manifest("v1", "Node", "a"), proxy("/a", image="kube-proxy@sha256:00"))
     assert (said.passed, said.findings) == ("", [])
-    assert "kubelet cannot be told" in said.untested and "kube-proxy cannot be" in said.untested
+    assert "kubelet is not known" in said.untested and "kube-proxy is not known" in said.untested
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ CODES = {
     "node-takes-no-pods": Code(
         "The node is cordoned, or short of disk, memory or process IDs, or has no network. The "
         "pods of drained nodes cannot move to it.",
-        "Cure the condition, or make sure that the other nodes have room.",
+        "Fix that condition, or make sure that the other nodes have room.",
     ),
 }
 _JOINING = timedelta(minutes=5)

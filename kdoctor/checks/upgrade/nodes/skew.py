@@ -23,8 +23,8 @@ CODES = {
         "Upgrade kube-proxy first. Managed clusters often leave that add-on to you.",
     ),
     "control-plane-too-old": Code(
-        "A static pod of the control plane is a minor version behind the API server. One more "
-        "version would be further than Kubernetes supports.",
+        "A static pod of the control plane is a minor version behind the API server. Kubernetes "
+        "does not support a gap of two versions.",
         "Finish the last upgrade on that node first.",
     ),
 }
@@ -51,8 +51,8 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
 def _judged(component: Component, current: int, target: int) -> Finding | Untested | None:
     name, ref, version = component
     if not (minor := minor_of(version)):
-        summary = f"the version of {name} in {{objects}}, which cannot be told."
-        return Untested(ref, "unknown", f"the version of {name} cannot be told", summary)
+        summary = f"the version of {name} in {{objects}}, which is not known."
+        return Untested(ref, "unknown", f"the version of {name} is not known", summary)
     if _first_too_new(minor) > target:
         return None
     return Finding(

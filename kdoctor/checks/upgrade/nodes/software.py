@@ -67,7 +67,7 @@ def _runtime(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
             return replace(finding, severity="info", evidence=evidence, fix=None, schedule=())
         return finding
     if not is_known:
-        summary = "the container runtime of {objects}, of which kdoctor has no table."
+        summary = "the container runtime of {objects}, which kdoctor does not know."
         return Untested(node.object, "unknown", f"its runtime is {runtime or 'not told'}", summary)
     if runtime.startswith("cri-o:") and not bringer:
         return _cri_o(node, minor_of(runtime.partition("://")[2]) or target, target)
@@ -90,7 +90,7 @@ def _cri_o(node: NodeDetails, minor: int, target: int) -> Finding | None:
 
 def _system(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
     if not (system := node.software.os_image):
-        summary = "the operating system of {objects}, which is not told."
+        summary = "the operating system of {objects}, which is not reported."
         return Untested(node.object, "unknown", "it does not tell its operating system", summary)
     if ends := _reached("system", system, node, target):
         return finding_on(snapshot, "node-os-unsupported", node.object, f"runs {system}", ends)

@@ -12,8 +12,8 @@ from kdoctor.model.snapshot import Snapshot
 
 CODES = {
     "removed-node-feature": Code(
-        "A pod mounts Docker's socket, which knows no pods once dockershim is gone, or needs the "
-        "label node-role.kubernetes.io/master, which kubeadm removes. Both happen with 1.24.",
+        "A pod mounts Docker's socket, or needs the label node-role.kubernetes.io/master. From "
+        "1.24, Docker no longer runs the pods, and kubeadm removes that label.",
         "Use the new runtime's socket, or the label node-role.kubernetes.io/control-plane.",
     ),
 }

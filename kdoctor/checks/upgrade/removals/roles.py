@@ -23,9 +23,9 @@ from kdoctor.resources.pods import PODS
 
 CODES = {
     "removed-api-in-role": Code(
-        "A workload's role grants a type only in an API group that the target takes it from, so "
-        "the workload can only be using the old API. It is a warning if the workload has some "
-        "rights in the new group, or the role does not name the type.",
+        "A workload's role grants a type only in an API group where the target no longer serves "
+        "it, so the workload can only be using the old API. It is a warning if the workload has "
+        "some rights in the new group, or the role does not name the type.",
         "Upgrade the workload to a version that uses the new group, together with its role.",
     ),
 }
