@@ -1,7 +1,5 @@
 """What decides whether a pod can leave its node, and whether its replacement can start."""
 
-from typing import Any
-
 from msgspec import field
 from msgspec.structs import force_setattr
 
@@ -14,10 +12,10 @@ from kdoctor.model.shapes import (
     Present,
     Shape,
 )
-from kdoctor.resources.placement import Affinity
+from kdoctor.resources.placement import Affinity, Terms
 from kdoctor.resources.pod_start import ContainerPort, StartContainer, StartSpec, StartVolume
 from kdoctor.resources.pods import Pod
-from kdoctor.resources.volumes import Named
+from kdoctor.resources.volumes import Named, VolumeSpec
 
 DRAINS = "whether each pod can leave its node and come back"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -71,10 +69,6 @@ class _Resources(Shape, frozen=True):
     limits: dict[str, str] = {}
 
 
-def _refers(source: Any) -> bool:
-    return bool(source.secret_key_ref or source.config_map_key_ref)
-
-
 class DrainContainer(StartContainer, frozen=True):
     ports: tuple[_Port, ...] = ()
     volume_mounts: tuple[_Mount, ...] = ()
@@ -87,7 +81,10 @@ class DrainContainer(StartContainer, frozen=True):
 
     def __post_init__(self) -> None:
         # A large cluster has hundreds of thousands of variables, and few refer to anything.
-        force_setattr(self, "env", tuple(each for each in self.env if _refers(each.value_from)))
+        kept = (
+            e for e in self.env if e.value_from.secret_key_ref or e.value_from.config_map_key_ref
+        )
+        force_setattr(self, "env", tuple(kept))
 
     @property
     def calls_a_host(self) -> bool:
@@ -111,11 +108,12 @@ class DrainVolume(StartVolume, frozen=True):
 
 
 class Neighbours(Shape, frozen=True):
-    """A term of an anti-affinity."""
+    """A term of a pod affinity or anti-affinity."""
 
     label_selector: LabelSelector | None = None
     topology_key: str = ""
     namespaces: tuple[str, ...] = ()
+    namespace_selector: Present | None = None
 
 
 class Spread(Neighbours, frozen=True):
@@ -127,12 +125,13 @@ class Spread(Neighbours, frozen=True):
     match_label_keys: tuple[str, ...] = ()
 
 
-class _AntiAffinity(Shape, frozen=True):
+class _PodAffinity(Shape, frozen=True):
     required: tuple[Neighbours, ...] = field(default=(), name=_REQUIRED)
 
 
 class _Affinity(Affinity, frozen=True):
-    pod_anti_affinity: _AntiAffinity = _AntiAffinity()
+    pod_affinity: _PodAffinity = _PodAffinity()
+    pod_anti_affinity: _PodAffinity = _PodAffinity()
 
 
 class DrainSpec(StartSpec, frozen=True):
@@ -190,7 +189,13 @@ class _Strategy(Shape, frozen=True):
     rolling_update: _Partition = _Partition()
 
 
+class _Ordinals(Shape, frozen=True):
+    start: int = 0
+
+
 class _SetSpec(Shape, frozen=True):
+    pod_management_policy: str = "OrderedReady"
+    ordinals: _Ordinals = _Ordinals()
     template: _Template = _Template()
     update_strategy: _Strategy = _Strategy()
 
@@ -267,6 +272,33 @@ class Quota(KubeObject, frozen=True):
 QUOTAS = Objects("resourcequotas", Quota, optional=DRAINS)
 
 
+class _VolumeAffinity(Shape, frozen=True):
+    required: Terms = Terms()
+
+
+class _VolumeSpec(VolumeSpec, frozen=True):
+    node_affinity: _VolumeAffinity = _VolumeAffinity()
+    access_modes: tuple[str, ...] = ()
+    csi: Present | None = None
+
+
+class _VolumeStatus(Shape, frozen=True):
+    phase: str = ""
+
+
+class BoundVolume(KubeObject, frozen=True):
+    stored_as = "BoundVolume"
+    spec: _VolumeSpec = _VolumeSpec()
+    status: _VolumeStatus = _VolumeStatus()
+
+    @property
+    def nodes(self) -> Terms:
+        return self.spec.node_affinity.required
+
+
+BOUND_VOLUMES = Objects("persistentvolumes", BoundVolume, optional=DRAINS)
+
+
 class _Scaled(Shape, frozen=True):
     kind: str = ""
     name: str = ""
@@ -286,6 +318,6 @@ class Autoscaler(KubeObject, frozen=True):
 AUTOSCALERS = Objects("horizontalpodautoscalers.autoscaling", Autoscaler, optional=DRAINS)
 
 
-def names_of(resource: str) -> Objects[Any]:
+def names_of(resource: str) -> Objects[KubeObject]:
     """The same list as the sweep's, so that a full `check` reads it once."""
     return Objects(resource, KubeObject, optional=DRAINS)

@@ -393,3 +393,52 @@ a webhook for pods has one replica:
   flags: *next
   expect:
     - [warning, webhook-down-in-drain, ValidatingWebhookConfiguration acme]
+
+two replicas on one node share a disk:
+  cluster:
+    <<: *two-nodes
+    Pod shop/db-0: &sharing
+      <<: *replica
+      spec: {nodeName: a, volumes: [{name: x, persistentVolumeClaim: {claimName: data}}]}
+    Pod shop/db-1: *sharing
+    PersistentVolumeClaim shop/data:
+    PersistentVolume disk:
+      apiVersion: v1
+      spec: {accessModes: [ReadWriteOnce], csi: {}, claimRef: {namespace: shop, name: data}}
+  flags: *next
+  expect:
+    - [warning, pod-waits-for-another, PersistentVolumeClaim shop/data]
+    - [info, replicas-on-one-node, StatefulSet shop/db]
+
+a budget keeps a Job from being interrupted:
+  cluster:
+    <<: *two-nodes
+    Pod shop/db-0:
+      <<: *replica
+      metadata:
+        ownerReferences: [{apiVersion: batch/v1, kind: Job, name: db, uid: db, controller: true}]
+    PodDisruptionBudget shop/db:
+      spec: {maxUnavailable: 0, selector: {matchLabels: {app: db}}}
+  flags: *next
+  refused: *budget-says-no
+  expect:
+    - [warning, budget-blocks-drain, PodDisruptionBudget shop/db]
+
+a scheduler that makes a tainted node for each pod:
+  cluster:
+    Node a: {spec: {taints: [{key: serverless, effect: NoSchedule}]}}
+    Pod shop/db-0: {<<: *replica, spec: {nodeName: a, schedulerName: serverless}}
+  flags: {drain: a}
+  expect: []
+
+an operator runs one pod on each node, by name:
+  cluster:
+    <<: *two-nodes
+    Pod shop/db-0:
+      <<: *replica
+      metadata:
+        ownerReferences: [{apiVersion: acme.io/v1, kind: Disk, name: a, uid: d, controller: true}]
+      spec: {nodeName: a, nodeSelector: {kubernetes.io/hostname: a}}
+  flags: {drain: a}
+  expect:
+    - [warning, pod-has-no-other-node, Disk shop/a]

@@ -1,11 +1,18 @@
 """Disruption budgets, and the pods that each covers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from kdoctor.facts.installations.field_managers import CONTROL_PLANE, is_client
-from kdoctor.facts.workloads.drained import MIRROR, is_drained, need_drain_inputs, pods_matching
+from kdoctor.facts.workloads.drained import (
+    MIRROR,
+    draining,
+    is_drained,
+    need_drain_inputs,
+    pods_matching,
+)
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
@@ -124,3 +131,12 @@ def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[BudgetWithPods]]
         ((pod, g) for g in guarded(snapshot) for pod in g.evictable), lambda p: p[0].metadata.uid
     )
     return {uid: [each for _, each in those] for uid, those in pairs.items()}
+
+
+def are_paced(snapshot: Snapshot, pods: Sequence[Pod]) -> bool:
+    """Whether a budget keeps one of these replicas until another is ready."""
+    command = draining(snapshot)
+    if len(pods) < 2 or (command and not command.evicts):
+        return False
+    budgets = budgets_by_pod(snapshot).get(pods[0].metadata.uid, ())
+    return any(each.counts is None or each.counts.desired_healthy for each in budgets)

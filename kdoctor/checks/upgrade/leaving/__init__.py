@@ -32,10 +32,10 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     if draining(snapshot) and not drained_nodes(snapshot):
         yield Untested(None, "untested", "the drain, since its selector matches no node.")
     elif not pods:
-        yield Untested(None, "untested", "the drain (it would evict no pod).", minor=True)
+        yield Untested(None, "untested", "the drain, since it would evict no pod.")
     elif not any(is_alarm(e) or isinstance(e, Untested) for e in results):
         nodes = {each.spec.node_name for each in pods}
-        is_answered = snapshot.has(BUDGETS, *GATES) and evictions.were_answered(snapshot)
+        is_answered = snapshot.has(BUDGETS, *GATES)
         if is_answered and all(holds.is_up(nodes_by_name(snapshot).get(e)) for e in nodes):
             tally = f"{count(len(pods), 'pod')} on {count(len(nodes), 'node')}"
             yield Passed(f"Every pod can leave its node ({tally}).")

@@ -16,6 +16,8 @@ from kdoctor.checks.upgrade.leaving.budget_causes import (
 from kdoctor.checks.upgrade.leaving.tools import table
 from kdoctor.checks.upgrade.results import is_alarm
 from kdoctor.checks.upgrade.sampling import unlike_first
+from kdoctor.facts.admission.matching import admission_webhooks
+from kdoctor.facts.admission.refusals import is_failed_call
 from kdoctor.facts.workloads.drained import drained_replicas, draining, knows_the_pods
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
@@ -24,7 +26,7 @@ from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import minor_of
 from kdoctor.model.refusal import DryRunResult
-from kdoctor.model.snapshot import Snapshot, all_of, derived
+from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.pods import PODS, Pod
 
@@ -32,8 +34,8 @@ CODES = {
     "budget-blocks-drain": Code(
         "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
         "draining their nodes never ends. It is a warning if that holds only at an autoscaler's "
-        "minimum, or if an operator may lift the budget once the node is cordoned. It is info if "
-        "the budget has no pods.",
+        "minimum or while a Job runs, or if an operator may lift the budget once the node is "
+        "cordoned. It is info if the budget has no pods.",
         "Correct the budget or the number of replicas, as the finding says.",
     ),
     "budget-unhealthy-workload": Code(
@@ -74,11 +76,6 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         yield Passed(f"No disruption budget blocks a drain ({count(len(at_work), 'budget')}).")
 
 
-def were_answered(snapshot: Snapshot) -> bool:
-    """A budget's status can stand in for a dry run, but nothing can for a webhook."""
-    return all(_trial(snapshot, each).outcome == "accepted" for each in _gated(snapshot))
-
-
 def _evicts(snapshot: Snapshot) -> bool:
     command = draining(snapshot)
     return command is None or command.evicts
@@ -108,19 +105,21 @@ def _gated(snapshot: Snapshot) -> list[Pod]:
 
 
 def _at_gates(snapshot: Snapshot) -> Iterator[Result]:
-    pods = _gated(snapshot)
-    if left_out := len(pods[_MOST_TRIED:]):
-        says = (
-            f"whether webhooks and policies let the pods of {count(left_out, 'more workload')} go"
-        )
-        yield Untested(None, "untested", f"{says}. -n NAMESPACE tries those of one namespace.")
-
-    def refusal(pod: Pod) -> Iterator[Finding]:
-        trial = _trial(snapshot, pod)
+    """The first is tried alone, so that a webhook that hangs gets one request and not a hundred."""
+    if not (pods := _gated(snapshot)):
+        return
+    first = _trial(snapshot, pods[0])
+    goes_on = first.outcome in ("accepted", "refused") and not is_failed_call(first)
+    tried = pods[: _MOST_TRIED if goes_on else 1]
+    trials = for_each(lambda pod: (pod, _trial(snapshot, pod)), tried)
+    for pod, trial in trials:
         if trial.outcome == "refused" and trial.refusal.by != "server":
-            yield _by_gate(pod, trial)
-
-    yield from all_of(map(refusal, pods[:_MOST_TRIED]))
+            yield _by_gate(snapshot, pod, trial)
+    answered = sum(trial.outcome in ("accepted", "refused") for _, trial in trials)
+    if rest := len(pods) - answered:
+        why = "; -n or `preflight kubectl drain` tries more" if len(tried) == _MOST_TRIED else ""
+        says = f"whether webhooks and policies let the pods of {count(rest, 'workload')} go{why}."
+        yield Untested(None, "forbidden" if first.outcome == "forbidden" else "untested", says)
 
 
 def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterator[Result]:
@@ -130,9 +129,14 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterato
     if trial.outcome == "accepted":
         yield from _at_minimum(snapshot, each)
     elif pod and trial.outcome == "refused" and trial.refusal.by != "server":
-        yield _by_gate(pod, trial)
+        yield _by_gate(snapshot, pod, trial)
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
+    elif jobs := _guarded_jobs(each, trial):
+        wait = Advice("Let that finish first")
+        only = Cause(f"it covers only {some(jobs)}", (wait,), is_fault=True)
+        severity: Severity = "error" if draining(snapshot) else "warning"
+        yield _about(each, severity, "holds up a drain for as long as its pods run", only)
     elif cause := by_design(snapshot, each):
         has_only_daemons = each.pods and all(pod.is_of_a_daemon_set for pod in each.pods)
         if has_only_daemons or not expected_pods(snapshot, each):
@@ -147,6 +151,15 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterato
         yield Untested(each.ref, "untested", "the budget's status is not known")
     else:
         yield from _at_minimum(snapshot, each)
+
+
+def _guarded_jobs(each: BudgetWithPods, trial: DryRunResult) -> list[str]:
+    """People keep a long Job from being interrupted in this way."""
+    owners = [pod.metadata.owner_references[:1] for pod in each.pods]
+    is_shut = trial.outcome == "refused" or (each.counts and not each.counts.disruptions_allowed)
+    if not (each.evictable and is_shut and all(e and e[0].kind == "Job" for e in owners)):
+        return []
+    return sorted({f"the Job {owner.name}" for e in owners for owner in e})
 
 
 def _at_minimum(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Finding]:
@@ -193,27 +206,28 @@ def _finding(
         )
     if each.operator:
         evidence.append(f"{each.operator} manages the budget, and would undo a change by hand")
-        summary = f"{cause.advice[0].summary}. Do that in the settings of {each.operator}"
+        summary = f"{cause.advice[0].summary}, by way of {each.operator}"
         cause = replace(cause, advice=(Advice(summary, look),))
     return _about(each, "error", "can never allow a drain", cause, *evidence)
 
 
 def _is_a_guard(snapshot: Snapshot, each: BudgetWithPods) -> bool:
     """Whether its operator moves the work away and then lifts it. Most only install a budget."""
-    pods = [pod for pod in each.pods if pod.metadata.owner_references]
-    owners = {pod.metadata.owner_references[0] for pod in pods}
-    has_peer = any(
-        each.controller and each.controller.uid == owner.uid and len(each.everywhere) > 1
-        for each in (drained_replicas(snapshot) if owners else ())
-        for owner in owners
-    )
+    owners = {owner for pod in each.pods for owner in pod.metadata.owner_references}
     # An older snapshot cannot tell.
-    has_peer = has_peer or not knows_the_pods(snapshot)
+    has_peer = not knows_the_pods(snapshot) or any(e.uid in _replicated(snapshot) for e in owners)
     if known := next((e for e in table().guards if e.manager in each.managers), None):
         return has_peer or not known.needs_peer
     is_stateless = any(owner.kind == "ReplicaSet" for owner in owners)
     is_owned = bool(each.budget.metadata.owner_references)
     return is_owned and has_peer and not (is_stateless or autoscaler_of(snapshot, each))
+
+
+@derived
+def _replicated(snapshot: Snapshot) -> set[str | None]:
+    """The controllers that have more than one pod."""
+    several = (each for each in drained_replicas(snapshot) if len(each.everywhere) > 1)
+    return {each.controller.uid for each in several if each.controller}
 
 
 def _about(
@@ -243,14 +257,18 @@ def _bypassed(each: BudgetWithPods) -> Iterator[Finding]:
         )
 
 
-def _by_gate(pod: Pod, trial: DryRunResult) -> Finding:
-    # kubectl tries again after a 429, with which an operator asks for time. It stops at any other.
-    is_final = trial.refusal.by != "webhook" or trial.status != 429
+def _by_gate(snapshot: Snapshot, pod: Pod, trial: DryRunResult) -> Finding:
+    """kubectl tries again after a 429, with which an operator asks for time, and else stops."""
+    is_stateless = all(each.kind == "ReplicaSet" for each in pod.metadata.owner_references)
+    is_patient = trial.status == 429 or not (is_stateless or draining(snapshot))
+    is_final = trial.refusal.by != "webhook" or not is_patient
+    hooks = admission_webhooks(snapshot) if trial.refusal.by == "failed-call" else ()
     return Finding(
         code="eviction-refused",
         severity="error" if is_final else "warning",
         object=pod.object,
         message=f"{pod.object} cannot be evicted: {quoted(trial.message)}.",
         details={"cause": trial.refusal.name},
+        blocked_by=tuple(e.blocker for e in hooks if e.webhook.name == trial.refusal.name),
         fix=CODES["eviction-refused"].fix,
     )

@@ -74,8 +74,9 @@ def _held(ref: ObjectRef, severity: Severity, says: str, fix: Fix, minor: bool =
 
 def _by_finalizers(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
     pods, meta = snapshot.discovery.named("pods"), each.pod.metadata
-    for name in (e for e in meta.finalizers if e not in _OF_KUBERNETES) if pods else ():
-        assert pods
+    if pods is None:
+        return
+    for name in (e for e in meta.finalizers if e not in _OF_KUBERNETES):
         state = verdict_on(snapshot, Entry(pods, meta), name).state
         why = snapshot.options.command(
             "kdoctor", "why", f"pod/{meta.name}", namespace=meta.namespace
@@ -105,17 +106,17 @@ def _overdue(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _on_dead_nodes(snapshot: Snapshot, leaving: list[Replicas]) -> Iterator[Finding]:
     """For an upgrade, the question about nodes reports these."""
+    command = draining(snapshot)
+    if command is None or command.grace_seconds == 0 or command.skips_deleted_after:
+        return
     pods = [pod for each in leaving for pod in each.pods]
     pods += [each for each in drained_pods(snapshot) if each.metadata.deletion_timestamp]
-    by_node = grouped(pods, lambda each: each.spec.node_name)
-    command = draining(snapshot)
-    for name, those in by_node.items() if command and command.grace_seconds != 0 else ():
+    for name, those in grouped(pods, lambda each: each.spec.node_name).items():
         if (node := nodes_by_name(snapshot).get(name)) and not is_up(node):
             says = f"does not answer, so nothing confirms the end of its {count(len(those), 'pod')}"
             cure = "Bring the node back, or add --skip-wait-for-delete-timeout=60 not to wait"
             fix = Fix.manual(cure, snapshot.options.kubectl("describe", node.object))
-            if not (command and command.skips_deleted_after):
-                yield _held(node.object, "error", f"{says}, and the drain waits for ever", fix)
+            yield _held(node.object, "error", f"{says}, and the drain waits for ever", fix)
 
 
 def _by_grace(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
@@ -144,7 +145,6 @@ def _returning(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
     yield Finding(
         code="pod-returns-to-node",
         severity="warning",
-        minor=not node,
         object=each.ref,
         message=f"{each.ref} {says}.",
         fix=fix,

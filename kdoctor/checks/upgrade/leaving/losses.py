@@ -67,7 +67,7 @@ def _not_replaced(snapshot: Snapshot, each: Replicas) -> Finding | None:
     else:
         return None
     # Such a pod has probably ended by the time of an upgrade.
-    is_passing = each.pod.spec.restart_policy != "Always" and not draining(snapshot)
+    is_passing = bool(job or each.pod.spec.restart_policy == "Never") and not draining(snapshot)
     return Finding(
         code="pod-not-replaced",
         severity="warning",

@@ -4,28 +4,28 @@ from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import BUDGETS
 from kdoctor.checks.upgrade.results import is_alarm, one_for_each
-from kdoctor.checks.upgrade.returning import admission, inputs, placement, scheduler, webhooks
+from kdoctor.checks.upgrade.returning import admission, inputs, placement, siblings, webhooks
 from kdoctor.checks.upgrade.returning.successors import replaced
 from kdoctor.facts.workloads.drained import need_drain_inputs
 from kdoctor.model.findings import Passed, Result, Untested
 from kdoctor.model.queries import Fetch
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count
-from kdoctor.resources.drains import REVISED_SETS
+from kdoctor.resources.drains import BOUND_VOLUMES, REVISED_SETS
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.webhooks import ADMISSION_INPUTS
 
-CODES = admission.CODES | inputs.CODES | placement.CODES | webhooks.CODES
+CODES = admission.CODES | inputs.CODES | placement.CODES | siblings.CODES | webhooks.CODES
 _INPUTS: tuple[Fetch, ...] = (
     *(BUDGETS, NAMESPACES, REVISED_SETS, *POD_SETS.values(), *ADMISSION_INPUTS),
-    *(*admission.INPUTS, *inputs.INPUTS, scheduler.VOLUMES),
+    *(*admission.INPUTS, *inputs.INPUTS, BOUND_VOLUMES),
 )
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
     need_drain_inputs(snapshot, *_INPUTS)
-    parts = admission, inputs, placement, webhooks
+    parts = admission, inputs, placement, siblings, webhooks
     results = one_for_each(all_of(part.run(snapshot) for part in parts))
     yield from results
     workloads = {each.ref for each in replaced(snapshot)}

@@ -15,10 +15,11 @@ from kdoctor.facts.workloads.drained import (
     nodes_by_name,
 )
 from kdoctor.facts.workloads.scheduling import CORDON
+from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Fix, Severity
+from kdoctor.model.findings import Finding, Fix, Result, Untested
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, some
 from kdoctor.resources.drains import DrainPod, names_of
@@ -31,11 +32,9 @@ CODES = {
         "Add a node that suits it before the drain, or plan for the time without the pod.",
     ),
 }
-_CURES = {
-    "nowhere": "Add a node that suits it, or correct the pod's template",
-    "pinned": "Upgrade that node in place and plan for the downtime, or move the pod and its "
-    "data first",
-}
+_TIED = ("pinned", "named")
+_CORRECT = "Add a node that suits it, or correct the pod's template"
+_IN_PLACE = "Keep that node and plan for the downtime, or move the pod and its data first"
 _ADD_A_NODE = "Add a node that suits it before the drain"
 
 
@@ -45,25 +44,50 @@ class _Stranded(NamedTuple):
     obstacle: Obstacle
 
 
-def run(snapshot: Snapshot) -> Iterator[Finding]:
+def run(snapshot: Snapshot) -> Iterator[Result]:
     if not knows_the_pods(snapshot):
         return
+    stranded = _by_drain(snapshot)
+    doubtful = [each for those in stranded for each in those if _is_doubtful(each)]
+    for those in stranded:
+        yield from _findings(snapshot, [each for each in those if not _is_doubtful(each)])
+    for name, those in grouped(doubtful, lambda each: each.pod.spec.scheduler_name).items():
+        refs = some(dict.fromkeys(each.workload.ref for each in those))
+        yield Untested(None, "untested", f"whether the scheduler {name} finds a node for {refs}.")
+
+
+def _by_drain(snapshot: Snapshot) -> list[list[_Stranded]]:
     # Those that name their node are reported as coming straight back.
     movable = (e for e in replaced(snapshot) if not (e.stays or named_node(snapshot, e)))
-    known = nodes_by_name(snapshot)
-    pods = [(each, pod) for each in movable for pod in each.pods if pod.spec.node_name in known]
-    pods.sort(key=lambda pair: -demands_of(snapshot, pair[1]).get("cpu", 0))
-    together = drained_nodes(snapshot)
+    known, together = nodes_by_name(snapshot), drained_nodes(snapshot)
+    # The largest first, and last those that follow other pods.
+    ordered = sorted(
+        movable,
+        key=lambda each: (
+            bool(each.pod.spec.affinity.pod_affinity.required),
+            -demands_of(snapshot, each.pod).get("cpu", 0),
+        ),
+    )
+    pods = ((each, pod) for each in ordered for pod in each.pods if pod.spec.node_name in known)
     drains = grouped(pods, lambda pair: together or frozenset([pair[1].spec.node_name]))
-    for nodes, leaving in drains.items():
-        drain = Drain(snapshot, nodes, {pod.metadata.uid for _, pod in leaving})
-        stranded = [
-            _Stranded(each, pod, obstacle)
-            for each, pod in leaving
-            if (obstacle := drain.place(pod))
-            if obstacle.lack in ("nowhere", "pinned") or not pod.spec.tolerates(CORDON)
-        ]
-        yield from _findings(snapshot, stranded)
+    return [_left_over(snapshot, nodes, leaving) for nodes, leaving in drains.items()]
+
+
+def _left_over(
+    snapshot: Snapshot, nodes: frozenset[str], leaving: list[tuple[Replicas, DrainPod]]
+) -> list[_Stranded]:
+    drain = Drain(snapshot, nodes, {pod.metadata.uid for _, pod in leaving})
+    return [
+        _Stranded(each, pod, obstacle)
+        for each, pod in leaving
+        if (obstacle := drain.place(pod))
+        if obstacle.lack in ("nowhere", *_TIED) or not pod.spec.tolerates(CORDON)
+    ]
+
+
+def _is_doubtful(each: _Stranded) -> bool:
+    """Another scheduler has its own rules, and may even make a node for each pod."""
+    return each.pod.spec.scheduler_name != "default-scheduler" and each.obstacle.lack not in _TIED
 
 
 def _findings(snapshot: Snapshot, stranded: list[_Stranded]) -> Iterator[Finding]:
@@ -85,6 +109,7 @@ def _findings(snapshot: Snapshot, stranded: list[_Stranded]) -> Iterator[Finding
             severity="error" if is_outage else "warning",
             minor=not is_outage and (is_short or _adds_nodes(snapshot, node)),
             object=ObjectRef("", "Node", None, node),
+            reaches_namespace=True,
             message=f"Pods of {some(refs)} stay Pending while Node {node} is drained: {why}.",
             evidence=(f"{refs[0]}: {first.obstacle.says}",) if is_short else (),
             details={"cause": why, "workloads": list(map(str, refs))},
@@ -93,38 +118,49 @@ def _findings(snapshot: Snapshot, stranded: list[_Stranded]) -> Iterator[Finding
 
 
 def _of_workload(snapshot: Snapshot, those: list[_Stranded], stall: str) -> Finding:
-    (workload, pod, obstacle), node = those[0], those[0].pod.spec.node_name
-    lack, is_helped = obstacle.lack, _adds_nodes(snapshot, node)
+    workload, pod, obstacle = those[0]
+    lack, node = obstacle.lack, pod.spec.node_name
+    is_helped = _adds_nodes(snapshot, node)
     # An upgrade often adds a node before it drains one, but a plain drain does not.
-    is_sure = lack == "pinned" or (not is_helped and bool(lack == "nowhere" or draining(snapshot)))
-    is_harmful = stall or lack == "nowhere" or _is_outage(snapshot, those)
-    severity: Severity = "error" if is_sure and is_harmful else "warning"
-    when = {
-        "nowhere": "would not get a node again",
-        "pinned": f"can run only on Node {node}",
-    }.get(lack, f"stays Pending while Node {node} is drained")
+    is_sure = lack in _TIED or (not is_helped and bool(lack == "nowhere" or draining(snapshot)))
+    is_harmful = bool(stall) or lack == "nowhere" or _is_outage(snapshot, those)
+    # An operator that names a node runs such a pod on each, as for its disks.
+    is_meant = lack == "named" and not stall and _has_an_operator(snapshot, workload)
+    when, cure = f"stays Pending while Node {node} is drained", _ADD_A_NODE
     evidence = [stall] if stall else []
-    if lack == "pinned":
+    if lack in _TIED:
+        when, cure = f"can run only on Node {node}", _IN_PLACE
         evidence.append("it is down while that node is drained, and for good if it is replaced")
     elif is_helped:
         evidence.append("an autoscaler may add a node for it")
+    if lack == "nowhere":
+        when, cure = "would not get a node again", _CORRECT
     return Finding(
         code="pod-has-no-other-node",
-        severity=severity,
-        minor=not (is_sure or is_harmful),
+        severity="error" if is_sure and is_harmful and not is_meant else "warning",
+        minor=is_meant or not (is_sure or is_harmful),
         object=workload.ref,
         message=f"{workload.ref} has a pod that {when}: {obstacle.says}.",
         evidence=tuple(evidence),
         details={"cause": lack, "pod": pod.name},
-        fix=Fix.manual(_CURES.get(lack, _ADD_A_NODE)),
+        fix=Fix.manual(cure),
     )
 
 
 def _is_outage(snapshot: Snapshot, those: list[_Stranded]) -> bool:
     workload, pod, obstacle = those[0]
-    is_helped = obstacle.lack != "pinned" and _adds_nodes(snapshot, pod.spec.node_name)
+    is_helped = obstacle.lack not in _TIED and _adds_nodes(snapshot, pod.spec.node_name)
     is_all = len(those) >= len(workload.everywhere) and not workload.is_a("batch", "Job")
     return bool(draining(snapshot)) and is_all and not is_helped
+
+
+def _has_an_operator(snapshot: Snapshot, workload: Replicas) -> bool:
+    return workload.is_of_an_operator or workload.ref.key in _owned(snapshot)
+
+
+@derived
+def _owned(snapshot: Snapshot) -> set[Key]:
+    return {each.ref.key for each in pod_sets(snapshot) if each.owners}
 
 
 def _stall(snapshot: Snapshot, pod: DrainPod, stranded: list[_Stranded]) -> str:

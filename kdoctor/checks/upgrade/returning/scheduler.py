@@ -1,7 +1,7 @@
 """Where the scheduler could put the pods of some cordoned nodes, by its hard rules.
 
 The API has no dry run for that. Each rule narrows the nodes, and the one that leaves none is the
-cause. Pod affinity, preemption and limits on attached volumes are left out.
+cause. Other pods' anti-affinity, preemption and limits on attached volumes are left out.
 """
 
 from collections import Counter
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec
+from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec, volumes_by_claim
 from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching
 from kdoctor.facts.workloads.scheduling import (
     amount_of,
@@ -18,32 +18,28 @@ from kdoctor.facts.workloads.scheduling import (
     shown_amount,
     unmatched,
 )
-from kdoctor.facts.workloads.unbound_claims import PlacedVolume
-from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import LabelSelector
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
-from kdoctor.resources.drains import DRAINS, DrainPod, DrainSpec, Neighbours, Spread
+from kdoctor.resources.drains import DrainPod, DrainSpec, Neighbours, Spread
 from kdoctor.resources.placement import OF_KUBERNETES, Terms
-from kdoctor.resources.pods import PodStatus
 from kdoctor.resources.scheduling import NodeState
 
-
-class _Volume(PlacedVolume, frozen=True):
-    stored_as = "BoundVolume"
-    status: PodStatus = PodStatus()  # of which a volume has the phase
-
-
-VOLUMES = Objects("persistentvolumes", _Volume, optional=DRAINS)
 _HOST_PORT = "the host port "
 # A node has these only while it is unwell, or on its way out.
 _PASSING_TAINTS = (OF_KUBERNETES, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt")
 _NAMES_A_NODE = ("kubernetes.io/hostname", "metadata.name")
 
 Demands = dict[str, float]
-# nowhere: not even its own node would take it. pinned: only that very node would.
-# alone: the cluster has no other node. rules and room: one more node like its own would do.
-Lack = Literal["nowhere", "pinned", "alone", "rules", "room"]
+Lack = Literal[
+    "nowhere",  # not even its own node would take it
+    "pinned",  # to that very node, by its volume
+    "named",  # likewise, by its template
+    "alone",  # the cluster has no other node. From here on, one more node like its own would do.
+    "rules",
+    "room",
+]
+_Rule = tuple[str, str, set[str | None]]  # what it says, a label of nodes, and the values shut out
 
 
 @dataclass(frozen=True)
@@ -76,7 +72,8 @@ class Drain:
         spec = next_spec(self.snapshot, pod)
         reach = _reach(self.snapshot, pod, spec)
         suitable = _suitable(self.snapshot, spec, tuple(reach.values()))
-        rules = [*self._apart(pod, spec), *self._spread(pod, spec, suitable)]
+        rules = [*self._near(pod, spec), *self._apart(pod, spec)]
+        rules += self._spread(pod, spec, suitable)
         demands, passed = demands_of(self.snapshot, pod), -1
         for node in (each for each in suitable.tolerated if each.name not in self.cordoned):
             labels = node.metadata.labels
@@ -106,7 +103,7 @@ class Drain:
             if amount + taken.get(name, 0) > room.get(name, _capacity(node, name)) + 1e-6
         ]
 
-    def _domains(self, pod: DrainPod, term: Neighbours, selector: LabelSelector) -> Counter[str]:
+    def _hosts(self, pod: DrainPod, term: Neighbours, selector: LabelSelector) -> Counter[str]:
         """How many of the pods that it selects each node will have."""
         homes = term.namespaces or (pod.metadata.namespace,)
         others = (e for home in homes for e in pods_matching(self.snapshot, home, selector))
@@ -116,18 +113,26 @@ class Drain:
             if not ((meta := each.metadata).deletion_timestamp or each.finished)
         )
 
-    def _apart(self, pod: DrainPod, spec: DrainSpec) -> Iterator[tuple[str, str, set[str | None]]]:
-        """Each as what it says, a label of nodes, and the values that it shuts out."""
-        nodes = nodes_by_name(self.snapshot)
-        for term in spec.affinity.pod_anti_affinity.required:
-            key, selector = term.topology_key, term.label_selector
-            hosts = (nodes.get(e) for e in self._domains(pod, term, selector)) if selector else ()
-            says = f"its anti-affinity allows one pod for each {key}, and none is free"
-            yield says, key, {each.metadata.labels.get(key) for each in hosts if each} - {None}
+    def _occupied(self, pod: DrainPod, term: Neighbours) -> set[str | None]:
+        nodes, selector = nodes_by_name(self.snapshot), term.label_selector
+        hosts = (nodes.get(each) for each in self._hosts(pod, term, selector)) if selector else ()
+        return {each.metadata.labels.get(term.topology_key) for each in hosts if each} - {None}
 
-    def _spread(
-        self, pod: DrainPod, spec: DrainSpec, suitable: _Suitable
-    ) -> Iterator[tuple[str, str, set[str | None]]]:
+    def _apart(self, pod: DrainPod, spec: DrainSpec) -> Iterator[_Rule]:
+        for term in spec.affinity.pod_anti_affinity.required:
+            says = f"its anti-affinity leaves no {term.topology_key} free"
+            yield says, term.topology_key, self._occupied(pod, term)
+
+    def _near(self, pod: DrainPod, spec: DrainSpec) -> Iterator[_Rule]:
+        """The first of a group that only wants its own kind may go anywhere."""
+        for term in spec.affinity.pod_affinity.required:
+            occupied, key = self._occupied(pod, term), term.topology_key
+            is_own = term.label_selector and term.label_selector.matches(pod.metadata.labels)
+            if term.namespace_selector is None and (occupied or not is_own):
+                every = {e.metadata.labels.get(key) for e in nodes_by_name(self.snapshot).values()}
+                yield f"its pod affinity finds no partner in another {key}", key, every - occupied
+
+    def _spread(self, pod: DrainPod, spec: DrainSpec, suitable: _Suitable) -> Iterator[_Rule]:
         for rule in spec.topology_spread_constraints:
             if rule.when_unsatisfiable == "DoNotSchedule" and rule.label_selector:
                 says = f"its spread over {rule.topology_key} allows a skew of {rule.max_skew}"
@@ -146,7 +151,7 @@ class Drain:
         counted = nodes.chosen if rule.node_affinity_policy == "Honor" else list(every)
         if rule.node_taints_policy == "Honor":
             counted = [e for e in counted if not (e.name in self.cordoned or barriers(spec, e))]
-        by_node, tally = self._domains(pod, rule, selector), Counter[str]()
+        by_node, tally = self._hosts(pod, rule, selector), Counter[str]()
         for node in counted:
             if (domain := node.metadata.labels.get(key)) is not None:
                 tally[domain] += by_node.get(node.metadata.name, 0)
@@ -163,7 +168,7 @@ class Drain:
         for claim, terms in reach.items():
             if not self._others([each for each in nodes.chosen if terms.allows(each)]):
                 says = f"the volume of its claim {claim} needs a node with {terms}"
-                lack: Lack = "pinned" if _names_a_node(terms) else "rules"
+                lack: Lack = "pinned" if names_a_node(terms) else "rules"
                 return Obstacle(lack if nodes.reached else "nowhere", says)
         lasting = [
             [e for e in barriers(spec, node) if not e.key.startswith(_PASSING_TAINTS)]
@@ -172,9 +177,8 @@ class Drain:
         if lasting and all(lasting):
             says = f"it does not tolerate the taint {lasting[0][0]}, even on its own node"
             return Obstacle("nowhere", says)
-        is_named = _names_a_node(spec.affinity.node_affinity.required)
-        if not self._others(nodes.chosen) and (is_named or _NAMES_A_NODE[0] in spec.node_selector):
-            return Obstacle("pinned", "its nodeSelector or node affinity names that node")
+        if is_named(spec) and not self._others(nodes.chosen):
+            return Obstacle("named", "its nodeSelector or node affinity names that node")
         if not self._others(every):
             return Obstacle("alone", "the cluster has no other node")
         if not (others := self._others(nodes.reached)):
@@ -188,7 +192,14 @@ class Drain:
         return [each for each in nodes if each.name not in self.cordoned]
 
 
-def _names_a_node(terms: Terms) -> bool:
+def is_named(spec: DrainSpec) -> bool:
+    """Whether it asks for nodes by name."""
+    return _NAMES_A_NODE[0] in spec.node_selector or names_a_node(
+        spec.affinity.node_affinity.required
+    )
+
+
+def names_a_node(terms: Terms) -> bool:
     """A driver of local disks has a label of its own for that, such as openebs.io/nodename."""
     keys = (e.key for t in terms.node_selector_terms for e in t.match_expressions + t.match_fields)
     return any(key in _NAMES_A_NODE or key.endswith(("node", "nodename", "nodeid")) for key in keys)
@@ -199,22 +210,10 @@ def _shown(spec: DrainSpec, name: str) -> str:
 
 
 def _reach(snapshot: Snapshot, pod: DrainPod, spec: DrainSpec) -> dict[str, Terms]:
-    bound = (
-        (name, _volumes(snapshot).get((pod.metadata.namespace, name))) for name in claims_of(spec)
-    )
-    return {name: terms for name, terms in bound if terms}
-
-
-@derived
-def _volumes(snapshot: Snapshot) -> dict[tuple[str | None, str], Terms]:
     """By claim, the nodes from which its volume can be used, unless that is all."""
-    return {
-        (claim.namespace, claim.name): terms
-        for each in snapshot.objects(VOLUMES)
-        if (claim := each.spec.claim_ref)
-        and (terms := each.spec.node_affinity.required).node_selector_terms
-        and each.status.phase not in ("Released", "Failed")
-    }
+    volumes, home = volumes_by_claim(snapshot), pod.metadata.namespace
+    bound = ((name, volumes.get((home, name))) for name in claims_of(spec))
+    return {name: each.nodes for name, each in bound if each and each.nodes.node_selector_terms}
 
 
 def _suitable(snapshot: Snapshot, spec: DrainSpec, reach: tuple[Terms, ...]) -> _Suitable:

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.drains import REVISED_SETS, DrainPod, DrainSpec, RevisedSet
+from kdoctor.resources.drains import (
+    BOUND_VOLUMES,
+    REVISED_SETS,
+    BoundVolume,
+    DrainPod,
+    DrainSpec,
+    RevisedSet,
+)
 
 
 @derived
@@ -19,7 +26,7 @@ def replaced(snapshot: Snapshot) -> list[Replicas]:
 
 def next_spec(snapshot: Snapshot, pod: DrainPod) -> DrainSpec:
     """That of the running pod, unless its StatefulSet has a newer template by now."""
-    owner = _set_of(snapshot, pod)
+    owner = stateful_set_of(snapshot, pod)
     if owner is None or not _is_outdated(owner, pod) or keeps_its_revision(snapshot, pod):
         return pod.spec
     spec = owner.spec.template.spec
@@ -37,9 +44,18 @@ def claims_of(spec: DrainSpec) -> list[str]:
     return [claim.claim_name for each in spec.volumes if (claim := each.persistent_volume_claim)]
 
 
+@derived
+def volumes_by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], BoundVolume]:
+    return {
+        (claim.namespace, claim.name): each
+        for each in snapshot.objects(BOUND_VOLUMES)
+        if (claim := each.spec.claim_ref) and each.status.phase not in ("Released", "Failed")
+    }
+
+
 def keeps_its_revision(snapshot: Snapshot, pod: DrainPod) -> bool:
     """Below a StatefulSet's partition, a pod is made again from its old template."""
-    owner, ordinal = _set_of(snapshot, pod), pod.name.rpartition("-")[2]
+    owner, ordinal = stateful_set_of(snapshot, pod), pod.name.rpartition("-")[2]
     if owner is None or not (ordinal.isdecimal() and _is_outdated(owner, pod)):
         return False
     return int(ordinal) < owner.spec.update_strategy.rolling_update.partition
@@ -56,7 +72,7 @@ def _is_outdated(owner: RevisedSet, pod: DrainPod) -> bool:
     return bool(newest) and pod.metadata.labels.get("controller-revision-hash") != newest
 
 
-def _set_of(snapshot: Snapshot, pod: DrainPod) -> RevisedSet | None:
+def stateful_set_of(snapshot: Snapshot, pod: DrainPod) -> RevisedSet | None:
     return _sets(snapshot).get(pod.controller.uid) if pod.controller else None
 
 

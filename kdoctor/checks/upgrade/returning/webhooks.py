@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.upgrade.budgets import budgets_by_pod
+from kdoctor.checks.upgrade.budgets import are_paced
 from kdoctor.checks.upgrade.results import is_alarm
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks
@@ -77,16 +77,7 @@ def _evicted_together(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Pod]:
     nodes = {each.spec.node_name for each in pods}
     is_one_drain = len(nodes) == 1 or draining(snapshot)
     is_taken = "" not in nodes and all(is_drained(snapshot, each) for each in pods)
-    return pods if is_one_drain and is_taken and not _are_paced(snapshot, pods) else []
-
-
-def _are_paced(snapshot: Snapshot, pods: list[Pod]) -> bool:
-    """Whether a budget keeps one of them until another is ready."""
-    command = draining(snapshot)
-    if len(pods) < 2 or (command and not command.evicts):
-        return False
-    budgets = budgets_by_pod(snapshot).get(pods[0].metadata.uid, ())
-    return any(each.counts and each.counts.desired_healthy for each in budgets)
+    return pods if is_one_drain and is_taken and not are_paced(snapshot, pods) else []
 
 
 def _where(snapshot: Snapshot, pods: list[Pod]) -> str:

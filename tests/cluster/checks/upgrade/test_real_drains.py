@@ -195,6 +195,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
         deployment("shop/large", containers=main(resources={"requests": {"cpu": "6"}})),
         deployment("shop/paced", 2, nodeSelector={"disk": "ssd"}),
         deployment("shop/free", containers=main(resources={"requests": {"cpu": "1"}})),
+        deployment("shop/follower", affinity={"podAffinity": apart("named")["podAntiAffinity"]}),
     )
     paced = site.create(budget("shop/paced", maxUnavailable=1))
     site.settle()
@@ -212,7 +213,8 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     site.settle()
     site.await_healthy(paced, 2)
 
-    down = dict.fromkeys(("named", "local", "zonal", "pooled", "relabelled", "paced"), "error")
+    tied = "named", "local", "relabelled", "follower"
+    down = dict.fromkeys((*tied, "zonal", "pooled", "paced"), "error")
     lessened = dict.fromkeys(("apart", "port", "spread"), "warning")
     found = before(kdoctor, "-l", "disk=ssd")
     assert said(found, "pod-has-no-other-node") == down | lessened | {"a": "error"}
@@ -235,7 +237,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     site.workloads.add_node("c", labels={ZONE: "east", "disk": "ssd"})  # as advised
     site.settle("zonal", "pooled", "large", "paced", *lessened)
     assert site.drain("a")[0] == 0
-    assert not site.running().keys() & {"named", "local", "relabelled"}
+    assert not site.running().keys() & set(tied)
 
 
 def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgrade):
@@ -311,6 +313,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     held["spec"]["template"]["metadata"]["finalizers"] = ["acme.io/hold"]
     site.create(deployment("shop/scaled"), deployment("shop/busy", 2), held)
     site.create(deployment("kept/kept"), deployment("shop/managed"))
+    site.create(deployment("shop/ordered", 2, kind="StatefulSet"))
     site.create(autoscaler("scaled", 1), autoscaler("busy", 1), autoscaler("managed", 1))
     site.create(budget("shop/idle", maxUnavailable="0%"), manager="acme-operator")
     budgets = [
@@ -323,6 +326,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     for made, pods in budgets:
         site.await_healthy(made, pods)
     site.create(*policy("kept", "false", "pods/eviction"))
+    site.workloads.set_running(api.get(objects.pod("shop/ordered-0")), ready=False)
     (kept,) = (each for each in site.pods() if each["metadata"]["namespace"] == "kept")
     until(lambda: kdoctor.json(*upgrade).findings(code="eviction-refused"), "the policy")
 
@@ -333,6 +337,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     assert whole.finding(name="idle")["fix"] is None
     assert said(found, "eviction-refused") == {kept["metadata"]["name"]: "error"}
     assert said(found, "pod-holds-drain").keys() == {"held"}
+    assert said(found, "pod-waits-for-another") == {"ordered": "warning"}
     bypassing = before(kdoctor, "a", "--disable-eviction")
     assert said(
         bypassing, "budget-bypassed", "budget-blocks-drain", "eviction-refused"
@@ -347,7 +352,12 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
         return [each for each in site.pods() if each["metadata"]["labels"]["app"] == name]
 
     site.cordon("a")
-    assert site.drain("a", "--pod-selector=app!=busy", stalls=stalls)[0] is None
+    ordered = deployment("shop/ordered", kind="StatefulSet")
+    until(lambda: api.get(ordered)["status"].get("readyReplicas") == 1, "its controller")
+    assert site.drain("a", "--pod-selector=apps.kubernetes.io/pod-index=1")[0] == 0
+    until(lambda: api.get(ordered)["status"]["replicas"] == 1, "its controller to go without")
+    assert site.drain("a", "--pod-selector=app notin (busy,ordered)", stalls=stalls)[0] is None
+    assert len(of("ordered")) == 1
     assert site.drain("a", "--pod-selector=app=kept")[0] == 1
     assert [site.running()[name] for name in ("scaled", "managed", "kept")] == [["a"]] * 3
 
@@ -414,7 +424,7 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     codes = "webhook-locks-itself-out", "webhook-down-in-drain"
     for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
         assert said(found, *codes) == {"own": "error", "other": "warning", "custom": "info"}
-    assert before(kdoctor, "b").report["findings"] == []
+    assert before(kdoctor, "b").alarms == []
 
     for each in backends.values():
         each.respond = lambda _: None
@@ -435,3 +445,25 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     advised["namespaceSelector"] = {"matchExpressions": [others]}
     api.patch(objects.webhook_configuration("own"), {"webhooks": [advised]})
     site.settle("own")
+
+
+def test_dry_runs_stop_at_a_webhook_that_hangs(cluster, api, kdoctor):
+    api.create(manifest("v1", "Node", "a"))
+    for number in range(30):
+        owner = api.create(deployment(f"default/app-{number}", kind="ReplicaSet"))
+        pod = objects.pod(f"default/app-{number}", {"nodeName": "a"}, owners=[owner])
+        pod["metadata"]["ownerReferences"][0]["controller"] = True
+        api.create(pod)
+    backend = cluster.cleanup.enter_context(Backend(cluster, "default/guard"))
+    backend.denial = "not yet"
+    rules = [""], ["pods", "pods/eviction"], ["CREATE"]
+    scenes.install_webhooks(
+        api, "acme", objects.webhook("a.acme.io", backend.config, *rules, timeoutSeconds=1)
+    )
+    await_refusal(api, "default")
+    backend.respond, backend.requests = backend.hang, []
+
+    found = before(kdoctor, "a")
+    assert found.code == 1 and found.findings(code="pod-not-admitted")
+    assert "a webhook did not answer" in found.out and not found.report["passed"]
+    assert all(each["dryRun"] for each in backend.requests) and len(backend.requests) < 30
