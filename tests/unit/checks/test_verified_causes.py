@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import objects
-from tests.lab.fake_cluster import deleted
+from tests.lab.fake_cluster import FakeCluster, deleted, operator, report
 from tests.lab.operator_pods import WATCHING
 from tests.unit.checks.test_failing_operators import NO_SECRETS, container, found
 
@@ -43,3 +43,16 @@ def test_what_a_stuck_object_cannot_find_is_looked_up(more, advice):
     more = [deleted(held), objects.secret("shop/other"), *more]
     (stuck,) = found({}, more=more, check="finalizers")
     assert stuck.advice[0].summary.startswith(advice)
+
+
+@pytest.mark.parametrize(
+    ("others", "verb"), [([], "delete"), (["kubernetes.io/pv-protection"], "describe")]
+)
+def test_an_attachment_that_was_left_behind_is_deleted(others, verb):
+    volume = deleted(objects.volume("external-attacher/disk-acme-io", *others))
+    spec = {"source": {"persistentVolumeName": volume["metadata"]["name"]}}
+    attachment = objects.manifest("storage.k8s.io/v1", "VolumeAttachment", "csi-1", spec=spec)
+    attacher = operator("csi-attacher", objects.rule([""], ["persistentvolumes"]))
+    stuck = report(FakeCluster(volume, attachment, *attacher), "finalizers").findings
+    commands = [each.command for finding in stuck for each in finding.advice]
+    assert commands == [f"kubectl {verb} volumeattachment/csi-1"]

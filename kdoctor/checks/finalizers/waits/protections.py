@@ -140,11 +140,17 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
     first = failures[0][0] if failures else refs[0]
     says = f"{first if failures else some(refs)} {protection.relation}"
     summary = f"Fix what fails in {first}" if failures else f"See whether {first} is still needed"
+    advice = Advice(summary, snapshot.options.kubectl("describe", first))
+    # Kubernetes lets go of a volume once no claim is bound to it, and then no pod can use it.
+    is_unused = "kubernetes.io/pv-protection" not in hold.entry.metadata.finalizers
+    if first.kind == "VolumeAttachment" and is_unused and not found[first].terminating:
+        summary = f"No claim uses the volume, so delete {first}. Its driver then detaches the disk"
+        advice = Advice(summary, snapshot.options.kubectl("delete", first))
     return Cause(
         says=f"{says}, and {told(failures[0][1])}" if failures else says,
         is_fault=bool(failures),
         blocked_by=tuple(map(Blocker, refs)),
-        advice=(Advice(summary, snapshot.options.kubectl("describe", first)),),
+        advice=(advice,),
     )
 
 
