@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.checks import helm, manifests
+from kdoctor.checks.manifests.chart.crds_folder import needed_crds
 from kdoctor.checks.preflight import deletions, drains, releases
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Unread
@@ -36,10 +37,12 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     yield from preflight.gaps
     if not any(isinstance(each, Unread) for each in preflight.gaps):
         yield from releases.unread(snapshot)
-    yield from (_finding(each) for each in refusals)
+    yield from (_finding(snapshot, each) for each in refusals)
 
 
-def _finding(refusal: Refusal) -> Finding:
+def _finding(snapshot: Snapshot, refusal: Refusal) -> Finding:
+    # Helm holds the chart's objects against the CRDs that it passes over.
+    stale = needed_crds(snapshot) if "unable to build" in refusal.quote else []
     program = "Helm" if refusal.object.kind == "Release" else "kubectl"
     return Finding(
         code=REFUSED,
@@ -48,8 +51,8 @@ def _finding(refusal: Refusal) -> Finding:
         location=refusal.location,
         message=refusal.message,
         evidence=(f"{program} says {quoted(refusal.quote)}",) if refusal.quote else (),
-        blocked_by=refusal.causes,
-        fix=Fix.manual(refusal.cure) if refusal.cure else None,
+        blocked_by=(*refusal.causes, *stale),
+        fix=Fix.manual(refusal.cure) if refusal.cure and not stale else None,
     )
 
 

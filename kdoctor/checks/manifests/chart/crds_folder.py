@@ -90,6 +90,10 @@ def with_its_cause(snapshot: Snapshot, finding: Finding) -> Finding:
     return replace(finding, blocked_by=(Blocker(crd, STALE),), symptom=True)
 
 
+def needed_crds(snapshot: Snapshot) -> list[Blocker]:
+    return [Blocker(each, STALE) for each in dict.fromkeys(_needed(snapshot).values())]
+
+
 @derived
 def _needed(snapshot: Snapshot) -> dict[Key, ObjectRef]:
     return {ref.key: each.item.ref for each in _stale(snapshot) for ref in each.needs}
