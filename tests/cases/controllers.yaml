@@ -149,3 +149,27 @@ a ready operator keeps failing at an object whose Secret has gone:
       status: {conditions: [{type: Ready, status: "False", message: cannot log in}]}
   expect:
     - [warning, controller-failing, Deployment ops/acme]
+
+the new pod of an upgraded release crashes:
+  cluster: &upgraded
+    Deployment shop/web:
+      annotations: {meta.helm.sh/release-name: web}
+      metadata: {generation: 2}
+      status: {replicas: 2, updatedReplicas: 1, readyReplicas: 0}
+    Pod shop/web-1:
+      labels: {app: web}
+      metadata: {creationTimestamp: "2025-12-31T23:00:00Z"}
+      spec: {nodeName: a}
+      status:
+        containerStatuses: [{name: main, state: {waiting: {reason: CrashLoopBackOff}}}]
+  expect:
+    - [warning, release-rollout-failing, Deployment shop/web]
+
+an application crashes long after its rollout:
+  cluster:
+    <<: *upgraded
+    Deployment shop/web:
+      annotations: {meta.helm.sh/release-name: web}
+      metadata: {generation: 2}
+      status: {replicas: 1, updatedReplicas: 1, readyReplicas: 0}
+  expect: []

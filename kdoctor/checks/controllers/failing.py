@@ -99,7 +99,7 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
     failure = failure_of(snapshot, ref, with_logs)
     # A denial that it may live with must not hide what does fail.
     is_minor = failure and failure.shows_as == "errors" and failure.lack and failure.lack.gets_by
-    setback = setback_of(snapshot, ref) if with_logs and (is_minor or not failure) else None
+    setback = setback_of(snapshot, workload) if with_logs and (is_minor or not failure) else None
     if failure and not (setback and setback[0] == "warning"):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
         yield _suspected(ref, failure, watched) if watched else _of_failure(workload, failure)
@@ -124,7 +124,7 @@ def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
 def _is_overdue(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:
     """A new pod takes a while to pass its probes."""
     pods = [pod for pod in live_pods(snapshot, ref) if not is_ready(pod)]
-    ages = [snapshot.age(pod.metadata.creation_timestamp or snapshot.now) for pod in pods]
+    ages = [snapshot.age_of(pod.metadata) for pod in pods]
     return start.is_fault or any(age >= snapshot.options.stuck_after for age in ages)
 
 

@@ -9,6 +9,7 @@ from kdoctor.facts.installations.tools import REPORTERS
 from kdoctor.facts.objects.remarks import events_about, remarks_on
 from kdoctor.facts.workloads.complaints import RECENT, complaint_about, quoting
 from kdoctor.facts.workloads.logs import ContainerLog, logs_of
+from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Severity
 from kdoctor.model.logs.excerpt import LogLine
@@ -25,14 +26,20 @@ _SAME_ATTEMPT = timedelta(seconds=3)
 _SECOND = timedelta(seconds=1)  # the server's times have no fractions
 
 
-def setback_of(snapshot: Snapshot, operator: ObjectRef) -> tuple[Severity, Cause] | None:
+def setback_of(snapshot: Snapshot, workload: Workload) -> tuple[Severity, Cause] | None:
     """It is only info if the fault is in the objects, or if they may only need time."""
+    operator = workload.ref
     logs = [log for log in logs_of(snapshot, operator) if not log.query.has_ended]
     named = list(_named_in(snapshot, operator, logs))
     confirmed = for_each(lambda each: _still_fails(snapshot, *each), named)
     failing = [each for each, is_so in zip(named, confirmed, strict=True) if is_so]
     alarming = [each for each in failing if _is_alarming(snapshot, *each)]
-    if cause := _at_objects(snapshot, operator, alarming) or _at_a_connection(snapshot, logs):
+    if cause := _at_objects(snapshot, operator, alarming):
+        return "warning", cause
+    # What only watches, such as a DNS server or a scraper, logs the failures of its peers.
+    if operators.extends_kubernetes(snapshot, workload) and (
+        cause := _at_a_connection(snapshot, logs)
+    ):
         return "warning", cause
     cause = _at_objects(snapshot, operator, failing)
     return ("info", cause) if cause else None
@@ -108,7 +115,7 @@ def _ends_in_a_warning(snapshot: Snapshot, entry: Entry) -> bool:
 
 def _is_alarming(snapshot: Snapshot, entry: Entry, line: LogLine) -> bool:
     if line.blame == "wait":
-        age = snapshot.age(entry.metadata.creation_timestamp or snapshot.now)
+        age = snapshot.age_of(entry.metadata)
         return age >= snapshot.options.stuck_after and line.goes_on(snapshot.now)
     return line.blame not in ("mistake", "telemetry")
 

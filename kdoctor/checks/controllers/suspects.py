@@ -26,7 +26,7 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     sets = pod_set_queries(snapshot.options.namespace, PURPOSE).values()
     snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
     known = _operators(snapshot)
-    homes = _namespaces_with_unready_pods(snapshot)
+    homes = namespaces_with_unready_pods(snapshot)
     snapshot.need(*map(pod_health, homes), *(q for e in known for q in _inputs_of(snapshot, e)))
     are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
     troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
@@ -34,6 +34,7 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     crashing = for_each(lambda pod: _workload(snapshot, pod), filter(_crashes, pods))
     # One that has lost a right or a CRD stays Ready, and only its log tells.
     quiet = [each for each in known if _lean_pods(snapshot, each)]
+    quiet.sort(key=lambda each: not operators.extends_kubernetes(snapshot, each))
     quiet.sort(key=lambda each: not operators.may_lack_something(snapshot, each))
     return list(dict.fromkeys([*_subject(snapshot), *troubled, *crashing, *quiet]))
 
@@ -69,7 +70,7 @@ def _should_run(pod: Metadata) -> bool:
 
 
 @derived
-def _namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
+def namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
     """The pods' metadata is counted against what their workloads report."""
     unready = Counter({home: len(pods) for home, pods in _pods_by_namespace(snapshot).items()})
     for query in pod_set_queries(snapshot.options.namespace, PURPOSE).values():
@@ -109,7 +110,7 @@ def _lean_query(snapshot: Snapshot, workload: Workload) -> list[Objects[PodStart
 def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
     if workload.replicas and not workload.ready:
         return True
-    if workload.ref.namespace not in _namespaces_with_unready_pods(snapshot):
+    if workload.ref.namespace not in namespaces_with_unready_pods(snapshot):
         pods = _lean_pods(snapshot, workload)
         if not any(each.restart_count for pod in pods for each in pod.status.container_statuses):
             return False

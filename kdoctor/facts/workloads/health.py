@@ -15,6 +15,7 @@ from kdoctor.facts.workloads.crashes import (
 from kdoctor.facts.workloads.lacks import Lack
 from kdoctor.facts.workloads.logs import live_pods, said
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.facts.workloads.rollouts import way_back
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, pod_sets
 from kdoctor.model.cause import Cause, combined, logs_command
@@ -77,7 +78,8 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
             logged = (f"it logged {said(each)}" for each in words.lines)
             says = f"{verb}: {probe.says.partition(': ')[2]}"
             return Cause(says, probe.advice, is_fault=True, evidence=(str(crash), *logged))
-    return Cause(says, (advice,), is_fault=True, evidence=(str(crash), *words.rest))
+    cures = (advice, *filter(None, [way_back(snapshot, ref)]))
+    return Cause(says, cures, is_fault=True, evidence=(str(crash), *words.rest))
 
 
 @derived

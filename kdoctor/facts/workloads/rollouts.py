@@ -1,0 +1,47 @@
+"""A rollout whose new pods fail, and the way back to the template that worked."""
+
+from kdoctor.facts.installations.owners import may_be_reverted_by
+from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
+from kdoctor.model.findings import Advice
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.readiness import Readiness, readiness
+
+
+def way_back(snapshot: Snapshot, ref: ObjectRef) -> Advice | None:
+    """For a workload that is known to fail. None unless that began with its last rollout."""
+    resource = snapshot.discovery.of(ref) if ref.group == "apps" else None
+    found = snapshot.objects(readiness(resource.name, ref.namespace, ref.name)) if resource else ()
+    if not (found and _is_half_done(ref.kind, found[0])):
+        return None
+    own = found[0]
+    unready = [pod for pod in pods_of(snapshot, ref) if not (is_ready(pod) or has_ended(pod))]
+    if not unready or own.metadata.owner_references:
+        return None  # an operator would set the template back
+    summary = (
+        "This began with its last rollout. Unless the new version has changed stored data, go "
+        "back to the template before it"
+    )
+    command = snapshot.options.command(
+        "kubectl", "rollout", "undo", ref.argument, namespace=ref.namespace
+    )
+    if ref.kind == "StatefulSet":  # which does not replace a pod that is not ready
+        summary += f", and delete Pod {unready[0].name}. Its claims stay, and its emptyDir goes"
+        command += f" && {snapshot.options.kubectl('delete', unready[0].object)}"
+    reverted = (each.removesuffix(".") for each in may_be_reverted_by(own.metadata, "undo that"))
+    return Advice(". ".join((summary, *reverted)), command)
+
+
+def _is_half_done(kind: str, workload: Readiness) -> bool:
+    stated = workload.stated
+
+    def number(key: str) -> int:
+        return stated.counts.get(key, 0)
+
+    if workload.metadata.generation < 2 or stated.updates_by_hand or stated.is_paused:
+        return False
+    if kind == "DaemonSet":
+        return 0 < number("updatedNumberScheduled") < number("desiredNumberScheduled")
+    if kind == "StatefulSet":  # pods count as current until a whole rollout has succeeded
+        return number("updatedReplicas") > 0 and number("currentReplicas") < number("replicas")
+    return 0 < number("updatedReplicas") < number("replicas")
