@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from kdoctor.checks.controllers import operators
 from kdoctor.facts.installations.health import Reporter, State, Trouble, Words
 from kdoctor.facts.installations.tools import PARENTS, REPORTERS
+from kdoctor.facts.workloads.complaints import complaint_about
+from kdoctor.facts.workloads.logs import logs_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.logs.subjects import fingerprint
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
@@ -23,6 +27,7 @@ CODES = {
     )
 }
 _PURPOSE = "failures that GitOps tools report"
+_MOST_CONTROLLERS = 8  # Flux's all share one role
 _FEW = 25  # so many are read by name
 
 
@@ -45,7 +50,42 @@ def findings(snapshot: Snapshot) -> list[Finding]:
         lambda pair: pair[0],
     )
     shown = reach(sorted(failing, key=str), lambda key: (by for _, by in waiters.get(key, ())))
-    return for_each(lambda key: _finding(snapshot, troubled[key], shown), shown)
+    at_work = (
+        state.ref(reporter.group, reporter.kind)
+        for key, (reporter, state) in _states(snapshot).items()
+        if state.is_at_work and key not in troubled and not state.metadata.deletion_timestamp
+    )
+    retried = for_each(lambda each: _retried(snapshot, each), at_work)
+    return [
+        *for_each(lambda e: _finding(snapshot, troubled[e], shown), shown),
+        *filter(None, retried),
+    ]
+
+
+def _retried(snapshot: Snapshot, ref: ObjectRef) -> Finding | None:
+    """During each new attempt its status tells only of progress, but the log knows the last."""
+    if snapshot.options.namespace not in (None, ref.namespace):
+        return None
+    controllers = operators.by_group(snapshot).get(ref.group, [])[:_MOST_CONTROLLERS]
+    subject = fingerprint(ref.namespace, ref.name)
+    logs = for_each(lambda each: logs_of(snapshot, each), controllers)
+    failing = [
+        each
+        for each, own in zip(controllers, logs, strict=True)
+        for log in own
+        for setback in (log.excerpt.setbacks if log.excerpt else ())
+        if setback.subject == subject and setback.line.goes_on(snapshot.now)
+    ]
+    if not (cause := complaint_about(snapshot, failing, ref, None)):
+        return None
+    return Finding(
+        code="gitops-failing",
+        severity="warning",
+        object=ref,
+        message=f"{ref} is being tried again: {cause.says}.",
+        details={"reason": "", "cause": cause.says},
+        fix=cause.manual_fix(),
+    )
 
 
 def _query(snapshot: Snapshot, reporter: Reporter) -> Objects[State]:

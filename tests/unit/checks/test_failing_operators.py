@@ -544,3 +544,16 @@ def test_a_stopped_operator_counts_once_something_new_waits_for_it(minutes, find
     cluster = FakeCluster(role, binding, deployment, widget)
     says = "Deployment ops/acme-operator is scaled to zero, so nothing has looked at Widget shop/a."
     assert [each.message for each in report(cluster, "controllers").findings] == [says] * findings
+
+
+@pytest.mark.parametrize(("ready", "findings"), [("Unknown", 1), ("True", 0)])
+def test_a_new_attempt_of_flux_does_not_hide_its_failures(ready, findings):
+    group, conditions = "kustomize.toolkit.fluxcd.io", [{"type": "Ready", "status": ready}]
+    it = objects.manifest(
+        f"{group}/v1", "Kustomization", "shop/a", status={"conditions": conditions}
+    )
+    log = at('[shop/a] secrets "vars" not found', *BACKING_OFF)
+    rules = [objects.rule([group], ["kustomizations"], ["*"])]
+    messages = [each.message for each in found({"main": log}, rules=rules, more=[it])]
+    assert len(messages) == findings
+    assert all("is being tried again" in each and '"vars" not found' in each for each in messages)

@@ -51,14 +51,14 @@ def kubernetes_cause(snapshot: Snapshot, hold: Hold, look_closer: bool) -> Cause
 def _dependents(snapshot: Snapshot, hold: Hold) -> Cause:
     """With the finalizer at the end of the chain of dependents, which is the real cause."""
     cause, entry = foreground_cause(snapshot, hold), hold.entry
-    for depth in range(_DEEPEST if cause.blocked_by and not cause.is_fault else 0):
+    for depth in range(_DEEPEST):
         below = blocking_dependents(snapshot, entry)
         held = [e for e in below if e.metadata.deletion_timestamp and e.metadata.finalizers]
         if not held:
             break
         entry = held[0]
         for finalizer in (each for each in entry.metadata.finalizers if each != FOREGROUND):
-            who = "it" if not depth and len(below) == 1 else entry.ref
+            who = "it" if len(below) == 1 and not (depth or cause.is_fault) else entry.ref
             says = f"{cause.says}, and {who} is held by {finalizer}"
             known = known_on(snapshot, entry.resource, finalizer)
             if not (known and known.risk == "kubernetes"):
