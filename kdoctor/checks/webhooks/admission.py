@@ -17,6 +17,7 @@ from kdoctor.checks.webhooks.recorded import Recorded, recorded_fault
 from kdoctor.checks.webhooks.untested import untested
 from kdoctor.facts.admission.backends import (
     Backend,
+    agents_locked_out,
     backend_cause,
     failed_call,
     locked_in,
@@ -201,7 +202,13 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     )
     advice = () if fault.state == "gone" else cause.advice
     if fault.state == "down" and locked_in(snapshot, hook):
-        advice = (_way_out(snapshot, hook), *advice)
+        circle = "It intercepts its own pods, so none can be created"
+        advice = (_way_out(snapshot, hook, circle), *advice)
+    elif fault.state == "down" and (agents := agents_locked_out(snapshot, hook)):
+        needed = f"it refuses the pods of {some(each.ref for each in agents)}"
+        cause = replace(cause, says=f"its backend needs a ready node, while {needed}")
+        circle = "Nodes need those pods to get ready, so this does not end by itself"
+        advice = (_way_out(snapshot, hook, circle),)
     harm = _harm(snapshot, hook) if blocks else "objects"
     why = cause.says or fault.problem
     brief = f"Pods cannot be created: the webhook {webhook.name} fails, since {why}"
@@ -236,11 +243,11 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     )
 
 
-def _way_out(snapshot: Snapshot, hook: AdmissionWebhook) -> Advice:
+def _way_out(snapshot: Snapshot, hook: AdmissionWebhook, circle: str) -> Advice:
     patch = json.dumps({"webhooks": [{"name": hook.webhook.name, "failurePolicy": "Ignore"}]})
     return Advice(
-        "It intercepts its own pods, so none can be created. Set failurePolicy to Ignore until "
-        "its backend is ready, and then set failurePolicy back to Fail",
+        f"{circle}. Set failurePolicy to Ignore until its backend is ready, "
+        "and then set failurePolicy back to Fail",
         snapshot.options.kubectl("patch", hook.configuration, "-p", patch),
     )
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kdoctor.facts.admission.matching import AdmissionWebhook, fail_closed_webhooks
+from kdoctor.facts.workloads.agents import network_plugins
 from kdoctor.facts.workloads.complaints import latest_errors
 from kdoctor.facts.workloads.health import failure_of, why_down
-from kdoctor.facts.workloads.workloads import Workload, selected
+from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.workloads import Workload, pod_sets, selected
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
@@ -197,11 +199,33 @@ def _own_words(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
 
 def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
     """The workloads behind a webhook, if none of them can start a pod while it is down."""
+    behind = _behind(snapshot, hook)
+    return behind if all(_intercepts(snapshot, hook, each) for each in behind) else []
+
+
+def agents_locked_out(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
+    """The DaemonSets whose pods a webhook refuses, while its backend waits for a ready node."""
+    causes = (why_down(snapshot, each.ref) for each in _behind(snapshot, hook)[:1])
+    if not any(blocker.object.kind == "Node" for each in causes for blocker in each.blocked_by):
+        return []
+    daemons = (each for each in pod_sets(snapshot) if each.ref.kind == "DaemonSet")
+    return [
+        each
+        for each in network_plugins(snapshot) or daemons
+        if not (each.ready or live_pods(snapshot, each.ref)) and _intercepts(snapshot, hook, each)
+    ]
+
+
+def _behind(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
+    """Nothing unless it refuses pods while it is down."""
     pods, ref = snapshot.discovery.named("pods"), hook.webhook.client_config.service
     if not (pods and ref and hook.webhook.fails_closed and hook.webhook.covers(pods, "CREATE")):
         return []
     service = services_by_key(snapshot).get(ref.key)
-    behind = selected(snapshot, ref.namespace, service.spec.selector if service else None)
-    new = (Entry(pods, Metadata(namespace=ref.namespace, labels=each.labels)) for each in behind)
-    is_locked = all(hook in fail_closed_webhooks(snapshot, pod, "CREATE") for pod in new)
-    return behind if is_locked else []
+    return selected(snapshot, ref.namespace, service.spec.selector if service else None)
+
+
+def _intercepts(snapshot: Snapshot, hook: AdmissionWebhook, workload: Workload) -> bool:
+    pods = snapshot.discovery.named("pods")
+    new = Metadata(namespace=workload.ref.namespace, labels=workload.labels)
+    return bool(pods and hook in fail_closed_webhooks(snapshot, Entry(pods, new), "CREATE"))

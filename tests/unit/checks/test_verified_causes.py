@@ -56,3 +56,28 @@ def test_an_attachment_that_was_left_behind_is_deleted(others, verb):
     stuck = report(FakeCluster(volume, attachment, *attacher), "finalizers").findings
     commands = [each.command for finding in stuck for each in finding.advice]
     assert commands == [f"kubectl {verb} volumeattachment/csi-1"]
+
+
+@pytest.mark.parametrize(("spared", "is_a_circle"), [("ops", True), ("kube-system", False)])
+def test_a_webhook_that_keeps_its_own_node_from_getting_ready(spared, is_a_circle):
+    selector = {"key": "name", "operator": "NotIn", "values": [spared, "ops"]}
+    config = objects.client_config("ops/guard")
+    hook = objects.webhook("guard.acme.io", config, [""], ["pods"], ["CREATE"])
+    hook |= {"failurePolicy": "Fail", "namespaceSelector": {"matchExpressions": [selector]}}
+    service = objects.service("ops/guard")
+    service["spec"]["selector"] = {"app": "guard"}
+    refused = {"type": "PodScheduled", "status": "False", "message": "0/1 nodes are available"}
+    status = {"phase": "Pending", "conditions": [refused]}
+    taints = [{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}]
+    cluster = FakeCluster(
+        *(objects.namespace(e, metadata={"labels": {"name": e}}) for e in ("ops", "kube-system")),
+        objects.webhook_configuration("guard", hook),
+        service,
+        objects.deployment("ops/guard"),
+        objects.pod("ops/guard-1", metadata={"labels": {"app": "guard"}}, status=status),
+        objects.deployment("kube-system/calico-node", kind="DaemonSet"),
+        objects.manifest("v1", "Node", "n1", spec={"taints": taints}),
+    )
+    (down,) = report(cluster, "webhooks").findings
+    assert ("refuses the pods of DaemonSet kube-system/calico-node" in down.message) == is_a_circle
+    assert ('"failurePolicy": "Ignore"' in down.advice[0].command) == is_a_circle
