@@ -1,5 +1,6 @@
 """Failures that the objects of GitOps tools report."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -144,6 +145,7 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
     causes = [ref for ref in it.trouble.waits_for if ref.key in shown]
     if it.trouble.may_be_of_members:
         causes += (each for each in _members(snapshot, it) if each.key in shown)
+    cure = CODES["gitops-failing"].cure.removesuffix(".")
     if absent := _absent(snapshot, it):
         says = f"waits for {some(absent)}, which does not exist"
     elif _is_in_a_circle(snapshot, it):
@@ -153,6 +155,8 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
     else:
         words, reason = _words(snapshot, it), it.trouble.reason or "a failure"
         says = f"reports {reason}: {quoted(words)}" if words else f"reports {reason}"
+        known = it.reporter.words.cures.items()
+        cure = next((each for pattern, each in known if re.search(pattern, words)), cure)
     return Finding(
         code="gitops-failing",
         severity="warning",
@@ -162,7 +166,7 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
         blocked_by=tuple(Blocker(ref, "gitops-failing") for ref in causes),
         symptom=bool(causes) and not absent,
         fix=Fix.manual(
-            CODES["gitops-failing"].cure.removesuffix("."),
+            cure,
             snapshot.options.kubectl("describe", it.ref),
         ),
     )

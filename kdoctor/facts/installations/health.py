@@ -1,6 +1,6 @@
 """What the objects of a GitOps tool report about their own work."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
@@ -28,6 +28,9 @@ class State(KubeObject, frozen=True):
 
 class Words(KubeObject, frozen=True):
     """A shape with the messages, for the objects that are in trouble."""
+
+    # By a pattern in the message: failures that no change to the manifests mends.
+    cures: ClassVar[dict[str, str]] = {}
 
     def about(self, trouble: Trouble) -> str:
         raise NotImplementedError

@@ -139,3 +139,10 @@ def test_a_failure(manifests, words):
 )
 def test_no_failure(manifests):
     assert found(*manifests) == []
+
+
+@pytest.mark.parametrize(("side", "cure"), [("live", "Upgrade Argo CD"), ("config", "in Git")])
+def test_a_field_of_the_cluster_that_argo_cd_does_not_know(side, cure):
+    message = f"error building typed value from {side} resource: .a: field not declared in schema"
+    (failing,) = found(application(conditions=[{"type": "ComparisonError", "message": message}]))
+    assert cure in failing.fix.summary

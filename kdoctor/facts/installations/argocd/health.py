@@ -1,5 +1,7 @@
 """What an Application reports."""
 
+from typing import ClassVar
+
 from msgspec.structs import force_setattr
 
 from kdoctor.facts.installations.argocd.application import Application
@@ -85,6 +87,13 @@ class _Messages(Conditions, frozen=True):
 
 class ApplicationWords(Words, frozen=True):
     stored_as = "ApplicationWords"
+    cures: ClassVar[dict[str, str]] = {
+        r"(?s)from live resource.*field not declared in schema": "The cluster has fields that this "
+        "Argo CD is too old to know. Upgrade Argo CD or, from its version 2.10, annotate the "
+        f"Application with {DOMAIN}/compare-options=ServerSideDiff=true",
+        r"metadata\.annotations: Too long": "The object is too large for client-side apply. Add "
+        "ServerSideApply=true to the Application's syncOptions",
+    }
     status: _Messages = _Messages()
 
     def about(self, trouble: Trouble) -> str:
