@@ -121,7 +121,7 @@ class Site:
             self.api.create(probe)
             seen = until(lambda: self.api.condition(probe, "PodScheduled"), "the scheduler")
             self.api.delete(probe, gracePeriodSeconds=0)
-            return "were unschedulable" in seen.get("message", "")
+            return seen["status"] == "False" and "unschedulable" in seen["message"]
 
         until(is_refused, "the scheduler to see the cordon")
 

@@ -67,8 +67,10 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     others = (_of_another(snapshot, each) for each in examined if each not in controllers)
     found: list[Finding | Untested] = all_of([*own, *others])
     failing = {e.object for e in found if not (isinstance(e, Finding) and e.severity == "info")}
+    # Before an upgrade that is an error, which is reported for every workload.
+    is_told = snapshot.options.change.target_minor and "upgrade" not in snapshot.options.skip
     for workload, cause in lost_inputs(snapshot):
-        if workload.ref not in failing:
+        if workload.ref not in failing and not is_told:
             doomed = replace(cause, says=f"runs, but cannot start again: {cause.says}")
             found = [each for each in found if each.object != workload.ref]
             found.append(_finding("controller-not-ready", "warning", workload.ref, doomed))

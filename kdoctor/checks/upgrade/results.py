@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from kdoctor.facts.workloads.drained import draining
 from kdoctor.model.findings import RANK, Finding, Result
+from kdoctor.model.snapshot import Snapshot
 
 
 def is_alarm(result: Result) -> bool:
@@ -20,3 +22,8 @@ def one_for_each(results: Iterable[Result]) -> list[Result]:
         key = each.object.key, each.part or each.code
         worst[key] = max(worst.get(key, each), each, key=lambda e: (RANK[e.severity], not e.minor))
     return [*worst.values(), *others]
+
+
+def scope(snapshot: Snapshot) -> str:
+    """What a pass covers, if that is less than the cluster."""
+    return " in this drain" if draining(snapshot) else ""

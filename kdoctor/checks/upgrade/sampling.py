@@ -8,6 +8,8 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.namespaces import namespaces_by_name
 
+THE_REST = "a run tries only so many; `kdoctor preflight kubectl drain NODE` tries those of a node"
+
 
 def unlike_first(snapshot: Snapshot, workloads: Iterable[Replicas]) -> list[Replicas]:
     """One of each sort before a second, the rare sorts first, and likewise by namespace."""

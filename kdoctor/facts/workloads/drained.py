@@ -94,7 +94,7 @@ def drained_nodes(snapshot: Snapshot) -> frozenset[str]:
 def is_drained(snapshot: Snapshot, pod: Pod) -> bool:
     meta, command = pod.metadata, draining(snapshot)
     if command is None:
-        return snapshot.options.namespace in (None, meta.namespace)
+        return True
     since, patience = meta.deletion_timestamp, command.skips_deleted_after
     is_skipped = since and patience and snapshot.age(since) > patience
     is_chosen = command.pod_selector.matches(meta.labels) and not is_skipped

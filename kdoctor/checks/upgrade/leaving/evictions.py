@@ -14,8 +14,8 @@ from kdoctor.checks.upgrade.leaving.budget_causes import (
     wrong_budget,
 )
 from kdoctor.checks.upgrade.leaving.tools import table
-from kdoctor.checks.upgrade.results import is_alarm
-from kdoctor.checks.upgrade.sampling import unlike_first
+from kdoctor.checks.upgrade.results import is_alarm, scope
+from kdoctor.checks.upgrade.sampling import THE_REST, unlike_first
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.admission.refusals import is_failed_call
 from kdoctor.facts.workloads.drained import drained_replicas, draining, knows_the_pods
@@ -73,7 +73,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     at_work = [each for each in budgets if each.evictable]
     is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
     if at_work and is_clear and snapshot.has(BUDGETS):
-        yield Passed(f"No disruption budget blocks a drain ({count(len(at_work), 'budget')}).")
+        tally = count(len(at_work), "budget")
+        yield Passed(f"No disruption budget{scope(snapshot)} blocks a drain ({tally}).")
 
 
 def _evicts(snapshot: Snapshot) -> bool:
@@ -117,7 +118,7 @@ def _at_gates(snapshot: Snapshot) -> Iterator[Result]:
             yield _by_gate(snapshot, pod, trial)
     answered = sum(trial.outcome in ("accepted", "refused") for _, trial in trials)
     if rest := len(pods) - answered:
-        why = "; -n or `preflight kubectl drain` tries more" if len(tried) == _MOST_TRIED else ""
+        why = f" ({THE_REST})" if len(tried) == _MOST_TRIED else ""
         says = f"whether webhooks and policies let the pods of {count(rest, 'workload')} go{why}."
         yield Untested(None, "forbidden" if first.outcome == "forbidden" else "untested", says)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import BUDGETS
-from kdoctor.checks.upgrade.results import is_alarm, one_for_each
+from kdoctor.checks.upgrade.results import is_alarm, one_for_each, scope
 from kdoctor.checks.upgrade.returning import admission, inputs, placement, siblings, webhooks
 from kdoctor.checks.upgrade.returning.successors import replaced
-from kdoctor.facts.workloads.drained import need_drain_inputs
+from kdoctor.facts.workloads.drained import knows_the_pods, need_drain_inputs
 from kdoctor.model.findings import Passed, Result, Untested
 from kdoctor.model.queries import Fetch
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -25,13 +25,14 @@ _INPUTS: tuple[Fetch, ...] = (
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
     need_drain_inputs(snapshot, *_INPUTS)
-    parts = admission, inputs, placement, siblings, webhooks
-    results = one_for_each(all_of(part.run(snapshot) for part in parts))
+    # The rest reads nothing more, and so need not be worked out in each round.
+    found = all_of(part.run(snapshot) for part in (admission, inputs, webhooks))
+    results = one_for_each([*found, *placement.run(snapshot), *siblings.run(snapshot)])
     yield from results
     workloads = {each.ref for each in replaced(snapshot)}
     is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
-    if workloads and is_clear and snapshot.has(*_INPUTS):
+    if workloads and is_clear and knows_the_pods(snapshot) and snapshot.has(*_INPUTS):
         yield Passed(
-            f"The pods of {count(len(workloads), 'workload')} can come back: the server admits a "
-            "dry run, what they refer to exists, and another node suits them."
+            f"The pods of {count(len(workloads), 'workload')}{scope(snapshot)} can come back: the "
+            "server admits a dry run, what they refer to exists, and another node suits them."
         )

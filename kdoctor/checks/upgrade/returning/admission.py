@@ -13,7 +13,7 @@ from kdoctor.checks.upgrade.returning.successors import (
     next_spec,
     replaced,
 )
-from kdoctor.checks.upgrade.sampling import unlike_first
+from kdoctor.checks.upgrade.sampling import THE_REST, unlike_first
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.workloads.drained import Replicas, draining
 from kdoctor.facts.workloads.pod_creation import explained
@@ -39,17 +39,13 @@ CODES = {
 }
 _LIMIT_RANGES = names_of("limitranges")
 INPUTS: tuple[Fetch, ...] = (QUOTAS, _LIMIT_RANGES, *GATES)
-# The number of dry runs, and their seconds: for a whole cluster, and for some nodes or a namespace.
+# The number of dry runs, and their seconds: for a whole cluster, and for a drain.
 _WIDE, _NARROW = (250, 20), (1000, 60)
 _WITH_TEMPLATES = {
     *(("apps", kind) for kind in ("ReplicaSet", "StatefulSet", "DaemonSet")),
     *(("batch", "Job"), ("", "ReplicationController")),
 }
-_BEYOND_THE_LIMIT = DryRunResult(
-    "untested",
-    "a run tries only so many, the likeliest to fail first; -n or `preflight kubectl drain` "
-    "tries the rest",
-)
+_BEYOND_THE_LIMIT = DryRunResult("untested", THE_REST)
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
@@ -70,7 +66,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 
 def _trials(snapshot: Snapshot) -> dict[str, DryRunResult] | None:
-    most, seconds = _NARROW if draining(snapshot) or snapshot.options.namespace else _WIDE
+    most, seconds = _NARROW if draining(snapshot) else _WIDE
     if not (workloads := replaced(snapshot)):
         return {}
     query = Replacements((), seconds)

@@ -1,16 +1,18 @@
 """What a running pod was given when it started, and its replacement would no longer find."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from kdoctor.checks.upgrade.returning.successors import claims_of, last_written, next_spec, replaced
+from kdoctor.checks.upgrade.sampling import THE_REST
 from kdoctor.facts.workloads.drained import Replicas
-from kdoctor.facts.workloads.missing_inputs import Input, absence, input_fault, inputs_of
+from kdoctor.facts.workloads.missing_inputs import Input, absence, input_fault, inputs_of, is_absent
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix, Result, Untested
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Metadata
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import count, some
 from kdoctor.resources.drains import names_of
 from kdoctor.resources.pod_start import PodStart
@@ -35,29 +37,37 @@ INPUTS = tuple(_LISTS.values())
 _MOST_LOOKED_INTO = 100
 
 
+class _Doubt(NamedTuple):
+    pod: PodStart
+    needed: Input
+    is_listed: bool
+
+
 def run(snapshot: Snapshot) -> Iterator[Result]:
-    doubts = {id(each): list(_in_doubt(snapshot, each)) for each in replaced(snapshot)}
-    # Those that are not listed come before those that may only have lost a key.
-    doubtful = sorted(
-        (each for each in replaced(snapshot) if doubts[id(each)]),
-        key=lambda each: all(is_listed for _, _, is_listed in doubts[id(each)]),
+    doubts = [(each, list(_in_doubt(snapshot, each))) for each in replaced(snapshot)]
+    # What is not listed comes before what may only have lost a key.
+    doubts.sort(key=lambda pair: (not pair[1], all(each.is_listed for each in pair[1])))
+    if rest := sum(bool(those) for _, those in doubts[_MOST_LOOKED_INTO:]):
+        says = f"the Secrets and ConfigMaps of {count(rest, 'workload')}, which have changed"
+        yield Untested(None, "untested", f"{says} ({THE_REST}).")
+    yield from all_of(
+        _judged(snapshot, each, those if number < _MOST_LOOKED_INTO else [])
+        for number, (each, those) in enumerate(doubts)
     )
-    if rest := doubtful[_MOST_LOOKED_INTO:]:
-        says = f"the Secrets and ConfigMaps of {count(len(rest), 'workload')}, which have changed"
-        yield Untested(None, "untested", f"{says}. -n NAMESPACE looks into those of one namespace.")
 
-    def confirmed(each: Replicas) -> list[Cause | None]:
-        return for_each(lambda e: input_fault(snapshot, e[0], e[1]), doubts[id(each)])
 
-    looked_into = doubtful[:_MOST_LOOKED_INTO]
-    faults = dict(zip(map(id, looked_into), for_each(confirmed, looked_into), strict=True))
-    for each in replaced(snapshot):
-        causes = [*_of_claims(snapshot, each), *_unadmitted(snapshot, each)]
-        causes += filter(None, faults.get(id(each), ()))
-        if causes := list({cause.says: cause for cause in causes}.values()):
-            yield _finding(each, combined(*causes))
-        else:
-            yield from _of_pull_secrets(snapshot, each)
+def _judged(snapshot: Snapshot, each: Replicas, doubts: list[_Doubt]) -> Iterator[Finding]:
+    faults = (_fault(snapshot, doubt) for doubt in doubts)
+    causes = all_of([_of_claims(snapshot, each), _unadmitted(snapshot, each), *faults])
+    if causes:
+        yield _finding(each, combined(*{cause.says: cause for cause in causes}.values()))
+    else:
+        yield from _of_pull_secrets(snapshot, each)
+
+
+def _fault(snapshot: Snapshot, doubt: _Doubt) -> Iterator[Cause]:
+    if cause := input_fault(snapshot, doubt.pod, doubt.needed):
+        yield cause
 
 
 def lacks_a_class_or_account(snapshot: Snapshot, each: Replicas) -> bool:
@@ -72,11 +82,16 @@ def _listed(snapshot: Snapshot, kind: str) -> dict[tuple[str | None, str], Metad
 
 
 def _is_gone(snapshot: Snapshot, ref: ObjectRef) -> bool:
+    """It may have been created, with its pod, after its list was read."""
+    return _is_unlisted(snapshot, ref) and is_absent(snapshot, ref)
+
+
+def _is_unlisted(snapshot: Snapshot, ref: ObjectRef) -> bool:
     listed = _listed(snapshot, ref.kind)
     return bool(ref.name) and listed is not None and (ref.namespace, ref.name) not in listed
 
 
-def _in_doubt(snapshot: Snapshot, each: Replicas) -> Iterator[tuple[PodStart, Input, bool]]:
+def _in_doubt(snapshot: Snapshot, each: Replicas) -> Iterator[_Doubt]:
     """What the lists lack, and what was written after the pod had read its keys."""
     meta, spec = each.pod.metadata, next_spec(snapshot, each.pod)
     pod = PodStart(meta, spec)
@@ -86,11 +101,11 @@ def _in_doubt(snapshot: Snapshot, each: Replicas) -> Iterator[tuple[PodStart, In
             continue
         found = listed.get((meta.namespace, source.secret_name or source.name))
         if found is None:
-            yield pod, needed, False
+            yield _Doubt(pod, needed, False)
         elif source.keys:
             born = meta.creation_timestamp or snapshot.now
             if spec is not each.pod.spec or last_written(snapshot, found) >= born:
-                yield pod, needed, True
+                yield _Doubt(pod, needed, True)
 
 
 def _unadmitted(snapshot: Snapshot, each: Replicas) -> Iterator[Cause]:
@@ -132,7 +147,7 @@ def _finding(each: Replicas, cause: Cause) -> Finding:
 def _of_pull_secrets(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
     names = next_spec(snapshot, each.pod).image_pull_secrets
     refs = [ObjectRef("", "Secret", each.ref.namespace, one.name) for one in names]
-    if refs and all(_is_gone(snapshot, ref) for ref in refs):
+    if refs and all(_is_unlisted(snapshot, ref) for ref in refs):
         yield Finding(
             code="pod-input-gone",
             severity="warning",

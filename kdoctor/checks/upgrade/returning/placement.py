@@ -47,6 +47,10 @@ class _Stranded(NamedTuple):
 def run(snapshot: Snapshot) -> Iterator[Result]:
     if not knows_the_pods(snapshot):
         return
+    nodes = nodes_by_name(snapshot)
+    astray = (e for e in replaced(snapshot) if any(p.spec.node_name not in nodes for p in e.pods))
+    if refs := some(dict.fromkeys(each.ref for each in astray)):
+        yield Untested(None, "untested", f"which node would take {refs}, whose own node is gone.")
     stranded = _by_drain(snapshot)
     doubtful = [each for those in stranded for each in those if _is_doubtful(each)]
     for those in stranded:
@@ -109,7 +113,6 @@ def _findings(snapshot: Snapshot, stranded: list[_Stranded]) -> Iterator[Finding
             severity="error" if is_outage else "warning",
             minor=not is_outage and (is_short or _adds_nodes(snapshot, node)),
             object=ObjectRef("", "Node", None, node),
-            reaches_namespace=True,
             message=f"Pods of {some(refs)} stay Pending while Node {node} is drained: {why}.",
             evidence=(f"{refs[0]}: {first.obstacle.says}",) if is_short else (),
             details={"cause": why, "workloads": list(map(str, refs))},

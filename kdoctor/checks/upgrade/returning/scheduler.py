@@ -55,6 +55,7 @@ class _Suitable:
     chosen: list[NodeState]
     reached: list[NodeState]
     tolerated: list[NodeState]
+    domains: dict[object, tuple[dict[str, str], Counter[str]]] = field(default_factory=dict)
 
 
 @dataclass
@@ -144,20 +145,20 @@ class Drain:
     def _too_full(
         self, pod: DrainPod, spec: DrainSpec, rule: Spread, of: LabelSelector, nodes: _Suitable
     ) -> list[str]:
-        labels, key = pod.metadata.labels, rule.topology_key
+        labels = pod.metadata.labels
         alike = {name: labels[name] for name in rule.match_label_keys if name in labels}
         selector = LabelSelector(of.match_labels | alike, of.match_expressions)
-        every = nodes_by_name(self.snapshot).values()
-        counted = nodes.chosen if rule.node_affinity_policy == "Honor" else list(every)
-        if rule.node_taints_policy == "Honor":
-            counted = [e for e in counted if not (e.name in self.cordoned or barriers(spec, e))]
-        by_node, tally = self._hosts(pod, rule, selector), Counter[str]()
-        for node in counted:
-            if (domain := node.metadata.labels.get(key)) is not None:
-                tally[domain] += by_node.get(node.metadata.name, 0)
-        least = min(tally.values(), default=0) if len(tally) >= rule.min_domains else 0
+        domains, sizes = _domains(self.snapshot, spec, rule, nodes)
+        closed = domains.keys() & self.cordoned if rule.node_taints_policy == "Honor" else set()
+        emptied = Counter(domains[name] for name in closed)
+        number = len(sizes) - sum(sizes[domain] == gone for domain, gone in emptied.items())
+        tally: Counter[str] = Counter()
+        for name, pods in self._hosts(pod, rule, selector).items():
+            if name in domains and name not in closed:
+                tally[domains[name]] += pods
+        least = min(tally.values()) if len(tally) == number >= rule.min_domains else 0
         most = least + rule.max_skew - selector.matches(labels)
-        return [domain for domain, number in tally.items() if number > most]
+        return [domain for domain, pods in tally.items() if pods > most]
 
     def _unsuited(
         self, pod: DrainPod, spec: DrainSpec, reach: dict[str, Terms], nodes: _Suitable
@@ -190,6 +191,23 @@ class Drain:
 
     def _others(self, nodes: list[NodeState]) -> list[NodeState]:
         return [each for each in nodes if each.name not in self.cordoned]
+
+
+def _domains(
+    snapshot: Snapshot, spec: DrainSpec, rule: Spread, nodes: _Suitable
+) -> tuple[dict[str, str], Counter[str]]:
+    """The domain of each node that counts for a spread, and how many nodes each domain has."""
+    key = rule.topology_key, rule.node_affinity_policy, rule.node_taints_policy
+    if key not in nodes.domains:
+        every = nodes_by_name(snapshot).values()
+        found = {
+            each.name: each.metadata.labels[rule.topology_key]
+            for each in (nodes.chosen if rule.node_affinity_policy == "Honor" else every)
+            if rule.topology_key in each.metadata.labels
+            and not (rule.node_taints_policy == "Honor" and barriers(spec, each))
+        }
+        nodes.domains[key] = found, Counter(found.values())
+    return nodes.domains[key]
 
 
 def is_named(spec: DrainSpec) -> bool:

@@ -73,7 +73,10 @@ def _is_outdated(owner: RevisedSet, pod: DrainPod) -> bool:
 
 
 def stateful_set_of(snapshot: Snapshot, pod: DrainPod) -> RevisedSet | None:
-    return _sets(snapshot).get(pod.controller.uid) if pod.controller else None
+    for owner in pod.metadata.owner_references:
+        if owner.controller and owner.kind == "StatefulSet":
+            return _sets(snapshot).get(owner.uid)
+    return None
 
 
 @derived

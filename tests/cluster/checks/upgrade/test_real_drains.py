@@ -46,6 +46,12 @@ def main(**fields):
     return [{"name": "main", "image": "main", **fields}]
 
 
+def owned_pod(owner, **spec):
+    pod = objects.pod("{namespace}/{name}".format(**owner["metadata"]), spec, owners=[owner])
+    pod["metadata"]["ownerReferences"][0]["controller"] = True
+    return pod
+
+
 def policy(name, expression, resource="pods"):
     """For the namespace of the same name."""
     rule = {"apiGroups": [""], "apiVersions": ["*"], "operations": ["CREATE"]}
@@ -106,6 +112,7 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
     requests = {"requests": {"cpu": "1"}}
     secret = [{"name": "PASSWORD", "value": PASSWORD}]
     urgent = site.create(manifest("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=10))
+    site.create(manifest("scheduling.k8s.io/v1", "PriorityClass", "lasting", value=5))
     sandbox = site.create(manifest("node.k8s.io/v1", "RuntimeClass", "sandbox", handler="runsc"))
     classes = {"priorityClassName": "urgent", "runtimeClassName": "sandbox"}
     ordinal = deployment("ordinal/ordinal", 2, kind="StatefulSet")
@@ -124,6 +131,9 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         deployment("plain/plain"),
         ordinal,
     )
+    for home, name in (("secure", "copied"), ("plain", "operated")):
+        owner = site.create(objects.config_map(f"{home}/{name}"))
+        site.create(owned_pod(owner, hostPID=name == "copied", priorityClassName="lasting"))
     site.settle()
     site.workloads.add_node("b")
     for home in ("secure", "agent", "plain"):
@@ -155,16 +165,16 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
     stored = {key for key in site.cluster.stored_keys() if "/pods/" in key and "agent" not in key}
     codes = "pod-not-admitted", "pod-input-gone"
     refused = ("secure", "ruled", "hooked", "ranged", "lowered", "unlimited", "urgent", "sandbox")
-    expected = dict.fromkeys(refused, "error") | {"people": "warning"}
+    expected = dict.fromkeys(refused, "error") | {"people": "warning", "copied": "error"}
     one_node, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
-    assert said(one_node, *codes) == expected
+    assert said(one_node, *codes) == expected and "admits new pods" not in one_node.out
     assert said(whole, *codes) == expected | {"agent": "error"}
     assert kdoctor("snapshot", "saved.json").code == 0
     assert said(kdoctor.json(*upgrade, "--snapshot", "saved.json"), *codes) == said(whole, *codes)
     assert PASSWORD not in whole.out + Path("saved.json").read_text()
     read = with_role().json(*upgrade)
     assert said(read, *codes) == {
-        **dict.fromkeys(("secure", "agent", "lowered"), "warning"),
+        **dict.fromkeys(("secure", "copied", "agent", "lowered"), "warning"),
         **dict.fromkeys(("urgent", "sandbox"), "error"),
     }
     assert read.report["complete"] and "the right to create pods" in read.out
@@ -209,6 +219,8 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     )
     site.settle()  # by now the scheduler knows both nodes
     site.create(deployment("shop/spread", 2, topologySpreadConstraints=spread("spread")))
+    honouring = spread("honouring", nodeTaintsPolicy="Honor")
+    site.create(deployment("shop/honouring", 2, topologySpreadConstraints=honouring))
     site.create(deployment("shop/lax", 2, topologySpreadConstraints=spread("lax", maxSkew=2)))
     site.settle()
     site.await_healthy(paced, 2)
@@ -223,7 +235,10 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     whole = said(kdoctor.json(*upgrade), "pod-has-no-other-node")
     assert whole == dict.fromkeys([*down, *lessened, "a"], "warning") | {"relabelled": "error"}
 
-    site.cordon("a")
+    site.workloads.set_taints(
+        manifest("v1", "Node", "a"), "node.kubernetes.io/unschedulable:NoSchedule"
+    )
+    site.cordon("a")  # which a controller that does not run here would follow with that taint
 
     def stalls(output):
         staying = [name for name, nodes in site.running().items() if "a" in nodes]
@@ -231,7 +246,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
 
     assert site.drain("-l", "disk=ssd", stalls=stalls)[0] is None
     site.await_pending(*down, *lessened, "large")
-    running = site.settle("free", "single", "lax")
+    running = site.settle("free", "single", "lax", "honouring")
     assert (running["paced"], running["lax"], running["free"]) == (["a"], ["b", "b"], ["b"])
 
     site.workloads.add_node("c", labels={ZONE: "east", "disk": "ssd"})  # as advised
@@ -253,20 +268,23 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
 
     marked = deployment("shop/marked")
     marked["spec"]["template"]["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    on_a = {"matchExpressions": [{"key": HOST, "operator": "In", "values": ["a"]}]}
+    preferred = [{"weight": 100, "preference": on_a}]
+    likes_a = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
     ignoring = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
     site.create(
         objects.pod("shop/bare", metadata={"labels": {"app": "bare"}}),
         deployment("shop/agent", kind="DaemonSet"),
         with_volume("shop/cached", "cache"),
         with_volume("shop/db", "data", "StatefulSet"),
-        deployment("shop/tolerant", tolerations=[{"operator": "Exists"}]),
+        deployment("shop/tolerant", tolerations=[{"operator": "Exists"}], affinity=likes_a),
         deployment("shop/fixed", nodeName="a"),
         marked,
         job("once", backoffLimit=0),
         job("patient", backoffLimit=0, podFailurePolicy={"rules": [ignoring]}),
     )
     site.settle()
-    site.workloads.add_node("b", taints=["spot=true:PreferNoSchedule"])
+    site.workloads.add_node("b")
     api.patch(manifest("v1", "Node", "a"), {"metadata": {"labels": {"karpenter.sh/nodepool": "x"}}})
     uids = {each["metadata"]["uid"] for each in site.pods() if each["spec"].get("nodeName") == "a"}
 
@@ -284,7 +302,7 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
     assert unknown.code == 2 and "no node c" in unknown.text
 
     found, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
-    assert found.code == 0
+    assert found.code == 0 and found.report["untested"] == []
     for result in (found, whole):
         assert said(result, "pod-not-replaced") == {"bare": "warning", "once": "warning"}
         assert said(result, "pod-has-local-data") == {"db": "warning", "cached": "info"}
@@ -294,12 +312,11 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
     save = found.finding(name="bare")["fix"]["command"]
     assert "name: bare" in charts.type_in(site.cluster, save).stdout
 
-    api.patch(manifest("v1", "Node", "b"), {"status": {"allocatable": {"pods": "5"}}}, "status")
     site.cordon("a")
     assert site.drain("a", *EVERYTHING)[0] == 0
     scenes.await_condition(api, job("once"), "Failed", "True")
     running = site.settle("cached", "db", "marked", "fixed", "tolerant")
-    assert running["fixed"] == ["a"] and running["marked"] == ["b"]
+    assert running["fixed"] == running["tolerant"] == ["a"] and running["marked"] == ["b"]
     assert not running.keys() & {"bare", "once"} and not api.condition(job("patient"), "Failed")
 
 
@@ -394,9 +411,10 @@ def test_what_running_pods_no_longer_have(site, api, kdoctor, upgrade):
     api.patch(edited, {"spec": {"template": template, "updateStrategy": strategy}})
     until(lambda: api.get(edited)["status"]["observedGeneration"] == 2, "the new revision")
 
+    until(lambda: len(before(kdoctor, "a").findings(code="pod-input-gone")) == 4, "the caches")
     expected = dict.fromkeys(("lost", "rekeyed", "claimed", "edited"), "error")
-    for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
-        assert said(found, "pod-input-gone") == expected and PASSWORD not in found.out
+    found = kdoctor.json(*upgrade)
+    assert said(found, "pod-input-gone") == expected and PASSWORD not in found.out
 
     site.cordon("a")
     assert site.drain("a")[0] == 0
@@ -451,9 +469,7 @@ def test_dry_runs_stop_at_a_webhook_that_hangs(cluster, api, kdoctor):
     api.create(manifest("v1", "Node", "a"))
     for number in range(30):
         owner = api.create(deployment(f"default/app-{number}", kind="ReplicaSet"))
-        pod = objects.pod(f"default/app-{number}", {"nodeName": "a"}, owners=[owner])
-        pod["metadata"]["ownerReferences"][0]["controller"] = True
-        api.create(pod)
+        api.create(owned_pod(owner, nodeName="a"))
     backend = cluster.cleanup.enter_context(Backend(cluster, "default/guard"))
     backend.denial = "not yet"
     rules = [""], ["pods", "pods/eviction"], ["CREATE"]
@@ -467,3 +483,17 @@ def test_dry_runs_stop_at_a_webhook_that_hangs(cluster, api, kdoctor):
     assert found.code == 1 and found.findings(code="pod-not-admitted")
     assert "a webhook did not answer" in found.out and not found.report["passed"]
     assert all(each["dryRun"] for each in backend.requests) and len(backend.requests) < 30
+
+
+def test_the_drain_of_a_node_that_does_not_answer(cluster, api, kdoctor):
+    silent = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+    api.create(manifest("v1", "Node", "a", status=silent))
+    pod = api.create(objects.pod("default/web", {"nodeName": "a"}))
+    words = "a", "--force", "--grace-period=1"
+    assert said(before(kdoctor, *words), "pod-holds-drain") == {"a": "error"}
+    assert cluster.run("kubectl", "drain", *words, "--timeout=2s", check=False).returncode == 1
+
+    words += ("--skip-wait-for-delete-timeout=1",)
+    assert before(kdoctor, *words).code == 0
+    cluster.run("kubectl", "drain", *words)
+    assert api.get(pod)
