@@ -73,6 +73,7 @@ class Due(Struct, frozen=True):
 
     minor: int
     work: str = ""  # by default, the summary of the finding's fix
+    is_after: bool = False  # it can be done only once the control plane has that version
 
 
 class Finding(Struct, frozen=True, kw_only=True):

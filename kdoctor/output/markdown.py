@@ -78,19 +78,26 @@ def _work(report: Report, gate: Gate, verbose: bool) -> Iterator[str]:
     yield from ("", "### The work, in order")
     for stage in ticket.stages(report, gate):
         yield from ("", f"#### {stage.title}", "")
-        shown = stage.tasks if verbose else ticket.most_pressing(stage.tasks, _MOST_IN_A_TICKET)
-        for task in shown:
-            first, need = task.findings[0], "Required" if task.is_required else "Advised"
-            objects = list(dict.fromkeys(each.object for each in task.findings))
-            whom = some(objects, len(objects)) if verbose else some(objects)
-            work = _plain(f"{whom}: {task.work.removesuffix('.')}.")
-            yield f"- [ ] **{need}.** {work}{_then(first.fix.command if first.fix else None)}"
-            yield from _advice(first)
-            yield from (f"  - {each}" for each in _notes(first.fix, verbose))
-        if rest := len(stage.tasks) - len(shown):
-            yield f"- [ ] And {count(rest, 'more task')}, which `-v` lists."
-        if stage.ending:
-            yield f"- [ ] {stage.ending}"
+        for tasks, step in ((stage.tasks, stage.then), (stage.later, stage.ending)):
+            yield from _tasks(tasks, verbose)
+            if step:
+                yield f"- [ ] {step}"
+
+
+def _tasks(tasks: Sequence[ticket.Task], verbose: bool) -> Iterator[str]:
+    shown = tasks if verbose else ticket.most_pressing(tasks, _MOST_IN_A_TICKET)
+    for task in shown:
+        first, need = task.findings[0], "Required" if task.is_required else "Advised"
+        objects = list(dict.fromkeys(each.object for each in task.findings))
+        whom = some(objects, len(objects)) if verbose else some(objects)
+        work = _plain(f"{whom}: {task.work.removesuffix('.')}.")
+        yield f"- [ ] **{need}.** {work}{_then(first.fix.command if first.fix else None)}"
+        if task.work != first.message:
+            yield f"  - Why: {_plain(first.message)}"
+        yield from _advice(first)
+        yield from (f"  - {each}" for each in _notes(first.fix, verbose))
+    if rest := len(tasks) - len(shown):
+        yield f"- [ ] And {count(rest, 'more task')}, which `-v` lists."
 
 
 def _answers(report: Report, verbose: bool) -> Iterator[str]:

@@ -14,6 +14,7 @@ from kdoctor.output.footnotes import not_read, not_tested
 
 _NOTHING_TO_TEST = "nothing to test"
 _REST = "other checks"
+_RUN_AGAIN = "Clear what Coverage lists as not read, and run kdoctor again."
 
 
 class Task(NamedTuple):
@@ -25,7 +26,9 @@ class Task(NamedTuple):
 class Stage(NamedTuple):
     title: str
     tasks: list[Task]
-    ending: str = ""  # what to do once the tasks are done
+    then: str = ""  # what to do once the tasks are done
+    later: Sequence[Task] = ()
+    ending: str = ""
 
 
 class Row(NamedTuple):
@@ -50,7 +53,9 @@ class Table(NamedTuple):
             for each in ("not read", "not tested", "ignored")
             if tally[each]
         ]
-        return ", ".join([*alarms, *gaps]) or ("passed" if self.rows else _NOTHING_TO_TEST)
+        if not (alarms or gaps or tally["passed"]):
+            return f"{tally['info']:,} info" if tally["info"] else _NOTHING_TO_TEST
+        return ", ".join([*alarms, *gaps]) or "passed"
 
 
 def decision(report: Report, gate: Gate) -> str:
@@ -79,27 +84,34 @@ def stages(report: Report, gate: Gate) -> Iterator[Stage]:
     current = minor_of(report.cluster.version) or target - 1
     minors = range(min(current + 1, target), target + 1)
     alarms = [each for each in report.findings if each.severity != "info"]
+    # A symptom has no work of its own, unless its cause is ignored and so is not in the list.
+    listed = {each.id for each in alarms}
+    alarms = [e for e in alarms if not (e.symptom and listed.intersection(e.caused_by))]
     of_upgrade = [f for question in report.questions for f in alarms if f.code in question.codes]
     codes = {code for question in report.questions for code in question.codes}
     repairs = [(each, "") for each in alarms if each.code not in codes]
-    if tasks := _tasks(repairs, gate):
-        yield Stage("Before you start", tasks)
+    if repairs or not report.complete:
+        again = "" if report.complete else _RUN_AGAIN
+        yield Stage("Before you start", _tasks(repairs, gate), again)
     due = grouped(
         ((finding, each) for finding in of_upgrade for each in finding.schedule or [Due(0)]),
         lambda pair: min(max(pair[1].minor, minors[0]), target),
     )
     for minor in minors:
-        tasks = _tasks([(finding, each.work) for finding, each in due.get(minor, ())], gate)
-        if minor > current:
-            ending = f"Upgrade the control plane to 1.{minor}, and then the nodes."
-            yield Stage(f"From 1.{minor - 1} to 1.{minor}", tasks, ending)
-        elif tasks:
-            yield Stage(f"For 1.{minor}", tasks)
+        pairs = due.get(minor, ())
+        tasks = _tasks([(f, each.work) for f, each in pairs if not each.is_after], gate)
+        later = _tasks([(f, each.work) for f, each in pairs if each.is_after], gate)
+        title, step = f"From 1.{minor - 1} to 1.{minor}", f"Upgrade the control plane to 1.{minor}"
+        if minor <= current:
+            yield from [Stage(f"For 1.{minor}", tasks + later)] if pairs else ()
+        elif later:
+            yield Stage(title, tasks, f"{step}.", later, f"Upgrade the nodes to 1.{minor}.")
+        else:
+            yield Stage(title, tasks, f"{step}, and then the nodes.")
 
 
 def _tasks(work: Sequence[tuple[LinkedFinding, str]], gate: Gate) -> list[Task]:
-    """A symptom has no work of its own: that of its cause is in the list."""
-    pairs = [(f, text or _work(f)) for f, text in work if not (f.symptom and f.caused_by)]
+    pairs = [(f, text or _work(f)) for f, text in work]
     alike = grouped(pairs, lambda p: (p[1], p[0].fix and p[0].fix.command, _stops(p[0], gate)))
     return [Task(text, [f for f, _ in those], stops) for (text, _, stops), those in alike.items()]
 

@@ -36,7 +36,7 @@ PARTS = (
         lambda snapshot, _: leaving.run(snapshot),
     ),
     Part(
-        "return",
+        "restarts",
         "Can it come back?",
         returning.CODES,
         lambda snapshot, _: returning.run(snapshot),

@@ -105,7 +105,7 @@ def test_an_image_is_recognised_wherever_it_was_copied(image, name, version):
 def test_labels_tell_what_a_bare_name_and_a_digest_do_not():
     labels = {"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/version": "1.5.1"}
     [found] = results({"Deployment ops/a": running(f"acme.io/controller{DIGEST}", labels=labels)})
-    assert found.message.startswith("ingress-nginx 1.5.1 in ops is retired, and is not tested")
+    assert found.message.startswith("ingress-nginx 1.5.1 in ops is retired, and is not known")
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,7 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
         ("keda:2.20.0", 35, 36, [(36, "no known version supports 1.36")]),
         ("longhorn-manager:v1.3.2", 30, 31, [(31, "to 1.6.4")]),
         ("longhorn-manager:v1.5.3", 34, 35, [(35, "to 1.11")]),
+        ("vpa-updater:0.9.2", 34, 35, [(35, "to 0.12")]),
         ("keda:2.2.0", 34, 35, [(35, "to 2.20")]),
         ("ingress-nginx/controller:v1.5.1", 34, 36, [(35, "to 1.15"), (36, "supports 1.36")]),
         (
@@ -165,6 +166,7 @@ def test_the_ladder_leads_across_each_minor_version(image, server, target, steps
     ("image", "server", "target", "why"),
     [
         ("keda:9.0.0", "v1.34.0", 35, "does not know this version"),
+        ("amazon-k8s-cni:v1.20.4-eksbuild.1", "v1.34.0", 35, "does not know this version"),
         ("keda:latest", "v1.34.0", 35, "tells the version"),
         ("traefik:v3.5.0", "v1.34.0", 35, "no statement"),
         ("kustomize-controller:v1.0.0", "v1.34.0", 35, "only a minimum"),
@@ -176,6 +178,12 @@ def test_what_is_not_known_never_passes(image, server, target, why):
     found = result(image, server, target)
     assert (type(found), found.reason, found.object.name) == (Untested, "unknown", "a")
     assert why in found.message
+
+
+def test_a_retired_project_is_named_though_the_distribution_upgrades_it():
+    image = "rancher/nginx-ingress-controller:v1.12.6-hardened1"
+    [found] = results({"DaemonSet kube-system/a": running(image)}, "v1.34.1+rke2r1")
+    assert found.code == "addon-retired"
 
 
 def test_a_pass_needs_something_to_test_and_all_the_evidence():

@@ -91,7 +91,7 @@ def test_runtimes(kubelet, runtime, target, grades):
     ("system", "labels", "current", "grades"),
     [
         ("Amazon Linux 2", {}, 31, []),
-        ("Amazon Linux 2", {}, 32, [("error", 33)]),
+        ("Amazon Linux 2", {}, 32, [("warning", 33)]),  # outside EKS
         ("Amazon Linux 2", {}, 33, [("warning", 34)]),  # someone builds that image
         ("Amazon Linux 2023.7.20250512", {}, 32, []),
         ("Windows Server 2019 Datacenter", AKS, 32, [("error", 33)]),
@@ -102,6 +102,19 @@ def test_runtimes(kubelet, runtime, target, grades):
 )
 def test_operating_systems(system, labels, current, grades):
     assert judged(current, current + 1, node(current, system=system, **labels)).grades == grades
+
+
+@pytest.mark.parametrize(
+    ("kubelet", "labels", "codes"),
+    [
+        ("32.9-eks-113cf36", {}, {"node-os-unsupported": "error", "node-cgroup-v1": "warning"}),
+        ("32.9-eks-113cf36", {"eks.amazonaws.com/compute-type": "fargate"}, {}),
+        ("19.10-vk-azure-aci-1.4.16", {"type": "virtual-kubelet"}, {}),
+    ],
+)
+def test_a_serverless_node_has_no_software_to_upgrade(kubelet, labels, codes):
+    said = judged(32, 35, node(kubelet, system="Amazon Linux 2", **labels))
+    assert {each.code: each.severity for each in said.findings} == codes
 
 
 @pytest.mark.parametrize(
@@ -162,6 +175,14 @@ def test_kube_proxys_mode(runs, config, verdict):
         verdict == "pass",
         verdict == "untested",
     )
+
+
+def test_kube_proxy_is_found_in_an_image_that_holds_all_programs():
+    image = "hardened-kubernetes:v1.34.1-rke2r1-build20250910"
+    pod = proxy("kube-proxy", "--proxy-mode=ipvs", kind="Pod", image=image)
+    pod["metadata"]["labels"] = {"component": "kube-proxy"}
+    pod["spec"]["containers"][0]["name"] = "kube-proxy"
+    assert judged(34, 35, pod).grades == [("warning", 35)]
 
 
 def test_a_long_way_needs_the_nodes_upgraded_more_than_once():

@@ -90,6 +90,22 @@ def test_the_work_has_repairs_first_and_then_the_add_ons_of_each_version():
     ]
 
 
+def test_what_needs_the_new_control_plane_comes_after_it():
+    late = finding("addons", "scaler", schedule=(Due(35, "Upgrade it", is_after=True),))
+    assert lines(report(late), ("- [ ]", "  - "))[1:] == [
+        "- [ ] Upgrade the control plane to 1.35.",
+        "- [ ] **Required.** Node scaler: Upgrade it.",
+        "  - Why: scaler is in the way.",
+        "- [ ] Upgrade the nodes to 1.35.",
+    ]
+
+
+def test_each_no_go_has_work_that_would_end_it():
+    symptom = finding("of-another-check", "a", symptom=True, caused_by=("ignored",))
+    assert "Mend a" in lines(report(symptom), "- [ ]")[0]
+    assert "not read" in lines(report(unread=(Unread("pods", "timeout"),)), "- [ ]")[0]
+
+
 def test_a_long_ticket_keeps_what_is_required_and_what_was_not_tested():
     many = [finding("nodes", f"n{number}", "warning") for number in range(3000)]
     gap = Untested(None, "forbidden", "the runtime.")
@@ -108,9 +124,10 @@ def test_only_a_question_with_nothing_open_has_passed():
         question("partial", passed, untested=(gap,)),
         question("unread", passed, unread=(Unread("pods", "timeout"),)),
         question("silenced", passed),
+        question("noted"),
     )
     ignored = ((finding("silenced", "a"), Ignore(reason="known")),)
-    of = report(questions=questions, ignored=ignored)
+    of = report(finding("noted", "b", "info"), questions=questions, ignored=ignored)
     assert lines(of)[1] == (
         "No problems found. Not tested in full: partial, unread. "
         "The decision leaves out 1 ignored finding."
@@ -121,6 +138,7 @@ def test_only_a_question_with_nothing_open_has_passed():
         "Result: 1 not tested.",
         "Result: 1 not read.",
         "Result: 1 ignored.",
+        "Result: 1 info.",
     ]
 
 

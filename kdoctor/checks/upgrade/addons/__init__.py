@@ -86,9 +86,11 @@ def _passed(supported: Sequence[_Supported], known: int, target: int) -> Passed:
 def _judge(
     snapshot: Snapshot, addon: Installed, current: int, target: int
 ) -> Finding | _Unknown | _Supported:
+    verdict: Finding | _Unknown | _Supported
     if all(is_the_providers(snapshot, each) for each in addon.members):
-        return _Unknown(addon, "the provider upgrades it with the cluster")
-    verdict = _by_statement(snapshot, addon, current, target)
+        verdict = _Unknown(addon, "the provider upgrades it with the cluster")
+    else:
+        verdict = _by_statement(snapshot, addon, current, target)
     ended = addon.project.retirement
     if not ended or (isinstance(verdict, Finding) and verdict.code == "addon-unsupported"):
         return verdict
@@ -153,7 +155,7 @@ def _too_old(
     evidence = [says, cited(said.entry)]
     if ended := addon.project.retirement:
         evidence.insert(1, f"the project is retired. {ended.retired}")
-    verb = "does not support" if severity == "error" else "is not tested on"
+    verb = "does not support" if severity == "error" else "is not known to work on"
     return _finding(
         addon,
         "addon-unsupported",

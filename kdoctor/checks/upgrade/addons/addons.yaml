@@ -27,8 +27,9 @@ addons:
 - name: Amazon VPC CNI
   images: [amazon-k8s-cni]
   charts: [aws-vpc-cni]
-  supports: {1.13.4: 1.28, 1.14.1-1.15: 1.28-1.29, 1.16: 1.28-1.30, 1.16.4-1.17: 1.28-1.31,
-    1.17.1-1.22: 1.28-1.33, 1.23: 1.28+}
+  # The source names the oldest version for 1.28 to 1.33, and the latest for all. For those in
+  # between, it says nothing against a later Kubernetes.
+  supports: {1.13.4: <=1.28, 1.14.1-1.15: <=1.29, 1.16: <=1.30, 1.16.4: <=1.31, 1.23: 1.28+}
   source: aws/amazon-vpc-cni-k8s README.md
   date: 2026-08-20
 - name: MetalLB
@@ -158,7 +159,7 @@ addons:
 - name: Vertical Pod Autoscaler
   images: [vpa-recommender, vpa-updater, vpa-admission-controller]
   charts: [vpa, vertical-pod-autoscaler]
-  supports: {0.9: 1.16+, 0.10: 1.22+, 0.11: 1.22-1.24, 0.12-1.1: 1.25+, 1.2: 1.27+, 1.3-1.7: 1.28+}
+  supports: {0.11: 1.22-1.24, 0.12-1.1: 1.25+, 1.2: 1.27+, 1.3-1.7: 1.28+}
   source: kubernetes/autoscaler vertical-pod-autoscaler/docs/installation.md
   date: 2026-08-22
 - name: KEDA
@@ -286,7 +287,7 @@ addons:
 - name: Velero
   images: [velero]
   charts: [velero]
-  supports: {1.8-1.18: 1.18+}
+  supports: {1.14-1.18: 1.18+}
   source: vmware-tanzu/velero README.md
   date: 2026-05-20
 

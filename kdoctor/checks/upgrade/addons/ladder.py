@@ -15,7 +15,6 @@ _SKIPPING = ", and read its upgrade notes for the versions in between"
 class Step(NamedTuple):
     due: Due
     version: str  # empty if none is known
-    can_go_first: bool = False  # it also supports the version of Kubernetes before
     skips: bool = False
 
 
@@ -27,7 +26,8 @@ def climb(addon: Installed, reach: int, current: int, target: int) -> Iterator[S
             due = Due(min(current + 1, target), f"Upgrade {name} to 1.{current}")
             yield Step(due, f"1.{current}")
         for minor in range(max(current, reach) + 1, target + 1):
-            yield Step(Due(minor, f"Upgrade {name} to 1.{minor} {_once_on(minor)}"), f"1.{minor}")
+            work = f"Upgrade {name} to 1.{minor} {_once_on(minor)}"
+            yield Step(Due(minor, work, is_after=True), f"1.{minor}")
         return
     held = addon.version or (0, 0, 0)
     stated = [(v, said.minors) for v, said in addon.project.listed if not said.is_only_a_minimum]
@@ -43,7 +43,8 @@ def climb(addon: Installed, reach: int, current: int, target: int) -> Iterator[S
         work = f"Upgrade {name} to {show(best)}"
         if not can_go_first:
             work += f" {_once_on(minor)}"
-        yield Step(Due(minor, work + (_SKIPPING if skips else "")), show(best), can_go_first, skips)
+        due = Due(minor, work + (_SKIPPING if skips else ""), is_after=not can_go_first)
+        yield Step(due, show(best), skips)
         held, reach = best, newer[best].high
 
 
@@ -52,11 +53,12 @@ def in_short(addon: Installed, steps: Sequence[Step], current: int, target: int)
     name, first = addon.project.name, steps[0]
     ending = _SKIPPING if any(each.skips for each in steps) else ""
     if len(steps) > 1 and addon.project.is_in_lockstep:
-        return f"Upgrade {name} with the control plane: {', '.join(e.version for e in steps)}"
+        versions = ", then ".join(each.version for each in steps)
+        return f"Upgrade {name} in step with the control plane ({versions})"
     if len(steps) > 1:
         rungs = (f"{each.version or 'no known version'} for 1.{each.due.minor}" for each in steps)
         return f"Upgrade {name} in steps ({', then '.join(rungs)}){ending}"
-    if not first.can_go_first or current == target:
+    if first.due.is_after or not first.version or current == target:
         return first.due.work
     if first.due.minor > current + 1:
         return f"Upgrade {name} to {first.version} before the step to 1.{first.due.minor}{ending}"

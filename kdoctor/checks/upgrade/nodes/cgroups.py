@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS, NodeDetails
-from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, table
+from kdoctor.checks.upgrade.nodes.details import NodeDetails
+from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, machines, table
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
 from kdoctor.model.grouping import grouped
@@ -33,7 +33,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     ends = [each for each in ends_of("cgroups", "1") if each.since <= target]
     nodes = [
         each
-        for each in snapshot.objects(NODE_DETAILS)
+        for each in machines(snapshot)
         if each.software.operating_system != "windows"
         if any(each.minor < end.since for end in ends)
     ]

@@ -10,7 +10,7 @@ from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Conditions, KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.pods import PODS, PodSpec
+from kdoctor.resources.pods import PODS
 
 
 class _Software(Shape, frozen=True):
@@ -54,6 +54,7 @@ _IMAGE = re.compile(
     r"(?:^|/)(kube-(?:proxy|apiserver|controller-manager|scheduler))"
     r"(?:-(?:amd64|arm|arm64|ppc64le|s390x|windows))?(?::(v1\.\d+[\w.]*)|[:@]|$)"
 )
+_ALL_IN_ONE = re.compile(r"\b(?:hardened-kubernetes|hyperkube)(?=[:@])")  # as on RKE2
 
 
 class Component(NamedTuple):
@@ -68,15 +69,18 @@ def components(snapshot: Snapshot) -> list[Component]:
     snapshot.need(DAEMON_SETS, STATIC_PODS)
     return [
         Component(found[1], ref, found[2] or "")
-        for ref, spec in _pod_specs(snapshot)
-        for container in spec.containers
-        if (found := _IMAGE.search(container.image))
+        for ref, image in _images(snapshot)
+        if (found := _IMAGE.search(image))
     ]
 
 
-def _pod_specs(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, PodSpec]]:
+def _images(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, str]]:
     for each in snapshot.objects(DAEMON_SETS):
-        yield each.ref("apps", "DaemonSet"), each.spec.template.spec
+        for container in each.template.spec.containers:
+            yield each.ref("apps", "DaemonSet"), container.image
     for pod in snapshot.objects(STATIC_PODS):
         if not (pod.finished or {e.kind for e in pod.metadata.owner_references} - {"Node"}):
-            yield pod.object, pod.spec
+            # The label tells which program runs from an image that holds them all.
+            program = pod.metadata.labels.get("component", "")
+            for container in pod.spec.containers:
+                yield pod.object, _ALL_IN_ONE.sub(program, container.image)

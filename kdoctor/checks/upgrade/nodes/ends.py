@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from kdoctor.checks.upgrade.nodes.details import NodeDetails
+from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS, NodeDetails
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.model.findings import RANK, Finding, Fix, Severity
 from kdoctor.model.refs import ObjectRef
@@ -37,13 +37,17 @@ class Provider(Shape, frozen=True, forbid_unknown_fields=True):
 
     kubelet: str = ""
     system: str = ""
-    label: str = ""
+    label: str = ""  # a key, or key=value
     brings_runtime: bool = False  # with each version of Kubernetes, so users do not choose it
+    is_serverless: bool = False  # users choose nothing of the machine
 
     def runs(self, node: NodeDetails) -> bool:
         software = node.software
         signs = (self.kubelet, software.kubelet_version), (self.system, software.os_image)
-        return self.label in node.metadata.labels or any(a and a in b for a, b in signs)
+        key, _, value = self.label.partition("=")
+        labels = node.metadata.labels
+        is_labelled = key in labels and value in ("", labels[key])
+        return is_labelled or any(a and a in b for a, b in signs)
 
 
 class _Systems(Shape, frozen=True, forbid_unknown_fields=True):
@@ -63,6 +67,13 @@ class _Table(Shape, frozen=True, forbid_unknown_fields=True):
 @cache
 def table() -> _Table:
     return msgspec.json.decode(files(__package__).joinpath("ends.json").read_bytes(), type=_Table)
+
+
+def machines(snapshot: Snapshot) -> list[NodeDetails]:
+    """The nodes whose software is the user's concern."""
+    serverless = [each for each in table().providers.values() if each.is_serverless]
+    nodes = snapshot.objects(NODE_DETAILS)
+    return [node for node in nodes if not any(each.runs(node) for each in serverless)]
 
 
 def ends_of(subject: Subject, value: str, node: NodeDetails | None = None) -> list[End]:

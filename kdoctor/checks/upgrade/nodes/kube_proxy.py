@@ -50,7 +50,7 @@ class _Settings(Digest):
         for obj in objects:
             spec = obj["spec"].get("template", obj)["spec"]
             for container in spec.get("containers") or ():
-                if "kube-proxy" in container.get("image", ""):
+                if "kube-proxy" in container.get("image", "") + container.get("name", ""):
                     settings[obj["metadata"]["name"]] = _setting(spec, container)
         return settings
 

@@ -37,6 +37,8 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     kubelets = [
         Component("kubelet", each.ref("", "Node"), each.status.node_info.kubelet_version)
         for each in snapshot.objects(NODES)
+        # It is no kubelet, and reports a version that no upgrade changes.
+        if each.metadata.labels.get("type") != "virtual-kubelet"
     ]
     for name, alike in grouped([*kubelets, *components(snapshot)], lambda e: e.name).items():
         if name in _UPGRADED:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS, NodeDetails
-from kdoctor.checks.upgrade.nodes.ends import End, Subject, ends_of, finding_on, table
+from kdoctor.checks.upgrade.nodes.details import NodeDetails
+from kdoctor.checks.upgrade.nodes.ends import End, Subject, ends_of, finding_on, machines, table
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Untested
 from kdoctor.model.grouping import grouped
@@ -31,7 +31,7 @@ _Verdict = Finding | Untested | None
 
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
-    nodes = snapshot.objects(NODE_DETAILS)
+    nodes = machines(snapshot)
     parts = [
         ("container runtime", _runtime, grouped(nodes, _runtime_of)),
         ("operating system", _system, grouped(nodes, lambda each: each.software.os_image)),
