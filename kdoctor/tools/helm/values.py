@@ -96,9 +96,7 @@ def _flags_for(line: CommandLine, scratch: Path) -> Iterator[str]:
     copies: dict[str, str] = {}
 
     def lasting(source: str, flag: str) -> str:
-        path = Path(source)
-        is_a_pipe = source == "-" or source.startswith(("/dev/", "/proc/")) or path.is_fifo()
-        if is_a_pipe and source not in copies:
+        if _is_a_pipe(source) and source not in copies:
             copy = scratch / f"piped-{len(copies) + 1}"
             copy.write_bytes(read_once(source, flag))
             copies[source] = str(copy)
@@ -114,6 +112,13 @@ def _flags_for(line: CommandLine, scratch: Path) -> Iterator[str]:
             yield f"{name}={pairs}"
         elif name in flags.VALUES:
             yield f"{name}={value}"
+
+
+def _is_a_pipe(source: str) -> bool:
+    try:
+        return source == "-" or source.startswith(("/dev/", "/proc/")) or Path(source).is_fifo()
+    except OSError:  # its text has the path, which may be a value that was given in its place
+        return False
 
 
 def _why_not(error: str, line: CommandLine) -> str:

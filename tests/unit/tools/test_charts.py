@@ -143,6 +143,7 @@ def test_a_pipe_reaches_helm_byte_for_byte(helm, monkeypatch):
     [
         (["x", "acme", "--set", f"a=b,{SECRET}"], "a --set is not valid. A comma in a value needs"),
         (["x", "acme", "--set-file", f"a={SECRET}"], "that --set-file names for a cannot be"),
+        (["x", "acme", "--set-file", f"a={SECRET * 99}"], "that --set-file names for a cannot be"),
         (["x", "acme", "-f", f"a={SECRET}"], "a KEY=VALUE needs --set"),
         (["x", "acme", "-f", "bad.yaml"], "bad.yaml is not a YAML map"),
         (["x", "acme", "-f", "none.yaml"], "none.yaml: no such file"),
