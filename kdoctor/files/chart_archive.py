@@ -14,6 +14,7 @@ from typing import Any
 from kdoctor.files.quick_yaml import load
 from kdoctor.files.text import decode
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import maps
 
 _MOST_MIB = 100  # as in Helm
 _MOST_DEPTH = 16
@@ -34,10 +35,7 @@ class ChartFiles:
 
     @cached_property
     def dependencies(self) -> list[dict[str, Any]]:
-        listed = self.metadata.get("dependencies")
-        return (
-            [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-        )
+        return maps(self.metadata, "dependencies")
 
     @cached_property
     def subcharts_by_alias(self) -> dict[str, "ChartFiles"]:

@@ -19,6 +19,7 @@ from kdoctor.files.manifests import objects_in
 from kdoctor.files.quick_yaml import load
 from kdoctor.files.text import MAX_MIB, decode
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import at, mapping
 from kdoctor.model.manifest import Manifest
 
 CRD = "CustomResourceDefinition"
@@ -50,8 +51,7 @@ def files_in(holder: Manifest) -> Iterator[tuple[str, str]]:
     """The name and text of each file of a ConfigMap or a Secret."""
     encoded = "data" if holder.kind == "Secret" else "binaryData"
     for section in ("data", "binaryData", "stringData"):
-        entries = holder.body.get(section)
-        for name, value in entries.items() if isinstance(entries, dict) else ():
+        for name, value in mapping(holder.body, section).items():
             with suppress(ValueError):
                 data = b64decode(str(value)) if section == encoded else str(value).encode()
                 yield from ((name, text) for text in texts_in(data))
@@ -92,8 +92,7 @@ def crds_in(text: str) -> Iterator[dict[str, Any]]:
 def _is_a_crd(body: object) -> bool:
     if not (isinstance(body, dict) and body.get("kind") == CRD):
         return False
-    metadata = body.get("metadata")
-    name = metadata.get("name") if isinstance(metadata, dict) else None
+    name = at(body, "metadata.name")
     if not (isinstance(name, str) and isinstance(body.get("apiVersion"), str)):
         raise KdoctorError("a CRD has no name or no apiVersion")
     return True

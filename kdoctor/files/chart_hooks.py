@@ -20,6 +20,7 @@ from kdoctor.files.chart_crds import (
 )
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped
+from kdoctor.model.json_fields import at, items, mapping, maps
 from kdoctor.model.manifest import CrdHook, Manifest
 
 _HOOK = "helm.sh/hook"
@@ -73,12 +74,12 @@ class _Hook:
 
     @cached_property
     def pod(self) -> dict[str, Any]:
-        spec = _map(self.manifest.body, "spec")
-        return _map(spec, "template", "spec") if self.manifest.kind == "Job" else spec
+        spec = mapping(self.manifest.body, "spec")
+        return mapping(spec, "template.spec") if self.manifest.kind == "Job" else spec
 
     @property
     def containers(self) -> list[dict[str, Any]]:
-        return [*_maps(self.pod, "initContainers"), *_maps(self.pod, "containers")]
+        return [*maps(self.pod, "initContainers"), *maps(self.pod, "containers")]
 
     @cached_property
     def mounted(self) -> list[tuple[Manifest, str, str]]:
@@ -94,23 +95,23 @@ class _Hook:
 
     @cached_property
     def _holders(self) -> set[tuple[str, str]]:
-        volumes = _maps(self.pod, "volumes")
+        volumes = maps(self.pod, "volumes")
         sources = [
             *volumes,
-            *(s for each in volumes for s in _maps(_map(each, "projected"), "sources")),
+            *(s for each in volumes for s in maps(each, "projected.sources")),
         ]
         return {
             (kind, str(named.get("name") or named.get("secretName")))
             for source in sources
             for kind, field in (("ConfigMap", "configMap"), ("Secret", "secret"))
-            if (named := _map(source, field))
+            if (named := mapping(source, field))
         }
 
     @cached_property
     def script(self) -> str:
         """Its commands, a line each, and the scripts that it mounts."""
         commands = (
-            " ".join(str(word) for key in ("command", "args") for word in _list(each, key))
+            " ".join(str(word) for key in ("command", "args") for word in items(each, key))
             for each in self.containers
         )
         scripts = (text for _, name, text in self.mounted if _is_a_script(name, text))
@@ -120,7 +121,9 @@ class _Hook:
     def texts_with_crds(self) -> list[tuple[Manifest, str]]:
         """Those that it mounts or has in its script, each with its holder."""
         texts = [(self.manifest, found[2]) for found in _HERE_DOCUMENT.finditer(self.script)]
-        texts += [(at, text) for at, name, text in self.mounted if not _is_a_script(name, text)]
+        texts += [
+            (holder, text) for holder, name, text in self.mounted if not _is_a_script(name, text)
+        ]
         return [(holder, text) for holder, text in texts if has_crds(text)]
 
     @cached_property
@@ -171,10 +174,10 @@ class _Hook:
         account = self.pod.get("serviceAccountName") or "default"
         roles = {each.name: each for each in self.release if each.kind == "ClusterRole"}
         bound = [
-            str(_map(each.body, "roleRef").get("name"))
+            str(at(each.body, "roleRef.name"))
             for each in self.release
             if each.kind == "ClusterRoleBinding"
-            if any(subject.get("name") == account for subject in _maps(each.body, "subjects"))
+            if any(subject.get("name") == account for subject in maps(each.body, "subjects"))
         ]
         is_own = any((each.kind, each.name) == ("ServiceAccount", account) for each in self.release)
         if not (bound or is_own) or any(each not in roles for each in bound):
@@ -182,10 +185,10 @@ class _Hook:
         return {
             str(verb)
             for name in bound
-            for rule in _maps(roles[name].body, "rules")
-            if any(each in ("*", "apiextensions.k8s.io") for each in _list(rule, "apiGroups"))
-            if any(each in ("*", "customresourcedefinitions") for each in _list(rule, "resources"))
-            for verb in _list(rule, "verbs")
+            for rule in maps(roles[name].body, "rules")
+            if any(each in ("*", "apiextensions.k8s.io") for each in items(rule, "apiGroups"))
+            if any(each in ("*", "customresourcedefinitions") for each in items(rule, "resources"))
+            for verb in items(rule, "verbs")
         }
 
     @property
@@ -206,7 +209,9 @@ def _with_its_crds(hook: _Hook, done: dict[int, list[Manifest]]) -> dict[int, li
     """What takes the place of the hook, and of each CRD of crds/ that it applies."""
     way, at_hand = hook.way, hook.texts_with_crds
     try:
-        crds = [Manifest(body, at.location) for at, text in at_hand for body in crds_in(text)]
+        crds = [
+            Manifest(body, holder.location) for holder, text in at_hand for body in crds_in(text)
+        ]
         crds = crds or _crds_at(hook, hook.named)
         if not (crds or _FROM_ELSEWHERE.search(hook.script) or hook.mounts_unknown_files):
             crds, way = _shipped(hook), replace(way, is_assumed=True)
@@ -262,17 +267,3 @@ def _crds_at(hook: _Hook, files: dict[str, bytes]) -> list[Manifest]:
 
 def _is_a_script(name: str, text: str) -> bool:
     return name.endswith(".sh") or text.startswith("#!")
-
-
-def _map(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: dict[str, Any], key: str) -> list[Any]:
-    return found if isinstance(found := value.get(key), list) else []
-
-
-def _maps(value: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    return [each for each in _list(value, key) if isinstance(each, dict)]

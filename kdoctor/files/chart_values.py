@@ -9,6 +9,7 @@ from kdoctor.files.chart_archive import ChartFiles
 from kdoctor.files.chart_templates import Uses, uses_in
 from kdoctor.files.text import decode
 from kdoctor.model.chart import ValueKey
+from kdoctor.model.json_fields import items
 
 
 def unknown_keys(chart: ChartFiles, keys: Iterable[ValueKey]) -> dict[ValueKey, ValueKey]:
@@ -113,8 +114,7 @@ def _switches(dependencies: list[dict[str, Any]]) -> Iterator[ValueKey]:
     for each in dependencies:
         conditions = str(each.get("condition") or "").replace(",", " ").split()
         yield from (tuple(condition.split(".")) for condition in conditions)
-        tags = each.get("tags")
-        yield from (("tags", str(tag)) for tag in (tags if isinstance(tags, list) else ()))
+        yield from (("tags", str(tag)) for tag in items(each, "tags"))
 
 
 def _with_parents(uses: Uses) -> set[ValueKey]:

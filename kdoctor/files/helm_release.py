@@ -20,6 +20,7 @@ from kdoctor.files.quick_yaml import load, load_heads, load_outlines
 from kdoctor.files.text import MAX_MIB, decode
 from kdoctor.model.chart import ValueKey
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import at, mapping
 from kdoctor.model.operations import Json
 from kdoctor.model.release import Release, ReleaseObject
 
@@ -146,7 +147,7 @@ def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
         raise ValueError(f"its manifest cannot be read ({error})") from None
     found = (body for each in documents for _, body in objects_in(each))
     typed = (each for each in found if _text(each, "apiVersion") and _text(each, "kind"))
-    return revision.name, revision.namespace, [e for e in typed if _text(e, "metadata", "name")]
+    return revision.name, revision.namespace, [e for e in typed if _text(e, "metadata.name")]
 
 
 def decode_chart_crds(record: Json, kind: str) -> list[Json]:
@@ -174,7 +175,7 @@ def _unpack(record: Json, kind: str) -> _Revision:
 
 
 def _unpacked_as(shape: type[T], record: Json, kind: str) -> T:
-    if not (stored := _text(record, "data", "release")):
+    if not (stored := _text(record, "data.release")):
         raise ValueError("it has no data.release")
     try:
         packed = b64decode(b64decode(stored) if kind == "Secret" else stored)
@@ -228,20 +229,14 @@ def _objects(manifest: str) -> Iterator[ReleaseObject]:
     # Nearly all of a large release is the schemas in its CRDs' specs.
     for document in load_heads(manifest, "manifest"):
         # Helm looks at the document, not at the items of a List, and any value keeps it.
-        marks = _at(document, "metadata", "annotations")
-        kept = isinstance(marks, dict) and "helm.sh/resource-policy" in marks
+        kept = "helm.sh/resource-policy" in mapping(document, "metadata.annotations")
         for _, body in objects_in(document):
             api_version, kind = _text(body, "apiVersion"), _text(body, "kind")
-            name, namespace = _text(body, "metadata", "name"), _text(body, "metadata", "namespace")
+            name, namespace = _text(body, "metadata.name"), _text(body, "metadata.namespace")
             if api_version and kind and name:
                 yield ReleaseObject(api_version, kind, name, namespace or None, kept)
 
 
-def _text(value: object, *keys: str) -> str:
-    return found if isinstance(found := _at(value, *keys), str) else ""
-
-
-def _at(value: object, *keys: str) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+def _text(value: object, path: str) -> str:
+    """Helm takes a number for no name at all."""
+    return found if isinstance(found := at(value, path), str) else ""

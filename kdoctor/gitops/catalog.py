@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from kdoctor.gitops.cluster import Cluster
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import at, mapping, type_of
+from kdoctor.gitops.kinds import type_of
 from kdoctor.gitops.trees import Tree
+from kdoctor.model.json_fields import at, mapping
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from kdoctor.files.chart_hooks import with_hook_crds
-from kdoctor.gitops import fields
 from kdoctor.gitops.comparison import Difference, depends_on
 from kdoctor.gitops.errors import Broken
-from kdoctor.gitops.fields import APPLICATION_SET, DEPLOYERS, items, merged, text, type_of, written
 from kdoctor.gitops.flux.order import applied_earlier
 from kdoctor.gitops.flux.substitution import STAND_IN
+from kdoctor.gitops.kinds import APPLICATION_SET, DEPLOYERS, SOURCES, type_of, written
 from kdoctor.gitops.recipes import Rendering
 from kdoctor.gitops.removals import as_pruning
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.chart import Chart
 from kdoctor.model.findings import Unread, Untested
 from kdoctor.model.grouping import reach
+from kdoctor.model.json_fields import items, merged, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Deployment, Preflight, Refusal
@@ -71,7 +71,7 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
         replaced=replaced if not server else {},
         offline=not server,
         deployments=deployments,
-        followed=frozenset(f"{group}/{kind}" for group, kind in followed) | {f"{fields.SOURCES}/*"},
+        followed=frozenset(f"{group}/{kind}" for group, kind in followed) | {f"{SOURCES}/*"},
         preflight=Preflight(refusals=tuple(refusals), gaps=tuple(dict.fromkeys(gaps))),
     )
 

@@ -19,7 +19,6 @@ from kdoctor.files.chart_values import unknown_keys
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import items, text
 from kdoctor.gitops.kustomize import GENERATED, read_map
 from kdoctor.gitops.recipes import Rendering
 from kdoctor.gitops.trees import Files, Tree, joined, relative, stage, within, write
@@ -27,6 +26,7 @@ from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.chart import Chart, keys_of
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
+from kdoctor.model.json_fields import items, text
 from kdoctor.model.manifest import PrintedRelease
 from kdoctor.model.refs import Location
 from kdoctor.model.words import quoted

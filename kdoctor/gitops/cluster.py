@@ -4,17 +4,14 @@ from collections.abc import Callable
 from functools import cache, cached_property
 
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import (
+from kdoctor.gitops.kinds import (
     APPLICATION,
     APPLICATION_SET,
     DEPLOYERS,
     HELM_RELEASE,
     KUSTOMIZATION,
-    items,
-    mapping,
-    ref_of,
-    text,
 )
+from kdoctor.model.json_fields import items, mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Location, ObjectRef
@@ -61,7 +58,7 @@ class Cluster:
         for group, kind in (KUSTOMIZATION, HELM_RELEASE):
             if name := labels.get(f"{group}/name"):
                 return ObjectRef(group, kind, labels.get(f"{group}/namespace"), name)
-        return self._listed_by.get(ref_of(manifest))
+        return self._listed_by.get(manifest.ref())
 
     @cached_property
     def _listed_by(self) -> dict[ObjectRef, ObjectRef]:
@@ -82,7 +79,7 @@ class Cluster:
         }
 
     def _all_of(self, group: str, kind: str) -> dict[ObjectRef, Manifest]:
-        return {ref_of(each): each for each in map(_manifest, self._read(group, kind, None, None))}
+        return {each.ref(): each for each in map(_manifest, self._read(group, kind, None, None))}
 
     def _one_or_why_not(self, ref: ObjectRef) -> Manifest | Unrenderable | None:
         try:

@@ -7,12 +7,13 @@ from typing import Literal
 
 from kdoctor.facts.installations.tools import as_parent
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import APPLICATION_SET, at, items, ref_of, text, type_of
+from kdoctor.gitops.kinds import APPLICATION_SET, type_of
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.side import Side, home_of, planned
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.grouping import reach
+from kdoctor.model.json_fields import at, items, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Key, ObjectRef
 
@@ -84,7 +85,7 @@ def _by_key(recipe: Recipe | None, rendering: Rendering | None) -> dict[Key, Man
     if not (recipe and rendering):
         return {}
     home = home_of(recipe.definition, recipe.ref)
-    return {ref_of(each, home).key: each for each in rendering.manifests}
+    return {each.ref(home).key: each for each in rendering.manifests}
 
 
 def differences(survey: Survey) -> list[Difference]:

@@ -15,11 +15,11 @@ from kdoctor.files.kustomizations import FILE_NAMES
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import items, mapping, text
 from kdoctor.gitops.git import REMOTE
 from kdoctor.gitops.trees import File, Files, Tree, is_inside, joined, stage, write
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import items, mapping, maps, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Location
@@ -246,7 +246,7 @@ def _outline(source: str) -> dict[str, dict[str, int]]:
 
 def with_images(body: Json, images: list[Any]) -> Json:
     """What an image does not set stays as the kustomization has it."""
-    by_name = {text(each, "name"): each for each in items(body, "images") if isinstance(each, dict)}
+    by_name = {text(each, "name"): each for each in maps(body, "images")}
     for each in (each for each in images if isinstance(each, dict)):
         old = by_name.get(text(each, "name"), {})
         if each.get("newTag") or each.get("digest"):

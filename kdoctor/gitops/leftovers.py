@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from kdoctor.gitops.fields import KUSTOMIZATION, text, type_of, written
+from kdoctor.gitops.kinds import KUSTOMIZATION, type_of, written
 from kdoctor.gitops.roots import fault_in
 from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.survey import Survey, may_define_others
 from kdoctor.model.findings import Unread
+from kdoctor.model.json_fields import text
 from kdoctor.model.words import some
 
 

@@ -10,10 +10,10 @@ from msgspec import json
 
 from kdoctor.gitops.catalog import Catalog
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import mapping
 from kdoctor.gitops.trees import File, Files
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.chart import Chart, ValueKey
+from kdoctor.model.json_fields import mapping
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef

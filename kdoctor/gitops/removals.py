@@ -6,7 +6,8 @@ from msgspec import structs
 
 from kdoctor.facts.installations.argocd.sync import OPTIONS
 from kdoctor.facts.installations.helm.applying import is_kept_by_helm
-from kdoctor.gitops.fields import at, items, merged, text, with_marks
+from kdoctor.gitops.kinds import with_marks
+from kdoctor.model.json_fields import at, items, merged, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 

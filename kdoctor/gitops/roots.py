@@ -12,25 +12,23 @@ from kdoctor.files.manifests import read_rendered
 from kdoctor.gitops.argocd.application import sources_of
 from kdoctor.gitops.catalog import Catalog
 from kdoctor.gitops.cluster import Cluster
-from kdoctor.gitops.fields import (
+from kdoctor.gitops.git import address_of
+from kdoctor.gitops.kinds import (
     APPLICATION,
     APPLICATION_SET,
     DEPLOYERS,
     GENERATOR,
     KUSTOMIZATION,
     SOURCES,
-    mapping,
-    ref_of,
-    text,
     type_of,
 )
-from kdoctor.gitops.git import address_of
 from kdoctor.gitops.kustomize import kustomization_in
 from kdoctor.gitops.side import planned
 from kdoctor.gitops.trees import Tree, joined
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.json_fields import mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import BUILT_IN_GROUPS, Location, ObjectRef
@@ -212,7 +210,7 @@ def _seeds(
 
 
 def _address(manifest: Manifest) -> ObjectRef:
-    return ref_of(manifest, "argocd" if manifest.group == APPLICATION[0] else "flux-system")
+    return manifest.ref("argocd" if manifest.group == APPLICATION[0] else "flux-system")
 
 
 def _covered(

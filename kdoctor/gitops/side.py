@@ -2,23 +2,30 @@
 
 from dataclasses import dataclass, field
 
-from kdoctor.gitops import fields
 from kdoctor.gitops.argocd import application, application_set
 from kdoctor.gitops.catalog import Catalog
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import DEPLOYERS, ref_of, text, type_of
 from kdoctor.gitops.flux import helm_release, kustomization
+from kdoctor.gitops.kinds import (
+    APPLICATION,
+    APPLICATION_SET,
+    DEPLOYERS,
+    HELM_RELEASE,
+    KUSTOMIZATION,
+    type_of,
+)
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.workshop import Workshop
+from kdoctor.model.json_fields import text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import ObjectRef
 
 _TOO_DEEP = Unrenderable("its kustomizations are nested too deeply")
 _PLANNERS = {
-    fields.KUSTOMIZATION: kustomization.plan,
-    fields.HELM_RELEASE: helm_release.plan,
-    fields.APPLICATION: application.plan,
-    fields.APPLICATION_SET: application_set.plan,
+    KUSTOMIZATION: kustomization.plan,
+    HELM_RELEASE: helm_release.plan,
+    APPLICATION: application.plan,
+    APPLICATION_SET: application_set.plan,
 }
 
 
@@ -48,7 +55,7 @@ class Side:
             self._last_good[ref] = done
             home = home_of(objects.get(ref) or self.roots[ref], ref)
             for each in done.manifests:
-                objects[own := ref_of(each, home)], makers[own] = each, ref
+                objects[own := each.ref(home)], makers[own] = each, ref
                 if type_of(own) in DEPLOYERS:
                     reached.append(own)
         catalog.objects, catalog.makers, catalog.rendered = objects, makers, rendered

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import APPLICATION_SET, HELM_RELEASE, SOURCES, type_of
+from kdoctor.gitops.kinds import APPLICATION_SET, HELM_RELEASE, SOURCES, type_of
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.secrecy import guarded
 from kdoctor.gitops.side import Side

@@ -111,3 +111,19 @@ def write(contents: Iterable[tuple[str, bytes]], folder: Path) -> None:
     for path, content in contents:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
+
+
+def glob(pattern: str, star: str = "[^/]*") -> re.Pattern[str]:
+    """With `**`, `?`, `[a-z]` and `{a,b}`."""
+    signs = {"**/": "(?:.*/)?", "**": ".*", "*": star, "?": "."}
+
+    def translated(found: re.Match[str]) -> str:
+        part = found[0]
+        if part[0] == "{" and len(part) > 1:
+            return f"(?:{'|'.join(glob(each, star).pattern for each in part[1:-1].split(','))})"
+        if part[0] == "[" and len(part) > 1:
+            return part.replace("[!", "[^")
+        return signs.get(part) or re.escape(part)
+
+    parts = r"(?s)\*\*/?|\{[^{}]*\}|\[!?(?:a-z|A-Z|0-9|\w)+\]|."
+    return re.compile(re.sub(parts, translated, pattern))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from kdoctor.gitops.comparison import Difference
-from kdoctor.gitops.fields import written
 from kdoctor.gitops.flux.substitution import STAND_IN
+from kdoctor.gitops.kinds import written
 from kdoctor.gitops.locations import Locator
 from kdoctor.gitops.survey import Survey
 from kdoctor.model.findings import LinkedFinding, Untested

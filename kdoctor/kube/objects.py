@@ -10,6 +10,7 @@ import msgspec
 from kdoctor.kube.client import JSON, Client, Reply, decoder
 from kdoctor.kube.discovery import group_version_path, is_withdrawn
 from kdoctor.kube.errors import ApiError, damaged
+from kdoctor.model.json_fields import at
 from kdoctor.model.operations import Json, Submission, Write
 from kdoctor.model.redaction import REDACTED, hiding, redact
 from kdoctor.model.refs import ObjectRef, Resource
@@ -63,9 +64,7 @@ def get_object(client: Client, resource: Resource, ref: ObjectRef) -> Json | Non
 
     def decode(body: bytes) -> Json:
         found: Json = decoder(dict)(body)
-        metadata = found.get("metadata")
-        name = metadata.get("name") if isinstance(metadata, dict) else None
-        if (found.get("kind"), name) != (resource.kind, ref.name):
+        if (found.get("kind"), at(found, "metadata.name")) != (resource.kind, ref.name):
             raise ValueError(f"it is not {ref}")
         return found
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from kdoctor.model.json_fields import items
 from kdoctor.model.operations import Json
 
 PREFIX = "kdoctor.io/exempt-"
@@ -19,6 +20,4 @@ def name_for(content: str | Json) -> str:
 
 
 def entries_at(obj: Json, path: tuple[str, ...]) -> list[Json]:
-    for key in path[:-1]:
-        obj = obj.get(key) or {}
-    return obj.get(path[-1]) or []
+    return items(obj, ".".join(path))

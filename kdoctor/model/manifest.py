@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 
 from msgspec import Struct, ValidationError
 
-from kdoctor.model.refs import Location, split_api_version
+from kdoctor.model.json_fields import mapping
+from kdoctor.model.refs import Location, ObjectRef, split_api_version
 from kdoctor.model.shapes import to_shape
 
 T = TypeVar("T")
@@ -86,10 +87,13 @@ class Manifest(Struct, frozen=True, dict=True):
     def from_crds_folder(self) -> bool:
         return is_in_crds_folder(self.location.template)
 
+    def ref(self, home: str | None = None) -> ObjectRef:
+        """`home` is where it goes if it names no namespace."""
+        return ObjectRef(self.group, self.kind, self.namespace or home, self.name)
+
     def marks(self, section: str) -> dict[str, str]:
         """Its `labels` or `annotations`."""
-        marks = self.body["metadata"].get(section)
-        return {key: str(value) for key, value in marks.items()} if isinstance(marks, dict) else {}
+        return {key: str(value) for key, value in mapping(self.body["metadata"], section).items()}
 
     def shaped(self, shape: type[T]) -> T | None:
         """None if it does not fit, which a dry run then explains."""

@@ -5,13 +5,13 @@ No message is kept, so a whole cluster's can be read without the Secrets that th
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from msgspec import ValidationError, convert, field
+from msgspec import field
 from msgspec.structs import force_setattr
 
+from kdoctor.model.json_fields import last_change
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Refusal, classify, how_a_call_failed
@@ -32,7 +32,6 @@ _PLUGIN_IS_OUT = re.compile(
 )
 _DEEPEST = 4
 _MOST_FAILURES = 4
-_TIMES = ("lastUpdateTime", "lastTransitionTime", "finishedAt")
 
 
 class Failure(Shape, frozen=True):
@@ -109,18 +108,10 @@ def _failures_in(node: Any, depth: int) -> Iterator[Failure]:
         return
     for key, value in node.items():
         if isinstance(value, str):
-            if _WORTH_CLASSIFYING.search(value) and (failure := _failure(value, _time_in(node))):
+            if _WORTH_CLASSIFYING.search(value) and (failure := _failure(value, last_change(node))):
                 yield failure
         elif key != "history":
             yield from _failures_in(value, depth + 1)
-
-
-def _time_in(node: dict[str, Any]) -> datetime | None:
-    for key in _TIMES:
-        with suppress(ValidationError):
-            if (time := convert(node.get(key), datetime)).tzinfo:
-                return time
-    return None
 
 
 def _failure(text: str, at: datetime | None) -> Failure | None:

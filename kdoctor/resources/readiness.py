@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import ValidationError, field
 from msgspec.structs import force_setattr
 
+from kdoctor.model.json_fields import at, mapping, maps
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding, redact
@@ -113,15 +114,15 @@ def _stated(spec: Json, written: Any) -> Stated:
         replicas=_number(spec.get("replicas")),
         is_paused=spec.get("paused") is True or spec.get("suspend") is True,
         is_cordoned=spec.get("unschedulable") is True,
-        updates_by_hand=_map(spec.get("updateStrategy")).get("type") == "OnDelete",
+        updates_by_hand=at(spec, "updateStrategy.type") == "OnDelete",
         revision=_revision(spec, status),
-        selector=_selector(_map(spec.get("selector"))),
+        selector=_selector(mapping(spec, "selector")),
         mentions=tuple(islice(mentions, _MOST_NAMED)),
     )
 
 
 def _revision(spec: Json, status: Json) -> str:
-    partition = _map(_map(spec.get("updateStrategy")).get("rollingUpdate")).get("partition")
+    partition = at(spec, "updateStrategy.rollingUpdate.partition")
     revision = status.get("updateRevision")
     return revision if isinstance(revision, str) and not partition else ""
 
@@ -133,19 +134,15 @@ def _phase(status: Json) -> str:
 
 
 def _conditions(status: Json) -> Iterator[StatedCondition]:
-    parts = (part for key in _PER_PARENT for part in _list(status.get(key)))
-    for holder in (status, *map(_map, parts)):
-        for each in map(_map, _list(holder.get("conditions"))):
+    parts = (part for key in _PER_PARENT for part in maps(status, key))
+    for holder in (status, *parts):
+        for each in maps(holder, "conditions"):
             state = str(each.get("status", True)).capitalize()  # Argo CD's have no status
             # Such as an autoscaler's, whose workload is scaled to zero.
             is_off = str(each.get("reason")).endswith("Disabled") and each.get("type") != "Ready"
             if isinstance(kind := each.get("type"), str) and not is_off:
                 known = state if state in ("True", "False") else "Unknown"
                 yield StatedCondition(kind, known, _number(each.get("observedGeneration")))
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _selector(selector: Json) -> LabelSelector | None:
@@ -160,7 +157,7 @@ def _selector(selector: Json) -> LabelSelector | None:
 def _mentions(node: Any, key: str, depth: int) -> Iterator[Mention]:
     if depth > _DEEPEST:
         return
-    for item in _list(node):
+    for item in node if isinstance(node, list) else ():
         yield from _mentions(item, key, depth)
     fields = {k: v for k, v in _map(node).items() if isinstance(v, str)}
     name = node if isinstance(node, str) and _HOLDS_A_NAME.search(key) else fields.get("name")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import DecodeError, Meta, ValidationError, convert, field, json
+from msgspec import DecodeError, field, json
 from msgspec.structs import force_setattr, replace
 
+from kdoctor.model.json_fields import last_change
 from kdoctor.model.operations import Json
 from kdoctor.model.redaction import hiding, redact
 from kdoctor.model.secret_values import SecretValues
@@ -126,16 +127,7 @@ def _of_condition(condition: Json) -> Iterator[Remark]:
         is_off = telling and condition.get("status") != "Unknown" and not _UNDER_WAY.search(said)
         failing = bool(_TROUBLE.search(said if telling else reason)) or (is_off and bool(message))
     if (failing or telling) and said.strip():
-        yield Remark(f"condition {kind}", message or reason, failing, _time(condition))
-
-
-def _time(condition: Json) -> datetime | None:
-    times = (condition.get(key) for key in ("lastUpdateTime", "lastTransitionTime"))
-    try:
-        time: datetime = convert(next(filter(None, times), ""), Annotated[datetime, Meta(tz=True)])
-    except ValidationError:
-        return None
-    return time
+        yield Remark(f"condition {kind}", message or reason, failing, last_change(condition))
 
 
 def _text(error: Any) -> str:

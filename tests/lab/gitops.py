@@ -9,7 +9,7 @@ from pathlib import Path
 from kdoctor.cli.groups import Connection
 from kdoctor.commands.gitops import surveyed
 from kdoctor.gitops.comparison import differences
-from kdoctor.gitops.fields import written
+from kdoctor.gitops.kinds import written
 from kdoctor.model.options import Options
 from tests.lab.charts import as_yaml
 from tests.lab.objects import manifest

@@ -12,22 +12,13 @@ from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.argocd.kustomization import edited
 from kdoctor.gitops.charts import Published, Release, Unpacked
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import (
-    APPLICATION,
-    at,
-    glob,
-    items,
-    mapping,
-    merged,
-    ref_of,
-    text,
-    type_of,
-)
+from kdoctor.gitops.kinds import APPLICATION, type_of
 from kdoctor.gitops.kustomize import GENERATED, kustomization_in, read_map
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.sources import Source, git_source
-from kdoctor.gitops.trees import File, Tree, joined, relative, require_readable, within
+from kdoctor.gitops.trees import File, Tree, glob, joined, relative, require_readable, within
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import at, items, mapping, merged, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef
@@ -63,7 +54,7 @@ def plan(recipe: Recipe) -> None:
         home = text(recipe.spec, "destination.namespace")
         # Of two manifests for one object, the last counts.
         last = {
-            ref_of(each, home) if text(each.body, "metadata.name") else id(each): each
+            each.ref(home) if text(each.body, "metadata.name") else id(each): each
             for part in done
             for each in part.manifests
         }

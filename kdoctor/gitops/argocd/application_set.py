@@ -7,10 +7,10 @@ from typing import Any
 from kdoctor.gitops.argocd.application import sources_of
 from kdoctor.gitops.argocd.generators import applications_of, directories_of
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import at, glob, items, mapping, text
 from kdoctor.gitops.git import address_of
 from kdoctor.gitops.recipes import Recipe, Rendering
-from kdoctor.gitops.trees import joined
+from kdoctor.gitops.trees import glob, joined
+from kdoctor.model.json_fields import at, items, mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 

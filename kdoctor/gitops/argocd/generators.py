@@ -9,11 +9,12 @@ from typing import Any
 
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.fields import APPLICATION, at, glob, items, mapping, merged, text
+from kdoctor.gitops.kinds import APPLICATION
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.sources import git_source
-from kdoctor.gitops.trees import Tree
+from kdoctor.gitops.trees import Tree, glob
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import at, items, mapping, merged, text
 from kdoctor.model.operations import Json
 
 _MOST = 5_000

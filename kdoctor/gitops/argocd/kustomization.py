@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from kdoctor.gitops.fields import items, mapping, text
 from kdoctor.gitops.kustomize import with_images
+from kdoctor.model.json_fields import items, mapping, text
 from kdoctor.model.operations import Json
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]*))?(?:@(.*))?", re.DOTALL)

@@ -14,12 +14,13 @@ from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.charts import Published, Release, Unpacked
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import items, mapping, merged, text, with_marks
 from kdoctor.gitops.flux.kustomization import marked, patched
 from kdoctor.gitops.flux.sources import artifact, source_ref, spec_of
 from kdoctor.gitops.flux.values import parsed, values_of
+from kdoctor.gitops.kinds import with_marks
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.trees import File, Tree, joined, within
+from kdoctor.model.json_fields import items, mapping, merged, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 

@@ -10,12 +10,13 @@ from msgspec import structs
 from kdoctor.files.kustomizations import FILE_NAMES
 from kdoctor.gitops import kustomize
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import at, items, mapping, text, with_marks
 from kdoctor.gitops.flux.sources import artifact, source_ref
 from kdoctor.gitops.flux.substitution import names_in, substituted, variables_of
+from kdoctor.gitops.kinds import with_marks
 from kdoctor.gitops.kustomize import Build, kustomization_in, read_map
 from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.trees import Tree, joined, relative, require_readable, within
+from kdoctor.model.json_fields import at, items, mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from kdoctor.gitops.comparison import Difference, depends_on
-from kdoctor.gitops.fields import KUSTOMIZATION, at, items, mapping, type_of
 from kdoctor.gitops.flux.sources import source_ref
+from kdoctor.gitops.kinds import KUSTOMIZATION, type_of
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.survey import Survey
+from kdoctor.model.json_fields import at, items, mapping
 from kdoctor.model.refs import ObjectRef
 
 

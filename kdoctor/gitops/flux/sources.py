@@ -6,10 +6,11 @@ from functools import lru_cache
 from pathspec import GitIgnoreSpec
 
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import GENERATOR, SOURCES, glob, items, mapping, text
+from kdoctor.gitops.kinds import GENERATOR, SOURCES
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.sources import Source, git_source
-from kdoctor.gitops.trees import Files, Tree, joined, relative, within
+from kdoctor.gitops.trees import Files, Tree, glob, joined, relative, within
+from kdoctor.model.json_fields import items, mapping, text
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef
 

@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, field
 
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import KUSTOMIZATION, at, items, mapping, text
+from kdoctor.gitops.kinds import KUSTOMIZATION
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.trees import write
 from kdoctor.gitops.workshop import MissingProgram, Workshop
+from kdoctor.model.json_fields import at, items, mapping, text
 from kdoctor.model.refs import ObjectRef
 
 STAND_IN = "kdoctor-unknown"  # for a value that cannot be read

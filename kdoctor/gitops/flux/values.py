@@ -5,10 +5,10 @@ from typing import Any
 
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
-from kdoctor.gitops.fields import at, items, mapping, merged, text
 from kdoctor.gitops.flux.substitution import STAND_IN
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import at, items, mapping, merged, text
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef
 

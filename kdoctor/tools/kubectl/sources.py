@@ -12,7 +12,6 @@ from kdoctor.files.text import as_text
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.preflight import Refusal
-from kdoctor.model.refs import ObjectRef
 from kdoctor.model.selectors import parse_selector
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kustomize import Kustomize
@@ -90,7 +89,7 @@ def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator
 
 
 def refusal_of(manifest: Manifest, why: str, quote: str, cure: str) -> Refusal:
-    ref = ObjectRef(manifest.group, manifest.kind, manifest.namespace, manifest.name)
+    ref = manifest.ref()
     message = f"kubectl would fail on {ref}, since {why}."
     return Refusal(object=ref, location=manifest.location, message=message, quote=quote, cure=cure)
 

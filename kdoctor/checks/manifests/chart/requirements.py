@@ -36,8 +36,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         yield from _unsupported_target(snapshot, command.chart, release)
         yield from _ignored_values(snapshot, command, command.chart, release)
     for each in snapshot.options.change.deployments.values():
-        own = each.definition
-        ref = ObjectRef(own.group, own.kind, own.namespace, own.name)
+        ref = each.definition.ref()
         for chart in each.charts:
             yield from _unsupported_target(snapshot, chart, ref)
             if lost := [*dict.fromkeys(map(".".join, chart.unknown_keys.values()))]:

@@ -10,7 +10,6 @@ from kdoctor.facts.installations.versions import is_at_least
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.grouping import reach
-from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 
@@ -36,7 +35,7 @@ def _unset_variables(snapshot: Snapshot) -> Iterator[Finding]:
         if not each.unset:
             continue
         own, is_strict = each.definition, is_at_least(snapshot, "kustomize-controller", _IS_STRICT)
-        ref = ObjectRef(own.group, own.kind, own.namespace, own.name)
+        ref = own.ref()
         outcomes = {
             True: "Flux refuses that by default",
             False: "Flux puts nothing in their place",

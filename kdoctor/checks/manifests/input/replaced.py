@@ -168,8 +168,7 @@ def _installation(snapshot: Snapshot, old: Old) -> Installation | None:
         title, name = f"{old.bundle} in {title}", f"{name}#{siblings.index(old) + 1}"
     ref = ObjectRef("", "Manifests", None, name)
     if deployment := snapshot.options.change.deployments.get(old.written):
-        own = deployment.definition
-        ref = ObjectRef(own.group, own.kind, own.namespace, own.name)
+        ref = deployment.definition.ref()
         title = f"the {ref}"
     members = (each for each in old_manifests_of(snapshot, old) if HELM_HOOK not in each.marks)
     return Installation(

@@ -10,10 +10,10 @@ from kdoctor.checks.manifests.validation.immutable_fields import (
     DEFAULTS,
     IMMUTABLE_FIELDS,
     Immutable,
-    at,
 )
 from kdoctor.checks.manifests.validation.schema_fields import Path
 from kdoctor.checks.manifests.validation.schemas import Fault
+from kdoctor.model.json_fields import at
 from kdoctor.model.operations import Json
 from kdoctor.model.quantities import quantity
 

@@ -7,7 +7,7 @@ kubernetes/kubernetes 1.34. A field that some version lets change is left out.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kdoctor.checks.manifests.validation.schema_fields import value_at
+from kdoctor.model.json_fields import at
 from kdoctor.model.operations import Json
 
 Condition = Callable[[Json, Json], bool]  # of the live object and the manifest
@@ -18,10 +18,6 @@ class Immutable(NamedTuple):
     when: Condition = lambda _live, _new: True
     whole: bool = False  # it is replaced in one piece, so whatever the manifest lacks is removed
     but: tuple[str, ...] = ()  # fields beneath it that may change, on paths without list indexes
-
-
-def at(obj: Json, path: str) -> Any:
-    return value_at(obj, tuple(path.split(".")))
 
 
 def _live_has(path: str, value: object = None) -> Condition:

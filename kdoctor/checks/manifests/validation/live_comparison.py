@@ -11,14 +11,10 @@ from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.outlines import item_names, last_applied, outline, owned_only_by
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.immutable_changes import immutable_changes
-from kdoctor.checks.manifests.validation.immutable_fields import (
-    CONTEXT,
-    IMMUTABLE_FIELDS,
-    PRIVATE,
-    at,
-)
+from kdoctor.checks.manifests.validation.immutable_fields import CONTEXT, IMMUTABLE_FIELDS, PRIVATE
 from kdoctor.checks.manifests.validation.schema_fields import Path, value_at
 from kdoctor.checks.manifests.validation.schemas import Fault
+from kdoctor.model.json_fields import at
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.model.refs import BUILT_IN_GROUPS, split_api_version
