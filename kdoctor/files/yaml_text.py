@@ -1,4 +1,4 @@
-"""Reads YAML or JSON into plain documents with line numbers.
+"""Reads YAML or JSON into plain documents with line numbers, and writes what reads as either.
 
 No error quotes the text, which may be a Secret.
 """
@@ -105,3 +105,10 @@ def _error(text: str, file: str, cause: str, line: int) -> KdoctorError:
 
 def _line_of(text: str, number: int) -> str:
     return "".join(text.split("\n", number)[number - 1 : number])
+
+
+def as_yaml(node: object) -> bytes:
+    """JSON, but without surrogate pairs and raw control characters, which YAML refuses."""
+    text = json.dumps(node, ensure_ascii=False)
+    text = re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda each: f"\\u{ord(each[0]):04x}", text)
+    return text.encode(errors="replace")

@@ -4,7 +4,6 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -14,20 +13,20 @@ from msgspec import structs
 from kdoctor.files.kustomizations import FILE_NAMES
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.gitops.errors import Broken, Unrenderable
 from kdoctor.gitops.git import REMOTE
 from kdoctor.gitops.trees import File, Files, Tree, is_inside, joined, stage, write
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.json_fields import items, mapping, maps, text
+from kdoctor.model.json_fields import items, maps, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Location
 from kdoctor.model.words import quoted
-from kdoctor.tools.kustomize import NotRendered
+from kdoctor.tools.kustomize import NO_PLUGINS, NotRendered, line_of, origin_of
 
 GENERATED = Location("<generated>", 1)
-_ORIGIN = "config.kubernetes.io/origin"
 _FOLDERS = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
 # Any other string may be a path, so that a field that Kustomize has yet to add is safe too.
@@ -176,31 +175,21 @@ def run(shop: Workshop, build: Build, is_restricted: bool = False) -> str:
     ):
         return ""
     body = body | {"buildMetadata": [*items(body, "buildMetadata"), "originAnnotations"]}
-    program = shop.kustomize()
+    kustomize = shop.kustomize()
+    flags = () if is_restricted else ("--load-restrictor=LoadRestrictionsNone",)
     with shop.folder() as root:
         stage(build.files, root)
         write(((path, as_yaml(each)) for path, each in ((top, body), *others)), root)
-        output = program.run(
-            "kustomize" if program.name == "kubectl" else "build",
-            *(() if is_restricted else ("--load-restrictor=LoadRestrictionsNone",)),
-            str(root / build.folder),
-        )
+        output = kustomize.run(str(root / build.folder), *flags)
     if not output.code:
         return output.out
     failure = NotRendered(build.folder, output)
     if failure.needs_a_plugin:
-        raise Unrenderable("its kustomization runs Helm or a plugin, which kdoctor does not allow")
+        raise Unrenderable(NO_PLUGINS)
     if any("ENC[AES256_GCM" in each.text[:200] for each in build.files.values()):
         raise Unrenderable("it has a file that is wholly encrypted with SOPS")
     says = quoted(failure.says.replace(f"{root}/", ""))
     raise (Unrenderable if build.remotes else Broken)(f"Kustomize says {says}")
-
-
-def as_yaml(node: Any) -> bytes:
-    """JSON, but without surrogate pairs and raw control characters, which YAML refuses."""
-    plain = json.dumps(node, ensure_ascii=False)
-    plain = re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda e: f"\\u{ord(e[0]):04x}", plain)
-    return plain.encode(errors="replace")
 
 
 def objects_of(output: str, build: Build) -> tuple[Manifest, ...]:
@@ -214,34 +203,14 @@ def objects_of(output: str, build: Build) -> tuple[Manifest, ...]:
     )
 
     def traced(manifest: Manifest) -> Manifest:
-        marks = mapping(manifest.body, "metadata.annotations")
-        origin = dict(re.findall(r"(?m)^(\w+): (.+)", str(marks.get(_ORIGIN, ""))))
-        if not keeps_origins and marks.pop(_ORIGIN, None) and not marks:
-            del manifest.body["metadata"]["annotations"]
-        path = text(origin, "path") or text(origin, "configuredIn")
-        file = build.files.get(joined(build.folder, path.strip("'\"")))
+        origin = origin_of(manifest, keeps_origins)
+        file = None if origin.is_remote else build.files.get(joined(build.folder, origin.path))
         if not (file and file.origin):
             return structs.replace(manifest, location=GENERATED)
-        return structs.replace(manifest, location=Location(file.origin, _line_of(manifest, file)))
+        line = line_of(manifest, file.text)
+        return structs.replace(manifest, location=Location(file.origin, line))
 
     return tuple(map(traced, manifests))
-
-
-def _line_of(manifest: Manifest, file: File) -> int:
-    """A prefix or a suffix may have been added to its name."""
-    alike = _outline(file.text).get(manifest.kind, {})
-    best = manifest.name if manifest.name in alike else None
-    best = best or max(alike, key=lambda each: (each in manifest.name, len(each)), default="")
-    return alike.get(best, 1)
-
-
-@lru_cache(maxsize=256)
-def _outline(source: str) -> dict[str, dict[str, int]]:
-    lines: dict[str, dict[str, int]] = {}
-    with suppress(KdoctorError):
-        for each in read_rendered(source, ""):
-            lines.setdefault(each.kind, {}).setdefault(each.name, each.location.line)
-    return lines
 
 
 def with_images(body: Json, images: list[Any]) -> Json:

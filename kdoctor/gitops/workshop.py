@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from kdoctor.gitops.git import NETWORK_ONLY, Checkout, fetched
 from kdoctor.gitops.trees import Tree
 from kdoctor.model.errors import KdoctorError
 from kdoctor.tools.helm.program import Helm
+from kdoctor.tools.kustomize import Kustomize, installed_program
 from kdoctor.tools.running import Program
 
 T = TypeVar("T")
@@ -63,13 +63,11 @@ class Workshop:
         except KdoctorError as error:
             raise MissingProgram(str(error)) from None
 
-    def kustomize(self) -> Program:
-        name = "kubectl" if shutil.which("kubectl") and not shutil.which("kustomize") else ""
-        return replace(
-            self.program(name or "kustomize"),
-            environment={"KUBERC": "off", **NETWORK_ONLY},
-            hides=tuple(each for each in os.environ if not _NEEDED.fullmatch(each)),
-        )
+    def kustomize(self) -> Kustomize:
+        program = self.program(installed_program() or "kustomize")
+        hidden = tuple(each for each in os.environ if not _NEEDED.fullmatch(each))
+        environment = {"KUBERC": "off", **NETWORK_ONLY}
+        return Kustomize(replace(program, environment=environment, hides=hidden))
 
     def helm(self) -> Helm:
         return self.once("helm", self._helm)

@@ -1,16 +1,15 @@
 """Renders a kustomization, with no plugins, and traces each object back to its source file."""
 
-import json
 import os
 import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -19,14 +18,17 @@ from kdoctor.files.kustomizations import FILE_NAMES, read_kustomization
 from kdoctor.files.manifests import ManifestInput, read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.files.text import line_at, read_text
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import mapping
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.redaction import redact
 from kdoctor.model.refs import Location
 from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import without_login
-from kdoctor.tools.running import Output, Program
+from kdoctor.tools.running import TIME_LIMIT_SECONDS, Output, Program
 
+NO_PLUGINS = "its kustomization runs Helm or a plugin, which kdoctor does not allow"
 _ORIGIN = "config.kubernetes.io/origin"
 _NEEDS_A_PLUGIN = re.compile(r"--enable-helm|external plugins disabled|--enable-alpha-plugins")
 # Kustomize quotes a generator's literals, an inline patch, and an object that it cannot use.
@@ -60,7 +62,7 @@ class Kustomize:
                 if not output.code:
                     return _traced(read_rendered(output.out, f"<kustomize {folder}>"), outer, own)
         # It may be too old to tell origins, and its error is clearer without the outer folder.
-        output = self._run(folder)
+        output = self.run(folder)
         if output.code:
             raise NotRendered(folder, output)
         name = redact(folder)
@@ -78,12 +80,17 @@ class Kustomize:
         return _at(read_rendered(output.out, name), name)
 
     def _build_of(self, outer: Path, kustomization: dict[str, Any], *flags: str) -> Output:
-        (outer / FILE_NAMES[0]).write_text(json.dumps(kustomization, ensure_ascii=False), "utf-8")
-        return self._run(str(outer), *flags)
+        (outer / FILE_NAMES[0]).write_bytes(as_yaml(kustomization))
+        return self.run(str(outer), *flags)
 
-    def _run(self, folder: str, *flags: str) -> Output:
+    def run(self, folder: str, *flags: str) -> Output:
         subcommand = "kustomize" if self.program.name == "kubectl" else "build"
         return self.program.run(subcommand, *flags, "--", folder)
+
+
+def installed_program() -> str | None:
+    """The name of the one that is used, where no command says which."""
+    return next(filter(shutil.which, ("kustomize", "kubectl")), None)
 
 
 def _with_origins(kustomization: Path) -> dict[str, Any]:
@@ -110,14 +117,9 @@ def read_manifests(sources: Sequence[str]) -> ManifestInput:
 
 
 def _rendered(source: str) -> ManifestInput | None:
-    if not (file := kustomization_in(source)):
+    if not ((file := kustomization_in(source)) and (name := installed_program())):
         return None
-    found = ((name, shutil.which(name)) for name in ("kustomize", "kubectl"))
-    program = next(
-        (Program(name, path, environment={"KUBERC": "off"}) for name, path in found if path), None
-    )
-    if not program:
-        return None
+    program = replace(Program.find(name, name, TIME_LIMIT_SECONDS), environment={"KUBERC": "off"})
     try:
         return ManifestInput(Kustomize(program).build(str(file.parent)))
     except NotRendered as error:
@@ -125,8 +127,7 @@ def _rendered(source: str) -> ManifestInput | None:
             raise
         flag = "--enable-helm" if "helm" in error.says else "--enable-alpha-plugins"
         command = "kubectl", "kustomize", str(file.parent), flag
-        why = "its kustomization runs Helm or a plugin, which kdoctor does not allow"
-        return ManifestInput(unrendered=[Unrendered(file.parent, why, command)])
+        return ManifestInput(unrendered=[Unrendered(file.parent, NO_PLUGINS, command)])
 
 
 def _at(manifests: list[Manifest], file: str) -> list[Manifest]:
@@ -135,39 +136,60 @@ def _at(manifests: list[Manifest], file: str) -> list[Manifest]:
 
 def _traced(manifests: list[Manifest], outer: Path, kustomization: Path) -> list[Manifest]:
     @cache
-    def written_in(file: str) -> list[Manifest]:
+    def text_of(file: str) -> str:
         with suppress(KdoctorError):
-            return read_rendered(read_text(Path(file)), file)
-        return []
+            return read_text(Path(file))
+        return ""
 
     def source_of(manifest: Manifest) -> Location:
-        metadata = manifest.body["metadata"]
-        marks = metadata.get("annotations") or {}
-        origin = dict(re.findall(r"(?m)^(\w+): (.+)", marks.pop(_ORIGIN, "")))
-        if not marks:
-            metadata.pop("annotations", None)
-        path = origin.get("path") or origin.get("configuredIn")
-        if "repo" in origin or not path or "://" in path:
+        origin = origin_of(manifest)
+        if not origin.path or origin.is_remote:
             return Location(str(kustomization), 1)
-        file = os.path.relpath(outer / path.strip("'\""))
-        if "path" not in origin:
-            return Location(file, _line_of_generator(file, manifest.name))
-        # A prefix or a suffix may have been added to its name.
-        alike = [each for each in written_in(file) if each.kind == manifest.kind]
-        best = max(
-            alike,
-            key=lambda e: (e.name in manifest.name, len(e.name), e.namespace == manifest.namespace),
-            default=None,
-        )
-        return Location(file, best.location.line if best else 1)
+        file = os.path.relpath(outer / origin.path)
+        find = _line_of_generator if origin.is_generated else line_of
+        return Location(file, find(manifest, text_of(file)))
 
     return [structs.replace(each, location=source_of(each)) for each in manifests]
 
 
-def _line_of_generator(file: str, name: str) -> int:
+class Origin(NamedTuple):
+    path: str  # from the folder that was built
+    is_generated: bool  # then the path is that of the generator's settings
+    is_remote: bool
+
+
+def origin_of(manifest: Manifest, keep: bool = False) -> Origin:
+    """It takes the annotation that says so off the object, unless it is to `keep` that."""
+    marks = mapping(manifest.body, "metadata.annotations")
+    origin = dict(re.findall(r"(?m)^(\w+): (.+)", str(marks.get(_ORIGIN, ""))))
+    if not keep and marks.pop(_ORIGIN, None) and not marks:
+        del manifest.body["metadata"]["annotations"]
+    path = (origin.get("path") or origin.get("configuredIn") or "").strip("'\"")
+    return Origin(path, "path" not in origin, "repo" in origin or "://" in path)
+
+
+def line_of(manifest: Manifest, source: str) -> int:
+    """In the text that it was built from. A prefix or a suffix may have been added to its name."""
+    alike = _outline(source).get(manifest.kind, {})
+    name = manifest.name
+    if name not in alike:
+        name = max(alike, key=lambda each: (each in manifest.name, len(each)), default="")
+    lines = alike.get(name, {})
+    return lines.get(manifest.namespace) or next(iter(lines.values()), 1)
+
+
+@lru_cache(maxsize=256)
+def _outline(source: str) -> dict[str, dict[str, dict[str | None, int]]]:
+    """The objects' lines, by kind, name and namespace."""
+    lines: dict[str, dict[str, dict[str | None, int]]] = {}
     with suppress(KdoctorError):
-        text = read_text(Path(file))
-        names = re.finditer(r"""\bname: ["']?([\w.-]+)""", text)
-        if fitting := [each for each in names if each[1] in name]:
-            return line_at(text, max(fitting, key=lambda each: len(each[1])).start())
-    return 1
+        for each in read_rendered(source, ""):
+            namesakes = lines.setdefault(each.kind, {}).setdefault(each.name, {})
+            namesakes.setdefault(each.namespace, each.location.line)
+    return lines
+
+
+def _line_of_generator(manifest: Manifest, source: str) -> int:
+    names = re.finditer(r"""\bname: ["']?([\w.-]+)""", source)
+    fitting = [each for each in names if each[1] in manifest.name]
+    return line_at(source, max(fitting, key=lambda each: len(each[1])).start()) if fitting else 1

@@ -8,6 +8,7 @@ from functools import partial
 
 from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.files.manifests import read_rendered
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.argocd.kustomization import edited
 from kdoctor.gitops.charts import Published, Release, Unpacked
@@ -183,7 +184,7 @@ class _Source:
             values = [
                 c for e in items(helm, "valueFiles") for c in contents(str(e), may_be_missing)
             ]
-            values.append(kustomize.as_yaml(inline) if inline else text(helm, "values").encode())
+            values.append(as_yaml(inline) if inline else text(helm, "values").encode())
             parameters = [(text(e, "name"), text(e, "path")) for e in items(helm, "fileParameters")]
             if any(re.search("[,=]", name) for name, _ in parameters):  # it could name any file
                 raise Unrenderable("the name of a file parameter has a comma or an equals sign")

@@ -11,6 +11,7 @@ from msgspec import structs
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.helm.applying import HELM_HOOK
 from kdoctor.files.chart_archive import read_chart_files
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.charts import Published, Release, Unpacked
 from kdoctor.gitops.errors import Broken, Unrenderable
@@ -63,7 +64,7 @@ def plan(recipe: Recipe) -> None:
     release = Release(
         name=shaped.release_name,
         namespace=text(spec, "targetNamespace") or recipe.home,
-        values=[kustomize.as_yaml(values)],
+        values=[as_yaml(values)],
         flags=flags,
         is_upgrade=is_upgrade,
         looks_up=True,
@@ -176,7 +177,7 @@ def _defaults(spec: Json, read: Callable[[str], str | None]) -> bytes | None:
             found.append(parsed(content, path))
         elif not spec.get("ignoreMissingValuesFiles"):
             raise Broken(f"its values file {path} is missing")
-    return kustomize.as_yaml(reduce(merged, found)) if found else None
+    return as_yaml(reduce(merged, found)) if found else None
 
 
 def _post_rendered(recipe: Recipe, manifests: list[Manifest], spec: Json) -> list[Manifest]:
@@ -185,7 +186,7 @@ def _post_rendered(recipe: Recipe, manifests: list[Manifest], spec: Json) -> lis
     numbered = (
         with_marks(each.body, {"annotations": {_PLACE: str(n)}}) for n, each in enumerate(manifests)
     )
-    content = b"\n---\n".join(map(kustomize.as_yaml, numbered))
+    content = b"\n---\n".join(map(as_yaml, numbered))
     tree = Tree({"chart.yaml": File("", lambda: b"---\n" + content)})
     build = kustomize.plan(tree, ".", patched({"resources": ["chart.yaml"]}, spec))
     found = {}

@@ -1,12 +1,12 @@
 """The values of a command, as Helm itself reads them, and the old ones that it would reuse."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
 from kdoctor.model.words import quoted
@@ -42,21 +42,15 @@ def with_old(values: Values, old: Tree, defaults: Tree | None, scratch: Path) ->
     """As `helm upgrade` merges them, which is not quite as one more file would be."""
     reused, file = _not_overridden(old, values.given), scratch / "reused.json"
     if _cancels(old, values.given):
-        file.write_text(_as_yaml(_merged(old, values.given)), "utf-8")
+        file.write_bytes(as_yaml(_merged(old, values.given)))
         return Values((f"--values={file}",), values.given, reused, defaults)
     # The command's own flags stay, since a file would turn the integers of --set into floats.
-    file.write_text(_as_yaml(reused), "utf-8")
+    file.write_bytes(as_yaml(reused))
     return Values((f"--values={file}", *values.words), values.given, reused, defaults)
 
 
-def _as_yaml(values: Tree) -> str:
-    """JSON, but without surrogate pairs and raw control characters, which YAML refuses."""
-    text = json.dumps(values, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda each: f"\\u{ord(each[0]):04x}", text)
-
-
 def defaults_file(values: Values) -> bytes | None:
-    return None if values.defaults is None else _as_yaml(values.defaults).encode()
+    return None if values.defaults is None else as_yaml(values.defaults)
 
 
 def _not_overridden(old: Tree, new: Tree) -> Tree:
