@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -16,8 +17,9 @@ from kdoctor.files.text import decode
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.json_fields import maps
 
-_MOST_MIB = 100  # as in Helm
+MOST_CHART_MIB = 100  # as in Helm
 _MOST_DEPTH = 16
+_LOOKUP = re.compile(rb'\blookup\s+["`$(.]')
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class ChartFiles:
             uses = [each for each in self.dependencies if each.get("name") == chart.name]
             found |= {str(each.get("alias") or chart.name): chart for each in uses or [{}]}
         return found
+
+    @property
+    def uses_lookup(self) -> bool:
+        own = (data for path, data in self.files.items() if path.startswith("templates/"))
+        return any(map(_LOOKUP.search, own)) or any(each.uses_lookup for each in self.subcharts)
 
     def text(self, path: str) -> str:
         return decode(self.files.get(path, b""), "replace")
@@ -75,12 +82,12 @@ def read_chart_files(path: Path) -> ChartFiles:
 
 class _Budget:
     def __init__(self, chart: str) -> None:
-        self.chart, self.left = chart, _MOST_MIB * 2**20
+        self.chart, self.left = chart, MOST_CHART_MIB * 2**20
 
     def spend(self, size: int) -> None:
         self.left -= size + 512  # so that empty files count too
         if self.left < 0:
-            raise KdoctorError(f"the chart {self.chart} is larger than {_MOST_MIB} MiB")
+            raise KdoctorError(f"the chart {self.chart} is larger than {MOST_CHART_MIB} MiB")
 
 
 def _in_folder(folder: Path, budget: _Budget) -> Iterator[tuple[str, bytes]]:

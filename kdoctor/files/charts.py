@@ -3,7 +3,7 @@
 import re
 import zlib
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from kdoctor.files.chart_archive import ChartFiles, read_chart_files
 from kdoctor.files.chart_hooks import with_hook_crds
 from kdoctor.files.chart_values import unknown_keys
-from kdoctor.model.chart import Chart, HelmCommand
+from kdoctor.files.folders import is_a_crd_file
+from kdoctor.model.chart import Chart, HelmCommand, ValueKey
+from kdoctor.model.json_fields import text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
 
@@ -28,11 +30,8 @@ def with_chart(
     is_upgrade = command.action == "upgrade" and not change.offline
     keys = (*command.set_keys, *command.reused_keys) if is_upgrade else ()
     crd_files = [each for each in _crd_files(files) if b"CustomResourceDefinition" in each]
-    chart = Chart(
-        name=files.name,
-        version=str(files.metadata.get("version") or ""),
-        kube_version=str(files.metadata.get("kubeVersion") or ""),
-        unknown_keys=unknown_keys(files, keys),
+    chart = replace(
+        described(files, keys),
         record_bytes=_record_bytes(files, change.manifests),
         crd_files=len(crd_files),
         has_separated_crds=all(map(_SEPARATED.match, crd_files[1:])),
@@ -49,6 +48,16 @@ def with_chart(
     )
 
 
+def described(files: ChartFiles, keys: Iterable[ValueKey]) -> Chart:
+    """`keys` are those of the values that it is given."""
+    return Chart(
+        name=files.name,
+        version=text(files.metadata, "version"),
+        kube_version=text(files.metadata, "kubeVersion"),
+        unknown_keys=unknown_keys(files, keys),
+    )
+
+
 def _record_bytes(chart: ChartFiles, manifests: Sequence[Manifest]) -> int:
     """Helm stores the chart's own files and what it renders: as JSON, gzipped, in base64."""
     files = [b64encode(data) for path, data in chart.files.items() if path != "values.yaml"]
@@ -58,8 +67,7 @@ def _record_bytes(chart: ChartFiles, manifests: Sequence[Manifest]) -> int:
 
 
 def _crd_files(chart: ChartFiles) -> Iterator[bytes]:
-    own = ((path, data) for path, data in chart.files.items() if path.startswith("crds/"))
-    yield from (data for path, data in own if path.endswith((".yaml", ".yml", ".json")))
+    yield from (data for path, data in chart.files.items() if is_a_crd_file(path))
     for each in chart.subcharts:
         yield from _crd_files(each)
 

@@ -24,6 +24,11 @@ class Folder:
     unrendered: list[Unrendered]
 
 
+def is_a_crd_file(path: str) -> bool:
+    """Whether Helm takes this file of a chart for CRDs."""
+    return path.startswith("crds/") and path.lower().endswith(SUFFIXES)
+
+
 def survey(folder: str) -> Folder:
     paths = sorted(_walk(folder))
     found = (read_kustomization(path) for path in paths if path.name in FILE_NAMES)

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from kdoctor.files.chart_values import known_to_a_release
-from kdoctor.files.folders import SUFFIXES
+from kdoctor.files.folders import is_a_crd_file
 from kdoctor.files.manifests import objects_in
 from kdoctor.files.quick_yaml import load, load_heads, load_outlines
 from kdoctor.files.text import MAX_MIB, decode
@@ -212,7 +212,7 @@ def _latest(*stamps: str | None) -> datetime | None:
 
 def _crd_files(chart: _Chart) -> Iterator[str]:
     for file in chart.files or ():
-        if file.name.startswith("crds/") and file.name.lower().endswith(SUFFIXES):
+        if is_a_crd_file(file.name):
             yield file.data or ""
 
 

@@ -15,7 +15,7 @@ import platformdirs
 from msgspec import structs
 
 from kdoctor.files.chart_archive import ChartFiles, read_chart_files
-from kdoctor.files.chart_values import unknown_keys
+from kdoctor.files.charts import described
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
@@ -23,7 +23,7 @@ from kdoctor.gitops.kustomize import GENERATED, read_map
 from kdoctor.gitops.recipes import Rendering
 from kdoctor.gitops.trees import Files, Tree, joined, relative, stage, within, write
 from kdoctor.gitops.workshop import Workshop
-from kdoctor.model.chart import Chart, keys_of
+from kdoctor.model.chart import keys_of
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
 from kdoctor.model.json_fields import items, text
@@ -33,7 +33,6 @@ from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import without_login
 from kdoctor.tools.helm.overlay import overlay, prelude
 from kdoctor.tools.helm.program import Helm, error_in
-from kdoctor.tools.helm.rendering import uses_lookup
 from kdoctor.tools.running import Output
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?")
@@ -187,7 +186,7 @@ def render(shop: Workshop, chart: Published | Unpacked, release: Release) -> Ren
             release = replace(release, flags=(*release.flags, "--skip-schema-validation"))
             untested.append("values against a chart's schema that refers to other files.")
         output = _template(shop, path, release, folder)
-        looks_up = release.looks_up and uses_lookup(path)
+        looks_up = release.looks_up and files.uses_lookup
         if output.code and looks_up and release.is_upgrade:
             # Many charts refuse an upgrade in which `lookup` finds no password.
             output = _template(shop, path, replace(release, is_upgrade=False), folder)
@@ -217,12 +216,7 @@ def render(shop: Workshop, chart: Published | Unpacked, release: Release) -> Ren
     )
     given = (each.decode(errors="replace") for each in release.values)
     keys = {key for each in given for values in load(each, "values") for key in keys_of(values)}
-    facts = Chart(
-        name=files.name,
-        version=text(files.metadata, "version"),
-        kube_version=text(files.metadata, "kubeVersion"),
-        unknown_keys=unknown_keys(files, sorted(keys)) if shop.has_a_base else {},
-    )
+    facts = described(files, sorted(keys) if shop.has_a_base else ())
     return Rendering(tuple(placed), facts.version, (facts,), frozenset(keys), tuple(untested))
 
 

@@ -14,7 +14,7 @@ from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.git import NETWORK_ONLY, Checkout, fetched
 from kdoctor.gitops.trees import Tree
 from kdoctor.model.errors import KdoctorError
-from kdoctor.tools.helm.program import Helm
+from kdoctor.tools.helm.program import Helm, version_of
 from kdoctor.tools.kustomize import Kustomize, installed_program
 from kdoctor.tools.running import Program
 
@@ -82,9 +82,9 @@ class Workshop:
         """It has no plugins, so a repository's index cannot start a downloader, and no cluster."""
         alone = {"HELM_PLUGINS": str(self.lasting_folder()), "KUBECONFIG": os.devnull}
         program = replace(self.program("helm"), environment=alone)
-        if not (version := re.match(r"v([34])\.(\d+)", program.run("version", "--short").out)):
+        if not (version := version_of(program)):
             raise MissingProgram("`helm version` names neither Helm 3 nor Helm 4.")
-        return Helm(program, 3 if version[1] == "3" else 4, int(version[2]), (), self.scratch)
+        return Helm(program, version.major, version.minor, (), self.scratch)
 
 
 class MissingProgram(KdoctorError):

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def is_in_crds_folder(template: str | None) -> bool:
-    return bool(re.match(r"([^/]+/(charts/[^/]+/)*)?crds/", template or ""))
+    return bool(re.match(r"([^/\n]+/(charts/[^/\n]+/)*)?crds/", template or ""))
 
 
 class Unrendered(Struct, frozen=True):

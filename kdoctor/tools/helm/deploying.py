@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.files.charts import with_chart
 from kdoctor.model.chart import HelmCommand, keys_of
 from kdoctor.model.errors import KdoctorError
@@ -23,7 +24,7 @@ from kdoctor.tools.helm.fetching import chart_words, credentials_in, fetch_chart
 from kdoctor.tools.helm.history import Course
 from kdoctor.tools.helm.locations import located
 from kdoctor.tools.helm.program import Helm, as_data
-from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering, uses_lookup
+from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering
 from kdoctor.tools.helm.values import Values, read_values, with_old
 from kdoctor.tools.proposal import Proposal, Setting
 
@@ -168,7 +169,7 @@ class _Deployment:
             self._refuse(from_a_program(why, hidden), "", "Correct the chart or the values")
         if rendering.error:
             self._explain(rendering, manifests, from_a_program(rendering.error, hidden))
-        elif rendering.without_lookup and uses_lookup(chart):
+        elif rendering.without_lookup and read_chart_files(chart).uses_lookup:
             what = f"what the chart's `lookup` finds: {rendering.without_lookup}."
             self._gaps.append(Untested(None, "lookup", what))
         printed = PrintedRelease(self._name, self._setting.namespace)

@@ -13,12 +13,12 @@ import tempfile
 import zlib
 from pathlib import Path
 
+from kdoctor.files.chart_archive import MOST_CHART_MIB
 from kdoctor.files.text import read_text
 from kdoctor.model.errors import KdoctorError
 
 # Helm runs the templates with the deepest paths first, those of subcharts included.
 _PRELUDE = f"templates/{'z/' * 20}z.yaml"  # a .helmignore may well have `*kdoctor*`
-_UNPACKED_LIMIT = 100 * 2**20  # Helm's own
 _LISTS_DEPENDENCIES = ("Chart.yaml", "requirements.yaml")
 _LOCKS = ("Chart.lock", "requirements.lock")
 # --api-versions only adds to Helm's built-in list, so this cuts that list off in every chart.
@@ -115,8 +115,9 @@ def _of_archive(chart: Path, files: dict[str, bytes], target: Path) -> None:
     size, root = 0, "chart"
     with tarfile.open(chart, "r:gz") as old, tarfile.open(target, "w:gz", compresslevel=0) as new:
         for member in old:
-            if (size := size + member.size + tarfile.BLOCKSIZE) > _UNPACKED_LIMIT:
-                raise KdoctorError(f"The chart {chart.name} unpacks to more than 100 MiB.")
+            if (size := size + member.size + tarfile.BLOCKSIZE) > MOST_CHART_MIB * 2**20:
+                limit = f"{MOST_CHART_MIB} MiB"
+                raise KdoctorError(f"The chart {chart.name} unpacks to more than {limit}.")
             if member.isfile():
                 root, _, name = member.name.partition("/")
                 if name not in files:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.redaction import redact
@@ -45,6 +45,18 @@ class Helm:
         return json.loads(base64.b64decode(found[1]))
 
 
+class Version(NamedTuple):
+    major: Literal[3, 4]
+    minor: int
+    printed: str
+
+
+def version_of(program: Program) -> Version | None:
+    """None if it is neither Helm 3 nor Helm 4."""
+    found = re.match(r"v([34])\.(\d+)(\.\d+)?", program.run("version", "--short").out)
+    return Version(3 if found[1] == "3" else 4, int(found[2]), found[0]) if found else None
+
+
 def find_helm(line: CommandLine, setting: Setting) -> Helm:
     """It must know the command's flags, or the real command would not even start."""
     program = replace(
@@ -52,16 +64,17 @@ def find_helm(line: CommandLine, setting: Setting) -> Helm:
         environment=flags.environment_for(setting.access, setting.namespace),
     )
     with program.started("help", line.subcommand) as helping:
-        printed, help_text = program.run("version", "--short").out, helping.output().out
-    version = re.match(r"v([34])\.(\d+)\.\d+", printed)
+        version, help_text = version_of(program), helping.output().out
     if not version:
         raise KdoctorError(f"`{line.typed} version` names neither Helm 3 nor Helm 4.")
     known = {*re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)", help_text), *flags.NOT_IN_THE_HELP}
     if unknown := [name for name, _ in line.given if name not in known]:
-        raise KdoctorError(f"Helm {version[0]} has no flag {unknown[0]} for `{line.subcommand}`.")
+        raise KdoctorError(
+            f"Helm {version.printed} has no flag {unknown[0]} for `{line.subcommand}`."
+        )
     groups = (f"--kube-as-group={each}" for each in setting.access.as_groups)
     settings = (*line.repeated(*flags.SETTINGS), *groups)
-    return Helm(program, 3 if version[1] == "3" else 4, int(version[2]), settings, setting.scratch)
+    return Helm(program, version.major, version.minor, settings, setting.scratch)
 
 
 def error_in(output: Output) -> str:

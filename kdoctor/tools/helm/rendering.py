@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec import ValidationError
 
-from kdoctor.files.chart_archive import ChartFiles, read_chart_files
+from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load_outlines
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.manifest import Manifest
+from kdoctor.model.manifest import Manifest, is_in_crds_folder
 from kdoctor.model.refs import Resource, join_api_version
 from kdoctor.model.shapes import to_shape
 from kdoctor.resources.crds import Crd, resource_of
@@ -32,7 +32,6 @@ NO_SUCH_KIND = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
 _LOOKS_UP_SINCE = 3, 13  # --dry-run=server
 _MAY_NOT_LOOK_UP = re.compile(r"(?s)error calling lookup: .*(forbidden|Unauthorized)")
 _NO_ANSWER = re.compile(r"(?i)cluster unreachable|reachability check failed|could not get server")
-_LOOKUP = re.compile(rb'\blookup\s+["`$(.]')
 _OUTLINE = re.compile(r"(?m)^(?:# Source|apiVersion|kind): .*")
 
 
@@ -83,7 +82,8 @@ class Renderer:
         version = f"v1.{self.setting.offline_minor}.0"
         apis = self.setting.offline_apis(set(self.helm.evaluate(".Capabilities.APIVersions")))
         rendering = self._told(version, apis, looks_up=False)
-        if rendering.error and self.course.action == "upgrade" and uses_lookup(self.chart):
+        is_upgrade = self.course.action == "upgrade"
+        if rendering.error and is_upgrade and read_chart_files(self.chart).uses_lookup:
             # Many charts refuse an upgrade in which `lookup` finds no password.
             rendering = replace(self, course=Course("install"))._told(version, apis, looks_up=False)
         return replace(rendering, without_lookup="it needs a cluster (--offline)")
@@ -156,14 +156,6 @@ class Renderer:
         return apis_of(defined) - apis_of(self.setting.cluster().discovery.resources)
 
 
-def uses_lookup(chart: Path) -> bool:
-    def within(files: ChartFiles) -> bool:
-        templates = (text for path, text in files.files.items() if path.startswith("templates/"))
-        return any(map(_LOOKUP.search, templates)) or any(map(within, files.subcharts))
-
-    return within(read_chart_files(chart))
-
-
 def apis_of(resources: Iterable[Resource]) -> set[str]:
     """As `.Capabilities.APIVersions` has them."""
     served = [(join_api_version(r.group, each), r.kind) for r in resources for each in r.versions]
@@ -172,4 +164,4 @@ def apis_of(resources: Iterable[Resource]) -> set[str]:
 
 def _only_crds_folder(text: str) -> str:
     files = re.split(r"(?m)^(?=---\n# Source: )", text)
-    return "".join(e for e in files if re.match(r"---\n# Source: [^/]+/(charts/[^/]+/)*crds/", e))
+    return "".join(e for e in files if is_in_crds_folder(e.removeprefix("---\n# Source: ")))
