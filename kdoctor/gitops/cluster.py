@@ -13,6 +13,7 @@ from kdoctor.gitops.kinds import (
 )
 from kdoctor.model.json_fields import items, mapping, text
 from kdoctor.model.manifest import Manifest
+from kdoctor.model.once import Once
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Location, ObjectRef
 
@@ -30,7 +31,7 @@ class Cluster:
     def __init__(self, read: Reader) -> None:
         self._read = read
         self.all_of = cache(self._all_of)
-        self._one = cache(self._one_or_why_not)
+        self._once = Once(Unrenderable)
 
     @cached_property
     def deployers(self) -> dict[ObjectRef, Manifest]:
@@ -48,9 +49,7 @@ class Cluster:
             return self.all_of(ref.group, ref.kind).get(ref)
         if ref.kind == "Secret" and (ref.namespace, ref.name) not in self._secrets_in_use:
             raise Unrenderable(_NOT_IN_USE)
-        if isinstance(found := self._one(ref), Unrenderable):
-            raise found
-        return found
+        return self._once(ref, lambda: next(map(_manifest, self._read(*ref.key)), None))
 
     def manager_of(self, manifest: Manifest) -> ObjectRef | None:
         """The live deployer that has applied a live object."""
@@ -80,12 +79,6 @@ class Cluster:
 
     def _all_of(self, group: str, kind: str) -> dict[ObjectRef, Manifest]:
         return {each.ref(): each for each in map(_manifest, self._read(group, kind, None, None))}
-
-    def _one_or_why_not(self, ref: ObjectRef) -> Manifest | Unrenderable | None:
-        try:
-            return next(map(_manifest, self._read(*ref.key)), None)
-        except Unrenderable as error:
-            return error
 
 
 def _manifest(body: Json) -> Manifest:

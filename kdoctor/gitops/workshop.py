@@ -2,23 +2,20 @@
 
 import os
 import re
-import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, TypeVar
 
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.git import NETWORK_ONLY, Checkout, fetched
 from kdoctor.gitops.trees import Tree
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.once import Once
 from kdoctor.tools.helm.program import Helm, version_of
 from kdoctor.tools.kustomize import Kustomize, installed_program
 from kdoctor.tools.running import Program
-
-T = TypeVar("T")
 
 # Old versions of Kustomize copy any other variable into a ConfigMap that asks for it.
 _NEEDED = re.compile(r"(?i)PATH|HOME|SYSTEMROOT|SSH_AUTH_SOCK|\w+_proxy|SSL_CERT_\w+|GIT_SSH\w*")
@@ -33,21 +30,7 @@ class Workshop:
     apis: Callable[[Callable[[], set[str]]], set[str]]  # given a way to ask what Helm assumes
     is_version_assumed: bool = False
     has_a_base: bool = False
-    _done: dict[Hashable, tuple[threading.Lock, list[Any]]] = field(default_factory=dict)
-
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Whichever thread asks first does the work. A failure is remembered too."""
-        lock, outcome = self._done.setdefault(key, (threading.Lock(), []))
-        with lock:
-            if not outcome:
-                try:
-                    outcome.append(work())
-                except (Unrenderable, KdoctorError) as error:
-                    outcome.append(error)
-        if isinstance(outcome[0], Exception):
-            raise outcome[0]
-        result: T = outcome[0]
-        return result
+    once: Once = field(default_factory=lambda: Once(Unrenderable, KdoctorError))
 
     @contextmanager
     def folder(self) -> Iterator[Path]:

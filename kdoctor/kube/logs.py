@@ -2,11 +2,8 @@
 
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 from kdoctor.kube.client import Client
@@ -15,14 +12,13 @@ from kdoctor.kube.lists import read_named
 from kdoctor.model.logs.excerpt import Excerpt, excerpt_of
 from kdoctor.model.logs.records import Record, errors_in, records_of
 from kdoctor.model.logs.subjects import errors_about
+from kdoctor.model.once import Once
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Answer, Log
 from kdoctor.model.redaction import hiding
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.snapshot import Snapshot
-
-T = TypeVar("T")
 
 _MOST_LOGS = 300
 _MOST_BYTES = 2 << 20
@@ -47,8 +43,7 @@ class LogReader:
 
     def __init__(self, client: Client, snapshot: Snapshot) -> None:
         self._client, self._snapshot = client, snapshot
-        self._results: dict[object, Any] = {}
-        self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._once = Once(ApiError)
         self._guard = threading.Lock()
         self._logs_read = self._bytes_read = 0
         self._unanswered: list[float] = []  # when each request began that hangs, or has timed out
@@ -138,16 +133,3 @@ class LogReader:
             if wait <= 0:
                 break
         return tail.rpartition(b"\n")[0]  # half of a secret value would not be recognised
-
-    def _once(self, key: object, work: Callable[[], T]) -> T:
-        with self._guard:
-            lock = self._locks[key]
-        with lock:
-            if key not in self._results:
-                try:
-                    self._results[key] = work()
-                except ApiError as error:
-                    self._results[key] = error
-        if isinstance(result := self._results[key], ApiError):
-            raise result
-        return cast(T, result)

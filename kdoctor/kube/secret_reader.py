@@ -1,7 +1,6 @@
 """Read the Secrets that an object refers to, so that text about it can lose their values."""
 
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,6 +10,7 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects, read_named
 from kdoctor.kube.objects import get_object
+from kdoctor.model.once import Once
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding_no_values
@@ -33,8 +33,7 @@ class SecretReader:
         self._resource = snapshot.discovery.named("secrets")
         if snapshot.excludes("secrets"):
             self._resource = None
-        self._listing = threading.Lock()
-        self._index = cache(self._list)
+        self._once = Once()
         self._secret = cache(self._get)
 
     @hiding_no_values()  # or to redact a failure to read them would take these very Secrets
@@ -45,8 +44,7 @@ class SecretReader:
         """
         if not obj:
             return []
-        with self._listing:
-            existing, belonging = self._index()
+        existing, belonging = self._once("list", self._list)
         meta = obj.get("metadata") or {}
         places = {
             place

@@ -7,11 +7,12 @@ that ends sooner gets a bare timeout, so a dry run outwaits the webhooks on its 
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 
 from kdoctor.kube.client import Client, Reply
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import list_objects
+from kdoctor.model.once import Once
 from kdoctor.model.queries import LONGEST_WRITE_SECONDS
 from kdoctor.model.refs import Resource
 from kdoctor.model.snapshot import Snapshot
@@ -31,16 +32,13 @@ class WebhookWaits:
 
     def __init__(self, client: Client, snapshot: Snapshot) -> None:
         self._usual = client.timeout
-        self._webhooks = cache(lambda: _read_webhooks(client, snapshot))
-        self._reading = threading.Lock()
+        self._webhooks = partial(Once(), "webhooks", partial(_read_webhooks, client, snapshot))
         self._has_hung = False
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def longest(self, resource: Resource, subresource: str) -> int:
         """The seconds that webhooks may add to a write."""
-        with self._reading:
-            webhooks = self._webhooks()
-        if webhooks is None:
+        if (webhooks := self._webhooks()) is None:
             return LONGEST_WRITE_SECONDS
         on_the_way = (w for w in webhooks if w.covers(resource, subresource=subresource))
         return min(sum(each.timeout_seconds for each in on_the_way), LONGEST_WRITE_SECONDS)
