@@ -1,12 +1,12 @@
-"""Write files that survive a crash and that only their owner can read."""
+"""Write files that survive a crash and that by default only their owner can read."""
 
 import os
 import tempfile
 from pathlib import Path
 
 
-def write_durably(path: Path, data: bytes, sync_name: bool = True) -> None:
-    """The file is whole or as it was before, has mode 0600, and is on the disk on return.
+def write_durably(path: Path, data: bytes, sync_name: bool = True, mode: int | None = None) -> None:
+    """The file is whole or as it was before, has `mode` or else 0600, and is on the disk on return.
 
     Whoever writes many files can pass `sync_name=False`, and call `sync_folder` once.
     """
@@ -19,6 +19,8 @@ def write_durably(path: Path, data: bytes, sync_name: bool = True) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if mode is not None:
+            Path(partial).chmod(mode)
         Path(partial).replace(path)
     except BaseException:
         Path(partial).unlink(missing_ok=True)

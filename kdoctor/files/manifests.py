@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,13 +12,11 @@ from kdoctor.files import helm_output, kustomizations
 from kdoctor.files.documents import Document, KeyPath
 from kdoctor.files.folders import survey
 from kdoctor.files.quick_yaml import parse_objects
-from kdoctor.files.text import line_at, read_stream, read_text
+from kdoctor.files.text import STDIN, as_text, line_at, read_once, read_text
 from kdoctor.files.yaml_text import UNRENDERED
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.refs import Location
-
-STDIN = "<stdin>"
 
 _GROUPS_OF_TOOLS = (kustomizations.GROUP, "builtin", "kind.x-k8s.io/", "skaffold/")
 _HELM_PULL_NOTICE = {"Pulled", "Digest"}  # `helm template oci://...` can print it to stdout
@@ -61,9 +58,7 @@ def _read_source(source: str) -> ManifestInput:
     if not source:
         raise KdoctorError("-f needs a file, a folder or -, but its value is empty")
     if source == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise KdoctorError("-f - reads manifests from a pipe, but nothing is piped in")
-        return _read_stream(read_stream(sys.stdin.buffer, STDIN), STDIN)
+        return _read_stream(as_text(read_once(source, "-f"), STDIN), STDIN)
     if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         return _read_folder(source)
     path = Path(source)

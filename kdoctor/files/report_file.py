@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from kdoctor.files.durable import write_durably
 from kdoctor.model.errors import KdoctorError
 
 
@@ -46,19 +47,9 @@ class ReportFile:
             if self._mode is None:
                 self._write_in_place(data)
             else:
-                self._replace(data, self._mode)
+                write_durably(self._target, data, sync_name=False, mode=self._mode)
         except OSError as error:
             raise self._failure(error) from None
-
-    def _replace(self, data: bytes, mode: int) -> None:
-        descriptor, partial = tempfile.mkstemp(dir=self._target.parent, prefix=".partial-")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
-            Path(partial).chmod(mode)
-            Path(partial).replace(self._target)
-        finally:
-            Path(partial).unlink(missing_ok=True)
 
     def _write_in_place(self, data: bytes) -> None:
         size = self._path.stat().st_size

@@ -2,20 +2,18 @@
 
 import hashlib
 import json
-import os
 import re
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import mkstemp
 
 import platformdirs
 from msgspec import structs
 
 from kdoctor.files.chart_archive import ChartFiles, read_chart_files
 from kdoctor.files.charts import described
+from kdoctor.files.durable import write_durably
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
@@ -141,9 +139,7 @@ def _cached(shop: Workshop, chart: Published) -> Path:
     if _EXACT.fullmatch(chart.version) or "@sha256:" in chart.url:
         with suppress(OSError):
             kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            handle, partial = mkstemp(dir=kept.parent)
-            os.close(handle)
-            Path(shutil.copyfile(archive, partial)).replace(kept)
+            write_durably(kept, archive.read_bytes(), sync_name=False)
     return archive
 
 

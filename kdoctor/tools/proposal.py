@@ -1,12 +1,9 @@
 """What a reader of one program's commands is given, and what it makes of a command."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kdoctor.files.text import read_all, read_bytes
-from kdoctor.model.errors import KdoctorError
 from kdoctor.model.options import Change
 from kdoctor.model.preflight import Access
 from kdoctor.model.snapshot import Snapshot
@@ -28,12 +25,3 @@ class Setting:
 class Proposal:
     change: Change
     values: frozenset[str] = field(default=frozenset(), repr=False)  # to keep out of the report
-
-
-def read_once(source: str, flag: str) -> bytes:
-    """A file, a pipe such as `<(sops -d x)` or, for `-`, the standard input."""
-    if source != "-":
-        return read_bytes(Path(source))
-    if sys.stdin is None or sys.stdin.isatty():
-        raise KdoctorError(f"{flag} - reads from a pipe, but nothing is piped in.")
-    return read_all(sys.stdin.buffer, "<stdin>")

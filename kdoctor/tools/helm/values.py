@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kdoctor.files.text import read_once
 from kdoctor.files.yaml_text import as_yaml
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.given_values import from_a_program
@@ -14,7 +15,6 @@ from kdoctor.tools.command_lines import CommandLine, split_at_commas
 from kdoctor.tools.helm import flags
 from kdoctor.tools.helm.fetching import credentials_in
 from kdoctor.tools.helm.program import Helm
-from kdoctor.tools.proposal import read_once
 
 Tree = dict[str, Any]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from kdoctor.files.folders import SUFFIXES
 from kdoctor.files.kustomizations import FILE_NAMES, read_kustomization
-from kdoctor.files.manifests import STDIN, read_rendered
-from kdoctor.files.text import as_text
+from kdoctor.files.manifests import read_rendered
+from kdoctor.files.text import STDIN, as_text, read_once
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.preflight import Refusal
 from kdoctor.model.selectors import parse_selector
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kustomize import Kustomize
-from kdoctor.tools.proposal import Setting, read_once
+from kdoctor.tools.proposal import Setting
 from kdoctor.tools.running import Program
 
 

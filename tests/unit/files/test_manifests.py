@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kdoctor.files import composer, manifests, yaml_text
-from kdoctor.files.text import read_stream
+from kdoctor.files.text import as_text
 from kdoctor.model.errors import KdoctorError
 from tests.lab.tools import tools_dir
 
@@ -328,7 +328,7 @@ PIECES = [*"{}[],\"'\n\t#?|\\1~", ": ", "- ", "  ", "&a ", "*a ", "<<", "!!int "
 @given(st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode()) | st.binary())
 def test_any_input_gives_json_data_or_a_refusal(data):
     try:
-        found = yaml_text.parse(read_stream(io.BytesIO(data), "m.yaml"), "m.yaml")
+        found = yaml_text.parse(as_text(data, "m.yaml"), "m.yaml")
     except KdoctorError as error:
         assert str(error).startswith("m.yaml:")
     else:
