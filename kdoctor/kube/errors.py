@@ -10,7 +10,7 @@ from urllib3.exceptions import NewConnectionError, ProxyError, SSLError
 from urllib3.exceptions import TimeoutError as RequestTimeout
 
 from kdoctor.model.redaction import REDACTED, redact
-from kdoctor.model.refusal import Cause, Refusal, classify
+from kdoctor.model.refusal import Refusal, StatusCause, classify
 
 _LONGEST = 700
 _REASONS = {
@@ -31,7 +31,7 @@ class ApiError(Exception):
     """A request that failed. `status` is 0 unless the API server itself answered."""
 
     def __init__(
-        self, reason: str, message: str, status: int = 0, causes: Sequence[Cause] = ()
+        self, reason: str, message: str, status: int = 0, causes: Sequence[StatusCause] = ()
     ) -> None:
         self.reason = reason
         self.message = message
@@ -78,11 +78,11 @@ class _Status(msgspec.Struct):
     details: dict[str, Any] | None = None
 
     @property
-    def causes(self) -> list[Cause]:
+    def causes(self) -> list[StatusCause]:
         """Its own reason, and those of its details, which a webhook may have filled as it likes."""
-        causes = [Cause(self.reason or "")]
+        causes = [StatusCause(self.reason or "")]
         with suppress(msgspec.ValidationError):
-            causes += msgspec.convert((self.details or {}).get("causes", ()), list[Cause])
+            causes += msgspec.convert((self.details or {}).get("causes", ()), list[StatusCause])
         return causes
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from kdoctor.model.redaction import REDACTED, redact
+from kdoctor.model.redaction import REDACTED, blank_out, redact
 from kdoctor.model.secret_values import SHORTEST, Spellings
 
 # What Go's parsers and a schema's validator copy from the input, which may be part of a value.
@@ -58,13 +58,11 @@ class Concealer:
 
     def __call__(self, text: str, spared: re.Pattern[str] | None = None) -> str:
         kept = [each.span() for each in spared.finditer(text)] if spared else []
-        parts, done = list[str](), 0
-        for start, end in sorted(self._spellings.find(text)):
-            if not any(first <= start and end <= last for first, last in kept):
-                if start >= done:
-                    parts += text[done:start], REDACTED
-                done = max(done, end)
-        return "".join(parts) + text[done:]
+        found = self._spellings.find(text)
+        spans = (
+            e for e in found if not any(first <= e[0] and e[1] <= last for first, last in kept)
+        )
+        return blank_out(text, spans)
 
 
 def from_a_program(error: str, values: Collection[str]) -> str:

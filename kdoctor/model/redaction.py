@@ -116,7 +116,7 @@ def _without_dumps(text: str) -> str:
 @lru_cache(maxsize=1024)  # the conditions of many objects say the same
 def _redact(text: str, known: tuple[SecretValues, ...]) -> str:
     text = _without_dumps(text)
-    text = _blank_out(text, [*_secret_spans(text, known), *credential_spans(text)])
+    text = blank_out(text, [*_secret_spans(text, known), *credential_spans(text)])
     return _URL_PATH.sub(lambda url: f"{url[1]}/..." if url[2] else url[1], text)
 
 
@@ -149,7 +149,7 @@ def _secret_spans(text: str, known: tuple[SecretValues, ...]) -> list[Span]:
     return [*rejected, *(span for span in spans if is_kept.find(0, *span) >= 0)]
 
 
-def _blank_out(text: str, spans: Iterable[Span]) -> str:
+def blank_out(text: str, spans: Iterable[Span]) -> str:
     """Values may overlap, and no end of one must be left standing."""
     parts: list[str] = []
     done = 0

@@ -160,7 +160,7 @@ _AMOUNT = re.compile(r"([^\s,=]{1,320})=([^\s,]{1,40})")
 _SUBSCRIPT = re.compile(r"(?<=\[)[^\[\]]+")
 
 
-class Cause(Struct, frozen=True):
+class StatusCause(Struct, frozen=True):
     """One of a Status's `details.causes`."""
 
     reason: str = ""
@@ -205,7 +205,7 @@ class Refusal(Struct, frozen=True, omit_defaults=True):
         )
 
 
-def classify(message: str, status: int = 0, causes: Sequence[Cause] = ()) -> Refusal:
+def classify(message: str, status: int = 0, causes: Sequence[StatusCause] = ()) -> Refusal:
     """`message` is verbatim. Without `causes`, as in an older snapshot, it says the same."""
     text = without_values(message)
     bare = " ".join(_STRING.sub('""', text).split())
@@ -262,7 +262,7 @@ def _actor(text: str) -> Refusal:
     return Refusal("converter")
 
 
-def _field_errors(bare: str, causes: Sequence[Cause]) -> Iterator[tuple[str, str]]:
+def _field_errors(bare: str, causes: Sequence[StatusCause]) -> Iterator[tuple[str, str]]:
     for cause in causes:
         if cause.field and (problem := re.match(_PROBLEM, cause.message)):
             yield cause.field, problem[0]

@@ -27,11 +27,14 @@ def show_duration(duration: timedelta) -> str:
     return f"{seconds}s"
 
 
-def quoted(text: str) -> str:
+def shortened(text: str, longest: int) -> str:
     """On one line. Errors are wrapped from the left, so a long one keeps its end too."""
-    line = " ".join(text.split())
-    half = _LONGEST_QUOTE // 2
-    return f'"{line}"' if len(line) <= _LONGEST_QUOTE else f'"{line[:half]} ... {line[-half:]}"'
+    line, half = " ".join(text.split()), longest // 2
+    return line if len(line) <= longest else f"{line[:half]} ... {line[-half:]}"
+
+
+def quoted(text: str) -> str:
+    return f'"{shortened(text, _LONGEST_QUOTE)}"'
 
 
 def count(number: int, noun: str) -> str:

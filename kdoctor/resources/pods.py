@@ -2,7 +2,7 @@
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Present, Shape
 
 
 class Container(Shape, frozen=True):
@@ -13,14 +13,10 @@ class ClaimSource(Shape, frozen=True):
     claim_name: str = ""
 
 
-class Ephemeral(Shape, frozen=True):
-    pass
-
-
 class Volume(Shape, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
-    ephemeral: Ephemeral | None = None
+    ephemeral: Present | None = None
 
 
 class PodSpec(Shape, frozen=True):

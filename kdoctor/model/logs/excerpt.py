@@ -18,6 +18,7 @@ from kdoctor.model.logs.subjects import (
     object_of,
 )
 from kdoctor.model.redaction import REDACTED, hidden_variables, redact
+from kdoctor.model.words import shortened
 
 MOST_LINES = 3
 _MOST_CLAIMS = 20
@@ -178,11 +179,8 @@ def _line(alike: Sequence[Record], is_last: bool = False, with_text: bool = True
 
 
 def _text(record: Record) -> str:
-    """Errors are wrapped from the left, so a long one keeps its end too."""
     redacted = _STATUS_DUMP.sub("", redact(record.words))
-    text = " ".join("".join(each if each.isprintable() else " " for each in redacted).split())
-    half = _LONGEST // 2
-    return text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}"
+    return shortened("".join(each if each.isprintable() else " " for each in redacted), _LONGEST)
 
 
 def _claiming(errors: Sequence[Record]) -> tuple[LogLine, ...]:
