@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from kdoctor.files.manifests import read_rendered
+from kdoctor.files.text import decode
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.model.manifest import Manifest
 
@@ -23,7 +24,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        return "" if self.problem else self.read().decode(errors="replace")
+        return "" if self.problem else decode(self.read(), "replace")
 
     @cached_property
     def manifests(self) -> list[Manifest]:

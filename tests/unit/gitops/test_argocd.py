@@ -1,5 +1,7 @@
 """`preflight --offline gitops` on an Argo CD app of apps."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.conformance.sources import serving
@@ -75,3 +77,11 @@ def test_only_what_is_touched_can_be_unread(apps, judge):
         "application/jsonnet": (None, None, None, "unread"),
         "application/plugin": (None, None, None, "unread"),
     }
+
+
+def test_a_manifest_in_utf_16_is_not_passed_over(judge):
+    repository = Repository("repo", {"root.yaml": as_yaml(application("a", {"path": "a"}))})
+    repository.write({"a/one.yaml": as_yaml(settings("one"))})
+    repository.commit()
+    Path("repo/a/two.yaml").write_text(as_yaml(settings("two")), "utf-16")
+    assert table_of(judge()) == {"application/a": (1, 0, 0, "ok")}
