@@ -36,9 +36,10 @@ class Term(Shape, frozen=True):
     match_fields: tuple[Requirement, ...] = ()
 
     def matches(self, node: KubeObject) -> bool:
-        return all(_holds(each, node.metadata.labels) for each in self.match_expressions) and all(
-            each.matches({"metadata.name": node.name}) for each in self.match_fields
-        )
+        """An empty one matches no node."""
+        holds = [_holds(each, node.metadata.labels) for each in self.match_expressions]
+        holds += (each.matches({"metadata.name": node.name}) for each in self.match_fields)
+        return bool(holds) and all(holds)
 
 
 def _holds(requirement: Requirement, labels: dict[str, str]) -> bool:
@@ -61,6 +62,7 @@ class Terms(Shape, frozen=True):
     def __str__(self) -> str:
         return " or ".join(
             " and ".join(map(_spelled, term.match_expressions + term.match_fields))
+            or "an empty term"
             for term in self.node_selector_terms
         )
 

@@ -1,8 +1,19 @@
 """Pods."""
 
+import re
+
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, Present, Shape
+
+_REGISTRY = re.compile(r"^(?:[^/]*[.:][^/]*|localhost)/")
+
+
+def split_image(image: str) -> tuple[str, str]:
+    """Its repository, with the registry, and its tag."""
+    folder, slash, last = image.partition("@")[0].rpartition("/")
+    name, _, tag = last.partition(":")
+    return folder + slash + name, tag
 
 
 class Container(Shape, frozen=True):
@@ -37,9 +48,8 @@ class PodSpec(Shape, frozen=True):
     @property
     def images(self) -> tuple[str, ...]:
         """Each as `organisation/name`, with no registry or tag."""
-        paths = (each.image.partition("@")[0].split("/") for each in self.containers)
-        paths = (path[1:] if len(path) > 1 and "." in path[0] else path for path in paths)
-        return tuple("/".join(path).rsplit(":", 1)[0] for path in paths)
+        repositories = (split_image(each.image)[0] for each in self.containers)
+        return tuple(_REGISTRY.sub("", each) for each in repositories)
 
 
 class PodCondition(Shape, frozen=True):

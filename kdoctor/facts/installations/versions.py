@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import split_image
 
 Version = tuple[int, ...]
 _KINDS = ("apps", "Deployment"), ("apps", "StatefulSet")
@@ -24,10 +25,11 @@ def _running(snapshot: Snapshot, program: str) -> list[Version | None]:
     if snapshot.options.change.offline or not snapshot.has(*queries):
         return []
     images = (
-        container.image.partition("@")[0].rpartition("/")[2].partition(":")
+        split_image(container.image)
         for query in queries
         for workload in snapshot.objects(query)
         for container in workload.spec.template.spec.containers
     )
-    tags = (re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag) for name, _, tag in images if name == program)
+    own = (tag for repository, tag in images if repository.rpartition("/")[2] == program)
+    tags = (re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag) for tag in own)
     return [tuple(map(int, each.groups())) if each else None for each in tags]

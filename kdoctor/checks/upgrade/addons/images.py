@@ -6,6 +6,7 @@ from functools import cache
 
 from kdoctor.checks.upgrade.addons.table import Project
 from kdoctor.model.addons import Version
+from kdoctor.resources.pods import split_image
 
 _REBUILT = re.compile(r"(?:-(?:amd64|arm64|arm|fips|ubi\d*))+$")
 _COPIED = ("mirrored-", "hardened-")  # as in rancher/mirrored-flannelcni-flannel
@@ -15,9 +16,8 @@ _VERSION = re.compile(r"(?:^|[-_])v?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?")
 @cache
 def split(image: str) -> tuple[str, str]:
     """The repository, without the marks of a rebuild, and the tag."""
-    folder, slash, last = image.partition("@")[0].rpartition("/")
-    name, _, tag = last.partition(":")
-    return _REBUILT.sub("", f"{folder}{slash}{name}".lower()), tag
+    repository, tag = split_image(image)
+    return _REBUILT.sub("", repository.lower()), tag
 
 
 def version_in(tag: str) -> Version | None:
