@@ -36,7 +36,7 @@ def git_source(recipe: Recipe, url: str, revision: str, is_pinned: bool = False)
     recipe.version = recipe.version or revision.removeprefix("refs/tags/")
 
     def tree() -> Tree:
-        local = is_own and shop.once(revision, lambda: shop.checkout.pinned(revision))
+        local = is_own and shop.once(("pinned", revision), lambda: shop.checkout.pinned(revision))
         return local or shop.remote(url, revision or "HEAD")
 
     return Source(tree, False)
