@@ -19,7 +19,7 @@ from kdoctor.model.grouping import reach
 from kdoctor.model.json_fields import items, merged, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Deployment, Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Deployment, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.words import some
 
@@ -40,10 +40,10 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
         if type_of(each.ref) == APPLICATION_SET and server and not (survey.old and each.new):
             continue  # the checks compare it with the live one, and follow its removal
         if stall := _stall(survey, each):
-            refusals.append(Refusal(object=each.ref, message=stall, cure=_DEPENDS_ON))
+            refusals.append(CommandRefusal(object=each.ref, message=stall, cure=_DEPENDS_ON))
         if _is_broken(survey, each, server):
             message = f"{tool} cannot deploy the {each.ref}: {each.after.error}."
-            refusals.append(Refusal(object=each.ref, message=message))
+            refusals.append(CommandRefusal(object=each.ref, message=message))
             continue
         if why := _why_not_judged(each, server):
             gaps.append(Unread(name, UNRENDERED, why))

@@ -12,7 +12,7 @@ from kdoctor.model.refs import Key, Location, ObjectRef
 from kdoctor.model.shapes import LabelSelector
 
 
-class Refusal(Struct, frozen=True, kw_only=True):
+class CommandRefusal(Struct, frozen=True, kw_only=True):
     """Helm or kubectl would stop with an error. No text holds a value of the chart."""
 
     object: ObjectRef
@@ -62,7 +62,7 @@ class Deployment(Struct, frozen=True):
 
 
 class Preflight(Struct, frozen=True, kw_only=True):
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[CommandRefusal, ...] = ()
     gaps: tuple[Unread | Untested, ...] = ()
     deleting: Deleting | None = None
     draining: Draining | None = None

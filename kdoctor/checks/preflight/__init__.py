@@ -7,7 +7,7 @@ from kdoctor.checks.manifests.chart.crds_folder import needed_crds
 from kdoctor.checks.preflight import deletions, drains, releases
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Unread
-from kdoctor.model.preflight import Refusal
+from kdoctor.model.preflight import CommandRefusal
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import quoted
 
@@ -40,7 +40,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     yield from (_finding(snapshot, each) for each in refusals)
 
 
-def _finding(snapshot: Snapshot, refusal: Refusal) -> Finding:
+def _finding(snapshot: Snapshot, refusal: CommandRefusal) -> Finding:
     # Helm holds the chart's objects against the CRDs that it passes over.
     stale = needed_crds(snapshot) if "unable to build" in refusal.quote else []
     program = "Helm" if refusal.object.kind == "Release" else "kubectl"

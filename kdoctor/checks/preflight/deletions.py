@@ -6,7 +6,7 @@ from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.installations.deleting import absent, installation
 from kdoctor.model.findings import Finding
 from kdoctor.model.grouping import grouped
-from kdoctor.model.preflight import Deleting, Refusal
+from kdoctor.model.preflight import CommandRefusal, Deleting
 from kdoctor.model.queries import SWEEP, DryRun
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -16,9 +16,9 @@ from kdoctor.resources.sweep import by_key
 _TRIALS_PER_TYPE = 20
 
 
-def nothing_to_delete(snapshot: Snapshot, deleting: Deleting) -> Iterator[Refusal]:
+def nothing_to_delete(snapshot: Snapshot, deleting: Deleting) -> Iterator[CommandRefusal]:
     for ref in absent(snapshot, deleting) if deleting.must_exist and deleting.objects else ():
-        yield Refusal(
+        yield CommandRefusal(
             object=ref,
             message=f"The command would fail, since {ref} does not exist.",
             cure="Check its name and namespace, or add --ignore-not-found",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.workloads.drained import drained_pods, workload_ref
 from kdoctor.model.grouping import grouped
-from kdoctor.model.preflight import Draining, Refusal
+from kdoctor.model.preflight import CommandRefusal, Draining
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -19,7 +19,7 @@ _FLAGS = {
 }
 
 
-def refusals(snapshot: Snapshot, command: Draining) -> Iterator[Refusal]:
+def refusals(snapshot: Snapshot, command: Draining) -> Iterator[CommandRefusal]:
     lacking = [
         (pod, flag)
         for pod in drained_pods(snapshot)
@@ -34,7 +34,7 @@ def refusals(snapshot: Snapshot, command: Draining) -> Iterator[Refusal]:
         }
         has = "; ".join(f"{_FLAGS[flag][0]} ({those})" for flag, those in names.items())
         flags = "; and ".join(f"{flag}, which {_FLAGS[flag][1]}" for flag in by_flag)
-        yield Refusal(
+        yield CommandRefusal(
             object=ObjectRef("", "Node", None, node),
             message=f"kubectl would cordon Node {node} and then evict nothing, since it has {has}.",
             cure=f"Add {flags}",

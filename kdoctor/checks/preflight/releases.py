@@ -15,7 +15,7 @@ from kdoctor.facts.installations.helm.releases import (
 )
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.findings import Blocker, Unread
-from kdoctor.model.preflight import Refusal
+from kdoctor.model.preflight import CommandRefusal
 from kdoctor.model.refs import ObjectRef, namespace_ref, split_api_version
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
@@ -25,7 +25,7 @@ from kdoctor.resources.namespaces import NAMESPACES, is_missing
 _RECORD_LIMIT = 2**20 * 1.05  # of a Secret, with a margin for the estimate
 
 
-def refusals(snapshot: Snapshot) -> Iterator[Refusal]:
+def refusals(snapshot: Snapshot) -> Iterator[CommandRefusal]:
     for release in _read_by_helm(snapshot):
         yield from _unreadable_for_helm(snapshot, release)
     command = snapshot.options.change.command
@@ -39,7 +39,7 @@ def refusals(snapshot: Snapshot) -> Iterator[Refusal]:
             obstacles += _in_the_way_of_an_install(snapshot, command)
     for why, cure in obstacles:
         message = f"Helm would fail to {command.action} the release {ref.namespace}/{ref.name}"
-        yield Refusal(object=ref, message=f"{message}: {why}.", cure=cure)
+        yield CommandRefusal(object=ref, message=f"{message}: {why}.", cure=cure)
 
 
 def unread(snapshot: Snapshot) -> Iterator[Unread]:
@@ -118,7 +118,7 @@ def _read_by_helm(snapshot: Snapshot) -> list[Release]:
     ]
 
 
-def _unreadable_for_helm(snapshot: Snapshot, release: Release) -> Iterator[Refusal]:
+def _unreadable_for_helm(snapshot: Snapshot, release: Release) -> Iterator[CommandRefusal]:
     discovery, ref = snapshot.discovery, release_ref(release)
     for api_version, kind in names_by_type(release):
         group = split_api_version(api_version)[0]
@@ -126,5 +126,5 @@ def _unreadable_for_helm(snapshot: Snapshot, release: Release) -> Iterator[Refus
             message = f"Helm would stop at the old manifests of the release {release}."
             quote = f'no matches for kind "{kind}" in version "{api_version}"'
             cause = Blocker(ref, f"{api_version}/{kind}")
-            yield Refusal(object=ref, message=message, quote=quote, causes=(cause,))
+            yield CommandRefusal(object=ref, message=message, quote=quote, causes=(cause,))
             return

@@ -15,7 +15,7 @@ from kdoctor.model.findings import Blocker, Unread, Untested
 from kdoctor.model.given_values import from_a_program, leaves
 from kdoctor.model.manifest import Manifest, PrintedRelease
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import CommandLine
@@ -59,7 +59,7 @@ class _Deployment:
         self._ref = ObjectRef("helm.sh", "Release", setting.namespace, self._name)
         self._title = f"the release {setting.namespace}/{self._name}"
         self._gaps: list[Unread | Untested] = []
-        self._refusals: list[Refusal] = []
+        self._refusals: list[CommandRefusal] = []
         self._is_blind = setting.cluster is None  # nothing is known of the release
         self._lacks_old_values = self._lacks_new_defaults = False
 
@@ -225,7 +225,7 @@ class _Deployment:
     def _refuse(self, why: str, quote: str, cure: str, causes: tuple[Blocker, ...] = ()) -> None:
         message = f"Helm would refuse to {self._line.subcommand} {self._title}: {why}."
         self._refusals.append(
-            Refusal(object=self._ref, message=message, quote=quote, cure=cure, causes=causes)
+            CommandRefusal(object=self._ref, message=message, quote=quote, cure=cure, causes=causes)
         )
 
 

@@ -3,7 +3,7 @@
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Unread
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Deleting, Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Deleting, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import history
@@ -27,7 +27,7 @@ def removal(helm: Helm, line: CommandLine, home: str) -> Change:
         status = "".join(statuses.values())
         if obstacle := _obstacle(line, status):
             refusals.append(
-                Refusal(
+                CommandRefusal(
                     object=ObjectRef("helm.sh", "Release", home, name),
                     message=f"Helm would refuse to uninstall {title}: {obstacle.why}.",
                     quote=obstacle.quote,

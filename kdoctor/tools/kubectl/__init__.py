@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Preflight
 from kdoctor.model.redaction import redact
 from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine, read_command_line
@@ -34,7 +34,7 @@ def propose(line: CommandLine, setting: Setting) -> Proposal:
         change = (application if line.subcommand == "apply" else deletion)(line, kubectl, setting)
     except NotRendered as error:
         folder = redact(line.value("--kustomize"))
-        refusal = Refusal(
+        refusal = CommandRefusal(
             object=ObjectRef("", "Manifests", None, folder),
             message=f"kubectl would fail to render the kustomization {folder}.",
             quote=error.says,

@@ -8,7 +8,7 @@ from kdoctor.model.chart import KubectlApply, Pruning
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Preflight
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kubectl.sources import (
     has_sources,
@@ -89,7 +89,7 @@ def _command(line: CommandLine, setting: Setting) -> KubectlApply:
     )
 
 
-def _unnamed(manifests: list[Manifest]) -> Iterator[Refusal]:
+def _unnamed(manifests: list[Manifest]) -> Iterator[CommandRefusal]:
     for each in manifests:
         if not each.body["metadata"].get("name"):
             cure = "Give it a name, or use `kubectl create` for it"

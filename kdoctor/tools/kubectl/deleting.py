@@ -8,7 +8,7 @@ from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.findings import Unread
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import Deleting, Preflight, Refusal
+from kdoctor.model.preflight import CommandRefusal, Deleting, Preflight
 from kdoctor.model.redaction import redact
 from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.words import quoted
@@ -35,7 +35,7 @@ def deletion(line: CommandLine, kubectl: Program, setting: Setting) -> Change:
     if is_selected and line.is_on("--all"):
         raise KdoctorError("kubectl's --all cannot be used with a selector.")
     is_listed = (is_selected or line.is_on("--all")) and not has_sources(line)
-    refusals: list[Refusal] = []
+    refusals: list[CommandRefusal] = []
     gaps: list[Unread] = []
     if has_sources(line):
         if line.arguments or line.has("--field-selector"):
@@ -115,7 +115,7 @@ def _listed(
     return objects, [gap] if output.code else []
 
 
-def _unserved(manifests: list[Manifest], discovery: Discovery) -> Iterator[Refusal]:
+def _unserved(manifests: list[Manifest], discovery: Discovery) -> Iterator[CommandRefusal]:
     """Not even --ignore-not-found gets past those."""
     for each in manifests:
         if not discovery.serves(each.api_version, each.kind):

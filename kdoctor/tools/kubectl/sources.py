@@ -11,7 +11,7 @@ from kdoctor.files.manifests import read_rendered
 from kdoctor.files.text import STDIN, as_text, read_once
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest
-from kdoctor.model.preflight import Refusal
+from kdoctor.model.preflight import CommandRefusal
 from kdoctor.model.selectors import parse_selector
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.kustomize import Kustomize
@@ -72,7 +72,7 @@ def _read(file: str) -> list[Manifest]:
     return read_rendered(as_text(read_once(file, "-f"), name), name)
 
 
-def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator[Refusal]:
+def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator[CommandRefusal]:
     """kubectl refuses those, if it is given -n."""
     home = setting.access.namespace
     for each in manifests:
@@ -88,10 +88,12 @@ def in_other_namespaces(manifests: list[Manifest], setting: Setting) -> Iterator
             )
 
 
-def refusal_of(manifest: Manifest, why: str, quote: str, cure: str) -> Refusal:
+def refusal_of(manifest: Manifest, why: str, quote: str, cure: str) -> CommandRefusal:
     ref = manifest.ref()
     message = f"kubectl would fail on {ref}, since {why}."
-    return Refusal(object=ref, location=manifest.location, message=message, quote=quote, cure=cure)
+    return CommandRefusal(
+        object=ref, location=manifest.location, message=message, quote=quote, cure=cure
+    )
 
 
 def orphans(line: CommandLine) -> bool:
