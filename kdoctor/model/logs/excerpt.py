@@ -42,6 +42,7 @@ _RETRIES = re.compile(rf"{_WATCHES.pattern}|retry|try again|requeu|Reconciler er
 # Clients print the server's message, and then all of its Status once more.
 _STATUS_DUMP = re.compile(r"(?s)(?: Received status: |, \{'kind': 'Status').*")
 _DOES_WITHOUT = re.compile(r"(?i)\b(?:skip|disabl|optional|ignor|will not|won't|falling back)")
+_DEPRECATED = re.compile(r"([a-z0-9.]{1,60}/v\d\w{0,8} [A-Z]\w{1,60}) is deprecated in v1\.")
 
 
 class LogLine(Struct, frozen=True, omit_defaults=True):
@@ -82,6 +83,7 @@ class Excerpt(Struct, frozen=True, omit_defaults=True):
     errors: tuple[LogLine, ...] = ()
     claiming: tuple[LogLine, ...] = ()
     setbacks: tuple[Setback, ...] = ()
+    apis: tuple[str, ...] = ()  # each `apiVersion kind` that the API server has warned it of
 
 
 def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = False) -> Excerpt:
@@ -96,7 +98,14 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
     general = [each for each in errors if each is not last and not is_about_any_object(each)]
     chosen = _folded([*general, last] if last else general)[:MOST_LINES]
     lines = tuple(_line(each, each[-1] is last) for each in chosen)
-    return Excerpt(lines, _claiming(errors), tuple(islice(_setbacks(errors), _MOST_SETBACKS)))
+    setbacks = tuple(islice(_setbacks(errors), _MOST_SETBACKS))
+    return Excerpt(lines, _claiming(errors), setbacks, _deprecated_apis(records))
+
+
+def _deprecated_apis(records: Sequence[Record]) -> tuple[str, ...]:
+    texts = (e.text[:_LONGEST] for e in records if " is deprecated in v1." in e.text)
+    apis = {redact(found[1]) for text in texts if (found := _DEPRECATED.search(text))}
+    return tuple(sorted(apis)[:_MOST_CLAIMS])
 
 
 def _setbacks(errors: Sequence[Record]) -> Iterator[Setback]:

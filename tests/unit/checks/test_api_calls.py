@@ -22,5 +22,5 @@ class Called(FakeCluster):
 def test_calls_that_may_be_kdoctors_own_are_untested_and_not_passed(target, untested):
     cluster = Called(manifest("batch/v1beta1", "CronJob", "shop/a"))
     found = report(cluster, "upgrade", target_minor=target)
-    assert [each.object.name for each in found.untested] == untested
+    assert [each.object.name for each in found.untested if each.object] == untested
     assert not any("counted no" in each for each in found.passed)  # 1.24 removes nothing here

@@ -4,6 +4,7 @@ import pytest
 
 from kdoctor.checks.upgrade import removals
 from kdoctor.model.manifest import Manifest
+from kdoctor.model.queries import Answer, Metric
 from kdoctor.model.refs import Location
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, ago, operator, with_uid
@@ -119,3 +120,43 @@ def test_an_empty_cluster_passes_only_what_was_there_to_test():
 def test_alphas_that_are_still_defined_but_not_served(given):
     said = judged(29, 30, manifests=(Manifest(given, Location("a.yaml", 1)),))
     assert said.grades == [("error", 30)]
+
+
+@pytest.mark.parametrize(
+    ("label", "tolerated", "work"),
+    [
+        ("master", ["master"], ["and tolerate the taint"]),
+        ("master", ["master", "control-plane"], ["Select the label"]),
+        ("control-plane", ["master"], ["Tolerate the taint"]),
+        ("control-plane", ["master", "control-plane"], []),
+    ],
+)
+def test_a_pod_of_the_control_planes_nodes_needs_the_new_label_and_taint(label, tolerated, work):
+    role = "node-role.kubernetes.io/{}".format
+    spec = {"nodeSelector": {role(label): ""}, "tolerations": [{"key": role(e)} for e in tolerated]}
+    found = judged(23, 24, objects.deployment("ops/backup", **spec)).findings
+    assert all(words in each.fix.summary for words, each in zip(work, found, strict=True))
+
+
+@pytest.mark.parametrize("is_logged", [True, False])
+def test_the_caller_of_a_removed_api_is_named_by_its_log_or_suspected_by_its_role(is_logged):
+    call = {"group": "batch", "version": "v1beta1", "resource": "cronjobs"}
+
+    class Called(FakeCluster):
+        def _answer(self, query):
+            return Answer([call]) if isinstance(query, Metric) else super()._answer(query)
+
+    warning = (
+        "W0101 00:00:00.000000       1 warnings.go:70] batch/v1beta1 CronJob is deprecated in "
+        "v1.21+, unavailable in v1.25+; use batch/v1 CronJob"
+    )
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "timer-1"}
+    pod = manifest("v1", "Pod", "ops/timer-1-a", metadata={"ownerReferences": [owner]})
+    pod["spec"] = {"nodeName": "a", "containers": [{"name": "main"}]}
+    pod["logs"] = {"main": warning if is_logged else "started"}
+    timer = operator("timer", rule(["batch"], ["cronjobs"]))
+    cluster = Called(manifest("batch/v1", "CronJob", "shop/a"), pod, *timer, *operator("other"))
+    *callers, unnamed = Said(removals, cluster, 24, 25).findings
+    named = [(each.severity, str(each.object)) for each in callers]
+    assert named == ([("error", "Deployment ops/timer")] if is_logged else [])
+    assert unnamed.evidence[-1].endswith("cronjobs: Deployment ops/timer")

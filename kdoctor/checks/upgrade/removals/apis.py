@@ -89,8 +89,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     if found or target > max(table().through, current):
         return
     if places:
-        where = f" in the namespace {n}" if (n := snapshot.options.namespace) else ""
-        yield Passed(f"No {' or '.join(places)}{where} uses an API that 1.{target} removes.")
+        yield Passed(f"No {' or '.join(places)} uses an API that 1.{target} removes.")
     is_known = current and not (snapshot.options.change.offline or snapshot.discovery.failed)
     if is_known and target > current and not outgoing(snapshot, target):
         yield Passed(f"1.{target} removes none of the APIs that this server serves.")

@@ -56,12 +56,18 @@ class _Affinity(Shape, frozen=True):
     node_affinity: _NodeAffinity = _NodeAffinity()
 
 
+class _Toleration(Shape, frozen=True):
+    key: str = ""
+    effect: str = ""
+
+
 class Spec(Shape, frozen=True):
     """Of a pod, or of what has a template for one."""
 
     volumes: tuple[VolumeSource, ...] = ()
     node_selector: dict[str, str] = {}
     affinity: _Affinity = _Affinity()
+    tolerations: tuple[_Toleration, ...] = ()
     template: "_Template | None" = None
     job_template: "_Template | None" = None
 

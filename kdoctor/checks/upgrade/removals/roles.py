@@ -95,7 +95,6 @@ def _findings(
             details={"apiVersion": removal.api_version, "replacement": removal.replacement},
             fix=Fix.manual(f"Upgrade the workload and its role to use {removal.replacement}"),
             schedule=due(snapshot, removal.removed_in),
-            reaches_namespace=snapshot.options.namespace == account.partition("/")[0],
         )
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from kdoctor.checks.manifests.crds.version_users import RECENT, users_of
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.removals.apis import are_releases_read, outgoing
+from kdoctor.checks.upgrade.removals.callers import suspects
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.objects.removed_apis import removal_of, removed_by
+from kdoctor.facts.workloads.logs import ContainerLog
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Finding, Passed, Result, Untested
+from kdoctor.model.findings import Finding, Fix, Passed, Result, Untested
 from kdoctor.model.queries import SWEEP, Metric, Objects
 from kdoctor.model.refs import ObjectRef, crd_ref, join_api_version, minor_of
 from kdoctor.model.shapes import KubeObject, Shape
@@ -20,7 +24,7 @@ from kdoctor.resources.sweep import by_resource, unswept
 CODES = {
     "removed-api-called": Code(
         "Since this API server started, some client has called an API that the target does not "
-        "serve. The server's metric does not say which client.",
+        "serve. It is an error on the workload whose log has the server's warning about that API.",
         "Find the client in the audit log, by the annotation k8s.io/deprecated, and upgrade it.",
     ),
     "removed-api-has-objects": Code(
@@ -38,6 +42,7 @@ _CALLS = Metric(
     "apiserver_requested_deprecated_apis", "calls to removed APIs, by the server's metrics"
 )
 _FIRST_WITH_METRIC = 19
+_MOST_NAMED = 6
 
 
 class _Lifecycle(Shape, frozen=True):
@@ -93,24 +98,42 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
         if not removed_in or removed_in > target:
             continue
         api = ObjectRef("", "API", None, f"{plural}.{version}.{group}".rstrip("."))
+        able = suspects(snapshot, resource, api_version) if resource else []
+        finding = Finding(
+            code="removed-api-called",
+            severity="warning",
+            object=api,
+            message=f"A client calls {api_version} {plural}, which 1.{target} does not serve.",
+            evidence=(
+                f"the metric {_CALLS.name} has counted it since this API server started",
+                *([str(removal)] if removal else []),
+            ),
+            details={"apiVersion": api_version},
+            fix=CODES["removed-api-called"].fix,
+            schedule=due(snapshot, removed_in),
+        )
+        yield from (_of_caller(finding, each.workload, each.log) for each in able if each.log)
         # kdoctor and the garbage collector list the first version, and `-f` is dry-run as it is.
         if (resource and version == resource.versions[0]) or (api_version, kind) in tried:
             why = "kdoctor calls it too, so the metric cannot show whether other clients do"
             yield Untested(api, "own-calls", why)
         else:
-            yield Finding(
-                code="removed-api-called",
-                severity="warning",
-                object=api,
-                message=f"A client calls {api_version} {plural}, which 1.{target} does not serve.",
-                evidence=(
-                    f"the metric {_CALLS.name} has counted it since this API server started",
-                    *([str(removal)] if removal else []),
-                ),
-                details={"apiVersion": api_version},
-                fix=CODES["removed-api-called"].fix,
-                schedule=due(snapshot, removed_in),
-            )
+            names = some((each.workload for each in able), _MOST_NAMED)
+            hint = [f"these workloads have rights on {plural}: {names}"] if able else []
+            yield replace(finding, evidence=(*finding.evidence, *hint))
+
+
+def _of_caller(call: Finding, workload: ObjectRef, log: ContainerLog) -> Finding:
+    logged = f"its container {log.query.container} has logged the server's warning about that API"
+    return replace(
+        call,
+        severity="error",
+        object=workload,
+        part=call.object.name,
+        message=call.message.replace("A client", str(workload), 1),
+        evidence=(logged, *call.evidence),
+        fix=Fix.manual("Upgrade the workload to a version that uses the replacement"),
+    )
 
 
 def _stored_objects(snapshot: Snapshot, target: int) -> Iterator[Finding]:

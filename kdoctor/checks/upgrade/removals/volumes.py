@@ -103,7 +103,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         live = {use.object.key: use for use in map(_use_of, snapshot.objects(_VOLUMES))}
         volumes = [*live.values(), *(each for each in volumes if each.object.key not in live)]
         lists = (query for _, query in pod_specs.queries(snapshot))
-        lacks_pods = snapshot.options.namespace or any(e.name == "pods" for e in unswept(snapshot))
+        lacks_pods = any(each.name == "pods" for each in unswept(snapshot))
         is_whole = snapshot.has(_VOLUMES, *lists) and not lacks_pods
     uses = [_Use(ref, source, at) for ref, spec, at in specs for source in spec.volumes] + volumes
     results = {
@@ -163,7 +163,6 @@ def _judged(snapshot: Snapshot, use: _Use, name: str) -> Finding | Untested | No
         details={"volumeType": name},
         fix=Fix.manual(work, notes=() if end.driver else (_instead(name),)),
         schedule=due(snapshot, min(crossed, default=end.off)),
-        reaches_namespace=bool(use.claim and use.claim.namespace == snapshot.options.namespace),
     )
 
 
