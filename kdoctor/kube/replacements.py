@@ -21,6 +21,7 @@ from kdoctor.model.snapshot import Snapshot
 
 _AT_ONCE = 4
 _MOST_FAILURES = 8  # calls that fail, or namespaces that the user may not write to
+_FORBIDDEN = DryRunResult("forbidden")  # one for all, since the server's words name the namespace
 _OF_AN_ORDINAL = (
     "statefulset.kubernetes.io/pod-name",
     "apps.kubernetes.io/pod-index",
@@ -46,15 +47,16 @@ class _Trials:
     ) -> None:
         self._client, self._snapshot, self._waits = client, snapshot, waits
         self._deadline = deadline
-        self._closed: dict[str | None, DryRunResult] = {}  # by namespace
+        self._closed: set[str | None] = set()  # namespaces in which the user may not create pods
         self._outcomes: Counter[str] = Counter()
 
     def of(self, wanted: Replacement) -> DryRunResult:
         home, tally = wanted.pod.namespace, self._outcomes
-        if known := self._closed.get(home):
-            return known
-        if len(self._closed) >= _MOST_FAILURES and not (tally["accepted"] or tally["refused"]):
-            return DryRunResult("forbidden")
+        has_no_right = len(self._closed) >= _MOST_FAILURES and not (
+            tally["accepted"] or tally["refused"]
+        )
+        if has_no_right or home in self._closed:
+            return _FORBIDDEN
         if tally["failed"] >= _MOST_FAILURES:
             return DryRunResult("untested", "earlier dry runs failed, or a webhook did not answer")
         if time.monotonic() > self._deadline:
@@ -62,7 +64,8 @@ class _Trials:
         result, has_failed = self._tried(wanted)
         tally.update([result.outcome, "failed"] if has_failed else [result.outcome])
         if result.outcome == "forbidden":
-            self._closed[home] = DryRunResult("forbidden")
+            self._closed.add(home)
+            return _FORBIDDEN
         return result
 
     def _tried(self, wanted: Replacement) -> tuple[DryRunResult, bool]:

@@ -52,12 +52,12 @@ def test_kubelet_skew(kubelet, target, flagged):
     ("spec", "pods", "owners", "severities"),
     [
         ({"maxUnavailable": 0}, 3, [], ["error"]),
-        ({"maxUnavailable": "0%"}, 0, [], ["warning"]),
+        ({"maxUnavailable": "0%"}, 0, [], ["info"]),
         ({"maxUnavailable": "1%"}, 3, [], []),
         ({"minAvailable": "80%"}, 4, [], ["error"]),
         ({"minAvailable": "80%"}, 5, [], []),
         ({"minAvailable": 1}, 0, [], []),
-        ({"minAvailable": 1}, 1, [{"kind": "Cluster", "name": "db"}], ["warning"]),
+        ({"minAvailable": 1}, 1, [{"kind": "Cluster", "name": "db"}], ["error"]),  # no standby
     ],
 )
 def test_budgets(spec, pods, owners, severities):

@@ -14,7 +14,7 @@ from kdoctor.checks.upgrade.leaving.budget_causes import (
     wrong_budget,
 )
 from kdoctor.checks.upgrade.leaving.tools import table
-from kdoctor.checks.upgrade.results import is_alarm, scope
+from kdoctor.checks.upgrade.results import is_alarm
 from kdoctor.checks.upgrade.sampling import THE_REST, unlike_first
 from kdoctor.facts.admission.matching import admission_webhooks
 from kdoctor.facts.admission.refusals import is_failed_call
@@ -74,7 +74,8 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
     if at_work and is_clear and snapshot.has(BUDGETS):
         tally = count(len(at_work), "budget")
-        yield Passed(f"No disruption budget{scope(snapshot)} blocks a drain ({tally}).")
+        which = "this" if draining(snapshot) else "a"
+        yield Passed(f"No disruption budget blocks {which} drain ({tally}).")
 
 
 def _evicts(snapshot: Snapshot) -> bool:

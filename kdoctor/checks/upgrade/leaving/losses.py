@@ -45,8 +45,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
             severity="info",
             object=scratch[0],
             part="scratch",
-            message=f"A drain empties the emptyDir volumes of {some(scratch)}.",
-            evidence=(some(scratch, 50),) if len(scratch) > 3 else (),
+            message=f"A drain empties the emptyDir volumes of {some(scratch, 1)}.",
+            evidence=(some(scratch, 50),) if len(scratch) > 1 else (),
             details={"workloads": list(map(str, scratch))},
         )
 

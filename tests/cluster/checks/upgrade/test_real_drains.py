@@ -177,7 +177,8 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         **dict.fromkeys(("secure", "copied", "agent", "lowered"), "warning"),
         **dict.fromkeys(("urgent", "sandbox"), "error"),
     }
-    assert read.report["complete"] and "the right to create pods" in read.out
+    gaps = [e for e in read.report["untested"] if "the right to create pods" in e["message"]]
+    assert read.report["complete"] and len(gaps) == 1
     assert stored == {e for e in site.cluster.stored_keys() if "/pods/" in e and "agent" not in e}
 
     site.cordon("a")
