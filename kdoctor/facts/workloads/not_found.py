@@ -9,38 +9,39 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.namespaces import is_terminating
-from kdoctor.resources.sweep import by_resource
 
 
-def with_what_is_gone(snapshot: Snapshot, cause: Cause, held: ObjectRef) -> Cause:
+def with_what_is_gone(
+    snapshot: Snapshot, cause: Cause, held: ObjectRef, last_resort: str | None = None
+) -> Cause:
     """For the cause of a stuck deletion, whose words may name what was deleted too early."""
     gone = _gone(snapshot, cause.says, held)
     if gone is None:
         return cause
     summary = (
-        f"Create {gone} again as it was, from Git, its chart or a backup, and keep it until "
-        f"{held} has gone"
+        f"Create {gone.kind} {gone.name} again as it was, from Git, its chart or a backup, and "
+        f"keep it until {held} has gone"
     )
     kind = gone.argument.partition("/")[0]
     look = snapshot.options.command("kubectl", "get", kind, namespace=gone.namespace)
-    advice = Advice(summary, look)
+    advice = Advice(summary, look if held.namespace else None)
     if is_terminating(snapshot, gone.namespace):
-        advice = Advice(
-            f"{gone} cannot be created again while its namespace is being deleted. Do the cleanup "
-            f"of {held} yourself, and then take the last resort"
+        summary = (
+            f"{gone} cannot be created again while its namespace is being deleted. Unless the "
+            f"controller looks for it elsewhere, do the cleanup of {held} yourself, and take the "
+            "last resort"
         )
+        advice = Advice(summary, last_resort)
     return replace(cause, advice=(advice,), evidence=(f"{gone} does not exist", *cause.evidence))
 
 
 def _gone(snapshot: Snapshot, text: str, held: ObjectRef) -> ObjectRef | None:
-    """The words give no namespace, so a namesake in any other leaves it open."""
+    """The words give no namespace. The held object's is the likeliest."""
     for written, name in classify(text.replace("\\", "")).missing:
-        resource = snapshot.discovery.spelled(written)
-        if resource is None or (resource.namespaced and not held.namespace):
+        if not (resource := snapshot.discovery.spelled(written)):
             continue
         home = held.namespace if resource.namespaced else None
         ref = ObjectRef(resource.group, resource.kind, home, name)
-        others = by_resource(snapshot).get(resource.name, ())
-        if all(each.metadata.name != name for each in others) and is_absent(snapshot, ref):
+        if is_absent(snapshot, ref):
             return ref
     return None

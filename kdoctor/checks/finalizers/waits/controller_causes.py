@@ -52,7 +52,9 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     cause = combined(
         own_pause, *first, owners_pause, progress, relatives, lost_owner(snapshot, hold.entry)
     )
-    cause = with_what_is_gone(snapshot, cause, ref)
+    only = "fix", "finalizers", "--force", "--finalizer", hold.finalizer, "--only", ref.argument
+    strip = snapshot.options.command("kdoctor", *only, namespace=ref.namespace)
+    cause = with_what_is_gone(snapshot, cause, ref, strip)
     where = "Read its controller's logs" if logs else "Find its controller, and read the logs"
     advice = [Advice(where, look)]
     if not cause.says and logs and (controller := verdict.workloads[0]).group == "apps":
