@@ -22,6 +22,7 @@ class Hook(NamedTuple):
     failure: str  # empty while it may yet succeed
     evidence: tuple[str, ...]
     advice: tuple[Advice, ...] = ()  # where the cause is known
+    obstacle: str = ""  # why its pod cannot start; it begins with the hook's name
 
 
 def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
@@ -42,6 +43,8 @@ def unfinished_hook(snapshot: Snapshot, release: Release) -> Hook | None:
     failed = [each for each in remarks_on(snapshot, ref) if "condition Fail" in each.source]
     if not (crash or failed):
         down = why_down(snapshot, ref)
+        if down.is_fault:
+            return Hook(ref, True, "", down.evidence, down.advice, down.says)
         return Hook(ref, True, "", tuple(filter(None, (down.says, *down.evidence))))
     conditions = [told(each) for each in failed[:1]]
     if not crash:

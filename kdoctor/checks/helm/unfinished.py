@@ -86,6 +86,8 @@ def _because(hook: Hook | None) -> str:
         return ""
     if hook.failure:
         return f": its hook {hook.ref} failed, and {hook.failure}"
+    if hook.obstacle:
+        return f": its hook {hook.obstacle}"
     state = "has not finished" if hook.exists else "did not finish, and is gone"
     return f": its hook {hook.ref} {state}"
 
@@ -94,7 +96,7 @@ def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]
     if not (hook and hook.exists):
         return ()
     logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
-    return (Advice("Fix the hook, and run Helm again", logs),)
+    return hook.advice or (Advice("Fix the hook, and run Helm again", logs),)
 
 
 def _way_out(
