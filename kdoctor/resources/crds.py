@@ -117,3 +117,17 @@ def resource_of(crd: Crd) -> Resource:
         aliases=(names.singular, *names.short_names),
         custom=True,
     )
+
+
+def end_of_conversion(crd: Crd) -> list[dict[str, object]]:
+    """A JSON patch that loses nothing: only the one stored version stays served."""
+    patch: list[dict[str, object]] = [
+        {"op": "test", "path": "/status/storedVersions", "value": [crd.storage_version]},
+        {"op": "replace", "path": "/spec/conversion", "value": {"strategy": "None"}},
+    ]
+    patch += (
+        {"op": "replace", "path": f"/spec/versions/{place}/served", "value": each.storage}
+        for place, each in enumerate(crd.spec.versions)
+        if each.served != each.storage
+    )
+    return patch

@@ -16,7 +16,7 @@ from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.operations.writes import finalizer_removal
-from kdoctor.resources.crds import Crd, crds_by_name
+from kdoctor.resources.crds import Crd, crds_by_name, end_of_conversion
 from kdoctor.resources.pod_sets import POD_SETS
 
 _MOST_NAMES = 200  # in one command, which the system limits in length
@@ -78,7 +78,7 @@ def _selector_of(snapshot: Snapshot, workload: Workload) -> str:
     return ",".join(terms)
 
 
-def strip(snapshot: Snapshot, held: list[Hold]) -> list[Step]:
+def strip(snapshot: Snapshot, held: list[Hold], may_be_off: bool) -> list[Step]:
     """kubectl does it, since `fix` passes over live objects whose controller may run elsewhere."""
     own = grouped((each for each in held if each.section == "metadata"), lambda e: e.entry.ref)
     commands = []
@@ -99,6 +99,8 @@ def strip(snapshot: Snapshot, held: list[Hold]) -> list[Step]:
     says += ", which skips the cleanup"
     if going := [each.entry.ref for each in held if each.entry.metadata.deletion_timestamp]:
         says += f". That ends the deletion of {some(dict.fromkeys(going))}, which has begun already"
+    if may_be_off:
+        says += ". If an earlier cleanup has taken it off, this fails harmlessly, so go on"
     return explained(f"{says}:", commands)
 
 
@@ -137,15 +139,7 @@ def _end_conversion(snapshot: Snapshot, crd: Crd) -> Iterator[Step]:
         words = ("fix", "upgrade", "--only", ref.argument, "--yes")
         says = f"Store every object of {ref} as {stored}, while its conversion webhook answers:"
         yield Step(says, snapshot.options.command("kdoctor", *words))
-    patch: list[dict[str, object]] = [
-        {"op": "test", "path": "/status/storedVersions", "value": [stored]},
-        {"op": "replace", "path": "/spec/conversion", "value": {"strategy": "None"}},
-    ]
-    patch += (
-        {"op": "replace", "path": f"/spec/versions/{place}/served", "value": each.storage}
-        for place, each in enumerate(crd.spec.versions)
-        if each.served != each.storage
-    )
+    patch = end_of_conversion(crd)
     says = (
         f"Drop the conversion webhook of {ref}. Its objects stay, and are served only as {stored}:"
     )

@@ -64,7 +64,8 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
     yield from steps.deregister(snapshot, late)
     yield from _orphaning(snapshot, way)
     gone = way.gone | {tool.ref.key for tool in tools}
-    yield from steps.strip(snapshot, [e for e in way.stripped if e.entry.ref.key not in gone])
+    left = [each for each in way.stripped if each.entry.ref.key not in gone]
+    yield from steps.strip(snapshot, left, may_be_off=bool(way.deleted))
     yield from removal if stops_first else ()
     for tool in tools:
         yield from steps.forget(snapshot, tool)

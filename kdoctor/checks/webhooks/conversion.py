@@ -23,7 +23,7 @@ from kdoctor.model.refusal import DryRunResult, Refusal, own_words
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, for_each
 from kdoctor.model.words import quoted, some
-from kdoctor.resources.crds import CONVERSION, CRDS, Crd, resource_of
+from kdoctor.resources.crds import CONVERSION, CRDS, Crd, end_of_conversion, resource_of
 from kdoctor.resources.sweep import listing
 
 CODES = {
@@ -71,7 +71,7 @@ def _dead_converter(snapshot: Snapshot, crd: Crd) -> Iterator[Finding]:
             *([f"listing them gives: {failure}"] if failure else []),
         ),
         details={"service": str(config.service or "") or None, "cause": cause.says},
-        fix=cause.manual_fix(*_notes(crd)),
+        fix=cause.manual_fix(*_notes(crd, bool(fault and fault.state == "gone"))),
     )
 
 
@@ -79,17 +79,32 @@ def _silence(snapshot: Snapshot, crd: Crd, fault: Backend) -> Cause:
     cure = "Bring the webhook back, if only until every object is migrated"
     service = crd.spec.conversion.webhook.client_config.service
     cause = backend_cause(snapshot, fault, service, crd.object, cure)
+    if fault.state == "gone" and crd.status.stored_versions == (crd.storage_version,):
+        cause = replace(cause, advice=(_without_it(snapshot, crd),))
     return replace(cause, says=f"does not answer: {problem_and_cause(fault.problem, cause)}")
 
 
-def _notes(crd: Crd) -> tuple[str, ...]:
+def _without_it(snapshot: Snapshot, crd: Crd) -> Advice:
+    summary = (
+        f"Bring the webhook back or, if it has gone for good, serve only {crd.storage_version}. "
+        "Every object is stored in that version, so none loses a field"
+    )
+    patch = json.dumps(end_of_conversion(crd), separators=(",", ":"))
+    return Advice(
+        summary, snapshot.options.kubectl("patch", crd.object, "--type=json", "-p", patch)
+    )
+
+
+def _notes(crd: Crd, is_gone: bool) -> tuple[str, ...]:
     owners = (f"{each.kind} {each.name}" for each in crd.metadata.owner_references)
     reverted = [f"{each} owns the CRD and reverts edits to it; change it there." for each in owners]
     last_resort = (
         "Setting the strategy to None is the last resort: it drops, for good, the fields that "
         "differ between versions."
     )
-    return last_resort, *(reverted[:1] or may_be_reverted_by(crd.metadata))
+    is_mixed = crd.status.stored_versions != (crd.storage_version,)
+    loss = (last_resort,) if is_mixed or not is_gone else ()
+    return *loss, *(reverted[:1] or may_be_reverted_by(crd.metadata))
 
 
 def _refused_objects(snapshot: Snapshot, crd: Crd, version: str, failure: str) -> Cause:
