@@ -1,8 +1,15 @@
 """Aggregated APIs that fail, told apart by cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from kdoctor.facts.admission.backends import Backend, backend_cause, backend_of, problem_and_cause
+from kdoctor.facts.admission.backends import (
+    NOT_ACCEPTED,
+    Backend,
+    backend_cause,
+    backend_of,
+    problem_and_cause,
+)
 from kdoctor.facts.admission.returning_services import signs_of_return
 from kdoctor.facts.installations.owners import may_be_reverted_by
 from kdoctor.model.check import Check, Code
@@ -100,7 +107,8 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
         notes.append(
             "It is first annotated for a moment, so that the server asks the backend again."
         )
-    cause = backend_cause(snapshot, backend, service, api.object, CODES[code].cure)
+    seen = replace(backend, problem=NOT_ACCEPTED) if code.endswith("certificate") else backend
+    cause = backend_cause(snapshot, seen, service, api.object, CODES[code].cure)
     return Finding(
         code=code,
         advice=() if code in _ROUTINE else cause.advice,

@@ -10,6 +10,7 @@ from kdoctor.facts.workloads.agents import network_plugins
 from kdoctor.facts.workloads.complaints import latest_errors
 from kdoctor.facts.workloads.health import failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.old_secrets import old_certificate
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, selected
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
@@ -66,6 +67,7 @@ def _endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
     ]
 
 
+NOT_ACCEPTED = "its certificate is not accepted"
 State = Literal[
     "gone", "moved", "wrong-port", "down", "bad-certificate", "unreachable", "up", "unknown"
 ]
@@ -91,7 +93,7 @@ def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
 def failed_call(refusal: Refusal) -> Backend:
     """For a webhook that shows no fault until the API server calls it."""
     if refusal.has("bad-certificate"):
-        return Backend("bad-certificate", "its certificate is not accepted")
+        return Backend("bad-certificate", NOT_ACCEPTED)
     return Backend("unreachable", "the API server's call to it times out or returns an error")
 
 
@@ -177,6 +179,8 @@ def backend_cause(
         advice = Advice("Find out what should be behind the Service", look)
     else:
         advice = Advice(summary, logs_command(snapshot, service.object))
+        if backend.problem == NOT_ACCEPTED and (old := _old_certificate(snapshot, service)):
+            return replace(old, advice=(*old.advice, advice), evidence=backend.evidence)
         if words := _own_words(snapshot, service):
             return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
     return Cause(advice=(advice,), evidence=backend.evidence)
@@ -186,11 +190,19 @@ def problem_and_cause(problem: str, cause: Cause) -> str:
     return f"{problem}, and {cause.says}" if cause.says else problem
 
 
-def _own_words(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
-    """What the workloads behind a Service log, where they are ready and calls to them fail."""
+def _serving(snapshot: Snapshot, ref: ServiceRef) -> list[Workload]:
     service = services_by_key(snapshot).get(ref.key)
     selector = service.spec.selector if service else None
-    for each in selected(snapshot, ref.namespace, selector, "what a failing backend logs")[:1]:
+    return selected(snapshot, ref.namespace, selector, "what a failing backend logs")[:1]
+
+
+def _old_certificate(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
+    return next((old_certificate(snapshot, each.ref) for each in _serving(snapshot, ref)), None)
+
+
+def _own_words(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
+    """What the workloads behind a Service log, where they are ready and calls to them fail."""
+    for each in _serving(snapshot, ref):
         failure = failure_of(snapshot, each.ref, True)
         if words := failure.cause if failure else latest_errors(snapshot, each.ref):
             return replace(words, says=f"{each.ref} {words.says}")

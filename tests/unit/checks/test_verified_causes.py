@@ -2,10 +2,13 @@
 
 import pytest
 
+from kdoctor.engine.gather import answered
+from kdoctor.facts.workloads.old_secrets import old_certificate
+from kdoctor.model.refs import ObjectRef
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, deleted, operator, report
+from tests.lab.fake_cluster import FakeCluster, ago, deleted, operator, options_of, report
 from tests.lab.operator_pods import WATCHING
-from tests.unit.checks.test_failing_operators import NO_SECRETS, container, found
+from tests.unit.checks.test_failing_operators import NO_SECRETS, container, found, scene
 
 SERVICES = objects.rule([""], ["services"], ("get", "list", "watch"))
 NO_SYNC = "FATAL failed to sync *v1.Pod: context deadline exceeded with timeout 1m0s"
@@ -32,8 +35,9 @@ def test_what_watches_the_whole_cluster_is_a_controller(verbs, codes):
 @pytest.mark.parametrize(
     ("more", "advice"),
     [
-        ([], "Create Secret shop/login again"),
-        ([objects.secret("ops/login")], "Fix what it reports"),
+        ([objects.secret("ops/login")], "Create Secret login again"),
+        ([objects.secret("shop/login")], "Fix what it reports"),
+        ([deleted(objects.namespace("shop"))], "Secret shop/login cannot be created again"),
     ],
 )
 def test_what_a_stuck_object_cannot_find_is_looked_up(more, advice):
@@ -81,3 +85,15 @@ def test_a_webhook_that_keeps_its_own_node_from_getting_ready(spared, is_a_circl
     (down,) = report(cluster, "webhooks").findings
     assert ("refuses the pods of DaemonSet kube-system/calico-node" in down.message) == is_a_circle
     assert ('"failurePolicy": "Ignore"' in down.advice[0].command) == is_a_circle
+
+
+@pytest.mark.parametrize(("minutes", "is_old"), [(5, True), (60, False)])
+def test_a_pod_that_started_before_its_certificate_changed(minutes, is_old):
+    *cluster, pod = scene({}, container(up=1800))[:4]
+    pod["spec"]["volumes"] = [{"name": "tls", "secret": {"secretName": "tls"}}]
+    secret = objects.secret("ops/tls")
+    secret["metadata"]["managedFields"] = [{"manager": "helm", "time": ago(minutes=minutes)}]
+    ref = ObjectRef("apps", "Deployment", "ops", "acme-operator")
+    source = FakeCluster(*cluster, pod, secret)
+    _, old = answered(source, source.open(options_of()), lambda each: old_certificate(each, ref))
+    assert bool(old and "rollout restart" in old.advice[0].command) == is_old
