@@ -13,6 +13,7 @@ from kdoctor.facts.admission.refusals import unanswered
 from kdoctor.model.findings import Advice, LinkedFinding, Question, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Submission
+from kdoctor.model.options import Change
 from kdoctor.model.queries import UNANSWERED, DryRun, Log, is_optional
 from kdoctor.model.refs import Key, split_api_version
 from kdoctor.model.report import Report
@@ -48,7 +49,7 @@ def report_on(exam: Examination, asked_for: Sequence[LinkedFinding]) -> Report:
         notes=(*_notes(exam, shown), *baseline_notes(snapshot, findings)),
         old_causes=tuple(_old_causes(findings, old)),
         is_of_a_change=bool(change.files or change.manifests or change.uninstall),
-        caveat=_caveat(snapshot),
+        caveat=_skipped_target(exam) or _caveat(snapshot),
         next_command=next_command(options, findings),
     )
 
@@ -108,6 +109,15 @@ def _untried(snapshot: Snapshot) -> Iterator[Untested]:
             reason = snapshot.answer(query).reason or trial.outcome
             summary = _NO_RIGHT if reason == "forbidden" else ""
             yield Untested(query.change.target, reason, trial.message, summary)
+
+
+def _skipped_target(exam: Examination) -> str:
+    minor = exam.snapshot.options.change.target_minor
+    asked = Change(target_minor=minor)
+    is_judged = any(e.implied_by and e.implied_by(asked, ()) for e in exam.checks.values())
+    if minor and exam.snapshot.options.skip and not is_judged:
+        return f"the upgrade to 1.{minor} was not judged, since its check is skipped"
+    return ""
 
 
 def _caveat(snapshot: Snapshot) -> str:

@@ -147,6 +147,8 @@ def _check_entries(config: Config) -> None:
 
 
 def _check_addon(addon: AddOn, path: KeyPath) -> None:
+    if isinstance(resolve(addon.retired), bool):
+        raise _Mistake((*path, "retired"), "must be a sentence that says when, or be left out")
     for index, image in enumerate(addon.images):
         if not re.fullmatch(r"(?:[\w.:-]+/)*[\w.-]+", image):
             complaint = "must be a repository with no tag or wildcard, such as acme/operator"

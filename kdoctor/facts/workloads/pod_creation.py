@@ -81,7 +81,10 @@ def explained(snapshot: Snapshot, ref: ObjectRef, said: str, refusal: Refusal) -
         return cause(f"a ResourceQuota forbids it: {quoted(said)}", cure, quotas)
     if refusal.has("pod-security"):
         cure = "Make the pod's template meet the level that its namespace enforces"
-        return cause(f"Pod Security forbids it: {quoted(said)}", cure, describe)
+        # Each broken rule has its details in brackets, and a quote of several would be cut.
+        rules = said if said in quoted(said) else re.sub(r" \([^()]*\)", "", said)
+        found = cause(f"Pod Security forbids it: {quoted(rules)}", cure, describe)
+        return found if rules == said else replace(found, evidence=(said,))
     for kind, name in refusal.missing:
         if resource := snapshot.discovery.named(_MAY_BE_MISSING.get(kind.lower(), "")):
             home = ref.namespace if resource.namespaced else None

@@ -244,6 +244,7 @@ def test_a_team_adds_and_overrides_entries(tmp_path):
         ("{name: a, supports: {2.1: 1.34-1.30}}", "must be versions of Kubernetes"),
         ("{name: a, supports: {2.1: [1.30]}}", "must be a single value"),
         ("{name: a, lockstep: often}", "must be true or false"),
+        ("{name: keda, retired: false}", "must be a sentence"),
         ("{name: Kyvrno}", "needs images or charts.*Kyverno"),
     ],
 )

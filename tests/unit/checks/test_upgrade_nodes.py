@@ -138,7 +138,7 @@ def test_few_kubelets_are_asked_but_one_of_each_pool_and_the_rest_is_not_passed(
     many = [node(34, name=f"a{n}", cgroups="2", nodepool="new") for n in range(300)]
     said = judged(34, 35, *many)
     assert sum(isinstance(each, KubeletMetric) for each in said.snapshot.queries) == 16
-    assert "16 nodes of 300" in said.passed and "of 284 nodes" in said.untested
+    assert "16 of 300 nodes" in said.passed and "of 284 nodes" in said.untested
     old = [node(34, name=f"z{n}", cgroups="1", nodepool="old") for n in range(10)]
     said = judged(34, 35, *many, *old)
     assert sorted(said.grades) == [("error", 35)] * 8 + [("warning", 35)] * 2

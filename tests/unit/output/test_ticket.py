@@ -155,6 +155,13 @@ def test_one_namespace_gets_no_go_for_the_cluster():
     assert "for the upgrade" not in lines(found)[0]
 
 
+def test_a_skipped_check_gives_no_all_clear_for_the_target():
+    source = fake_cluster.FakeCluster(objects.config_map("shop/a"))
+    found = fake_cluster.report(source, target_minor=35, skip=("upgrade",))
+    assert "but the upgrade to 1.35 was not judged" in lines(found)[0]
+    assert not fake_cluster.report(source, target_minor=35, skip=("webhooks",)).caveat
+
+
 def test_several_contexts_make_a_matrix():
     fine = report(context="a", questions=(question("addons", (Passed("Fine."),)),))
     crashed = replace(

@@ -118,7 +118,7 @@ def is_the_providers(snapshot: Snapshot, member: Member) -> bool:
         return is_rebuilt or labels.get("addonmanager.kubernetes.io/mode") == "Reconcile"
     if re.search(r"\+(k3s|rke2)", server):
         is_rebuilt = any(re.search("(^|/)rancher/", repository) for repository, _ in member.images)
-        return is_rebuilt and member.ref.namespace == "kube-system"
+        return is_rebuilt and member.ref.namespace in ("kube-system", "calico-system")
     return labels.get("kubernetes.azure.com/managedby") == "aks"
 
 

@@ -46,8 +46,8 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         what = f"the cgroup version of {count(len(unseen), 'node')}"
         yield Untested(None, "unknown", f"{what}. {_HOW}")
     if told and not findings and target <= table().through:
-        of_all = f" of {len(nodes):,}" if unseen else ""
-        yield Passed(f"The kubelet reports cgroup v2 on {count(len(told), 'node')}{of_all}.")
+        share = f"{len(told):,} of " if unseen else ""
+        yield Passed(f"The kubelet reports cgroup v2 on {share}{count(len(nodes), 'node')}.")
 
 
 def _likeness(node: NodeDetails) -> object:
@@ -81,7 +81,7 @@ def _findings(
     if "1" in versions:
         sign = "its kubelet was not asked, but that of a node like it reports cgroup v1"
     elif not versions and re.match(table().cgroup_v1_by_default.matches, system):
-        sign = f"its kubelet has not told, but {system} uses cgroup v1 by default"
+        sign = f"there is no answer from its kubelet, but {system} uses cgroup v1 by default"
     for node in alike:
         if told.get(node.name) == "1":
             says, evidence = "uses cgroup v1", f"its kubelet's metric {_METRIC} is 1"

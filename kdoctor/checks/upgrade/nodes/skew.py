@@ -84,8 +84,8 @@ def _passed(name: str, alike: list[Component], target: int) -> Passed:
         (f"{name} {version}", f"Recent enough for 1.{target}: {some(e.object for e in those)}.")
         for version, those in sorted(grouped(alike, lambda each: each.version).items())
     )
-    where = f" on {count(len(alike), 'node')}" if name == "kubelet" else ""
-    return Passed(f"The {name}{where} is recent enough for 1.{target}.", items)
+    what = f"The kubelet on {count(len(alike), 'node')}" if name == "kubelet" else name
+    return Passed(f"{what} is recent enough for 1.{target}.", items)
 
 
 def _left_behind(alike: list[Component], current: int) -> Iterator[Finding]:

@@ -46,8 +46,8 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
                 items.append((value, f"{sound}: {some(each.object for each in alike)}."))
                 passed += len(alike)
         if items and target <= table().through:
-            of_all = f" of {len(nodes):,}" if passed < len(nodes) else ""
-            sentence = f"{sound} for the {what} of {count(passed, 'node')}{of_all}."
+            share = f"{passed:,} of " if passed < len(nodes) else ""
+            sentence = f"{sound} for the {what} on {share}{count(len(nodes), 'node')}."
             yield Passed(sentence, tuple(items))
 
 
