@@ -54,7 +54,8 @@ CODES = {
         "Find out from whoever runs the webhook or the policy how its pods are to be drained.",
     ),
 }
-_MOST_TRIED = 100  # of the pods that nothing is known against
+_MOST_TRIED = 100  # pods, for what webhooks and policies say
+_MOST_CONFIRMED = 20  # budgets whose status allows an eviction
 # Its first patch releases mark a pod as about to be evicted even in a dry run.
 _MARKS_PODS = 26
 _NOT_TRIED = DryRunResult("untested")
@@ -66,7 +67,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         yield from all_of([_at_gates(snapshot), *map(_bypassed, budgets)])
         return
     sound = (each for each in budgets if each.counts and each.counts.disruptions_allowed)
-    spared = {each.ref for each in list(sound)[_MOST_TRIED:]}  # the status says enough
+    spared = {each.ref for each in list(sound)[_MOST_CONFIRMED:]}  # the status says enough
     judged = (_judged(snapshot, each, each.ref not in spared) for each in budgets)
     results = all_of([_at_gates(snapshot), *judged])
     yield from results

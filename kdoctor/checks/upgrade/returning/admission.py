@@ -39,8 +39,9 @@ CODES = {
 }
 _LIMIT_RANGES = names_of("limitranges")
 INPUTS: tuple[Fetch, ...] = (QUOTAS, _LIMIT_RANGES, *GATES)
-# The number of dry runs, and their seconds: for a whole cluster, and for a drain.
-_WIDE, _NARROW = (250, 20), (1000, 60)
+_ALL_UP_TO = 300  # workloads. Of more, only a sample is tried, since each takes 10 ms of CPU.
+_SAMPLE, _SECONDS = 150, 20
+_IN_A_DRAIN = 1000, 60  # likewise
 _WITH_TEMPLATES = {
     *(("apps", kind) for kind in ("ReplicaSet", "StatefulSet", "DaemonSet")),
     *(("batch", "Job"), ("", "ReplicationController")),
@@ -66,9 +67,10 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 
 def _trials(snapshot: Snapshot) -> dict[str, DryRunResult] | None:
-    most, seconds = _NARROW if draining(snapshot) else _WIDE
     if not (workloads := replaced(snapshot)):
         return {}
+    most = len(workloads) if len(workloads) <= _ALL_UP_TO else _SAMPLE
+    most, seconds = _IN_A_DRAIN if draining(snapshot) else (most, _SECONDS)
     query = Replacements((), seconds)
     if not snapshot.asked(query):
         likeliest = sorted(unlike_first(snapshot, workloads), key=lambda e: _rank(snapshot, e))
