@@ -23,7 +23,12 @@ def answered(
         try:
             return snapshot, question(snapshot)
         except NotFetched as stop:
-            snapshot = fetch(source, snapshot, stop.queries)
+            earlier, snapshot = snapshot, fetch(source, snapshot, stop.queries)
+            # What asks again is a derived value that has kept an earlier round's snapshot.
+            if any(map(earlier.asked, stop.queries)):
+                snapshot = replace(snapshot)
+            else:
+                snapshot.take_over(earlier)
 
 
 def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapshot:

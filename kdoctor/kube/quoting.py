@@ -138,6 +138,7 @@ def _subjects(
     }
 
 
+@cache
 def _has_conditions(shape: type) -> bool:
     _, parts = msgspec.json.schema_components([shape])
     return any(name.endswith(Condition.__name__) for name in parts)

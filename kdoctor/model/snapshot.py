@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import cached_property, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
 from msgspec import Struct
 
@@ -60,6 +60,8 @@ class Lack(NamedTuple):
     is_needed: bool
 
 
+# Noted by what depends on how far the run has got, and so may differ in the next round.
+_PROVISIONAL = Lack("", is_needed=False)
 _lacking: ContextVar[set[Lack] | None] = ContextVar("lacking", default=None)
 
 
@@ -88,6 +90,25 @@ class _NotSwept(Sequence[Entry]):
         raise NotFetched([SWEEP])
 
 
+class _SoFar(Generic[T]):
+    """A field that later rounds may add to. If it `settles`, they only fill it while it is empty."""
+
+    def __init__(self, settles: bool = False) -> None:
+        self._settles = settles
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, snapshot: object, value: Sequence[T]) -> None:
+        vars(snapshot)[self._name] = value
+
+    def __get__(self, snapshot: object, _: type) -> Sequence[T]:
+        value: Sequence[T] = vars(snapshot)[self._name] if snapshot else ()
+        if not (value and self._settles):
+            _note_lack([_PROVISIONAL])
+        return value
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """The answers to the checks' queries. `now` is the server's clock."""
@@ -98,23 +119,22 @@ class Snapshot:
     options: Options
     default_namespace: str = "default"
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    queries: Sequence[Fetch] = ()
-    swept: Sequence[tuple[Resource, Objects[KubeObject]]] = ()
+    queries: _SoFar[Fetch] = _SoFar()
+    swept: _SoFar[tuple[Resource, Objects[KubeObject]]] = _SoFar(settles=True)
     entries: Sequence[Entry] = field(default_factory=_NotSwept)  # the metadata of every object
     earlier: Mapping[str, str] = field(default_factory=dict)  # from `fix`'s other looks
     opened_at: float | None = None  # `time.monotonic()` at `now`; None if the source is not live
 
     def need(self, *queries: Query) -> None:
         """Have these fetched side by side. Reading them one by one takes a round for each."""
-        if missing := [query for query in queries if not self.asked(query)]:
+        if missing := [query for query in queries if not self._was_asked(query)]:
             raise NotFetched(missing)
 
     def asked(self, *queries: Query) -> bool:
         """Whether all have an answer already, be it a failure. This fetches nothing."""
-        return all(
-            self._covers(query) if isinstance(query, Sweep) else query.key in self.answers
-            for query in queries
-        )
+        if not (is_so := all(map(self._was_asked, queries))):
+            _note_lack([_PROVISIONAL])
+        return is_so
 
     def has(self, *queries: Fetch) -> bool:
         """Whether all could be read in full. Only then does an absence mean anything."""
@@ -140,7 +160,7 @@ class Snapshot:
         answer = self.answer(query)
         return answer.value or DryRunResult("untested", answer.message)
 
-    @cached_property
+    @property
     def dry_runs(self) -> list[DryRun]:
         """Those that any check has asked for so far. See `Check.reads_dry_runs`."""
         return [query for query in self.queries if isinstance(query, DryRun)]
@@ -169,8 +189,20 @@ class Snapshot:
         spelled = ((word, self.discovery.spelled(word)) for word in self.options.exclude)
         return [resource.name if resource else word for word, resource in spelled]
 
-    def _covers(self, sweep: Sweep) -> bool:
-        narrowed = sweep.whole_cluster and any(query.namespace for _, query in self.swept)
+    def take_over(self, earlier: "Snapshot") -> None:
+        """Keep what was derived from the last round's snapshot, if no new answer can change it."""
+        if earlier.discovery is self.discovery and earlier.swept in ((), self.swept):
+            self.memo.update(
+                (key, (value, lacked))
+                for key, (value, lacked) in earlier.memo.items()
+                if _PROVISIONAL not in lacked and not isinstance(value, NotFetched | Snapshot)
+            )
+        earlier.memo.clear()
+
+    def _was_asked(self, query: Query) -> bool:
+        if not isinstance(query, Sweep):
+            return query.key in self.answers
+        narrowed = query.whole_cluster and any(each.namespace for _, each in self.swept)
         return bool(self.swept) and not narrowed
 
 
