@@ -17,11 +17,18 @@ from kdoctor.files.yaml_scalars import as_key, resolve
 from kdoctor.files.yaml_text import parse
 
 _BEFORE_A_TOP_LEVEL_LINE = re.compile(r"\n(?![\s#]|-\s)")
+_BETWEEN_DOCUMENTS = re.compile(r"(?m)^---\n")
 # Each cut is for its share of the CPU time of `check` in the `production` benchmark.
 # Without this one, `check` takes about three times as long.
 _BULK = re.compile(r"(?!apiVersion|kind|metadata|items)\w+: *\r?\n")
 # It saves a little over a tenth.
 _PLAIN_LABELS = re.compile(r'\n  labels:(?:\n    [\w./-]+: (?:[\w.+-]+|"[\w.+-]*")(?=\n))+')
+_WORD = r"[A-Za-z](?:[A-Za-z0-9_./:-]*[A-Za-z0-9])?"
+# What the cuts leave of most objects. It saves another tenth.
+_PLAIN_HEAD = re.compile(
+    rf"(?:#[ -~]*\n)*apiVersion: ({_WORD})\nkind: ({_WORD})\nmetadata:(?:\n  labels:)?"
+    rf"\n  name: ({_WORD})(?:\n  namespace: ({_WORD}))?(?:\n  labels:)?\n*"
+)
 # It saves a tenth where charts have crds/ folders.
 _DESCRIPTION = re.compile(r"\n( +)description: [^\s{\[&*!#].*(?:\n+\1 .*)*(?=\n\1[a-z])")
 _LARGE = 50_000
@@ -45,8 +52,17 @@ def load_heads(text: str, file: str) -> list[Any]:
     heads = "\n".join(each for each in blocks if not _BULK.match(each))
     heads = _PLAIN_LABELS.sub("\n  labels:", heads)
     with suppress(ValueError, yaml.YAMLError):
-        return _load_plain(heads)
+        return [each for piece in _BETWEEN_DOCUMENTS.split(heads) for each in _load_head(piece)]
     return [each.value for each in parse(text, file, skipped_key="spec")]
+
+
+def _load_head(document: str) -> list[Any]:
+    found = _PLAIN_HEAD.fullmatch(document)
+    if not found or any(resolve(each) != each for each in found.groups() if each):
+        return _load_plain(document)
+    version, kind, name, namespace = found.groups()
+    metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    return [{"apiVersion": version, "kind": kind, "metadata": metadata}]
 
 
 def load_outlines(text: str, file: str) -> list[Any]:

@@ -1,7 +1,8 @@
 """List the objects of one type."""
 
-from collections.abc import Callable, Collection
-from typing import Any, Generic
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any, Generic, get_type_hints
 
 import msgspec
 
@@ -10,9 +11,9 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.long_lists import short_lists
 from kdoctor.kube.objects import collection_path, name_selector
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import Objects, S
+from kdoctor.model.queries import Fetch, Objects, S
 from kdoctor.model.refs import Resource
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Metadata, Shape
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.rbac import BINDINGS
 
@@ -27,6 +28,7 @@ _OTHER_PAGES = {
 }
 # Every full check reads all of these, and from etcd they cost the server three times as much.
 _WHOLE_FROM_CACHE = {CRDS.resource, "deployments.apps", *_SMALL_AND_MANY}
+_STREAMS_LISTS_SINCE = 33
 # How a list fails that is too long for the timeout, or for a gateway.
 _SIGNS_OF_A_LIMIT = {"timeout", "damaged", "connection", "server-error", "unavailable"}
 _MOST_EXPIRIES = 3
@@ -91,8 +93,24 @@ def _typed(resource: Resource, item: Json) -> Json:
     return {"apiVersion": resource.api_version, "kind": resource.kind, **item}
 
 
+def covered_by_whole_lists(queries: Sequence[Fetch]) -> dict[str, Objects[KubeObject]]:
+    """By the key of a query for whole objects, the one for their metadata, which it answers too."""
+    lists = [e for e in queries if isinstance(e, Objects) and e.resource in _WHOLE_FROM_CACHE]
+    wanted = {each.key: each for each in lists if each.shape is KubeObject}
+    return {
+        each.key: metadata
+        for each in lists
+        if each.shape is not KubeObject and get_type_hints(each.shape)["metadata"] is Metadata
+        if (metadata := wanted.pop(replace(each, shape=KubeObject).key, None))
+    }
+
+
 def list_objects(
-    client: Client, resource: Resource, query: Objects[S], decides_a_write: bool = True
+    client: Client,
+    resource: Resource,
+    query: Objects[S],
+    decides_a_write: bool = True,
+    minor: int | None = None,
 ) -> list[S]:
     """Consistently and in pages, if it `decides_a_write` or is asked for `fresh`.
 
@@ -110,7 +128,7 @@ def list_objects(
         if query.shape is KubeObject:
             how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else _CACHED
             return _read_pages(client, path, decode, params | how, METADATA_ONLY)
-        if resource.name in _WHOLE_FROM_CACHE and not is_consistent:
+        if _is_cached_whole(resource, minor) and not is_consistent:
             return _read_pages(client, path, decode, params | _CACHED)
     except ApiError as error:
         may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
@@ -118,6 +136,12 @@ def list_objects(
             raise
     limit = _OTHER_PAGES.get(resource.name, _WHOLE_PAGE)
     return _read_pages(client, path, decode, params | {"limit": limit})
+
+
+def _is_cached_whole(resource: Resource, minor: int | None) -> bool:
+    """The cache does not page, and an older server would hold the text of all pods in memory."""
+    is_streamed = (minor or 0) >= _STREAMS_LISTS_SINCE
+    return resource.name in _WHOLE_FROM_CACHE or (resource.name == "pods" and is_streamed)
 
 
 def _selectors(query: Objects[Any]) -> dict[str, Any]:

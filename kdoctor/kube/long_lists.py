@@ -10,7 +10,7 @@ from collections.abc import Iterator
 _HEAD = re.compile(rb'\{"kind":"(\w+)List","apiVersion":"[^"]*","metadata":\{[^{}]*\},"items":\[')
 _WHOLE_KINDS = (
     *(b"Secret", b"ConfigMap", b"CustomResourceDefinition"),
-    *(b"Deployment", b"Service", b"RoleBinding", b"ClusterRoleBinding"),
+    *(b"Pod", b"Deployment", b"Service", b"RoleBinding", b"ClusterRoleBinding"),
 )
 # In a string, the quotes would be escaped. Only a default in a CRD's schema can look like this, and
 # a cut there leaves no valid JSON, so that list is read again in pages.

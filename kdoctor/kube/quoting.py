@@ -14,7 +14,7 @@ from kdoctor.kube.lists import list_objects
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import REDACTED, hiding, hiding_no_values
-from kdoctor.model.refs import Resource, split_api_version
+from kdoctor.model.refs import Resource, minor_of, split_api_version
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Condition, to_shape
 from kdoctor.model.snapshot import Snapshot
@@ -43,7 +43,8 @@ def list_redacted(
             return list_objects(client, resource, query, decides_a_write)
     is_quoted = query.shape in (Event, Reported, PodHealth, Namespace)
     if not (is_quoted or (resource.custom and _has_conditions(query.shape))):
-        return list_objects(client, resource, query, decides_a_write)
+        minor = minor_of(snapshot.cluster.version)
+        return list_objects(client, resource, query, decides_a_write, minor)
     found: list[Json] = list_objects(client, resource, replace(query, shape=dict), decides_a_write)
     if query.shape is Event:
         subjects = cache(partial(_subjects, client, snapshot, query.namespace))

@@ -91,7 +91,7 @@ class _NotSwept(Sequence[Entry]):
 
 
 class _SoFar(Generic[T]):
-    """A field that later rounds may add to. If it `settles`, they only fill it while it is empty."""
+    """A field that later rounds may add to. If it `settles`, that is only while it is empty."""
 
     def __init__(self, settles: bool = False) -> None:
         self._settles = settles

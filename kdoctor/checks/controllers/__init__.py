@@ -10,7 +10,8 @@ CODES = {code: each for part in (*_PARTS, subject, blocked) for code, each in pa
 
 
 def run(snapshot: Snapshot) -> list[Result]:
-    parts = for_each(lambda part: part.findings(snapshot), _PARTS)
+    readers = (*(part.findings for part in _PARTS), blocked.read_ahead)
+    parts = for_each(lambda read: read(snapshot), readers)
     results = subject.with_readiness(snapshot, (each for found in parts for each in found))
     return blocked.with_blockages(snapshot, results)
 

@@ -178,12 +178,13 @@ def whole_from_the_cache(proxy):
     return {each.path for each in proxy.log if is_cached_list_of_whole_objects(each)}
 
 
-def test_only_a_report_takes_whole_objects_from_the_cache(api, proxy, proxied):
+def test_only_a_report_takes_whole_objects_from_the_cache(cluster, api, proxy, proxied):
     scenes.stuck_widget(api)
     assert proxied("check", *AT_ONCE).code == 1
     plurals = {path.rpartition("/")[2] for path in whole_from_the_cache(proxy)}
     assert {"customresourcedefinitions", "deployments", "rolebindings"} <= plurals
-    assert "pods" not in plurals
+    assert ("pods" in plurals) == (cluster.minor >= 33)
+    assert [each.path for each in proxy.log].count("/apis/apps/v1/deployments") == 1
     # The controller's absence is confirmed in its likely homes, and by a consistent read.
     assert any("/namespaces/" in each.path and "deployments" in each.path for each in proxy.log)
     assert not any("/namespaces/" in path for path in whole_from_the_cache(proxy))

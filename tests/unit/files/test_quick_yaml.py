@@ -107,6 +107,14 @@ def test_cutting_labels_leaves_the_rest_of_the_metadata(labels):
     assert found["metadata"] == {"annotations": {"a": "b"}, "name": "a"}
 
 
+@pytest.mark.parametrize(
+    "name", ["a.b-c:d", "no", "null", "010", "1e3", "a #b", '"a"', "a\n    b", "a\n  namespace: y"]
+)
+def test_a_plain_head_means_what_it_means_in_yaml(name):
+    head = f"---\n# Source: a\napiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\n"
+    assert load_heads(head * 2, "file") == careful(head * 2, "file")
+
+
 ABOUT = st.sampled_from(["a", "a: b " * 40, "a\n\nb:\n  type: c\nd", "'a' " * 40, "{a}", ""])
 SCHEMAS = st.recursive(
     st.fixed_dictionaries({}, optional={"description": ABOUT, "type": st.just("string")}),

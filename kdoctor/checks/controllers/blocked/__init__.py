@@ -1,5 +1,7 @@
 """Single causes that keep all pods from starting. Ordinary workloads are only their symptoms."""
 
+from collections.abc import Sequence
+
 from kdoctor.checks.controllers.blocked import admission, control_plane, network, nodes, taints
 from kdoctor.checks.controllers.blocked.blockage import (
     CODES,
@@ -12,8 +14,15 @@ from kdoctor.model.findings import Finding, Result
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 
-__all__ = ["CODES", "with_blockages"]
+__all__ = ["CODES", "read_ahead", "with_blockages"]
 _KINDS = (taints, network, nodes, control_plane, admission)
+
+
+def read_ahead(snapshot: Snapshot) -> Sequence[Result]:
+    """It finds nothing yet, but its rounds are then those of the other parts."""
+    if snapshot.options.inquiry.subject is None:
+        _blockages(snapshot)
+    return ()
 
 
 def _blockages(snapshot: Snapshot) -> list[Blockage]:
