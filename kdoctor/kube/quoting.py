@@ -16,7 +16,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import REDACTED, hiding, hiding_no_values
 from kdoctor.model.refs import Resource, minor_of, split_api_version
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import Condition, to_shape
+from kdoctor.model.shapes import Condition, KubeObject, to_shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.events import VETTED, Event
 from kdoctor.resources.namespaces import Namespace
@@ -42,7 +42,10 @@ def list_redacted(
         with hiding_no_values():
             return list_objects(client, resource, query, decides_a_write)
     is_quoted = query.shape in (Event, Reported, PodHealth, Namespace)
-    if not (is_quoted or (resource.custom and _has_conditions(query.shape))):
+    if not (
+        is_quoted
+        or (resource.custom and query.shape is not KubeObject and _has_conditions(query.shape))
+    ):
         minor = minor_of(snapshot.cluster.version)
         return list_objects(client, resource, query, decides_a_write, minor)
     found: list[Json] = list_objects(client, resource, replace(query, shape=dict), decides_a_write)
@@ -139,7 +142,6 @@ def _subjects(
     }
 
 
-@cache
 def _has_conditions(shape: type) -> bool:
     _, parts = msgspec.json.schema_components([shape])
     return any(name.endswith(Condition.__name__) for name in parts)
