@@ -177,8 +177,7 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         **dict.fromkeys(("secure", "copied", "agent", "lowered"), "warning"),
         **dict.fromkeys(("urgent", "sandbox"), "error"),
     }
-    gaps = [e for e in read.report["untested"] if "the right to create pods" in e["message"]]
-    assert read.report["complete"] and len(gaps) == 1
+    assert read.report["complete"] and read.out.count("the right to create pods") == 1
     assert stored == {e for e in site.cluster.stored_keys() if "/pods/" in e and "agent" not in e}
 
     site.cordon("a")
@@ -303,7 +302,7 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
     assert unknown.code == 2 and "no node c" in unknown.text
 
     found, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
-    assert found.code == 0 and found.report["untested"] == []
+    assert found.code == 0 and "Not tested" not in found.out
     for result in (found, whole):
         assert said(result, "pod-not-replaced") == {"bare": "warning", "once": "warning"}
         assert said(result, "pod-has-local-data") == {"db": "warning", "cached": "info"}
