@@ -388,3 +388,32 @@ a Kustomization uses a variable that has no value:
     unset: [DOMAIN]
   expect:
     - [warning, manifest-variable-unset, Kustomization ops/acme]
+
+the new role drops an API group that has objects:
+  cluster: &watched
+    CRD widgets.acme.io:
+    Widget shop/a:
+    ClusterRole acme: &watching
+      apiVersion: rbac.authorization.k8s.io/v1
+      rules: [{apiGroups: [acme.io], resources: ["*"], verbs: [watch]}]
+    ClusterRoleBinding acme:
+      apiVersion: rbac.authorization.k8s.io/v1
+      roleRef: {kind: ClusterRole, name: acme}
+      subjects: [{kind: ServiceAccount, namespace: ops, name: acme}]
+  manifests:
+    ClusterRole acme: &empty-role {apiVersion: rbac.authorization.k8s.io/v1, rules: []}
+  expect:
+    - [warning, manifest-abandons-objects, ClusterRole acme]
+
+the rights on an API group move to another role:
+  cluster: *watched
+  manifests:
+    ClusterRole acme: *empty-role
+    ClusterRole acme-reader: *watching
+  expect: []
+
+an aggregated role has no rules in its manifest:
+  cluster: *watched
+  manifests:
+    ClusterRole acme: {<<: *empty-role, aggregationRule: {}}
+  expect: []

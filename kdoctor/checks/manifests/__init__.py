@@ -22,7 +22,7 @@ from kdoctor.checks.manifests.input.incoming import applier_of_part
 from kdoctor.checks.manifests.input.placing import given, live_query
 from kdoctor.checks.manifests.input.replaced import Part, parts
 from kdoctor.checks.manifests.own_namespaces import CONFINEMENT
-from kdoctor.checks.manifests.pruning import deletions, registrations, side_effects
+from kdoctor.checks.manifests.pruning import deletions, registrations, side_effects, unwatched
 from kdoctor.checks.manifests.validation.without_dry_run import read_evidence
 from kdoctor.model.check import Check
 from kdoctor.model.findings import Blocker, Finding, Result
@@ -52,6 +52,7 @@ _PARTS = (
     narrowing,
     versions,
     registrations,
+    unwatched,
     dated,
 )
 # Of these, many manifests can share one cause.
