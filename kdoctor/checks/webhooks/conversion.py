@@ -81,7 +81,19 @@ def _silence(snapshot: Snapshot, crd: Crd, fault: Backend) -> Cause:
     cause = backend_cause(snapshot, fault, service, crd.object, cure)
     if fault.state == "gone" and crd.status.stored_versions == (crd.storage_version,):
         cause = replace(cause, advice=(_without_it(snapshot, crd),))
+    if moved := fault.moved_to:
+        says = f"there is {moved}"
+        cause = replace(cause, says=says, advice=(_pointing_at(snapshot, crd, moved),))
     return replace(cause, says=f"does not answer: {problem_and_cause(fault.problem, cause)}")
+
+
+def _pointing_at(snapshot: Snapshot, crd: Crd, moved: ObjectRef) -> Advice:
+    config = {"clientConfig": {"service": {"namespace": moved.namespace, "name": moved.name}}}
+    patch = json.dumps({"spec": {"conversion": {"webhook": config}}}, separators=(",", ":"))
+    return Advice(
+        f"If {moved} is this webhook, point the CRD at it",
+        snapshot.options.kubectl("patch", crd.object, "--type=merge", "-p", patch),
+    )
 
 
 def _without_it(snapshot: Snapshot, crd: Crd) -> Advice:

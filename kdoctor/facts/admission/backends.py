@@ -79,6 +79,7 @@ class Backend:
     problem: str = ""  # a clause: "its Service ops/api is gone"
     evidence: tuple[str, ...] = ()
     workloads: tuple[ObjectRef, ...] = ()
+    moved_to: ObjectRef | None = None  # the only Service that resembles it
 
 
 def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
@@ -113,7 +114,8 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
         services = snapshot.objects(SERVICES)
         if lookalikes := [each.ref("", "Service") for each in services if ref.resembles(each)]:
             hint = f"it may have moved: there is {some(lookalikes)}"
-            return Backend("moved", f"its Service {ref} is gone", (hint,))
+            only = lookalikes[0] if len(lookalikes) == 1 else None
+            return Backend("moved", f"its Service {ref} is gone", (hint,), moved_to=only)
         return Backend("gone", f"its Service {ref} is gone", (f"Service {ref} does not exist",))
     if service.spec.type == "ExternalName":
         return Backend("up", evidence=(f"Service {ref} is an alias for an outside host",))
