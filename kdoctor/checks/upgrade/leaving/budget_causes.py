@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kdoctor.checks.upgrade.budgets import BudgetSpec, BudgetWithPods
 from kdoctor.facts.workloads.drained import workload_ref
+from kdoctor.facts.workloads.health import why_down
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -89,7 +90,7 @@ def _kept_too_small(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
 
 def by_health(snapshot: Snapshot, each: BudgetWithPods) -> Cause:
     """For a budget that allows no eviction now, though it could."""
-    counts, kubectl = each.counts, snapshot.options.kubectl
+    counts = each.counts
     tally = (
         f"it needs {count(counts.desired_healthy, 'healthy pod')} and has {counts.current_healthy}"
         if counts
@@ -106,12 +107,26 @@ def by_health(snapshot: Snapshot, each: BudgetWithPods) -> Cause:
         cure = "Narrow its selector, or use a number in minAvailable"
         return wrong_budget(snapshot, each, tally, cure)
     if unready := [pod.object for pod in each.pods if not (pod.ready or pod.finished)]:
-        advice = Advice(f"Find out why {unready[0]} is not ready", kubectl("describe", unready[0]))
-        return Cause(f"{tally}, since {some(unready)} is not ready", (advice,))
+        return _unready(snapshot, unready, tally)
     look = snapshot.options.command(
         "kubectl", "get", "deployments,statefulsets", namespace=each.ref.namespace
     )
     return Cause(tally, (Advice("Find out why its workload lacks replicas", look),))
+
+
+def _unready(snapshot: Snapshot, pods: list[ObjectRef], tally: str) -> Cause:
+    down = why_down(snapshot, pods[0])
+    if not down.is_fault:
+        look = snapshot.options.kubectl("describe", pods[0])
+        advice = Advice(f"Find out why {pods[0]} is not ready", look)
+        return Cause(f"{tally}, since {some(pods)} is not ready", (advice,))
+    around = (
+        "Or delete the broken pods by hand when the drain reaches them, which no budget prevents. "
+        "Their emptyDir volumes go with them"
+    )
+    advice = down.advice[0]
+    both = Advice(f"{advice.summary}. {around}", advice.command)
+    return Cause(f"{tally}, since {down.says}", (both,), evidence=down.evidence)
 
 
 def _leftover(snapshot: Snapshot, finished: list[Pod], effect: str) -> Cause:
