@@ -155,4 +155,5 @@ def _subject(snapshot: Snapshot) -> list[Workload]:
     if not (ref := snapshot.options.inquiry.subject):
         return []
     pods = live_pods(snapshot, ref) if (ref.group, ref.kind) == ("", "Pod") else ()
+    pods = [each for each in pods if not each.metadata.deletion_timestamp]  # as `pods` tells
     return [*(each for each in _sets(snapshot) if each.ref.key == ref.key), *map(_bare, pods)]

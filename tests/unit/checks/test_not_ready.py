@@ -501,3 +501,20 @@ def test_a_rollout_that_waits_for_its_own_volume(holder, is_its_own):
     said = f'Multi-Attach error for volume "pvc-1" Volume is already used by pod(s) {holder}'
     found = finding("deployment/web", web, old, NODE, *with_event(new, "FailedAttachVolume", said))
     assert ('"maxSurge": 0' in found.advice[0].command) == is_its_own
+
+
+@pytest.mark.parametrize(
+    ("made", "cure"), [([], "it reads: Widget"), ([widget()], "controller reports")]
+)
+def test_a_load_balancer_whose_controller_has_no_configuration(made, cure):
+    service = with_uid(objects.service("shop/web"))
+    service["spec"] |= {"type": "LoadBalancer", "selector": {}}
+    labels = {"labels": {"kubernetes.io/service-name": "web"}}
+    endpoints = manifest(
+        "discovery.k8s.io/v1", "EndpointSlice", "shop/web", metadata=labels, endpoints=[{}]
+    )
+    assigner = operator("pools", rule([""], ["services/status"]), rule(["acme.io"]))
+    crd = objects.crd() | {"status": {"conditions": conditions(Established="True")}}
+    said = with_event(service, "AllocationFailed", "no available IPs")
+    found = finding("service/web", *said, endpoints, *assigner, crd, *made)
+    assert cure in found.advice[0].summary

@@ -1,9 +1,13 @@
 """Why a Service leads nowhere."""
 
+import re
+from dataclasses import replace
+
 from kdoctor.checks.controllers.subject.relatives import selected_by, workload_above
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.admission.backends import Endpoints
 from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -12,12 +16,15 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import KubeObject, LabelSelector, Present, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.crds import CRDS
 from kdoctor.resources.pod_start import pod_start
 from kdoctor.resources.readiness import PURPOSE
 from kdoctor.resources.services import slices_of
+from kdoctor.resources.sweep import listing
 from kdoctor.resources.volumes import Named
 
 _NO_ENDPOINT = "has no ready endpoint"
+_OUT_OF_ADDRESSES = re.compile(r"(?i)allocat|no available|pool")
 
 
 class _Port(Shape, frozen=True):
@@ -74,10 +81,37 @@ def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Troub
             return _fault(snapshot, ref, _NO_ENDPOINT, why, "Correct its targetPort")
     if service.spec.type == "LoadBalancer" and not service.status.load_balancer.ingress:
         failures = (told(each) for each in remarks_on(snapshot, ref) if each.failing)
-        why = next(failures, "no controller has given it a load balancer")
-        cure = "See that the cluster has a controller for load balancers, and that it works"
+        why, cure = next(failures, ""), "Fix what its controller reports"
+        if not why:
+            why = "no controller has given it a load balancer"
+            cure = "See that the cluster has a controller for load balancers, and that it works"
+        elif _OUT_OF_ADDRESSES.search(why) and (unset := _unconfigured(snapshot)):
+            why, cure = f"{why}, and {unset[0]}", unset[1]
         return _fault(snapshot, ref, "has no external address", why, cure)
     return _undeclared_port(snapshot, ref, service.spec)
+
+
+def _unconfigured(snapshot: Snapshot) -> tuple[str, str] | None:
+    """A clause and a cure, if what assigns addresses has no object of any of its own types."""
+    snapshot.need(replace(CRDS, optional=PURPOSE))
+    for workload in pod_sets(snapshot, None, PURPOSE):
+        rights = grants.own_rights(snapshot, workload.identity)
+        if not any(each.writes and "services/status" in each.rule.resources for each in rights):
+            continue
+        own = [
+            each
+            for each in snapshot.discovery.resources
+            if each.custom
+            and any(e.allows(each) and each.group in e.rule.api_groups for e in rights)
+        ]
+        queries = [replace(listing(snapshot, each, None), optional=PURPOSE) for each in own]
+        if own and snapshot.has(*queries) and not any(map(snapshot.objects, queries)):
+            kinds = some((each.kind for each in own), 8)
+            return (
+                f"{workload.ref}, which assigns addresses, has no object of its own types",
+                f"Configure it with the objects that it reads: {kinds}",
+            )
+    return None
 
 
 def _undeclared_port(snapshot: Snapshot, ref: ObjectRef, spec: _Spec) -> Trouble | None:
