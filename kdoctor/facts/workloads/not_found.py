@@ -32,7 +32,8 @@ def with_what_is_gone(
             "last resort"
         )
         advice = Advice(summary, last_resort)
-    return replace(cause, advice=(advice,), evidence=(f"{gone} does not exist", *cause.evidence))
+    evidence = (f"{gone} does not exist", *cause.evidence)
+    return replace(cause, advice=(advice, *cause.advice[1:]), evidence=evidence)
 
 
 def _gone(snapshot: Snapshot, text: str, held: ObjectRef) -> ObjectRef | None:

@@ -97,3 +97,32 @@ def test_a_pod_that_started_before_its_certificate_changed(minutes, is_old):
     source = FakeCluster(*cluster, pod, secret)
     _, old = answered(source, source.open(options_of()), lambda each: old_certificate(each, ref))
     assert bool(old and "rollout restart" in old.advice[0].command) == is_old
+
+
+@pytest.mark.parametrize(("replicas", "command"), [(0, "kubectl scale"), (1, "kubectl describe")])
+def test_a_stopped_workload_that_may_write_the_type_is_suspected(replicas, command):
+    finalizers = ["kopf.zalando.org/KopfFinalizerMarker"]
+    held = deleted(objects.config_map("shop/a", metadata={"finalizers": finalizers}))
+    janitor, *rights = operator("janitor", objects.rule([""], ["configmaps"]), ready=replicas)
+    janitor["spec"]["replicas"] = replicas
+    (stuck,) = report(FakeCluster(held, janitor, *rights), "finalizers").findings
+    assert stuck.advice[0].command.startswith(command)
+
+
+def converting(*more, **crd):
+    conversion = objects.conversion(objects.client_config("kube-system/converter"))
+    own = objects.crd(versions=["v1", "v2"], conversion=conversion)
+    established = [{"type": "Established", "status": "True"}]
+    own["status"] = {"conditions": established, **crd}
+    (dead,) = report(FakeCluster(own, *more), "webhooks").findings
+    return dead.fix.command or ""
+
+
+def test_a_conversion_webhook_that_is_gone_is_dropped_only_if_nothing_is_lost():
+    stored = next(
+        e["name"] for e in objects.crd(versions=["v1", "v2"])["spec"]["versions"] if e["storage"]
+    )
+    assert '"strategy":"None"' in converting(storedVersions=[stored])
+    assert not converting(storedVersions=["v1", "v2"])
+    moved = converting(objects.service("ops/converter"), storedVersions=[stored])
+    assert '{"namespace":"ops","name":"converter"}' in moved

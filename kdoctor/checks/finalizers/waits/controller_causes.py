@@ -9,8 +9,10 @@ from kdoctor.facts.controllers.verdict import Verdict
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations import parent_at
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
+from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.health import CRASHES, why_down
 from kdoctor.facts.workloads.not_found import with_what_is_gone
+from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
@@ -55,6 +57,8 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     only = "fix", "finalizers", "--force", "--finalizer", hold.finalizer, "--only", ref.argument
     strip = snapshot.options.command("kdoctor", *only, namespace=ref.namespace)
     cause = with_what_is_gone(snapshot, cause, ref, strip)
+    if verdict.state == "unknown" and not cause.says:
+        cause = combined(_stopped_writer(snapshot, hold), cause)
     where = "Read its controller's logs" if logs else "Find its controller, and read the logs"
     advice = [Advice(where, look)]
     if not cause.says and logs and (controller := verdict.workloads[0]).group == "apps":
@@ -68,6 +72,29 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
             )
         )
     return combined(cause, Cause(advice=tuple(advice)))
+
+
+def _stopped_writer(snapshot: Snapshot, hold: Hold) -> Cause | None:
+    """A framework's finalizer names no product, so only rights can point at its controller."""
+    resource, home = hold.entry.resource, hold.entry.metadata.namespace
+    stopped = [
+        workload.ref
+        for workload in pod_sets(snapshot)
+        if not (workload.ready or workload.batch or workload.is_kdoctor)
+        if any(
+            each.writes and each.allows(resource, "") and resource.plural in each.rule.resources
+            for each in grants.own_rights(snapshot, workload.identity)
+            if each.namespace in (None, home)
+        )
+    ]
+    if len(stopped) != 1:
+        return None
+    down = why_down(snapshot, stopped[0])
+    return Cause(
+        f"its controller may be {stopped[0]}, which may update {resource.name} and does not run",
+        down.advice,
+        evidence=(*filter(None, [down.says]), *down.evidence),
+    )
 
 
 def what_it_reports(

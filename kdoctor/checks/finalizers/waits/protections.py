@@ -146,11 +146,15 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
     if first.kind == "VolumeAttachment" and is_unused and not found[first].terminating:
         summary = f"No claim uses the volume, so delete {first}. Its driver then detaches the disk"
         advice = Advice(summary, snapshot.options.kubectl("delete", first))
+    cures = [advice]
+    if failures and first.kind == "VolumeSnapshot" and protection.counts is _unsettled:
+        summary = f"If you can do without it, delete {first}. Then {held} goes, with its data"
+        cures.append(Advice(summary, snapshot.options.kubectl("delete", first)))
     return Cause(
         says=f"{says}, and {told(failures[0][1])}" if failures else says,
         is_fault=bool(failures),
         blocked_by=tuple(map(Blocker, refs)),
-        advice=(advice,),
+        advice=tuple(cures),
     )
 
 
