@@ -1,8 +1,8 @@
 """List the objects of one type."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from typing import Any, Generic, get_type_hints
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, Generic
 
 import msgspec
 
@@ -11,9 +11,9 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.long_lists import short_lists
 from kdoctor.kube.objects import collection_path, name_selector
 from kdoctor.model.operations import Json
-from kdoctor.model.queries import Fetch, Objects, S
+from kdoctor.model.queries import Objects, S
 from kdoctor.model.refs import Resource
-from kdoctor.model.shapes import KubeObject, Metadata, Shape
+from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.rbac import BINDINGS
 
@@ -27,7 +27,7 @@ _OTHER_PAGES = {
     **dict.fromkeys(["namespaces", *_SMALL_AND_MANY], 2500),
 }
 # Every full check reads all of these, and from etcd they cost the server three times as much.
-_WHOLE_FROM_CACHE = {CRDS.resource, "deployments.apps", *_SMALL_AND_MANY}
+WHOLE_FROM_CACHE = {CRDS.resource, "deployments.apps", *_SMALL_AND_MANY}
 _STREAMS_LISTS_SINCE = 33
 # How a list fails that is too long for the timeout, or for a gateway.
 _SIGNS_OF_A_LIMIT = {"timeout", "damaged", "connection", "server-error", "unavailable"}
@@ -49,6 +49,8 @@ class _Page(Shape, Generic[S], frozen=True):
 
 def _page_decoder(resource: Resource, shape: Any) -> Callable[[bytes], _Page[Any]]:
     """It takes only the server's own list, since anything else would pass for an empty one."""
+    if isinstance(shape, tuple):
+        return partial(_in_each_shape, [_page_decoder(resource, each) for each in shape])
     decode = decoder(_Page[shape])
     # Aggregated APIs, and types that are computed on request, may have no resourceVersion.
     is_stored = resource.custom or (resource.built_in and "watch" in resource.verbs)
@@ -65,6 +67,12 @@ def _page_decoder(resource: Resource, shape: Any) -> Callable[[bytes], _Page[Any
         return page
 
     return decode_page
+
+
+def _in_each_shape(decoders: list[Callable[[bytes], _Page[Any]]], body: bytes) -> _Page[Any]:
+    pages = [decode(body) for decode in decoders]
+    rows = zip(*(each.items or () for each in pages), strict=True)
+    return _Page(metadata=pages[0].metadata, items=list[Any](rows))
 
 
 def read_first(client: Client, resource: Resource, namespace: str | None, limit: int) -> list[Json]:
@@ -91,18 +99,6 @@ def read_named(
 
 def _typed(resource: Resource, item: Json) -> Json:
     return {"apiVersion": resource.api_version, "kind": resource.kind, **item}
-
-
-def covered_by_whole_lists(queries: Sequence[Fetch]) -> dict[str, Objects[KubeObject]]:
-    """By the key of a query for whole objects, the one for their metadata, which it answers too."""
-    lists = [e for e in queries if isinstance(e, Objects) and e.resource in _WHOLE_FROM_CACHE]
-    wanted = {each.key: each for each in lists if each.shape is KubeObject}
-    return {
-        each.key: metadata
-        for each in lists
-        if each.shape is not KubeObject and get_type_hints(each.shape)["metadata"] is Metadata
-        if (metadata := wanted.pop(replace(each, shape=KubeObject).key, None))
-    }
 
 
 def list_objects(
@@ -141,7 +137,7 @@ def list_objects(
 def _is_cached_whole(resource: Resource, minor: int | None) -> bool:
     """The cache does not page, and an older server would hold the text of all pods in memory."""
     is_streamed = (minor or 0) >= _STREAMS_LISTS_SINCE
-    return resource.name in _WHOLE_FROM_CACHE or (resource.name == "pods" and is_streamed)
+    return resource.name in WHOLE_FROM_CACHE or (resource.name == "pods" and is_streamed)
 
 
 def _selectors(query: Objects[Any]) -> dict[str, Any]:

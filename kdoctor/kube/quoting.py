@@ -28,6 +28,7 @@ _IN_OWN_WORDS = (
     "apiservices.apiregistration.k8s.io",
     "customresourcedefinitions.apiextensions.k8s.io",
 )
+QUOTED = (Event, Reported, PodHealth, Namespace)
 _BATCH = 50
 _TO_THE_SECOND = len("2000-01-01T00:00:00")  # the server writes all times in UTC, so they sort
 _Subjects = dict[tuple[str, str], Json]  # by namespace and name
@@ -41,7 +42,7 @@ def list_redacted(
     if resource.name in _IN_OWN_WORDS:
         with hiding_no_values():
             return list_objects(client, resource, query, decides_a_write)
-    is_quoted = query.shape in (Event, Reported, PodHealth, Namespace)
+    is_quoted = query.shape in QUOTED
     if not (
         is_quoted
         or (resource.custom and query.shape is not KubeObject and _has_conditions(query.shape))

@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,13 +14,14 @@ from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.helm_records import deployed_releases, read_record, wanted_releases
-from kdoctor.kube.lists import covered_by_whole_lists, list_objects, visit_each
+from kdoctor.kube.lists import list_objects, visit_each
 from kdoctor.kube.logs import LogReader
 from kdoctor.kube.objects import cluster_uid, name_selector
 from kdoctor.kube.published import read_metric, read_openapi
 from kdoctor.kube.quoting import list_redacted
 from kdoctor.kube.replacements import try_replacements
 from kdoctor.kube.secret_reader import SecretReader
+from kdoctor.kube.shared_lists import answer_together, by_list
 from kdoctor.kube.versions import losses_in
 from kdoctor.kube.webhook_waits import WebhookWaits
 from kdoctor.model.errors import KdoctorError, UnreachableError
@@ -45,7 +47,7 @@ from kdoctor.model.refs import Resource
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
 
@@ -96,26 +98,20 @@ class LiveCluster:
     def fetch(self, snapshot: Snapshot, queries: Sequence[Fetch]) -> Mapping[str, Answer]:
         with hiding(secrets_in(snapshot.options)):
             listed = wanted_releases(self.client, snapshot, queries)
-            covered = covered_by_whole_lists(queries)
-            skipped = {*listed, *(each.key for each in covered.values())}
-            rest = [query for query in queries if query.key not in skipped]
+            rest = by_list(snapshot.discovery, [e for e in queries if e.key not in listed])
             parts = side_by_side(
-                lambda query: self._answers(snapshot, query, covered.get(query.key)),
+                partial(self._answers, snapshot),
                 rest,
                 lambda done: self._progress("Reading the cluster", done, len(rest)),
             )
         return listed | {key: answer for part in parts for key, answer in part.items()}
 
-    def _answers(
-        self, snapshot: Snapshot, query: Fetch, metadata: Fetch | None
-    ) -> dict[str, Answer]:
+    def _answers(self, snapshot: Snapshot, group: Sequence[Fetch]) -> dict[str, Answer]:
         """Releases follow at once, so that they are unpacked while other lists are on their way."""
+        if len(group) > 1:
+            return answer_together(group, partial(self._answer, snapshot))
+        [query] = group
         answers = {query.key: (answer := self._answer(snapshot, query))}
-        if metadata and answer.value is not None:
-            answers[metadata.key] = Answer([KubeObject(each.metadata) for each in answer.value])
-        elif metadata:
-            has_hung = answer.reason == "timeout"
-            answers[metadata.key] = answer if has_hung else self._answer(snapshot, metadata)
         if isinstance(query, Objects) and query.with_releases:
             answers |= deployed_releases(self.client, snapshot, query, answer.value or ())
         return answers

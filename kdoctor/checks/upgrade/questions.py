@@ -6,14 +6,16 @@ from typing import NamedTuple
 from kdoctor.checks.upgrade import addons, leaving, nodes, rehearsal, removals, returning
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Passed, Question, Result, Unread, Untested
-from kdoctor.model.snapshot import Snapshot, all_of, noting_lacks
+from kdoctor.model.snapshot import Snapshot, all_of, derived, noting_lacks
+
+_Run = Callable[[Snapshot, int], Iterable[Result]]
 
 
 class Part(NamedTuple):
     topic: str
     question: str
     codes: Mapping[str, Code]
-    run: Callable[[Snapshot, int], Iterable[Result]]
+    run: _Run
 
 
 def _removals(snapshot: Snapshot, target: int) -> list[Result]:
@@ -44,9 +46,15 @@ PARTS = (
 )
 
 
+@derived
+def _results(snapshot: Snapshot, run: _Run, target: int) -> list[Result]:
+    """A question that has its answer is not worked out again while others still read."""
+    return list(run(snapshot, target))
+
+
 def answer(snapshot: Snapshot, part: Part, target: int) -> Iterable[Result]:
     with noting_lacks() as lacked:
-        results = list(part.run(snapshot, target))
+        results = _results(snapshot, part.run, target)
     yield from results
     if _is_about_the_whole_cluster(snapshot):
         yield _question(part, results, frozenset(lack.key for lack in lacked))

@@ -196,10 +196,15 @@ def _has_another_job(snapshot: Snapshot, identity: FinalizerIdentity, holder: Wo
     return evidence.only_delegates or evidence.is_the_makers_other_product
 
 
+@derived
+def _unread(snapshot: Snapshot) -> list[str]:
+    return [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]
+
+
 def _doubts(
     snapshot: Snapshot, identity: FinalizerIdentity, doubtful: list[Candidate]
 ) -> Iterator[str]:
-    if unread := [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]:
+    if unread := _unread(snapshot):
         yield f"no controller was found, but {some(unread)} could not be read"
     known = known_on(snapshot, identity.resource, identity.finalizer)
     may_be_outside = not _is_uninstalled(snapshot, identity)
@@ -266,7 +271,7 @@ def _search(
 @derived
 def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     evidence = ["no workload, pod or Lease can be its controller, by RBAC, name or field manager"]
-    of_pods = {f"{each.ref.namespace}/{each.account}" for each in running_pods(snapshot)}
+    of_pods = _accounts_of_pods(snapshot)
     leftovers = [
         f"ServiceAccount {account}"
         for account, rights in _idle_accounts(snapshot, identity).items()
@@ -276,6 +281,11 @@ def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
     if leftovers:
         evidence.append(f"RBAC for it is left over: {some(leftovers)}")
     return Verdict("gone", tuple(evidence))
+
+
+@derived
+def _accounts_of_pods(snapshot: Snapshot) -> set[str]:
+    return {each.identity for each in running_pods(snapshot)}
 
 
 @derived

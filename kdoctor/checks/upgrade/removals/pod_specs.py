@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec import field
 
 from kdoctor.checks.manifests.input.placing import given
-from kdoctor.model.queries import SWEEP, Objects
+from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.refs import Location, ObjectRef, split_api_version
 from kdoctor.model.shapes import KubeObject, OwnerReference, Present, Requirement, Shape
 from kdoctor.model.snapshot import Snapshot, derived
@@ -93,6 +93,7 @@ class PodSource(KubeObject, frozen=True):
 
 _PURPOSE = "volumes and node labels that the target removes"
 _SETS = {kind: Objects(q.resource, PodSource, optional=_PURPOSE) for kind, q in POD_SETS.items()}
+INPUTS: tuple[Query, ...] = (SWEEP, *_SETS.values())
 _PODS = Objects("pods", PodSource, optional=_PURPOSE)
 _KINDS = {*_SETS, ("", "Pod"), ("batch", "Job"), ("apps", "ReplicaSet")}
 _MOST_NAMESPACES = 20
@@ -102,7 +103,7 @@ Found = tuple[ObjectRef, Spec, Location | None]
 @derived
 def queries(snapshot: Snapshot) -> list[tuple[tuple[str, str], Objects[PodSource]]]:
     """Pods are many, so they are read only where the sweep shows one with no template above it."""
-    snapshot.need(SWEEP, *_SETS.values())
+    snapshot.need(*INPUTS)
     pods = (each.metadata for each in by_resource(snapshot).get("pods", ()))
     homes = {e.namespace or "" for e in pods if not _has_template(snapshot, e.owner_references)}
     lists = [replace(_PODS, namespace=each) for each in sorted(homes)]

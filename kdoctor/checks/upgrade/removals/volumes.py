@@ -12,7 +12,7 @@ from kdoctor.checks.upgrade.removals.pod_specs import VolumeSource
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Untested
-from kdoctor.model.queries import SWEEP, Objects
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot
@@ -97,7 +97,7 @@ class _Use(NamedTuple):
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     specs, volumes, is_whole = pod_specs.in_manifests(snapshot), _in_manifests(snapshot), True
     if not snapshot.options.change.offline:
-        snapshot.need(SWEEP, _VOLUMES)
+        snapshot.need(*pod_specs.INPUTS, _VOLUMES)
         replaced = {each.ref.key for each in given(snapshot)}
         specs += (each for each in pod_specs.in_cluster(snapshot) if each[0].key not in replaced)
         live = {use.object.key: use for use in map(_use_of, snapshot.objects(_VOLUMES))}
