@@ -93,6 +93,6 @@ def _targets(readings, variants):
     for name, limit in ((_UPGRADE, 2), (_GONE, 1.5)):
         ratio = large[name].seconds / large["`check`"].seconds
         yield at_most(f"time ÷ that of plain `check`, at {most:,}: {name}", limit, ratio)
-    for name in ("`check`", _UPGRADE, *_VARIANTS):
+    for name in ("`check`", _UPGRADE, *_VARIANTS) if least < most else ():
         growth = large[name].cpu_seconds / small[name].cpu_seconds
         yield at_most(f"CPU time at {most:,} ÷ at {least:,}: {name}", most / least, growth)
