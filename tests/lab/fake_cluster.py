@@ -9,7 +9,7 @@ from kdoctor.engine.registry import load_registry
 from kdoctor.engine.reporting import report_on
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.logs.excerpt import excerpt_of
-from kdoctor.model.logs.records import records_of
+from kdoctor.model.logs.records import errors_in, records_of
 from kdoctor.model.logs.subjects import errors_about
 from kdoctor.model.migration import Losses, Migration
 from kdoctor.model.options import Change, Inquiry, Options
@@ -117,7 +117,7 @@ class FakeCluster:
         if "logs" not in pod or query.resource in self._forbidden:
             return Answer(reason="forbidden")
         name = f"{query.container} previous" if query.previous else query.container
-        records = records_of(pod["logs"].get(name, ""))
+        records = (records_of if query.has_ended else errors_in)(pod["logs"].get(name, ""))
         records = errors_about(records, query.about) if query.about else records
         return Answer(excerpt_of(records, query.has_ended, bool(query.about)))
 

@@ -103,7 +103,7 @@ def excerpt_of(records: Sequence[Record], has_ended: bool, are_chosen: bool = Fa
 
 
 def _deprecated_apis(records: Sequence[Record]) -> tuple[str, ...]:
-    texts = (e.text[:_LONGEST] for e in records if " is deprecated in v1." in e.text)
+    texts = (e.text[:_LONGEST] for e in records if e.warns_of_an_api)
     apis = {redact(found[1]) for text in texts if (found := _DEPRECATED.search(text))}
     return tuple(sorted(apis)[:_MOST_CLAIMS])
 

@@ -57,6 +57,7 @@ _FATAL = re.compile(
     r"panic: |fatal error: |Exception in thread |Unhandled exception|thread '.{0,80} panicked at "
 )
 _LOST_A_RACE = "the object has been modified"  # routine, and retried at once
+_API_WARNING = " is deprecated in v1."  # the server's, which clients print at any level
 _TRACEBACK = "Traceback (most recent call last)"
 _EXCEPTION = re.compile(
     r"(?:Caused by: )?(?:[\w$]{1,80}\.){0,20}\w{1,80}(?:Error|Exception)\w{0,20}"
@@ -120,6 +121,10 @@ class Record:
         return self._sounds_bad
 
     @property
+    def warns_of_an_api(self) -> bool:
+        return _API_WARNING in self.text
+
+    @property
     def _sounds_bad(self) -> bool:
         return bool(_TROUBLE.search(self.text)) and _LOST_A_RACE not in self.text
 
@@ -148,17 +153,20 @@ def records_of(log: str) -> list[Record]:
 
 
 def errors_in(log: str) -> list[Record]:
-    """Most lines are routine. Of each run of those, only the last is parsed: it may go on below."""
+    """And warnings about APIs. Of each run of routine lines, only the last is parsed.
+
+    That one may go on below.
+    """
     lines = log.split("\n")
     routine = [*map(_is_routine, lines), False]
     kept = (line for n, line in enumerate(lines) if not (routine[n] and routine[n + 1]))
-    return [each for each in records_of("\n".join(kept)) if each.is_error]
+    return [each for each in records_of("\n".join(kept)) if each.is_error or each.warns_of_an_api]
 
 
 def _is_routine(line: str) -> bool:
     lower = line.lower()
     may_have_an_error_key = "err" in lower or "exc" in lower or "thrown" in lower
-    return not may_have_an_error_key and bool(_ROUTINE.match(line))
+    return not (may_have_an_error_key or _API_WARNING in line) and bool(_ROUTINE.match(line))
 
 
 def _cut(text: str) -> str:

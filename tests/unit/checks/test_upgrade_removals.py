@@ -160,3 +160,4 @@ def test_the_caller_of_a_removed_api_is_named_by_its_log_or_suspected_by_its_rol
     named = [(each.severity, str(each.object)) for each in callers]
     assert named == ([("error", "Deployment ops/timer")] if is_logged else [])
     assert unnamed.evidence[-1].endswith("cronjobs: Deployment ops/timer")
+    assert unnamed.fix.summary.startswith("Look first at Deployment ops/timer") != is_logged

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.crds.version_users import RECENT, users_of
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.removals.apis import are_releases_read, outgoing
-from kdoctor.checks.upgrade.removals.callers import suspects
+from kdoctor.checks.upgrade.removals.callers import Suspect, suspects
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.objects.removed_apis import removal_of, removed_by
 from kdoctor.facts.workloads.logs import ContainerLog
@@ -118,9 +118,19 @@ def _calls(snapshot: Snapshot, target: int) -> Iterator[Finding | Untested]:
             why = "kdoctor calls it too, so the metric cannot show whether other clients do"
             yield Untested(api, "own-calls", why)
         else:
-            names = some((each.workload for each in able), _MOST_NAMED)
-            hint = [f"these workloads have rights on {plural}: {names}"] if able else []
-            yield replace(finding, evidence=(*finding.evidence, *hint))
+            yield _suspecting(finding, plural, able) if able else finding
+
+
+def _suspecting(call: Finding, plural: str, able: list[Suspect]) -> Finding:
+    names = some((each.workload for each in able), _MOST_NAMED)
+    first = (
+        "Other clients may call it too"
+        if any(each.log for each in able)
+        else f"Look first at {names}, and upgrade what uses the old version"
+    )
+    cure = f"{first}. The audit log names every client, by the annotation k8s.io/deprecated"
+    hint = f"these workloads have rights on {plural}: {names}"
+    return replace(call, evidence=(*call.evidence, hint), fix=Fix.manual(cure))
 
 
 def _of_caller(call: Finding, workload: ObjectRef, log: ContainerLog) -> Finding:
