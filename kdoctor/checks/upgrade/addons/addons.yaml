@@ -44,7 +44,9 @@ addons:
   images: [ingress-nginx/controller, ingress-nginx/controller-chroot, nginx-ingress-controller]
   charts: [ingress-nginx, nginx-ingress-controller]
   retired: Its maintenance ended in March 2026
-  supports: {1.0-1.1: 1.19-1.22, 1.1.1-1.2: 1.19-1.23, 1.3: 1.20-1.24, 1.4: 1.22-1.25,
+  # The first row is from the same file as of March 2022.
+  supports: {0.47-0.50: 1.19-1.21,
+    1.0-1.1: 1.19-1.22, 1.1.1-1.2: 1.19-1.23, 1.3: 1.20-1.24, 1.4: 1.22-1.25,
     1.5: 1.23-1.25, 1.6: 1.23-1.26, 1.7-1.8: 1.24-1.27, 1.9: 1.25-1.28, 1.9.6: 1.25-1.29,
     1.10: 1.26-1.29, 1.10.1-1.11: 1.26-1.30, 1.12: 1.28-1.32, 1.13: 1.29-1.33, 1.14: 1.30-1.34,
     1.15: 1.31-1.35}
