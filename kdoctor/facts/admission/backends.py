@@ -182,7 +182,10 @@ def backend_cause(
     else:
         advice = Advice(summary, logs_command(snapshot, service.object))
         if backend.problem == NOT_ACCEPTED and (old := _old_certificate(snapshot, service)):
-            return replace(old, advice=(*old.advice, advice), evidence=backend.evidence)
+            otherwise = Advice(
+                f"If calls still fail, {summary[0].lower()}{summary[1:]}", advice.command
+            )
+            return replace(old, advice=(*old.advice, otherwise), evidence=backend.evidence)
         if words := _own_words(snapshot, service):
             return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
     return Cause(advice=(advice,), evidence=backend.evidence)

@@ -19,14 +19,16 @@ def way_back(snapshot: Snapshot, ref: ObjectRef) -> Advice | None:
     if not unready or own.metadata.owner_references:
         return None  # an operator would set the template back
     summary = (
-        "This began with its last rollout. Unless the new version has changed stored data, go "
-        "back to the template before it"
+        "If that takes time, undo its last rollout, with which this began, unless the new version "
+        "has changed stored data"
     )
     command = snapshot.options.command(
         "kubectl", "rollout", "undo", ref.argument, namespace=ref.namespace
     )
     if ref.kind == "StatefulSet":  # which does not replace a pod that is not ready
-        summary += f", and delete Pod {unready[0].name}. Its claims stay, and its emptyDir goes"
+        summary += (
+            f". Pod {unready[0].name} must then be deleted. Its claims stay, and its emptyDir goes"
+        )
         command += f" && {snapshot.options.kubectl('delete', unready[0].object)}"
     reverted = (each.removesuffix(".") for each in may_be_reverted_by(own.metadata, "undo that"))
     return Advice(". ".join((summary, *reverted)), command)

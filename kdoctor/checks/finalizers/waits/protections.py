@@ -148,7 +148,7 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
         advice = Advice(summary, snapshot.options.kubectl("delete", first))
     cures = [advice]
     if failures and first.kind == "VolumeSnapshot" and protection.counts is _unsettled:
-        summary = f"If you can do without it, delete {first}. Then {held} goes, with its data"
+        summary = f"If that fails and you can do without it, delete {first}. {held} and its data go"
         cures.append(Advice(summary, snapshot.options.kubectl("delete", first)))
     return Cause(
         says=f"{says}, and {told(failures[0][1])}" if failures else says,
