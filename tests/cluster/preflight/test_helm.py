@@ -135,6 +135,14 @@ def test_helms_refusal_hides_no_finding_and_no_value_is_shown(cluster, api, befo
     assert "no matches for kind" in cluster.run(*words, check=False).stderr
 
 
+def test_helms_refusal_is_put_down_to_a_crd_that_it_passes_over(cluster, api, before):
+    charts.install(cluster, charts.chart(objects.config_map("settings")))
+    new = charts.chart(objects.widget("a"), crds=[objects.crd()])
+    found = before("helm", "upgrade", "acme", new, "-n", "ops")
+    refused = found.finding(code="command-refused")
+    assert "manifest-crd-not-upgraded" in [each["code"] for each in found.causes(refused)]
+
+
 def test_a_release_needs_its_namespace_and_an_empty_chart_deletes_it_all(cluster, api, before):
     words = "helm", "install", "acme", charts.chart(objects.namespace("ops")), "-n", "ops"
     assert "--create-namespace" in before(*words).finding(code="command-refused")["fix"]["summary"]

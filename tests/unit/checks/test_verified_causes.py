@@ -4,7 +4,8 @@ import pytest
 
 from kdoctor.engine.gather import answered
 from kdoctor.facts.workloads.old_secrets import old_certificate
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.manifest import Manifest
+from kdoctor.model.refs import Location, ObjectRef
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, ago, deleted, operator, options_of, report
 from tests.lab.operator_pods import WATCHING
@@ -126,3 +127,23 @@ def test_a_conversion_webhook_that_is_gone_is_dropped_only_if_nothing_is_lost():
     assert not converting(storedVersions=["v1", "v2"])
     moved = converting(objects.service("ops/converter"), storedVersions=[stored])
     assert '{"namespace":"ops","name":"converter"}' in moved
+
+
+def test_a_budget_tells_why_its_pod_is_not_ready():
+    *cluster, pod = scene({"main previous": "FATAL no database"}, container(crashing=True))[:4]
+    spec = {"minAvailable": 1, "selector": {"matchLabels": pod["metadata"]["labels"]}}
+    status = {"observedGeneration": 1, "expectedPods": 2, "desiredHealthy": 1}
+    budget = objects.manifest("policy/v1", "PodDisruptionBudget", "ops/a", spec=spec, status=status)
+    findings = report(FakeCluster(*cluster, pod, budget), "upgrade", target_minor=35).findings
+    (blocked,) = (each for each in findings if each.code == "budget-unhealthy-workload")
+    assert "no database" in " ".join((blocked.message, *blocked.evidence))
+    assert "delete the broken pods by hand" in blocked.fix.summary
+
+
+def test_all_crds_that_drop_a_stored_version_are_migrated_by_one_command():
+    kinds, stored = ("Gadget", "Widget"), {"status": {"storedVersions": ["v1", "v2"]}}
+    old = [objects.crd(kind, versions=["v1", "v2"]) | stored for kind in kinds]
+    new = tuple(Manifest(objects.crd(kind, versions=["v2"]), Location("a", 1)) for kind in kinds)
+    findings = report(FakeCluster(*old), "manifests", manifests=new).findings
+    (command,) = {e.fix.command for e in findings if e.code == "manifest-drops-stored-version"}
+    assert command.count("--only") == 2

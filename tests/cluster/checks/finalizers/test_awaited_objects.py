@@ -63,6 +63,7 @@ def test_a_claim_waits_for_a_snapshot_that_fails(api, kdoctor):
     said = kdoctor("why", "pvc/data", *AT_ONCE).text
     assert "VolumeSnapshot default/nightly is being taken of it" in said
     assert "quota is used up" in said and "default/done" not in said
+    assert "kubectl delete volumesnapshot" in said
 
 
 def test_a_snapshot_waits_for_its_content_outside_the_namespace(api, kdoctor):

@@ -179,6 +179,11 @@ def test_a_hook_is_found_in_its_namespace_and_quoted(cluster, api, kubelet, kdoc
     on_node = {"nodeName": kubelet.name, "restartPolicy": "Never"}
     pod = api.create(objects.pod("default/hang-1", on_node, owners=[api.get(job)]))
     ended = container(pod["spec"]["containers"][0]["name"]) | {"ready": False}
+    waiting = {"state": {"waiting": {"reason": "ImagePullBackOff", "message": "no such tag"}}}
+    api.set_status(pod, phase="Pending", containerStatuses=[ended | waiting])
+    (stuck,) = kdoctor.json("check", "helm", *AT_ONCE).alarms
+    assert "its hook Job default/hang" in stuck["message"] and "image" in stuck["message"]
+
     ended["state"] = {"terminated": {"exitCode": 1}}
     api.set_status(pod, phase="Failed", containerStatuses=[ended])
     kubelet.write(pod, "migrating\nERROR: the table orders is locked")
