@@ -111,6 +111,8 @@ class ControlPlane:
         """`between` is given the folder of etcd's data, while nothing runs."""
         for program in reversed([*self._servers.processes]):
             self._stop(program)
+        for left in filter(Path.is_socket, self.folder.iterdir()):
+            left.unlink()
         between(self.folder / "etcd")
         self._start_api_server()
         self.start_controllers()

@@ -69,7 +69,7 @@ _NO_CACHE = (
     r"(?:caches? to (?:sync|be synced)|failed to (?:list|sync)).{0,200}?"
     rf"\*{_VERSION}\.(?!PartialObjectMetadata){_TYPE}"
 )
-_WORTH_A_LOOK = re.compile(r"(?i)no matches|not f[io]|missing|install|404|cache|failed to [ls]")
+_WORTH_A_LOOK = ("no matches", "not f", "missing", "install", "404", "cache", "failed to ")
 _IS_404 = re.compile(r"\b404\b|Not Found")
 _ESCAPED_QUOTE = re.compile(r"\\{1,7}(?:\"|u0022)|&quot;")
 
@@ -94,7 +94,8 @@ def _denials(text: str) -> Iterator[Denied]:
 
 
 def _unserved(text: str) -> list[Unserved]:
-    if not _WORTH_A_LOOK.search(text):
+    lower = text.lower()  # a pattern that ignores case takes ten times as long
+    if not any(each in lower for each in _WORTH_A_LOOK):
         return []
     vaguer = (_ADDRESS, _NO_CACHE) if _IS_404.search(text) else (_NO_CACHE,)
     for patterns in (_UNSERVED, vaguer):
