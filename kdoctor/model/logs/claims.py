@@ -69,7 +69,10 @@ _NO_CACHE = (
     r"(?:caches? to (?:sync|be synced)|failed to (?:list|sync)).{0,200}?"
     rf"\*{_VERSION}\.(?!PartialObjectMetadata){_TYPE}"
 )
-_WORTH_A_LOOK = ("no matches", "not f", "missing", "install", "404", "cache", "failed to ")
+_WORTH_A_LOOK = (
+    *("no matches", "not find", "not found", "missing", "install", "404", "cache"),
+    *("failed to list", "failed to sync"),
+)
 _IS_404 = re.compile(r"\b404\b|Not Found")
 _ESCAPED_QUOTE = re.compile(r"\\{1,7}(?:\"|u0022)|&quot;")
 
