@@ -55,3 +55,8 @@ def has_ended(pod: PodHealth) -> bool:
 
 def is_ready(pod: PodHealth) -> bool:
     return pod.status.condition("Ready").status == "True"
+
+
+def revision_of(pod: PodHealth) -> str | None:
+    labels = pod.metadata.labels
+    return labels.get("pod-template-hash") or labels.get("controller-revision-hash")

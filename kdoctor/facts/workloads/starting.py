@@ -9,7 +9,7 @@ from msgspec import structs
 
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_input
-from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
+from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of, revision_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.progress import is_of_setup, is_pulling, without_preamble
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
@@ -55,7 +55,7 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     if ref.kind == "Pod":
         return replace(cause, says=f"{ref} {cause.says}")
     evidence = [*cause.evidence, f"this was seen on Pod {pod.name}"]
-    if any(is_ready(each) and _revision(each) != _revision(pod) for each in pods):
+    if any(is_ready(each) and revision_of(each) != revision_of(pod) for each in pods):
         evidence[-1] += ", which is new; pods from before the rollout are still ready"
         if ref.kind == "Deployment" and _is_in_its_own_way(cause, pods):
             cause = _old_pod_first(snapshot, ref, cause)
@@ -90,11 +90,6 @@ def _refusal(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> Cause
         wanted = sum(each.stated.counts.get("desiredNumberScheduled", 0) for each in found)
     is_lacking = not pods or sum(map(is_ready, pods)) < wanted
     return why_not_created(snapshot, ref, by_events=is_lacking)
-
-
-def _revision(pod: PodHealth) -> str | None:
-    labels = pod.metadata.labels
-    return labels.get("pod-template-hash") or labels.get("controller-revision-hash")
 
 
 def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
