@@ -61,6 +61,7 @@ def test_an_attachment_that_was_left_behind_is_deleted(others, verb):
     stuck = report(FakeCluster(volume, attachment, *attacher), "finalizers").findings
     commands = [each.command for finding in stuck for each in finding.advice]
     assert commands == [f"kubectl {verb} volumeattachment/csi-1"]
+    assert ("has unmounted it" in stuck[0].advice[0].summary) == (verb == "delete")
 
 
 @pytest.mark.parametrize(("spared", "is_a_circle"), [("ops", True), ("kube-system", False)])

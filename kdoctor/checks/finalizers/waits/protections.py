@@ -141,10 +141,14 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
     says = f"{first if failures else some(refs)} {protection.relation}"
     summary = f"Fix what fails in {first}" if failures else f"See whether {first} is still needed"
     advice = Advice(summary, snapshot.options.kubectl("describe", first))
-    # Kubernetes lets go of a volume once no claim is bound to it, and then no pod can use it.
+    # Kubernetes lets go of a volume once no claim is bound to it. A pod may outlive its claim,
+    # though, if someone has removed a finalizer by hand.
     is_unused = "kubernetes.io/pv-protection" not in hold.entry.metadata.finalizers
     if first.kind == "VolumeAttachment" and is_unused and not found[first].terminating:
-        summary = f"No claim uses the volume, so delete {first}. Its driver then detaches the disk"
+        summary = (
+            "No claim holds the volume. Make sure that its node has unmounted it, then delete "
+            f"{first}. Its driver then detaches the disk, which can corrupt one that is mounted"
+        )
         advice = Advice(summary, snapshot.options.kubectl("delete", first))
     cures = [advice]
     if failures and first.kind == "VolumeSnapshot" and protection.counts is _unsettled:
