@@ -99,7 +99,8 @@ def _pointing_at(snapshot: Snapshot, crd: Crd, moved: ObjectRef) -> Advice:
 def _without_it(snapshot: Snapshot, crd: Crd) -> Advice:
     summary = (
         f"Bring the webhook back or, if it has gone for good, serve only {crd.storage_version}. "
-        "Every object is stored in that version, so none loses a field"
+        "Every object is stored in that version, so none loses a field, but clients and manifests "
+        "must then use it"
     )
     patch = json.dumps(end_of_conversion(crd), separators=(",", ":"))
     return Advice(
