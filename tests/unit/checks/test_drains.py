@@ -54,6 +54,24 @@ def test_nothing_passes_with_no_pods_or_no_dry_run():
     assert passes(fake_cluster.FakeCluster(*NODES, pod("shop/web"))) == (True, False)
 
 
+@pytest.mark.parametrize("phase", ["Running", "Succeeded"])
+def test_a_finalizer_on_any_pod_of_a_workload_holds_a_drain(phase):
+    held = pod("shop/web") | {"status": {"phase": phase}}
+    held["metadata"] |= {"name": "web-2", "finalizers": ["acme.io/hold"]}
+    assert passes(Admitting(*NODES, pod("shop/web"), held)) == (False, True)
+
+
+@pytest.mark.parametrize(("shunned", "comes_back"), [("web", False), ("other", True)])
+def test_the_anti_affinity_of_a_pod_on_the_other_node(shunned, comes_back):
+    nodes = [objects.manifest("v1", "Node", e, metadata={"labels": {"host": e}}) for e in "ab"]
+    term = {"labelSelector": {"matchLabels": {"app": shunned}}, "topologyKey": "host"}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    web, agent = pod("shop/web"), pod("shop/agent", nodeName="b", affinity=apart)
+    web["metadata"]["labels"] = {"app": "web"}
+    agent["metadata"]["ownerReferences"][0]["kind"] = "DaemonSet"
+    assert passes(Admitting(*nodes, web, agent)) == (True, comes_back)
+
+
 def test_the_odd_ones_among_many_are_tried_and_the_rest_is_untested():
     enforced = {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}
     source = Admitting(

@@ -12,6 +12,7 @@ from kdoctor.facts.workloads.drained import (
     drained_replicas,
     draining,
     nodes_by_name,
+    workload_ref,
 )
 from kdoctor.facts.workloads.scheduling import CORDON
 from kdoctor.model.check import Code
@@ -21,6 +22,7 @@ from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import count, show_duration
+from kdoctor.resources.drains import DrainPod
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.scheduling import NodeState
 
@@ -48,7 +50,7 @@ _USUAL_GRACE_SECONDS = 30
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     leaving = [each for each in drained_replicas(snapshot) if not each.stays]
-    yield from all_of(_by_finalizers(snapshot, e) for e in leaving if e.pod.metadata.finalizers)
+    yield from all_of(_by_finalizers(snapshot, each) for each in _with_finalizers(snapshot))
     yield from _overdue(snapshot)
     yield from _on_dead_nodes(snapshot, leaving)
     for each in leaving:
@@ -72,8 +74,17 @@ def _held(ref: ObjectRef, severity: Severity, says: str, fix: Fix, minor: bool =
     )
 
 
-def _by_finalizers(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
-    pods, meta = snapshot.discovery.named("pods"), each.pod.metadata
+@derived
+def _with_finalizers(snapshot: Snapshot) -> list[DrainPod]:
+    """One of each workload's pods that have the same. A drain waits for finished pods too."""
+    held = (each for each in drained_pods(snapshot) if each.metadata.finalizers)
+    going = (e for e in held if not (e.is_of_a_daemon_set or e.metadata.deletion_timestamp))
+    alike = grouped(going, lambda each: (workload_ref(snapshot, each), *each.metadata.finalizers))
+    return [each[0] for each in alike.values()]
+
+
+def _by_finalizers(snapshot: Snapshot, pod: DrainPod) -> Iterator[Finding]:
+    pods, meta, ref = snapshot.discovery.named("pods"), pod.metadata, workload_ref(snapshot, pod)
     if pods is None:
         return
     for name in (e for e in meta.finalizers if e not in _OF_KUBERNETES):
@@ -82,13 +93,13 @@ def _by_finalizers(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
             "kdoctor", "why", f"pod/{meta.name}", namespace=meta.namespace
         )
         fix = Fix.manual("See that the finalizer's controller runs, or remove the finalizer", why)
-        says = f"has a pod with the finalizer {name}"
+        says = f"has {'a pod with ' if pod.controller else ''}the finalizer {name}"
         if state == "unknown":
             doubt = f"{says}, whose controller kdoctor cannot find. A drain waits for it"
-            yield _held(each.ref, "warning", doubt, fix, minor=True)
+            yield _held(ref, "warning", doubt, fix, minor=True)
         elif state != "running":
             says += f", whose controller is {state}, so a drain would wait for ever"
-            yield _held(each.ref, "error", says, fix)
+            yield _held(ref, "error", says, fix)
 
 
 def _overdue(snapshot: Snapshot) -> Iterator[Finding]:

@@ -1,16 +1,16 @@
 """Where the scheduler could put the pods of some cordoned nodes, by its hard rules.
 
 The API has no dry run for that. Each rule narrows the nodes, and the one that leaves none is the
-cause. Other pods' anti-affinity, preemption and limits on attached volumes are left out.
+cause. Preemption and limits on attached volumes are left out.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec, volumes_by_claim
-from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching
+from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching, workload_ref
 from kdoctor.facts.workloads.scheduling import (
     amount_of,
     barriers,
@@ -18,11 +18,13 @@ from kdoctor.facts.workloads.scheduling import (
     shown_amount,
     unmatched,
 )
+from kdoctor.model.grouping import grouped
 from kdoctor.model.shapes import LabelSelector
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.drains import DrainPod, DrainSpec, Neighbours, Spread
 from kdoctor.resources.placement import OF_KUBERNETES, Terms
+from kdoctor.resources.pods import Pod
 from kdoctor.resources.scheduling import NodeState
 
 _HOST_PORT = "the host port "
@@ -73,7 +75,7 @@ class Drain:
         spec = next_spec(self.snapshot, pod)
         reach = _reach(self.snapshot, pod, spec)
         suitable = _suitable(self.snapshot, spec, tuple(reach.values()))
-        rules = [*self._near(pod, spec), *self._apart(pod, spec)]
+        rules = [*self._near(pod, spec), *self._apart(pod, spec), *self._shunned(pod)]
         rules += self._spread(pod, spec, suitable)
         demands, passed = demands_of(self.snapshot, pod), -1
         for node in (each for each in suitable.tolerated if each.name not in self.cordoned):
@@ -108,21 +110,33 @@ class Drain:
         """How many of the pods that it selects each node will have."""
         homes = term.namespaces or (pod.metadata.namespace,)
         others = (e for home in homes for e in pods_matching(self.snapshot, home, selector))
+        return self._nodes_of(others)
+
+    def _nodes_of(self, pods: Iterable[Pod]) -> Counter[str]:
         return Counter(
             self._moved.get(meta.uid, "") if meta.uid in self.leaving else each.spec.node_name
-            for each in others
+            for each in pods
             if not ((meta := each.metadata).deletion_timestamp or each.finished)
         )
 
     def _occupied(self, pod: DrainPod, term: Neighbours) -> set[str | None]:
-        nodes, selector = nodes_by_name(self.snapshot), term.label_selector
-        hosts = (nodes.get(each) for each in self._hosts(pod, term, selector)) if selector else ()
+        selector = term.label_selector
+        return self._values(term, self._hosts(pod, term, selector) if selector else ())
+
+    def _values(self, term: Neighbours, names: Iterable[str]) -> set[str | None]:
+        hosts = map(nodes_by_name(self.snapshot).get, names)
         return {each.metadata.labels.get(term.topology_key) for each in hosts if each} - {None}
 
     def _apart(self, pod: DrainPod, spec: DrainSpec) -> Iterator[_Rule]:
         for term in spec.affinity.pod_anti_affinity.required:
             says = f"its anti-affinity leaves no {term.topology_key} free"
             yield says, term.topology_key, self._occupied(pod, term)
+
+    def _shunned(self, pod: DrainPod) -> Iterator[_Rule]:
+        for term, others in _shunning(self.snapshot).get(pod.metadata.uid, ()):
+            owner, key = workload_ref(self.snapshot, others[0]), term.topology_key
+            says = f"the anti-affinity of {owner} leaves no {key} free"
+            yield says, key, self._values(term, self._nodes_of(others))
 
     def _near(self, pod: DrainPod, spec: DrainSpec) -> Iterator[_Rule]:
         """The first of a group that only wants its own kind may go anywhere."""
@@ -191,6 +205,21 @@ class Drain:
 
     def _others(self, nodes: list[NodeState]) -> list[NodeState]:
         return [each for each in nodes if each.name not in self.cordoned]
+
+
+@derived
+def _shunning(snapshot: Snapshot) -> dict[str | None, list[tuple[Neighbours, list[DrainPod]]]]:
+    """By a pod's uid, other workloads' pods that want it away. The scheduler heeds them too."""
+    wary = (e for e in placed_pods(snapshot) if e.spec.affinity.pod_anti_affinity.required)
+    found: dict[str | None, list[tuple[Neighbours, list[DrainPod]]]] = {}
+    for pods in grouped(wary, lambda each: (each.controller or each.metadata).uid).values():
+        own = {each.metadata.uid for each in pods}
+        for term in pods[0].spec.affinity.pod_anti_affinity.required:
+            homes, selector = term.namespaces or (pods[0].metadata.namespace,), term.label_selector
+            shunned = (e for h in homes if selector for e in pods_matching(snapshot, h, selector))
+            for uid in {each.metadata.uid for each in shunned} - own:
+                found.setdefault(uid, []).append((term, pods))
+    return found
 
 
 def _domains(
