@@ -10,6 +10,7 @@ from tests.lab.api import ApiError
 from tests.lab.waiting import until
 
 EVERYTHING = ("--ignore-daemonsets", "--delete-emptydir-data", "--force")
+_USUAL_GRACE_SECONDS = 30
 
 
 def labelled(name):
@@ -21,12 +22,17 @@ def budget(path, **spec):
     return objects.manifest("policy/v1", "PodDisruptionBudget", path, spec=spec)
 
 
+def _name(pod):
+    return pod["metadata"].get("labels", {}).get("app", pod["metadata"]["name"])
+
+
 class Site:
     """Workloads are known by the label `app`, which is their name."""
 
     def __init__(self, cluster, workloads):
         self.cluster, self.api, self.workloads = cluster, cluster.api, workloads
         self._wanted = {}
+        self.unstarted = set()  # the workloads whose new pods stay Pending on their nodes
 
     def create(self, *manifests, manager="kubectl"):
         made = []
@@ -44,6 +50,9 @@ class Site:
             for each in self.api.request("GET", "/api/v1/pods")["items"]
         ]
 
+    def pods_of(self, name):
+        return [each for each in self.pods() if _name(each) == name]
+
     def step(self):
         """Start the pods that have a node, and stop those that are deleted. Returns them all."""
         pods = self.pods()
@@ -51,12 +60,13 @@ class Site:
             with suppress(ApiError):  # it has changed meanwhile
                 if "deletionTimestamp" in pod["metadata"]:
                     self._stop(pod)
-                elif pod["status"]["phase"] == "Pending":
+                elif pod["status"]["phase"] == "Pending" and _name(pod) not in self.unstarted:
                     self.workloads.set_running(pod)
         return pods
 
     def _stop(self, pod):
-        if pod["metadata"].get("deletionGracePeriodSeconds"):
+        """A pod with a longer grace period than usual takes all of it, which outlasts the test."""
+        if 0 < pod["metadata"].get("deletionGracePeriodSeconds", 0) <= _USUAL_GRACE_SECONDS:
             self.api.set_status(pod, phase="Failed")
             only = {"uid": pod["metadata"]["uid"]}  # a StatefulSet's next pod has the same name
             self.api.delete(pod, gracePeriodSeconds=0, preconditions=only)
@@ -65,10 +75,8 @@ class Site:
         """By workload, the nodes of its running pods."""
         found = {}
         for pod in self.step():
-            meta = pod["metadata"]
-            if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in meta:
-                name = meta.get("labels", {}).get("app", meta["name"])
-                found.setdefault(name, []).append(pod["spec"]["nodeName"])
+            if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]:
+                found.setdefault(_name(pod), []).append(pod["spec"]["nodeName"])
         return {name: sorted(nodes) for name, nodes in found.items()}
 
     def settle(self, *names):
@@ -76,10 +84,22 @@ class Site:
 
         def is_complete():
             running = self.running()
-            counts = ((len(running.get(e, ())), self._wanted[e]) for e in names or self._wanted)
-            return all(has >= wants for has, wants in counts) and running
+            short = [e for e in names or self._wanted if len(running.get(e, ())) < self._wanted[e]]
+            if short and names:
+                self._hurry(short)
+            return not short and running
 
         return until(is_complete, f"the pods of {names or 'all workloads'}")
+
+    def _hurry(self, names):
+        """After refusals a ReplicaSet backs off for up to 1,000 s, but any change wakes it."""
+        path = f"/apis/apps/v1/replicasets?labelSelector=app+in+({','.join(names)})"
+        for each in self.api.request("GET", path)["items"]:
+            if each["status"].get("conditions"):  # its only one is ReplicaFailure
+                change = {
+                    "metadata": {"annotations": {"woken": each["metadata"]["resourceVersion"]}}
+                }
+                self.api.patch({"apiVersion": "apps/v1", "kind": "ReplicaSet", **each}, change)
 
     def await_healthy(self, made, pods):
         def is_counted():
@@ -111,6 +131,27 @@ class Site:
             return {each["metadata"]["namespace"] for each in events["items"]}
 
         until(lambda: refused() >= set(homes), f"refusals in {homes}")
+
+    def await_refused_disk(self):
+        """Be a driver that attaches whatever it is asked to, until a pod is refused its disk.
+
+        Returns the nodes that got a disk, and what the pod is told.
+        """
+        self.workloads.attach_volumes()
+        path = "/apis/storage.k8s.io/v1/volumeattachments"
+
+        def refused():
+            asked = self.api.request("GET", path)["items"]
+            for each in asked:
+                kind = {"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment"}
+                self.api.set_status(kind | each, attached=True)
+            events = "/api/v1/events?fieldSelector=reason=FailedAttachVolume"
+            says = " ".join(each["message"] for each in self.api.request("GET", events)["items"])
+            return (
+                asked and "Multi-Attach" in says and ([e["spec"]["nodeName"] for e in asked], says)
+            )
+
+        return until(refused, "a disk to be refused")
 
     def cordon(self, node):
         """A drain could evict a pod before the scheduler has heard of the cordon."""

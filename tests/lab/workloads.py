@@ -30,7 +30,7 @@ class Workloads:
     def __enter__(self):
         (folder := self._plane.folder / "workloads").mkdir(exist_ok=True)
         self._servers = Servers(self._plane.bin, folder, environment=THRIFTY)
-        flags = [
+        self._flags = flags = [
             f"--kubeconfig={self._plane.kubeconfig}",
             "--secure-port=0",
             "--leader-elect=false",
@@ -48,6 +48,14 @@ class Workloads:
         events = self._api.request("GET", "/api/v1/events")["items"]
         for namespace in {each["metadata"]["namespace"] for each in events}:
             self._api.request("DELETE", f"/api/v1/namespaces/{namespace}/events")
+
+    def attach_volumes(self):
+        """Also run the attach-detach controller. It asks for disks with VolumeAttachments."""
+        (folder := self._plane.folder / "attaching").mkdir(exist_ok=True)
+        servers = self._servers.enter_context(Servers(self._plane.bin, folder, environment=THRIFTY))
+        own = "--controllers=attachdetach", f"--flex-volume-plugin-dir={folder / 'plugins'}"
+        with lazy_timers():
+            servers.start("kube-controller-manager", *self._flags, *own)
 
     def add_node(self, name="node-1", taints=(), labels=None, **status):
         """A ready node. `taints` are as for kubectl: `key=value:Effect`."""

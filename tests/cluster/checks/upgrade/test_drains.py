@@ -34,7 +34,17 @@ def budget(api, name="web", manager="kubectl", **spec):
     spec |= {"selector": {"matchLabels": WEB}}
     made = objects.manifest("policy/v1", "PodDisruptionBudget", f"default/{name}", spec=spec)
     api.create(made, manager)
-    return until(lambda: api.get(made)["status"].get("conditions") and api.get(made), "its status")
+    pods = api.request("GET", "/api/v1/namespaces/default/pods")["items"]
+    ready = sum(each["status"]["conditions"][0]["status"] == "True" for each in pods)
+
+    def counted():
+        """The controller may hear of the budget before it has heard of all the pods."""
+        status = (now := api.get(made))["status"]
+        reasons = [each["reason"] for each in status.get("conditions", ())]
+        is_whole = status["currentHealthy"] == ready and status["expectedPods"] in (0, len(pods))
+        return reasons and (is_whole or "SyncFailed" in reasons) and now
+
+    return until(counted, "its status")
 
 
 def evicts(api, victim):

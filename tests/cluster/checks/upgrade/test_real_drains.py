@@ -2,10 +2,12 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from kdoctor.checks.upgrade.leaving.tools import table
 from tests.lab import charts, objects, scenes
 from tests.lab.api import ApiError
 from tests.lab.backend import Backend
@@ -44,6 +46,11 @@ def said(result, *codes):
 
 def main(**fields):
     return [{"name": "main", "image": "main", **fields}]
+
+
+def job(name, **spec):
+    template = deployment(name, restartPolicy="Never")["spec"]["template"]
+    return manifest("batch/v1", "Job", f"shop/{name}", spec={"template": template, **spec})
 
 
 def owned_pod(owner, **spec):
@@ -103,6 +110,7 @@ def bound_claim(site, path, key, value):
     volume = objects.volume(
         claimRef=reference, nodeAffinity={"required": {"nodeSelectorTerms": terms}}
     )
+    volume["spec"]["csi"]["volumeHandle"] = name
     site.api.set_status(site.create(volume | {"metadata": {"name": name}}), phase="Bound")
     return [{"name": "data", "persistentVolumeClaim": {"claimName": path.partition("/")[2]}}]
 
@@ -122,7 +130,7 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         deployment("ruled/ruled"),
         deployment("hooked/hooked", containers=main(env=secret)),
         deployment("ranged/ranged", containers=main(resources=requests)),
-        deployment("lowered/lowered", 2),
+        deployment("lowered/lowered", 2, containers=main(resources=requests)),
         deployment("unlimited/unlimited"),
         deployment("urgent/urgent", priorityClassName="urgent"),
         deployment("sandbox/sandbox", runtimeClassName="sandbox"),
@@ -150,7 +158,7 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         *policy("people", "request.userInfo.username != 'admin' || !request.dryRun"),
         *policy("ordinal", by_name % "apps.kubernetes.io/pod-index"),
         manifest("v1", "LimitRange", "ranged/small", spec=limits),
-        quota("lowered", pods="1"),
+        quota("lowered", cpu="500m"),
         quota("unlimited", **{"limits.memory": "1Gi"}),
         quota("full", pods="1", cpu="1"),
     )
@@ -184,7 +192,7 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
     assert site.drain("a", *EVERYTHING)[0] == 0
     site.await_not_created(*refused)
     back = site.settle("full", "people", "plain", "ordinal")
-    assert back.keys() & refused <= {"lowered"} and len(back.get("lowered", ())) < 2
+    assert not back.keys() & refused
 
 
 def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
@@ -205,6 +213,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
         deployment("shop/large", containers=main(resources={"requests": {"cpu": "6"}})),
         deployment("shop/paced", 2, nodeSelector={"disk": "ssd"}),
         deployment("shop/free", containers=main(resources={"requests": {"cpu": "1"}})),
+        deployment("shop/shunned"),
         deployment("shop/follower", affinity={"podAffinity": apart("named")["podAntiAffinity"]}),
     )
     paced = site.create(budget("shop/paced", maxUnavailable=1))
@@ -216,6 +225,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
         deployment("shop/apart", 2, affinity=apart("apart")),
         deployment("shop/port", 2, containers=port),
         deployment("shop/single", affinity=apart("single")),
+        deployment("shop/shunning", affinity=apart("shunned")),
     )
     site.settle()  # by now the scheduler knows both nodes
     site.create(deployment("shop/spread", 2, topologySpreadConstraints=spread("spread")))
@@ -226,14 +236,15 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     site.await_healthy(paced, 2)
 
     tied = "named", "local", "relabelled", "follower"
-    down = dict.fromkeys((*tied, "zonal", "pooled", "paced"), "error")
+    down = dict.fromkeys((*tied, "zonal", "pooled", "paced", "shunned"), "error")
     lessened = dict.fromkeys(("apart", "port", "spread"), "warning")
     found = before(kdoctor, "-l", "disk=ssd")
     assert said(found, "pod-has-no-other-node") == down | lessened | {"a": "error"}
     assert found.finding(name="a")["details"]["workloads"] == ["Deployment shop/large"]
     assert "the drain never ends" in found.finding(name="paced")["evidence"][0]
     whole = said(kdoctor.json(*upgrade), "pod-has-no-other-node")
-    assert whole == dict.fromkeys([*down, *lessened, "a"], "warning") | {"relabelled": "error"}
+    warned = *down, *lessened, "a", "shunning"
+    assert whole == dict.fromkeys(warned, "warning") | {"relabelled": "error"}
 
     site.workloads.set_taints(
         manifest("v1", "Node", "a"), "node.kubernetes.io/unschedulable:NoSchedule"
@@ -250,16 +261,12 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     assert (running["paced"], running["lax"], running["free"]) == (["a"], ["b", "b"], ["b"])
 
     site.workloads.add_node("c", labels={ZONE: "east", "disk": "ssd"})  # as advised
-    site.settle("zonal", "pooled", "large", "paced", *lessened)
+    site.settle("zonal", "pooled", "large", "paced", "shunned", *lessened)
     assert site.drain("a")[0] == 0
     assert not site.running().keys() & set(tied)
 
 
 def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgrade):
-    def job(name, **spec):
-        template = deployment(name, restartPolicy="Never")["spec"]["template"]
-        return manifest("batch/v1", "Job", f"shop/{name}", spec={"template": template, **spec})
-
     def with_volume(path, name, kind="Deployment"):
         mounts = main(volumeMounts=[{"name": name, "mountPath": "/x"}])
         return deployment(
@@ -267,7 +274,9 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
         )
 
     marked = deployment("shop/marked")
-    marked["spec"]["template"]["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    marked["spec"]["template"]["metadata"]["annotations"] = {
+        each.annotation: each.value for each in table().marks
+    }
     on_a = {"matchExpressions": [{"key": HOST, "operator": "In", "values": ["a"]}]}
     preferred = [{"weight": 100, "preference": on_a}]
     likes_a = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
@@ -331,42 +340,61 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     site.create(deployment("shop/scaled"), deployment("shop/busy", 2), held)
     site.create(deployment("kept/kept"), deployment("shop/managed"))
     site.create(deployment("shop/ordered", 2, kind="StatefulSet"))
+    site.create(deployment("shop/slow", terminationGracePeriodSeconds=7200), job("batch"))
+    site.create(deployment("shop/ailing", 2), deployment("shop/twice"))
     site.create(autoscaler("scaled", 1), autoscaler("busy", 1), autoscaler("managed", 1))
     site.create(budget("shop/idle", maxUnavailable="0%"), manager="acme-operator")
     budgets = [
         (site.create(budget("shop/scaled", minAvailable=1)), 1),
         (site.create(budget("shop/busy", minAvailable=1)), 2),
         (site.create(budget("shop/managed", minAvailable=1), manager="acme-operator"), 1),
+        (site.create(budget("shop/batch", minAvailable=1)), 1),
+        (site.create(budget("shop/ailing", minAvailable=1)), 2),
+        (site.create(budget("shop/twice", maxUnavailable=1)), 1),
     ]
     site.settle()
     site.workloads.add_node("b")
     for made, pods in budgets:
         site.await_healthy(made, pods)
+    # Only now, since a change to a pod wakes only one of its budgets.
+    twin = budget("shop/twin", maxUnavailable=1, selector=labelled("twice"))
+    site.await_healthy(site.create(twin), 1)
+    for each in site.pods_of("ailing"):
+        site.workloads.set_running(each, ready=False)
+    site.await_healthy(budget("shop/ailing"), 0)
     site.create(*policy("kept", "false", "pods/eviction"))
     site.workloads.set_running(api.get(objects.pod("shop/ordered-0")), ready=False)
-    (kept,) = (each for each in site.pods() if each["metadata"]["namespace"] == "kept")
+    (kept,) = site.pods_of("kept")
     until(lambda: kdoctor.json(*upgrade).findings(code="eviction-refused"), "the policy")
 
-    found, whole = before(kdoctor, "a"), kdoctor.json(*upgrade)
-    blocking = {"scaled": "error", "managed": "error"}
+    found, whole = before(kdoctor, "a", "--timeout=1s"), kdoctor.json(*upgrade)
+    blocking = dict.fromkeys(("scaled", "managed", "batch", "twice"), "error")
+    passing = {"busy": "warning", "batch": "warning", "idle": "info"}
     assert said(found, "budget-blocks-drain") == blocking
-    assert said(whole, "budget-blocks-drain") == blocking | {"busy": "warning", "idle": "info"}
+    assert said(whole, "budget-blocks-drain") == blocking | passing
+    assert said(found, "budget-unhealthy-workload") == {"ailing": "error"}
     assert whole.finding(name="idle")["fix"] is None
     assert said(found, "eviction-refused") == {kept["metadata"]["name"]: "error"}
-    assert said(found, "pod-holds-drain").keys() == {"held"}
+    assert said(found, "pod-holds-drain").keys() == {"held", "slow"}
+    assert "more than the drain's --timeout" in found.finding(name="slow")["message"]
+    assert "to stop when it is evicted" in whole.finding(name="slow")["message"]
     assert said(found, "pod-waits-for-another") == {"ordered": "warning"}
-    bypassing = before(kdoctor, "a", "--disable-eviction")
+    bypassing = before(kdoctor, "a", "--disable-eviction", "--grace-period=1")
+    assert said(bypassing, "pod-holds-drain").keys() == {"held"}
     assert said(
         bypassing, "budget-bypassed", "budget-blocks-drain", "eviction-refused"
-    ) == dict.fromkeys(("scaled", "busy", "managed"), "warning")
+    ) == dict.fromkeys(("scaled", "busy", "managed", "batch"), "warning")
+
+    def retries(output, *names):
+        lines = [each for each in output.splitlines() if "will retry" in each]
+        return all(any(f'"{name}-' in each for each in lines) for name in names)
+
+    def lingers(name):
+        return any("deletionTimestamp" in each["metadata"] for each in site.pods_of(name))
 
     def stalls(output):
-        lines = output.splitlines()
-        retried = all(any(name in e and "will retry" in e for e in lines) for name in blocking)
-        return retried and any("deletionTimestamp" in e["metadata"] for e in of("held"))
-
-    def of(name):
-        return [each for each in site.pods() if each["metadata"]["labels"]["app"] == name]
+        is_retrying = retries(output, "scaled", "managed", "batch", "ailing")
+        return is_retrying and lingers("held") and lingers("slow")
 
     site.cordon("a")
     ordered = deployment("shop/ordered", kind="StatefulSet")
@@ -374,23 +402,40 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     assert site.drain("a", "--pod-selector=apps.kubernetes.io/pod-index=1")[0] == 0
     until(lambda: api.get(ordered)["status"]["replicas"] == 1, "its controller to go without")
     assert site.drain("a", "--pod-selector=app notin (busy,ordered)", stalls=stalls)[0] is None
-    assert len(of("ordered")) == 1
-    assert site.drain("a", "--pod-selector=app=kept")[0] == 1
-    assert [site.running()[name] for name in ("scaled", "managed", "kept")] == [["a"]] * 3
+    assert len(site.pods_of("ordered")) == 1
+    code, output = site.drain("a", "--pod-selector=app in (kept,twice)")
+    assert code == 1 and "denied" in output and "more than one PodDisruptionBudget" in output
+    code, output = site.drain("a", "--pod-selector=app=slow", "--timeout=1s")
+    assert code == 1 and re.search("timeout|deadline", output) and lingers("slow")
+    running = site.running()
+    assert [running[name] for name in (*blocking, "kept")] == [["a"]] * 5
+    assert running["ailing"] == ["a", "a"]
 
+    # With no metrics here, only a lower maximum takes the autoscaler down to its minimum.
+    api.patch(autoscaler("busy", 1), {"spec": {"maxReplicas": 1}})
     charts.type_in(site.cluster, found.finding(name="scaled")["fix"]["command"])
+    api.set_status(*site.pods_of("batch"), phase="Succeeded")
     until(lambda: site.running()["scaled"] == ["a", "b"], "the autoscaler to add a replica")
-    site.await_healthy(budgets[0][0], 2)
-    assert site.drain("a", "--pod-selector=app=scaled")[0] == 0
+    site.await_healthy(budget("shop/scaled"), 2)
+    site.await_healthy(budget("shop/busy"), 1)
+    assert (
+        site.drain("a", "--pod-selector=app=busy", stalls=lambda e: retries(e, "busy"))[0] is None
+    )
+    assert site.running()["busy"] == ["a"]
+    assert site.drain("a", "--pod-selector=app in (scaled,batch,slow)", "--grace-period=1")[0] == 0
     assert site.drain("a", "--pod-selector=app in (managed,kept)", "--disable-eviction")[0] == 0
-    assert "a" in [each["spec"].get("nodeName") for each in of("held")]
+    assert lingers("held")
 
 
-def test_what_running_pods_no_longer_have(site, api, kdoctor, upgrade):
+def test_what_new_pods_would_not_get(site, api, kdoctor, upgrade):
     def reading(name, **more):
         source = {"secretKeyRef": {"name": name, "key": "password", **more}}
         return deployment(f"shop/{name}", containers=main(env=[{"name": "A", "valueFrom": source}]))
 
+    disk = bound_claim(site, "shop/disk", ZONE, "east")
+    term = {"labelSelector": labelled("shared"), "topologyKey": HOST}
+    preferred = [{"weight": 100, "podAffinityTerm": term}]
+    rather_apart = {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
     secrets = {
         name: site.create(objects.secret(f"shop/{name}")) for name in ("lost", "rekeyed", "rotated")
     }
@@ -399,9 +444,12 @@ def test_what_running_pods_no_longer_have(site, api, kdoctor, upgrade):
         reading("optional", optional=True),
         deployment("shop/claimed", volumes=bound_claim(site, "shop/claimed", ZONE, "east")),
         edited := deployment("shop/edited", kind="StatefulSet"),
+        deployment("shop/shared", 2, volumes=disk, affinity={"podAntiAffinity": rather_apart}),
     )
     site.settle()
-    site.workloads.add_node("b", labels={ZONE: "east"})
+    attached = {"annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}}
+    for name in "bc":
+        api.patch(site.workloads.add_node(name, labels={ZONE: "east"}), {"metadata": attached})
     api.delete(secrets["lost"], objects.claim("shop/claimed"))
     value = base64.b64encode(PASSWORD.encode()).decode()
     api.patch(secrets["rekeyed"], {"data": {"password": None, "pass": value}})
@@ -415,9 +463,16 @@ def test_what_running_pods_no_longer_have(site, api, kdoctor, upgrade):
     expected = dict.fromkeys(("lost", "rekeyed", "claimed", "edited"), "error")
     found = kdoctor.json(*upgrade)
     assert said(found, "pod-input-gone") == expected and PASSWORD not in found.out
+    assert said(found, "pod-waits-for-another") == {"disk": "warning"}
+    assert said(found, "replicas-on-one-node") == {"shared": "info"}
 
     site.cordon("a")
-    assert site.drain("a")[0] == 0
+    site.unstarted.add("shared")
+    assert site.drain("a")[0] == 0 and "shared" not in site.running()
+    shared = site.workloads.scheduled(deployment("shop/shared"), 2)
+    assert {each["spec"]["nodeName"] for each in shared} == {"b", "c"}
+    nodes, says = site.await_refused_disk()
+    assert len(nodes) == 1 and 'Multi-Attach error for volume "shop-disk"' in says
     api.wait_gone(objects.claim("shop/claimed"))
     site.await_pending("claimed")
     site.settle("edited")  # no real kubelet would start it
@@ -491,8 +546,13 @@ def test_the_drain_of_a_node_that_does_not_answer(cluster, api, kdoctor):
     pod = api.create(objects.pod("default/web", {"nodeName": "a"}))
     words = "a", "--force", "--grace-period=1"
     assert said(before(kdoctor, *words), "pod-holds-drain") == {"a": "error"}
-    assert cluster.run("kubectl", "drain", *words, "--timeout=2s", check=False).returncode == 1
 
+    def times_out_after_the_eviction():
+        done = cluster.run("kubectl", "drain", *words, "--timeout=2s", check=False)
+        assert done.returncode == 1
+        return "deletionTimestamp" in api.get(pod)["metadata"]
+
+    until(times_out_after_the_eviction, "the eviction")
     words += ("--skip-wait-for-delete-timeout=1",)
     assert before(kdoctor, *words).code == 0
     cluster.run("kubectl", "drain", *words)
