@@ -7,6 +7,7 @@ import pytest
 from tests.lab import charts, objects, scenes
 from tests.lab.api import ApiError
 from tests.lab.backend import Backend
+from tests.lab.draining import Site
 from tests.lab.waiting import until
 
 WEB = {"app": "web"}
@@ -59,6 +60,21 @@ def evicts(api, victim):
         assert error.status in (429, 500), error
         return False
     return True
+
+
+def drains(cluster, victim):
+    """Whether `kubectl drain` empties a node that has only that pod."""
+    cluster.api.create(objects.manifest("v1", "Node", "a"))
+    binding = objects.manifest("v1", "Binding", victim["metadata"]["name"], target={"name": "a"})
+    cluster.api.request("POST", f"{cluster.api.path(victim)}/binding", binding)
+
+    def is_told_to_wait(log):
+        """Where the answer has a Retry-After, only -v shows it in the first 100 s."""
+        return any("/eviction" in e and "429 Too Many" in e for e in log.splitlines())
+
+    code, output = Site(cluster, None).drain("a", "--force", "-v=6", stalls=is_told_to_wait)
+    assert code != 1 or "more than one PodDisruptionBudget" in output, output
+    return code == 0
 
 
 def two_budgets(api):
@@ -118,13 +134,13 @@ def too_few_replicas(api):
         too_few_replicas,
     ],
 )
-def test_the_server_refuses_an_eviction(api, kdoctor, with_role, target, scene):
+def test_the_server_refuses_an_eviction(cluster, api, kdoctor, with_role, target, scene):
     victim, reason, cure = scene(api)
     asked, judged = (cli.json(*target).finding(severity="error") for cli in (kdoctor, with_role()))
     for found in (asked, judged):
         assert reason in found["message"] and cure in found["fix"]["summary"]
     assert "dry run of an eviction" in asked["evidence"][0] and not judged["evidence"]
-    assert not evicts(api, victim)
+    assert not drains(cluster, victim)
 
 
 def test_deleting_the_failed_pod_lets_the_drain_go_on(cluster, api, kdoctor, target):
@@ -133,21 +149,21 @@ def test_deleting_the_failed_pod_lets_the_drain_go_on(cluster, api, kdoctor, tar
     until(lambda: evicts(api, victim), "the eviction")
 
 
-def test_a_sound_budget_passes_and_nothing_is_evicted(api, kdoctor, target):
+def test_a_sound_budget_passes_and_nothing_is_evicted(cluster, api, kdoctor, target):
     before = [*replicas(api), budget(api, maxUnavailable=1)]
     found = kdoctor.json(*target)
     assert (found.code, found.findings(), list(map(api.get, before))) == (0, [], before)
     assert "No disruption budget blocks a drain (1 budget)." in found.report["passed"]
-    assert evicts(api, before[0])
+    assert drains(cluster, before[0])
 
 
-def test_an_operators_guard_is_never_to_be_loosened(api, kdoctor, target):
+def test_an_operators_guard_is_never_to_be_loosened(cluster, api, kdoctor, target):
     pods = replicas(api, 1)
     budget(api, manager="longhorn-manager", minAvailable=1)
     guard = kdoctor.json(*target).finding(severity="warning")
     assert "longhorn-manager" in guard["message"]
     assert guard["fix"]["summary"].startswith("Leave the budget alone")
-    assert not evicts(api, pods[0])
+    assert not drains(cluster, pods[0])
 
 
 def test_a_webhook_that_must_admit_its_own_pods(cluster, api, kdoctor, target):

@@ -85,6 +85,12 @@ def quoting_the_variables(review):
     return 200, review | {"response": answer}
 
 
+def asking_for_time(review):
+    status = {"code": 429, "message": "the pod is being moved"}
+    answer = {"uid": review["request"]["uid"], "allowed": False, "status": status}
+    return 200, review | {"response": answer}
+
+
 def await_refusal(api, home, **spec):
     """Admission has caches of its own."""
     pod = objects.pod(f"{home}/probe", spec)
@@ -190,9 +196,10 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
 
     site.cordon("a")
     assert site.drain("a", *EVERYTHING)[0] == 0
-    site.await_not_created(*refused)
+    site.workloads.add_node("c")
+    site.await_not_created(*refused, "agent")
     back = site.settle("full", "people", "plain", "ordinal")
-    assert not back.keys() & refused
+    assert not back.keys() & refused and "c" not in back["agent"]
 
 
 def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
@@ -291,6 +298,7 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
         marked,
         job("once", backoffLimit=0),
         job("patient", backoffLimit=0, podFailurePolicy={"rules": [ignoring]}),
+        job("strict", podFailurePolicy={"rules": [ignoring | {"action": "FailJob"}]}),
     )
     site.settle()
     site.workloads.add_node("b")
@@ -312,8 +320,9 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
 
     found, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
     assert found.code == 0 and "Not tested" not in found.out
+    lost = "bare", "once", "strict"
     for result in (found, whole):
-        assert said(result, "pod-not-replaced") == {"bare": "warning", "once": "warning"}
+        assert said(result, "pod-not-replaced") == dict.fromkeys(lost, "warning")
         assert said(result, "pod-has-local-data") == {"db": "warning", "cached": "info"}
         assert said(result, "pod-returns-to-node") == {"tolerant": "warning", "fixed": "warning"}
     assert said(found, "marked-not-to-disrupt") == {"marked": "info"}
@@ -323,10 +332,17 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
 
     site.cordon("a")
     assert site.drain("a", *EVERYTHING)[0] == 0
-    scenes.await_condition(api, job("once"), "Failed", "True")
+    for name in ("once", "strict"):
+        scenes.await_condition(api, job(name), "Failed", "True")
     running = site.settle("cached", "db", "marked", "fixed", "tolerant")
     assert running["fixed"] == running["tolerant"] == ["a"] and running["marked"] == ["b"]
-    assert not running.keys() & {"bare", "once"} and not api.condition(job("patient"), "Failed")
+    assert not running.keys() & lost and not api.condition(job("patient"), "Failed")
+
+    last = before(kdoctor, "b", *EVERYTHING).finding(code="pod-has-no-other-node", name="b")
+    assert last["severity"] == "error" and "StatefulSet shop/db" in last["details"]["workloads"]
+    site.cordon("b")
+    assert site.drain("b", *EVERYTHING)[0] == 0
+    site.await_pending("cached", "db", "marked")
 
 
 def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
@@ -341,7 +357,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     site.create(deployment("kept/kept"), deployment("shop/managed"))
     site.create(deployment("shop/ordered", 2, kind="StatefulSet"))
     site.create(deployment("shop/slow", terminationGracePeriodSeconds=7200), job("batch"))
-    site.create(deployment("shop/ailing", 2), deployment("shop/twice"))
+    site.create(deployment("shop/ailing", 2), deployment("shop/twice"), deployment("moved/moved"))
     site.create(autoscaler("scaled", 1), autoscaler("busy", 1), autoscaler("managed", 1))
     site.create(budget("shop/idle", maxUnavailable="0%"), manager="acme-operator")
     budgets = [
@@ -364,8 +380,13 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     site.await_healthy(budget("shop/ailing"), 0)
     site.create(*policy("kept", "false", "pods/eviction"))
     site.workloads.set_running(api.get(objects.pod("shop/ordered-0")), ready=False)
-    (kept,) = site.pods_of("kept")
-    until(lambda: kdoctor.json(*upgrade).findings(code="eviction-refused"), "the policy")
+    backend = site.cluster.cleanup.enter_context(Backend(site.cluster, "default/guard"))
+    backend.respond = asking_for_time
+    hook = objects.webhook("a.acme.io", backend.config, [""], ["pods/eviction"], ["CREATE"])
+    only = {"matchLabels": {"kubernetes.io/metadata.name": "moved"}}
+    scenes.install_webhooks(api, "acme", hook | {"namespaceSelector": only, "timeoutSeconds": 30})
+    kept, moved = (site.pods_of(each)[0]["metadata"]["name"] for each in ("kept", "moved"))
+    until(lambda: len(said(before(kdoctor, "a"), "eviction-refused")) == 2, "the two gates")
 
     found, whole = before(kdoctor, "a", "--timeout=1s"), kdoctor.json(*upgrade)
     blocking = dict.fromkeys(("scaled", "managed", "batch", "twice"), "error")
@@ -374,7 +395,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     assert said(whole, "budget-blocks-drain") == blocking | passing
     assert said(found, "budget-unhealthy-workload") == {"ailing": "error"}
     assert whole.finding(name="idle")["fix"] is None
-    assert said(found, "eviction-refused") == {kept["metadata"]["name"]: "error"}
+    assert said(found, "eviction-refused") == {kept: "error", moved: "warning"}
     assert said(found, "pod-holds-drain").keys() == {"held", "slow"}
     assert "more than the drain's --timeout" in found.finding(name="slow")["message"]
     assert "to stop when it is evicted" in whole.finding(name="slow")["message"]
@@ -393,7 +414,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
         return any("deletionTimestamp" in each["metadata"] for each in site.pods_of(name))
 
     def stalls(output):
-        is_retrying = retries(output, "scaled", "managed", "batch", "ailing")
+        is_retrying = retries(output, "scaled", "managed", "batch", "ailing", "moved")
         return is_retrying and lingers("held") and lingers("slow")
 
     site.cordon("a")
@@ -405,8 +426,13 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     assert len(site.pods_of("ordered")) == 1
     code, output = site.drain("a", "--pod-selector=app in (kept,twice)")
     assert code == 1 and "denied" in output and "more than one PodDisruptionBudget" in output
-    code, output = site.drain("a", "--pod-selector=app=slow", "--timeout=1s")
-    assert code == 1 and re.search("timeout|deadline", output) and lingers("slow")
+    overdue = kdoctor.json(*upgrade, "--stuck-after=0s").findings(code="pod-holds-drain")
+    assert any(
+        "held-" in each["message"] and "should have gone" in each["message"] for each in overdue
+    )
+    for name in ("slow", "held"):
+        code, output = site.drain("a", f"--pod-selector=app={name}", "--timeout=1s")
+        assert code == 1 and re.search("timeout|deadline", output) and lingers(name)
     running = site.running()
     assert [running[name] for name in (*blocking, "kept")] == [["a"]] * 5
     assert running["ailing"] == ["a", "a"]
