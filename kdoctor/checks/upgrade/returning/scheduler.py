@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec.json import encode
+
 from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec, volumes_by_claim
 from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching, workload_ref
 from kdoctor.facts.workloads.scheduling import (
@@ -209,16 +211,15 @@ class Drain:
 
 @derived
 def _shunning(snapshot: Snapshot) -> dict[str | None, list[tuple[Neighbours, list[DrainPod]]]]:
-    """By a pod's uid, other workloads' pods that want it away. The scheduler heeds them too."""
-    wary = (e for e in placed_pods(snapshot) if e.spec.affinity.pod_anti_affinity.required)
+    """By a pod's uid, the pods that want it away. The scheduler heeds their terms too."""
+    placed = placed_pods(snapshot)
+    terms = ((term, e) for e in placed for term in e.spec.affinity.pod_anti_affinity.required)
     found: dict[str | None, list[tuple[Neighbours, list[DrainPod]]]] = {}
-    for pods in grouped(wary, lambda each: (each.controller or each.metadata).uid).values():
-        own = {each.metadata.uid for each in pods}
-        for term in pods[0].spec.affinity.pod_anti_affinity.required:
-            homes, selector = term.namespaces or (pods[0].metadata.namespace,), term.label_selector
-            shunned = (e for h in homes if selector for e in pods_matching(snapshot, h, selector))
-            for uid in {each.metadata.uid for each in shunned} - own:
-                found.setdefault(uid, []).append((term, pods))
+    for alike in grouped(terms, lambda e: (encode(e[0]), e[1].metadata.namespace)).values():
+        term, pods = alike[0][0], [pod for _, pod in alike]
+        homes, selector = term.namespaces or (pods[0].metadata.namespace,), term.label_selector
+        for each in (e for h in homes if selector for e in pods_matching(snapshot, h, selector)):
+            found.setdefault(each.metadata.uid, []).append((term, pods))
     return found
 
 
