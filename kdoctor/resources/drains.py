@@ -113,7 +113,7 @@ class Neighbours(Shape, frozen=True):
     label_selector: LabelSelector | None = None
     topology_key: str = ""
     namespaces: tuple[str, ...] = ()
-    namespace_selector: Present | None = None
+    namespace_selector: LabelSelector | None = None
 
 
 class Spread(Neighbours, frozen=True):

@@ -72,6 +72,22 @@ def test_the_anti_affinity_of_a_pod_on_the_other_node(shunned, comes_back):
     assert passes(Admitting(*nodes, web, agent)) == (True, comes_back)
 
 
+@pytest.mark.parametrize("holder", ["web", "agent"])
+@pytest.mark.parametrize(
+    ("namespaces", "comes_back"),
+    [(None, True), ({}, False), ({"matchLabels": {"team": "other"}}, True)],
+)
+def test_an_anti_affinity_that_reaches_other_namespaces(holder, namespaces, comes_back):
+    nodes = [objects.manifest("v1", "Node", e, metadata={"labels": {"host": e}}) for e in "ab"]
+    term = {"labelSelector": {}, "topologyKey": "host", "namespaceSelector": namespaces}
+    pods = {"web": pod("shop/web"), "agent": pod("ops/agent", nodeName="b")}
+    pods["agent"]["metadata"]["ownerReferences"][0]["kind"] = "DaemonSet"
+    pods[holder]["spec"]["affinity"] = {
+        "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+    }
+    assert passes(Admitting(*nodes, *pods.values())) == (True, comes_back)
+
+
 def test_the_odd_ones_among_many_are_tried_and_the_rest_is_untested():
     enforced = {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}
     source = Admitting(

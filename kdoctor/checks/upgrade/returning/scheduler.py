@@ -25,6 +25,7 @@ from kdoctor.model.shapes import LabelSelector
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
 from kdoctor.resources.drains import DrainPod, DrainSpec, Neighbours, Spread
+from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.placement import OF_KUBERNETES, Terms
 from kdoctor.resources.pods import Pod
 from kdoctor.resources.scheduling import NodeState
@@ -110,7 +111,7 @@ class Drain:
 
     def _hosts(self, pod: DrainPod, term: Neighbours, selector: LabelSelector) -> Counter[str]:
         """How many of the pods that it selects each node will have."""
-        homes = term.namespaces or (pod.metadata.namespace,)
+        homes = _homes(self.snapshot, term, pod)
         others = (e for home in homes for e in pods_matching(self.snapshot, home, selector))
         return self._nodes_of(others)
 
@@ -145,7 +146,7 @@ class Drain:
         for term in spec.affinity.pod_affinity.required:
             occupied, key = self._occupied(pod, term), term.topology_key
             is_own = term.label_selector and term.label_selector.matches(pod.metadata.labels)
-            if term.namespace_selector is None and (occupied or not is_own):
+            if occupied or not is_own:
                 every = {e.metadata.labels.get(key) for e in nodes_by_name(self.snapshot).values()}
                 yield f"its pod affinity finds no partner in another {key}", key, every - occupied
 
@@ -209,6 +210,14 @@ class Drain:
         return [each for each in nodes if each.name not in self.cordoned]
 
 
+def _homes(snapshot: Snapshot, term: Neighbours, pod: DrainPod) -> Iterable[str | None]:
+    """The namespaces in which a term of this pod looks for other pods."""
+    if (selector := term.namespace_selector) is None:
+        return term.namespaces or (pod.metadata.namespace,)
+    selected = (e.name for e in snapshot.objects(NAMESPACES) if selector.matches(e.metadata.labels))
+    return {*term.namespaces, *selected}
+
+
 @derived
 def _shunning(snapshot: Snapshot) -> dict[str | None, list[tuple[Neighbours, list[DrainPod]]]]:
     """By a pod's uid, the pods that want it away. The scheduler heeds their terms too."""
@@ -217,7 +226,7 @@ def _shunning(snapshot: Snapshot) -> dict[str | None, list[tuple[Neighbours, lis
     found: dict[str | None, list[tuple[Neighbours, list[DrainPod]]]] = {}
     for alike in grouped(terms, lambda e: (encode(e[0]), e[1].metadata.namespace)).values():
         term, pods = alike[0][0], [pod for _, pod in alike]
-        homes, selector = term.namespaces or (pods[0].metadata.namespace,), term.label_selector
+        homes, selector = _homes(snapshot, term, pods[0]), term.label_selector
         for each in (e for h in homes if selector for e in pods_matching(snapshot, h, selector)):
             found.setdefault(each.metadata.uid, []).append((term, pods))
     return found
