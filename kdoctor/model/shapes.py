@@ -124,6 +124,12 @@ def _shared_owners(*owners: OwnerReference) -> tuple[OwnerReference, ...]:
     return owners
 
 
+class Phase(Shape, frozen=True):
+    """A status of which only the phase is read."""
+
+    phase: str = ""
+
+
 class KubeObject(Shape, frozen=True):
     """An object's metadata. Subclass it to read more fields."""
 

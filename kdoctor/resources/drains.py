@@ -9,6 +9,7 @@ from kdoctor.model.shapes import (
     LabelSelector,
     Metadata,
     OwnerReference,
+    Phase,
     Present,
     Shape,
 )
@@ -282,14 +283,10 @@ class _VolumeSpec(VolumeSpec, frozen=True):
     csi: Present | None = None
 
 
-class _VolumeStatus(Shape, frozen=True):
-    phase: str = ""
-
-
 class BoundVolume(KubeObject, frozen=True):
     stored_as = "BoundVolume"
     spec: _VolumeSpec = _VolumeSpec()
-    status: _VolumeStatus = _VolumeStatus()
+    status: Phase = Phase()
 
     @property
     def nodes(self) -> Terms:

@@ -8,7 +8,7 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import PROVISIONER, KubeObject, Shape
+from kdoctor.model.shapes import PROVISIONER, KubeObject, Phase, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.placement import Terms
@@ -24,14 +24,10 @@ class _ClaimSpec(Shape, frozen=True):
     volume_name: str = ""
 
 
-class _ClaimStatus(Shape, frozen=True):
-    phase: str = ""
-
-
 class Claim(KubeObject, frozen=True):
     stored_as = "ClaimBinding"
     spec: _ClaimSpec = _ClaimSpec()
-    status: _ClaimStatus = _ClaimStatus()
+    status: Phase = Phase()
 
 
 class StorageClass(KubeObject, frozen=True):

@@ -7,7 +7,7 @@ from msgspec import field
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.refs import Location, ObjectRef, split_api_version
-from kdoctor.model.shapes import KubeObject, OwnerReference, Present, Requirement, Shape
+from kdoctor.model.shapes import KubeObject, OwnerReference, Phase, Present, Requirement, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_resource, owners_above
@@ -81,14 +81,10 @@ class _Template(Shape, frozen=True):
     spec: Spec = Spec()
 
 
-class _Phase(Shape, frozen=True):
-    phase: str = ""
-
-
 class PodSource(KubeObject, frozen=True):
     stored_as = "PodSource"
     spec: Spec = Spec()
-    status: _Phase = _Phase()
+    status: Phase = Phase()
 
 
 _PURPOSE = "volumes and node labels that the target removes"

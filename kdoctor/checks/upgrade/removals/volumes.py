@@ -14,7 +14,7 @@ from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Untested
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Location, ObjectRef
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Phase, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.sweep import unswept
 from kdoctor.resources.volumes import ClaimRef, Named
@@ -63,14 +63,10 @@ class _ClaimedSource(VolumeSource, frozen=True):
     claim_ref: ClaimRef | None = None
 
 
-class _Phase(Shape, frozen=True):
-    phase: str = ""
-
-
 class TypedVolume(KubeObject, frozen=True):
     stored_as = "TypedVolume"
     spec: _ClaimedSource = _ClaimedSource()
-    status: _Phase = _Phase()
+    status: Phase = Phase()
 
 
 class _Drivers(Shape, frozen=True):
