@@ -13,6 +13,7 @@ def write_durably(path: Path, data: bytes, sync_name: bool = True, mode: int | N
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         path.write_bytes(data)
         return
+    path = Path(os.path.realpath(path))  # it is a link to a file if the output is redirected
     descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     try:
         with os.fdopen(descriptor, "wb") as file:

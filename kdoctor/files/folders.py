@@ -1,6 +1,7 @@
 """Which files of a folder hold manifests, and which parts of it a tool must render first."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,6 @@ from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Unrendered
 
 SUFFIXES = (".yaml", ".yml", ".json")
-
-_FILES_OF_HELM = ("Chart", "values")
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,7 @@ def survey(folder: str) -> Folder:
     files = [
         path
         for path in paths
-        if path.suffix.lower() in SUFFIXES
-        and path.stem not in _FILES_OF_HELM
-        and path not in kustomizations
+        if path.suffix.lower() in SUFFIXES and not _is_helms(path) and path not in kustomizations
     ]
     kustomized = _kustomized(files, list(kustomizations.values()))
     charts = [
@@ -55,6 +52,14 @@ def survey(folder: str) -> Folder:
         kustomized.drafts | templates,
         [*kustomized.unrendered, *map(_unrendered_chart, outermost)],
     )
+
+
+def _is_helms(path: Path) -> bool:
+    """A ConfigMap with the values of a HelmRelease is often named values.yaml too."""
+    if path.stem != "values":
+        return path.stem == "Chart"
+    text = read_text(path)
+    return not all(re.search(rf'(?m)^{key}:|"{key}":', text) for key in ("apiVersion", "kind"))
 
 
 def _walk(folder: str) -> Iterator[Path]:

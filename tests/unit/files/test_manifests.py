@@ -295,6 +295,12 @@ def test_a_broken_or_half_manifest_in_a_folder_is_an_error(text):
     assert refusal(source="deploy").startswith("deploy/bad.yaml:")
 
 
+def test_a_manifest_may_be_named_values():
+    write("deploy/values.yaml", HEAD)
+    write("deploy/values.json", json.dumps(OBJECT))
+    assert len(read_manifests(["deploy"])) == 2
+
+
 def test_a_folder_with_no_manifests():
     write("deploy/values.yaml", "a: b")
     assert refusal(source="deploy") == "deploy holds no manifests"
