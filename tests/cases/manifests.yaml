@@ -181,6 +181,46 @@ the new chart lacks a claim and the controller:
     - [error, manifest-strands-object, Widget shop/a]
     - [info, manifest-removes, Release shop/acme]
 
+a new workload whose role cannot update the object does not replace its controller:
+  cluster: &losing-its-controller
+    ConfigMap shop/settings: *owned
+    CRD widgets.acme.io:
+    Operator shop/acme-operator:
+    Widget shop/a: {finalizers: [acme.io/cleanup]}
+    ClusterRole view:
+      apiVersion: rbac.authorization.k8s.io/v1
+      rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get]}]
+    Release shop/acme: {objects: {ConfigMap shop/settings: , Deployment shop/acme-operator: }}
+  template: acme/templates/all.yaml
+  manifests: &with-a-console
+    ConfigMap shop/settings:
+    Deployment shop/console: {spec: {template: {spec: {serviceAccountName: console}}}}
+    ClusterRoleBinding console: &of-the-console
+      apiVersion: rbac.authorization.k8s.io/v1
+      roleRef: {kind: ClusterRole, name: view}
+      subjects: [{kind: ServiceAccount, namespace: shop, name: console}]
+  expect: &stranding
+    - [error, manifest-strands-object, Widget shop/a]
+    - [info, manifest-removes, Release shop/acme]
+
+nor does one whose new role has no rules:
+  cluster: *losing-its-controller
+  template: acme/templates/all.yaml
+  manifests:
+    <<: *with-a-console
+    ClusterRole console: {apiVersion: rbac.authorization.k8s.io/v1, rules: []}
+    ClusterRoleBinding console: {<<: *of-the-console, roleRef: {kind: ClusterRole, name: console}}
+  expect: *stranding
+
+a new workload that is bound to the old controller's role replaces it:
+  cluster: *losing-its-controller
+  template: acme/templates/all.yaml
+  manifests:
+    <<: *with-a-console
+    ClusterRoleBinding console: {<<: *of-the-console, roleRef: {kind: ClusterRole, name: acme-operator}}
+  expect:
+    - [info, manifest-removes, Release shop/acme]
+
 a CRD loses a field, and changes the type of another:
   cluster: &sized
     CRD widgets.acme.io: {fields: {size: {type: integer}, tier: {type: string}}}
@@ -404,6 +444,47 @@ the new role drops an API group that has objects:
     ClusterRole acme: &empty-role {apiVersion: rbac.authorization.k8s.io/v1, rules: []}
   expect:
     - [warning, manifest-abandons-objects, ClusterRole acme]
+
+a bystander's role drops an API group:
+  cluster:
+    <<: *watched
+    ClusterRoleBinding acme:
+      apiVersion: rbac.authorization.k8s.io/v1
+      roleRef: {kind: ClusterRole, name: cluster-admin}
+      subjects: [{kind: ServiceAccount, namespace: ops, name: acme}]
+    ClusterRole metrics: *watching
+    ClusterRoleBinding metrics: &of-metrics
+      apiVersion: rbac.authorization.k8s.io/v1
+      roleRef: {kind: ClusterRole, name: metrics}
+      subjects: [{kind: ServiceAccount, namespace: ops, name: metrics}]
+  manifests:
+    ClusterRole metrics: *empty-role
+  expect: []
+
+a bystander does not stand in for the controller whose role drops an API group:
+  cluster:
+    <<: *watched
+    ClusterRole metrics: *watching
+    ClusterRoleBinding metrics: *of-metrics
+  manifests:
+    ClusterRole acme: *empty-role
+  expect:
+    - [warning, manifest-abandons-objects, ClusterRole acme]
+
+a role of another name is a controller's if it writes the status:
+  cluster:
+    CRD widgets.acme.io:
+    Widget shop/a:
+    ClusterRole metrics:
+      apiVersion: rbac.authorization.k8s.io/v1
+      rules:
+        - {apiGroups: [acme.io], resources: [widgets], verbs: [watch]}
+        - {apiGroups: [acme.io], resources: [widgets/status], verbs: [update]}
+    ClusterRoleBinding metrics: *of-metrics
+  manifests:
+    ClusterRole metrics: *empty-role
+  expect:
+    - [warning, manifest-abandons-objects, ClusterRole metrics]
 
 the rights on an API group move to another role:
   cluster: *watched

@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
-from kdoctor.checks.manifests.input.incoming import incoming
+from msgspec import structs
+
+from kdoctor.checks.manifests.input.incoming import incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.workloads import grants
-from kdoctor.model.refs import ObjectRef
+from kdoctor.facts.workloads.bindings import accounts_of, role_of
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS, PodSet, PodTemplate
 from kdoctor.resources.rbac import RBAC_GROUP, Binding, PolicyRule, Role
@@ -62,17 +66,21 @@ def _new_workloads(snapshot: Snapshot) -> list[tuple[Incoming, PodTemplate]]:
 
 @derived
 def _new_grants(snapshot: Snapshot, home: str | None, account: str) -> list[grants.Grant]:
-    """From the bindings among the manifests. A role that is not among them may allow anything."""
-    rbac = [each for each in incoming(snapshot) if each.ref.group == RBAC_GROUP]
-    roles = {(e.ref.kind, e.ref.name): e.manifest.shaped(Role) for e in rbac}
+    """From the bindings among the manifests."""
     found = []
-    for item in rbac:
-        binding = item.manifest.shaped(Binding)
-        if binding and any(
-            (each.name, each.namespace or item.ref.namespace) == (account, home)
-            for each in binding.subjects
-        ):
-            role = roles.get((binding.role_ref.kind, binding.role_ref.name))
-            rules = (role and role.rules) or (_ANYTHING,)
-            found += [grants.Grant(str(item.ref), each, item.ref.namespace) for each in rules]
+    for item in incoming(snapshot):
+        if item.ref.group == RBAC_GROUP and (binding := item.manifest.shaped(Binding)):
+            binding = structs.replace(binding, metadata=Metadata(namespace=item.ref.namespace))
+            if f"{home}/{account}" in accounts_of(binding):
+                rules = _rules_afterwards(snapshot, role_of(binding))
+                found += [grants.Grant(str(item.ref), each, item.ref.namespace) for each in rules]
     return [each for each in found if each.writes]
+
+
+def _rules_afterwards(snapshot: Snapshot, key: Key) -> tuple[PolicyRule, ...]:
+    """A role that is unread, or that gets its rules from others, may allow anything."""
+    if new := incoming_by_key(snapshot).get(key):
+        role = None if "aggregationRule" in new.manifest.body else new.manifest.shaped(Role)
+    else:
+        role = next((each for ref, each in grants.roles(snapshot) if ref.key == key), None)
+    return (role.rules or ()) if role else (_ANYTHING,)

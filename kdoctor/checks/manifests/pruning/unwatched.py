@@ -6,7 +6,9 @@ from dataclasses import replace
 from kdoctor.checks.manifests.input.incoming import incoming
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.pruning.dropped import is_doomed
+from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.facts.workloads import grants
+from kdoctor.facts.workloads.bindings import bindings, role_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Objects
@@ -20,7 +22,7 @@ from kdoctor.resources.sweep import listing
 CODES = {
     "manifest-abandons-objects": Code(
         "A role in the manifests no longer lets its controller watch an API group, and no other "
-        "role will. The objects of that group stay, and have no effect any more.",
+        "controller will. The objects of that group stay, and have no effect any more.",
         "Convert the objects to the types that the new version reads, before the upgrade.",
     ),
 }
@@ -42,7 +44,7 @@ def run(snapshot: Snapshot) -> list[Finding]:
     if not (changed and grants.are_known(snapshot)):
         return []
     kept = _watched(rule for _, role in new for rule in role.rules or ())
-    watchers = _roles_by_group(snapshot)
+    watchers = _controllers_roles(snapshot)
     replaced = {item.ref.key: item for item in changed}
     return all_of(
         _abandoned(snapshot, replaced[min(roles, key=str)], group)
@@ -56,14 +58,23 @@ def _watched(rules: Iterable[PolicyRule]) -> set[str]:
     return {group for each in watching for group in each.api_groups}
 
 
-def _roles_by_group(snapshot: Snapshot) -> dict[str, set[Key]]:
-    """The roles by which service accounts may watch each custom group."""
+def _controllers_roles(snapshot: Snapshot) -> dict[str, set[Key]]:
+    """By the custom group that they watch. Exporters and dashboards watch such groups too."""
+    bound = {role_of(each) for _, each in bindings(snapshot, grants.PURPOSE)}
     found: dict[str, set[Key]] = {}
-    for grant in (each for rights in grants.of_all_accounts(snapshot) for each in rights):
-        if not grant.is_for_viewers:
-            for group in _watched([grant.rule]) - {"*", *BUILT_IN_GROUPS}:
-                found.setdefault(group, set()).add(grant.sources[0])
+    for ref, role in grants.roles(snapshot):
+        if ref.key in bound and not grants.is_for_people(role):
+            for group in _watched(role.rules or ()) - {"*", *BUILT_IN_GROUPS}:
+                if _controls(role, group):
+                    found.setdefault(group, set()).add(ref.key)
     return found
+
+
+def _controls(role: Role, group: str) -> bool:
+    """A controller that only reads, as a proxy does, is known by its name."""
+    own = (grants.Grant(role.name, each) for each in role.rules or () if group in each.api_groups)
+    is_named = not stems_of(group.split(".")[:-1]).isdisjoint(phrases(role.name))
+    return is_named or any(each.writes and each.is_a_controllers for each in own)
 
 
 def _abandoned(snapshot: Snapshot, role: Incoming, group: str) -> Iterator[Finding]:
