@@ -124,7 +124,7 @@ def _way_out(
 
 def _by_its_deployer(snapshot: Snapshot, release: Release) -> Fix | None:
     deployer = deployer_of(snapshot, release)
-    return deployer.retry(snapshot) if deployer else None
+    return deployer.retry(snapshot) if deployer and not deployer.spec.suspend else None
 
 
 def _roll_back(

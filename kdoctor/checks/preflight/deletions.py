@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.installations.deleting import absent, installation
-from kdoctor.model.findings import Finding
+from kdoctor.model.findings import Finding, Result, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.preflight import CommandRefusal, Deleting
 from kdoctor.model.queries import SWEEP, DryRun
@@ -25,7 +25,7 @@ def nothing_to_delete(snapshot: Snapshot, deleting: Deleting) -> Iterator[Comman
         )
 
 
-def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Finding]:
+def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Result]:
     """By a dry run, as where a policy protects an object."""
     if not (going := installation(snapshot, deleting)):
         return
@@ -33,6 +33,9 @@ def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Findin
     live = filter(None, map(by_key(snapshot).get, sorted(going.objects, key=str)))
     by_type = grouped(live, lambda each: each.resource)
     tried = [entry for alike in by_type.values() for entry in alike[:_TRIALS_PER_TYPE]]
+    if rest := [entry.ref for alike in by_type.values() for entry in alike[_TRIALS_PER_TYPE:]]:
+        limit = f"{_TRIALS_PER_TYPE} objects of a type get a dry run"
+        yield Untested(None, "limit", f"whether {some(rest)} may be deleted, since only {limit}.")
     queries = {each.ref: DryRun(DeleteObject(each.ref)) for each in tried}
     snapshot.need(*queries.values())
     refused = (e for e in tried if snapshot.trial(queries[e.ref]).outcome == "refused")
@@ -41,7 +44,7 @@ def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Findin
         trial = snapshot.trial(queries[entries[0].ref])
         # What the command deletes first, or a hook, may change the refuser's mind.
         may_relent = (
-            going.caveats
+            going.delete_hooks
             or (who.blocker and who.blocker.object.key in going.objects)
             or (trial.refusal.by == "webhook" and len(going.objects) > 1)
         )

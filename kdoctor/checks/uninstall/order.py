@@ -21,7 +21,6 @@ from kdoctor.facts.deletion.cleanups import (
 )
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal, simulate
-from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.owners import is_managed
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
@@ -82,7 +81,7 @@ def _way_that_removes(snapshot: Snapshot, removal: Removal) -> Way:
         deleted=deleted,
         gone=frozenset(removal_of(snapshot, _with_their_owners(snapshot, deleted)).doomed),
         stripped=[each for each in by_fate.get(False, ()) if each.entry.ref.key not in going],
-        hooks=_hooks(snapshot, removal),
+        hooks=tuple(hook for tool in tools_of(removal) for hook in tool.delete_hooks),
     )
 
 
@@ -201,13 +200,3 @@ def _with_their_owners(snapshot: Snapshot, held: Iterable[Hold]) -> list[ObjectR
         owners = [each.ref for each in owners_of(snapshot, entry) if each.resource.group == group]
         refs += [*reversed(owners), entry.ref]
     return refs
-
-
-def _hooks(snapshot: Snapshot, removal: Removal) -> tuple[str, ...]:
-    records = {key for tool in tools_of(removal) for key in tool.records}
-    return tuple(
-        hook
-        for release, _ in (helm.releases(snapshot) if records else ())
-        if release.record.key in records
-        for hook in release.delete_hooks
-    )

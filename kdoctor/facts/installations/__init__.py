@@ -88,7 +88,8 @@ def of_parent(snapshot: Snapshot, parent: Parent) -> Installation:
     if not parent.is_local(snapshot):
         return replace(known, unread="it deploys to another cluster")
     if isinstance(parent, HelmRelease) and (release := helm.deployed_by(snapshot, parent)):
-        return parent.with_release(snapshot, known, helm.installation(snapshot, release))
+        by_helm = helm.installation(snapshot, release, not parent.spec.uninstall.disable_hooks)
+        return parent.with_release(snapshot, known, by_helm)
     return parent.installation(snapshot, known)
 
 

@@ -49,21 +49,21 @@ def _of_releases(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
     releases = releases_of(snapshot, deleting)
     if not releases:
         return None
-    parts = [helm.installation(snapshot, each) for each in releases]
+    parts = [helm.installation(snapshot, each, not deleting.no_hooks) for each in releases]
     comebacks = (
         f"the {deployer.usual.title} {deployer.kind} {deployer.name} will install {each} again"
         for each in releases
         if (deployer := helm.deployer_of(snapshot, each))
     )
-    of_hooks = () if deleting.no_hooks else (line for each in parts for line in each.caveats)
     return replace(
         parts[0],
         title=parts[0].title if len(parts) == 1 else f"the Helm releases {some(releases)}",
         objects=frozenset().union(*(each.objects for each in parts)),
         kept=frozenset().union(*(each.kept for each in parts)),
         records=frozenset().union(*(each.records for each in parts)),
-        hooks=frozenset().union(*(each.hooks for each in parts if not deleting.no_hooks)),
+        hooks=frozenset().union(*(each.hooks for each in parts)),
+        delete_hooks=tuple(hook for each in parts for hook in each.delete_hooks),
         orphans=deleting.orphans,
         removal=helm.helm_command(snapshot, releases[0], *deleting.words),
-        caveats=(*comebacks, *of_hooks),
+        caveats=(*comebacks, *(line for each in parts for line in each.caveats)),
     )

@@ -30,6 +30,7 @@ class Installation:
     # What an upgrade deletes once the object that it belongs to has gone.
     followers: dict[Key, Key] = field(default_factory=dict, compare=False)
     hooks: frozenset[Key] = frozenset()  # what is deleted because it is a hook of the removal
+    delete_hooks: tuple[str, ...] = ()  # the names of the Helm hooks that the removal runs
     needs_confirmation: frozenset[Key] = frozenset()  # the removal halts until someone says yes
     orphans: bool = False  # the dependents of `objects` stay
     home: str = ""  # where manifests go that name no namespace
@@ -37,7 +38,7 @@ class Installation:
     applier: Applier = UNKNOWN
     record: ObjectRef | None = None  # the Helm record that holds their manifests
     records: frozenset[Key] = frozenset()  # where its tool keeps its own state
-    removal: str = ""  # the command that removes it
+    removal: str = ""  # the command that removes it, if there is one that can be pasted
     detach: Detach | None = None  # only a GitOps parent has one, and puts back what is deleted
     to_keep: str = ""  # completes "To keep it, ..."
     caveats: tuple[str, ...] = ()

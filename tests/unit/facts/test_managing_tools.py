@@ -67,6 +67,12 @@ DECISIONS = {
         None,
         True,
     ),
+    "a tracking-id copied from another namespace": (
+        settings(annotations={TRACKING: "app:/ConfigMap:shop/settings"}),
+        None,
+        None,
+        True,
+    ),
     "a tracking-id copied from another kind": (
         settings(annotations={TRACKING: "app:acme.io/Widget:ops/settings", **BY_HELM}),
         RELEASE,

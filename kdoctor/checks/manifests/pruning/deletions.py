@@ -75,7 +75,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
 
 
 def _not_compared(snapshot: Snapshot, part: Part) -> Finding | None:
-    if part.installation or replaces_nothing(snapshot):
+    if part.installation or not part.items or replaces_nothing(snapshot):
         return None
     if not (whose := part.old.written if part.old else some(owners(snapshot, part))):
         return None

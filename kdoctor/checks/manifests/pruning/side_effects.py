@@ -37,6 +37,7 @@ CODES = {
 # These come while the tool applies, and not before it begins.
 _FAILURES = (
     "manifest-rejected",
+    "manifest-conflict",
     "manifest-dead-webhook",
     "manifest-hook-exists",
     "manifest-drops-stored-version",

@@ -35,7 +35,9 @@ class Tracking:
             return bool(meta.owner_references) or is_made
         about = meta.annotations.get(TRACKING_ID, "").partition(":")[2]
         is_of_kind = not resource or about.startswith(f"{resource.group}/{resource.kind}:")
-        return not (is_of_kind and about.endswith(f"/{meta.name}"))
+        # The id of a cluster-scoped object may have any namespace.
+        place = f":{meta.namespace}/{meta.name}" if meta.namespace else f"/{meta.name}"
+        return not (is_of_kind and about.endswith(place))
 
 
 BY_ID = Tracking()

@@ -167,7 +167,6 @@ class HelmRelease(FluxParent, frozen=True):
     def with_release(
         self, snapshot: Snapshot, known: Installation, by_helm: Installation
     ) -> Installation:
-        uninstall = self.spec.uninstall
         own = replace(
             by_helm,
             ref=known.ref,
@@ -176,8 +175,7 @@ class HelmRelease(FluxParent, frozen=True):
             removal=known.removal,
             detach=known.detach,
             caveats=(*known.caveats, *by_helm.caveats),
-            hooks=frozenset() if uninstall.disable_hooks else by_helm.hooks,
-            orphans=uninstall.deletion_propagation == "orphan",
+            orphans=self.spec.uninstall.deletion_propagation == "orphan",
         )
         if not (why := self.why_nothing_goes(snapshot)):
             return own

@@ -120,7 +120,9 @@ def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
     return homes
 
 
-def installation(snapshot: Snapshot, release: Release) -> Installation:
+def installation(snapshot: Snapshot, release: Release, runs_hooks: bool = True) -> Installation:
+    if not runs_hooks:
+        release = structs.replace(release, delete_hooks=(), removed_hooks=())
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
     caveat = f"its delete hooks ({some(release.delete_hooks)}) may do some of this cleanup"
     base = _deployed(snapshot).get(release.record) or release
@@ -133,6 +135,7 @@ def installation(snapshot: Snapshot, release: Release) -> Installation:
         kept=frozenset(key for key, kept in keys if kept),
         members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
         hooks=frozenset(object_ref(snapshot, release, obj).key for obj in release.removed_hooks),
+        delete_hooks=release.delete_hooks,
         applier=HELM.upgrading(release.server_side),
         record=base.record,
         records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
