@@ -171,7 +171,7 @@ def node(name, version):
     room = {"cpu": "32", "memory": "128Gi", "pods": "110"}
     software = {
         "kubeletVersion": version,
-        "containerRuntimeVersion": "containerd://2.1.4",
+        "containerRuntimeVersion": "containerd://2.1.5",
         "osImage": "Ubuntu 24.04.3 LTS",
         "kernelVersion": "6.8.0-79-generic",
         "operatingSystem": "linux",

@@ -144,6 +144,9 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
         ("longhorn-manager:v1.5.3", 34, 35, [(35, "to 1.11")]),
         ("vpa-updater:0.9.2", 34, 35, [(35, "to 0.12")]),
         ("keda:2.2.0", 34, 35, [(35, "to 2.20")]),
+        ("argocd:v3.3.4", 34, 35, [(35, "to 3.3.5")]),
+        ("karpenter/controller:1.6.3", 33, 34, [(34, "to 1.6.6")]),
+        ("cilium:v1.17.4", 32, 33, [(33, "to 1.18")]),
         ("ingress-nginx/controller:v1.5.1", 34, 36, [(35, "to 1.15"), (36, "supports 1.36")]),
         (
             "external-secrets:v0.16.0",
@@ -170,6 +173,7 @@ def test_the_ladder_leads_across_each_minor_version(image, server, target, steps
         ("keda:latest", "v1.34.0", 35, "tells the version"),
         ("traefik:v3.5.0", "v1.34.0", 35, "no statement"),
         ("kustomize-controller:v1.0.0", "v1.34.0", 35, "only a minimum"),
+        ("snapshot-controller:v4.0.1", "v1.34.0", 35, "only a minimum"),
         ("velero:v1.18.0", "v1.49.0", 50, "the table of add-ons ends"),
         ("gke.gcr.io/cilium/cilium:v1.16.1-gke.4", "v1.34.1-gke.100", 35, "the provider"),
     ],

@@ -1,23 +1,28 @@
 # What each project says about the Kubernetes versions that it runs on. The keys are those of
-# `addons` in the configuration, and model/addons.py explains them. `date` is that of the source.
+# `addons` in the configuration, and model/addons.py explains them. `date` is that of the source,
+# or else the day on which it was read.
 # Where a source lists one patch release for a whole minor version, the row covers that minor version.
-through: 1.36  # the newest Kubernetes when the sources were read
+# Where the tested range grows with a patch release, the earlier ones keep their own. What a project
+# tests but says that it does not support is left out.
+through: 1.36  # the newest Kubernetes when most sources were written
 addons:
 
 # Networking
 - name: Cilium
   images: [cilium/cilium, cilium]
   charts: [cilium]
-  supports: {1.16: 1.27-1.30, 1.18: 1.30-1.33, 1.19: 1.32-1.35, 1.20: 1.33-1.36}
-  source: cilium/cilium Documentation/network/kubernetes/, in copies of each release's pages
-  date: 2026-11-01
+  supports: {1.13: 1.16-1.26, 1.14: 1.19-1.27, 1.15: 1.26-1.29, 1.16: 1.27-1.30, 1.17: 1.29-1.32,
+    1.18: 1.30-1.33, 1.19: 1.32-1.35, 1.20: 1.33-1.36}
+  source: cilium/cilium Documentation/network/kubernetes/compatibility.rst, at the tag of each release
+  date: 2026-12-17
 - name: Calico
   images: [calico/node, calico/calico]
   charts: [tigera-operator]
   supports: {3.24: 1.22-1.25, 3.25: 1.23-1.28, 3.26: 1.24-1.28, 3.27: 1.27-1.29, 3.28: 1.27-1.30,
-    3.29: 1.29-1.32, 3.30: 1.31-1.35, 3.31: 1.32-1.35, 3.32: 1.34-1.36}
-  source: tigera/docs calico_versioned_docs/*/getting-started/kubernetes/requirements.mdx
-  date: 2026-08-21
+    3.29: 1.29-1.32, 3.30: 1.31-1.35, 3.31: 1.32-1.35, 3.32: 1.34-1.36, 3.33: 1.35-1.37}
+  # Up to 3.28, the list is in getting-started/kubernetes/requirements.mdx, on the archive branches.
+  source: tigera/docs calico_versioned_docs/*/_includes/partials/_system-requirements.mdx
+  date: 2027-01-01
 - name: Flannel
   images: [flannel]
   charts: [flannel]
@@ -44,7 +49,7 @@ addons:
   images: [ingress-nginx/controller, ingress-nginx/controller-chroot, nginx-ingress-controller]
   charts: [ingress-nginx, nginx-ingress-controller]
   retired: Its maintenance ended in March 2026
-  # The first row is from the same file as of March 2022.
+  # The rows before 1.3 are from the same file at controller-v1.1.2 and controller-v1.5.1.
   supports: {0.47-0.50: 1.19-1.21,
     1.0-1.1: 1.19-1.22, 1.1.1-1.2: 1.19-1.23, 1.3: 1.20-1.24, 1.4: 1.22-1.25,
     1.5: 1.23-1.25, 1.6: 1.23-1.26, 1.7-1.8: 1.24-1.27, 1.9: 1.25-1.28, 1.9.6: 1.25-1.29,
@@ -54,11 +59,11 @@ addons:
   date: 2026-03-20
 - name: NGINX Ingress Controller
   images: [nginx/nginx-ingress, nginx-plus-ingress]
-  # The rows up to 3.5 are from the technical specifications in nginx/kubernetes-ingress at v3.6.2.
+  # The rows up to 3.6 are from the technical specifications in nginx/kubernetes-ingress at v3.6.2 and v3.7.2.
   supports: {2.0: 1.19-1.22, 2.1-2.2: 1.19-1.23, 2.3: 1.19-1.24, 2.4: 1.19-1.25, 3.0: 1.21-1.26,
-    3.1: 1.22-1.26, 3.2: 1.22-1.27, 3.3: 1.22-1.28, 3.4: 1.23-1.29, 3.5: 1.23-1.30, 3.7: 1.25-1.31,
-    4.0: 1.25-1.32, 5.0: 1.25-1.32, 5.1: 1.25-1.33, 5.2: 1.27-1.34, 5.3: 1.27-1.35, 5.4: 1.28-1.35,
-    5.5: 1.29-1.36}
+    3.1: 1.22-1.26, 3.2: 1.22-1.27, 3.3: 1.22-1.28, 3.4: 1.23-1.29, 3.5: 1.23-1.30,
+    3.6-3.7: 1.25-1.31, 4.0: 1.25-1.32, 5.0: 1.25-1.32, 5.1: 1.25-1.33, 5.2-5.3: 1.27-1.34,
+    5.3.2: 1.27-1.35, 5.4: 1.28-1.35, 5.5: 1.29-1.36}
   source: nginx/documentation content/includes/nic/compatibility-tables/nic-k8s.md
   date: 2026-08-21
 - name: NGINX Gateway Fabric
@@ -108,9 +113,9 @@ addons:
   supports: {1.13: 1.20-1.23, 1.14: 1.21-1.24, 1.15-1.16: 1.22-1.25, 1.17: 1.23-1.26,
     1.18: 1.24-1.27, 1.19: 1.25-1.28, 1.20: 1.25-1.29, 1.21: 1.26-1.29, 1.22-1.23: 1.27-1.30,
     1.24: 1.28-1.31, 1.25: 1.29-1.32, 1.26-1.27: 1.29-1.33, 1.28: 1.30-1.34, 1.29: 1.31-1.35,
-    1.30: 1.32-1.36}
+    1.30: 1.32-1.36, 1.31: 1.32-1.37, 1.32: 1.33-1.37}
   source: istio/istio.io data/compatibility/supportStatus.yml
-  date: 2026-08-22
+  date: 2026-11-09
 - name: Linkerd
   images: [linkerd/controller]
   charts: [linkerd-control-plane, linkerd2]
@@ -151,9 +156,12 @@ addons:
   charts: [karpenter]
   requires: {0.21-0.24: 1.21-1.24, 0.25-0.27: 1.21-1.25, 0.28-0.30: 1.23-1.27, 0.31-0.33: 1.23-1.28,
     0.34-0.36: 1.23-1.29, 0.37: 1.23-1.30, 1.0: 1.25-1.30, 1.0.5-1.1: 1.25-1.31, 1.2-1.4: 1.25-1.32,
-    1.5: 1.26-1.33, 1.6-1.8: 1.26-1.34, 1.9-1.12: 1.26-1.35, 1.13-1.14: 1.26-1.36}
-  source: aws/karpenter-provider-aws hack/docs/compatibilitymatrix_gen/compatibility.yaml
-  date: 2026-08-21
+    1.5: 1.26-1.33, 1.6-1.8: 1.26-1.34, 1.9-1.12: 1.26-1.35, 1.13-1.14: 1.26-1.36,
+    1.15: 1.26-1.37}
+  # The published matrix has 1.34 for all of 1.6 and 1.7, but their first releases log an error on it.
+  supports: {1.6: 1.26-1.33, 1.6.6: 1.26-1.34, 1.7: 1.26-1.33, 1.7.4: 1.26-1.34}
+  source: aws/karpenter-provider-aws hack/docs/compatibilitymatrix_gen/ and pkg/providers/version/
+  date: 2026-11-19
 - name: Karpenter for Azure  # no statement
   images: [aks/karpenter/controller]
   source: Azure/karpenter-provider-azure README.md
@@ -230,7 +238,7 @@ addons:
 - name: Amazon EFS CSI driver
   images: [aws-efs-csi-driver]
   charts: [aws-efs-csi-driver]
-  supports: {1.0-1.1: 1.14+, 1.2-2.1: 1.17+}
+  supports: {1.0-1.1: 1.14+, 1.2-3.4: 1.17+}
   source: kubernetes-sigs/aws-efs-csi-driver docs/compatibility.md
   date: 2026-07-24
 - name: Azure Disk CSI driver
@@ -254,14 +262,15 @@ addons:
 - name: Ceph CSI
   images: [cephcsi]
   charts: [ceph-csi-rbd, ceph-csi-cephfs]
-  supports: {3.7: 1.22-1.24, 3.8: 1.24-1.26, 3.9: 1.25-1.27, 3.10: 1.26-1.28, 3.11: 1.26-1.29,
+  supports: {3.7: 1.22-1.24, 3.8: 1.24-1.27, 3.9: 1.25-1.27, 3.10: 1.26-1.28, 3.11: 1.26-1.29,
     3.12: 1.29-1.31}
-  source: ceph/ceph-csi README.md, at the tag of each release
+  source: ceph/ceph-csi README.md, at the last tag that lists each release
   date: 2024-10-22
 - name: CSI snapshot controller
   images: [snapshot-controller, sig-storage/snapshot-controller]
   charts: [snapshot-controller]
-  supports: {4.0-6.3: 1.20+, 8.0-8.2: 1.25+}
+  requires: {4.0-6.3: 1.20+}  # the source lists these as unsupported
+  supports: {8.0-8.2: 1.25+}
   source: kubernetes-csi/docs book/src/snapshot-controller.md
   date: 2026-05-22
 - name: Secrets Store CSI driver  # no statement
@@ -272,12 +281,13 @@ addons:
 - name: Longhorn
   images: [longhorn-manager, longhornio/longhorn-manager]
   charts: [longhorn]
-  requires: {1.3: 1.18-1.24, 1.4-1.7: 1.21+, 1.8-1.12: 1.25+}
+  requires: {1.2-1.3: 1.18-1.24, 1.4-1.7: 1.21+, 1.8-1.11: 1.25+, 1.11.3: 1.34+, 1.12: 1.25+,
+    1.13: 1.34+}
   supports: {1.6: 1.26-1.28, 1.6.4: 1.29-1.31, 1.7: 1.26-1.28, 1.7.1: 1.27-1.30, 1.7.3: 1.30-1.32,
-    1.8: 1.29-1.31, 1.8.1: 1.30-1.32, 1.8.2: 1.31-1.33, 1.9-1.10: 1.30-1.33, 1.11: 1.32-1.35,
-    1.11.3: 1.34-1.36, 1.12: 1.33-1.36}
+    1.8: 1.29-1.31, 1.8.1: 1.30-1.32, 1.8.2: 1.31-1.33, 1.9: 1.30-1.33, 1.9.2: 1.31-1.33,
+    1.10: 1.30-1.33, 1.11: 1.32-1.35, 1.11.3: 1.34-1.36, 1.12-1.13: 1.33-1.36}
   source: longhorn/website content/docs/*/best-practices.md and deploy/install/_index.md
-  date: 2026-08-19
+  date: 2027-01-01
 - name: Rook
   images: [rook/ceph]
   charts: [rook-ceph]
@@ -341,10 +351,11 @@ addons:
   images: [argocd, argo-cd, argoproj/argocd]
   charts: [argo-cd]
   supports: {2.6: 1.22-1.24, 2.7: 1.23-1.26, 2.8: 1.24-1.27, 2.9-2.10: 1.25-1.28, 2.11: 1.25-1.29,
-    2.12: 1.26-1.29, 2.13: 1.27-1.30, 2.14: 1.28-1.31, 3.0: 1.29-1.32, 3.1-3.2: 1.31-1.34,
-    3.3-3.4: 1.32-1.35, 3.5: 1.33-1.36}
-  source: argoproj/argo-cd docs/operator-manual/tested-kubernetes-versions.md, on each release branch
-  date: 2026-08-22
+    2.12: 1.26-1.29, 2.13: 1.27-1.30, 2.14: 1.28-1.31, 3.0: 1.29-1.32, 3.1: 1.30-1.33,
+    3.1.11: 1.31-1.34, 3.2: 1.30-1.33, 3.2.4-3.3: 1.31-1.34, 3.3.5-3.4: 1.32-1.35, 3.5: 1.33-1.36,
+    3.6: 1.34-1.37}
+  source: argoproj/argo-cd docs/operator-manual/tested-kubernetes-versions.md, at the tag of each release
+  date: 2026-12-15
 - name: Flux kustomize-controller  # 1.N is part of Flux 2.N
   images: [kustomize-controller, fluxcd/kustomize-controller]
   requires: {0.20-0.35: 1.20+, 1.0: 1.24+, 1.1: 1.25+, 1.2: 1.26+, 1.3-1.4: 1.28+, 1.5: 1.30+,
@@ -360,7 +371,7 @@ addons:
 - name: Argo Workflows
   images: [argoproj/workflow-controller, argo-workflow-controller]
   charts: [argo-workflows]
-  supports: {3.7: 1.31-1.33, 4.0: 1.31-1.33, 4.1: 1.34-1.36}
+  supports: {3.6.5: 1.28-1.31, 3.7: 1.31-1.33, 4.0: 1.31-1.33, 4.1: 1.34-1.36}
   source: argoproj/argo-workflows hack/k8s-versions.sh, at the tag of each release
   date: 2026-08-21
 - name: Reloader
@@ -382,9 +393,9 @@ addons:
   charts: [kube-state-metrics]
   supports: {2.3-2.4: <=1.23, 2.5-2.6: <=1.24, 2.7: <=1.25, 2.8-2.9: <=1.26, 2.10: <=1.27,
     2.11: <=1.28, 2.12: <=1.29, 2.13: <=1.30, 2.14: <=1.31, 2.15-2.16: <=1.32, 2.17: <=1.33,
-    2.18: <=1.34, 2.19: <=1.35, 2.20: <=1.36}
-  source: kubernetes/kube-state-metrics README.md
-  date: 2026-08-20
+    2.18: <=1.34, 2.19: <=1.35, 2.20: <=1.36, 2.21: <=1.37}
+  source: kubernetes/kube-state-metrics README.md, and go.mod at the tag of each release
+  date: 2026-12-09
 - name: Prometheus Operator
   images: [prometheus-operator]
   charts: [kube-prometheus-stack]
@@ -397,9 +408,9 @@ addons:
   supports: {0.60-0.71: 1.19-1.25, 0.72-0.77: 1.19-1.26, 0.78-0.83: 1.19-1.27, 0.84-0.85: 1.19-1.28,
     0.86-0.90: 1.23-1.28, 0.91-0.100: 1.23-1.29, 0.101-0.107: 1.23-1.30, 0.108-0.116: 1.23-1.31,
     0.117-0.127: 1.23-1.32, 0.129: 1.23-1.33, 0.131-0.140: 1.25-1.33, 0.141: 1.25-1.34,
-    0.142-0.156: 1.25-1.35, 0.157-0.158: 1.25-1.36}
+    0.142-0.156: 1.25-1.35, 0.157-0.159: 1.25-1.36, 0.160-0.165: 1.25-1.37}
   source: open-telemetry/opentelemetry-operator docs/getting-started/compatibility.md
-  date: 2026-08-21
+  date: 2026-12-03
 
 # Platforms and databases
 - name: CloudNativePG
@@ -407,9 +418,10 @@ addons:
   charts: [cloudnative-pg]
   supports: {1.15: 1.21-1.23, 1.16-1.17: 1.22-1.24, 1.18: 1.23-1.27, 1.19: 1.23-1.26, 1.20: 1.24-1.27,
     1.21: 1.25-1.28, 1.22: 1.26-1.28, 1.23: 1.27-1.29, 1.24: 1.28-1.31, 1.25: 1.29-1.32,
-    1.26: 1.30-1.33, 1.27: 1.31-1.33, 1.28: 1.32-1.35, 1.29: 1.33-1.35, 1.30: 1.34-1.36}
+    1.26: 1.30-1.33, 1.27: 1.31-1.33, 1.28: 1.32-1.35, 1.29: 1.33-1.35, 1.30: 1.34-1.36,
+    1.31: 1.35-1.37}
   source: cloudnative-pg/cloudnative-pg docs/src/supported_releases.md
-  date: 2026-08-21
+  date: 2026-12-10
 - name: Strimzi
   images: [strimzi/operator]
   charts: [strimzi-kafka-operator]
