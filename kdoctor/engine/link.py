@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Blocker, Finding, LinkedFinding
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first, grouped
 
 
 def link(
@@ -62,11 +62,7 @@ def link(
 
 
 def symptoms_by_cause(findings: Iterable[LinkedFinding]) -> dict[str, list[LinkedFinding]]:
-    symptoms: dict[str, list[LinkedFinding]] = {}
-    for finding in findings:
-        for cause in finding.caused_by:
-            symptoms.setdefault(cause, []).append(finding)
-    return symptoms
+    return by_first((cause, each) for each in findings for cause in each.caused_by)
 
 
 def _identified(found: Mapping[str, list[Finding]]) -> dict[str, LinkedFinding]:

@@ -38,6 +38,12 @@ def combined(*causes: Cause | None) -> Cause:
     )
 
 
+def waiting_for(snapshot: Snapshot, refs: list[ObjectRef], says: str) -> Cause:
+    """For a deletion that cannot finish before these others."""
+    advice = Advice(f"Fix what holds {refs[0]}", snapshot.options.why(refs[0]))
+    return Cause(says, (advice,), blocked_by=tuple(map(Blocker, refs)))
+
+
 def logs_command(snapshot: Snapshot, workload: ObjectRef) -> str:
     if workload.kind == "CronJob":
         return snapshot.options.kubectl("describe", workload)

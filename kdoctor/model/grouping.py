@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+V = TypeVar("V")
 K = TypeVar("K", bound=Hashable)
 
 
@@ -13,6 +14,19 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def by_first(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    """Each key with all its values."""
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)
+
+
+def distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    """The first item for each key."""
+    return [alike[0] for alike in grouped(items, key).values()]
 
 
 def reach(start: Iterable[K], neighbours: Callable[[K], Iterable[K]]) -> dict[K, None]:

@@ -70,7 +70,8 @@ class Options(Struct, frozen=True, kw_only=True):
         return command_line(self.flags, program, words, namespace)
 
     def kubectl(self, verb: str, ref: ObjectRef, *words: str) -> str:
-        return self.command("kubectl", verb, ref.argument, *words, namespace=ref.namespace)
+        """`verb` may be two words, such as `rollout restart`."""
+        return self.command("kubectl", *verb.split(), ref.argument, *words, namespace=ref.namespace)
 
     def why(self, ref: ObjectRef) -> str:
         return self.command("kdoctor", "why", ref.argument, namespace=ref.namespace)

@@ -223,6 +223,17 @@ def for_each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return results
 
 
+def paired(work: Callable[[T], R | None], items: Iterable[T]) -> list[tuple[T, R]]:
+    """The items for which `for_each` finds something, each with what it found."""
+    pairs = for_each(lambda item: (item, work(item)), items)
+    return [(item, result) for item, result in pairs if result]
+
+
+def where(test: Callable[[T], object], items: Iterable[T]) -> list[T]:
+    """Like `filter`, but what the items need is fetched in one round."""
+    return [item for item, _ in paired(test, items)]
+
+
 def all_of(parts: Iterable[Iterable[T]]) -> list[T]:
     """Like `chain`, but what the generators need is fetched in one round."""
     return [item for part in for_each(lambda each: [*each], parts) for item in part]

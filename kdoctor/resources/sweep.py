@@ -1,9 +1,8 @@
 """Which lists make up the sweep, and ways to look things up in it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.grouping import by_first, grouped, reach
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, Resource
 from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
@@ -84,11 +83,9 @@ def existing(snapshot: Snapshot, keys: Iterable[Key]) -> list[Entry]:
 
 @derived
 def by_owner(snapshot: Snapshot) -> dict[str | None, list[Entry]]:
-    dependents: dict[str | None, list[Entry]] = defaultdict(list)
-    for entry in snapshot.entries:
-        for owner in entry.metadata.owner_references:
-            dependents[owner.uid].append(entry)
-    return dict(dependents)
+    return by_first(
+        (o.uid, each) for each in snapshot.entries for o in each.metadata.owner_references
+    )
 
 
 def owners_above(snapshot: Snapshot, references: Sequence[OwnerReference]) -> list[OwnerReference]:
@@ -128,3 +125,10 @@ def content_of(snapshot: Snapshot, namespace: str) -> Sequence[Entry]:
         for entry in by_namespace(snapshot).get(namespace, ())
         if entry.resource.name != "events" and "delete" in entry.resource.verbs
     ]
+
+
+def contents(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
+    """Of a namespace or of a CRD."""
+    if entry.ref.is_namespace:
+        return content_of(snapshot, entry.metadata.name)
+    return by_resource(snapshot).get(entry.metadata.name, ()) if entry.ref.is_crd else ()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
 
 from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.setbacks import setback_of
@@ -18,7 +17,7 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Severity, Untested
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.model.words import some
 from kdoctor.resources.pod_sets import pod_set_queries
 
@@ -61,8 +60,7 @@ _MOST_WORKLOADS = 60  # whose logs are read
 
 def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     examined = suspects(snapshot)
-    are_controllers = for_each(lambda each: _is_a_controller(snapshot, each), examined)
-    controllers = list(compress(examined, are_controllers))
+    controllers = where(lambda each: _is_a_controller(snapshot, each), examined)
     own = (_examine(snapshot, each, n < _MOST_WORKLOADS) for n, each in enumerate(controllers))
     others = (_of_another(snapshot, each) for each in examined if each not in controllers)
     found: list[Finding | Untested] = all_of([*own, *others])
@@ -100,7 +98,7 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
     ref = workload.ref
     failure = failure_of(snapshot, ref, with_logs)
     # A denial that it may live with must not hide what does fail.
-    is_minor = failure and failure.shows_as == "errors" and failure.lack and failure.lack.gets_by
+    is_minor = failure and failure.may_be_harmless and failure.lack and failure.lack.gets_by
     setback = setback_of(snapshot, workload) if with_logs and (is_minor or not failure) else None
     if failure and not (setback and setback[0] == "warning"):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
@@ -144,7 +142,7 @@ def _of_failure(workload: Workload, failure: Failure) -> Finding:
     ref = workload.ref
     if lack := failure.lack:
         code = "controller-forbidden" if lack.is_a_right else "controller-api-missing"
-        works = workload.ready and failure.shows_as == "errors" and lack.may_do_without
+        works = workload.ready and failure.may_be_harmless
         mild: Severity = "info" if lack.gets_by else "warning"
         return _finding(code, mild if works else "error", ref, failure.cause, **lack.details)
     severity: Severity = "warning" if failure.shows_as == "restarts" else "error"

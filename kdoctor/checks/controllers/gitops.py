@@ -1,7 +1,6 @@
 """Failures that the objects of GitOps tools report."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -12,11 +11,11 @@ from kdoctor.facts.workloads.complaints import complaint_about
 from kdoctor.facts.workloads.logs import logs_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.grouping import by_first, reach
 from kdoctor.model.logs.subjects import fingerprint
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef
-from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each, paired
 from kdoctor.model.words import quoted, some
 
 CODES = {
@@ -46,11 +45,8 @@ def findings(snapshot: Snapshot) -> list[Finding]:
         return []
     troubled = _troubled(snapshot)
     failing = {key for key, each in troubled.items() if _is_at_fault(snapshot, each)}
-    waiters = grouped(
-        ((ref.key, key) for key, each in troubled.items() for ref in each.trouble.waits_for),
-        lambda pair: pair[0],
-    )
-    shown = reach(sorted(failing, key=str), lambda key: (by for _, by in waiters.get(key, ())))
+    waiters = by_first((ref.key, key) for key, e in troubled.items() for ref in e.trouble.waits_for)
+    shown = reach(sorted(failing, key=str), lambda key: waiters.get(key, ()))
     at_work = (
         state.ref(reporter.group, reporter.kind)
         for key, (reporter, state) in _states(snapshot).items()
@@ -69,10 +65,9 @@ def _retried(snapshot: Snapshot, ref: ObjectRef) -> Finding | None:
         return None
     controllers = operators.by_group(snapshot).get(ref.group, [])[:_MOST_CONTROLLERS]
     subject = fingerprint(ref.namespace, ref.name)
-    logs = for_each(lambda each: logs_of(snapshot, each), controllers)
     failing = [
         each
-        for each, own in zip(controllers, logs, strict=True)
+        for each, own in paired(lambda e: logs_of(snapshot, e), controllers)
         for log in own
         for setback in (log.excerpt.setbacks if log.excerpt else ())
         if setback.subject == subject and setback.line.goes_on(snapshot.now)
@@ -165,10 +160,7 @@ def _finding(snapshot: Snapshot, it: _Troubled, shown: dict[Key, None]) -> Findi
         details={"reason": it.trouble.reason, "cause": says},
         blocked_by=tuple(Blocker(ref, "gitops-failing") for ref in causes),
         symptom=bool(causes) and not absent,
-        fix=Fix.manual(
-            cure,
-            snapshot.options.kubectl("describe", it.ref),
-        ),
+        fix=Fix.manual(cure, snapshot.options.kubectl("describe", it.ref)),
     )
 
 
@@ -181,12 +173,13 @@ def _members(snapshot: Snapshot, it: _Troubled) -> list[ObjectRef]:
 @derived
 def _by_mark(snapshot: Snapshot) -> dict[tuple[str, str], list[tuple[str | None, ObjectRef]]]:
     """One that only waits, maybe for its parent, explains nothing."""
-    marked = defaultdict(list)
-    for each in (e for e in _troubled(snapshot).values() if not e.trouble.is_only_waiting):
-        for parent in PARENTS:
-            if mark := parent.named_by(each.state.metadata, snapshot.discovery.of(each.ref)):
-                marked[parent.resource, mark.name].append((mark.namespace, each.ref))
-    return marked
+    return by_first(
+        ((parent.resource, mark.name), (mark.namespace, each.ref))
+        for each in _troubled(snapshot).values()
+        if not each.trouble.is_only_waiting
+        for parent in PARENTS
+        if (mark := parent.named_by(each.state.metadata, snapshot.discovery.of(each.ref)))
+    )
 
 
 def _words(snapshot: Snapshot, it: _Troubled) -> str:

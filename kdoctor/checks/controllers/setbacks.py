@@ -17,7 +17,7 @@ from kdoctor.model.logs.subjects import fingerprint
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, where
 from kdoctor.model.words import some
 from kdoctor.resources.sweep import by_owner, by_resource
 
@@ -30,9 +30,7 @@ def setback_of(snapshot: Snapshot, workload: Workload) -> tuple[Severity, Cause]
     """It is only info if the fault is in the objects, or if they may only need time."""
     operator = workload.ref
     logs = [log for log in logs_of(snapshot, operator) if not log.query.has_ended]
-    named = list(_named_in(snapshot, operator, logs))
-    confirmed = for_each(lambda each: _still_fails(snapshot, *each), named)
-    failing = [each for each, is_so in zip(named, confirmed, strict=True) if is_so]
+    failing = where(lambda each: _still_fails(snapshot, *each), _named_in(snapshot, operator, logs))
     alarming = [each for each in failing if _is_alarming(snapshot, *each)]
     if cause := _at_objects(snapshot, operator, alarming):
         return "warning", cause

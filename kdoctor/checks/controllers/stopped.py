@@ -10,7 +10,7 @@ from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, paired
 from kdoctor.model.words import some
 from kdoctor.resources.sweep import by_key, by_resource
 
@@ -21,12 +21,8 @@ def stopped_operators(snapshot: Snapshot) -> list[tuple[Workload, Cause]]:
     """To stop one is no fault as long as nothing new waits for it."""
     sets = pod_sets(snapshot, snapshot.options.namespace, operators.PURPOSE)
     stopped = [e for e in sets if e.state == SCALED_TO_ZERO and operators.is_operator(snapshot, e)]
-    waiting = for_each(lambda each: list(_waiting_for(snapshot, each)), stopped)
-    return [
-        (each, _cause(snapshot, each, refs))
-        for each, refs in zip(stopped, waiting, strict=True)
-        if refs
-    ]
+    waiting = paired(lambda each: list(_waiting_for(snapshot, each)), stopped)
+    return [(each, _cause(snapshot, each, refs)) for each, refs in waiting]
 
 
 def _cause(snapshot: Snapshot, operator: Workload, waiting: list[ObjectRef]) -> Cause:

@@ -11,7 +11,7 @@ from kdoctor.facts.workloads.rollouts import way_back
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 
 CODES = {
     "release-rollout-failing": Code(
@@ -29,8 +29,7 @@ def findings(snapshot: Snapshot) -> list[Finding]:
     homes = set(namespaces_with_unready_pods(snapshot))
     sets = pod_sets(snapshot, snapshot.options.namespace, operators.PURPOSE)
     nearby = [each for each in sets if each.release and each.ref.namespace in homes]
-    are_late = for_each(lambda each: _is_late(snapshot, each), nearby)
-    late = [each for each, is_late in zip(nearby, are_late, strict=True) if is_late]
+    late = where(lambda each: _is_late(snapshot, each), nearby)
     return all_of(_broken(snapshot, each) for each in late[:_MOST_WORKLOADS])
 
 

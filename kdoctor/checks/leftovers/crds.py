@@ -1,7 +1,6 @@
 """CRDs that no controller serves. In doubt, one is served."""
 
 from collections.abc import Iterator
-from itertools import compress
 
 from kdoctor.checks.leftovers.leftover import (
     Leftover,
@@ -19,8 +18,9 @@ from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
 from kdoctor.facts.objects.names import product_of, stems_of, within
 from kdoctor.facts.workloads import grants
+from kdoctor.model.grouping import by_first
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, where
 from kdoctor.resources.crds import CRDS, crds_by_name
 from kdoctor.resources.sweep import by_resource
 
@@ -44,7 +44,7 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
         for each in by_resource(snapshot).get(CRDS.resource, ())
         if is_unattended(snapshot, each) and not _is_wanted(snapshot, each.metadata.name)
     ]
-    for entry in compress(crds, for_each(lambda each: not has_controller(snapshot, each), crds)):
+    for entry in where(lambda each: not has_controller(snapshot, each), crds):
         if entry.metadata.name not in _shipped_by_releases(snapshot):
             group = entry.metadata.name.partition(".")[2]
             product = product_in(entry.metadata.labels) or min(product_of(group), default=group)
@@ -104,15 +104,13 @@ def _names_in_use(snapshot: Snapshot) -> frozenset[str]:
 
 
 @derived
-def _users_by_product(snapshot: Snapshot) -> dict[object, set[str]]:
+def _users_by_product(snapshot: Snapshot) -> dict[object, list[str]]:
     """A product's controller need not have rights on each of its groups."""
-    users: dict[object, set[str]] = {}
-    for subject, rights in grants.by_subject(snapshot, _USING).items():
-        for group in {
-            g for each in rights if not each.is_for_viewers for g in each.rule.api_groups
-        }:
-            users.setdefault(product_of(group) or group, set()).add(subject)
-    return users
+    return by_first(
+        (product_of(group) or group, subject)
+        for subject, rights in grants.by_subject(snapshot, _USING).items()
+        for group in {g for each in rights if not each.is_for_viewers for g in each.rule.api_groups}
+    )
 
 
 @derived

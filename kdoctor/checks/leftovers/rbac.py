@@ -19,7 +19,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Entry, KubeObject
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, paired
 from kdoctor.model.words import some
 from kdoctor.resources.namespaces import is_missing
 from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding
@@ -37,11 +37,9 @@ def dangling_bindings(snapshot: Snapshot) -> Iterator[Leftover]:
     if not (can_tell(snapshot) and snapshot.has(_ACCOUNTS)):
         return
     found = [each for each in bindings(snapshot, PURPOSE) if _is_an_add_ons(snapshot, each[0])]
-    gone_accounts = for_each(lambda each: _if_all_gone(snapshot, each[1]), found)
-    for (entry, _), gone in zip(found, gone_accounts, strict=True):
-        if gone:
-            product = product_in(entry.metadata.labels) or gone[0].partition("/")[0]
-            yield Leftover(entry, product, f"its service account {some(gone)} is gone")
+    for (entry, _), gone in paired(lambda each: _if_all_gone(snapshot, each[1]), found):
+        product = product_in(entry.metadata.labels) or gone[0].partition("/")[0]
+        yield Leftover(entry, product, f"its service account {some(gone)} is gone")
 
 
 def their_roles(snapshot: Snapshot, others: Sequence[Leftover]) -> Iterator[Leftover]:

@@ -13,7 +13,7 @@ from kdoctor.facts import installations
 from kdoctor.facts.admission.matching import fail_closed_webhooks
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS
 from kdoctor.facts.deletion.claims import claims_of
-from kdoctor.facts.deletion.simulation import Removal, contents, simulate
+from kdoctor.facts.deletion.simulation import Removal, simulate
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.check import Check, Code
 from kdoctor.model.findings import Finding, Result
@@ -24,7 +24,7 @@ from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_uid, existing
+from kdoctor.resources.sweep import by_uid, contents, existing
 from kdoctor.resources.webhooks import Verb
 
 ORDER = "uninstall-order"

@@ -7,14 +7,14 @@ from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import claim_users, staying_users
 from kdoctor.facts.deletion.claims import claim_set, claims_of, volumes_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
-from kdoctor.facts.deletion.simulation import Removal, contents
+from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.shapes import TOKEN_OF, Entry
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
-from kdoctor.resources.sweep import owners_of
+from kdoctor.resources.sweep import contents, owners_of
 from kdoctor.resources.volumes import DISKS, SNAPSHOT_CONTENTS
 
 DESTROYS = "uninstall-destroys-data"

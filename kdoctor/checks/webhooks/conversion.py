@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
 
 from kdoctor.facts.admission.backends import (
     Backend,
@@ -21,7 +20,7 @@ from kdoctor.model.queries import Answer, Objects, Probe
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import DryRunResult, Refusal, own_words
 from kdoctor.model.shapes import KubeObject
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.model.words import quoted, some
 from kdoctor.resources.crds import CONVERSION, CRDS, Crd, end_of_conversion, resource_of
 from kdoctor.resources.sweep import listing
@@ -167,9 +166,9 @@ def _failing(snapshot: Snapshot, crd: Crd, version: str, refs: list[ObjectRef]) 
 
     if len(refs) > _MOST_PROBES:
         homes = list(dict.fromkeys((ref.namespace, None) for ref in refs))[:_MOST_PROBES]
-        bad_homes = set(compress(homes, for_each(fails, homes)))
+        bad_homes = set(where(fails, homes))
         refs = [ref for ref in refs if (ref.namespace, None) in bad_homes][:_MOST_PROBES]
-    return list(compress(refs, for_each(fails, [(ref.namespace, ref.name) for ref in refs])))
+    return where(lambda ref: fails((ref.namespace, ref.name)), refs)
 
 
 def _stored(snapshot: Snapshot, crd: Crd) -> Objects[KubeObject]:

@@ -25,7 +25,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Resource
 from kdoctor.model.refusal import Refusal
 from kdoctor.model.shapes import Entry, KubeObject
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, paired, where
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
@@ -91,21 +91,21 @@ def _unrefuted(
     own = [each for each in records if _names(each.failure.refusal, hook)]
     later = [each for each in own if not (proof and proof > each.at)]
     left = [e for e in later if not (e.is_of_a_pod and has_made_a_pod_since(snapshot, e))]
-    left = [each for each in for_each(lambda e: _unless_recovered(snapshot, e), left) if each]
+    left = where(lambda each: not _has_recovered(snapshot, each), left)
     return sorted(left, key=lambda each: each.at, reverse=True)
 
 
-def _unless_recovered(snapshot: Snapshot, record: Record) -> Record | None:
+def _has_recovered(snapshot: Snapshot, record: Record) -> bool:
     """A custom object that has rewritten its status since, with no refusal in it, got through."""
     ref, resource = record.about, snapshot.discovery.of(record.about)
     if resource is None or resource.built_in or record.source == IN_STATUS:
-        return record
+        return False
     query = Objects(resource.name, FailingStatus, ref.namespace, ref.name, optional=RECORDS)
     for each in snapshot.objects(query):
         written = last_written(each.metadata, "status")
         if written and written > record.at + _SAME_ATTEMPT and not each.failures:
-            return None
-    return record
+            return True
+    return False
 
 
 def _last_admission(snapshot: Snapshot, hook: AdmissionWebhook) -> datetime | None:
@@ -131,10 +131,9 @@ def _in_custom_statuses(snapshot: Snapshot, since: datetime | None) -> list[Reco
     """An operator may tell of a refusal nowhere else. Only types that were written to are read."""
     snapshot.need(replace(CRDS, optional=RECORDS))
     custom = [each for each in snapshot.discovery.resources if each.custom and "list" in each.verbs]
-    listed = for_each(lambda each: metadata_of(snapshot, each), custom)
     written = [
         (latest, resource.name)
-        for resource, objects in zip(custom, listed, strict=True)
+        for resource, objects in paired(lambda each: metadata_of(snapshot, each), custom)
         if len(objects) <= _MOST_OBJECTS
         if (latest := max(filter(None, (last_written(e, "status") for e in objects)), default=None))
         if not (since and latest < since)

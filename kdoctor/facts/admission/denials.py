@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from kdoctor.facts.admission.exemptions import (
     Policy,
     binding_exemption,
+    parameter_of,
     policy_exemption,
-    policy_named,
+    policy_queries,
     webhook_exemption,
 )
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks, selects
@@ -119,18 +120,14 @@ def _parameter(snapshot: Snapshot, denial: Denial) -> tuple[str, str | None]:
     """The binding's parameter in words, and its namespace."""
     policy, binding = _policy_and_binding(snapshot, denial)
     wanted, kind = binding.spec.param_ref, policy.spec.param_kind.kind
-    home = None
-    if any(each.kind == kind and each.namespaced for each in snapshot.discovery.resources):
-        home = wanted.namespace or denial.entry.metadata.namespace
+    parameter = parameter_of(snapshot, policy, binding, denial.entry.metadata.namespace)
+    home = parameter.namespace if parameter else None
     name = ObjectRef("", kind, home, wanted.name) if wanted.name else kind
     return " ".join(f"its parameter {name}".split()), home
 
 
 def _policy_and_binding(snapshot: Snapshot, denial: Denial) -> list[Policy]:
-    queries = (
-        policy_named("validatingadmissionpolicies", denial.who.policy),
-        policy_named("validatingadmissionpolicybindings", denial.culprit.object.name),
-    )
+    queries = policy_queries(denial.who.policy, denial.culprit.object.name)
     snapshot.need(*queries)
     return [next(iter(snapshot.objects(query)), Policy()) for query in queries]
 

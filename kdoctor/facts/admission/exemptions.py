@@ -41,8 +41,25 @@ class Policy(KubeObject, frozen=True):
     spec: PolicySpec = PolicySpec()
 
 
-def policy_named(plural: str, name: str) -> Objects[Policy]:
-    return Objects(f"{plural}.{GROUP}", Policy, name=name, optional="a policy's parameter")
+def policy_queries(policy: str, binding: str) -> list[Objects[Policy]]:
+    """For the policy, and for its binding if that has a name."""
+    names = {"validatingadmissionpolicies": policy, "validatingadmissionpolicybindings": binding}
+    return [
+        Objects(f"{plural}.{GROUP}", Policy, name=name, optional="a policy's parameter")
+        for plural, name in names.items()
+        if name
+    ]
+
+
+def parameter_of(
+    snapshot: Snapshot, policy: Policy, binding: Policy, namespace: str | None
+) -> ObjectRef | None:
+    """For a request in this namespace. None if its kind is not served; nameless for a selector."""
+    wanted, kind = binding.spec.param_ref, policy.spec.param_kind.kind
+    for each in (e for e in snapshot.discovery.resources if e.kind == kind):
+        home = (wanted.namespace or namespace) if each.namespaced else None
+        return ObjectRef(each.group, kind, home, wanted.name)
+    return None
 
 
 _MATCH_CONDITIONS_SINCE = 28

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.shapes import KubeObject, Metadata
@@ -77,8 +77,11 @@ def metadata_of(snapshot: Snapshot, resource: Resource | None) -> list[Metadata]
     """Within `-n`. A full check has these from its sweep."""
     if resource is None:
         return []
-    query: Objects[KubeObject] = listing(snapshot, resource, snapshot.options.namespace)
-    return [each.metadata for each in snapshot.objects(replace(query, optional=RECORDS))]
+    return [each.metadata for each in snapshot.objects(_listing(snapshot, resource))]
+
+
+def _listing(snapshot: Snapshot, resource: Resource) -> Objects[KubeObject]:
+    return replace(listing(snapshot, resource, snapshot.options.namespace), optional=RECORDS)
 
 
 def has_made_a_pod_since(snapshot: Snapshot, record: Record) -> bool:
@@ -88,14 +91,12 @@ def has_made_a_pod_since(snapshot: Snapshot, record: Record) -> bool:
 
 @derived
 def _pods_by_owner(snapshot: Snapshot) -> dict[tuple[str | None, str], list[datetime]]:
-    pairs = (
+    return by_first(
         ((pod.namespace, owner.name), pod.creation_timestamp)
         for pod in metadata_of(snapshot, snapshot.discovery.named("pods"))
         for owner in pod.owner_references
         if pod.creation_timestamp
     )
-    by_owner = grouped(pairs, lambda pair: pair[0])
-    return {owner: [time for _, time in those] for owner, those in by_owner.items()}
 
 
 def workload_behind(snapshot: Snapshot, ref: ObjectRef) -> ObjectRef:
@@ -115,8 +116,7 @@ def is_gone(snapshot: Snapshot, ref: ObjectRef) -> bool:
     meta = _by_name(snapshot, ref.group, ref.kind).get((ref.namespace, ref.name))
     if meta:
         return bool(ref.uid and meta.uid) and meta.uid != ref.uid
-    query: Objects[KubeObject] = listing(snapshot, resource, snapshot.options.namespace)
-    return snapshot.has(replace(query, optional=RECORDS))
+    return snapshot.has(_listing(snapshot, resource))
 
 
 @derived

@@ -1,7 +1,6 @@
 """What a controller does when an object with its finalizer is deleted."""
 
 from collections.abc import Iterable, Iterator
-from itertools import compress
 
 from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.holds import Hold, holds
@@ -10,7 +9,7 @@ from kdoctor.facts.objects.catalogue import applies_to
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, where
 from kdoctor.model.words import some
 from kdoctor.resources.data_kinds import data_in
 
@@ -49,7 +48,7 @@ def set_off_by(snapshot: Snapshot, removal: Removal) -> list[Hold]:
         for hold in held_by(snapshot, entry.ref)
         if may_destroy(hold) and not (hold.known and data_in(entry.ref) == "storage")
     ]
-    return list(compress(found, for_each(lambda hold: has_a_controller(snapshot, hold), found)))
+    return where(lambda hold: has_a_controller(snapshot, hold), found)
 
 
 def cleanup_of(hold: Hold) -> str:

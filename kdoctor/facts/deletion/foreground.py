@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.installations import field_managers
-from kdoctor.model.cause import Cause
+from kdoctor.model.cause import Cause, waiting_for
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import minor_of
 from kdoctor.model.shapes import Entry
@@ -66,12 +67,7 @@ def foreground_cause(snapshot: Snapshot, hold: Hold) -> Cause:
     if not dependents:
         return _none_left(snapshot, hold)
     refs = [each.ref for each in dependents]
-    why = snapshot.options.why(refs[0])
-    return Cause(
-        says=f"{some(refs)} must be deleted first",
-        blocked_by=tuple(map(Blocker, refs)),
-        advice=(Advice(f"Fix what holds {refs[0]}", why),),
-    )
+    return waiting_for(snapshot, refs, f"{some(refs)} must be deleted first")
 
 
 def _recreated(snapshot: Snapshot, owner: Entry, newer: list[Entry]) -> Cause:
@@ -100,7 +96,7 @@ def _none_left(snapshot: Snapshot, hold: Hold) -> Cause:
     unread = [each.name for each in unswept(snapshot) if each.namespaced or not ref.namespace]
     if hidden := [*unread, *snapshot.discovery.failed]:
         says = f"no dependent was found, but {some(hidden)} could not be read"
-        return Cause(says=says, blocked_by=collector.blocked_by, advice=collector.advice)
+        return replace(collector, says=says)
     patch = finalizer_removal(hold.entry.metadata.finalizers, [FOREGROUND])
     command = snapshot.options.kubectl("patch", ref, "--type=json", "-p", json.dumps(patch))
     return Cause(

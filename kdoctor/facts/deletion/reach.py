@@ -22,7 +22,7 @@ from kdoctor.resources.sweep import (
     by_namespace,
     by_resource,
     by_uid,
-    content_of,
+    contents,
     existing,
     unswept,
 )
@@ -160,8 +160,8 @@ def _bound_to(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
         pods = Objects("pods", Pod, fields=f"spec.nodeName={name}", optional=PURPOSE)
         keys = [each.object.key for each in snapshot.objects(pods) if each.spec.node_name == name]
     elif not entry.metadata.deletion_timestamp:
-        return _content(snapshot, entry)
-    return [by_key(snapshot)[key] for key in keys if key in by_key(snapshot)]
+        return contents(snapshot, entry)
+    return existing(snapshot, keys)
 
 
 @derived
@@ -169,13 +169,6 @@ def _tokens(snapshot: Snapshot) -> dict[object, list[Entry]]:
     """By the namespace and the name of their account."""
     secrets = by_resource(snapshot).get("secrets", ())
     return grouped(secrets, lambda e: (e.metadata.namespace, e.metadata.annotations.get(TOKEN_OF)))
-
-
-def _content(snapshot: Snapshot, entry: Entry) -> Sequence[Entry]:
-    """Of a namespace or of a CRD."""
-    if entry.ref.is_namespace:
-        return content_of(snapshot, entry.metadata.name)
-    return by_resource(snapshot).get(entry.metadata.name, ()) if entry.ref.is_crd else ()
 
 
 def _containers_of(entry: Entry) -> list[Key]:
@@ -209,7 +202,7 @@ def _released(
         inside
         for each in roots
         if each.ref.key not in emptying
-        for inside in _content(snapshot, each)
+        for inside in contents(snapshot, each)
         if not inside.metadata.deletion_timestamp
     ]
     # A deletion in the foreground has been passed on to the dependents already.

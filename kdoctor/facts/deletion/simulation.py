@@ -12,7 +12,7 @@ from kdoctor.model.refs import Key, ObjectRef, crd_ref, namespace_ref
 from kdoctor.model.shapes import Entry
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.sweep import by_namespace, by_resource, by_uid, existing
+from kdoctor.resources.sweep import by_uid, contents, existing
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,3 @@ def takers(snapshot: Snapshot, removal: Removal) -> dict[Key, list[Key]]:
         for claim in claims_deleted_with(snapshot, entry):
             found.setdefault(claim.ref.key, []).append(key)
     return found
-
-
-def contents(snapshot: Snapshot, entry: Entry) -> list[Entry]:
-    """Of a namespace or of a CRD."""
-    name = entry.metadata.name
-    if entry.resource.name == "namespaces":
-        return [
-            each for each in by_namespace(snapshot).get(name, ()) if each.resource.name != "events"
-        ]
-    return by_resource(snapshot).get(name, []) if entry.ref.is_crd else []

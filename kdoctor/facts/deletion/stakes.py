@@ -14,7 +14,7 @@ from kdoctor.model.migration import Migration
 from kdoctor.model.operations import Operation
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import TOKEN_OF, Entry
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, where
 from kdoctor.resources.crds import CRDS, Crd, crds_by_name
 from kdoctor.resources.data_kinds import data_in, holds_data
 
@@ -28,8 +28,7 @@ _RUN_SOMETHING = {
 
 def graded(fix: Fix, operation: Operation, found: Cascade) -> Fix:
     live = [*found.taken, *found.following]
-    verdicts = for_each(lambda each: _matters(found, each), live)
-    at_stake = {each.ref.key for each, matters in zip(live, verdicts, strict=True) if matters}
+    at_stake = {each.ref.key for each in where(lambda each: _matters(found, each), live)}
     older = tuple(_with_older_fields(found, operation))
     if at_stake or found.is_blind or (older and not operation.removes_object):
         fix = replace(fix, safety="risky", harmless_hint="")

@@ -11,7 +11,7 @@ from datetime import timedelta
 
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import distinct, grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import REDACTED
 from kdoctor.model.refs import ObjectRef, Resource
@@ -46,7 +46,7 @@ def remarks_on(snapshot: Snapshot, ref: ObjectRef) -> list[Remark]:
     reported = _reported(snapshot, resource, ref)
     remarks = [*(reported.remarks if reported else ()), *_events(snapshot, ref)]
     remarks.sort(key=lambda r: (not r.failing, not _ABOUT_DELETION.search(r.source + r.text)))
-    return [alike[0] for alike in grouped(remarks, lambda each: each.text).values()]
+    return distinct(remarks, lambda each: each.text)
 
 
 def pauses_of(snapshot: Snapshot, entry: Entry) -> tuple[Cause | None, Cause | None]:
@@ -72,8 +72,9 @@ def _pauses(snapshot: Snapshot, entry: Entry, who: str) -> Iterator[Cause]:
         ("label", "label", meta.labels),
     ):
         for key, value in marks.items():
-            is_off = value in ("false", "disabled", "paused", "skip")
-            if (_PAUSES.search(key) and value != "false") or (_RECONCILES.search(key) and is_off):
+            is_paused = _PAUSES.search(key) and value.lower() != "false"
+            is_off = value.lower() in ("false", "disabled", "paused", "skip")
+            if is_paused or (_RECONCILES.search(key) and is_off):
                 shown = key if value in ("", REDACTED) else f"{key}={value}"
                 yield pause(f"the {noun} {shown}", verb, f"{key}-")
     reported = None if entry.resource.built_in else _reported(snapshot, entry.resource, ref)

@@ -9,6 +9,7 @@ from kdoctor.facts.workloads.lacks import Lack, lack_of, still_holds
 from kdoctor.facts.workloads.logs import ContainerLog, live_pods, logs_of, said
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice
+from kdoctor.model.grouping import distinct
 from kdoctor.model.logs.claims import Claim, Denied, Unserved
 from kdoctor.model.logs.excerpt import MOST_LINES, LogLine
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
@@ -57,9 +58,7 @@ def lack_in(snapshot: Snapshot, ref: ObjectRef, lines: Sequence[Said]) -> Lack |
     cause = replace(lack.cause, evidence=(*quotes, *lack.cause.evidence))
     has_given_up = any(line.is_fatal and not log.query.has_ended for log, line, _ in own)
     if has_given_up and ref.group == "apps":
-        restart = snapshot.options.command(
-            "kubectl", "rollout", "restart", ref.argument, namespace=ref.namespace
-        )
+        restart = snapshot.options.kubectl("rollout restart", ref)
         again = Advice("Restart it, since it has given up without exiting", restart)
         cause = replace(cause, advice=(*cause.advice, again))
     return lack._replace(cause=cause, may_do_without=may_do_without, gets_by=gets_by)
@@ -168,7 +167,7 @@ def _current(
         if line.text and not (line.is_from_before(since) or is_overcome(snapshot, ref, line))
     ]
     lines.sort(key=lambda each: (each[0].status.ready, snapshot.age(each[1].last_at or since)))
-    return list({line.text: (log, line) for log, line in reversed(lines)}.values())[::-1]
+    return distinct(lines, lambda each: each[1].text)
 
 
 def quoting(

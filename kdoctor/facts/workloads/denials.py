@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.bindings import bindings, role_of
+from kdoctor.facts.workloads.bindings import bindings
 from kdoctor.facts.workloads.missing_inputs import is_absent
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -145,7 +145,6 @@ def _rule(denied: Sequence[Denied]) -> Json:
 def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[ObjectRef]:
     """Those that allow it all, and seem made for this account. The likeliest comes first."""
     home, _, name = denied[0].account.partition("/")
-    bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
     own_words = stems_of([name, home]) | stems_of(name.split("-"))
 
     held = [each.rule for each in grants.held_by(snapshot, denied[0].account)]
@@ -159,7 +158,7 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
         in_reach = all(ref.namespace in (None, each.namespace) for each in denied)
         if not (in_reach and all(any(_covers(e, claim) for e in rules) for claim in denied)):
             return False
-        if ref.key in bound or grants.is_built_in(role.metadata):
+        if grants.is_built_in(role.metadata):
             return False
         if ref.name == name:
             return True
@@ -168,7 +167,7 @@ def _unbound_roles(snapshot: Snapshot, denied: Sequence[Denied]) -> Iterator[Obj
         is_related = has_lost_them or not own_words.isdisjoint(phrases(ref.name))
         return ref.name.startswith(f"{name}-") or (is_related and not has_its_role)
 
-    fitting = [(ref, role) for ref, role in grants.roles(snapshot) if fits(ref, role)]
+    fitting = [(ref, role) for ref, role in grants.unbound_roles(snapshot) if fits(ref, role)]
     fitting.sort(key=lambda each: (each[0].name != name, -len(each[1].rules or ())))
     return (ref for ref, _ in fitting)
 

@@ -93,6 +93,13 @@ def lost_roles(snapshot: Snapshot) -> list[tuple[str, ObjectRef]]:
     ]
 
 
+@derived
+def unbound_roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
+    bound = {role_of(binding) for _, binding in bindings(snapshot, PURPOSE)}
+    known = roles(snapshot) if are_known(snapshot) else ()
+    return [(ref, role) for ref, role in known if ref.key not in bound]
+
+
 def of_all_accounts(snapshot: Snapshot) -> Iterator[list[Grant]]:
     everyone = by_subject(snapshot, _ANY).items()
     return (rights for subject, rights in everyone if subject.startswith("ServiceAccount "))

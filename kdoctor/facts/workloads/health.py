@@ -35,6 +35,11 @@ class Failure(NamedTuple):
     lack: Lack | None = None
     is_explained: bool = True  # by its log or its termination message
 
+    @property
+    def may_be_harmless(self) -> bool:
+        """It runs on, and nothing shows that what it lacks hurts it."""
+        return self.shows_as == "errors" and bool(self.lack and self.lack.may_do_without)
+
 
 @derived
 def failure_of(snapshot: Snapshot, ref: ObjectRef, with_logs: bool) -> Failure | None:

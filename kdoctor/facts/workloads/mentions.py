@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from kdoctor.model.grouping import by_first
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.model.refs import ObjectRef
@@ -74,13 +75,12 @@ def custom_users(
     }
     if not snapshot.has(*queries.values()):
         return None
-    users: dict[str, list[ObjectRef]] = {}
-    for resource, query in queries.items():
-        for name, named in snapshot.answer(query).value or ():
-            user = ObjectRef(resource.group, resource.kind, query.namespace, name)
-            for each in named:
-                users.setdefault(each, []).append(user)
-    return users
+    return by_first(
+        (each, ObjectRef(resource.group, resource.kind, query.namespace, name))
+        for resource, query in queries.items()
+        for name, named in snapshot.answer(query).value or ()
+        for each in named
+    )
 
 
 def may_be_mentioned(ref: ObjectRef) -> bool:

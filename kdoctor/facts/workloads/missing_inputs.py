@@ -4,17 +4,18 @@ They are looked up, since an Event about one stays for an hour after it has been
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.grouping import distinct
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each, where
 from kdoctor.model.words import some
 from kdoctor.resources.pod_start import NEEDS, Keys, PodStart, Reference
 from kdoctor.resources.sweep import listing
@@ -41,6 +42,10 @@ def is_absent(snapshot: Snapshot, ref: ObjectRef) -> bool:
     return exists(snapshot, ref) is False
 
 
+def absent_among(snapshot: Snapshot, refs: Iterable[ObjectRef]) -> list[ObjectRef]:
+    return where(lambda each: is_absent(snapshot, each), refs)
+
+
 def absence(snapshot: Snapshot, ref: ObjectRef, *evidence: str) -> Cause:
     listing = snapshot.options.command(
         "kubectl", "get", ref.argument.partition("/")[0], namespace=ref.namespace
@@ -57,16 +62,16 @@ def absence(snapshot: Snapshot, ref: ObjectRef, *evidence: str) -> Cause:
 def missing_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
     """The first leads, in the order in which the kubelet needs them."""
     faults = for_each(lambda each: input_fault(snapshot, pod, each), inputs_of(pod))
-    distinct = list({each.says: each for each in reversed(faults) if each}.values())[::-1]
-    return combined(*distinct) if distinct else None
+    causes = distinct(filter(None, faults), lambda each: each.says)
+    return combined(*causes) if causes else None
 
 
 def lost_input(snapshot: Snapshot, pod: PodStart) -> Cause | None:
     """What a running pod's successor would miss. The lists of the sweep spare most look-ups."""
-    for kind, source, use in inputs_of(replace(pod, status=PodStart().status)):
-        ref = ObjectRef("", kind, pod.metadata.namespace, source.secret_name or source.name)
-        if ref.key not in _listed(snapshot, kind) and is_absent(snapshot, ref):
-            return absence(snapshot, ref, f"the pod needs {kind} {ref.name} for {use}")
+    for needed in inputs_of(replace(pod, status=PodStart().status)):
+        ref, why = _described(pod, needed)
+        if ref.key not in _listed(snapshot, ref.kind) and is_absent(snapshot, ref):
+            return absence(snapshot, ref, why)
     return None
 
 
@@ -107,13 +112,17 @@ def _required(secret: Reference | None, config: Reference | None, use: str) -> I
             yield Input(kind, source, use)
 
 
-def input_fault(snapshot: Snapshot, pod: PodStart, needed: Input) -> Cause | None:
+def _described(pod: PodStart, needed: Input) -> tuple[ObjectRef, str]:
     kind, source, use = needed
     ref = ObjectRef("", kind, pod.metadata.namespace, source.secret_name or source.name)
-    why = f"the pod needs {kind} {ref.name} for {use}"
+    return ref, f"the pod needs {kind} {ref.name} for {use}"
+
+
+def input_fault(snapshot: Snapshot, pod: PodStart, needed: Input) -> Cause | None:
+    (ref, why), source = _described(pod, needed), needed.source
     if is_absent(snapshot, ref):
         return absence(snapshot, ref, why)
-    query = Keys(f"{kind.lower()}s", ref.namespace, NEEDS, only=ref.name)
+    query = Keys(f"{ref.kind.lower()}s", ref.namespace, NEEDS, only=ref.name)
     if not (source.keys and snapshot.has(query)):
         return None
     present = snapshot.answer(query).value or ()

@@ -19,9 +19,7 @@ def old_certificate(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
             query = Objects("secrets", KubeObject, ref.namespace, name, optional=NEEDS)
             writes = (w.time for e in snapshot.objects(query) for w in e.metadata.managed_fields)
             if started and any(each and each > started for each in writes):
-                restart = snapshot.options.command(
-                    "kubectl", "rollout", "restart", ref.argument, namespace=ref.namespace
-                )
+                restart = snapshot.options.kubectl("rollout restart", ref)
                 return Cause(
                     f"{ref} may still serve an old one: its Secret {name} changed after it started",
                     (Advice("Restart it, so that it reads the new certificate", restart),),

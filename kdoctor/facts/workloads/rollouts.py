@@ -29,9 +29,7 @@ def way_back(snapshot: Snapshot, ref: ObjectRef) -> Advice | None:
         "If that takes time, undo its last rollout, with which this began, unless the new version "
         "has changed stored data"
     )
-    command = snapshot.options.command(
-        "kubectl", "rollout", "undo", ref.argument, namespace=ref.namespace
-    )
+    command = snapshot.options.kubectl("rollout undo", ref)
     if ref.kind == "StatefulSet":  # which does not replace a pod that is not ready
         summary += (
             f". Pod {unready[0].name} must then be deleted. Its claims stay, and its emptyDir goes"

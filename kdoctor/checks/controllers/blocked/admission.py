@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kdoctor.checks.controllers.blocked.blockage import Blockage
 from kdoctor.checks.controllers.blocked.signs import may_lack_pods
-from kdoctor.facts.admission.exemptions import Policy, policy_named
+from kdoctor.facts.admission.exemptions import Policy, parameter_of, policy_queries
 from kdoctor.facts.admission.records import (
     Record,
     has_made_a_pod_since,
@@ -23,7 +23,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify, own_words
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.model.words import quoted
 from kdoctor.resources.failures import CLASSES, RECORDS
 from kdoctor.resources.pod_sets import PodSet
@@ -36,7 +36,7 @@ def blockages(snapshot: Snapshot) -> list[Blockage]:
     if not may_lack_pods(snapshot):
         return []
     faulty = (e for e in recorded_refusals(snapshot) if e.is_of_a_pod and _culprit(e))
-    current = [each for each in for_each(lambda e: _if_current(snapshot, e), faulty) if each]
+    current = where(lambda each: _is_current(snapshot, each), faulty)
     return all_of(
         (_of_a_policy if culprit.kind == _POLICY else _of_a_class)(snapshot, culprit, records)
         for culprit, records in grouped(current, _culprit).items()
@@ -44,15 +44,15 @@ def blockages(snapshot: Snapshot) -> list[Blockage]:
     )
 
 
-def _if_current(snapshot: Snapshot, record: Record) -> Record | None:
+def _is_current(snapshot: Snapshot, record: Record) -> bool:
     """After a rollback, or a change to its template, a ReplicaSet stays and wants no pod."""
     ref, resource = record.about, snapshot.discovery.of(record.about)
     if has_made_a_pod_since(snapshot, record) or is_gone(snapshot, ref):
-        return None
+        return False
     if not (resource and ref.group == "apps"):
-        return record
+        return True
     sets = snapshot.objects(Objects(resource.name, PodSet, ref.namespace, optional=RECORDS))
-    return None if any(e.name == ref.name and e.spec.replicas == 0 for e in sets) else record
+    return not any(e.name == ref.name and e.spec.replicas == 0 for e in sets)
 
 
 def _culprit(record: Record) -> ObjectRef | None:
@@ -80,9 +80,7 @@ def _of_a_class(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> It
 
 def _of_a_policy(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> Iterator[Blockage]:
     latest, refusal = records[0], records[0].failure.refusal
-    queries = [policy_named("validatingadmissionpolicies", ref.name)]
-    if refusal.binding:
-        queries.append(policy_named("validatingadmissionpolicybindings", refusal.binding))
+    queries = policy_queries(ref.name, refusal.binding)
     parts = [each for query in queries for each in snapshot.objects(query)]
     if snapshot.has(*queries) and len(parts) < len(queries):
         return
@@ -110,24 +108,18 @@ def _fault(
     snapshot: Snapshot, ref: ObjectRef, policy: Policy, binding: Policy, record: Record
 ) -> Cause | None:
     """None if what it missed is there by now."""
-    refusal, kind, wanted = (
-        record.failure.refusal,
-        policy.spec.param_kind.kind,
-        binding.spec.param_ref,
-    )
-    types = [each for each in snapshot.discovery.resources if each.kind == kind]
+    refusal, kind = record.failure.refusal, policy.spec.param_kind.kind
+    parameter = parameter_of(snapshot, policy, binding, record.about.namespace)
     look = snapshot.options.kubectl("get", ref, "-o", "yaml")
     if refusal.has("no-params"):
         lacked = "its parameter"
-        if types and wanted.name:
-            home = (wanted.namespace or record.about.namespace) if types[0].namespaced else None
-            parameter = ObjectRef(types[0].group, kind, home, wanted.name)
+        if parameter and parameter.name:
             if exists(snapshot, parameter):
                 return None
             lacked += f" {parameter}"
         cure = f"Create {lacked} again, or delete the binding {refusal.binding} if it is not wanted"
         return Cause(f"{ref} refuses pods, since {lacked} is gone", (Advice(cure, look),))
-    if kind and not types:
+    if kind and not parameter:
         cure = f"Install the CRD of {kind} again, or delete the policy if it is not wanted"
         says = f"{ref} refuses pods, since the kind of its parameter, {kind}, is not served"
         return Cause(says, (Advice(cure, look),))

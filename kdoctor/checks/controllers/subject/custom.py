@@ -8,19 +8,19 @@ from typing import Any
 from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.subject import relatives
 from kdoctor.checks.controllers.subject.status import NOT_READY, State
-from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
+from kdoctor.checks.controllers.subject.trouble import LOOK, Follow, Trouble, stating
 from kdoctor.facts.controllers.verdict import Verdict, operator_of
 from kdoctor.facts.objects.remarks import pauses_of, remarks_on, told
 from kdoctor.facts.workloads.complaints import complaint_about
 from kdoctor.facts.workloads.health import failure_of
-from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.facts.workloads.missing_inputs import absence, absent_among
 from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.readiness import PURPOSE, Readiness, readiness
 from kdoctor.resources.reported import Remark
@@ -115,7 +115,7 @@ def by_own_words(snapshot: Snapshot, ref: ObjectRef, state: State) -> Cause:
     said = [*map(told, remarks)]
     first, *more = [state.detail, *said] if state.is_unseen or not said else said
     is_fault = not state.is_unseen and (ref.kind == "Node" or any(each.failing for each in remarks))
-    cure = "Fix what it reports" if is_fault else "Read its status and its Events"
+    cure = "Fix what it reports" if is_fault else LOOK
     return Cause(
         stating(ref, state.words, first),
         (Advice(cure, snapshot.options.kubectl("describe", ref)),),
@@ -140,8 +140,8 @@ def custom_trouble(
         return Trouble(ref, state.words, replace(cause, says=says, evidence=evidence))
 
     if pause := next(filter(None, pauses_of(snapshot, entry)), None):
-        lift = (_unpause(each) for each in pause.advice)
-        return leading(replace(pause, advice=tuple(lift)))
+        summary = "Find out why it was paused, and unpause it if that is safe"
+        return leading(replace(pause, advice=(Advice(summary, pause.advice[0].command),)))
     verdict = operator_of(snapshot, entry)
     below = None if state.is_unseen else _relative(snapshot, ref, obj, state, follow)
     if below:
@@ -165,23 +165,12 @@ def custom_trouble(
     return Trouble(ref, state.words, _with_operator(snapshot, combined(own, complaint), verdict))
 
 
-def _unpause(advice: Advice) -> Advice:
-    return Advice("Find out why it was paused, and unpause it if that is safe", advice.command)
-
-
 def _failing_operator(snapshot: Snapshot, entry: Entry) -> Trouble | None:
     """One that is Ready, but restarts or lacks a right. A suspect may have lost its binding."""
     is_known = bool(operator_of(snapshot, entry).workloads)
     for each in _controllers(snapshot, entry)[: 1 if is_known else _MOST_SUSPECTS]:
         failure = failure_of(snapshot, each, True)
-        if (
-            failure
-            and failure.shows_as == "errors"
-            and failure.lack
-            and failure.lack.may_do_without
-        ):
-            continue
-        if failure and (is_known or failure.lack):
+        if failure and not failure.may_be_harmless and (is_known or failure.lack):
             says = f"its operator {each} {failure.cause.says}"
             return Trouble(each, "does not work", replace(failure.cause, says=says))
     return None
@@ -207,9 +196,8 @@ def _relative(
     failures = [each.text for each in own_words(snapshot, ref, state) if each.failing]
     named = relatives.named_by(snapshot, ref, obj.stated.mentions)
     blamed = [each for each in named if any(_is_about(text, each) for text in failures)]
-    absent = for_each(lambda each: is_absent(snapshot, each), blamed)
-    for each, is_missing in zip(blamed, absent, strict=True):
-        if is_missing and not _is_output(obj, each):
+    for each in absent_among(snapshot, blamed):
+        if not _is_output(obj, each):
             maker = follow(relatives.makers_of(snapshot, each))
             return Trouble(each, "does not exist", absence(snapshot, each), maker)
     pods = relatives.selected_by(snapshot, ref, obj.stated.selector)

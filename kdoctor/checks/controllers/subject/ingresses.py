@@ -7,7 +7,8 @@ from kdoctor.checks.controllers.subject.services import Balanced, routed_service
 from kdoctor.checks.controllers.subject.status import NOT_READY
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.objects.remarks import remarks_on, told
-from kdoctor.facts.workloads.missing_inputs import absence, is_absent
+from kdoctor.facts.workloads.missing_inputs import absence, absent_among
+from kdoctor.facts.workloads.users import INGRESSES
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
@@ -17,7 +18,6 @@ from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.readiness import PURPOSE
 
-INGRESSES = "ingresses.networking.k8s.io"
 _NO_ADDRESS = "has no address"
 _OLD_CLASS = "kubernetes.io/ingress.class"
 _AN_ACTION = "use-annotation"  # as a port's name: the backend is a redirect or the like
@@ -89,7 +89,7 @@ def _troubles(
         return Trouble(ref, state, Cause(f"{ref} {state}"), below)
 
     def missing(refs: list[ObjectRef]) -> Iterator[Trouble]:
-        for each in filter(None, for_each(lambda e: e if is_absent(snapshot, e) else None, refs)):
+        for each in absent_among(snapshot, refs):
             maker = follow(makers_of(snapshot, each)) if each.kind == "Secret" else None
             yield Trouble(each, "does not exist", absence(snapshot, each), maker)
 

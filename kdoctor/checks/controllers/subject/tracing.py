@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from kdoctor.checks.controllers.subject import custom, relatives
-from kdoctor.checks.controllers.subject.ingresses import INGRESSES, ingress_trouble
+from kdoctor.checks.controllers.subject.ingresses import ingress_trouble
 from kdoctor.checks.controllers.subject.services import service_trouble
 from kdoctor.checks.controllers.subject.status import (
     FAILED,
@@ -16,7 +16,7 @@ from kdoctor.checks.controllers.subject.status import (
     has_pods,
     state_of,
 )
-from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
+from kdoctor.checks.controllers.subject.trouble import LOOK, Follow, Trouble, stating
 from kdoctor.facts.objects.remarks import events_about, told
 from kdoctor.facts.workloads.health import why_down
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
@@ -24,12 +24,14 @@ from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.unbound_claims import why_unbound
+from kdoctor.facts.workloads.users import INGRESSES
+from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import distinct
 from kdoctor.model.refs import Key, ObjectRef, Resource
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each, paired
 from kdoctor.model.words import quoted
 from kdoctor.resources.readiness import Readiness, readiness
 from kdoctor.resources.sweep import by_key
@@ -107,12 +109,11 @@ def _follow(
     snapshot: Snapshot, above: tuple[Key, ...], refs: Iterable[ObjectRef]
 ) -> Trouble | None:
     """The one whose root cause is surest."""
-    new = [alike[0] for key, alike in grouped(refs, lambda e: e.key).items() if key not in above]
+    new = [each for each in distinct(refs, lambda e: e.key) if each.key not in above]
     if len(above) > _DEEPEST:
         return None
-    odds = for_each(lambda each: _odds(snapshot, each), new)
-    ranked = sorted((pair for pair in zip(odds, new, strict=True) if pair[0]), key=lambda p: -p[0])
-    looked = for_each(lambda pair: trouble_with(snapshot, pair[1], above), ranked[:_MOST_FOLLOWED])
+    ranked = sorted(paired(lambda each: _odds(snapshot, each), new), key=lambda pair: -pair[1])
+    looked = for_each(lambda pair: trouble_with(snapshot, pair[0], above), ranked[:_MOST_FOLLOWED])
     found = [each for each in looked if each]
     return max(found, key=lambda e: (e.chain[-1].cause.is_fault, not e.is_idle), default=None)
 
@@ -127,7 +128,7 @@ def _odds(snapshot: Snapshot, ref: ObjectRef) -> int:
 
 
 def _idle(snapshot: Snapshot, ref: ObjectRef, state: str) -> Trouble:
-    advice = why_down(snapshot, ref).advice if state == "is scaled to zero" else ()
+    advice = why_down(snapshot, ref).advice if state == SCALED_TO_ZERO else ()
     return Trouble(ref, state, Cause(f"{ref} {state}", advice), is_idle=True)
 
 
@@ -139,7 +140,7 @@ def _of_workload(snapshot: Snapshot, ref: ObjectRef, state: State, follow: Follo
     remarks = custom.own_words(snapshot, ref, state) if state.condition else []
     said = [*(told(each) for each in remarks if each.source == own), *filter(None, [state.detail])]
     if not down.says:
-        look = Advice("Read its status and its Events", snapshot.options.kubectl("describe", ref))
+        look = Advice(LOOK, snapshot.options.kubectl("describe", ref))
         says = stating(ref, state.words, said[0] if said else "")
         return Trouble(ref, state.words, Cause(says, (look,), evidence=tuple(said[1:])))
     # A pod's own condition only lists its containers.
@@ -189,9 +190,7 @@ def _of_cron_job(
         is_skipped = event.reason == "JobAlreadyActive" and _is_active(snapshot, jobs)
         if event.type == "Warning" or is_skipped:
             state, said = "starts no Job", f"its Event {event.reason} says {quoted(event.message)}"
-            look = Advice(
-                "Read its status and its Events", snapshot.options.kubectl("describe", ref)
-            )
+            look = Advice(LOOK, snapshot.options.kubectl("describe", ref))
             return Trouble(ref, state, Cause(stating(ref, state, said), (look,)))
     return None
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from kdoctor.model.cause import Cause
 from kdoctor.model.refs import ObjectRef
 
+LOOK = "Read its status and its Events"
+
 
 @dataclass(frozen=True)
 class Trouble:

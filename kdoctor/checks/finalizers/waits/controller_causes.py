@@ -13,7 +13,7 @@ from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.health import CRASHES, why_down
 from kdoctor.facts.workloads.not_found import with_what_is_gone
 from kdoctor.facts.workloads.workloads import pod_sets
-from kdoctor.model.cause import Cause, combined, logs_command
+from kdoctor.model.cause import Cause, combined, logs_command, waiting_for
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Sweep
@@ -62,15 +62,8 @@ def controller_cause(snapshot: Snapshot, hold: Hold, verdict: Verdict) -> Cause:
     where = "Read its controller's logs" if logs else "Find its controller, and read the logs"
     advice = [Advice(where, look)]
     if not cause.says and logs and (controller := verdict.workloads[0]).group == "apps":
-        restart = snapshot.options.command(
-            "kubectl", "rollout", "restart", controller.argument, namespace=controller.namespace
-        )
-        advice.append(
-            Advice(
-                "If they never mention it, the controller missed the deletion, so restart it",
-                restart,
-            )
-        )
+        summary = "If they never mention it, the controller missed the deletion, so restart it"
+        advice.append(Advice(summary, snapshot.options.kubectl("rollout restart", controller)))
     return combined(cause, Cause(advice=tuple(advice)))
 
 
@@ -178,12 +171,8 @@ def lost_owner(snapshot: Snapshot, entry: Entry) -> Cause | None:
     """A controller usually comes to a pod by way of the custom resource that owns it."""
     for owner in entry.metadata.owner_references if entry.resource.built_in else ():
         kind = snapshot.discovery.of_kind(owner.group, owner.kind)
-        if (
-            kind
-            and kind.custom
-            and kind in swept_types(snapshot)
-            and owner.uid not in by_uid(snapshot)
-        ):
+        was_read = kind and kind.custom and kind in swept_types(snapshot)
+        if was_read and owner.uid not in by_uid(snapshot):
             gone = f"its owner {owner.kind} {owner.name} is gone"
             return Cause(says=f"{gone}, so its controller may no longer look at it")
     return None
@@ -217,12 +206,7 @@ def awaited_resources(snapshot: Snapshot, hold: Hold) -> Cause | None:
     left = existing(snapshot, parent.members(snapshot) - {hold.entry.ref.key})
     going = [each.ref for each in left if each.metadata.deletion_timestamp]
     if going and parent.waits_for_members:
-        command = snapshot.options.why(going[0])
-        return Cause(
-            says=f"it waits for {some(going)} to go",
-            blocked_by=tuple(map(Blocker, going)),
-            advice=(Advice(f"Fix what holds {going[0]}", command),),
-        )
+        return waiting_for(snapshot, going, f"it waits for {some(going)} to go")
     unconfirmed, confirmation = parent.unconfirmed(snapshot)
     if unconfirmed:
         summary = "This protection is deliberate. Confirm only if they should be deleted"

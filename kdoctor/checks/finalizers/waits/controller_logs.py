@@ -13,7 +13,7 @@ from kdoctor.model.findings import Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.logs.claims import Claim, Denied
 from kdoctor.model.refs import Key, ObjectRef, Resource
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each, paired
 
 _MOST_OBJECTS = 20  # of each finalizer, that a log is searched for
 _MOST_WORKLOADS = 3
@@ -71,10 +71,8 @@ def _denied_the_type(
 ) -> Verdict | None:
     others = operators.by_group(snapshot).get(resource.group, ())
     refs = list(dict.fromkeys((*suspects, *others)))[:_MOST_WORKLOADS]
-    failures = for_each(lambda each: failure_of(snapshot, each, True), refs)
-    for ref, failure in zip(refs, failures, strict=True):
-        claims = failure.lack.claims if failure and failure.lack else ()
-        if failure and any(_is_on(resource, each) for each in claims):
+    for ref, failure in paired(lambda each: failure_of(snapshot, each, True), refs):
+        if failure.lack and any(_is_on(resource, each) for each in failure.lack.claims):
             evidence = f"{ref} is its controller, since it asks for types of that API group"
             return Verdict(
                 "down" if failure.shows_as == "crashes" else "running", (evidence,), (ref,)

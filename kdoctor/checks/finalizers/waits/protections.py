@@ -10,17 +10,19 @@ from kdoctor.facts.controllers.identity import groups_in_domain
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.model.cause import Cause
+from kdoctor.model.credentials import is_credential_key
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest, Sweep
 from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.shapes import Shape
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, paired
 from kdoctor.model.words import some
 from kdoctor.resources.sweep import by_resource
 
 _SUFFIX = re.compile(r"(Names?|Refs?|Reference)$")
+_NAME = re.compile(r"[a-z0-9][a-z0-9.:-]{0,252}")
 _SHORT_FOR = {
     "volume": "persistentvolume",
     "project": "appproject",
@@ -66,9 +68,9 @@ class Referrers(Digest):
             if isinstance(name := value.get("name"), str) and self._means(value.get("kind") or key):
                 yield name, str(value.get("namespace") or "") or None
             yield from (found for item in value.items() for found in self._named(*item))
-        # A field called `clientSecret` holds a secret, and not a Secret's name.
-        elif isinstance(value, str) and (_SUFFIX.search(key) or self.kind != "Secret"):
-            yield from [(value, None)] if self._means(key) else ()
+        # A field such as `clientSecret` or `apiKey` holds a secret, and not an object's name.
+        elif isinstance(value, str) and self._means(key) and _NAME.fullmatch(value):
+            yield from () if is_credential_key(key) else [(value, None)]
 
     def _means(self, word: object) -> bool:
         stem = _SUFFIX.sub("", str(word)).lower()
@@ -133,10 +135,8 @@ def referrers_of(snapshot: Snapshot, hold: Hold) -> Cause | None:
         return Cause(evidence=(f"none of the {some(protection.types)} needs it any more",))
     if snapshot.options.namespace and any(ref.namespace != held.namespace for ref in refs):
         snapshot.need(Sweep(whole_cluster=True))
-    remarks = for_each(lambda ref: remarks_on(snapshot, ref), refs[:_MOST_QUOTED])
-    failures = [
-        (ref, said[0]) for ref, said in zip(refs, remarks, strict=False) if said and said[0].failing
-    ]
+    remarks = paired(lambda ref: remarks_on(snapshot, ref), refs[:_MOST_QUOTED])
+    failures = [(ref, said[0]) for ref, said in remarks if said[0].failing]
     first = failures[0][0] if failures else refs[0]
     says = f"{first if failures else some(refs)} {protection.relation}"
     summary = f"Fix what fails in {first}" if failures else f"See whether {first} is still needed"
