@@ -12,7 +12,7 @@ from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.facts.workloads.starting import why_not_started
 from kdoctor.facts.workloads.unserved import watched_by_role
-from kdoctor.facts.workloads.workloads import Workload
+from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Severity, Untested
@@ -118,7 +118,8 @@ def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
     """The answer takes Events and ReplicaSets, which a healthy operator is spared."""
     pods = live_pods(snapshot, workload.ref)
     has_them_all = len(pods) >= max(workload.replicas, 1) and all(map(is_ready, pods))
-    return None if has_them_all else why_not_started(snapshot, workload.ref)
+    wants_none = workload.state == SCALED_TO_ZERO  # an evicted pod outlasts that
+    return None if has_them_all or wants_none else why_not_started(snapshot, workload.ref)
 
 
 def _is_overdue(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:

@@ -91,7 +91,7 @@ def cause_of(
         confirmed = f"RBAC could not be read, so ServiceAccount {account} may have the right by now"
     elif is_its_own and (role := next(_unbound_roles(snapshot, denied), None)):
         says += f", as its service account is not bound to {role}"
-        return Cause(says, (_bind(snapshot, role, first),), evidence=(confirmed,)), rules
+        return Cause(says, (_bind(snapshot, role, denied),), evidence=(confirmed,)), rules
     elif lost := next((role for who, role in grants.lost_roles(snapshot) if who == account), None):
         restore = Advice(f"Apply {lost} again, from the controller's chart or manifests")
         return Cause(f"{says}, as its {lost} is gone", (restore,), evidence=(confirmed,)), rules
@@ -177,9 +177,13 @@ def _is_akin(rule: PolicyRule, claim: Denied) -> bool:
     return claim.group in rule.api_groups and not is_narrowed
 
 
-def _bind(snapshot: Snapshot, role: ObjectRef, claim: Denied) -> Advice:
+def _bind(snapshot: Snapshot, role: ObjectRef, denied: Sequence[Denied]) -> Advice:
+    """A controller that watches only one namespace must not get a ClusterRole's rights in all."""
+    first = denied[0]
+    is_confined = "watch" in _verbs(denied) and len({each.namespace for each in denied}) == 1
+    home = first.namespace if is_confined else role.namespace
     summary = f"If {role} came with it, and was not unbound on purpose, restore the binding"
-    return Advice(summary, _binding_command(snapshot, role.kind, role.name, claim, role.namespace))
+    return Advice(summary, _binding_command(snapshot, role.kind, role.name, first, home))
 
 
 def _grant(snapshot: Snapshot, denied: Sequence[Denied]) -> Advice:
@@ -200,7 +204,7 @@ def _binding_command(
     snapshot: Snapshot, kind: str, role: str, claim: Denied, namespace: str | None
 ) -> str:
     return snapshot.options.command(
-        *("kubectl", "create", f"{kind.lower()}binding"),
+        *("kubectl", "create", "rolebinding" if namespace else "clusterrolebinding"),
         _free_name(snapshot, role, among_roles=False),
         f"--{kind.lower()}={role}",
         f"--serviceaccount={claim.account.replace('/', ':')}",

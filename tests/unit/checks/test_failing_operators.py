@@ -128,6 +128,28 @@ def test_an_operator_that_works_raises_nothing(logs, statuses):
     assert found(logs, *statuses) == ()
 
 
+def test_an_evicted_pod_is_no_fault_of_an_operator_that_is_scaled_to_zero():
+    role, binding, deployment, pod, _ = scene({})
+    deployment["spec"]["replicas"], deployment["status"] = 0, {}
+    pod["status"] = {"phase": "Failed", "reason": "Evicted"}
+    assert report(FakeCluster(role, binding, deployment, pod), "controllers").findings == ()
+
+
+@pytest.mark.parametrize(
+    ("verb", "home", "kind"),
+    [
+        ("list", "shop", "rolebinding"),
+        ("list", None, "clusterrolebinding"),
+        ("update", "shop", "clusterrolebinding"),
+    ],
+)
+def test_a_role_is_bound_again_only_where_the_operator_watches(verb, home, kind):
+    role, _, *rest = scene({"main": failed_watch(denial(verb, "widgets", "acme.io", home))})
+    [finding] = report(FakeCluster(role, *rest), "controllers").findings
+    assert finding.fix.command.startswith(f"kubectl create {kind} acme-operator --clusterrole=")
+    assert finding.fix.command.endswith("-n shop") == (kind == "rolebinding")
+
+
 def test_a_rule_for_other_names_does_not_count():
     named = objects.rule([""], ["secrets"]) | {"resourceNames": ["tls"]}
     [finding] = found({"main": NO_SECRETS}, rules=(WIDGETS, GADGETS, named))
