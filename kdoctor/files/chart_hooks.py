@@ -23,7 +23,6 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.json_fields import at, items, mapping, maps
 from kdoctor.model.manifest import CrdHook, Manifest
 
-_HOOK = "helm.sh/hook"
 _ABOUT_CRDS = re.compile(r"(?i)crds?(?![a-z])|customresourcedefinition")
 _KUBECTL = r"(?m)(?:^|kubectl\S* (?:-\S+ (?:[^-\s]\S* )??)*)"  # its image may supply the word
 _APPLIES = re.compile(rf"{_KUBECTL}(apply|create|replace) (?:[^\n|;&]* )?(?:-[fkR]|--filename)")
@@ -39,16 +38,12 @@ def with_hook_crds(
 ) -> tuple[Manifest, ...]:
     """Each hook of that action that applies CRDs is followed by them, or says that it has none."""
     changes: dict[int, list[Manifest]] = {}
-    for release in grouped(manifests, _release_of).values():
+    for release in grouped(manifests, lambda e: (e.deployer, e.printed, e.chart)).values():
         for each in release:
             hook = _Hook(each, release, chart)
             if hook.runs_at(action) and hook.applies_crds:
                 changes |= _with_its_crds(hook, changes)
     return tuple(new for each in manifests for new in changes.get(id(each), [each]))
-
-
-def _release_of(manifest: Manifest) -> object:
-    return manifest.deployer, manifest.printed, (manifest.location.template or "").split("/")[0]
 
 
 @dataclass(frozen=True)
@@ -67,10 +62,8 @@ class _Hook:
         return (self.manifest.location.template or "").rpartition("/templates/")[0]
 
     def runs_at(self, action: str) -> bool:
-        if self.manifest.kind not in ("Job", "Pod"):
-            return False
-        events = self.manifest.marks("annotations").get(_HOOK, "").lower().replace(" ", "")
-        return bool({f"pre-{action}", f"post-{action}"} & {*events.split(",")})
+        events = {f"pre-{action}", f"post-{action}"}.intersection(self.manifest.hook_events)
+        return self.manifest.kind in ("Job", "Pod") and bool(events)
 
     @cached_property
     def pod(self) -> dict[str, Any]:

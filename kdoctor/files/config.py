@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import fields
 
-from kdoctor.files.documents import KeyPath
 from kdoctor.files.text import read_text
 from kdoctor.files.yaml_scalars import NULLS, resolve
 from kdoctor.files.yaml_text import parse
 from kdoctor.model.addons import AddOn, parse_minors, parse_versions
 from kdoctor.model.errors import KdoctorError, did_you_mean
+from kdoctor.model.json_fields import KeyPath, read_path, show_path
 from kdoctor.model.report import FailOn
 from kdoctor.model.rules import Ignore, KnownFinalizer, Risk
 from kdoctor.model.words import parse_duration
@@ -64,8 +64,7 @@ _MUST_BE = {  # by the words of msgspec's error
 
 class _Mistake(Exception):
     def __init__(self, path: KeyPath, complaint: str) -> None:
-        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        place = steps.removeprefix(".") or "the configuration"
+        place = show_path(path) or "the configuration"
         super().__init__(f"{place if place.isprintable() else ascii(place)} {complaint}")
         self.path = path
 
@@ -116,7 +115,7 @@ def _keys_at(path: KeyPath) -> tuple[str, ...]:
 def _explained(error: msgspec.ValidationError) -> _Mistake:
     """In the terms of the file, and without the value that msgspec may quote."""
     problem, _, place = str(error).partition(" - at `$")
-    path = tuple(int(step) if step.isdigit() else step for step in re.findall(r"\w+", place))
+    path = read_path(place.removesuffix("`"))
     key = problem.partition("`")[2].removesuffix("`")
     if problem.startswith("Object contains unknown"):
         known = _keys_at(path)

@@ -8,8 +8,8 @@ import yaml
 
 from kdoctor.files.composer import MAX_DEPTH, TOO_DEEP, Fault
 from kdoctor.files.yaml_scalars import Scalar, as_key
+from kdoctor.model.json_fields import KeyPath
 
-KeyPath = tuple[str | int, ...]
 Resolver = Callable[[str], Scalar]
 
 _DEPTH_WITH_LINES = 5  # enough for a List in a List, and for every setting

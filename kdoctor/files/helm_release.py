@@ -109,7 +109,7 @@ class _WithTemplates(Struct):
 
 def decode_release(record: Json, kind: str) -> Release:
     """`record` is a whole Secret or ConfigMap. Raises ValueError if it is damaged."""
-    revision = _unpack(record, kind)
+    revision = _unpacked_as(_Revision, record, kind)
     chart = revision.chart or _Chart()
     try:
         objects = list(_objects(revision.manifest))
@@ -140,7 +140,7 @@ def decode_release(record: Json, kind: str) -> Release:
 
 def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
     """The release's name and namespace, and its whole objects, which must not be kept."""
-    revision = _unpack(record, kind)
+    revision = _unpacked_as(_Revision, record, kind)
     try:
         documents = load(revision.manifest, "manifest")
     except KdoctorError as error:
@@ -153,7 +153,7 @@ def decode_manifests(record: Json, kind: str) -> tuple[str, str, list[Json]]:
 def decode_chart_crds(record: Json, kind: str) -> list[Json]:
     """The CRDs in the crds/ folder of the record's chart, with the names of all their fields."""
     found = []
-    for file in _crd_files(_unpack(record, kind).chart or _Chart()):
+    for file in _crd_files(_unpacked_as(_Revision, record, kind).chart or _Chart()):
         with suppress(KdoctorError, ValueError):
             documents = load_outlines(decode(b64decode(file)), "crds")
             found += [body for each in documents for _, body in objects_in(each)]
@@ -168,10 +168,6 @@ def decode_known_keys(record: Json, kind: str, keys: Sequence[ValueKey]) -> list
     return known_to_a_release(
         templates, chart.values or {}, chart.metadata.dependencies or [], keys
     )
-
-
-def _unpack(record: Json, kind: str) -> _Revision:
-    return _unpacked_as(_Revision, record, kind)
 
 
 def _unpacked_as(shape: type[T], record: Json, kind: str) -> T:
@@ -211,9 +207,7 @@ def _latest(*stamps: str | None) -> datetime | None:
 
 
 def _crd_files(chart: _Chart) -> Iterator[str]:
-    for file in chart.files or ():
-        if is_a_crd_file(file.name):
-            yield file.data or ""
+    return (each.data or "" for each in chart.files or () if is_a_crd_file(each.name))
 
 
 def _crds_folder(chart: _Chart) -> Iterator[ReleaseObject]:

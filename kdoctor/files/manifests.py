@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from kdoctor.files import helm_output, kustomizations
-from kdoctor.files.documents import Document, KeyPath
+from kdoctor.files.documents import Document
 from kdoctor.files.folders import survey
 from kdoctor.files.quick_yaml import parse_objects
 from kdoctor.files.text import STDIN, as_text, line_at, read_once, read_text
 from kdoctor.files.yaml_text import UNRENDERED
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.model.manifest import Manifest, Unrendered
 from kdoctor.model.refs import Location
 

@@ -1,5 +1,6 @@
 """Reads fields of objects that nothing has validated. One of the wrong type counts as missing."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from msgspec import ValidationError, convert
 
 from kdoctor.model.operations import Json
+
+KeyPath = tuple[str | int, ...]  # keys of maps, and positions in lists
 
 
 def at(node: Any, path: str) -> Any:
@@ -44,3 +47,23 @@ def last_change(node: Json) -> datetime | None:
             if (time := convert(node.get(key), datetime)).tzinfo:
                 return time
     return None
+
+
+def value_at(value: Any, path: KeyPath) -> Any:
+    """None if there is none."""
+    for step in path:
+        if isinstance(value, list) and isinstance(step, int):
+            value = value[step] if step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def read_path(written: str) -> KeyPath:
+    """As the server names a field: `spec.ports[0].name`."""
+    return tuple(int(e) if e.isdecimal() else e for e in re.findall(r"[^.\[\]]+", written))
+
+
+def show_path(path: KeyPath) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")

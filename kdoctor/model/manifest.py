@@ -84,6 +84,16 @@ class Manifest(Struct, frozen=True, dict=True):
         return self.body["metadata"].get("namespace") or None
 
     @property
+    def chart(self) -> str:
+        """The name of the outermost chart that it was rendered from, if any."""
+        return (self.location.template or "").partition("/")[0]
+
+    @property
+    def hook_events(self) -> list[str]:
+        """At which Helm runs it."""
+        return self.marks("annotations").get("helm.sh/hook", "").lower().replace(",", " ").split()
+
+    @property
     def from_crds_folder(self) -> bool:
         return is_in_crds_folder(self.location.template)
 

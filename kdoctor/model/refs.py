@@ -84,8 +84,12 @@ class ObjectRef(Struct, frozen=True, gc=False):
         return f"{kind} {self.namespace}/{self.name}" if self.namespace else f"{kind} {self.name}"
 
 
+def refs_of(keys: Iterable[Key]) -> list[ObjectRef]:
+    return sorted((ObjectRef(*key) for key in keys), key=str)
+
+
 def named(keys: Iterable[Key]) -> list[str]:
-    return sorted(str(ObjectRef(*key)) for key in keys)
+    return list(map(str, refs_of(keys)))
 
 
 def namespace_ref(name: str, uid: str | None = None) -> ObjectRef:

@@ -32,5 +32,10 @@ class Release(Shape, frozen=True):
     # Where it is stored. A record does not say that of itself, so `helm.stored_in` fills it in.
     record: ObjectRef = ObjectRef("", "Secret", None, "")
 
+    @property
+    def templated(self) -> list[ReleaseObject]:
+        """All that an upgrade or a rollback looks at."""
+        return [each for each in self.objects if not each.from_crds_folder]
+
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

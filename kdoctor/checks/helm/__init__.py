@@ -6,10 +6,10 @@ from kdoctor.checks import crds
 from kdoctor.checks.helm import lagging_crds, subchart_crds, unfinished
 from kdoctor.facts.installations.helm.releases import (
     helm_command,
-    names_by_type,
     release_inputs,
     release_ref,
     releases,
+    unserved_types,
 )
 from kdoctor.facts.objects.removed_apis import removal_of
 from kdoctor.model.check import Check, Code
@@ -83,11 +83,7 @@ def _lost_crds(snapshot: Snapshot, release: Release, latest: Release) -> Iterato
 
 
 def _lost_apis(snapshot: Snapshot, release: Release, deployed: Release | None) -> Iterator[Finding]:
-    discovery = snapshot.discovery
-    for (api_version, kind), names in names_by_type(release).items():
-        group = split_api_version(api_version)[0]
-        if discovery.serves(api_version, kind) or discovery.group_failure(group):
-            continue
+    for (api_version, kind), names in unserved_types(snapshot, release).items():
         removal = removal_of(api_version, kind)
         cure, command = "Restore the CRD that serves it", None
         is_upgradable = deployed not in (None, release)
@@ -96,7 +92,7 @@ def _lost_apis(snapshot: Snapshot, release: Release, deployed: Release | None) -
         elif removal:
             cure = "Rewrite the release's record with Helm's mapkubeapis plugin"
             command = helm_command(snapshot, release, "mapkubeapis", release.name)
-        elif discovery.of_kind(group, kind):
+        elif snapshot.discovery.of_kind(split_api_version(api_version)[0], kind):
             cure = f"Have its CRD serve {api_version} again, until the release is upgraded"
         blocked = "uninstalled or rolled back" if is_upgradable else "upgraded or uninstalled"
         yield Finding(

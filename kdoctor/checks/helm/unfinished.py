@@ -134,8 +134,7 @@ def _roll_back(
     revision = deployed.revision if deployed else latest.revision - 1
     if not has_revision(snapshot, latest, revision):
         return None
-    target = deployed.objects if deployed else ()
-    old = {object_ref(snapshot, latest, each) for each in target if not each.from_crds_folder}
+    old = {object_ref(snapshot, latest, each) for each in (deployed.templated if deployed else ())}
     own = (object_ref(snapshot, latest, each) for each in latest.objects if not each.kept)
     lost = named_with_their_data(existing(snapshot, [ref for ref in own if ref not in old]))
     says = f"That undoes the changes of revision {latest.revision}, and deletes no object"

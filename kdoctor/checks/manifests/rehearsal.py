@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.checks.manifests.apply.cures import cure_for
 from kdoctor.checks.manifests.apply.dry_runs import is_judged
-from kdoctor.checks.manifests.input.incoming import applier_of, incoming
+from kdoctor.checks.manifests.input.incoming import applier_of, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.replay import comparison, rehearsed, troubles
 from kdoctor.model.check import Code
@@ -32,7 +32,7 @@ _REFUSED = "manifest-rehearsal-refused"
 def run(snapshot: Snapshot) -> Iterator[Result]:
     if not (rehearsal := rehearsed(snapshot)):
         return
-    items = {item.ref.key: item for item in incoming(snapshot)}
+    items = incoming_by_key(snapshot)
     for said, new in troubles(rehearsal, "manifest"):
         item = items[said.ref.key]
         # The cluster's own answer counts, for all but what the target's version adds.

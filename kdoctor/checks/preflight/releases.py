@@ -9,14 +9,14 @@ from kdoctor.checks.manifests.input.replaced import existing, parts
 from kdoctor.facts.installations.deleting import releases_of
 from kdoctor.facts.installations.helm.releases import (
     RELEASE_KIND,
-    names_by_type,
     release_ref,
     releases,
+    unserved_types,
 )
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.findings import Blocker, Unread
 from kdoctor.model.preflight import CommandRefusal
-from kdoctor.model.refs import ObjectRef, namespace_ref, split_api_version
+from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -119,12 +119,10 @@ def _read_by_helm(snapshot: Snapshot) -> list[Release]:
 
 
 def _unreadable_for_helm(snapshot: Snapshot, release: Release) -> Iterator[CommandRefusal]:
-    discovery, ref = snapshot.discovery, release_ref(release)
-    for api_version, kind in names_by_type(release):
-        group = split_api_version(api_version)[0]
-        if not (discovery.serves(api_version, kind) or discovery.group_failure(group)):
-            message = f"Helm would stop at the old manifests of the release {release}."
-            quote = f'no matches for kind "{kind}" in version "{api_version}"'
-            cause = Blocker(ref, f"{api_version}/{kind}")
-            yield CommandRefusal(object=ref, message=message, quote=quote, causes=(cause,))
-            return
+    for api_version, kind in list(unserved_types(snapshot, release))[:1]:
+        yield CommandRefusal(
+            object=release_ref(release),
+            message=f"Helm would stop at the old manifests of the release {release}.",
+            quote=f'no matches for kind "{kind}" in version "{api_version}"',
+            causes=(Blocker(release_ref(release), f"{api_version}/{kind}"),),
+        )

@@ -11,7 +11,7 @@ from kdoctor.facts.deletion.simulation import Removal, simulate, takers
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.workloads.bindings import accounts_of, bindings, role_of
 from kdoctor.model.grouping import reach
-from kdoctor.model.refs import Key, ObjectRef, crd_ref
+from kdoctor.model.refs import Key, ObjectRef, crd_ref, refs_of
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.resources.data_kinds import data_in
 from kdoctor.resources.rbac import RBAC_GROUP
@@ -89,7 +89,7 @@ def _shipped(removal: Removal) -> set[Key]:
 def _of_use_with_data(members: set[Key], staying: set[Key]) -> Iterator[Key]:
     """Kept data is of little use without its passwords, and half of a product's CRDs of none."""
     keeps_a_crd = any(ObjectRef(*key).is_crd for key in staying)
-    for ref in (ObjectRef(*key) for key in members):
+    for ref in refs_of(members):
         if data_in(ref) == "credentials" or (keeps_a_crd and ref.is_crd):
             yield ref.key
 

@@ -25,7 +25,7 @@ from kdoctor.facts.installations.owners import is_managed
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.notes import heading
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, refs_of
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import some
 from kdoctor.resources.data_kinds import data_in, types_holding
@@ -119,7 +119,7 @@ def _what_keeping_means(snapshot: Snapshot, way: Way) -> str:
         held = dict.fromkeys(each.entry.ref for each in way.stripped)
         says.append(f"Afterwards no controller manages {some(held)}, or cleans up for them.")
     if way.kept:
-        by_kind = grouped(sorted((ObjectRef(*key) for key in way.kept), key=str), lambda r: r.kind)
+        by_kind = grouped(refs_of(way.kept), lambda ref: ref.kind)
         kept = "; ".join(some(each, 2) for each in by_kind.values())
         says.append(f"These stay, so kubectl deletes the other objects by name: {kept}.")
     parent = by_key(snapshot).get(way.whole.installation.ref.key)

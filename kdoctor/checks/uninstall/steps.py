@@ -11,7 +11,7 @@ from kdoctor.facts.installations.installation import Detach, Installation
 from kdoctor.facts.workloads.users import needs_in
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, refs_of
 from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -155,9 +155,8 @@ def detach(snapshot: Snapshot, tool: Installation, way: Detach) -> Step:
 
 
 def forget(snapshot: Snapshot, tool: Installation) -> list[Step]:
-    records = sorted((ObjectRef(*key) for key in tool.records), key=str)
     says = f"Delete Helm's records of {tool.title}, with its values and its history:"
-    return [Step(says, delete(snapshot, batch)) for batch in batches(records)]
+    return [Step(says, delete(snapshot, batch)) for batch in batches(refs_of(tool.records))]
 
 
 def _compact(value: object) -> str:

@@ -13,7 +13,7 @@ from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.workloads.workloads import Workload, running_pods
-from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.refs import Key, refs_of
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
 from kdoctor.resources.sweep import by_owner
@@ -75,13 +75,11 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
 def _is_by_hand(way: Way, stops_first: bool) -> bool:
     """Whether kubectl must delete the members one by one."""
     own = way.whole.installation
-    # The command would read the next lines of a paste as its manifests, or is no command.
-    if own.ref.kind == "Manifests" and (own.ref.name == "-" or "kubectl" not in own.removal):
-        return True
     reconciled = {key for tool in tools_of(way.whole) if tool.detach for key in tool.objects}
     would_return = any(hold.entry.ref.key in reconciled for hold in way.deleted)
     skips_hooks = way.keeps and way.hooks and own.ref.kind != "Release"
-    return bool(way.kept or would_return or (reconciled and stops_first) or skips_hooks)
+    is_unfit = would_return or (reconciled and stops_first) or skips_hooks
+    return bool(way.kept or not own.removal or is_unfit)
 
 
 def _stop(snapshot: Snapshot, way: Way, controllers: list[Workload]) -> Iterator[Step]:
@@ -109,8 +107,7 @@ def _by_its_tool(snapshot: Snapshot, way: Way) -> Iterator[Step]:
 
 def _by_hand(snapshot: Snapshot, way: Way) -> Iterator[Step]:
     members = members_of(way.whole)
-    refs = sorted((ObjectRef(*key) for key in members - way.kept), key=str)
-    for batch in steps.batches(refs):
+    for batch in steps.batches(refs_of(members - way.kept)):
         part = without(snapshot, way.whole, members - {each.key for each in batch}).after(way.gone)
         says = [f"Delete {some(batch)}.", *consequences(snapshot, part, way.stripped, way.whole)]
         yield Step(" ".join(says), steps.delete(snapshot, batch))

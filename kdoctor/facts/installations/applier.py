@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.model.options import Tool
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot
 
 Marks = dict[str, str]  # labels, annotations, or both together
-Path = tuple[str, ...]
 Fate = Literal["deleted", "deleted-once-confirmed", "kept"]
 
 
@@ -38,7 +38,7 @@ class IgnoreRule(NamedTuple):
     pointers: tuple[str, ...]
 
 
-def ignored_in(rules: tuple[IgnoreRule, ...], subject: Subject) -> tuple[Path, ...]:
+def ignored_in(rules: tuple[IgnoreRule, ...], subject: Subject) -> tuple[KeyPath, ...]:
     return tuple(
         tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
         for patterns, pointers in (rules if subject.live else ())
@@ -80,7 +80,7 @@ class Applier:
     )
     # Only `for_object` sets these.
     skips: bool = False
-    ignored: tuple[Path, ...] = ()  # fields that keep their live values
+    ignored: tuple[KeyPath, ...] = ()  # fields that keep their live values
     refuses: tuple[str, str] | None = None  # why it would, before it asks the server, and the cure
     hook: Hook | None = None
 

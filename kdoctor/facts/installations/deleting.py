@@ -21,13 +21,14 @@ def installation(snapshot: Snapshot, deleting: Deleting) -> Installation | None:
     if not (objects := deleting.objects):
         return None
     refs = [ObjectRef(*key) for key in objects]
+    removal = snapshot.options.command("kubectl", *deleting.words, "--ignore-not-found")
     return Installation(
         ref=ObjectRef("", "Manifests", None, "kubectl delete" if deleting.words else "-"),
         title=some(refs, 2),
         noun="installation",  # so that the numbered steps spare what holds data
         objects=frozenset(objects),
         orphans=deleting.orphans,
-        removal=snapshot.options.command("kubectl", *deleting.words, "--ignore-not-found"),
+        removal=removal if deleting.words else "",
         to_keep="leave it out of what you delete",
     )
 

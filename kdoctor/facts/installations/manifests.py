@@ -30,21 +30,17 @@ def applied(snapshot: Snapshot, path: str) -> Installation:
     # kubectl refuses -n for a manifest that names another namespace.
     named = {each.namespace for each in change.uninstalled} - {None}
     is_placed = named <= {change.home}
-    removal = snapshot.options.command(
-        "kubectl", *words, namespace=change.home if is_placed else None
-    )
-    if change.home and not is_placed and unplaced:
-        removal = (
-            f"Delete them in two parts: those that name no namespace with -n {change.home}, and "
-            "the others without it."
-        )
+    home_flag = change.home if is_placed else None
+    removal = snapshot.options.command("kubectl", *words, namespace=home_flag)
+    # With `-f -`, it would read the next lines of a paste as its manifests.
+    has_no_command = path == "-" or (change.home and not is_placed and unplaced)
     caveat = f"{count(absent, 'object')} of the manifests cannot be found in the cluster; check -n"
     return Installation(
         ref=ObjectRef("", "Manifests", None, path),
         title="the manifests" if path == "-" else f"the manifests in {path}",
         noun="installation",
         objects=frozenset(keys),
-        removal=removal,
+        removal="" if has_no_command else removal,
         to_keep="leave it out of the manifests that you delete",
         caveats=(caveat,) if absent else (),
     )

@@ -22,12 +22,12 @@ from kdoctor.checks.manifests.crds.crd_schemas import static_errors
 from kdoctor.checks.manifests.input.incoming import incoming, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.replay import rehearsed
-from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.without_dry_run import Reading, loss_of_fields, reading
 from kdoctor.facts.admission.matching import admission_webhooks, selects_labelled_namespace
 from kdoctor.facts.admission.refusals import Refuser, refuser
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Severity
+from kdoctor.model.json_fields import show_path
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import Key, namespace_ref
 from kdoctor.model.refusal import DryRunResult, Fault, Refusal, own_words

@@ -8,8 +8,8 @@ from kdoctor.checks.manifests.apply.submissions import submission
 from kdoctor.checks.manifests.apply.trials import passes
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.validation.live_comparison import compared
-from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.model.findings import Finding, Fix
+from kdoctor.model.json_fields import show_path
 from kdoctor.model.operations import Write
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refusal import Refusal

@@ -5,12 +5,7 @@ A merge on the client removes them, while an apply by another manager keeps them
 
 from kdoctor.checks.manifests.apply.submissions import Waived, submission
 from kdoctor.checks.manifests.input.incoming import applier_of
-from kdoctor.checks.manifests.input.outlines import (
-    HAS_IMMUTABLE_FIELDS,
-    LastApplied,
-    ReleaseOutlines,
-    outline,
-)
+from kdoctor.checks.manifests.input.outlines import LastApplied, ReleaseOutlines, outline
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.checks.manifests.input.replaced import old_manifests, replaced_by
 from kdoctor.model.operations import Json, Write
@@ -20,12 +15,18 @@ from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot, derived
 
 _PURPOSE = "immutable fields that the manifests leave out"
+_HAVE_IMMUTABLE_FIELDS = (
+    *("Deployment", "StatefulSet", "DaemonSet", "Job"),
+    *("PersistentVolumeClaim", "PersistentVolume", "StorageClass"),
+)
 
 
 def refusal_to_leave_out(snapshot: Snapshot, item: Incoming, waived: Waived) -> DryRunResult | None:
     applier = applier_of(snapshot, item)
     is_merged = not (applier.server_side or applier.replaces or item.always_created)
-    if not (item.ref.kind in HAS_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)):
+    if not (
+        item.ref.kind in _HAVE_IMMUTABLE_FIELDS and is_merged and live_metadata(snapshot, item)
+    ):
         return None
     # A replacement also drops what the server has filled in, so its refusal is only a hint.
     if not snapshot.trial(submission(snapshot, item, "update", waived)).refusal.has("immutable"):

@@ -15,10 +15,10 @@ from kdoctor.checks.manifests.apply.submissions import submission
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.outlines import item_names
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
-from kdoctor.checks.manifests.validation.schema_fields import Path, read_path, show_path, value_at
 from kdoctor.model.field_sets import FieldPath, paths_in
 from kdoctor.model.field_sets import value_at as owned_value
 from kdoctor.model.findings import Fix
+from kdoctor.model.json_fields import KeyPath, read_path, show_path, value_at
 from kdoctor.model.operations import Json, Write
 from kdoctor.model.queries import Digest, DryRun
 from kdoctor.model.refusal import Refusal
@@ -44,7 +44,7 @@ class _LeftoversOf(Digest):
 
     body: Json = field(compare=False)
     manager: str
-    refused: tuple[Path, ...]
+    refused: tuple[KeyPath, ...]
     answer_type = Leftovers
 
     @property
@@ -62,7 +62,7 @@ class _LeftoversOf(Digest):
         return found
 
     def _add(
-        self, found: Leftovers, live: Json, owners: dict[Path, list[str]], scope: Path
+        self, found: Leftovers, live: Json, owners: dict[KeyPath, list[str]], scope: KeyPath
     ) -> None:
         """`scope` is the map in which the server has refused a field."""
         if not isinstance(old := value_at(live, scope), dict):
@@ -131,8 +131,8 @@ def _line(leftover: Leftover, tool: str) -> str:
     return f"{leftover.path} stays, since {whose} and {tool} removes only its own fields"
 
 
-def _owners(live: Json) -> dict[Path, list[str]]:
-    owners: dict[Path, list[str]] = {}
+def _owners(live: Json) -> dict[KeyPath, list[str]]:
+    owners: dict[KeyPath, list[str]] = {}
     for entry in live["metadata"].get("managedFields") or ():
         for owned in paths_in(entry.get("fieldsV1") or {}):
             if owned[:1] not in (("f:metadata",), ("f:status",)):
@@ -149,7 +149,7 @@ def _steps(value: Any, owned: FieldPath) -> Iterator[str | int]:
         value = inner
 
 
-def _counterpart(live: Any, new: Any, path: Path) -> Any:
+def _counterpart(live: Any, new: Any, path: KeyPath) -> Any:
     """The manifest may have an item at another position."""
     for step in path:
         own: str | int = step
@@ -160,7 +160,7 @@ def _counterpart(live: Any, new: Any, path: Path) -> Any:
     return new
 
 
-def _guards(live: Json, path: Path) -> Iterator[Json]:
+def _guards(live: Json, path: KeyPath) -> Iterator[Json]:
     """A position may come to mean another item."""
     for length, step in enumerate(path, 1):
         at = (*path[:length], "name")
@@ -168,15 +168,15 @@ def _guards(live: Json, path: Path) -> Iterator[Json]:
             yield {"op": "test", "path": _pointer(at), "value": name}
 
 
-def _switches(old: Json, new: Any, scope: Path) -> Iterator[Json]:
+def _switches(old: Json, new: Any, scope: KeyPath) -> Iterator[Json]:
     for key in _SWITCHES if isinstance(new, dict) else ():
         if isinstance(new.get(key), str) and new[key] != old.get(key):
             yield {"op": "add", "path": _pointer((*scope, key)), "value": new[key]}
 
 
-def _is_within(path: Path, pointer: str) -> bool:
+def _is_within(path: KeyPath, pointer: str) -> bool:
     return f"{_pointer(path)}/".startswith(f"{pointer}/")
 
 
-def _pointer(path: Path) -> str:
+def _pointer(path: KeyPath) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.input.incoming import MANAGED_BY, applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata
 from kdoctor.checks.manifests.validation.published_schemas import validated
-from kdoctor.checks.manifests.validation.schema_fields import Path
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.model.operations import Json, Submission, Verb
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refusal import Fault
@@ -83,13 +83,13 @@ def _keeps_live_values(snapshot: Snapshot, item: Incoming) -> bool:
     return bool(ignored) and not item.always_created
 
 
-def unknown_fields(snapshot: Snapshot, item: Incoming) -> list[Path]:
+def unknown_fields(snapshot: Snapshot, item: Incoming) -> list[KeyPath]:
     schema = validated(snapshot, item)
     return schema.unknown if schema else []
 
 
-def _without(node: Any, paths: list[Path]) -> Any:
-    def within(step: str | int) -> list[Path]:
+def _without(node: Any, paths: list[KeyPath]) -> Any:
+    def within(step: str | int) -> list[KeyPath]:
         return [path[1:] for path in paths if path[:1] == (step,)]
 
     if paths and isinstance(node, dict):

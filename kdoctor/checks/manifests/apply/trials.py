@@ -7,8 +7,9 @@ from kdoctor.checks.manifests.apply.submissions import Waived, submission, submi
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.placing import Incoming, is_update
-from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, read_path, schema_at
+from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, schema_at
 from kdoctor.facts.admission.refusals import timed_out
+from kdoctor.model.json_fields import read_path
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.snapshot import Snapshot
 

@@ -11,7 +11,6 @@ from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.crds.narrowing import harms_objects
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming, is_left_out
 from kdoctor.checks.manifests.input.placing import Incoming, given, live_metadata, release_named_by
-from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.schemas import with_integers
 from kdoctor.facts.installations.helm.crds_folder import applying_crds, migration_first
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME
@@ -19,6 +18,7 @@ from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Blocker, Finding, Fix
 from kdoctor.model.grouping import grouped
+from kdoctor.model.json_fields import show_path
 from kdoctor.model.operations import Submission
 from kdoctor.model.queries import DryRun
 from kdoctor.model.refs import Key, ObjectRef
@@ -191,4 +191,4 @@ def _applying(snapshot: Snapshot, item: Incoming) -> Fix:
 
 
 def _chart_of(item: Incoming) -> tuple[str | None, str]:
-    return item.manifest.deployer, (item.manifest.location.template or "").partition("/")[0]
+    return item.manifest.deployer, item.manifest.chart

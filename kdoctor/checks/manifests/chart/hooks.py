@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from kdoctor.checks.manifests.input.incoming import incoming, is_left_out
 from kdoctor.checks.manifests.input.placing import Incoming, given
-from kdoctor.facts.installations.applier import listed_in
 from kdoctor.facts.installations.helm.applying import HELM_HOOK
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
@@ -54,7 +53,7 @@ def _running(snapshot: Snapshot, command: HelmCommand, hooks: list[Incoming]) ->
     lines = []
     for when in ("pre", "post"):
         event = f"{when}-{command.action}"
-        for hook in sorted((each for each in hooks if event in _events(each)), key=_place):
+        for hook in sorted((e for e in hooks if event in e.manifest.hook_events), key=_place):
             lines.append(f"{event}: {hook.ref}")
             for way, those in crds.items():
                 if way and (way.kind, way.name) == (hook.ref.kind, hook.ref.name):
@@ -66,10 +65,6 @@ def _running(snapshot: Snapshot, command: HelmCommand, hooks: list[Incoming]) ->
     return hooks[0].finding(
         "manifest-runs-hooks", "info", "", *lines, message=message, details=details
     )
-
-
-def _events(hook: Incoming) -> list[str]:
-    return [each.lower() for each in listed_in(hook.marks, HELM_HOOK)]
 
 
 def _place(hook: Incoming) -> tuple[int, str]:

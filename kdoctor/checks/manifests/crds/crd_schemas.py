@@ -8,8 +8,8 @@ from kdoctor.checks.manifests.crds.misfits import DROPPED
 from kdoctor.checks.manifests.input.incoming import applier_of, incoming_by_key
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
-from kdoctor.checks.manifests.validation.schema_fields import show_path
 from kdoctor.checks.manifests.validation.schemas import Fault, Validator, with_integers
+from kdoctor.model.json_fields import show_path
 from kdoctor.model.refs import crd_ref
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crd_schemas import Schema

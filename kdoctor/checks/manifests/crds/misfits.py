@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from kdoctor.checks.manifests.validation.schema_fields import Path, schema_at, show_path
+from kdoctor.checks.manifests.validation.schema_fields import schema_at
 from kdoctor.checks.manifests.validation.schemas import Validator
 from kdoctor.facts.installations.field_managers import is_by_hand, is_tool
+from kdoctor.model.json_fields import KeyPath, show_path
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema
@@ -69,7 +70,7 @@ class Misfits(Digest):
             ]
         return Validation(len(objects), misfits)
 
-    def _is_a_loss(self, path: Path, value: Any) -> bool:
+    def _is_a_loss(self, path: KeyPath, value: Any) -> bool:
         """Nobody chose a default or an empty value."""
         schema = schema_at(self.old, path)
         if isinstance(value, dict):
@@ -77,7 +78,7 @@ class Misfits(Digest):
         return value != [] and (schema.default is None or value != schema.default)
 
 
-def _is_by_others(obj: Json, path: Path) -> bool:
+def _is_by_others(obj: Json, path: KeyPath) -> bool:
     for entry in obj["metadata"].get("managedFields") or ():
         manager, owned = entry.get("manager", ""), entry.get("fieldsV1")
         for step in takewhile(lambda each: isinstance(each, str), path):

@@ -10,12 +10,12 @@ from msgspec import json
 
 from kdoctor.checks.manifests.deployers.kinds import DeployerKind
 from kdoctor.checks.manifests.input.outlines import last_applied
-from kdoctor.checks.manifests.validation.schema_fields import Path, value_at
+from kdoctor.model.json_fields import KeyPath, value_at
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.resources.crd_schemas import Schema
 
-Leaves = dict[Path, Any]
+Leaves = dict[KeyPath, Any]
 Reader = Callable[[Json], Leaves]  # picks what matters from an object
 
 _NO_SCHEMA = Schema()
@@ -56,7 +56,7 @@ def differences(read: Reader, old: Json, new: Json) -> list[str]:
 def spec_leaves(kind: DeployerKind, root: Schema | None, namespace: str, body: Json) -> Leaves:
     """What is empty, or at its default, is left out: the server and controllers fill that in."""
 
-    def walk(node: Any, path: Path, schema: Schema) -> Iterator[tuple[Path, Any]]:
+    def walk(node: Any, path: KeyPath, schema: Schema) -> Iterator[tuple[KeyPath, Any]]:
         dotted = ".".join(each for each in path[1:] if isinstance(each, str))
         counts = any(f"{dotted}.".startswith(f"{each}.") for each in kind.fields)
         leads_on = not dotted or any(each.startswith(f"{dotted}.") for each in kind.fields)
@@ -85,9 +85,9 @@ def spec_leaves(kind: DeployerKind, root: Schema | None, namespace: str, body: J
     return dict(walk(body.get("spec"), ("spec",), schema)) | dict(_settings(kind, body))
 
 
-def _settings(kind: DeployerKind, body: Json) -> Iterator[tuple[Path, _Setting]]:
+def _settings(kind: DeployerKind, body: Json) -> Iterator[tuple[KeyPath, _Setting]]:
     for switch in kind.switches:
-        path: Path = ("spec", *switch.at.split("."))
+        path: KeyPath = ("spec", *switch.at.split("."))
         node = value_at(body, path)
         if isinstance(node, list):  # several switches share it
             path = (*path, 0, *map(str, (switch.on or switch.off)[:1]))
@@ -96,7 +96,7 @@ def _settings(kind: DeployerKind, body: Json) -> Iterator[tuple[Path, _Setting]]
 
 
 def data_leaves(body: Json) -> Leaves:
-    """Of a ConfigMap or a Secret."""
+    """Of a ConfigMap or a Secret, as the server stores them."""
     leaves: Leaves = {}
     for section in ("binaryData", "data", "stringData"):
         entries = body.get(section)
@@ -121,7 +121,7 @@ def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
     appliers = {name for name, owned in managers if any(_owns(owned, path) for path in now)}
     applied = [owned for name, owned in managers if name in appliers or "kubectl" in name]
 
-    def changes(path: Path) -> bool:
+    def changes(path: KeyPath) -> bool:
         if path not in now:  # it stays if the server, a webhook or another manager has set it
             return not appliers or path in last or any(_owns(owned, path) for owned in applied)
         # Client-side apply drops the nulls in it.
@@ -131,7 +131,7 @@ def _from_live(read: Reader, live: Json, manifest: Json) -> list[str]:
     return _shown([path for path in _differing(was, now) if changes(path)])
 
 
-def _owns(owned: Json, path: Path) -> bool:
+def _owns(owned: Json, path: KeyPath) -> bool:
     for step in path:
         if isinstance(step, int):
             return True
@@ -142,7 +142,7 @@ def _owns(owned: Json, path: Path) -> bool:
     return True
 
 
-def _differing(was: Leaves, now: Leaves) -> list[Path]:
+def _differing(was: Leaves, now: Leaves) -> list[KeyPath]:
     return [path for path in {**now, **was} if _differs(was.get(path), now.get(path))]
 
 
@@ -164,6 +164,6 @@ def _without_nulls(node: Any) -> Any:
     return node
 
 
-def _shown(paths: list[Path]) -> list[str]:
+def _shown(paths: list[KeyPath]) -> list[str]:
     names = ([each for each in path if isinstance(each, str)] for path in paths)
     return list(dict.fromkeys(".".join(each[:4]) for each in names))

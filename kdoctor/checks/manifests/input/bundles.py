@@ -36,7 +36,7 @@ class Bundle:
 
     @cached_property
     def charts(self) -> set[str]:
-        rendered = {_chart(each) for each in self.manifests if not each.from_crds_folder} - {""}
+        rendered = {each.chart for each in self.manifests if not each.from_crds_folder} - {""}
         labelled = {each.marks("labels").get("helm.sh/chart", "") for each in self.manifests}
         return rendered or {chart_name(each) for each in labelled} - {""}
 
@@ -67,7 +67,7 @@ def split(manifests: Sequence[Manifest]) -> list[Bundle]:
     bundles = []
     for deployer, those in grouped(manifests, lambda each: each.deployer).items():
         templated = (each for each in those if each.location.template)
-        runs = groupby(templated, lambda each: (_chart(each), each.printed))
+        runs = groupby(templated, lambda each: (each.chart, each.printed))
         releases = [release for _, run in runs for release in _releases(list(run))]
         if deployer or len(releases) < 2:
             bundles.append(Bundle(tuple(those)))
@@ -135,7 +135,3 @@ def own_release(manifest: Manifest) -> str | None:
     annotated = manifest.marks("annotations").get(RELEASE_NAME)
     name = annotated or release_label(manifest.marks("labels"))
     return None if name in _UNNAMED else name
-
-
-def _chart(manifest: Manifest) -> str:
-    return (manifest.location.template or "").partition("/")[0]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kdoctor.checks.manifests.input.outlines import LAST_APPLIED
+from kdoctor.checks.manifests.input.pairing import default_home
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.facts.installations.applier import KUBECTL, SERVER_SIDE, Applier
 from kdoctor.facts.installations.helm.applying import HELM_3
@@ -117,7 +118,7 @@ def _selected(snapshot: Snapshot, pruning: Pruning) -> set[Key]:
 def _in_apply_set(snapshot: Snapshot, pruning: Pruning) -> set[Key]:
     written, _, name = pruning.applyset.rpartition("/")
     resource = snapshot.discovery.spelled(written or "secrets")
-    home = snapshot.options.change.home or snapshot.default_namespace
+    home = default_home(snapshot)
 
     def is_its_parent(entry: Entry) -> bool:
         meta = entry.metadata

@@ -7,10 +7,6 @@ from msgspec import DecodeError, json
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest, RecordDigest
 
-HAS_IMMUTABLE_FIELDS = (
-    *("Deployment", "StatefulSet", "DaemonSet", "Job"),
-    *("PersistentVolumeClaim", "PersistentVolume", "StorageClass"),
-)
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _MERGE_KEYS = ("mountPath", "devicePath", "containerPort", "port", "ip", "topologyKey", "name")
 

@@ -51,7 +51,7 @@ class Old:
     @cached_property
     def keys(self) -> list[Key]:
         if self.bundle:
-            return [(m.group, m.kind, m.namespace, m.name) for m in self.bundle.manifests]
+            return [each.ref().key for each in self.bundle.manifests]
         return sorted(self.installation.members, key=str) if self.installation else []
 
     @cached_property

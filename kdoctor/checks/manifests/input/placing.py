@@ -27,9 +27,6 @@ from kdoctor.resources.apiservices import ApiService
 from kdoctor.resources.crd_schemas import WholeCrd
 from kdoctor.resources.crds import Crd, resource_of
 
-_CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
-_API_SERVICE = ("apiregistration.k8s.io", "APIService")
-
 
 @dataclass(frozen=True)
 class Incoming:
@@ -91,9 +88,9 @@ def given(snapshot: Snapshot) -> list[Incoming]:
 
 
 def place(snapshot: Snapshot, manifests: Sequence[Manifest]) -> list[Incoming]:
-    crds = (m.shaped(Crd) for m in manifests if (m.group, m.kind) == _CRD)
+    crds = (m.shaped(Crd) for m in manifests if m.ref().is_crd)
     defined = {(crd.spec.group, crd.spec.names.kind): resource_of(crd) for crd in crds if crd}
-    apis = (m.shaped(ApiService) for m in manifests if (m.group, m.kind) == _API_SERVICE)
+    apis = (m.shaped(ApiService) for m in manifests if m.ref().is_api_service)
     registered = {join_api_version(api.spec.group, api.spec.version) for api in apis if api}
     placed = []
     for manifest in manifests:

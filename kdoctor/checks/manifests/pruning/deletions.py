@@ -24,7 +24,7 @@ from kdoctor.facts.installations.installation import Installation
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Result, Unread
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import Key, ObjectRef, named
+from kdoctor.model.refs import ObjectRef, named, refs_of
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import holds_data
@@ -166,7 +166,7 @@ def _possible_losses(snapshot: Snapshot, part: Part) -> list[Finding]:
             message=f"{ref} would be deleted, with all that it holds.",
             evidence=(f"to keep it, {to_keep}",) if to_keep else (),
         )
-        for ref in _refs(dropped(snapshot, part).deleted)
+        for ref in refs_of(dropped(snapshot, part).deleted)
         if holds_data(ref)
     ]
 
@@ -178,7 +178,7 @@ def _in_context(
     removal = removal_of_dropped(snapshot, part)
     entry = removal.doomed.get(harm.object.key) if removal else None
     its_owners = deleted & {each.ref.key for each in owners_of(snapshot, entry)} if entry else None
-    gone = _refs(its_owners or deleted)
+    gone = refs_of(its_owners or deleted)
     what = f"{some(gone)} {'is' if len(gone) == 1 else 'are'}"
     what = "it is" if harm.object.key in deleted else what
     cause = f"{what} in {installation.title}, but not in the new manifests"
@@ -208,7 +208,7 @@ def _doubts(snapshot: Snapshot, part: Part) -> Iterator[str]:
         yield "Helm and GitOps tools delete what is dropped, and kubectl does not; pass --applier"
     elif applier.prunes is None:
         yield f"{applier.title} deletes what is dropped only in a sync that prunes"
-    if guarded := _refs(dropped(snapshot, part).guarded):
+    if guarded := refs_of(dropped(snapshot, part).guarded):
         yield f"{applier.title} halts until someone confirms the deletion of {some(guarded)}"
     if part.basis == "inferred":
         yield _PARTIAL
@@ -229,7 +229,11 @@ def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iter
         if not part.is_whole:
             verb, leaves = verb.replace("deletes", "would delete"), "would leave behind"
             condition = f", if these manifests are the whole {installation.noun}"
-        fates = [(verb, _refs(deleted - back)), ("recreates", _refs(back)), (leaves, _refs(kept))]
+        fates = [
+            (verb, refs_of(deleted - back)),
+            ("recreates", refs_of(back)),
+            (leaves, refs_of(kept)),
+        ]
         does = " and ".join(f"{verb} {count(len(refs), 'object')}" for verb, refs in fates if refs)
         heirs = grouped(moved.values(), lambda each: part_of(snapshot, each).bundle)
         yield Finding(
@@ -248,7 +252,3 @@ def _summary(snapshot: Snapshot, part: Part, installation: Installation) -> Iter
                 *(f"{to} then has {some(e.ref for e in those)}" for to, those in heirs.items()),
             ),
         )
-
-
-def _refs(keys: frozenset[Key]) -> list[ObjectRef]:
-    return sorted((ObjectRef(*key) for key in keys), key=str)

@@ -24,9 +24,8 @@ CODES = {
         "Delete it as part of the upgrade, unless the new version registers it by itself.",
     ),
     "manifest-service-missing": Code(
-        "A conversion webhook, a webhook or an APIService in the manifests points at a "
-        "Service that "
-        "neither exists nor is among them.",
+        "A conversion webhook, a webhook or an APIService in the manifests points at a Service "
+        "that neither exists nor is among them.",
         "Correct the Service's name or namespace, or install what provides it first.",
     ),
 }

@@ -1,6 +1,6 @@
 """The claims that a StatefulSet deletes when its new manifest ends some of its pods."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kdoctor.checks.manifests.apply.left_out_fields import last_outline
@@ -8,6 +8,7 @@ from kdoctor.checks.manifests.input.incoming import applier_of
 from kdoctor.checks.manifests.input.outlines import owned_only_by
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.facts.deletion.claims import claims_of
+from kdoctor.model.json_fields import KeyPath, value_at
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import SWEEP, Digest
 from kdoctor.model.shapes import Entry
@@ -17,26 +18,23 @@ from kdoctor.resources.volumes import SCALED_SETS, ScaledSet
 
 _REPLICAS, _START = ("spec", "replicas"), ("spec", "ordinals", "start")
 _POLICY = ("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
-_DEFAULTS: dict[tuple[str, ...], Any] = {_REPLICAS: 1, _START: 0, _POLICY: "Retain"}
+_DEFAULTS: dict[KeyPath, Any] = {_REPLICAS: 1, _START: 0, _POLICY: "Retain"}
 
 
+@dataclass(frozen=True)
 class _SoleFields(Digest):
-    """By the object's name and then by manager, the outline of what no other manager has set."""
+    """Of one object, the outline of what no other manager has set."""
 
-    answer_type = dict[str, dict[str, Json]]
+    manager: str
+    answer_type = Json
 
     @property
     def key(self) -> str:
-        return f"sole-fields|{self.resource}|{self.namespace}|{self.only}"
+        return f"sole-fields|{self.resource}|{self.namespace}|{self.only}|{self.manager}"
 
-    def of(self, objects: list[Json]) -> dict[str, dict[str, Json]]:
-        return {
-            obj["metadata"]["name"]: {
-                each["manager"]: owned_only_by(each["manager"], obj)
-                for each in obj["metadata"].get("managedFields") or ()
-            }
-            for obj in objects
-        }
+    def of(self, objects: list[Json]) -> Json:
+        named = (each for each in objects if each["metadata"]["name"] == self.only)
+        return next((owned_only_by(self.manager, each) for each in named), {})
 
 
 def spare_claims(snapshot: Snapshot, item: Incoming) -> list[Entry]:
@@ -60,19 +58,17 @@ def spare_claims(snapshot: Snapshot, item: Incoming) -> list[Entry]:
     return [each for number, each in numbered if number in old and number not in staying]
 
 
-def _fields(own: ScaledSet) -> dict[tuple[str, ...], Any]:
+def _fields(own: ScaledSet) -> dict[KeyPath, Any]:
     policy = own.spec.persistent_volume_claim_retention_policy.when_scaled
     return {_REPLICAS: own.spec.replicas, _START: own.spec.ordinals.start, _POLICY: policy}
 
 
-def _ordinals(fields: dict[tuple[str, ...], Any]) -> range:
+def _ordinals(fields: dict[KeyPath, Any]) -> range:
     start = fields[_START] or 0
     return range(start, start + (fields[_REPLICAS] or 0))
 
 
-def _afterwards(
-    snapshot: Snapshot, item: Incoming, path: tuple[str, ...], given: Any, live: Any
-) -> Any:
+def _afterwards(snapshot: Snapshot, item: Incoming, path: KeyPath, given: Any, live: Any) -> Any:
     """What a manifest leaves out goes back to its default, if the tool had set it."""
     applier = applier_of(snapshot, item)
     if any(path[: len(each)] == each for each in applier.ignored):
@@ -81,16 +77,14 @@ def _afterwards(
         return live if given is None else given
     if applier.replaces:
         return _DEFAULTS[path]
-    own: Json | None = _set_by_its_tool(snapshot, item)
-    for step in path:
-        own = own.get(step) if own is not None else None
-    return live if own is None else _DEFAULTS[path]
+    return live if value_at(_set_by_its_tool(snapshot, item), path) is None else _DEFAULTS[path]
 
 
-def _set_by_its_tool(snapshot: Snapshot, item: Incoming) -> Json:
-    applier, name = applier_of(snapshot, item), item.ref.name
+def _set_by_its_tool(snapshot: Snapshot, item: Incoming) -> Json | None:
+    applier, ref = applier_of(snapshot, item), item.ref
     if not applier.server_side:
         return last_outline(snapshot, item)
-    query = _SoleFields(item.resource_name, item.ref.namespace, SCALED_SETS.optional, only=name)
-    by_manager: dict[str, Json] = (snapshot.answer(query).value or {}).get(name, {})
-    return by_manager.get(applier.manager, {})
+    purpose = SCALED_SETS.optional
+    query = _SoleFields(item.resource_name, ref.namespace, purpose, applier.manager, only=ref.name)
+    own: Json | None = snapshot.answer(query).value
+    return own

@@ -131,8 +131,7 @@ def _with_new_versions(snapshot: Snapshot, part: Part) -> Iterator[Finding]:
     record = part.installation.record if part.installation and is_by_helm_4 else None
     if not (record and (release := helm.stored_in(snapshot, record))):
         return
-    templated = (each for each in release.objects if not each.from_crds_folder)
-    was = {helm.object_ref(snapshot, release, each).key: each.api_version for each in templated}
+    was = {helm.object_ref(snapshot, release, e).key: e.api_version for e in release.templated}
     moved = [e for e in part.items if was.get(e.ref.key) not in (None, e.manifest.api_version)]
     if moved:
         matters = any(holds_data(e.ref) or not (e.resource and e.resource.built_in) for e in moved)

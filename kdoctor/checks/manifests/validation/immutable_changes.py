@@ -1,19 +1,18 @@
 """The immutable fields that a manifest would change in a live object. No result holds a value."""
 
-import base64
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from kdoctor.checks.manifests.deployers.differences import data_leaves
 from kdoctor.checks.manifests.input.outlines import item_names, outline_of
 from kdoctor.checks.manifests.validation.immutable_fields import (
     DEFAULTS,
     IMMUTABLE_FIELDS,
     Immutable,
 )
-from kdoctor.checks.manifests.validation.schema_fields import Path
 from kdoctor.checks.manifests.validation.schemas import Fault
-from kdoctor.model.json_fields import at
+from kdoctor.model.json_fields import KeyPath, at
 from kdoctor.model.operations import Json
 from kdoctor.model.quantities import quantity
 
@@ -23,7 +22,9 @@ _SIZE = "spec.resources.requests.storage"
 
 def immutable_changes(resource: str, live: Json, manifest: Json, written: Json) -> Iterator[Fault]:
     """`written` outlines what the tool removes if the manifest leaves it out. All else stays."""
-    new = _with_string_data(manifest) if resource == "secrets" else manifest
+    new = manifest
+    if resource == "secrets":  # the server moves stringData into data
+        new = manifest | {"data": {path[-1]: each for path, each in data_leaves(manifest).items()}}
     for field in IMMUTABLE_FIELDS.get(resource, ()):
         if field.when(live, new):
             old, value = at(live, field.path), at(new, field.path)
@@ -35,8 +36,8 @@ def immutable_changes(resource: str, live: Json, manifest: Json, written: Json) 
 
 
 def _differences(
-    field: Immutable, old: Any, new: Any, wrote: Json | None, path: Path
-) -> Iterator[Path]:
+    field: Immutable, old: Any, new: Any, wrote: Json | None, path: KeyPath
+) -> Iterator[KeyPath]:
     beneath = path[field.path.count(".") + 1 :]
     if old == new or ".".join(each for each in beneath if isinstance(each, str)) in field.but:
         return
@@ -57,8 +58,8 @@ def _differences(
 
 
 def _in_list(
-    field: Immutable, old: list[Any], new: list[Any], wrote: Json, path: Path
-) -> Iterator[Path]:
+    field: Immutable, old: list[Any], new: list[Any], wrote: Json, path: KeyPath
+) -> Iterator[KeyPath]:
     """A list with named items is merged, and keeps those that others have added."""
     olds, news = (dict(zip(item_names(each), each, strict=True)) for each in (old, new))
     staying = [name for name in olds if name in news or name in wrote or name.isdigit()]
@@ -69,16 +70,7 @@ def _in_list(
         yield from _differences(field, olds[name], news[name], wrote.get(name), (*path, number))
 
 
-def _with_string_data(secret: Json) -> Json:
-    """As the server stores it. The types have passed the schema, or else nothing is compared."""
-    data, texts = (secret.get(key) or {} for key in ("data", "stringData"))
-    stored = {key: "".join((value or "").split()) for key, value in data.items()}
-    for key, text in texts.items():
-        stored[key] = base64.b64encode((text or "").encode(errors="replace")).decode()
-    return secret | {"data": stored}
-
-
-def _is_same_quantity(old: Any, new: Any, path: Path) -> bool:
+def _is_same_quantity(old: Any, new: Any, path: KeyPath) -> bool:
     """The server writes 0.5 as 500m, and rounds up to a thousandth."""
     if not _HOLD_QUANTITIES.intersection(path):
         return False

@@ -12,9 +12,8 @@ from kdoctor.checks.manifests.input.outlines import item_names, last_applied, ou
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.immutable_changes import immutable_changes
 from kdoctor.checks.manifests.validation.immutable_fields import CONTEXT, IMMUTABLE_FIELDS, PRIVATE
-from kdoctor.checks.manifests.validation.schema_fields import Path, value_at
 from kdoctor.checks.manifests.validation.schemas import Fault
-from kdoctor.model.json_fields import at
+from kdoctor.model.json_fields import KeyPath, at, value_at
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest
 from kdoctor.model.refs import BUILT_IN_GROUPS, split_api_version
@@ -127,7 +126,7 @@ def _changes(resource: str, live: Json, new: Json, written: Json) -> list[Fault]
         return []
 
 
-def _is_excused(path: Path, live: Json, new: Json, written: Json) -> bool:
+def _is_excused(path: KeyPath, live: Json, new: Json, written: Json) -> bool:
     """An update may repeat what is stored, and keeps a field that its tool did not write."""
     is_built_in = split_api_version(new["apiVersion"])[0] in BUILT_IN_GROUPS
     old: Any = live

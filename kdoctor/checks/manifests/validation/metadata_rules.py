@@ -10,8 +10,8 @@ from typing import Any
 from kdoctor.checks.manifests.apply.submissions import ANNOTATIONS_LIMIT
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.formats import FORMATS
-from kdoctor.checks.manifests.validation.schema_fields import Path, value_at
 from kdoctor.checks.manifests.validation.schemas import Fault
+from kdoctor.model.json_fields import KeyPath, value_at
 
 _WORD = re.compile(r"(?=.{1,63}$)[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 _WORD_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
@@ -25,12 +25,9 @@ _NAMED_BY_SUBDOMAIN = (
     *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
 )
 _LONGEST_NAMES = {"CronJob": 52, "Job": 63}  # they go into the labels of pods
-_POD_TEMPLATES: dict[str, Path] = {
+_POD_TEMPLATES: dict[str, KeyPath] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
-    **dict.fromkeys(
-        ["Deployment", "DaemonSet", "ReplicaSet", "Job"],
-        ("spec", "template"),
-    ),
+    **dict.fromkeys(["Deployment", "DaemonSet", "ReplicaSet", "Job"], ("spec", "template")),
 }
 
 
@@ -62,7 +59,7 @@ def _broken_by_name(name: str, built_in: str, is_custom: bool) -> str | None:
     return None
 
 
-def _of_marks(body: dict[str, Any], metadata: Path) -> Iterator[Fault]:
+def _of_marks(body: dict[str, Any], metadata: KeyPath) -> Iterator[Fault]:
     labels, annotations = (*metadata, "labels"), (*metadata, "annotations")
     for key, value in _strings(value_at(body, labels)).items():
         if not _is_key(key):

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from kdoctor.checks.manifests.input.incoming import incoming
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_minor
-from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, Path, json_types, schema_at
+from kdoctor.checks.manifests.validation.schema_fields import ANYTHING, json_types, schema_at
 from kdoctor.checks.manifests.validation.schemas import Fault, Validator, with_integers
 from kdoctor.model.grouping import grouped
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.model.operations import Json
 from kdoctor.model.quantities import QUANTITY
 from kdoctor.model.queries import Definitions, OpenApi
@@ -29,7 +30,7 @@ _SERVER_SET = ("uid", "resourceVersion", "managedFields", "creationTimestamp", "
 
 class Validated(NamedTuple):
     faults: list[Fault]
-    unknown: list[Path]
+    unknown: list[KeyPath]
 
 
 def definitions(snapshot: Snapshot, api_version: str) -> Definitions | None:

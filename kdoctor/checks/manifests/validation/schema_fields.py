@@ -1,14 +1,12 @@
 """What the server makes of a custom object before it validates it: pruning and defaults."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.resources.crd_schemas import Schema
-
-Path = tuple[str | int, ...]
 
 META = ("apiVersion", "kind", "metadata")  # never pruned from an object, or from an embedded one
 ANYTHING = Schema(open=True, nullable=True)
@@ -17,7 +15,7 @@ _NO_FIELDS = Schema(nullable=True)
 
 class Stored(NamedTuple):
     value: Any
-    dropped: list[tuple[Path, Any]]
+    dropped: list[tuple[KeyPath, Any]]
 
 
 def child(schema: Schema, name: str | None) -> Schema | None:
@@ -44,9 +42,9 @@ def json_types(schema: Schema) -> set[str]:
 
 
 def as_stored(obj: dict[str, Any], root: Schema) -> Stored:
-    dropped: list[tuple[Path, Any]] = []
+    dropped: list[tuple[KeyPath, Any]] = []
 
-    def walk(value: Any, schema: Schema, path: Path) -> Any:
+    def walk(value: Any, schema: Schema, path: KeyPath) -> Any:
         if isinstance(value, list):
             items = items_of(schema)
             filled = (_or_default(each, items) for each in value)
@@ -75,7 +73,9 @@ def _or_default(value: Any, schema: Schema) -> Any:
     return schema.default if value is None and not schema.nullable else value
 
 
-def lists_in(value: Any, schema: Schema, path: Path = ()) -> Iterator[tuple[Path, Any, Schema]]:
+def lists_in(
+    value: Any, schema: Schema, path: KeyPath = ()
+) -> Iterator[tuple[KeyPath, Any, Schema]]:
     if isinstance(value, list):
         yield path, value, schema
         for number, each in enumerate(value if schema.items else ()):
@@ -85,28 +85,8 @@ def lists_in(value: Any, schema: Schema, path: Path = ()) -> Iterator[tuple[Path
             yield from lists_in(each, inner, (*path, name))
 
 
-def schema_at(root: Schema, path: Path) -> Schema:
+def schema_at(root: Schema, path: KeyPath) -> Schema:
     schema = root
     for step in path:
         schema = (schema.items if isinstance(step, int) else child(schema, step)) or ANYTHING
     return schema
-
-
-def value_at(value: Any, path: Path) -> Any:
-    """None if there is none."""
-    for step in path:
-        if isinstance(value, list) and isinstance(step, int):
-            value = value[step] if step < len(value) else None
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
-def read_path(written: str) -> Path:
-    """As the server names a field: `spec.ports[0].name`."""
-    return tuple(int(e) if e.isdecimal() else e for e in re.findall(r"[^.\[\]]+", written))
-
-
-def show_path(path: Path) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(steps).removeprefix(".")

@@ -15,7 +15,8 @@ from kdoctor.checks.manifests.validation.formats import (
     is_checked_string_format,
     unfit_bound,
 )
-from kdoctor.checks.manifests.validation.schema_fields import Path, as_stored, json_types, lists_in
+from kdoctor.checks.manifests.validation.schema_fields import as_stored, json_types, lists_in
+from kdoctor.model.json_fields import KeyPath
 from kdoctor.model.operations import Json
 from kdoctor.resources.crd_schemas import Schema
 
@@ -35,12 +36,12 @@ _BREAKS = {
 
 
 class Fault(NamedTuple):
-    path: Path
+    path: KeyPath
     says: str  # completes the path
 
 
 class Judgement(NamedTuple):
-    dropped: list[tuple[Path, Any]]
+    dropped: list[tuple[KeyPath, Any]]
     faults: list[Fault]
 
 

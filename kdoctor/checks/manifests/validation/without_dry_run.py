@@ -8,10 +8,10 @@ from kdoctor.checks.manifests.input.placing import Incoming, is_update, live_que
 from kdoctor.checks.manifests.validation.live_comparison import SAVED_FIELDS, certain, compared
 from kdoctor.checks.manifests.validation.metadata_rules import metadata_faults
 from kdoctor.checks.manifests.validation.published_schemas import Validated, validated
-from kdoctor.checks.manifests.validation.schema_fields import Path, show_path
 from kdoctor.checks.manifests.validation.schemas import Fault
 from kdoctor.facts.admission.matching import admission_webhooks, selects
 from kdoctor.model.findings import Finding
+from kdoctor.model.json_fields import KeyPath, show_path
 from kdoctor.model.queries import Answer, OpenApi
 from kdoctor.model.refs import join_api_version
 from kdoctor.model.snapshot import Snapshot
@@ -51,7 +51,9 @@ def reading(snapshot: Snapshot, item: Incoming) -> Reading:
         faults, lacks = certain(faults), lacks or "the live object"
     findings = _of_faults(snapshot, item, faults, unknown)
     if changes and not (Reading(findings).refuses or applier_of(snapshot, item).recreates):
-        findings += _of_changes(snapshot, item, _lines(changes))
+        # A webhook may have made the pods differ from their manifest, as by rewriting images.
+        hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
+        findings.append(_rejected(snapshot, item, _lines(changes), next(iter(hooks), None)))
     return Reading(findings, lacks, next(iter(_lines([*changes, *faults])), ""))
 
 
@@ -65,7 +67,7 @@ def read_evidence(snapshot: Snapshot) -> None:
         snapshot.need(OpenApi())
 
 
-def _lies_in(path: Path, others: set[Path]) -> bool:
+def _lies_in(path: KeyPath, others: set[KeyPath]) -> bool:
     return any(path[: length + 1] in others for length in range(len(path)))
 
 
@@ -74,7 +76,7 @@ def _lines(faults: list[Fault]) -> list[str]:
 
 
 def _of_faults(
-    snapshot: Snapshot, item: Incoming, faults: list[Fault], unknown: list[Path]
+    snapshot: Snapshot, item: Incoming, faults: list[Fault], unknown: list[KeyPath]
 ) -> list[Finding]:
     if applier_of(snapshot, item).strict:
         faults = [*faults, *(Fault(path, "is an unknown field") for path in unknown)]
@@ -87,16 +89,10 @@ def _of_faults(
     return [loss_of_fields(snapshot, item, unknown)] if unknown else []
 
 
-def loss_of_fields(snapshot: Snapshot, item: Incoming, unknown: list[Path]) -> Finding:
+def loss_of_fields(snapshot: Snapshot, item: Incoming, unknown: list[KeyPath]) -> Finding:
     says = f"would lose {some(map(show_path, unknown))}, which the server does not know"
     fix = cure_for(snapshot, item, "unknown field")
     return item.finding("manifest-server-warning", "warning", says, part="warning:0", fix=fix)
-
-
-def _of_changes(snapshot: Snapshot, item: Incoming, lines: list[str]) -> list[Finding]:
-    # A webhook may have made the pods differ from their manifest, as by rewriting images.
-    hooks = _mutating_webhooks(snapshot, item) if item.ref.kind in _HAVE_POD_SPECS else []
-    return [_rejected(snapshot, item, lines, next(iter(hooks), None))]
 
 
 def _rejected(

@@ -126,14 +126,13 @@ def installation(snapshot: Snapshot, release: Release, runs_hooks: bool = True) 
     keys = [(object_ref(snapshot, release, obj).key, obj.kept) for obj in release.objects]
     caveat = f"its delete hooks ({some(release.delete_hooks)}) may do some of this cleanup"
     base = _deployed(snapshot).get(release.record) or release
-    templated = (obj for obj in base.objects if not obj.from_crds_folder)
     return Installation(
         ref=release_ref(release),
         title=f"the Helm release {release}",
         noun="release",
         objects=frozenset(key for key, kept in keys if not kept),
         kept=frozenset(key for key, kept in keys if kept),
-        members=frozenset(object_ref(snapshot, base, obj).key for obj in templated),
+        members=frozenset(object_ref(snapshot, base, obj).key for obj in base.templated),
         hooks=frozenset(object_ref(snapshot, release, obj).key for obj in release.removed_hooks),
         delete_hooks=release.delete_hooks,
         applier=HELM.upgrading(release.server_side),
@@ -164,9 +163,19 @@ def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
     """What Helm must be able to read to upgrade the release, by API version and kind."""
-    templated = (obj for obj in release.objects if not obj.from_crds_folder)
-    by_type = grouped(templated, lambda obj: (obj.api_version, obj.kind))
+    by_type = grouped(release.templated, lambda obj: (obj.api_version, obj.kind))
     return {key: [obj.name for obj in alike] for key, alike in by_type.items()}
+
+
+def unserved_types(snapshot: Snapshot, release: Release) -> dict[tuple[str, str], list[str]]:
+    """Those of `names_by_type` that the server is known to lack."""
+    discovery = snapshot.discovery
+    return {
+        (api_version, kind): names
+        for (api_version, kind), names in names_by_type(release).items()
+        if not discovery.serves(api_version, kind)
+        if not discovery.group_failure(split_api_version(api_version)[0])
+    }
 
 
 def release_ref(release: Release) -> ObjectRef:
