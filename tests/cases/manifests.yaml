@@ -498,3 +498,13 @@ an aggregated role has no rules in its manifest:
   manifests:
     ClusterRole acme: {<<: *empty-role, aggregationRule: {}}
   expect: []
+
+without a dry run, a StatefulSet gives its pods an invalid label:
+  cluster:
+    StatefulSet shop/other: {apiVersion: apps/v1}
+  manifests:
+    StatefulSet shop/db: {apiVersion: apps/v1, spec: {template: {metadata: {labels: {version: 1.0+b}}}}}
+  refused:
+    StatefulSet shop/db: [403, 'statefulsets.apps is forbidden: User "ada" cannot patch resource']
+  expect:
+    - [error, manifest-rejected, StatefulSet shop/db]

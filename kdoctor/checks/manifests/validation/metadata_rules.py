@@ -25,9 +25,10 @@ _NAMED_BY_SUBDOMAIN = (
     *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
 )
 _LONGEST_NAMES = {"CronJob": 52, "Job": 63}  # they go into the labels of pods
+_WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Job")
 _POD_TEMPLATES: dict[str, KeyPath] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
-    **dict.fromkeys(["Deployment", "DaemonSet", "ReplicaSet", "Job"], ("spec", "template")),
+    **dict.fromkeys(_WORKLOADS, ("spec", "template")),
 }
 
 
