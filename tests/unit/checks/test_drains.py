@@ -3,7 +3,7 @@
 import pytest
 
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.queries import Answer, Replacements
+from kdoctor.model.queries import Answer, DryRun, Replacements
 from kdoctor.model.refusal import DryRunResult
 from kdoctor.tools import kubectl
 from kdoctor.tools.kubectl.draining import drain
@@ -86,6 +86,110 @@ def test_an_anti_affinity_that_reaches_other_namespaces(holder, namespaces, come
         "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
     }
     assert passes(Admitting(*nodes, *pods.values())) == (True, comes_back)
+
+
+def of_one_owner(kind, api_version, *specs):
+    """Pods `shop/db-0` and so on."""
+    owner = {"apiVersion": api_version, "kind": kind, "name": "db", "uid": "db", "controller": True}
+    return [
+        objects.pod(f"shop/db-{n}", {"nodeName": "a", **each}, metadata={"ownerReferences": [owner]})
+        for n, each in enumerate(specs)
+    ]
+
+
+def asking(**resources):
+    return {"containers": [{"name": "main", "resources": resources}]}
+
+
+SMALL_NODES = [NODES[0], NODES[1] | {"status": {"allocatable": {"cpu": "4", "pods": "9"}}}]
+MUCH = {"cpu": "6"}
+LOST = {"volumes": [{"name": "a", "secret": {"secretName": "lost"}}]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({}, (True, True)),
+        ({"restartPolicy": "Never"}, (False, True)),
+        (LOST, (True, False)),
+        (asking(requests=MUCH), (True, False)),
+        ({"resources": {"requests": MUCH}}, (True, False)),
+        ({"overhead": MUCH}, (True, False)),
+    ],
+)
+def test_an_operators_pods_need_not_be_alike(other, expected, order):
+    pods = of_one_owner("Database", "acme.io/v1", *({}, other)[::order])
+    assert passes(Admitting(*SMALL_NODES, objects.secret("shop/other"), *pods)) == expected
+
+
+@pytest.mark.parametrize("template", [LOST, asking(requests=MUCH), asking(limits=MUCH)])
+@pytest.mark.parametrize(
+    ("start", "partition", "comes_back"), [(0, 0, False), (0, 1, False), (0, 2, True), (1, 1, True)]
+)
+def test_a_stateful_sets_next_template(template, start, partition, comes_back):
+    owner = objects.deployment("shop/db", 2, "StatefulSet", **template)
+    owner["metadata"]["uid"], owner["status"] = "db", {"updateRevision": "new"}
+    owner["spec"]["ordinals"] = {"start": start}
+    owner["spec"]["updateStrategy"] = {"rollingUpdate": {"partition": partition}}
+    pods = of_one_owner("StatefulSet", "apps/v1", {}, {})[start:]
+    source = Admitting(*SMALL_NODES, objects.secret("shop/other"), owner, *pods)
+    assert passes(source) == (True, comes_back)
+
+
+@pytest.mark.parametrize(
+    ("verb", "resource"), [("CREATE", "pods/eviction"), ("DELETE", "pods")]
+)
+def test_a_webhook_that_guards_only_the_leader(verb, resource):
+    class Guarding(Admitting):
+        def _answer(self, query):
+            if not isinstance(query, DryRun):
+                return super()._answer(query)
+            if (query.change.target.name, query.change.verb) != ("db-1", verb.lower()):
+                return Answer(DryRunResult("accepted"))
+            says = 'admission webhook "a.acme.io" denied the request: it leads'
+            return Answer(DryRunResult("refused", says, 400))
+
+    hook = objects.webhook("a.acme.io", objects.client_config("ops/a"), [""], [resource], [verb])
+    pods = of_one_owner("StatefulSet", "apps/v1", {}, {})
+    source = Guarding(*NODES, objects.webhook_configuration("acme", hook), *pods)
+    found = fake_cluster.report(source, "upgrade", target_minor=35).findings
+    refused = [(e.object.name, e.severity) for e in found if e.code == "eviction-refused"]
+    assert refused == [("db-1", "warning")]
+
+
+@pytest.mark.parametrize(("flag", "fails"), [("--force", False), ("--disable-eviction", True)])
+def test_a_job_forgives_an_eviction_but_not_a_deletion(flag, fails):
+    rules = [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]
+    spec = {"backoffLimit": 0, "podFailurePolicy": {"rules": rules}}
+    job = objects.manifest("batch/v1", "Job", "shop/db", metadata={"uid": "db"}, spec=spec)
+    source = Admitting(*NODES, job, *of_one_owner("Job", "batch/v1", {"restartPolicy": "Never"}))
+    preflight = drain(kubectl.read(["kubectl", "drain", "a", flag])).preflight
+    found = fake_cluster.report(source, "upgrade", preflight=preflight).findings
+    assert any(each.code == "pod-not-replaced" for each in found) == fails
+
+
+def test_a_budget_for_static_pods_stops_no_drain():
+    static = objects.pod("shop/etcd", {"nodeName": "a"})
+    static["metadata"]["annotations"] = {"kubernetes.io/config.mirror": "1"}
+    spec = {"maxUnavailable": 0, "selector": {}}
+    budget = objects.manifest("policy/v1", "PodDisruptionBudget", "shop/etcd", spec=spec)
+    found = fake_cluster.report(Admitting(*NODES, static, budget), "upgrade", target_minor=35)
+    assert [each.severity for each in found.findings] == ["info"]
+
+
+@pytest.mark.parametrize(("operator", "is_held"), [("In", True), ("NotIn", False)])
+def test_pods_that_share_a_disk_and_avoid_one_node(operator, is_held):
+    rule = {"key": "kubernetes.io/hostname", "operator": operator, "values": ["a"]}
+    terms = {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}
+    spec = {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}},
+        "volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "disk"}}],
+    }
+    volume = objects.volume(claimRef={"namespace": "shop", "name": "disk"})
+    source = Admitting(*NODES, volume, *of_one_owner("ReplicaSet", "apps/v1", spec, spec))
+    found = fake_cluster.report(source, "upgrade", target_minor=35).findings
+    assert any(each.code == "pod-waits-for-another" for each in found) != is_held
 
 
 def test_the_odd_ones_among_many_are_tried_and_the_rest_is_untested():

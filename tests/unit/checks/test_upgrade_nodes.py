@@ -185,6 +185,21 @@ def test_kube_proxy_is_found_in_an_image_that_holds_all_programs():
     assert judged(34, 35, pod).grades == [("warning", 35)]
 
 
+@pytest.mark.parametrize(
+    ("kubelet", "target", "grades"),
+    [(30, 33, []), (30, 34, [("info", 34)]), (28, 32, [("warning", 32)]), (27, 32, [("error", 31)])],
+)
+def test_only_skew_at_the_first_step_is_an_error(kubelet, target, grades):
+    assert judged(30, target, node(kubelet)).grades == grades
+
+
+@pytest.mark.parametrize(("pool", "grades"), [("main", [("error", 35)]), ("none", [])])
+def test_an_old_kube_proxy_that_is_switched_off(pool, grades):
+    old = proxy("kube-proxy", image="kube-proxy:v1.29.0")
+    old["spec"]["template"]["spec"]["nodeSelector"] = {"pool": pool}
+    assert judged(34, 35, node(34, pool="main"), old).grades == grades
+
+
 def test_a_long_way_needs_the_nodes_upgraded_more_than_once():
     [finding] = judged(27, 33, node(25)).findings
     assert finding.schedule == (

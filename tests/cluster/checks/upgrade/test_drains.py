@@ -97,6 +97,14 @@ def bare_pods(api):
     return pods[0], "bare", "minAvailable"
 
 
+def an_operators_pods(api):
+    """The disruption controller never gets as far as observing such a budget."""
+    owner = api.create(objects.config_map("default/cluster"))
+    pods = [pod(api, name, owner) for name in "ab"]
+    budget(api, maxUnavailable=1)
+    return pods[0], "cannot be counted", "minAvailable"
+
+
 def a_failed_pod(api):
     pods = replicas(api)
     pod(api, "old", api.create(objects.deployment("default/old", kind="ReplicaSet")), "Failed")
@@ -128,6 +136,7 @@ def too_few_replicas(api):
         two_budgets,
         a_jobs_pod,
         bare_pods,
+        an_operators_pods,
         a_failed_pod,
         neither_field,
         an_unready_pod,
@@ -147,6 +156,13 @@ def test_deleting_the_failed_pod_lets_the_drain_go_on(cluster, api, kdoctor, tar
     victim, _, _ = a_failed_pod(api)
     charts.type_in(cluster, kdoctor.json(*target).finding(severity="error")["fix"]["command"])
     until(lambda: evicts(api, victim), "the eviction")
+
+
+def test_a_budget_waits_in_vain_for_bare_pods_to_be_replaced(api, kdoctor, target):
+    pods = [pod(api, name) for name in "ab"]
+    budget(api, minAvailable=1)
+    assert "nothing replaces" in kdoctor.json(*target).finding(severity="error")["message"]
+    assert [evicts(api, each) for each in pods] == [True, False]
 
 
 def test_a_sound_budget_passes_and_nothing_is_evicted(cluster, api, kdoctor, target):

@@ -145,9 +145,11 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
         deployment("plain/plain"),
         ordinal,
     )
-    for home, name in (("secure", "copied"), ("plain", "operated")):
-        owner = site.create(objects.config_map(f"{home}/{name}"))
-        site.create(owned_pod(owner, hostPID=name == "copied", priorityClassName="lasting"))
+    copied, operated = (
+        owned_pod(site.create(objects.config_map(path)), hostPID=host, priorityClassName="lasting")
+        for path, host in (("secure/copied", True), ("plain/operated", False))
+    )
+    site.create(copied, operated)
     site.settle()
     site.workloads.add_node("b")
     for home in ("secure", "agent", "plain"):
@@ -198,13 +200,16 @@ def test_pods_that_the_server_would_not_admit_again(site, api, kdoctor, with_rol
     assert site.drain("a", *EVERYTHING)[0] == 0
     site.workloads.add_node("c")
     site.await_not_created(*refused, "agent")
-    back = site.settle("full", "people", "plain", "ordinal")
+    api.create(operated)  # as its operator would
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        api.create(copied)
+    back = site.settle("full", "people", "plain", "ordinal", "operated")
     assert not back.keys() & refused and "c" not in back["agent"]
 
 
 def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
-    def apart(name):
-        term = {"labelSelector": labelled(name), "topologyKey": HOST}
+    def apart(name, **more):
+        term = {"labelSelector": labelled(name), "topologyKey": HOST, **more}
         return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
 
     def spread(name, **more):
@@ -221,6 +226,8 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
         deployment("shop/paced", 2, nodeSelector={"disk": "ssd"}),
         deployment("shop/free", containers=main(resources={"requests": {"cpu": "1"}})),
         deployment("shop/shunned"),
+        deployment("far/wary", affinity=apart("shunning", namespaceSelector={})),
+        deployment("far/picky", affinity=apart("shunning", namespaceSelector=labelled("none"))),
         deployment("shop/follower", affinity={"podAffinity": apart("named")["podAntiAffinity"]}),
     )
     paced = site.create(budget("shop/paced", maxUnavailable=1))
@@ -243,7 +250,7 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
     site.await_healthy(paced, 2)
 
     tied = "named", "local", "relabelled", "follower"
-    down = dict.fromkeys((*tied, "zonal", "pooled", "paced", "shunned"), "error")
+    down = dict.fromkeys((*tied, "zonal", "pooled", "paced", "shunned", "wary"), "error")
     lessened = dict.fromkeys(("apart", "port", "spread"), "warning")
     found = before(kdoctor, "-l", "disk=ssd")
     assert said(found, "pod-has-no-other-node") == down | lessened | {"a": "error"}
@@ -264,11 +271,11 @@ def test_pods_that_no_other_node_takes(site, api, kdoctor, upgrade):
 
     assert site.drain("-l", "disk=ssd", stalls=stalls)[0] is None
     site.await_pending(*down, *lessened, "large")
-    running = site.settle("free", "single", "lax", "honouring")
+    running = site.settle("free", "picky", "single", "lax", "honouring")
     assert (running["paced"], running["lax"], running["free"]) == (["a"], ["b", "b"], ["b"])
 
     site.workloads.add_node("c", labels={ZONE: "east", "disk": "ssd"})  # as advised
-    site.settle("zonal", "pooled", "large", "paced", "shunned", *lessened)
+    site.settle("zonal", "pooled", "large", "paced", "shunned", "wary", *lessened)
     assert site.drain("a")[0] == 0
     assert not site.running().keys() & set(tied)
 
@@ -296,6 +303,7 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
         deployment("shop/tolerant", tolerations=[{"operator": "Exists"}], affinity=likes_a),
         deployment("shop/fixed", nodeName="a"),
         marked,
+        owned_pod(site.create(objects.config_map("shop/task")), restartPolicy="Never"),
         job("once", backoffLimit=0),
         job("patient", backoffLimit=0, podFailurePolicy={"rules": [ignoring]}),
         job("strict", podFailurePolicy={"rules": [ignoring | {"action": "FailJob"}]}),
@@ -320,7 +328,7 @@ def test_what_kubectl_refuses_and_what_a_drain_destroys(site, api, kdoctor, upgr
 
     found, whole = before(kdoctor, "a", *EVERYTHING), kdoctor.json(*upgrade)
     assert found.code == 0 and "Not tested" not in found.out
-    lost = "bare", "once", "strict"
+    lost = "bare", "once", "strict", "task"
     for result in (found, whole):
         assert said(result, "pod-not-replaced") == dict.fromkeys(lost, "warning")
         assert said(result, "pod-has-local-data") == {"db": "warning", "cached": "info"}
@@ -353,6 +361,7 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
 
     held = deployment("shop/held")
     held["spec"]["template"]["metadata"]["finalizers"] = ["acme.io/hold"]
+    scenes.install_operator(api, groups=("", "acme.io"), ready=False)
     site.create(deployment("shop/scaled"), deployment("shop/busy", 2), held)
     site.create(deployment("kept/kept"), deployment("shop/managed"))
     site.create(deployment("shop/ordered", 2, kind="StatefulSet"))
@@ -396,7 +405,8 @@ def test_what_stalls_a_drain(site, api, kdoctor, upgrade):
     assert said(found, "budget-unhealthy-workload") == {"ailing": "error"}
     assert whole.finding(name="idle")["fix"] is None
     assert said(found, "eviction-refused") == {kept: "error", moved: "warning"}
-    assert said(found, "pod-holds-drain").keys() == {"held", "slow"}
+    assert said(found, "pod-holds-drain") == {"held": "error", "slow": "warning"}
+    assert "whose controller is down" in found.finding(name="held")["message"]
     assert "more than the drain's --timeout" in found.finding(name="slow")["message"]
     assert "to stop when it is evicted" in whole.finding(name="slow")["message"]
     assert said(found, "pod-waits-for-another") == {"ordered": "warning"}
@@ -468,11 +478,13 @@ def test_what_new_pods_would_not_get(site, api, kdoctor, upgrade):
     site.create(
         *map(reading, secrets),
         reading("optional", optional=True),
+        deployment("shop/intolerant", nodeSelector={"pool": "old"}),
         deployment("shop/claimed", volumes=bound_claim(site, "shop/claimed", ZONE, "east")),
         edited := deployment("shop/edited", kind="StatefulSet"),
         deployment("shop/shared", 2, volumes=disk, affinity={"podAntiAffinity": rather_apart}),
     )
     site.settle()
+    own_node = site.workloads.set_taints(manifest("v1", "Node", "a"), "team=db:NoSchedule")
     attached = {"annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}}
     for name in "bc":
         api.patch(site.workloads.add_node(name, labels={ZONE: "east"}), {"metadata": attached})
@@ -491,6 +503,8 @@ def test_what_new_pods_would_not_get(site, api, kdoctor, upgrade):
     assert said(found, "pod-input-gone") == expected and PASSWORD not in found.out
     assert said(found, "pod-waits-for-another") == {"disk": "warning"}
     assert said(found, "replicas-on-one-node") == {"shared": "info"}
+    stranded = found.finding(code="pod-has-no-other-node", name="intolerant")
+    assert stranded["severity"] == "error" and "even on its own node" in stranded["message"]
 
     site.cordon("a")
     site.unstarted.add("shared")
@@ -503,6 +517,8 @@ def test_what_new_pods_would_not_get(site, api, kdoctor, upgrade):
     site.await_pending("claimed")
     site.settle("edited")  # no real kubelet would start it
     assert '"next"' in json.dumps(api.get(objects.pod("shop/edited-0"))["spec"])
+    api.patch(own_node, {"spec": {"unschedulable": False}})
+    until(lambda: "untolerated taint" in json.dumps(site.pods_of("intolerant")), "the taint")
 
 
 def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
@@ -511,7 +527,7 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     for name in ("own", "other", "custom"):
         site.create(deployment(f"{name}/{name}"))
         backends[name] = site.cluster.cleanup.enter_context(Backend(site.cluster, f"{name}/{name}"))
-    site.create(deployment("shop/web"))
+    site.create(deployment("shop/web"), deployment("stuck/stuck"))
     site.settle()
     site.workloads.add_node("b")
     for name, home in (("own", "own"), ("other", "shop")):
@@ -524,13 +540,21 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
         assert said(found, *codes) == {"own": "error", "other": "warning", "custom": "info"}
     assert before(kdoctor, "b").alarms == []
+    on_evictions = backends["custom"].config, [""], ["pods/eviction"], ["CREATE"]
+    hook = objects.webhook("e.acme.io", *on_evictions)
+    only = {"matchLabels": {"kubernetes.io/metadata.name": "stuck"}}
+    scenes.install_webhooks(api, "stuck", hook | {"namespaceSelector": only})
 
     for each in backends.values():
         each.respond = lambda _: None
     await_refusal(api, "own")
     await_refusal(api, "shop")
+    [refused] = until(lambda: before(kdoctor, "a").findings(code="eviction-refused"), "the hook")
+    assert (refused["severity"], refused["object"]["namespace"]) == ("error", "stuck")
     site.cordon("a")
-    assert site.drain("a")[0] == 0
+    code, output = site.drain("a")
+    assert code == 1 and 'failed calling webhook "e.acme.io"' in output
+    assert site.running()["stuck"] == ["a"]
     site.await_not_created("own", "shop")
     site.settle("other", "custom")
     backends["other"].respond = None
