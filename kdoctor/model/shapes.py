@@ -45,6 +45,10 @@ class Present(Shape, frozen=True):
     """A field of which only its presence matters."""
 
 
+class Named(Shape, frozen=True):
+    name: str = ""
+
+
 class OwnerReference(Shape, frozen=True):
     api_version: str = ""
     kind: str = ""
@@ -164,9 +168,24 @@ class Entry(NamedTuple):
         return ObjectRef(resource.group, resource.kind, meta.namespace, meta.name, meta.uid)
 
 
-class Condition(Shape, frozen=True):
+class Flag(Shape, frozen=True):
+    """A condition without its words, which may quote a Secret."""
+
     type: str = ""
     status: str = ""
+
+
+class Flags(Shape, frozen=True):
+    """A `status` of whose conditions only that much is read."""
+
+    conditions: tuple[Flag, ...] = ()
+
+    def state_of(self, name: str) -> str:
+        """True, False or Unknown; empty if there is no such condition."""
+        return next((each.status for each in self.conditions if each.type == name), "")
+
+
+class Condition(Flag, frozen=True):
     reason: str = ""
     message: str = ""
 
@@ -175,8 +194,8 @@ class Condition(Shape, frozen=True):
             force_setattr(self, "message", redact(self.message))
 
 
-class Conditions(Shape, frozen=True):
-    """A `status` that has conditions."""
+class Conditions(Flags, frozen=True):
+    """A `status` that has conditions, with their words."""
 
     conditions: tuple[Condition, ...] = ()
 

@@ -63,7 +63,7 @@ class Crd(KubeObject, frozen=True):
 
     @property
     def established(self) -> bool:
-        return self.status.condition("Established").status == "True"
+        return self.status.state_of("Established") == "True"
 
     @property
     def converts_by_webhook(self) -> bool:

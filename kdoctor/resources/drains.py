@@ -8,15 +8,15 @@ from kdoctor.model.shapes import (
     KubeObject,
     LabelSelector,
     Metadata,
+    Named,
     OwnerReference,
-    Phase,
     Present,
     Shape,
 )
-from kdoctor.resources.placement import Affinity, Terms
+from kdoctor.resources.placement import Affinity
 from kdoctor.resources.pod_start import ContainerPort, StartContainer, StartSpec, StartVolume
 from kdoctor.resources.pods import Pod
-from kdoctor.resources.volumes import Named, VolumeSpec
+from kdoctor.resources.volumes import HostPath, volume_details
 
 DRAINS = "whether each pod can leave its node and come back"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -98,14 +98,9 @@ class _EmptyDir(Shape, frozen=True):
     medium: str = ""
 
 
-class _HostPath(Shape, frozen=True):
-    path: str = ""
-    type: str = ""
-
-
 class DrainVolume(StartVolume, frozen=True):
     empty_dir: _EmptyDir | None = None
-    host_path: _HostPath | None = None
+    host_path: HostPath | None = None
 
 
 class Neighbours(Shape, frozen=True):
@@ -273,27 +268,7 @@ class Quota(KubeObject, frozen=True):
 QUOTAS = Objects("resourcequotas", Quota, optional=DRAINS)
 
 
-class _VolumeAffinity(Shape, frozen=True):
-    required: Terms = Terms()
-
-
-class _VolumeSpec(VolumeSpec, frozen=True):
-    node_affinity: _VolumeAffinity = _VolumeAffinity()
-    access_modes: tuple[str, ...] = ()
-    csi: Present | None = None
-
-
-class BoundVolume(KubeObject, frozen=True):
-    stored_as = "BoundVolume"
-    spec: _VolumeSpec = _VolumeSpec()
-    status: Phase = Phase()
-
-    @property
-    def nodes(self) -> Terms:
-        return self.spec.node_affinity.required
-
-
-BOUND_VOLUMES = Objects("persistentvolumes", BoundVolume, optional=DRAINS)
+BOUND_VOLUMES = volume_details(DRAINS)
 
 
 class _Scaled(Shape, frozen=True):

@@ -2,9 +2,8 @@
 
 from msgspec import field
 
-from kdoctor.model.shapes import KubeObject, Requirement, Shape
+from kdoctor.model.shapes import KubeObject, Named, Requirement, Shape
 from kdoctor.model.words import some
-from kdoctor.resources.volumes import Named
 
 OF_KUBERNETES = "node.kubernetes.io/"  # these taints mirror a node's conditions, and its cordon
 

@@ -4,10 +4,9 @@ from datetime import datetime
 
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest, Objects
-from kdoctor.model.shapes import KubeObject, Present, Shape
+from kdoctor.model.shapes import KubeObject, Named, Present, Shape
 from kdoctor.resources.placement import Placement
-from kdoctor.resources.pods import Volume
-from kdoctor.resources.volumes import Named
+from kdoctor.resources.pods import Volume, claims_in, ephemeral_claims_in
 
 
 class _Item(Shape, frozen=True):
@@ -125,13 +124,7 @@ class PodStart(KubeObject, frozen=True):
 
     @property
     def claims(self) -> list[str]:
-        return [
-            source.claim_name
-            if (source := each.persistent_volume_claim)
-            else f"{self.name}-{each.name}"
-            for each in self.spec.volumes
-            if each.persistent_volume_claim or each.ephemeral is not None
-        ]
+        return claims_in(self.spec.volumes) + ephemeral_claims_in(self.spec.volumes, self.name)
 
     @property
     def running(self) -> dict[str, datetime | None]:

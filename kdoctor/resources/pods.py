@@ -1,10 +1,11 @@
 """Pods."""
 
 import re
+from collections.abc import Sequence
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, Present, Shape
+from kdoctor.model.shapes import Flags, KubeObject, Present, Shape
 
 _REGISTRY = re.compile(r"^(?:[^/]*[.:][^/]*|localhost)/")
 
@@ -30,6 +31,15 @@ class Volume(Shape, frozen=True):
     ephemeral: Present | None = None
 
 
+def claims_in(volumes: Sequence[Volume]) -> list[str]:
+    return [claim.claim_name for each in volumes if (claim := each.persistent_volume_claim)]
+
+
+def ephemeral_claims_in(volumes: Sequence[Volume], pod: str) -> list[str]:
+    """These are made anew with each pod."""
+    return [f"{pod}-{each.name}" for each in volumes if each.ephemeral is not None]
+
+
 class PodSpec(Shape, frozen=True):
     service_account_name: str = ""
     node_name: str = ""
@@ -42,8 +52,7 @@ class PodSpec(Shape, frozen=True):
 
     @property
     def claims(self) -> list[str]:
-        sources = (each.persistent_volume_claim for each in self.volumes)
-        return [each.claim_name for each in sources if each]
+        return claims_in(self.volumes)
 
     @property
     def images(self) -> tuple[str, ...]:
@@ -52,15 +61,9 @@ class PodSpec(Shape, frozen=True):
         return tuple(_REGISTRY.sub("", each) for each in repositories)
 
 
-class PodCondition(Shape, frozen=True):
-    """Without its message, which may quote the pod's Secrets. `PodHealth` has that, redacted."""
+class PodStatus(Flags, frozen=True):
+    """`PodHealth` has the messages, redacted."""
 
-    type: str = ""
-    status: str = ""
-
-
-class PodStatus(Shape, frozen=True):
-    conditions: tuple[PodCondition, ...] = ()
     phase: str = ""
 
 
@@ -79,15 +82,23 @@ class Pod(KubeObject, frozen=True):
 
     @property
     def ready(self) -> bool:
-        return PodCondition("Ready", "True") in self.status.conditions and not self.finished
+        return self.status.state_of("Ready") == "True" and not self.finished
 
     @property
     def is_of_a_daemon_set(self) -> bool:
         return any(owner.kind == "DaemonSet" for owner in self.metadata.owner_references)
 
     @property
+    def is_static(self) -> bool:
+        return "kubernetes.io/config.mirror" in self.metadata.annotations
+
+    @property
+    def stays_in_a_drain(self) -> bool:
+        return self.is_static or self.is_of_a_daemon_set
+
+    @property
     def ephemeral_claims(self) -> list[str]:
-        return [f"{self.name}-{e.name}" for e in self.spec.volumes if e.ephemeral is not None]
+        return ephemeral_claims_in(self.spec.volumes, self.name)
 
     def mounts(self, claim: str) -> bool:
         return claim in (*self.spec.claims, *self.ephemeral_claims)

@@ -17,7 +17,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.redaction import hiding, redact
 from kdoctor.model.refs import split_api_version
 from kdoctor.model.secret_values import SecretValues
-from kdoctor.model.shapes import KubeObject, LabelSelector, Metadata, Shape, to_shape
+from kdoctor.model.shapes import Flag, Flags, KubeObject, LabelSelector, Metadata, Shape, to_shape
 
 PURPOSE = "whether the object is ready"
 _PHASE_FIELDS = ("phase", "state", "status", "health")
@@ -34,9 +34,7 @@ _MOST_NAMED = 200
 _DEEPEST = 10
 
 
-class StatedCondition(Shape, frozen=True):
-    type: str = ""
-    status: str = ""
+class StatedCondition(Flag, frozen=True):
     generation: int | None = None
 
 
@@ -51,7 +49,7 @@ class Mention(Shape, frozen=True):
     is_bare: bool = False  # a string, as `secretName` is, and not a map
 
 
-class Stated(Shape, frozen=True):
+class Stated(Flags, frozen=True):
     has_status: bool = False
     conditions: tuple[StatedCondition, ...] = ()
     phase: str = ""
@@ -64,10 +62,6 @@ class Stated(Shape, frozen=True):
     revision: str = ""  # which all pods of a StatefulSet should have
     selector: LabelSelector | None = None
     mentions: tuple[Mention, ...] = ()
-
-    def condition(self, name: str) -> str:
-        """True, False or Unknown; empty if it has none."""
-        return next((each.status for each in self.conditions if each.type == name), "")
 
 
 class _Metadata(Metadata, frozen=True):

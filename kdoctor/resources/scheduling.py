@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Condition, KubeObject, Shape
+from kdoctor.model.refs import ObjectRef, minor_of
+from kdoctor.model.shapes import Condition, Conditions, KubeObject, Shape
+from kdoctor.resources.nodes import NodeInfo
 from kdoctor.resources.placement import Placement, Taint, Tolerant
 from kdoctor.resources.pods import PodStatus, Volume
 
@@ -15,7 +16,7 @@ class DatedTaint(Taint, frozen=True):
     time_added: datetime | None = None
 
 
-class NodeCondition(Condition, frozen=True):
+class _DatedCondition(Condition, frozen=True):
     last_transition_time: datetime | None = None
 
 
@@ -24,9 +25,19 @@ class _NodeSpec(Shape, frozen=True):
     unschedulable: bool = False
 
 
-class _NodeStatus(Shape, frozen=True):
-    conditions: tuple[NodeCondition, ...] = ()
+class _Software(NodeInfo, frozen=True):
+    container_runtime_version: str = ""
+    os_image: str = ""
+    operating_system: str = ""
+
+
+class _NodeStatus(Conditions, frozen=True):
+    conditions: tuple[_DatedCondition, ...] = ()
     allocatable: dict[str, str] = {}
+    node_info: _Software = _Software()
+
+    def since(self, condition: Condition) -> datetime | None:
+        return next((e.last_transition_time for e in self.conditions if e == condition), None)
 
 
 class NodeState(KubeObject, frozen=True):
@@ -42,8 +53,14 @@ class NodeState(KubeObject, frozen=True):
     def barriers(self) -> list[DatedTaint]:
         return [each for each in self.spec.taints if each.effect != "PreferNoSchedule"]
 
-    def condition(self, name: str) -> NodeCondition:
-        return next((e for e in self.status.conditions if e.type == name), NodeCondition(name))
+    @property
+    def software(self) -> _Software:
+        return self.status.node_info
+
+    @property
+    def minor(self) -> int:
+        """Of its kubelet, or 0."""
+        return minor_of(self.software.kubelet_version) or 0
 
 
 NODE_STATES = Objects("nodes", NodeState, optional=STARTS)
@@ -58,9 +75,6 @@ class PendingPod(KubeObject, frozen=True):
     stored_as = "PendingPod"
     spec: _PendingSpec = _PendingSpec()
     status: PodStatus = PodStatus()
-
-    def condition(self, name: str) -> str:
-        return next((each.status for each in self.status.conditions if each.type == name), "")
 
     @property
     def has_claims(self) -> bool:

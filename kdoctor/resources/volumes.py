@@ -1,7 +1,10 @@
 """PersistentVolumes, and what else decides the fate of stored data."""
 
+from msgspec import field
+
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Named, Phase, Present, Shape
+from kdoctor.resources.placement import Terms
 
 
 class ClaimRef(Shape, frozen=True):
@@ -47,8 +50,60 @@ DISKS = Objects(
 )
 
 
-class Named(Shape, frozen=True):
-    name: str = ""
+class HostPath(Shape, frozen=True):
+    path: str = ""
+
+
+class VolumeSource(Shape, frozen=True):
+    """Of a pod or a PersistentVolume. Only the type is kept: a source may hold a password."""
+
+    aws_elastic_block_store: Present | None = None
+    azure_disk: Present | None = None
+    azure_file: Present | None = None
+    cephfs: Present | None = None
+    cinder: Present | None = None
+    flocker: Present | None = None
+    gce_persistent_disk: Present | None = None
+    git_repo: Present | None = None
+    glusterfs: Present | None = None
+    portworx_volume: Present | None = None
+    quobyte: Present | None = None
+    rbd: Present | None = None
+    scale_io: Present | None = field(default=None, name="scaleIO")
+    storageos: Present | None = None
+    vsphere_volume: Present | None = None
+    host_path: HostPath | None = None
+
+
+class _VolumeAffinity(Shape, frozen=True):
+    required: Terms = Terms()
+
+
+class _DetailedSpec(VolumeSource, frozen=True):
+    claim_ref: ClaimRef | None = None
+    node_affinity: _VolumeAffinity = _VolumeAffinity()
+    access_modes: tuple[str, ...] = ()
+    csi: Present | None = None
+
+
+class VolumeDetails(KubeObject, frozen=True):
+    """A volume, with its type and where it can be used."""
+
+    stored_as = "VolumeDetails"
+    spec: _DetailedSpec = _DetailedSpec()
+    status: Phase = Phase()
+
+    @property
+    def nodes(self) -> Terms:
+        return self.spec.node_affinity.required
+
+    @property
+    def is_claimed(self) -> bool:
+        return self.status.phase not in ("Available", "Released", "Failed")
+
+
+def volume_details(purpose: str, name: str | None = None) -> Objects[VolumeDetails]:
+    return Objects("persistentvolumes", VolumeDetails, None, name, optional=purpose)
 
 
 class ClaimTemplate(Shape, frozen=True):

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from kdoctor.facts.installations.field_managers import CONTROL_PLANE, is_client
 from kdoctor.facts.workloads.drained import (
-    MIRROR,
     draining,
     is_drained,
     need_drain_inputs,
@@ -82,7 +81,7 @@ class BudgetWithPods:
     def evictable(self) -> list[Pod]:
         """Those that a drain evicts only if the budget lets it, the ready ones first."""
         held = (pod for pod in self.drained if pod.ready or not self.lets_unready_pods_go)
-        return sorted(filter(is_subject_to_pdb, held), key=lambda pod: not pod.ready)
+        return sorted(filter(_is_subject_to_budgets, held), key=lambda pod: not pod.ready)
 
     @property
     def managers(self) -> list[str]:
@@ -100,10 +99,9 @@ class BudgetWithPods:
         return f"{owners[0]} ({name})" if owners and name else next(iter(owners), name)
 
 
-def is_subject_to_pdb(pod: Pod) -> bool:
-    meta = pod.metadata
-    stays = MIRROR in meta.annotations or pod.is_of_a_daemon_set
-    return not (stays or pod.finished or pod.status.phase == "Pending" or meta.deletion_timestamp)
+def _is_subject_to_budgets(pod: Pod) -> bool:
+    is_going = pod.finished or pod.metadata.deletion_timestamp
+    return not (pod.stays_in_a_drain or is_going or pod.status.phase == "Pending")
 
 
 @derived

@@ -3,7 +3,7 @@
 from typing import ClassVar, NamedTuple
 
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject
 
 
 class Trouble(NamedTuple):
@@ -47,11 +47,3 @@ class Reporter(NamedTuple):
     @property
     def group(self) -> str:
         return self.resource.partition(".")[2]
-
-
-class Flag(Shape, frozen=True):
-    """A condition without its message."""
-
-    type: str = ""
-    status: str = ""
-    reason: str = ""

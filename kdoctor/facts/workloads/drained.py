@@ -18,7 +18,6 @@ from kdoctor.resources.drains import DRAIN_PODS, DRAINS, DrainPod, names_of
 from kdoctor.resources.pods import PODS, Pod
 from kdoctor.resources.scheduling import NODE_STATES, NodeState
 
-MIRROR = "kubernetes.io/config.mirror"
 _REPLICA_SETS = names_of("replicasets.apps")
 
 
@@ -111,7 +110,7 @@ def placed_pods(snapshot: Snapshot) -> list[DrainPod]:
 def drained_pods(snapshot: Snapshot) -> list[DrainPod]:
     """A static pod is left to its kubelet."""
     drained = (each for each in placed_pods(snapshot) if is_drained(snapshot, each))
-    return [each for each in drained if MIRROR not in each.metadata.annotations]
+    return [each for each in drained if not each.is_static]
 
 
 @derived

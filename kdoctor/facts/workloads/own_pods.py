@@ -49,12 +49,12 @@ def _is_of(ref: ObjectRef, owner: OwnerReference) -> bool:
 
 def has_ended(pod: PodHealth) -> bool:
     """Or is being deleted."""
-    is_evicted = pod.status.condition("DisruptionTarget").status == "True"
+    is_evicted = pod.status.state_of("DisruptionTarget") == "True"
     return pod.has_finished or is_evicted or pod.metadata.deletion_timestamp is not None
 
 
 def is_ready(pod: PodHealth) -> bool:
-    return pod.status.condition("Ready").status == "True"
+    return pod.status.state_of("Ready") == "True"
 
 
 def revision_of(pod: PodHealth) -> str | None:

@@ -100,7 +100,7 @@ def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
     if start.status.phase == "Failed":
         return _ended(snapshot, pod, start)
     has_no_node = start.status.phase == "Pending" and not start.spec.node_name
-    if has_no_node or pod.status.condition("PodScheduled").status == "False":
+    if has_no_node or pod.status.state_of("PodScheduled") == "False":
         why = why_unscheduled(snapshot, pod, start)
         return _after("cannot be scheduled" if why.is_fault else "has no node yet", why)
     if lost := _of_node(snapshot, start.spec.node_name):

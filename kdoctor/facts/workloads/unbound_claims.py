@@ -12,7 +12,7 @@ from kdoctor.model.shapes import PROVISIONER, KubeObject, Phase, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.placement import Terms
-from kdoctor.resources.volumes import VolumeSpec
+from kdoctor.resources.volumes import VolumeDetails, volume_details
 
 _PURPOSE = "why claims have no volume"
 _BY_HAND = "kubernetes.io/no-provisioner"
@@ -36,19 +36,6 @@ class StorageClass(KubeObject, frozen=True):
     volume_binding_mode: str = "Immediate"
 
 
-class _VolumeAffinity(Shape, frozen=True):
-    required: Terms = Terms()
-
-
-class _PlacedSpec(VolumeSpec, frozen=True):
-    node_affinity: _VolumeAffinity = _VolumeAffinity()
-
-
-class PlacedVolume(KubeObject, frozen=True):
-    stored_as = "PlacedVolume"
-    spec: _PlacedSpec = _PlacedSpec()
-
-
 _CLASSES = Objects("storageclasses.storage.k8s.io", StorageClass, optional=_PURPOSE)
 
 
@@ -57,18 +44,15 @@ def _claim(snapshot: Snapshot, ref: ObjectRef) -> Claim | None:
     return next(iter(snapshot.objects(query)), None)
 
 
-def _volume(snapshot: Snapshot, claim: Claim | None) -> _PlacedSpec:
-    if not (name := claim and claim.spec.volume_name):
-        return _PlacedSpec()
-    found = snapshot.objects(
-        Objects("persistentvolumes", PlacedVolume, None, name, optional=_PURPOSE)
-    )
-    return found[0].spec if found else _PlacedSpec()
+def _volume(snapshot: Snapshot, claim: Claim | None) -> VolumeDetails:
+    name = claim and claim.spec.volume_name
+    found = snapshot.objects(volume_details(_PURPOSE, name)) if name else ()
+    return next(iter(found), VolumeDetails())
 
 
 def reach_of(snapshot: Snapshot, ref: ObjectRef) -> Terms:
     """The nodes on which a claim's volume can be used."""
-    return _volume(snapshot, _claim(snapshot, ref)).node_affinity.required
+    return _volume(snapshot, _claim(snapshot, ref)).nodes
 
 
 def why_unbound(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
@@ -93,7 +77,7 @@ def _of_volume(snapshot: Snapshot, ref: ObjectRef, claim: Claim) -> Cause | None
     if is_absent(snapshot, volume):
         return absence(snapshot, volume)
     look = (Advice(f"See whether {volume} suits it", snapshot.options.kubectl("describe", volume)),)
-    holder = _volume(snapshot, claim).claim_ref
+    holder = _volume(snapshot, claim).spec.claim_ref
     if holder and (holder.namespace, holder.name) != (ref.namespace, ref.name):
         says = f"{volume} is reserved for the claim {holder.namespace}/{holder.name}"
         return Cause(says, look, is_fault=True)

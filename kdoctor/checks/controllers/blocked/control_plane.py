@@ -90,7 +90,7 @@ def _of_schedulers(snapshot: Snapshot) -> Iterator[Blockage]:
     unseen = (
         pod
         for pod in unscheduled_pods(snapshot)
-        if not pod.condition("PodScheduled") and has_waited(snapshot, pod)
+        if not pod.status.state_of("PodScheduled") and has_waited(snapshot, pod)
     )
     by_name = grouped(unseen, lambda pod: pod.spec.scheduler_name)
     yield from all_of(_blockage(snapshot, *each) for each in sorted(by_name.items()))

@@ -48,7 +48,7 @@ def _not_ready(snapshot: Snapshot) -> Iterator[Blockage]:
         pod
         for pod in waiting_pods(snapshot)
         if (pod.spec.node_name in names and not pod.spec.host_network)
-        or (stops_all and pod.condition("PodScheduled") == "False")
+        or (stops_all and pod.status.state_of("PodScheduled") == "False")
     ]
     says = f"the network plugin is not ready on {on_nodes(snapshot, nodes)}"
     evidence = f"{nodes[0].object} says {quoted(condition.message or condition.reason)}"
@@ -66,7 +66,7 @@ def _has_lost_it(snapshot: Snapshot, node: NodeState) -> bool:
     condition, meta = without_network(node), node.metadata
     if condition is None or meta.deletion_timestamp or node.spec.unschedulable:
         return False
-    return has_lasted(snapshot, condition.last_transition_time or meta.creation_timestamp)
+    return has_lasted(snapshot, node.status.since(condition) or meta.creation_timestamp)
 
 
 def _without_sandboxes(snapshot: Snapshot) -> Iterator[Blockage]:
@@ -82,7 +82,7 @@ def _without_sandboxes(snapshot: Snapshot) -> Iterator[Blockage]:
         pod
         for pod in waiting_pods(snapshot)
         if pod.spec.node_name in settled and has_waited(snapshot, pod)
-        if pod.condition("PodReadyToStartContainers") != "True"
+        if pod.status.state_of("PodReadyToStartContainers") != "True"
     ]
     events = snapshot.objects(warning_events(snapshot.options.namespace)) if pods else ()
     failures = {

@@ -13,10 +13,11 @@ from kdoctor.facts.workloads.agents import is_start_up_taint
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
+from kdoctor.model.shapes import Condition
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.placement import OF_KUBERNETES
-from kdoctor.resources.scheduling import NODE_STATES, DatedTaint, NodeCondition, NodeState
+from kdoctor.resources.scheduling import NODE_STATES, DatedTaint, NodeState
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _NO_NETWORK = "NetworkPluginNotReady"
@@ -65,8 +66,8 @@ def spelled_out(nodes: Sequence[NodeState]) -> list[str] | None:
     return [each.name for each in nodes] if len(nodes) <= _MOST_NAMED else None
 
 
-def without_network(node: NodeState) -> NodeCondition | None:
-    ready, network = node.condition("Ready"), node.condition("NetworkUnavailable")
+def without_network(node: NodeState) -> Condition | None:
+    ready, network = node.status.condition("Ready"), node.status.condition("NetworkUnavailable")
     if ready.status == "False" and _NO_NETWORK in ready.message:
         return ready
     return network if network.status == "True" and ready.status != "Unknown" else None
@@ -74,14 +75,14 @@ def without_network(node: NodeState) -> NodeCondition | None:
 
 def _trouble(node: NodeState) -> str:
     """Completes "every node ..."."""
-    ready = node.condition("Ready").status
+    ready = node.status.state_of("Ready")
     if ready == "Unknown":
         return "has stopped reporting"
     if ready == "False" or without_network(node):
         return "is not ready"
     if node.spec.unschedulable:
         return "is cordoned"
-    return next((f"has {e}" for e in _PRESSURES if node.condition(e).status == "True"), "")
+    return next((f"has {e}" for e in _PRESSURES if node.status.state_of(e) == "True"), "")
 
 
 def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
@@ -94,11 +95,11 @@ def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
     pods = [
         pod
         for pod in unscheduled_pods(snapshot)
-        if pod.condition("PodScheduled") == "False"
+        if pod.status.state_of("PodScheduled") == "False"
         if not any(all(map(pod.spec.tolerates, taints)) for taints in open_to)
     ]
     # A node that has just joined is not ready yet.
-    starting = (e for e in nodes if e.condition("Ready").status == "False")
+    starting = (e for e in nodes if e.status.state_of("Ready") == "False")
     if not pods or not all(has_lasted(snapshot, e.metadata.creation_timestamp) for e in starting):
         return
     if is_scaling_up(snapshot, pods):
@@ -118,7 +119,7 @@ def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
 
 
 def _told(trouble: str, nodes: list[NodeState]) -> str:
-    ready, others = nodes[0].condition("Ready"), [each.name for each in nodes[1:]]
+    ready, others = nodes[0].status.condition("Ready"), [each.name for each in nodes[1:]]
     words = f": {quoted(ready.message)}" if ready.status != "True" and ready.message else ""
     return f"{nodes[0].object} {trouble}{words}" + (f"; likewise {some(others)}" if others else "")
 

@@ -56,7 +56,7 @@ def blockages(snapshot: Snapshot) -> list[Blockage]:
         (node, taint)
         for node in snapshot.objects(NODE_STATES)
         if not (node.metadata.deletion_timestamp or node.spec.unschedulable)
-        if node.condition("Ready").status != "Unknown"
+        if node.status.state_of("Ready") != "Unknown"
         for taint in node.barriers
     )
     by_key = grouped(pairs, lambda pair: pair[1].key)

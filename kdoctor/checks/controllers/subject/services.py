@@ -13,7 +13,7 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, LabelSelector, Present, Shape
+from kdoctor.model.shapes import KubeObject, LabelSelector, Named, Present, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import CRDS
@@ -21,7 +21,6 @@ from kdoctor.resources.pod_start import pod_start
 from kdoctor.resources.readiness import PURPOSE
 from kdoctor.resources.services import slices_of
 from kdoctor.resources.sweep import listing
-from kdoctor.resources.volumes import Named
 
 _NO_ENDPOINT = "has no ready endpoint"
 _OUT_OF_ADDRESSES = re.compile(r"(?i)allocat|no available|pool")

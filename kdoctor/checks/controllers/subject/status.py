@@ -98,7 +98,7 @@ def _old_pods(number: int) -> str:
 def _of_pod(stated: Stated) -> State:
     if stated.phase == "Failed":
         return State(FAILED)
-    is_ready = stated.phase in ("Succeeded", "") or stated.condition("Ready") == "True"
+    is_ready = stated.phase in ("Succeeded", "") or stated.state_of("Ready") == "True"
     return READY if is_ready else State(NOT_READY, condition="Ready")
 
 
@@ -119,7 +119,7 @@ def _of_deployment(stated: Stated) -> State:
         return READY
     if stated.is_paused:
         return State("is paused in the middle of a rollout", is_idle=True)
-    condition = "Progressing" if stated.condition("Progressing") == "False" else ""
+    condition = "Progressing" if stated.state_of("Progressing") == "False" else ""
     return State("has not finished its rollout", _old_pods(total - new), condition)
 
 
@@ -141,7 +141,7 @@ def _of_daemon_set(stated: Stated) -> State:
 
 def _of_job(stated: Stated) -> State:
     for condition in ("Failed", "FailureTarget"):
-        if stated.condition(condition) == "True":
+        if stated.state_of(condition) == "True":
             return State(FAILED, condition=condition)
     if "True" in map(stated.condition, ("Complete", "SuccessCriteriaMet")):
         return READY

@@ -64,7 +64,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 def is_up(node: NodeState | None) -> bool:
     """A kubelet that says that it is not ready still stops pods."""
-    return node is None or node.condition("Ready").status != "Unknown"
+    return node is None or node.status.state_of("Ready") != "Unknown"
 
 
 def _held(ref: ObjectRef, severity: Severity, says: str, fix: Fix, minor: bool = False) -> Finding:

@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from kdoctor.checks.upgrade.nodes.details import NodeDetails
 from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, machines, table
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
@@ -14,6 +13,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import KubeletMetric
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
+from kdoctor.resources.scheduling import NodeState
 
 CODES = {
     "node-cgroup-v1": Code(
@@ -50,12 +50,12 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
         yield Passed(f"The kubelet reports cgroup v2 on {share}{count(len(nodes), 'node')}.")
 
 
-def _likeness(node: NodeDetails) -> object:
+def _likeness(node: NodeState) -> object:
     labels = node.metadata.labels
     return node.software, *(labels[key] for key in sorted(labels) if _POOL_LABEL.search(key))
 
 
-def _asked(snapshot: Snapshot, groups: Sequence[Sequence[NodeDetails]]) -> dict[str, str]:
+def _asked(snapshot: Snapshot, groups: Sequence[Sequence[NodeState]]) -> dict[str, str]:
     """The version by node, from one of each group in turn."""
     able = (sorted(each.name for each in alike if _can_tell(each)) for alike in groups)
     names = [name for turn in zip_longest(*able) for name in turn if name][:_MOST_ASKED]
@@ -69,12 +69,12 @@ def _asked(snapshot: Snapshot, groups: Sequence[Sequence[NodeDetails]]) -> dict[
     }
 
 
-def _can_tell(node: NodeDetails) -> bool:
-    return node.minor >= _FIRST_WITH_METRIC and node.status.condition("Ready").status == "True"
+def _can_tell(node: NodeState) -> bool:
+    return node.minor >= _FIRST_WITH_METRIC and node.status.state_of("Ready") == "True"
 
 
 def _findings(
-    snapshot: Snapshot, alike: Sequence[NodeDetails], told: dict[str, str], ends: Sequence[End]
+    snapshot: Snapshot, alike: Sequence[NodeState], told: dict[str, str], ends: Sequence[End]
 ) -> Iterator[Finding]:
     versions = {told[each.name] for each in alike if each.name in told}
     system, sign = alike[0].software.os_image, ""

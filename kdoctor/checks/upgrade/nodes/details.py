@@ -5,49 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, minor_of
-from kdoctor.model.shapes import Conditions, KubeObject, Shape
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS
+from kdoctor.resources.scheduling import NODE_STATES
 
-
-class _Software(Shape, frozen=True):
-    kubelet_version: str = ""
-    container_runtime_version: str = ""
-    os_image: str = ""
-    operating_system: str = ""
-
-
-class _Status(Conditions, frozen=True):
-    node_info: _Software = _Software()
-
-
-class _Spec(Shape, frozen=True):
-    unschedulable: bool = False
-
-
-class NodeDetails(KubeObject, frozen=True):
-    stored_as = "NodeDetails"
-    spec: _Spec = _Spec()
-    status: _Status = _Status()
-
-    @property
-    def object(self) -> ObjectRef:
-        return self.ref("", "Node")
-
-    @property
-    def software(self) -> _Software:
-        return self.status.node_info
-
-    @property
-    def minor(self) -> int:
-        """Of its kubelet, or 0."""
-        return minor_of(self.software.kubelet_version) or 0
-
-
-NODE_DETAILS = Objects("nodes", NodeDetails, optional="the nodes' runtimes, systems and cordons")
+NODE_DETAILS = replace(NODE_STATES, optional="the nodes' runtimes, systems and cordons")
 DAEMON_SETS = POD_SETS["apps", "DaemonSet"]
 STATIC_PODS = replace(PODS, namespace="kube-system", optional="Kubernetes' own static pods")
 _IMAGE = re.compile(

@@ -9,12 +9,13 @@ from typing import Literal
 
 import msgspec
 
-from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS, NodeDetails
+from kdoctor.checks.upgrade.nodes.details import NODE_DETAILS
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.model.findings import RANK, Finding, Fix, Severity
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Snapshot
+from kdoctor.resources.scheduling import NodeState
 
 Subject = Literal["runtime", "system", "cgroups", "proxy-mode"]
 
@@ -41,7 +42,7 @@ class Provider(Shape, frozen=True, forbid_unknown_fields=True):
     brings_runtime: bool = False  # with each version of Kubernetes, so users do not choose it
     is_serverless: bool = False  # users choose nothing of the machine
 
-    def runs(self, node: NodeDetails) -> bool:
+    def runs(self, node: NodeState) -> bool:
         software = node.software
         signs = (self.kubelet, software.kubelet_version), (self.system, software.os_image)
         key, _, value = self.label.partition("=")
@@ -69,14 +70,14 @@ def table() -> _Table:
     return msgspec.json.decode(files(__package__).joinpath("ends.json").read_bytes(), type=_Table)
 
 
-def machines(snapshot: Snapshot) -> list[NodeDetails]:
+def machines(snapshot: Snapshot) -> list[NodeState]:
     """The nodes whose software is the user's concern."""
     serverless = [each for each in table().providers.values() if each.is_serverless]
     nodes = snapshot.objects(NODE_DETAILS)
     return [node for node in nodes if not any(each.runs(node) for each in serverless)]
 
 
-def ends_of(subject: Subject, value: str, node: NodeDetails | None = None) -> list[End]:
+def ends_of(subject: Subject, value: str, node: NodeState | None = None) -> list[End]:
     return [
         each
         for each in table().ends

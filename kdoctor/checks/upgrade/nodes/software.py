@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kdoctor.checks.upgrade.nodes.details import NodeDetails
 from kdoctor.checks.upgrade.nodes.ends import End, Subject, ends_of, finding_on, machines, table
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Untested
@@ -13,6 +12,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import minor_of
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
+from kdoctor.resources.scheduling import NodeState
 
 CODES = {
     "node-runtime-unsupported": Code(
@@ -51,11 +51,11 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
             yield Passed(sentence, tuple(items))
 
 
-def _runtime_of(node: NodeDetails) -> str:
+def _runtime_of(node: NodeState) -> str:
     return node.software.container_runtime_version.replace("://", " ")
 
 
-def _runtime(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
+def _runtime(snapshot: Snapshot, node: NodeState, target: int) -> _Verdict:
     runtime, says = node.software.container_runtime_version, f"runs {_runtime_of(node)}"
     is_known = re.match(table().known_runtimes, runtime)
     providers = table().providers.items()
@@ -74,7 +74,7 @@ def _runtime(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
     return None
 
 
-def _cri_o(node: NodeDetails, minor: int, target: int) -> Finding | None:
+def _cri_o(node: NodeState, minor: int, target: int) -> Finding | None:
     """It has one minor version for each of Kubernetes, so it is upgraded with the kubelet."""
     if minor >= target:
         return None
@@ -88,7 +88,7 @@ def _cri_o(node: NodeDetails, minor: int, target: int) -> Finding | None:
     )
 
 
-def _system(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
+def _system(snapshot: Snapshot, node: NodeState, target: int) -> _Verdict:
     if not (system := node.software.os_image):
         summary = "the operating system of {objects}, which is not reported."
         return Untested(node.object, "unknown", "it does not tell its operating system", summary)
@@ -97,7 +97,7 @@ def _system(snapshot: Snapshot, node: NodeDetails, target: int) -> _Verdict:
     return None
 
 
-def _reached(subject: Subject, value: str, node: NodeDetails, target: int) -> list[End]:
+def _reached(subject: Subject, value: str, node: NodeState, target: int) -> list[End]:
     """A kubelet that is past an end already shows that it does not stop this node."""
     return [
         replace(each, severity="warning") if each.since <= node.minor else each

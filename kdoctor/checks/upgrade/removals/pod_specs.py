@@ -2,72 +2,21 @@
 
 from dataclasses import replace
 
-from msgspec import field
-
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.model.queries import SWEEP, Objects, Query
 from kdoctor.model.refs import Location, ObjectRef, split_api_version
-from kdoctor.model.shapes import KubeObject, OwnerReference, Phase, Present, Requirement, Shape
+from kdoctor.model.shapes import KubeObject, OwnerReference, Phase, Shape
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.placement import Placement
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.sweep import by_resource, owners_above
+from kdoctor.resources.volumes import VolumeSource
 
 
-class _HostPath(Shape, frozen=True):
-    path: str = ""
-
-
-class VolumeSource(Shape, frozen=True):
-    """Of a pod or a PersistentVolume. Only the type is kept: a source may hold a password."""
-
-    aws_elastic_block_store: Present | None = None
-    azure_disk: Present | None = None
-    azure_file: Present | None = None
-    cephfs: Present | None = None
-    cinder: Present | None = None
-    flocker: Present | None = None
-    gce_persistent_disk: Present | None = None
-    git_repo: Present | None = None
-    glusterfs: Present | None = None
-    portworx_volume: Present | None = None
-    quobyte: Present | None = None
-    rbd: Present | None = None
-    scale_io: Present | None = field(default=None, name="scaleIO")
-    storageos: Present | None = None
-    vsphere_volume: Present | None = None
-    host_path: _HostPath | None = None
-
-
-class _Term(Shape, frozen=True):
-    match_expressions: tuple[Requirement, ...] = ()
-
-
-class _Terms(Shape, frozen=True):
-    node_selector_terms: tuple[_Term, ...] = ()
-
-
-class _NodeAffinity(Shape, frozen=True):
-    required: _Terms = field(
-        default=_Terms(), name="requiredDuringSchedulingIgnoredDuringExecution"
-    )
-
-
-class _Affinity(Shape, frozen=True):
-    node_affinity: _NodeAffinity = _NodeAffinity()
-
-
-class _Toleration(Shape, frozen=True):
-    key: str = ""
-    effect: str = ""
-
-
-class Spec(Shape, frozen=True):
+class Spec(Placement, frozen=True):
     """Of a pod, or of what has a template for one."""
 
     volumes: tuple[VolumeSource, ...] = ()
-    node_selector: dict[str, str] = {}
-    affinity: _Affinity = _Affinity()
-    tolerations: tuple[_Toleration, ...] = ()
     template: "_Template | None" = None
     job_template: "_Template | None" = None
 

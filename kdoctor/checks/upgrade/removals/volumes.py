@@ -8,16 +8,15 @@ from msgspec import to_builtins
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.removals import pod_specs
 from kdoctor.checks.upgrade.removals.apis import oldest_minor
-from kdoctor.checks.upgrade.removals.pod_specs import VolumeSource
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Untested
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Location, ObjectRef
-from kdoctor.model.shapes import KubeObject, Phase, Shape
+from kdoctor.model.shapes import KubeObject, Named, Shape
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.sweep import unswept
-from kdoctor.resources.volumes import ClaimRef, Named
+from kdoctor.resources.volumes import ClaimRef, VolumeDetails, VolumeSource, volume_details
 
 CODES = {
     "removed-volume-type": Code(
@@ -59,16 +58,6 @@ ENDS = {
 }
 
 
-class _ClaimedSource(VolumeSource, frozen=True):
-    claim_ref: ClaimRef | None = None
-
-
-class TypedVolume(KubeObject, frozen=True):
-    stored_as = "TypedVolume"
-    spec: _ClaimedSource = _ClaimedSource()
-    status: Phase = Phase()
-
-
 class _Drivers(Shape, frozen=True):
     drivers: tuple[Named, ...] | None = None
 
@@ -78,7 +67,7 @@ class CsiNode(KubeObject, frozen=True):
     spec: _Drivers = _Drivers()
 
 
-_VOLUMES = Objects("persistentvolumes", TypedVolume, optional="the types of PersistentVolumes")
+_VOLUMES = volume_details("the types of PersistentVolumes")
 _CSI_NODES = Objects("csinodes.storage.k8s.io", CsiNode, optional="which CSI drivers nodes run")
 
 
@@ -119,14 +108,13 @@ def _in_manifests(snapshot: Snapshot) -> list[_Use]:
         _Use(item.ref, volume.spec, item.manifest.location, is_needed=False)
         for item in given(snapshot)
         if item.ref.key[:2] == ("", "PersistentVolume")
-        if (volume := item.manifest.shaped(TypedVolume))
+        if (volume := item.manifest.shaped(VolumeDetails))
     ]
 
 
-def _use_of(volume: TypedVolume) -> _Use:
-    is_bound = volume.status.phase not in ("Available", "Released", "Failed")
-    claim = volume.spec.claim_ref if is_bound else None
-    return _Use(volume.ref("", "PersistentVolume"), volume.spec, None, is_bound, claim)
+def _use_of(volume: VolumeDetails) -> _Use:
+    claim = volume.spec.claim_ref if volume.is_claimed else None
+    return _Use(volume.ref("", "PersistentVolume"), volume.spec, None, volume.is_claimed, claim)
 
 
 def _judged(snapshot: Snapshot, use: _Use, name: str) -> Finding | Untested | None:
@@ -145,7 +133,9 @@ def _judged(snapshot: Snapshot, use: _Use, name: str) -> Finding | Untested | No
     # A manifest has yet to run, so nothing shows that it works.
     oldest = 0 if use.location else oldest_minor(snapshot)
     crossed = [minor for minor in (end.off, end.gone) if oldest < minor <= target]
-    evidence = [f"it is bound to the claim {c.namespace}/{c.name}" for c in [use.claim] if c]
+    evidence = []
+    if use.claim:
+        evidence.append(f"it is bound to the claim {use.claim.namespace}/{use.claim.name}")
     if end.off < end.gone:
         evidence.append(f"a feature gate can keep the old way up to 1.{end.gone - 1}")
     return Finding(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.upgrade.returning.successors import claims_of, last_written, next_spec, replaced
+from kdoctor.checks.upgrade.returning.successors import last_written, next_spec, replaced
 from kdoctor.checks.upgrade.sampling import THE_REST
 from kdoctor.facts.workloads.drained import Replicas
 from kdoctor.facts.workloads.missing_inputs import Input, absence, input_fault, inputs_of, is_absent
@@ -16,6 +16,7 @@ from kdoctor.model.snapshot import Snapshot, all_of, derived
 from kdoctor.model.words import count, some
 from kdoctor.resources.drains import names_of
 from kdoctor.resources.pod_start import PodStart
+from kdoctor.resources.pods import claims_in
 
 CODES = {
     "pod-input-gone": Code(
@@ -122,7 +123,8 @@ def _unadmitted(snapshot: Snapshot, each: Replicas) -> Iterator[Cause]:
 
 def _of_claims(snapshot: Snapshot, each: Replicas) -> Iterator[Cause]:
     home, claims = each.ref.namespace, _listed(snapshot, "PersistentVolumeClaim") or {}
-    for name in dict.fromkeys(e for pod in each.pods for e in claims_of(next_spec(snapshot, pod))):
+    volumes = [one for pod in each.pods for one in next_spec(snapshot, pod).volumes]
+    for name in dict.fromkeys(claims_in(volumes)):
         ref = ObjectRef("", "PersistentVolumeClaim", home, name)
         if _is_gone(snapshot, ref):
             yield absence(snapshot, ref)

@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec.json import encode
 
-from kdoctor.checks.upgrade.returning.successors import claims_of, next_spec, volumes_by_claim
+from kdoctor.checks.upgrade.returning.successors import next_spec, volumes_by_claim
 from kdoctor.facts.workloads.drained import nodes_by_name, placed_pods, pods_matching, workload_ref
 from kdoctor.facts.workloads.scheduling import (
     amount_of,
@@ -27,7 +27,7 @@ from kdoctor.model.words import some
 from kdoctor.resources.drains import DrainPod, DrainSpec, Neighbours, Spread
 from kdoctor.resources.namespaces import NAMESPACES
 from kdoctor.resources.placement import OF_KUBERNETES, Terms
-from kdoctor.resources.pods import Pod
+from kdoctor.resources.pods import Pod, claims_in
 from kdoctor.resources.scheduling import NodeState
 
 _HOST_PORT = "the host port "
@@ -269,7 +269,7 @@ def _shown(spec: DrainSpec, name: str) -> str:
 def _reach(snapshot: Snapshot, pod: DrainPod, spec: DrainSpec) -> dict[str, Terms]:
     """By claim, the nodes from which its volume can be used, unless that is all."""
     volumes, home = volumes_by_claim(snapshot), pod.metadata.namespace
-    bound = ((name, volumes.get((home, name))) for name in claims_of(spec))
+    bound = ((name, volumes.get((home, name))) for name in claims_in(spec.volumes))
     return {name: each.nodes for name, each in bound if each and each.nodes.node_selector_terms}
 
 

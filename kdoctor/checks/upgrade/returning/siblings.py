@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from kdoctor.checks.upgrade.budgets import are_paced
 from kdoctor.checks.upgrade.returning.scheduler import is_named, names_a_node
 from kdoctor.checks.upgrade.returning.successors import (
-    claims_of,
     replaced,
     stateful_set_of,
     volumes_by_claim,
@@ -17,6 +16,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
+from kdoctor.resources.pods import claims_in
 
 CODES = {
     "pod-waits-for-another": Code(
@@ -69,7 +69,7 @@ def _sharing_disks(snapshot: Snapshot, leaving: list[Replicas]) -> Iterator[Find
         ((pod.metadata.namespace, name), each, pod)
         for each in leaving
         for pod in each.pods
-        for name in set(claims_of(pod.spec))
+        for name in set(claims_in(pod.spec.volumes))
         if pod.spec.restart_policy == "Always"
     )
     for key, those in grouped(uses, lambda use: use[0]).items():

@@ -10,11 +10,11 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.drains import (
     BOUND_VOLUMES,
     REVISED_SETS,
-    BoundVolume,
     DrainPod,
     DrainSpec,
     RevisedSet,
 )
+from kdoctor.resources.volumes import VolumeDetails
 
 
 @derived
@@ -39,13 +39,8 @@ def next_spec(snapshot: Snapshot, pod: DrainPod) -> DrainSpec:
     )
 
 
-def claims_of(spec: DrainSpec) -> list[str]:
-    """An ephemeral volume is made anew with its pod."""
-    return [claim.claim_name for each in spec.volumes if (claim := each.persistent_volume_claim)]
-
-
 @derived
-def volumes_by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], BoundVolume]:
+def volumes_by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], VolumeDetails]:
     return {
         (claim.namespace, claim.name): each
         for each in snapshot.objects(BOUND_VOLUMES)

@@ -7,7 +7,6 @@ from kdoctor.checks.upgrade.results import is_alarm
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks
 from kdoctor.facts.workloads.drained import (
-    MIRROR,
     draining,
     is_drained,
     knows_the_pods,
@@ -72,7 +71,7 @@ def _evicted_together(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Pod]:
         return []
     behind = pods_matching(snapshot, ref.namespace, LabelSelector(service.spec.selector))
     pods = [each for each in behind if each.ready and not each.metadata.deletion_timestamp]
-    if any(each.is_of_a_daemon_set or MIRROR in each.metadata.annotations for each in pods):
+    if any(each.stays_in_a_drain for each in pods):
         return []
     nodes = {each.spec.node_name for each in pods}
     is_one_drain = len(nodes) == 1 or draining(snapshot)

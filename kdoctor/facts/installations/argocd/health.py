@@ -6,9 +6,9 @@ from msgspec.structs import force_setattr
 
 from kdoctor.facts.installations.argocd.application import Application
 from kdoctor.facts.installations.argocd.tracking import DOMAIN
-from kdoctor.facts.installations.health import Flag, Reporter, State, Trouble, Words
+from kdoctor.facts.installations.health import Reporter, State, Trouble, Words
 from kdoctor.model.redaction import redact
-from kdoctor.model.shapes import Conditions, Shape
+from kdoctor.model.shapes import Conditions, Flags, Shape
 
 _FAILED = ("Failed", "Error")
 _USUAL_RETRIES = 5  # a sync without a limit on them stays Running for good
@@ -38,8 +38,7 @@ class _Operation(Shape, frozen=True):
         return any(e.hook_type and e.hook_phase in _FAILED for e in self.sync_result.resources)
 
 
-class _Status(Shape, frozen=True):
-    conditions: tuple[Flag, ...] = ()
+class _Status(Flags, frozen=True):
     health: _Summary = _Summary()
     sync: _Summary = _Summary()
     operation_state: _Operation = _Operation()

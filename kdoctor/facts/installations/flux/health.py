@@ -2,9 +2,9 @@
 
 from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.flux.kustomization import Kustomization
-from kdoctor.facts.installations.health import Flag, Reporter, State, Trouble, Words
+from kdoctor.facts.installations.health import Reporter, State, Trouble, Words
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import Conditions, Shape
+from kdoctor.model.shapes import Conditions, Flag, Flags, Shape
 
 _SOURCES = "source.toolkit.fluxcd.io"
 _SOURCE_TYPES = {
@@ -37,8 +37,12 @@ class _Spec(Shape, frozen=True):
     chart_ref: _Reference | None = None
 
 
-class _Status(Shape, frozen=True):
-    conditions: tuple[Flag, ...] = ()
+class _Flag(Flag, frozen=True):
+    reason: str = ""
+
+
+class _Status(Flags, frozen=True):
+    conditions: tuple[_Flag, ...] = ()
     helm_chart: str = ""  # `namespace/name`
 
 
@@ -65,7 +69,7 @@ class FluxState(State, frozen=True):
 
     @property
     def is_at_work(self) -> bool:
-        return not any((e.type, e.status) == ("Ready", "True") for e in self.status.conditions)
+        return self.status.state_of("Ready") != "True"
 
     @property
     def _source(self) -> ObjectRef | None:
