@@ -65,15 +65,9 @@ class _Mount(Named, frozen=True):
     read_only: bool = False
 
 
-class _Resources(Shape, frozen=True):
-    requests: dict[str, str] = {}
-    limits: dict[str, str] = {}
-
-
 class DrainContainer(StartContainer, frozen=True):
     ports: tuple[_Port, ...] = ()
     volume_mounts: tuple[_Mount, ...] = ()
-    resources: _Resources = _Resources()  # type: ignore[assignment]
     security_context: Security = Security()
     readiness_probe: _Handler | None = None
     startup_probe: _Handler | None = None
@@ -150,6 +144,14 @@ class DrainSpec(StartSpec, frozen=True):
     @property
     def all_containers(self) -> tuple[DrainContainer, ...]:
         return self.init_containers + self.containers
+
+    @property
+    def likeness(self) -> object:
+        """What it runs, reads and keeps. The name of a token's volume differs in every pod."""
+        programs = ((each.image, each.env, each.env_from) for each in self.all_containers)
+        inputs = ((each.secret, each.config_map, each.projected) for each in self.volumes)
+        data = ((each.empty_dir, each.host_path) for each in self.volumes)
+        return self.restart_policy, *programs, *inputs, *data
 
 
 class Owner(OwnerReference, frozen=True):
@@ -238,8 +240,9 @@ class RetriedJob(KubeObject, frozen=True):
     spec: _JobSpec = _JobSpec()
     status: _JobStatus = _JobStatus()
 
-    def fails_if_evicted(self, pods: int) -> bool:
-        rules = self.spec.pod_failure_policy.rules
+    def fails_if_drained(self, pods: int, is_eviction: bool) -> bool:
+        """A pod that is plainly deleted gets no condition."""
+        rules = self.spec.pod_failure_policy.rules if is_eviction else ()
         told = (e.action for e in rules if _Cause("DisruptionTarget") in e.on_pod_conditions)
         action = next(told, "Count")
         is_spent = self.status.failed + pods > self.spec.backoff_limit

@@ -79,14 +79,7 @@ class Affinity(Shape, frozen=True):
     node_affinity: _NodeAffinity = _NodeAffinity()
 
 
-class Tolerant(Shape, frozen=True):
-    tolerations: tuple[Toleration, ...] = ()
-
-    def tolerates(self, taint: Taint) -> bool:
-        return any(each.tolerates(taint) for each in self.tolerations)
-
-
-class Placement(Tolerant, frozen=True):
+class Placement(Shape, frozen=True):
     """That part of a pod's spec."""
 
     node_name: str = ""
@@ -94,6 +87,10 @@ class Placement(Tolerant, frozen=True):
     scheduling_gates: tuple[Named, ...] = ()
     node_selector: dict[str, str] = {}
     affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+
+    def tolerates(self, taint: Taint) -> bool:
+        return any(each.tolerates(taint) for each in self.tolerations)
 
     def chooses(self, node: KubeObject) -> bool:
         has_labels = self.node_selector.items() <= node.metadata.labels.items()

@@ -44,6 +44,7 @@ class _EnvFrom(Shape, frozen=True):
 
 class _Resources(Shape, frozen=True):
     requests: dict[str, str] = {}
+    limits: dict[str, str] = {}
 
 
 class ContainerPort(Shape, frozen=True):
@@ -90,6 +91,8 @@ class StartSpec(Placement, frozen=True):
     init_containers: tuple[StartContainer, ...] = ()
     containers: tuple[StartContainer, ...] = ()
     volumes: tuple[StartVolume, ...] = ()
+    resources: _Resources = _Resources()  # for the whole pod
+    overhead: dict[str, str] = {}
 
     @property
     def all_containers(self) -> tuple[StartContainer, ...]:

@@ -6,7 +6,7 @@ from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, minor_of
 from kdoctor.model.shapes import Condition, Conditions, KubeObject, Shape
 from kdoctor.resources.nodes import NodeInfo
-from kdoctor.resources.placement import Placement, Taint, Tolerant
+from kdoctor.resources.placement import Placement, Taint
 from kdoctor.resources.pods import PodStatus, Volume
 
 STARTS = "whether something keeps all pods from starting"
@@ -86,7 +86,7 @@ def pending_pods(namespace: str | None) -> Objects[PendingPod]:
 
 
 class _Template(Shape, frozen=True):
-    spec: Tolerant = Tolerant()
+    spec: Placement = Placement()
 
 
 class _SetSpec(Shape, frozen=True):
@@ -98,14 +98,14 @@ class _SetStatus(Shape, frozen=True):
 
 
 class Tolerations(KubeObject, frozen=True):
-    """Of a workload's pods."""
+    """Of a workload's pods, with the rest of their placement."""
 
     stored_as = "Tolerations"
     spec: _SetSpec = _SetSpec()
     status: _SetStatus = _SetStatus()
 
     @property
-    def pod(self) -> Tolerant:
+    def pod(self) -> Placement:
         return self.spec.template.spec
 
 

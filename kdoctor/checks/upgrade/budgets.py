@@ -7,7 +7,7 @@ from functools import cached_property
 
 from kdoctor.facts.installations.field_managers import CONTROL_PLANE, is_client
 from kdoctor.facts.workloads.drained import (
-    draining,
+    evicts,
     is_drained,
     need_drain_inputs,
     pods_matching,
@@ -110,7 +110,9 @@ def guarded(snapshot: Snapshot) -> list[BudgetWithPods]:
         return []
     need_drain_inputs(snapshot, BUDGET_HEALTH)
     health = snapshot.objects(BUDGET_HEALTH)
-    counts = {e.metadata.uid: e.status for e in health if e.status.observed_generation}
+    # A budget whose pods have never been countable has only a condition.
+    seen = (each for each in health if each.status.observed_generation or each.status.conditions)
+    counts = {each.metadata.uid: each.status for each in seen}
     lenient = {
         e.metadata.uid for e in health if e.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
     }
@@ -133,8 +135,7 @@ def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[BudgetWithPods]]
 
 def are_paced(snapshot: Snapshot, pods: Sequence[Pod]) -> bool:
     """Whether a budget keeps one of these replicas until another is ready."""
-    command = draining(snapshot)
-    if len(pods) < 2 or (command and not command.evicts):
+    if len(pods) < 2 or not evicts(snapshot):
         return False
     budgets = budgets_by_pod(snapshot).get(pods[0].metadata.uid, ())
     return any(each.counts is None or each.counts.desired_healthy for each in budgets)

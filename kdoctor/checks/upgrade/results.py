@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 
 from kdoctor.facts.workloads.drained import draining
-from kdoctor.model.findings import RANK, Finding, Result
+from kdoctor.model.findings import RANK, Finding, Result, Untested
 from kdoctor.model.snapshot import Snapshot
 
 
-def is_alarm(result: Result) -> bool:
-    return isinstance(result, Finding) and result.severity != "info"
+def is_clear(results: Iterable[Result]) -> bool:
+    """Whether they leave room for a pass."""
+    return not any(
+        isinstance(each, Untested) or (isinstance(each, Finding) and each.severity != "info")
+        for each in results
+    )
 
 
 def one_for_each(results: Iterable[Result]) -> list[Result]:

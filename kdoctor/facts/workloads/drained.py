@@ -11,7 +11,7 @@ from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.grouping import grouped
 from kdoctor.model.preflight import Draining
 from kdoctor.model.queries import Fetch, Objects
-from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, split_api_version
+from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
 from kdoctor.model.shapes import LabelSelector, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.drains import DRAIN_PODS, DRAINS, DrainPod, names_of
@@ -23,12 +23,12 @@ _REPLICA_SETS = names_of("replicasets.apps")
 
 @dataclass(frozen=True)
 class Replicas:
-    """The pods of one controller, or one bare pod."""
+    """The pods of one controller that are alike, or one bare pod."""
 
     ref: ObjectRef  # what people know them by: the Deployment, and not its ReplicaSet
     controller: ObjectRef | None
     pods: list[DrainPod]  # on the drained nodes
-    everywhere: list[DrainPod]
+    everywhere: list[DrainPod]  # all of that controller
 
     @property
     def pod(self) -> DrainPod:
@@ -55,6 +55,12 @@ class Replicas:
 def draining(snapshot: Snapshot) -> Draining | None:
     preflight = snapshot.options.change.preflight
     return preflight.draining if preflight else None
+
+
+def evicts(snapshot: Snapshot) -> bool:
+    """With --disable-eviction, a drain deletes pods instead."""
+    command = draining(snapshot)
+    return command is None or command.evicts
 
 
 def drain_inputs(snapshot: Snapshot) -> tuple[Objects[DrainPod], Objects[NodeState]]:
@@ -129,8 +135,21 @@ def drained_replicas(snapshot: Snapshot) -> list[Replicas]:
             pods,
             everywhere[uid],
         )
-        for uid, pods in by_controller(drained_pods(snapshot)).items()
+        for uid, own in by_controller(drained_pods(snapshot)).items()
+        for pods in _alike(own)
     ]
+
+
+def _alike(pods: list[DrainPod]) -> Iterable[list[DrainPod]]:
+    """An operator has no template, and may give each pod its own task or its own Secrets."""
+    if (owner := pods[0].controller) and owner.group not in BUILT_IN_GROUPS:
+        return grouped(pods, lambda each: each.spec.likeness).values()
+    return [pods]
+
+
+@derived
+def leaving_replicas(snapshot: Snapshot) -> list[Replicas]:
+    return [each for each in drained_replicas(snapshot) if not each.stays]
 
 
 def workload_ref(snapshot: Snapshot, pod: Pod) -> ObjectRef:
@@ -141,8 +160,7 @@ def workload_ref(snapshot: Snapshot, pod: Pod) -> ObjectRef:
 
 
 def _owner_ref(pod: Pod, owner: OwnerReference) -> ObjectRef:
-    group, _ = split_api_version(owner.api_version)
-    return ObjectRef(group, owner.kind, pod.metadata.namespace, owner.name, owner.uid)
+    return ObjectRef(owner.group, owner.kind, pod.metadata.namespace, owner.name, owner.uid)
 
 
 @derived

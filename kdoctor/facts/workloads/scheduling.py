@@ -158,12 +158,14 @@ def request_of(spec: StartSpec, name: str, part: str = "requests") -> Decimal:
     """Init containers run one at a time, but for sidecars, which stay."""
     staying = once = Decimal()
     for each in spec.all_containers:
-        amount = amount_of(getattr(each.resources, part).get(name, "0"))
+        limit = each.resources.limits.get(name, "0")  # which a template's request defaults to
+        amount = amount_of(getattr(each.resources, part).get(name, limit))
         if each in spec.init_containers and each.restart_policy != "Always":
             once = max(once, staying + amount)
         else:
             staying += amount
-    return max(staying, once)
+    of_the_pod = amount_of(getattr(spec.resources, part).get(name, "0"))
+    return max(staying, once, of_the_pod) + amount_of(spec.overhead.get(name, "0"))
 
 
 @lru_cache(1024)

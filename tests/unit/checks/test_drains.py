@@ -92,7 +92,9 @@ def of_one_owner(kind, api_version, *specs):
     """Pods `shop/db-0` and so on."""
     owner = {"apiVersion": api_version, "kind": kind, "name": "db", "uid": "db", "controller": True}
     return [
-        objects.pod(f"shop/db-{n}", {"nodeName": "a", **each}, metadata={"ownerReferences": [owner]})
+        objects.pod(
+            f"shop/db-{n}", {"nodeName": "a", **each}, metadata={"ownerReferences": [owner]}
+        )
         for n, each in enumerate(specs)
     ]
 
@@ -103,7 +105,7 @@ def asking(**resources):
 
 SMALL_NODES = [NODES[0], NODES[1] | {"status": {"allocatable": {"cpu": "4", "pods": "9"}}}]
 MUCH = {"cpu": "6"}
-LOST = {"volumes": [{"name": "a", "secret": {"secretName": "lost"}}]}
+LOST = {"containers": [{"name": "main", "envFrom": [{"secretRef": {"name": "lost"}}]}]}
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -137,9 +139,7 @@ def test_a_stateful_sets_next_template(template, start, partition, comes_back):
     assert passes(source) == (True, comes_back)
 
 
-@pytest.mark.parametrize(
-    ("verb", "resource"), [("CREATE", "pods/eviction"), ("DELETE", "pods")]
-)
+@pytest.mark.parametrize(("verb", "resource"), [("CREATE", "pods/eviction"), ("DELETE", "pods")])
 def test_a_webhook_that_guards_only_the_leader(verb, resource):
     class Guarding(Admitting):
         def _answer(self, query):

@@ -187,7 +187,12 @@ def test_kube_proxy_is_found_in_an_image_that_holds_all_programs():
 
 @pytest.mark.parametrize(
     ("kubelet", "target", "grades"),
-    [(30, 33, []), (30, 34, [("info", 34)]), (28, 32, [("warning", 32)]), (27, 32, [("error", 31)])],
+    [
+        (30, 33, []),
+        (30, 34, [("info", 34)]),
+        (28, 32, [("warning", 32)]),
+        (27, 32, [("error", 31)]),
+    ],
 )
 def test_only_skew_at_the_first_step_is_an_error(kubelet, target, grades):
     assert judged(30, target, node(kubelet)).grades == grades

@@ -143,7 +143,7 @@ def _of_job(stated: Stated) -> State:
     for condition in ("Failed", "FailureTarget"):
         if stated.state_of(condition) == "True":
             return State(FAILED, condition=condition)
-    if "True" in map(stated.condition, ("Complete", "SuccessCriteriaMet")):
+    if "True" in map(stated.state_of, ("Complete", "SuccessCriteriaMet")):
         return READY
     if stated.is_paused:
         return State("is suspended", is_idle=True)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import BUDGET_HEALTH, BUDGETS
 from kdoctor.checks.upgrade.leaving import evictions, holds, losses
-from kdoctor.checks.upgrade.results import is_alarm, one_for_each, scope
+from kdoctor.checks.upgrade.results import is_clear, one_for_each, scope
 from kdoctor.facts.workloads.drained import (
     drained_nodes,
-    drained_replicas,
     draining,
     knows_the_pods,
+    leaving_replicas,
     need_drain_inputs,
     nodes_by_name,
 )
@@ -38,12 +38,12 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     yield from results
     if not knows_the_pods(snapshot):
         return
-    pods = [pod for each in drained_replicas(snapshot) if not each.stays for pod in each.pods]
+    pods = [pod for each in leaving_replicas(snapshot) for pod in each.pods]
     if draining(snapshot) and not drained_nodes(snapshot):
         yield Untested(None, "untested", "the drain, since its selector matches no node.")
     elif not pods:
         yield Untested(None, "untested", "the drain, since it would evict no pod.")
-    elif not any(is_alarm(e) or isinstance(e, Untested) for e in results):
+    elif is_clear(results):
         nodes = {each.spec.node_name for each in pods}
         is_answered = snapshot.has(*_INPUTS)
         if is_answered and all(holds.is_up(nodes_by_name(snapshot).get(e)) for e in nodes):

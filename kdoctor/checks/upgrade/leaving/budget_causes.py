@@ -11,7 +11,7 @@ from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import ObjectRef, split_api_version
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.drains import AUTOSCALERS, Autoscaler
@@ -54,6 +54,15 @@ def at_least_replicas(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
     return None
 
 
+def by_bare_pods(each: BudgetWithPods) -> Cause | None:
+    """For a budget that allows an eviction now, and then waits for a replacement."""
+    bare = [pod.object for pod in each.evictable if pod.ready and not pod.metadata.owner_references]
+    if not (each.counts and 0 < (allowed := each.counts.disruptions_allowed) < len(bare)):
+        return None
+    says = f"it lets only {allowed} of {some(bare)} go, and nothing replaces a bare pod"
+    return Cause(says, (Advice("Give the pods a controller, or move them by hand"),), is_fault=True)
+
+
 def autoscaler_of(snapshot: Snapshot, each: BudgetWithPods) -> Autoscaler | None:
     """If it alone decides how many pods the budget has."""
     refs = {workload_ref(snapshot, pod).key[1:] for pod in each.pods if not pod.finished}
@@ -78,8 +87,7 @@ def _kept_too_small(snapshot: Snapshot, each: BudgetWithPods) -> Cause | None:
     says = f"{ref} scales down to {count(least, 'pod')}"
     cure = f"Keep at least {enough} replicas"
     if owner := next(iter(scaler.metadata.owner_references), None):  # such as KEDA's ScaledObject
-        group, _ = split_api_version(owner.api_version)
-        source = ObjectRef(group, owner.kind, ref.namespace, owner.name)
+        source = ObjectRef(owner.group, owner.kind, ref.namespace, owner.name)
         advice = Advice(f"{cure}, in {source}", snapshot.options.kubectl("edit", source))
     else:
         limits = {"minReplicas": enough, "maxReplicas": max(enough, scaler.spec.max_replicas)}

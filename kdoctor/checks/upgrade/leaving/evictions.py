@@ -1,36 +1,31 @@
-"""Budgets, webhooks and policies that refuse to let a pod go."""
+"""Disruption budgets that refuse to let a pod go."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.upgrade.budgets import BUDGETS, BudgetWithPods, budgets_by_pod, guarded
-from kdoctor.checks.upgrade.gates import pod_gates
+from kdoctor.checks.upgrade.leaving import refusals
 from kdoctor.checks.upgrade.leaving.budget_causes import (
     at_least_replicas,
     autoscaler_of,
+    by_bare_pods,
     by_design,
     by_health,
     expected_pods,
     wrong_budget,
 )
 from kdoctor.checks.upgrade.leaving.tools import table
-from kdoctor.checks.upgrade.results import is_alarm
-from kdoctor.checks.upgrade.sampling import THE_REST, unlike_first
-from kdoctor.facts.admission.matching import admission_webhooks
-from kdoctor.facts.admission.refusals import is_failed_call
-from kdoctor.facts.workloads.drained import drained_replicas, draining, knows_the_pods
+from kdoctor.checks.upgrade.results import is_clear
+from kdoctor.facts.workloads.drained import drained_replicas, draining, evicts, knows_the_pods
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Passed, Result, Severity, Untested
-from kdoctor.model.operations import Write
-from kdoctor.model.queries import DryRun
-from kdoctor.model.refs import minor_of
 from kdoctor.model.refusal import DryRunResult
-from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
-from kdoctor.model.words import count, quoted, some
+from kdoctor.model.snapshot import Snapshot, all_of, derived
+from kdoctor.model.words import count, some
 from kdoctor.resources.pods import PODS, Pod
 
-CODES = {
+CODES = refusals.CODES | {
     "budget-blocks-drain": Code(
         "The PodDisruptionBudget allows no eviction even when all its pods are healthy, so "
         "draining their nodes never ends. It is a warning if that holds only at an autoscaler's "
@@ -48,91 +43,35 @@ CODES = {
         "PodDisruptionBudget allows.",
         "Leave out --disable-eviction, unless the workload may be down.",
     ),
-    "eviction-refused": Code(
-        "A webhook or a policy refuses to let this pod go. Some operators refuse an eviction, and "
-        "then move the pod themselves.",
-        "Find out from whoever runs the webhook or the policy how its pods are to be drained.",
-    ),
 }
-_MOST_TRIED = 100  # pods, for what webhooks and policies say
 _MOST_CONFIRMED = 20  # budgets whose status allows an eviction
-# Its first patch releases mark a pod as about to be evicted even in a dry run.
-_MARKS_PODS = 26
-_NOT_TRIED = DryRunResult("untested")
 
 
 def run(snapshot: Snapshot) -> Iterator[Result]:
     budgets = [each for each in guarded(snapshot) if each.evictable or not draining(snapshot)]
-    if not _evicts(snapshot):
-        yield from all_of([_at_gates(snapshot), *map(_bypassed, budgets)])
+    if not evicts(snapshot):
+        yield from all_of([refusals.run(snapshot), *map(_bypassed, budgets)])
         return
     sound = (each for each in budgets if each.counts and each.counts.disruptions_allowed)
     spared = {each.ref for each in list(sound)[_MOST_CONFIRMED:]}  # the status says enough
     judged = (_judged(snapshot, each, each.ref not in spared) for each in budgets)
-    results = all_of([_at_gates(snapshot), *judged])
+    results = all_of([refusals.run(snapshot), *judged])
     yield from results
     at_work = [each for each in budgets if each.evictable]
-    is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
-    if at_work and is_clear and snapshot.has(BUDGETS):
+    if at_work and is_clear(results) and snapshot.has(BUDGETS):
         tally = count(len(at_work), "budget")
         which = "this" if draining(snapshot) else "a"
         yield Passed(f"No disruption budget blocks {which} drain ({tally}).")
 
 
-def _evicts(snapshot: Snapshot) -> bool:
-    command = draining(snapshot)
-    return command is None or command.evicts
-
-
-def _trial(snapshot: Snapshot, pod: Pod) -> DryRunResult:
-    if not _evicts(snapshot):
-        return snapshot.trial(DryRun(Write("delete", pod.object, {})))
-    minor = minor_of(snapshot.cluster.version) or 0
-    if minor == _MARKS_PODS:
-        return _NOT_TRIED
-    body = {
-        "apiVersion": "policy/v1" if minor >= 22 else "policy/v1beta1",
-        "kind": "Eviction",
-        "metadata": {"name": pod.name, "namespace": pod.metadata.namespace},
-        "deleteOptions": {"dryRun": ["All"]},  # as well as in the query, which a gateway may lose
-    }
-    return snapshot.trial(DryRun(Write("create", pod.object, body, "eviction")))
-
-
-@derived
-def _gated(snapshot: Snapshot) -> list[Pod]:
-    """A pod of each workload, if a webhook or a policy has a say in removing pods."""
-    gates = pod_gates(snapshot, *(("CREATE", "eviction") if _evicts(snapshot) else ("DELETE",)))
-    leaving = [each for each in drained_replicas(snapshot) if not each.stays] if gates else []
-    return [each.pod for each in unlike_first(snapshot, leaving)]
-
-
-def _at_gates(snapshot: Snapshot) -> Iterator[Result]:
-    """The first is tried alone, so that a webhook that hangs gets one request and not a hundred."""
-    if not (pods := _gated(snapshot)):
-        return
-    first = _trial(snapshot, pods[0])
-    goes_on = first.outcome in ("accepted", "refused") and not is_failed_call(first)
-    tried = pods[: _MOST_TRIED if goes_on else 1]
-    trials = for_each(lambda pod: (pod, _trial(snapshot, pod)), tried)
-    for pod, trial in trials:
-        if trial.outcome == "refused" and trial.refusal.by != "server":
-            yield _by_gate(snapshot, pod, trial)
-    answered = sum(trial.outcome in ("accepted", "refused") for _, trial in trials)
-    if rest := len(pods) - answered:
-        why = f" ({THE_REST})" if len(tried) == _MOST_TRIED else ""
-        says = f"whether webhooks and policies let the pods of {count(rest, 'workload')} go{why}."
-        yield Untested(None, "forbidden" if first.outcome == "forbidden" else "untested", says)
-
-
 def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterator[Result]:
     shared = [pod for pod in each.evictable if len(budgets_by_pod(snapshot)[pod.metadata.uid]) > 1]
     pod = next(iter(shared or each.evictable), None)
-    trial = _trial(snapshot, pod) if pod and (is_tried or shared) else _NOT_TRIED
+    trial = refusals.eviction(snapshot, pod) if pod and (is_tried or shared) else refusals.NOT_TRIED
     if trial.outcome == "accepted":
-        yield from _at_minimum(snapshot, each)
-    elif pod and trial.outcome == "refused" and trial.refusal.by != "server":
-        yield _by_gate(snapshot, pod, trial)
+        yield from _later(snapshot, each)
+    elif pod and refusals.is_by_a_gate(trial):
+        yield refusals.refused(snapshot, pod, trial)
     elif pod and shared:
         yield from _overlap(snapshot, each, pod, trial)
     elif jobs := _guarded_jobs(each, trial):
@@ -141,8 +80,8 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterato
         severity: Severity = "error" if draining(snapshot) else "warning"
         yield _about(each, severity, "holds up a drain for as long as its pods run", only)
     elif cause := by_design(snapshot, each):
-        has_only_daemons = each.pods and all(pod.is_of_a_daemon_set for pod in each.pods)
-        if has_only_daemons or not expected_pods(snapshot, each):
+        all_stay = each.pods and all(pod.stays_in_a_drain for pod in each.pods)
+        if all_stay or not expected_pods(snapshot, each):
             yield from _idle(snapshot, each, cause)
         else:
             yield _finding(snapshot, each, cause, trial)
@@ -153,7 +92,7 @@ def _judged(snapshot: Snapshot, each: BudgetWithPods, is_tried: bool) -> Iterato
     elif pod and not each.counts:
         yield Untested(each.ref, "untested", "the budget's status is not known")
     else:
-        yield from _at_minimum(snapshot, each)
+        yield from _later(snapshot, each)
 
 
 def _guarded_jobs(each: BudgetWithPods, trial: DryRunResult) -> list[str]:
@@ -165,8 +104,11 @@ def _guarded_jobs(each: BudgetWithPods, trial: DryRunResult) -> list[str]:
     return sorted({f"the Job {owner.name}" for e in owners for owner in e})
 
 
-def _at_minimum(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Finding]:
-    if not draining(snapshot) and (cause := at_least_replicas(snapshot, each)):
+def _later(snapshot: Snapshot, each: BudgetWithPods) -> Iterator[Finding]:
+    """For a budget that allows an eviction now."""
+    if cause := by_bare_pods(each):
+        yield _about(each, "error", "lets a drain begin, but never end", cause)
+    elif not draining(snapshot) and (cause := at_least_replicas(snapshot, each)):
         yield _about(each, "warning", "will block a drain when the load is low", cause)
 
 
@@ -258,20 +200,3 @@ def _bypassed(each: BudgetWithPods) -> Iterator[Finding]:
             f"--disable-eviction the drain deletes {deleted} of its pods.",
             fix=CODES["budget-bypassed"].fix,
         )
-
-
-def _by_gate(snapshot: Snapshot, pod: Pod, trial: DryRunResult) -> Finding:
-    """kubectl tries again after a 429, with which an operator asks for time, and else stops."""
-    is_stateless = all(each.kind == "ReplicaSet" for each in pod.metadata.owner_references)
-    is_patient = trial.status == 429 or not (is_stateless or draining(snapshot))
-    is_final = trial.refusal.by != "webhook" or not is_patient
-    hooks = admission_webhooks(snapshot) if trial.refusal.by == "failed-call" else ()
-    return Finding(
-        code="eviction-refused",
-        severity="error" if is_final else "warning",
-        object=pod.object,
-        message=f"{pod.object} cannot be evicted: {quoted(trial.message)}.",
-        details={"cause": trial.refusal.name},
-        blocked_by=tuple(e.blocker for e in hooks if e.webhook.name == trial.refusal.name),
-        fix=CODES["eviction-refused"].fix,
-    )

@@ -9,8 +9,8 @@ from kdoctor.facts.objects.deletion_state import in_grace
 from kdoctor.facts.workloads.drained import (
     Replicas,
     drained_pods,
-    drained_replicas,
     draining,
+    leaving_replicas,
     nodes_by_name,
     workload_ref,
 )
@@ -49,7 +49,7 @@ _USUAL_GRACE_SECONDS = 30
 
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
-    leaving = [each for each in drained_replicas(snapshot) if not each.stays]
+    leaving = leaving_replicas(snapshot)
     yield from all_of(_by_finalizers(snapshot, each) for each in _with_finalizers(snapshot))
     yield from _overdue(snapshot)
     yield from _on_dead_nodes(snapshot, leaving)
@@ -89,9 +89,7 @@ def _by_finalizers(snapshot: Snapshot, pod: DrainPod) -> Iterator[Finding]:
         return
     for name in (e for e in meta.finalizers if e not in _OF_KUBERNETES):
         state = verdict_on(snapshot, Entry(pods, meta), name).state
-        why = snapshot.options.command(
-            "kdoctor", "why", f"pod/{meta.name}", namespace=meta.namespace
-        )
+        why = snapshot.options.why(pod.object)
         fix = Fix.manual("See that the finalizer's controller runs, or remove the finalizer", why)
         says = f"has {'a pod with ' if pod.controller else ''}the finalizer {name}"
         if state == "unknown":
@@ -104,12 +102,12 @@ def _by_finalizers(snapshot: Snapshot, pod: DrainPod) -> Iterator[Finding]:
 
 def _overdue(snapshot: Snapshot) -> Iterator[Finding]:
     for pod in drained_pods(snapshot):
-        since, home = pod.metadata.deletion_timestamp, pod.metadata.namespace
+        since = pod.metadata.deletion_timestamp
         if not since or pod.is_of_a_daemon_set or in_grace(snapshot, pod.metadata):
             continue
         node = nodes_by_name(snapshot).get(pod.spec.node_name)
         if node and is_up(node) and snapshot.age(since) >= snapshot.options.stuck_after:
-            why = snapshot.options.command("kdoctor", "why", pod.object.argument, namespace=home)
+            why = snapshot.options.why(pod.object)
             late = f"should have gone {show_duration(snapshot.age(since))} ago"
             says = f"{late}, and a drain of Node {node.name} would wait for it"
             yield _held(pod.object, "error", says, Fix.manual("Find out what holds it", why))

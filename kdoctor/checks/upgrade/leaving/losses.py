@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining
+from kdoctor.facts.workloads.drained import Replicas, draining, evicts, leaving_replicas
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.snapshot import Snapshot, derived
@@ -30,9 +30,7 @@ _OF_SCRATCH = re.compile(r"(?i)cache|te?mp|scratch|log|conf|cert|sock|run|plugin
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     scratch = []
-    for each in drained_replicas(snapshot):
-        if each.stays:
-            continue
+    for each in leaving_replicas(snapshot):
         if loss := _not_replaced(snapshot, each):
             yield loss
         if data := next((e for e in each.pod.spec.volumes if _holds_data(each, e)), None):
@@ -60,7 +58,7 @@ def _not_replaced(snapshot: Snapshot, each: Replicas) -> Finding | None:
         says = "has no controller, so a drain stops at it, or deletes it for good"
         manifest = snapshot.options.kubectl("get", each.ref, "-o", "yaml")
         fix = Fix.manual("Give it a controller, or save its manifest to create it again", manifest)
-    elif job and job.fails_if_evicted(at_once):
+    elif job and job.fails_if_drained(at_once, evicts(snapshot)):
         says = f"fails if a drain evicts {count(at_once, 'pod')} of it, since it would not retry"
     elif not each.is_replaced:
         says = "has a pod that runs only once, and a drain interrupts it"

@@ -9,11 +9,12 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.pods import PODS
-from kdoctor.resources.scheduling import NODE_STATES
+from kdoctor.resources.scheduling import NODE_STATES, TOLERATIONS
 
 NODE_DETAILS = replace(NODE_STATES, optional="the nodes' runtimes, systems and cordons")
 DAEMON_SETS = POD_SETS["apps", "DaemonSet"]
 STATIC_PODS = replace(PODS, namespace="kube-system", optional="Kubernetes' own static pods")
+_RUNS = "whether kube-proxy is switched off"
 _IMAGE = re.compile(
     r"(?:^|/)(kube-(?:proxy|apiserver|controller-manager|scheduler))"
     r"(?:-(?:amd64|arm|arm64|ppc64le|s390x|windows))?(?::(v1\.\d+[\w.]*)|[:@]|$)"
@@ -30,12 +31,20 @@ class Component(NamedTuple):
 @derived
 def components(snapshot: Snapshot) -> list[Component]:
     """kube-proxy, and the control plane where it runs as pods."""
-    snapshot.need(DAEMON_SETS, STATIC_PODS)
+    snapshot.need(DAEMON_SETS, STATIC_PODS, NODE_DETAILS)
     return [
         Component(found[1], ref, found[2] or "")
         for ref, image in _images(snapshot)
-        if (found := _IMAGE.search(image))
+        if (found := _IMAGE.search(image)) and not _is_switched_off(snapshot, ref)
     ]
+
+
+def _is_switched_off(snapshot: Snapshot, ref: ObjectRef) -> bool:
+    """Where a network plugin replaces kube-proxy, people give it a selector that no node has."""
+    if ref.kind != "DaemonSet" or not (nodes := snapshot.objects(NODE_DETAILS)):
+        return False
+    query = replace(TOLERATIONS[ref.kind], namespace=ref.namespace, name=ref.name, optional=_RUNS)
+    return any(not any(map(each.pod.chooses, nodes)) for each in snapshot.objects(query))
 
 
 def _images(snapshot: Snapshot) -> Iterator[tuple[ObjectRef, str]]:

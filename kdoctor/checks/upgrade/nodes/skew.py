@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.nodes.details import DAEMON_SETS, Component, components
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Untested
+from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Severity, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import minor_of
 from kdoctor.model.snapshot import Snapshot
@@ -14,7 +14,8 @@ from kdoctor.resources.nodes import NODES
 CODES = {
     "kubelet-too-old": Code(
         "The kubelet would be further behind the target than Kubernetes supports: three minor "
-        "versions, or two for kubelets before 1.25.",
+        "versions, or two for kubelets before 1.25. It is an error if that holds at the next minor "
+        "version, and otherwise a warning, or info if the node is as new as the control plane.",
         "Upgrade the node first.",
     ),
     "kube-proxy-too-old": Code(
@@ -57,13 +58,19 @@ def _judged(component: Component, current: int, target: int) -> Finding | Untest
         return Untested(ref, "unknown", f"the version of {name} is not known", summary)
     if _first_too_new(minor) > target:
         return None
+    severity: Severity = "error"
+    work = f"Upgrade {'the node' if name == 'kubelet' else name} first"
+    if _first_too_new(minor) > current + 1:
+        # An upgrade of the nodes at each step cures it, but may leave kube-proxy behind.
+        severity = "info" if name == "kubelet" and minor >= current else "warning"
+        work = f"Upgrade {_UPGRADED[name]} before the step to 1.{_first_too_new(minor)}"
     return Finding(
         code=f"{name}-too-old",
-        severity="error",
+        severity=severity,
         object=ref,
         message=f"{ref} runs {name} {version}, too old for 1.{target}.",
         evidence=(f"{name} 1.{minor} supports API servers up to 1.{_first_too_new(minor) - 1}",),
-        fix=Fix.manual(f"Upgrade {'the node' if name == 'kubelet' else name} first"),
+        fix=Fix.manual(work),
         schedule=tuple(_upgrades(name, minor, current, target)),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.model.queries import SWEEP, Objects, Query
-from kdoctor.model.refs import Location, ObjectRef, split_api_version
+from kdoctor.model.refs import Location, ObjectRef
 from kdoctor.model.shapes import KubeObject, OwnerReference, Phase, Shape
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.placement import Placement
@@ -79,4 +79,4 @@ def in_manifests(snapshot: Snapshot) -> list[Found]:
 @derived
 def _has_template(snapshot: Snapshot, owners: tuple[OwnerReference, ...]) -> bool:
     above = owners_above(snapshot, owners)
-    return any((split_api_version(each.api_version)[0], each.kind) in _SETS for each in above)
+    return any((each.group, each.kind) in _SETS for each in above)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import BUDGETS
-from kdoctor.checks.upgrade.results import is_alarm, one_for_each, scope
+from kdoctor.checks.upgrade.results import is_clear, one_for_each, scope
 from kdoctor.checks.upgrade.returning import admission, inputs, placement, siblings, webhooks
 from kdoctor.checks.upgrade.returning.successors import replaced
 from kdoctor.facts.workloads.drained import knows_the_pods, need_drain_inputs
-from kdoctor.model.findings import Passed, Result, Untested
+from kdoctor.model.findings import Passed, Result
 from kdoctor.model.queries import Fetch
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count
@@ -30,8 +30,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
     results = one_for_each([*found, *placement.run(snapshot), *siblings.run(snapshot)])
     yield from results
     workloads = {each.ref for each in replaced(snapshot)}
-    is_clear = not any(is_alarm(each) or isinstance(each, Untested) for each in results)
-    if workloads and is_clear and knows_the_pods(snapshot) and snapshot.has(*_INPUTS):
+    if workloads and is_clear(results) and knows_the_pods(snapshot) and snapshot.has(*_INPUTS):
         yield Passed(
             f"The pods of {count(len(workloads), 'workload')}{scope(snapshot)} can come back: the "
             "server admits a dry run, what they refer to exists, and another node suits them."

@@ -94,10 +94,9 @@ def _last_rules(snapshot: Snapshot) -> dict[str | None, datetime]:
 
 
 def _wanted(snapshot: Snapshot, each: Replicas) -> Replacement:
-    pod = min(each.pods, key=lambda pod: keeps_its_revision(snapshot, pod))
     has_template = each.controller and each.controller.key[:2] in _WITH_TEMPLATES
-    is_current = has_template and not keeps_its_revision(snapshot, pod)
-    return Replacement(pod.object, each.controller if is_current else None)
+    is_current = has_template and not keeps_its_revision(snapshot, each.pod)
+    return Replacement(each.pod.object, each.controller if is_current else None)
 
 
 def _trial_of(

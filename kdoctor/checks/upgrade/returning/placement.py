@@ -11,6 +11,7 @@ from kdoctor.facts.workloads.drained import (
     Replicas,
     drained_nodes,
     draining,
+    evicts,
     knows_the_pods,
     nodes_by_name,
 )
@@ -69,7 +70,7 @@ def _by_drain(snapshot: Snapshot) -> list[list[_Stranded]]:
         movable,
         key=lambda each: (
             bool(each.pod.spec.affinity.pod_affinity.required),
-            -demands_of(snapshot, each.pod).get("cpu", 0),
+            -demands_of(snapshot, each.pod.spec).get("cpu", 0),
         ),
     )
     pods = ((each, pod) for each in ordered for pod in each.pods if pod.spec.node_name in known)
@@ -168,9 +169,8 @@ def _owned(snapshot: Snapshot) -> set[Key]:
 
 def _stall(snapshot: Snapshot, pod: DrainPod, stranded: list[_Stranded]) -> str:
     """A budget lets the next pod go only when the last one's replacement is ready."""
-    command = draining(snapshot)
     budgets = budgets_by_pod(snapshot).get(pod.metadata.uid, ())
-    for budget in budgets if command is None or command.evicts else ():
+    for budget in budgets if evicts(snapshot) else ():
         allowed = budget.counts.disruptions_allowed if budget.counts else 0
         own = {each.metadata.uid for each in budget.evictable if each.ready}
         number = sum(each.pod.metadata.uid in own for each in stranded)

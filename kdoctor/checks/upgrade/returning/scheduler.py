@@ -80,7 +80,7 @@ class Drain:
         suitable = _suitable(self.snapshot, spec, tuple(reach.values()))
         rules = [*self._near(pod, spec), *self._apart(pod, spec), *self._shunned(pod)]
         rules += self._spread(pod, spec, suitable)
-        demands, passed = demands_of(self.snapshot, pod), -1
+        demands, passed = demands_of(self.snapshot, spec), -1
         for node in (each for each in suitable.tolerated if each.name not in self.cordoned):
             labels = node.metadata.labels
             broken = (n for n, (_, key, shut) in enumerate(rules) if labels.get(key) in shut)
@@ -93,7 +93,7 @@ class Drain:
             return self._unsuited(pod, spec, reach, suitable)
         if passed < len(rules):
             return Obstacle("rules", rules[passed][0])
-        others = (each for each in suitable.tolerated if each.name not in self.cordoned)
+        others = self._others(suitable.tolerated)
         short = Counter(name for each in others for name in self._short(each, demands))
         name = short.most_common(1)[0][0]
         if name.startswith(_HOST_PORT):
@@ -258,7 +258,8 @@ def is_named(spec: DrainSpec) -> bool:
 
 def names_a_node(terms: Terms) -> bool:
     """A driver of local disks has a label of its own for that, such as openebs.io/nodename."""
-    keys = (e.key for t in terms.node_selector_terms for e in t.match_expressions + t.match_fields)
+    rules = (e for t in terms.node_selector_terms for e in t.match_expressions + t.match_fields)
+    keys = (each.key for each in rules if each.operator == "In")
     return any(key in _NAMES_A_NODE or key.endswith(("node", "nodename", "nodeid")) for key in keys)
 
 
@@ -303,7 +304,7 @@ def _room(snapshot: Snapshot) -> dict[str, Demands]:
     for pod in placed_pods(snapshot):
         if (node := nodes.get(pod.spec.node_name)) and not pod.finished:
             free = room[pod.spec.node_name]
-            for name, amount in demands_of(snapshot, pod).items():
+            for name, amount in demands_of(snapshot, pod.spec).items():
                 free[name] = (free[name] if name in free else _capacity(node, name)) - amount
     return room
 
@@ -315,19 +316,20 @@ def _capacity(node: NodeState, name: str) -> float:
     return float(amount_of(has.get(name, "0"))) if has else float("inf")
 
 
-def demands_of(snapshot: Snapshot, pod: DrainPod) -> Demands:
-    """One pod stands for the others of its controller."""
-    known, key = _demands(snapshot), (pod.controller or pod.metadata).uid
-    if key not in known:
-        containers = pod.spec.all_containers
-        names = {name for each in containers for name in each.resources.requests}
-        amounts = {name: float(request_of(pod.spec, name)) for name in sorted(names)}
-        ports = (port for each in pod.spec.containers for port in each.ports if port.host_port)
+def demands_of(snapshot: Snapshot, spec: DrainSpec) -> Demands:
+    """Most pods have them in common with others."""
+    containers = [(each.resources, each.ports, each.restart_policy) for each in spec.all_containers]
+    key = encode((containers, len(spec.init_containers), spec.resources, spec.overhead))
+    if key not in (known := _demands(snapshot)):
+        asked = [spec.resources, *(each.resources for each in spec.all_containers)]
+        names = {name for each in asked for name in (*each.requests, *each.limits, *spec.overhead)}
+        amounts = {name: float(request_of(spec, name)) for name in sorted(names)}
+        ports = (port for each in spec.containers for port in each.ports if port.host_port)
         amounts |= {f"{_HOST_PORT}{each.host_port}/{each.protocol}": 1 for each in ports}
         known[key] = {"pods": 1, **{name: amount for name, amount in amounts.items() if amount}}
     return known[key]
 
 
 @derived
-def _demands(snapshot: Snapshot) -> dict[str | None, Demands]:
+def _demands(snapshot: Snapshot) -> dict[bytes, Demands]:
     return {}

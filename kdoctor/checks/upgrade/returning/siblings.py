@@ -1,6 +1,7 @@
 """Pods whose return depends on other pods."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kdoctor.checks.upgrade.budgets import are_paced
 from kdoctor.checks.upgrade.returning.scheduler import is_named, names_a_node
@@ -38,7 +39,10 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         yield from _out_of_order(snapshot, each)
     yield from _sharing_disks(snapshot, leaving)
     if len(nodes_by_name(snapshot)) > 1:
-        yield from (_together(each) for each in leaving if _go_together(snapshot, each))
+        for own in grouped(leaving, lambda each: each.controller).values():
+            whole = replace(own[0], pods=[pod for each in own for pod in each.pods])
+            if _go_together(snapshot, whole):
+                yield _together(whole)
 
 
 def _out_of_order(snapshot: Snapshot, each: Replicas) -> Iterator[Finding]:
@@ -80,10 +84,8 @@ def _sharing_disks(snapshot: Snapshot, leaving: list[Replicas]) -> Iterator[Find
         is_held = any(e.spec.affinity.pod_affinity.required or is_named(e.spec) for e in pods)
         is_free = not (is_held or names_a_node(volume.nodes))
         if volume.spec.access_modes == ("ReadWriteOnce",) and is_together and is_free:
-            claim, users = (
-                ObjectRef("", "PersistentVolumeClaim", *key),
-                (e.ref for _, e, _ in those),
-            )
+            claim = ObjectRef("", "PersistentVolumeClaim", *key)
+            users = (each.ref for _, each, _ in those)
             yield Finding(
                 code="pod-waits-for-another",
                 severity="warning",

@@ -1,10 +1,11 @@
 """The workloads whose pods a controller creates again, and what those pods will be like."""
 
+import dataclasses
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining
+from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining, leaving_replicas
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.drains import (
@@ -20,8 +21,16 @@ from kdoctor.resources.volumes import VolumeDetails
 @derived
 def replaced(snapshot: Snapshot) -> list[Replicas]:
     """A drain leaves a DaemonSet's pods, but an upgrade's new nodes need new ones."""
-    found = (each for each in drained_replicas(snapshot) if each.is_replaced)
-    return [each for each in found if not (each.stays and draining(snapshot))]
+    found = leaving_replicas(snapshot) if draining(snapshot) else drained_replicas(snapshot)
+    return [_newest_first(snapshot, each) for each in found if each.is_replaced]
+
+
+def _newest_first(snapshot: Snapshot, each: Replicas) -> Replicas:
+    """The first pod stands for the others, so it is one that gets the newest template."""
+    if not keeps_its_revision(snapshot, each.pod):
+        return each
+    pods = sorted(each.pods, key=lambda pod: keeps_its_revision(snapshot, pod))
+    return dataclasses.replace(each, pods=pods)
 
 
 def next_spec(snapshot: Snapshot, pod: DrainPod) -> DrainSpec:
@@ -32,11 +41,7 @@ def next_spec(snapshot: Snapshot, pod: DrainPod) -> DrainSpec:
     spec = owner.spec.template.spec
     claims = ((each, each.persistent_volume_claim) for each in pod.spec.volumes)
     own = (each for each, claim in claims if claim and claim.claim_name.endswith(pod.name))
-    return replace(
-        spec,
-        volumes=(*spec.volumes, *own),
-        node_name=pod.spec.node_name,
-    )
+    return replace(spec, volumes=(*spec.volumes, *own), node_name=pod.spec.node_name)
 
 
 @derived
@@ -53,7 +58,8 @@ def keeps_its_revision(snapshot: Snapshot, pod: DrainPod) -> bool:
     owner, ordinal = stateful_set_of(snapshot, pod), pod.name.rpartition("-")[2]
     if owner is None or not (ordinal.isdecimal() and _is_outdated(owner, pod)):
         return False
-    return int(ordinal) < owner.spec.update_strategy.rolling_update.partition
+    partition = owner.spec.update_strategy.rolling_update.partition
+    return int(ordinal) < owner.spec.ordinals.start + partition
 
 
 def last_written(snapshot: Snapshot, meta: Metadata) -> datetime:
@@ -68,10 +74,7 @@ def _is_outdated(owner: RevisedSet, pod: DrainPod) -> bool:
 
 
 def stateful_set_of(snapshot: Snapshot, pod: DrainPod) -> RevisedSet | None:
-    for owner in pod.metadata.owner_references:
-        if owner.controller and owner.kind == "StatefulSet":
-            return _sets(snapshot).get(owner.uid)
-    return None
+    return _sets(snapshot).get(pod.controller.uid) if pod.controller else None
 
 
 @derived

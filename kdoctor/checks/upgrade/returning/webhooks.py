@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.checks.upgrade.budgets import are_paced
-from kdoctor.checks.upgrade.results import is_alarm
+from kdoctor.checks.upgrade.results import is_clear
 from kdoctor.facts.admission.backends import locked_in
 from kdoctor.facts.admission.matching import AdmissionWebhook, admission_webhooks
 from kdoctor.facts.workloads.drained import (
@@ -41,6 +41,7 @@ CODES = {
 _IN_A_DRAIN: dict[str, tuple[str, Verb, str]] = {
     "new pods": ("pods", "CREATE", ""),
     "evictions": ("pods", "CREATE", "eviction"),
+    "the removal of stopped pods": ("pods", "DELETE", ""),
     "the scheduling of pods": ("pods", "CREATE", "binding"),
     "changes to nodes": ("nodes", "UPDATE", ""),
     "new nodes": ("nodes", "CREATE", ""),
@@ -58,7 +59,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         found += lockouts or ([_outage(snapshot, those, pods)] if pods else [])
     yield from found
     is_known = snapshot.has(SERVICES, *ADMISSION_INPUTS, *POD_SETS.values())
-    if hooks and is_known and not (draining(snapshot) or any(map(is_alarm, found))):
+    if hooks and is_known and is_clear(found) and not draining(snapshot):
         checked = count(len(admission_webhooks(snapshot)), "webhook")
         yield Passed(f"No webhook intercepts the creation of its own pods ({checked} checked).")
 

@@ -527,7 +527,7 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     for name in ("own", "other", "custom"):
         site.create(deployment(f"{name}/{name}"))
         backends[name] = site.cluster.cleanup.enter_context(Backend(site.cluster, f"{name}/{name}"))
-    site.create(deployment("shop/web"), deployment("stuck/stuck"))
+    site.create(deployment("shop/web"), deployment("stuck/stuck"), deployment("late/late"))
     site.settle()
     site.workloads.add_node("b")
     for name, home in (("own", "own"), ("other", "shop")):
@@ -540,21 +540,31 @@ def test_webhooks_that_a_drain_takes_down(site, api, kdoctor, upgrade):
     for found in (before(kdoctor, "a"), kdoctor.json(*upgrade)):
         assert said(found, *codes) == {"own": "error", "other": "warning", "custom": "info"}
     assert before(kdoctor, "b").alarms == []
-    on_evictions = backends["custom"].config, [""], ["pods/eviction"], ["CREATE"]
-    hook = objects.webhook("e.acme.io", *on_evictions)
-    only = {"matchLabels": {"kubernetes.io/metadata.name": "stuck"}}
-    scenes.install_webhooks(api, "stuck", hook | {"namespaceSelector": only})
+    for home, resource, verb in (("stuck", "pods/eviction", "CREATE"), ("late", "pods", "DELETE")):
+        only = {"matchLabels": {"kubernetes.io/metadata.name": home}}
+        hook = objects.webhook(
+            f"{home}.acme.io", backends["custom"].config, [""], [resource], [verb]
+        )
+        scenes.install_webhooks(api, home, hook | {"namespaceSelector": only})
 
     for each in backends.values():
         each.respond = lambda _: None
     await_refusal(api, "own")
     await_refusal(api, "shop")
-    [refused] = until(lambda: before(kdoctor, "a").findings(code="eviction-refused"), "the hook")
-    assert (refused["severity"], refused["object"]["namespace"]) == ("error", "stuck")
+
+    def refusals():
+        found = before(kdoctor, "a").findings(code="eviction-refused", severity="error")
+        return {each["object"]["namespace"] for each in found}
+
+    def is_stopping(_output):
+        return any("deletionTimestamp" in each["metadata"] for each in site.pods_of("late"))
+
+    until(lambda: refusals() == {"stuck", "late"}, "both webhooks")
     site.cordon("a")
-    code, output = site.drain("a")
-    assert code == 1 and 'failed calling webhook "e.acme.io"' in output
-    assert site.running()["stuck"] == ["a"]
+    code, output = site.drain("a", "--pod-selector=app!=late")
+    assert code == 1 and 'failed calling webhook "stuck.acme.io"' in output
+    assert site.drain("a", "--pod-selector=app=late", stalls=is_stopping)[0] is None
+    assert site.running()["stuck"] == ["a"] and is_stopping(output)
     site.await_not_created("own", "shop")
     site.settle("other", "custom")
     backends["other"].respond = None
