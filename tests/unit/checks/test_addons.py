@@ -147,6 +147,7 @@ def test_an_installation_has_one_finding_and_strangers_one_line():
         ("argocd:v3.3.4", 34, 35, [(35, "to 3.3.5")]),
         ("karpenter/controller:1.6.3", 33, 34, [(34, "to 1.6.6")]),
         ("cilium:v1.17.4", 32, 33, [(33, "to 1.18")]),
+        ("istio/pilot:1.30.3", 36, 37, [(37, "to 1.31")]),
         ("ingress-nginx/controller:v1.5.1", 34, 36, [(35, "to 1.15"), (36, "supports 1.36")]),
         (
             "external-secrets:v0.16.0",
@@ -174,6 +175,8 @@ def test_the_ladder_leads_across_each_minor_version(image, server, target, steps
         ("traefik:v3.5.0", "v1.34.0", 35, "no statement"),
         ("kustomize-controller:v1.0.0", "v1.34.0", 35, "only a minimum"),
         ("snapshot-controller:v4.0.1", "v1.34.0", 35, "only a minimum"),
+        ("cilium:v1.20.6", "v1.36.0", 37, "ends at 1.36"),
+        ("istio/pilot:1.32.0", "v1.37.0", 38, "ends at 1.37"),
         ("velero:v1.18.0", "v1.49.0", 50, "the table of add-ons ends"),
         ("gke.gcr.io/cilium/cilium:v1.16.1-gke.4", "v1.34.1-gke.100", 35, "the provider"),
     ],

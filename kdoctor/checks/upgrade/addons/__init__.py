@@ -13,7 +13,6 @@ from kdoctor.checks.upgrade.addons.installed import (
 from kdoctor.checks.upgrade.addons.ladder import climb, in_short
 from kdoctor.checks.upgrade.addons.table import Statement, cited, newest_kubernetes, show
 from kdoctor.facts.installations.helm.releases import are_all_read
-from kdoctor.model.addons import ENDLESS
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Passed, Result, Severity, Untested
 from kdoctor.model.grouping import grouped
@@ -113,7 +112,7 @@ def _by_statement(
         # What is older than a version that ends before the target cannot have been tested on it.
         newer = (each for each in project.listed if each[0] > version)
         later = next((each for each in newer if not each[1].is_only_a_minimum), None)
-        if later and later[1].minors.high < min(target, newest_kubernetes()):
+        if later and later[1].minors.high < min(target, newest_kubernetes(later[1].entry)):
             says = f"it is older than {show(later[0])}, for which {_range(later[1])}"
             return _too_old(addon, later[1], "warning", says, current, target, reach=0)
         if said:
@@ -124,9 +123,9 @@ def _by_statement(
         return _too_new(addon, said, target)
     # A project cannot have said anything of a Kubernetes that did not exist yet.
     is_dated = said.entry not in snapshot.options.addons and not said.entry.lockstep
-    is_open = high == ENDLESS or newest_kubernetes() <= high < target
-    if is_dated and is_open and target > newest_kubernetes():
-        return _Unknown(addon, f"the table of add-ons ends at 1.{newest_kubernetes()}")
+    newest = newest_kubernetes(said.entry)
+    if is_dated and newest <= high and newest < target:
+        return _Unknown(addon, f"the table of add-ons ends at 1.{newest}")
     if target > high:
         is_required = said.requires and target > said.requires.high
         severity: Severity = "error" if is_required else "warning"

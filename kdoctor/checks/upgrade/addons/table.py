@@ -92,8 +92,10 @@ def built_in() -> _Table:
     return msgspec.convert(yaml.load(text, loader), _Table, strict=False)
 
 
-def newest_kubernetes() -> int:
-    return parse_minors(built_in().through).high
+def newest_kubernetes(entry: AddOn) -> int:
+    """The last that its source could know of."""
+    named = (built_in().through, *entry.supports.values(), *entry.requires.values())
+    return max(each.high for each in map(parse_minors, named) if each.high != ENDLESS)
 
 
 @derived
