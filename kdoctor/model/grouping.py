@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from itertools import zip_longest
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -27,6 +28,11 @@ def by_first(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
 def distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
     """The first item for each key."""
     return [alike[0] for alike in grouped(items, key).values()]
+
+
+def in_turn(groups: Iterable[list[T]]) -> list[T]:
+    """The first of each group, then the second of each, and so on."""
+    return [each for row in zip_longest(*groups) for each in row if each is not None]
 
 
 def reach(start: Iterable[K], neighbours: Callable[[K], Iterable[K]]) -> dict[K, None]:

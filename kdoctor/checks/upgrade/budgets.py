@@ -12,7 +12,7 @@ from kdoctor.facts.workloads.drained import (
     need_drain_inputs,
     pods_matching,
 )
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Conditions, KubeObject, LabelSelector, Shape
@@ -127,10 +127,8 @@ def guarded(snapshot: Snapshot) -> list[BudgetWithPods]:
 
 @derived
 def budgets_by_pod(snapshot: Snapshot) -> dict[str | None, list[BudgetWithPods]]:
-    pairs = grouped(
-        ((pod, g) for g in guarded(snapshot) for pod in g.evictable), lambda p: p[0].metadata.uid
-    )
-    return {uid: [each for _, each in those] for uid, those in pairs.items()}
+    budgets = guarded(snapshot)
+    return by_first((pod.metadata.uid, each) for each in budgets for pod in each.evictable)
 
 
 def are_paced(snapshot: Snapshot, pods: Sequence[Pod]) -> bool:

@@ -1,10 +1,9 @@
 """In which order to dry-run, where a large cluster has more workloads than may be tried."""
 
 from collections.abc import Iterable
-from itertools import zip_longest
 
 from kdoctor.facts.workloads.drained import Replicas
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import grouped, in_turn
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.resources.namespaces import namespaces_by_name
 
@@ -14,12 +13,8 @@ THE_REST = "a run tries only so many; `kdoctor preflight kubectl drain NODE` tri
 def unlike_first(snapshot: Snapshot, workloads: Iterable[Replicas]) -> list[Replicas]:
     """One of each sort before a second, the rare sorts first, and likewise by namespace."""
     sorts = grouped(workloads, lambda each: _sort_of(snapshot, each)).values()
-    spread = (_in_turn(grouped(e, lambda each: each.ref.namespace).values()) for e in sorts)
-    return _in_turn(sorted(spread, key=len))
-
-
-def _in_turn(groups: Iterable[list[Replicas]]) -> list[Replicas]:
-    return [each for row in zip_longest(*groups) for each in row if each]
+    spread = (in_turn(grouped(e, lambda each: each.ref.namespace).values()) for e in sorts)
+    return in_turn(sorted(spread, key=len))
 
 
 def _sort_of(snapshot: Snapshot, each: Replicas) -> object:

@@ -17,7 +17,7 @@ from kdoctor.facts.workloads.drained import (
 from kdoctor.facts.workloads.scheduling import CORDON
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix, Severity
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import distinct, grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, derived
@@ -79,8 +79,7 @@ def _with_finalizers(snapshot: Snapshot) -> list[DrainPod]:
     """One of each workload's pods that have the same. A drain waits for finished pods too."""
     held = (each for each in drained_pods(snapshot) if each.metadata.finalizers)
     going = (e for e in held if not (e.is_of_a_daemon_set or e.metadata.deletion_timestamp))
-    alike = grouped(going, lambda each: (workload_ref(snapshot, each), *each.metadata.finalizers))
-    return [each[0] for each in alike.values()]
+    return distinct(going, lambda each: (workload_ref(snapshot, each), *each.metadata.finalizers))
 
 
 def _by_finalizers(snapshot: Snapshot, pod: DrainPod) -> Iterator[Finding]:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from msgspec.structs import replace
 
 from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, machines, table
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import grouped, in_turn
 from kdoctor.model.queries import KubeletMetric
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count
@@ -58,7 +57,7 @@ def _likeness(node: NodeState) -> object:
 def _asked(snapshot: Snapshot, groups: Sequence[Sequence[NodeState]]) -> dict[str, str]:
     """The version by node, from one of each group in turn."""
     able = (sorted(each.name for each in alike if _can_tell(each)) for alike in groups)
-    names = [name for turn in zip_longest(*able) for name in turn if name][:_MOST_ASKED]
+    names = in_turn(able)[:_MOST_ASKED]
     queries = [KubeletMetric(_METRIC, "what kubelets say of their cgroups", name) for name in names]
     snapshot.need(*queries)
     return {

@@ -23,7 +23,7 @@ CODES = {
         "Fix that condition, or make sure that the other nodes have room.",
     ),
 }
-_JOINING = timedelta(minutes=5)
+_IN_PASSING = timedelta(minutes=5)  # an autoscaler adds and removes nodes all the time
 _TAINTING = ("DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable")
 
 
@@ -56,8 +56,10 @@ def _judged(snapshot: Snapshot, node: Node, is_cordoned: bool) -> Finding | Unte
         return Untested(ref, "unknown", "its kubelet has never reported", summary)
     if ready.status != "True":
         created = node.metadata.creation_timestamp
-        if ready.status == "False" and created and snapshot.age(created) < _JOINING:
+        if ready.status == "False" and created and snapshot.age(created) < _IN_PASSING:
             return finding("node-not-ready", "warning", "has just joined, and is not ready", ready)
+        if (deleted := node.metadata.deletion_timestamp) and snapshot.age(deleted) < _IN_PASSING:
+            return finding("node-not-ready", "warning", "is being removed, and is not ready", ready)
         stalls = "its drain would not end" if ready.status == "Unknown" else "it can take no pods"
         return finding("node-not-ready", "error", f"is not ready, so {stalls}", ready)
     if short := [e for e in node.status.conditions if e.type in _TAINTING and e.status == "True"]:

@@ -8,8 +8,8 @@ from kdoctor.checks.manifests.crds.version_users import RECENT, is_superseded, i
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.installations.helm.releases import (
+    are_all_read,
     names_by_type,
-    record_queries,
     release_ref,
     releases,
 )
@@ -17,7 +17,6 @@ from kdoctor.facts.objects.removed_apis import RemovedApi, removed_by, table
 from kdoctor.model.check import Code
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Finding, Passed, Result, Unread, Untested
-from kdoctor.model.queries import HelmRevision
 from kdoctor.model.refs import ObjectRef, Resource, join_api_version, minor_of
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot, derived
@@ -80,7 +79,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     places = ["manifest"] if given(snapshot) else []
     if not snapshot.options.change.offline:
         found += _in_writers(snapshot, current, target)
-        if are_releases_read(snapshot) and any(releases(snapshot)):
+        if are_all_read(snapshot) and any(releases(snapshot)):
             places.append("Helm release")
         has_writers = any(each.metadata.managed_fields for each in snapshot.entries)
         if outgoing(snapshot, target) and has_writers and not unswept(snapshot):
@@ -111,11 +110,6 @@ def oldest_minor(snapshot: Snapshot) -> int:
     """Of the API server and the kubelets."""
     kubelets = (each.status.node_info.kubelet_version for each in snapshot.objects(NODES))
     return min(filter(None, map(minor_of, (snapshot.cluster.version, *kubelets))), default=0)
-
-
-def are_releases_read(snapshot: Snapshot) -> bool:
-    records = (query for query in snapshot.queries if isinstance(query, HelmRevision))
-    return snapshot.has(*(query for _, query in record_queries(snapshot)), *records)
 
 
 def _in_manifests(snapshot: Snapshot, target: int) -> Iterator[Finding]:

@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from kdoctor.checks.manifests.crds.version_users import RECENT, users_of
 from kdoctor.checks.manifests.input.placing import given
-from kdoctor.checks.upgrade.removals.apis import are_releases_read, outgoing
+from kdoctor.checks.upgrade.removals.apis import outgoing
 from kdoctor.checks.upgrade.removals.callers import Suspect, suspects
 from kdoctor.checks.upgrade.schedule import due
+from kdoctor.facts.installations.helm.releases import are_all_read
 from kdoctor.facts.objects.removed_apis import removal_of, removed_by
 from kdoctor.facts.workloads.logs import ContainerLog
 from kdoctor.model.check import Code
@@ -77,7 +78,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
                 f"Since it started, this API server has counted no call to an API that 1.{target} "
                 "removes."
             )
-    if deprecated and not versions and are_releases_read(snapshot) and not unswept(snapshot):
+    if deprecated and not versions and are_all_read(snapshot) and not unswept(snapshot):
         yield Passed(
             f"No Helm release, GitOps inventory or write of the last {RECENT.days} days uses a "
             f"deprecated version of a CRD ({count(len(deprecated), 'version')})."

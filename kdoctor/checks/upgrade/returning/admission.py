@@ -9,12 +9,12 @@ from kdoctor.checks.upgrade.returning import pod_security, quotas
 from kdoctor.checks.upgrade.returning.inputs import lacks_a_class_or_account
 from kdoctor.checks.upgrade.returning.successors import (
     keeps_its_revision,
-    last_written,
     next_spec,
     replaced,
 )
 from kdoctor.checks.upgrade.sampling import THE_REST, unlike_first
 from kdoctor.facts.admission.matching import admission_webhooks
+from kdoctor.facts.admission.records import last_written
 from kdoctor.facts.workloads.drained import Replicas, draining
 from kdoctor.facts.workloads.pod_creation import explained
 from kdoctor.model.cause import Cause
@@ -89,7 +89,7 @@ def _rank(snapshot: Snapshot, each: Replicas) -> tuple[bool, bool]:
 @derived
 def _last_rules(snapshot: Snapshot) -> dict[str | None, datetime]:
     rules = (each.metadata for query in (QUOTAS, _LIMIT_RANGES) for each in snapshot.objects(query))
-    times = ((meta.namespace, last_written(snapshot, meta)) for meta in rules)
+    times = ((meta.namespace, last_written(meta) or snapshot.now) for meta in rules)
     return dict(sorted(times, key=lambda each: each[1]))
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kdoctor.checks.upgrade.returning.successors import last_written, next_spec, replaced
+from kdoctor.checks.upgrade.returning.successors import next_spec, replaced
 from kdoctor.checks.upgrade.sampling import THE_REST
+from kdoctor.facts.admission.records import last_written
 from kdoctor.facts.workloads.drained import Replicas
 from kdoctor.facts.workloads.missing_inputs import Input, absence, input_fault, inputs_of, is_absent
 from kdoctor.model.cause import Cause, combined
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix, Result, Untested
+from kdoctor.model.grouping import distinct
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, all_of, derived
@@ -61,7 +63,7 @@ def _judged(snapshot: Snapshot, each: Replicas, doubts: list[_Doubt]) -> Iterato
     faults = (_fault(snapshot, doubt) for doubt in doubts)
     causes = all_of([_of_claims(snapshot, each), _unadmitted(snapshot, each), *faults])
     if causes:
-        yield _finding(each, combined(*{cause.says: cause for cause in causes}.values()))
+        yield _finding(each, combined(*distinct(causes, lambda cause: cause.says)))
     else:
         yield from _of_pull_secrets(snapshot, each)
 
@@ -104,8 +106,8 @@ def _in_doubt(snapshot: Snapshot, each: Replicas) -> Iterator[_Doubt]:
         if found is None:
             yield _Doubt(pod, needed, False)
         elif source.keys:
-            born = meta.creation_timestamp or snapshot.now
-            if spec is not each.pod.spec or last_written(snapshot, found) >= born:
+            born, written = meta.creation_timestamp or snapshot.now, last_written(found)
+            if spec is not each.pod.spec or not written or written >= born:
                 yield _Doubt(pod, needed, True)
 
 

@@ -1,12 +1,10 @@
 """The workloads whose pods a controller creates again, and what those pods will be like."""
 
 import dataclasses
-from datetime import datetime
 
 from msgspec.structs import replace
 
 from kdoctor.facts.workloads.drained import Replicas, drained_replicas, draining, leaving_replicas
-from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.drains import (
     BOUND_VOLUMES,
@@ -60,12 +58,6 @@ def keeps_its_revision(snapshot: Snapshot, pod: DrainPod) -> bool:
         return False
     partition = owner.spec.update_strategy.rolling_update.partition
     return int(ordinal) < owner.spec.ordinals.start + partition
-
-
-def last_written(snapshot: Snapshot, meta: Metadata) -> datetime:
-    """To tell what is newer than the pods that run."""
-    times = (each.time for each in meta.managed_fields if each.time and not each.subresource)
-    return max(times, default=meta.creation_timestamp or snapshot.now)
 
 
 def _is_outdated(owner: RevisedSet, pod: DrainPod) -> bool:
