@@ -225,12 +225,18 @@ def test_what_is_not_told_or_not_there_is_never_passed():
 
 
 @pytest.mark.parametrize(
-    ("status", "minutes", "severity"),
-    [("Unknown", 1, "error"), ("False", 60, "error"), ("False", 1, "warning")],
+    ("status", "event", "minutes", "severity"),
+    [
+        ("Unknown", "creation", 1, "error"),
+        ("False", "creation", 60, "error"),
+        ("False", "creation", 1, "warning"),
+        ("Unknown", "deletion", 1, "warning"),
+        ("Unknown", "deletion", 60, "error"),
+    ],
 )
-def test_readiness(status, minutes, severity):
+def test_readiness(status, event, minutes, severity):
     sick = node(33)
-    sick["metadata"]["creationTimestamp"] = ago(minutes=minutes)
+    sick["metadata"][f"{event}Timestamp"] = ago(minutes=minutes)
     sick["status"]["conditions"][0]["status"] = status
     said = judged(33, 34, sick)
     assert (said.grades, "ready" in said.passed) == ([(severity,)], False)
