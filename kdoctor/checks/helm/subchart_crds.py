@@ -12,7 +12,7 @@ from kdoctor.checks.helm.lagging_crds import OUTDATED
 from kdoctor.facts.installations.helm.crds_folder import applying_own_crds
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME, names_by_type, releases
 from kdoctor.model.findings import Finding, Fix, Result, Untested
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import HelmRevision, Objects, RecordDigest
 from kdoctor.model.refs import split_api_version
@@ -90,8 +90,8 @@ def _judged(snapshot: Snapshot, release: Release, crds: list[Crd]) -> Iterator[F
     digest = _DroppedFields(HelmRevision(release.record), _PURPOSE, schemas)
     dropped = (snapshot.answer(digest).value or {}) if schemas else {}
     for crd in crds:
-        by_path = grouped(dropped.get(crd.name, ()), lambda each: each[1])
-        lines = [f"{some(e[0] for e in those)} lost {path}" for path, those in by_path.items()]
+        by_path = by_first((path, name) for name, path in dropped.get(crd.name, ()))
+        lines = [f"{some(names)} lost {path}" for path, names in by_path.items()]
         if lines:
             yield Finding(
                 code=OUTDATED,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.facts.workloads.drained import drained_pods, workload_ref
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first, grouped
 from kdoctor.model.preflight import CommandRefusal, Draining
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot
@@ -27,11 +27,8 @@ def refusals(snapshot: Snapshot, command: Draining) -> Iterator[CommandRefusal]:
         for flag in _lacking(snapshot, command, pod)
     ]
     for node, pairs in grouped(lacking, lambda pair: pair[0].spec.node_name).items():
-        by_flag = grouped(pairs, lambda pair: pair[1])
-        names = {
-            flag: some(dict.fromkeys(workload_ref(snapshot, pod) for pod, _ in those))
-            for flag, those in by_flag.items()
-        }
+        by_flag = by_first((flag, workload_ref(snapshot, pod)) for pod, flag in pairs)
+        names = {flag: some(dict.fromkeys(refs)) for flag, refs in by_flag.items()}
         has = "; ".join(f"{_FLAGS[flag][0]} ({those})" for flag, those in names.items())
         flags = "; and ".join(f"{flag}, which {_FLAGS[flag][1]}" for flag in by_flag)
         yield CommandRefusal(

@@ -11,7 +11,7 @@ from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.model.findings import Finding, Severity
 from kdoctor.model.refs import ObjectRef, namespace_ref
 from kdoctor.model.shapes import TOKEN_OF, Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, paired
 from kdoctor.model.words import count, some
 from kdoctor.resources.data_kinds import data_in
 from kdoctor.resources.sweep import contents, owners_of
@@ -30,11 +30,8 @@ class _Fate(NamedTuple):
 
 
 def destroyed(snapshot: Snapshot, removal: Removal) -> Iterator[Finding]:
-    entries = list(removal.doomed.values())
-    fates = for_each(lambda entry: _fate(snapshot, removal, entry), entries)
-    for entry, fate in zip(entries, fates, strict=True):
-        if fate:
-            yield _finding(snapshot, removal, entry.ref, fate)
+    for entry, fate in paired(lambda each: _fate(snapshot, removal, each), removal.doomed.values()):
+        yield _finding(snapshot, removal, entry.ref, fate)
     for hold in filter(is_destructive, feared_in(snapshot, removal)):
         is_grave = hold.known and hold.known.risk in ("data-loss", "leaks-external")
         fate = _Fate("error" if is_grave else "warning", f"and then {cleanup_of(hold)}")
@@ -50,11 +47,9 @@ def losses(snapshot: Snapshot, removal: Removal, by_its_tool: bool = True) -> It
     for finding in destroyed(snapshot, removal):
         told.add((finding.object.key, finding.part))
         yield finding
-    entries = [entry for key, entry in removal.doomed.items() if (key, None) not in told]
-    fates = for_each(lambda entry: _fate_if_in_use(snapshot, removal, entry.ref), entries)
-    for entry, fate in zip(entries, fates, strict=True):
-        if fate:
-            yield _finding(snapshot, removal, entry.ref, fate)
+    others = (entry.ref for key, entry in removal.doomed.items() if (key, None) not in told)
+    for ref, fate in paired(lambda each: _fate_if_in_use(snapshot, removal, each), others):
+        yield _finding(snapshot, removal, ref, fate)
     if by_its_tool:
         yield from unread_losses(snapshot, removal)
 

@@ -13,6 +13,7 @@ from kdoctor.facts.controllers.verdict import verdict_on
 from kdoctor.facts.deletion.holds import Hold
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.facts.workloads.workloads import Workload, running_pods
+from kdoctor.model.grouping import distinct
 from kdoctor.model.refs import Key, refs_of
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, some
@@ -38,9 +39,8 @@ def teardown(snapshot: Snapshot, way: Way, deletions: Sequence[Step] = ()) -> It
     lost = [e for e in unserved(snapshot, going) if not (e.object.is_crd and going.takes(e.object))]
     rewritten = {each.object: writers(snapshot, going, each) for each in lost}
     late = [each for each in lost if rewritten[each.object]]
-    controllers = _distinct(
-        [*_controllers(snapshot, way), *(w for each in rewritten.values() for w in each)]
-    )
+    stopping = (*_controllers(snapshot, way), *(w for each in rewritten.values() for w in each))
+    controllers = distinct(stopping, lambda each: each.ref.key)
     # Otherwise the tool goes first, since its hooks may need the controller.
     stops_first = any(going.takes(hold.entry.ref) for hold in way.stripped) or any(
         _obstructs(snapshot, each, _types_touched(going)) for each in late
@@ -131,10 +131,6 @@ def _controllers(snapshot: Snapshot, way: Way) -> Iterator[Workload]:
     for each in (*going_workloads(snapshot, way.going), *pods) if verdicts else ():
         if each.ref.key in named or (unrecognised and not each.owners):
             yield each
-
-
-def _distinct(workloads: list[Workload]) -> list[Workload]:
-    return list({each.ref.key: each for each in workloads}.values())
 
 
 def _types_touched(going: Removal) -> set[str]:

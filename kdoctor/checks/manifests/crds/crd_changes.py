@@ -16,7 +16,7 @@ from kdoctor.checks.manifests.validation.formats import as_enforced, strictest_m
 from kdoctor.checks.manifests.validation.schema_fields import ANYTHING
 from kdoctor.checks.manifests.validation.schemas import Validator
 from kdoctor.model.queries import Objects
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, paired
 from kdoctor.resources.crd_schemas import Schema, WholeCrd, WholeVersion
 from kdoctor.resources.crds import CRDS, crds_by_name
 
@@ -96,11 +96,10 @@ def _schema_changes(versions: bytes, converts: bool, minor: int | None) -> list[
 def crd_changes(snapshot: Snapshot) -> dict[str, CrdChange]:
     crds = [item for item in given(snapshot) if item.whole_crd and not item.manifest.draft]
     minor = strictest_minor(snapshot)
-    olds = for_each(lambda item: _old(snapshot, item.ref.name), crds)
     return {
         item.ref.name: CrdChange(item, old, item.whole_crd, not is_left_out(snapshot, item), minor)
-        for item, old in zip(crds, olds, strict=True)
-        if old and item.whole_crd
+        for item, old in paired(lambda item: _old(snapshot, item.ref.name), crds)
+        if item.whole_crd
     }
 
 

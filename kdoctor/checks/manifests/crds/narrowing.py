@@ -1,7 +1,7 @@
 """CRDs that accept less than before, and the live objects that this hurts."""
 
 from collections.abc import Iterator
-from operator import itemgetter
+from typing import NamedTuple
 
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, SchemaChange, crd_changes
 from kdoctor.checks.manifests.crds.misfits import DROPPED, Misfit, Misfits, Validation
@@ -10,7 +10,7 @@ from kdoctor.checks.manifests.pruning.dropped import is_doomed
 from kdoctor.checks.manifests.replay import rehearsed
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Result, Severity, Untested
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first, distinct, grouped
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
@@ -36,6 +36,17 @@ _MOST_LINES = 4
 _MOST_DETAILS = 100
 
 
+class _Hurt(NamedTuple):
+    ref: ObjectRef
+    misfit: Misfit
+    is_stored: bool
+
+    @property
+    def is_in_status(self) -> bool:
+        """Which its controller writes anew."""
+        return self.misfit.path.startswith("status")
+
+
 def run(snapshot: Snapshot) -> list[Result]:
     return all_of(_judged(snapshot, change) for change in crd_changes(snapshot).values())
 
@@ -51,14 +62,15 @@ def _judged(snapshot: Snapshot, change: CrdChange) -> Iterator[Result]:
     queries = [(each, _query(change, each)) for each in change.schema_changes if each.narrows]
     snapshot.need(*(query for _, query in queries))
     validations = [(each, t) for each, query in queries if (t := snapshot.answer(query).value)]
-    hurt: dict[tuple[ObjectRef, str], tuple[Misfit, bool]] = {}
-    for schema, validation in validations:
-        for misfit in validation.misfits:
-            if ref := _if_it_stays(snapshot, change, misfit):
-                hurt.setdefault((ref, misfit.path), (misfit, schema.is_stored))
-    by_fate = grouped(hurt.items(), lambda each: each[1][0].says == DROPPED)
-    for is_dropped, those in by_fate.items():
-        yield _harm(change, is_dropped, [(ref, *found) for (ref, _), found in those])
+    found = (
+        _Hurt(ref, misfit, schema.is_stored)
+        for schema, validation in validations
+        for misfit in validation.misfits
+        if (ref := _if_it_stays(snapshot, change, misfit))
+    )
+    hurt = distinct(found, lambda each: (each.ref, each.misfit.path))
+    for is_dropped, those in grouped(hurt, lambda each: each.misfit.says == DROPPED).items():
+        yield _harm(change, is_dropped, those)
     if not hurt and change.is_applied:
         yield _narrows(change, [t for _, t in validations], len(validations) == len(queries))
     is_rehearsed = change.is_applied and rehearsed(snapshot) and not snapshot.options.change.offline
@@ -87,15 +99,12 @@ def _if_it_stays(snapshot: Snapshot, change: CrdChange, misfit: Misfit) -> Objec
     return None if is_replaced or is_doomed(snapshot, ref.key) else ref
 
 
-def _harm(
-    change: CrdChange, is_dropped: bool, found: list[tuple[ObjectRef, Misfit, bool]]
-) -> Finding:
-    # A controller writes its status anew.
-    is_grave = any(stored and not each.path.startswith("status") for _, each, stored in found)
-    found.sort(key=lambda each: each[1].path.startswith("status"))
-    objects = count(len({ref for ref, _, _ in found}), "object")
-    by_field = grouped(found, lambda each: f"{each[1].path or 'the object'} {each[1].says}")
-    lines = [f"{what} in {some(ref for ref, _, _ in those)}" for what, those in by_field.items()]
+def _harm(change: CrdChange, is_dropped: bool, found: list[_Hurt]) -> Finding:
+    is_grave = any(each.is_stored and not each.is_in_status for each in found)
+    found.sort(key=lambda each: each.is_in_status)
+    objects = count(len({each.ref for each in found}), "object")
+    by_field = by_first((f"{m.path or 'the object'} {m.says}", ref) for ref, m, _ in found)
+    lines = [f"{what} in {some(refs)}" for what, refs in by_field.items()]
     code = "manifest-crd-drops-fields" if is_dropped else "manifest-crd-rejects-objects"
     paths = some(dict.fromkeys(each.path or "the root" for _, each, _ in found), 2)
     says = f"would drop {paths} from {objects}, permanently at the next write"
@@ -117,12 +126,8 @@ def _harm(
 
 def _narrows(change: CrdChange, validations: list[Validation], all_read: bool) -> Finding:
     changes = change.schema_changes
-    alike = grouped(
-        ((str(d), c.new_version) for c in changes for d in c.differences), itemgetter(0)
-    )
-    lines = [
-        f"{', '.join(dict.fromkeys(v for _, v in those))}: {line}" for line, those in alike.items()
-    ]
+    alike = by_first((str(d), c.new_version) for c in changes for d in c.differences)
+    lines = [f"{', '.join(dict.fromkeys(versions))}: {line}" for line, versions in alike.items()]
     tested = max((each.tested for each in validations), default=0)
     says = "has new defaults or CEL rules in its schema"
     if any(each.narrows for each in changes):

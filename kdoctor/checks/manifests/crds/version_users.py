@@ -10,7 +10,7 @@ from kdoctor.facts.installations.field_managers import is_client, names_a_produc
 from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.installations.tools import PARENTS
 from kdoctor.facts.objects.names import phrases, stems_of
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.refs import Key, ObjectRef, Resource, join_api_version
 from kdoctor.model.shapes import Metadata, Writer
 from kdoctor.model.snapshot import Snapshot, all_of, derived
@@ -84,8 +84,7 @@ def _writers(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[U
         if not (is_superseded(writer, each.metadata) or is_written_by_helm(writer, each.metadata))
         if not _is_the_operator(snapshot, resource, writer, each.metadata)
     ]
-    for manager, those in grouped(writes, lambda each: each[0]).items():
-        yield User(f"the client {manager}", [ref for _, ref in those])
+    yield from (User(f"the client {name}", refs) for name, refs in by_first(writes).items())
 
 
 def is_written_by_helm(writer: Writer, meta: Metadata) -> bool:

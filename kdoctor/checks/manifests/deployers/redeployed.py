@@ -24,11 +24,11 @@ from kdoctor.checks.manifests.input.pairing import default_home
 from kdoctor.checks.manifests.input.placing import Incoming, live_metadata, live_query
 from kdoctor.checks.manifests.input.replaced import old_manifests, replacing
 from kdoctor.checks.manifests.pruning.dropped import dropped
-from kdoctor.model.grouping import grouped, reach
+from kdoctor.model.grouping import by_first, grouped, reach
 from kdoctor.model.operations import Json
 from kdoctor.model.queries import Digest, Objects
 from kdoctor.model.refs import Key
-from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, derived, paired, where
 from kdoctor.model.words import some
 from kdoctor.resources.crd_schemas import Schema, WholeCrd
 from kdoctor.resources.crds import CRDS
@@ -108,9 +108,9 @@ def address_of(snapshot: Snapshot, key: Key) -> Address:
 
 
 def _by_their_fields(snapshot: Snapshot) -> Iterator[Redeployed]:
-    given = [(each, each.item) for each in given_deployers(snapshot) if each.item]
-    changes = for_each(lambda pair: (pair[0], _changed_fields(snapshot, pair[1])), given)
-    changed = [(each, fields) for each, fields in changes if fields]
+    changed = paired(
+        lambda e: _changed_fields(snapshot, e.item) if e.item else None, given_deployers(snapshot)
+    )
     for each, fields in sorted(changed, key=lambda pair: not pair[0].kind.render):
         how = "is new" if fields is _NEW else f"changes in {some(fields)}"
         if fields is _UNKNOWN:
@@ -122,11 +122,9 @@ def _by_their_fields(snapshot: Snapshot) -> Iterator[Redeployed]:
 
 
 def _by_their_values(snapshot: Snapshot) -> Iterator[Redeployed]:
-    items = _values(snapshot)
-    fields = for_each(partial(_changed_fields, snapshot), items)
     changes = [
-        (item.ref.key, each, _MAY_CHANGE if each is _UNKNOWN else "change")
-        for item, each in zip(items, fields, strict=True)
+        (item.ref.key, fields, _MAY_CHANGE if fields is _UNKNOWN else "change")
+        for item, fields in paired(partial(_changed_fields, snapshot), _values(snapshot))
     ]
     whole = (each for each in replacing(snapshot) if each.is_whole)
     gone = (
@@ -137,8 +135,8 @@ def _by_their_values(snapshot: Snapshot) -> Iterator[Redeployed]:
     )
     for key, changed, verb in (*changes, *((key, _NEW, "are deleted") for key in gone)):
         address = address_of(snapshot, key)
-        keys = {each.partition(".")[2] for each in changed or ()}
-        for user, use in _users(snapshot, address.namespace).get(address, ()) if keys else ():
+        keys = {each.partition(".")[2] for each in changed}
+        for user, use in _users(snapshot, address.namespace).get(address, ()):
             if changed in (_NEW, _UNKNOWN) or not use.key or use.key in keys:
                 deploying = [user] if user.kind.render else _deploying(snapshot, user.address)
                 for each in deploying or [user]:
@@ -148,12 +146,13 @@ def _by_their_values(snapshot: Snapshot) -> Iterator[Redeployed]:
 @derived
 def _values(snapshot: Snapshot) -> list[Incoming]:
     """The ConfigMaps and Secrets among the manifests that a deployer reads."""
-    items = [
-        i for i in incoming(snapshot) if i.ref.key[:2] in _HOLD_VALUES and not i.manifest.draft
-    ]
-    addresses = [address_of(snapshot, item.ref.key) for item in items]
-    is_used = for_each(lambda each: each in _users(snapshot, each.namespace), addresses)
-    return [item for item, used in zip(items, is_used, strict=True) if used]
+
+    def is_used(item: Incoming) -> bool:
+        address = address_of(snapshot, item.ref.key)
+        return address in _users(snapshot, address.namespace)
+
+    items = (each for each in incoming(snapshot) if each.ref.key[:2] in _HOLD_VALUES)
+    return where(is_used, (each for each in items if not each.manifest.draft))
 
 
 def _deploying(snapshot: Snapshot, source: Address) -> list[Deployer]:
@@ -181,9 +180,7 @@ def _users(snapshot: Snapshot, namespace: str | None) -> dict[Address, list[tupl
         for home, name, uses in _answer(snapshot, query) or ()
     ]
     latest = {(each.kind.group, each.address): each for each in (*live, *given_deployers(snapshot))}
-    return grouped(
-        ((each, use) for each in latest.values() for use in each.uses), lambda p: p[1].of
-    )
+    return by_first((use.of, (each, use)) for each in latest.values() for use in each.uses)
 
 
 def _changed_fields(snapshot: Snapshot, item: Incoming) -> list[str] | None:

@@ -18,9 +18,13 @@ def outline(manifest: Json) -> Json:
 def outline_of(value: object) -> Json:
     """Maps within maps. The items of a list go by their names."""
     if isinstance(value, list):
-        value = dict(zip(item_names(value), value, strict=True))
+        value = by_item_name(value)
     pairs = value.items() if isinstance(value, dict) else ()
     return {key: outline_of(each) for key, each in pairs if each is not None}
+
+
+def by_item_name(items: list[Any]) -> Json:
+    return dict(zip(item_names(items), items, strict=True))
 
 
 def item_names(items: list[Any]) -> list[str]:

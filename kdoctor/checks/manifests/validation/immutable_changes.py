@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from kdoctor.checks.manifests.deployers.differences import data_leaves
-from kdoctor.checks.manifests.input.outlines import item_names, outline_of
+from kdoctor.checks.manifests.input.outlines import by_item_name, outline_of
 from kdoctor.checks.manifests.validation.immutable_fields import (
     DEFAULTS,
     IMMUTABLE_FIELDS,
@@ -61,7 +61,7 @@ def _in_list(
     field: Immutable, old: list[Any], new: list[Any], wrote: Json, path: KeyPath
 ) -> Iterator[KeyPath]:
     """A list with named items is merged, and keeps those that others have added."""
-    olds, news = (dict(zip(item_names(each), each, strict=True)) for each in (old, new))
+    olds, news = by_item_name(old), by_item_name(new)
     staying = [name for name in olds if name in news or name in wrote or name.isdigit()]
     if staying != list(news):
         yield path

@@ -8,7 +8,13 @@ from msgspec import Struct
 from kdoctor.checks.manifests.apply.left_out_fields import recorded_outline
 from kdoctor.checks.manifests.apply.submissions import submissions
 from kdoctor.checks.manifests.input.incoming import applier_of
-from kdoctor.checks.manifests.input.outlines import item_names, last_applied, outline, owned_only_by
+from kdoctor.checks.manifests.input.outlines import (
+    by_item_name,
+    item_names,
+    last_applied,
+    outline,
+    owned_only_by,
+)
 from kdoctor.checks.manifests.input.placing import Incoming
 from kdoctor.checks.manifests.validation.immutable_changes import immutable_changes
 from kdoctor.checks.manifests.validation.immutable_fields import CONTEXT, IMMUTABLE_FIELDS, PRIVATE
@@ -137,13 +143,10 @@ def _is_excused(path: KeyPath, live: Json, new: Json, written: Json) -> bool:
         is_in_unchanged = _repeats(value, old)
         name = item_names(value)[step] if isinstance(step, int) else step
         if isinstance(step, int):
-            old = dict(zip(item_names(old), old, strict=True)) if isinstance(old, list) else {}
+            old = by_item_name(old) if isinstance(old, list) else {}
             is_merged &= is_built_in and not name.isdigit()  # any other list is replaced
-        old, value, wrote = (
-            value_at(old, (name,)),
-            value_at(value, (step,)),
-            value_at(wrote, (name,)),
-        )
+        old, wrote = value_at(old, (name,)), value_at(wrote, (name,))
+        value = value_at(value, (step,))
     if value is not None:
         return type(old) is type(value) and old == value
     return is_in_unchanged if old is None else is_merged and wrote is None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -10,7 +11,7 @@ from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.helm.applying import HELM
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first, grouped
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
@@ -22,6 +23,14 @@ from kdoctor.model.words import some
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 RELEASE_KIND = "helm.sh", "Release"  # made up, so that a finding can be about a release
+
+
+class _Revision(NamedTuple):
+    """As the labels of its record tell it."""
+
+    number: int
+    status: str
+    record: ObjectRef
 
 
 def record_queries(snapshot: Snapshot) -> list[tuple[str, Objects[KubeObject]]]:
@@ -111,13 +120,10 @@ def is_gone(snapshot: Snapshot, namespace: str, name: str) -> bool:
 
 
 @derived
-def _homes_by_name(snapshot: Snapshot) -> dict[str, set[str | None]]:
+def _homes_by_name(snapshot: Snapshot) -> dict[str, list[str | None]]:
     """The namespaces that hold the records of an installed release of each name."""
-    homes: dict[str, set[str | None]] = {}
-    for (home, name), records in _history(snapshot).items():
-        if max(records, key=lambda record: record[0])[1] != "uninstalled":
-            homes.setdefault(name, set()).add(home)
-    return homes
+    history = _history(snapshot).items()
+    return by_first((name, home) for (home, name), own in history if own[0].status != "uninstalled")
 
 
 def installation(snapshot: Snapshot, release: Release, runs_hooks: bool = True) -> Installation:
@@ -137,7 +143,7 @@ def installation(snapshot: Snapshot, release: Release, runs_hooks: bool = True) 
         delete_hooks=release.delete_hooks,
         applier=HELM.upgrading(release.server_side),
         record=base.record,
-        records=frozenset(record.key for _, _, record in _history_of(snapshot, release)),
+        records=frozenset(each.record.key for each in _history_of(snapshot, release)),
         removal=helm_command(snapshot, release, "uninstall", release.name),
         to_keep="annotate it with helm.sh/resource-policy=keep in the chart, and upgrade first",
         caveats=(caveat,) if release.delete_hooks else (),
@@ -158,7 +164,7 @@ def _deployers(snapshot: Snapshot) -> Sequence[HelmRelease]:
 
 
 def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
-    return any(number == revision for number, _, _ in _history_of(snapshot, release))
+    return any(each.number == revision for each in _history_of(snapshot, release))
 
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
@@ -202,7 +208,7 @@ def stored_in(snapshot: Snapshot, record: ObjectRef) -> Release | None:
     return structs.replace(release, record=record) if release else None
 
 
-def _history_of(snapshot: Snapshot, release: Release) -> list[tuple[int, str, ObjectRef]]:
+def _history_of(snapshot: Snapshot, release: Release) -> list[_Revision]:
     return _history(snapshot).get((release.record.namespace, release.name), [])
 
 
@@ -214,26 +220,27 @@ def _reasons_unread(snapshot: Snapshot) -> set[str]:
 
 
 @derived
-def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]]:
-    """By a release's namespace and name, the number, status and record of each revision."""
-    history: dict[tuple[str | None, str], list[tuple[int, str, ObjectRef]]] = {}
+def _history(snapshot: Snapshot) -> dict[tuple[str | None, str], list[_Revision]]:
+    """By a release's namespace and name, the latest first."""
+    history: dict[tuple[str | None, str], list[_Revision]] = {}
     snapshot.need(*(query for _, query in record_queries(snapshot)))
     for kind, query in record_queries(snapshot):
         for record in snapshot.objects(query):
-            labels = record.metadata.labels
+            labels, ref = record.metadata.labels, record.ref("", kind)
             if "name" in labels and labels.get("version", "").isdecimal():
-                revision = int(labels["version"]), labels.get("status", ""), record.ref("", kind)
-                history.setdefault((record.metadata.namespace, labels["name"]), []).append(revision)
-    return history
+                revision = _Revision(int(labels["version"]), labels.get("status", ""), ref)
+                history.setdefault((ref.namespace, labels["name"]), []).append(revision)
+    return {key: sorted(own, key=lambda each: -each.number) for key, own in history.items()}
 
 
 @derived
 def _revisions(snapshot: Snapshot) -> list[list[HelmRevision]]:
     """For each release, the latest record and then the deployed one, if that is another."""
     found = []
-    for revisions in _history(snapshot).values():
-        latest, *older = sorted(revisions, key=lambda each: -each[0])
-        deployed = [each for each in older if each[1] == "deployed" and latest[1] != "deployed"]
-        if latest[1] != "uninstalled":
-            found.append([HelmRevision(record) for _, _, record in (latest, *deployed[:1])])
+    for latest, *older in _history(snapshot).values():
+        deployed = [
+            each for each in older if each.status == "deployed" and latest.status != "deployed"
+        ]
+        if latest.status != "uninstalled":
+            found.append([HelmRevision(each.record) for each in (latest, *deployed[:1])])
     return found
