@@ -23,7 +23,6 @@ from kdoctor.model.preflight import CommandRefusal, Deployment, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.words import some
 
-UNRENDERED = "unrendered"
 _ELSEWHERE = "it deploys to another cluster. Judge it with --offline"
 _DEPENDS_ON = "Correct the dependsOn"
 _NAMES_UNKNOWN = "the name of one of its objects holds a variable whose value cannot be read"
@@ -46,10 +45,10 @@ def change_of(survey: Survey, differences: list[Difference], server: str) -> Cha
             refusals.append(CommandRefusal(object=each.ref, message=message))
             continue
         if why := _why_not_judged(each, server):
-            gaps.append(Unread(name, UNRENDERED, why))
+            gaps.append(Unread(name, "unrendered", why))
             continue
         gaps += _changed_ciphertexts(survey, each)
-        gaps += (Untested(None, UNRENDERED, what) for what in each.after.untested)
+        gaps += (Untested(None, "unrendered", what) for what in each.after.untested)
         definition = merged(each.definition.body, {"metadata": {"namespace": each.ref.namespace}})
         old = each.before.manifests if each.before else None
         if not each.new:  # with a cluster, the checks follow the deletion of its object
@@ -82,7 +81,7 @@ def _changed_ciphertexts(survey: Survey, each: Difference) -> list[Unread]:
     if not (survey.old and changed):
         return []
     why = f"it changes what is encrypted with SOPS: {some(changed)}"
-    return [Unread(written(each.ref), UNRENDERED, why)]
+    return [Unread(written(each.ref), "unrendered", why)]
 
 
 def _of(name: str, manifests: Sequence[Manifest], action: str = "upgrade") -> tuple[Manifest, ...]:

@@ -18,7 +18,7 @@ from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.gitops.errors import Broken, Unrenderable
 from kdoctor.gitops.kustomize import GENERATED, read_map
-from kdoctor.gitops.recipes import Rendering
+from kdoctor.gitops.recipes import Recipe, Rendering
 from kdoctor.gitops.trees import Files, Tree, joined, relative, stage, within, write
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.chart import keys_of
@@ -80,7 +80,14 @@ class Release:
     apis: Sequence[str] = ()
 
 
-def unpacked(tree: Tree, folder: str, depth: int = 0) -> Unpacked:
+def in_tree(recipe: Recipe, tree: Tree, folder: str) -> Unpacked:
+    chart = _unpacked(tree, folder)
+    recipe.reads(chart.files)
+    recipe.fetches += map(repr, chart.dependencies.values())
+    return chart
+
+
+def _unpacked(tree: Tree, folder: str, depth: int = 0) -> Unpacked:
     if path := tree.files.get(folder):  # an archive
         return Unpacked({"": path})
     files = {relative(path, folder): each for path, each in tree.under(folder).items()}
@@ -108,7 +115,7 @@ def unpacked(tree: Tree, folder: str, depth: int = 0) -> Unpacked:
         if url.startswith("file:///"):
             raise Unrenderable(f"the chart in {folder} depends on a path outside the repository")
         if url.startswith("file://"):
-            inner = unpacked(tree, within(folder, url.removeprefix("file://")), depth + 1)
+            inner = _unpacked(tree, within(folder, url.removeprefix("file://")), depth + 1)
             chart.files |= {f"{place}/{path}": file for path, file in inner.files.items()}
             chart.dependencies |= {f"{place}/{p}": e for p, e in inner.dependencies.items()}
         else:

@@ -10,6 +10,7 @@ from kdoctor.gitops.kinds import (
     DEPLOYERS,
     HELM_RELEASE,
     KUSTOMIZATION,
+    type_of,
 )
 from kdoctor.model.json_fields import items, mapping, text
 from kdoctor.model.manifest import Manifest
@@ -58,6 +59,14 @@ class Cluster:
             if name := labels.get(f"{group}/name"):
                 return ObjectRef(group, kind, labels.get(f"{group}/namespace"), name)
         return self._listed_by.get(manifest.ref())
+
+    @cached_property
+    def parents(self) -> set[ObjectRef | None]:
+        """The live deployers that have applied a Kustomization or an Application."""
+        children = (
+            e for e in self.deployers.values() if type_of(e) in (KUSTOMIZATION, APPLICATION)
+        )
+        return set(map(self.manager_of, children))
 
     @cached_property
     def _listed_by(self) -> dict[ObjectRef, ObjectRef]:

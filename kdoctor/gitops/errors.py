@@ -7,3 +7,8 @@ class Unrenderable(Exception):
 
 class Broken(Unrenderable):
     """Its controller would fail too."""
+
+
+def as_failure(error: Exception) -> Unrenderable:
+    """Of manifests that cannot be read. Their controller may be able to decrypt them."""
+    return (Unrenderable if "SOPS" in str(error) else Broken)(str(error))

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from kdoctor.files.text import MAX_MIB
 from kdoctor.gitops.errors import Unrenderable
-from kdoctor.gitops.trees import File, Files, Tree, is_inside, stage, with_links_followed
+from kdoctor.gitops.trees import SUBMODULE, File, Files, Tree, is_inside, stage, with_links_followed
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.redaction import redact
 from kdoctor.model.words import quoted
@@ -26,9 +26,9 @@ REMOTE = re.compile(r"(?:(?:https?|ssh)://(?:[^/\s]*@)?|\w[\w.-]*@)[\w\[]\S*")
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _NO_PROGRAMS = "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"
 _REVISION = re.compile(r"\w[\w./+@-]*")
-_SUBMODULE = "is a Git submodule, which kdoctor does not read"
 _TOO_LARGE = f"is larger than the limit of {MAX_MIB} MiB"
 _LINK, _GITLINK = "120000", "160000"
+_LEFT_OUT = "S"  # of a sparse checkout
 
 
 def address_of(url: str) -> str:
@@ -57,12 +57,14 @@ class Repository:
         """`working` has most of the files already, if the commit is of the checkout."""
         files = {}
         for (mode, _, name), path in self._listed("ls-tree", "-r", "-z", "--full-tree", commit):
-            origin = "" if working is None else path
-            problem = _SUBMODULE if mode == _GITLINK else ""
-            files[path] = File(name, partial(self._blob, name), origin, mode == _LINK, problem)
+            files[path] = self._stored(mode, name, "" if working is None else path)
             if working and path in working and working[path].id == name:
                 files[path] = working[path]
         return files
+
+    def _stored(self, mode: str, name: str, origin: str) -> File:
+        problem = SUBMODULE if mode == _GITLINK else ""
+        return File(name, partial(self._blob, name), origin, mode == _LINK, problem)
 
     def _blob(self, name: str) -> bytes:
         output = self.run("cat-file", "blob", name)
@@ -98,7 +100,15 @@ class Checkout(Repository):
 
     @cached_property
     def tags(self) -> set[str]:
-        return set(self.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").out.split())
+        return self._names(2, "refs/tags")
+
+    @cached_property
+    def branches(self) -> set[str]:
+        return self._names(2, "refs/heads") | self._names(3, "refs/remotes")
+
+    def _names(self, prefixes: int, folder: str) -> set[str]:
+        listed = self.run("for-each-ref", f"--format=%(refname:strip={prefixes})", folder)
+        return set(listed.out.split())
 
     @cached_property
     def is_shallow(self) -> bool:
@@ -159,16 +169,16 @@ class Checkout(Repository):
     def _working(self) -> Files:
         algorithm = "sha256" if len(self.commit("HEAD")) == 64 else "sha1"
         is_real = cache(lambda folder: os.path.realpath(folder) == str(folder))
-        staged = {path: facts for facts, path in self._listed("ls-files", "-z", "--stage")}
+        staged = {path: facts for facts, path in self._listed("ls-files", "-z", "-t", "--stage")}
         others = self.run("ls-files", "-z", "--others", "--exclude-standard").raw
         files = {}
         for path in filter(is_inside, {*staged, *os.fsdecode(bytes(others)).split("\0")} - {""}):
-            if staged.get(path, [""])[0] == _GITLINK:
-                files[path] = File(staged[path][1], bytes, path, problem=_SUBMODULE)
-            elif is_real((self.folder / path).parent) and (
-                file := _on_disk(self.folder / path, path, algorithm)
-            ):
+            tag, mode, name, _ = staged.get(path, [""] * 4)
+            may_be_there = mode != _GITLINK and is_real((self.folder / path).parent)
+            if may_be_there and (file := _on_disk(self.folder / path, path, algorithm)):
                 files[path] = file
+            elif mode == _GITLINK or tag == _LEFT_OUT:
+                files[path] = self._stored(mode, name, path)
         return files
 
 

@@ -14,7 +14,7 @@ from kdoctor.files.kustomizations import FILE_NAMES
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load
 from kdoctor.files.yaml_text import as_yaml
-from kdoctor.gitops.errors import Broken, Unrenderable
+from kdoctor.gitops.errors import Broken, Unrenderable, as_failure
 from kdoctor.gitops.git import REMOTE
 from kdoctor.gitops.trees import File, Files, Tree, is_inside, joined, stage, write
 from kdoctor.gitops.workshop import Workshop
@@ -197,7 +197,7 @@ def objects_of(output: str, build: Build) -> tuple[Manifest, ...]:
     try:
         manifests = read_rendered(output, "the rendering")
     except KdoctorError as error:
-        raise (Unrenderable if "SOPS" in str(error) else Broken)(str(error)) from None
+        raise as_failure(error) from None
     keeps_origins = "originAnnotations" in items(
         next(iter(build.kustomizations.values())), "buildMetadata"
     )

@@ -6,6 +6,7 @@ from kdoctor.gitops.kinds import KUSTOMIZATION, type_of, written
 from kdoctor.gitops.roots import fault_in
 from kdoctor.gitops.secrecy import sayable
 from kdoctor.gitops.survey import Survey, may_define_others
+from kdoctor.gitops.trees import is_yaml
 from kdoctor.model.findings import Unread
 from kdoctor.model.json_fields import text
 from kdoctor.model.words import some
@@ -17,7 +18,7 @@ def unclaimed(surveys: Sequence[Survey]) -> list[str]:
     read = {file.origin for each in recipes for file in each.files}
     read |= {each.location.file for side in sides for each in side.seeds.values()}
     changed = surveys[0].changed_files - read
-    return sorted(e for e in changed if e.endswith((".yaml", ".yml")) and not e.startswith("."))
+    return sorted(e for e in changed if is_yaml(e) and not e.startswith("."))
 
 
 def gaps(surveys: Sequence[Survey]) -> Iterator[Unread]:

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import json
 
-from kdoctor.gitops.catalog import Catalog
+from kdoctor.gitops.catalog import Catalog, Data
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.trees import File, Files
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.chart import Chart, ValueKey
-from kdoctor.model.json_fields import mapping
+from kdoctor.model.json_fields import mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
 from kdoctor.model.refs import ObjectRef
@@ -71,6 +71,13 @@ class Recipe:
     def find(self, ref: ObjectRef) -> Manifest | None:
         self.found[ref] = self.catalog.find(ref)
         return self.found[ref]
+
+    def data(self, reference: Json) -> tuple[ObjectRef, Data, Data]:
+        """The ConfigMap or Secret that it names, and what that holds now and held at the base."""
+        catalog = self.catalog
+        ref = ObjectRef("", text(reference, "kind"), self.home, text(reference, "name"))
+        now, self.found[ref] = catalog.data(ref), catalog.objects.get(ref)
+        return ref, now, catalog.before.data(ref) if catalog.before else now
 
     def mentions(self, word: str) -> bool:
         """In its files, or in what it patches into them."""

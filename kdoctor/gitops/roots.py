@@ -24,7 +24,7 @@ from kdoctor.gitops.kinds import (
 )
 from kdoctor.gitops.kustomize import kustomization_in
 from kdoctor.gitops.side import planned
-from kdoctor.gitops.trees import Tree, joined
+from kdoctor.gitops.trees import Tree, is_yaml, joined
 from kdoctor.gitops.workshop import Workshop
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.grouping import grouped, reach
@@ -69,8 +69,7 @@ def live_roots(shop: Workshop, cluster: Cluster, tree: Tree) -> dict[ObjectRef, 
 
 def custom_apis(tree: Tree) -> set[str]:
     """Offline, the cluster is taken to serve the custom kinds that the repository uses."""
-    texts = (each.text for path, each in tree.files.items() if path.endswith((".yaml", ".yml")))
-    types = {pair for each in texts for pair in _TYPE.findall(each)}
+    types = {pair for each in tree.yaml_under(".").values() for pair in _TYPE.findall(each.text)}
     custom = (pair for pair in types if pair[0].partition("/")[0] not in BUILT_IN_GROUPS)
     return {each for api, kind in custom for each in (api, f"{api}/{kind}")}
 
@@ -170,7 +169,7 @@ def _is_bootstrapped(tree: Tree, folder: str, seeds: list[Manifest]) -> bool:
     kinds = {type_of(each) for each in seeds}
     if not (folder and tree.under(folder) and KUSTOMIZATION in kinds):
         return False
-    files = [each for path, each in tree.under(folder).items() if path.endswith((".yaml", ".yml"))]
+    files = tree.yaml_under(folder).values()
     try:
         return bool(
             kustomization_in(tree, folder)
@@ -229,7 +228,7 @@ def _covered(
 
 
 def _may_define(tree: Tree, path: str) -> bool:
-    return path.endswith((".yaml", ".yml")) and tree.files[path].has(_OF_A_TOOL)
+    return is_yaml(path) and tree.files[path].has(_OF_A_TOOL)
 
 
 def _definitions(tree: Tree) -> dict[str, list[Manifest]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from kdoctor.gitops.git import address_of
+from kdoctor.gitops.git import Checkout, address_of
 from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.trees import Tree
 
@@ -23,12 +23,11 @@ class Source(NamedTuple):
         return lambda: done
 
 
-def git_source(recipe: Recipe, url: str, revision: str, is_pinned: bool = False) -> Source:
+def git_source(recipe: Recipe, url: str, revision: str, is_branch: bool | None = None) -> Source:
     """The working tree stands for any branch of the checkout, and for no tag or commit."""
     shop, is_own = recipe.shop, not url or address_of(url) in recipe.catalog.own_urls
-    name = revision.removeprefix("refs/heads/")
-    is_pinned = is_pinned or bool(re.fullmatch(r"[0-9a-f]{7,64}|refs/.*|v?\d+\.\d.*", name))
-    if is_own and not (is_pinned or name in shop.checkout.tags):
+    if is_own and (_is_a_branch(shop.checkout, revision) if is_branch is None else is_branch):
+        name = revision.removeprefix("refs/heads/")
         recipe.branches.add("" if name in ("HEAD", "main", "master") else name)
         recipe.note(sorted(recipe.branches))
         return Source(lambda: recipe.catalog.tree, True)
@@ -40,3 +39,10 @@ def git_source(recipe: Recipe, url: str, revision: str, is_pinned: bool = False)
         return local or shop.remote(url, revision or "HEAD")
 
     return Source(tree, False)
+
+
+def _is_a_branch(checkout: Checkout, revision: str) -> bool:
+    """Argo CD has one field for all. A shallow clone may know the name as neither."""
+    if revision in checkout.tags or re.fullmatch(r"[0-9a-f]{7,64}|refs/.*|v?\d+\.\d.*", revision):
+        return revision.startswith("refs/heads/") or revision in checkout.branches
+    return True

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from kdoctor.gitops.argocd.application import sources_of
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.kinds import APPLICATION_SET, HELM_RELEASE, SOURCES, type_of
 from kdoctor.gitops.recipes import Recipe, Rendering
@@ -173,9 +174,16 @@ def _rendered(job: tuple[Recipe, Recipe | None]) -> Rendering:
 
 
 def may_define_others(recipe: Recipe) -> bool:
+    cluster = recipe.catalog.cluster
     if type_of(recipe.ref) == APPLICATION_SET:
-        return not recipe.catalog.cluster
-    return any(each.has(_DEFINES_OTHERS) for each in recipe.files)
+        return not cluster
+    if any(each.has(_DEFINES_OTHERS) for each in recipe.files):
+        return True
+    if cluster:
+        return recipe.is_of_checkout and recipe.ref in cluster.parents
+    # A chart from elsewhere, such as argocd-apps, may make Applications of its values.
+    values = [recipe.spec.get("values"), *(each.get("helm") for each in sources_of(recipe.spec))]
+    return recipe.mentions("repoURL") or "repoURL" in str(values)
 
 
 def _is_bootstrap(ref: ObjectRef) -> bool:

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.text import decode
-from kdoctor.gitops.errors import Unrenderable
+from kdoctor.gitops.errors import Broken, Unrenderable
 from kdoctor.model.manifest import Manifest
+
+SUBMODULE = "is a Git submodule, which kdoctor does not read"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class File:
     origin: str = field(default="", compare=False)  # its path in the checkout, if it is of that
     is_link: bool = False
     problem: str = ""  # why it cannot be read
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.problem == SUBMODULE
 
     @cached_property
     def text(self) -> str:
@@ -54,6 +60,14 @@ class Tree:
         first, last = (bisect_left(self._paths, folder + each) for each in "/0")  # 0 follows /
         return {path: self.files[path] for path in self._paths[first:last]}
 
+    def yaml_under(self, folder: str) -> Files:
+        return {path: each for path, each in self.under(folder).items() if is_yaml(path)}
+
+    def require_folder(self, folder: str) -> None:
+        if not self.under(folder):
+            require_readable(self.in_the_way(folder))
+            raise Broken(f"its source has no folder {folder}")
+
     def in_the_way(self, path: str) -> Files:
         """A submodule or a link that cannot be followed, at the path or above it."""
         steps = path.split("/")
@@ -63,6 +77,10 @@ class Tree:
 
 def joined(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
+
+
+def is_yaml(path: str) -> bool:
+    return path.endswith((".yaml", ".yml"))
 
 
 def is_inside(path: str) -> bool:
@@ -115,7 +133,7 @@ def write(contents: Iterable[tuple[str, bytes]], folder: Path) -> None:
 
 
 def glob(pattern: str, star: str = "[^/]*") -> re.Pattern[str]:
-    """With `**`, `?`, `[a-z]` and `{a,b}`."""
+    """With `**`, `?`, `[a-z]`, `[^a-z]` and `{a,b}`."""
     signs = {"**/": "(?:.*/)?", "**": ".*", "*": star, "?": "."}
 
     def translated(found: re.Match[str]) -> str:
@@ -123,8 +141,11 @@ def glob(pattern: str, star: str = "[^/]*") -> re.Pattern[str]:
         if part[0] == "{" and len(part) > 1:
             return f"(?:{'|'.join(glob(each, star).pattern for each in part[1:-1].split(','))})"
         if part[0] == "[" and len(part) > 1:
-            return part.replace("[!", "[^")
+            sign, members = ("?!", part[2:-1]) if part[1] in "!^" else ("?=", part[1:-1])
+            ranges = ((low, high or low) for low, high in re.findall(r"(.)(?:-(.))?", members))
+            spans = (f"[{re.escape(low)}-{re.escape(high)}]" for low, high in ranges if low <= high)
+            return f"({sign}{'|'.join(spans) or '(?!)'})."
         return signs.get(part) or re.escape(part)
 
-    parts = r"(?s)\*\*/?|\{[^{}]*\}|\[!?(?:a-z|A-Z|0-9|\w)+\]|."
+    parts = r"(?s)\*\*/?|\{[^{}]*\}|\[[^\]]+\]|."
     return re.compile(re.sub(parts, translated, pattern))

@@ -18,7 +18,7 @@ from kdoctor.model.snapshot import Cluster
 from kdoctor.model.version import VERSION
 from kdoctor.model.words import some
 from kdoctor.output.footnotes import notes
-from kdoctor.output.lines import without_ci_commands
+from kdoctor.output.lines import printable, without_ci_commands
 
 
 class _Public(msgspec.Struct, rename="camel", kw_only=True):
@@ -132,7 +132,11 @@ def document(
     if steps is not None:
         public.steps = list(_steps(steps))
         public.run = run
-    return msgspec.json.decode(msgspec.json.encode(public))
+    try:
+        return msgspec.json.decode(msgspec.json.encode(public))
+    except UnicodeEncodeError:  # A file's name need not be UTF-8. It is spelled as in text.
+        text = json.dumps(msgspec.to_builtins(public), ensure_ascii=False)
+        return json.loads(re.sub("[\ud800-\udfff]", lambda each: f"\\{printable(each[0])}", text))
 
 
 def _elsewhere(source: report.Report) -> Iterator[str]:

@@ -12,7 +12,7 @@ from kdoctor.files.yaml_text import as_yaml
 from kdoctor.gitops import charts, kustomize
 from kdoctor.gitops.argocd.kustomization import edited
 from kdoctor.gitops.charts import Published, Release, Unpacked
-from kdoctor.gitops.errors import Broken, Unrenderable
+from kdoctor.gitops.errors import Broken, Unrenderable, as_failure
 from kdoctor.gitops.kinds import APPLICATION, type_of
 from kdoctor.gitops.kustomize import GENERATED, kustomization_in, read_map
 from kdoctor.gitops.recipes import Recipe, Rendering
@@ -96,9 +96,7 @@ class _Source:
 
     def _in_tree(self, tree: Tree) -> Render:
         recipe, folder = self.recipe, within(".", text(self.spec, "path"))
-        if not tree.under(folder):
-            require_readable(tree.in_the_way(folder))
-            raise Broken(f"its source has no folder {folder}")
+        tree.require_folder(folder)
         for name in (".argocd-source.yaml", f".argocd-source-{recipe.ref.name}.yaml"):
             if file := tree.files.get(path := joined(folder, name)):
                 recipe.reads({path: file})
@@ -112,10 +110,7 @@ class _Source:
             raise Unrenderable("it uses a plugin, which kdoctor does not run")
         own = kustomization_in(tree, folder)
         if named == ["helm"] or (not named and joined(folder, "Chart.yaml") in tree.files):
-            chart = charts.unpacked(tree, folder)
-            recipe.reads(chart.files)
-            recipe.fetches += map(repr, chart.dependencies.values())
-            return self._helm(chart, tree, folder)
+            return self._helm(charts.in_tree(recipe, tree, folder), tree, folder)
         if named == ["kustomize"] or (own and not named):
             return self._kustomize(tree, folder, own)
         return self._directory(tree, folder)
@@ -144,11 +139,11 @@ class _Source:
         files = {
             path: file
             for path, file in tree.under(folder).items()
-            for name in [relative(path, folder)]
+            for name in [relative(path, folder) + ("/any.yaml" if file.is_submodule else "")]
             if name.endswith((".yaml", ".yml", ".json", ".jsonnet"))
             if "/" not in name or at(self.spec, "directory.recurse")
-            if glob(include or "*", ".*").fullmatch(name)
-            and not glob(exclude, ".*").fullmatch(name)
+            if file.is_submodule or glob(include or "*", ".*").fullmatch(name)
+            if not glob(exclude, ".*").fullmatch(name)
         }
         self.recipe.reads(files)
         if any(each.endswith(".jsonnet") for each in files):
@@ -286,6 +281,6 @@ def _manifests(path: str, file: File) -> list[Manifest]:
         found = read_rendered(file.text, file.origin or GENERATED.file)
     except KdoctorError as error:
         if all(re.search(rf"\b{key}\"?:", file.text) for key in ("apiVersion", "kind", "metadata")):
-            raise (Unrenderable if "SOPS" in str(error) else Broken)(str(error)) from None
+            raise as_failure(error) from None
         return []
     return found

@@ -121,7 +121,7 @@ def _tracks_digests(recipe: Recipe) -> bool:
     is_alike = live and text(live.body, "spec.chartRef.kind") == "OCIRepository"
     if live and is_alike and (history := items(live.body, "status.history")):
         return "+" in text(history[0], "chartVersion")
-    files = (each for path, each in tree.files.items() if path.endswith((".yaml", ".yml")))
+    files = tree.yaml_under(".").values()
     return not recipe.shop.once((tree, _GATE), lambda: any(each.has(_GATE) for each in files))
 
 
@@ -141,9 +141,7 @@ def _in_tree(recipe: Recipe, spec: Json, tree: Tree) -> _Built:
     folder = within(".", text(spec, "chart"))
     if not spec and "Chart.yaml" not in tree.files:  # an artifact may hold it in one folder
         folder = next(iter(tree.files), ".").partition("/")[0]
-    chart = charts.unpacked(tree, folder)
-    recipe.reads(chart.files)
-    recipe.fetches += map(repr, chart.dependencies.values())
+    chart = charts.in_tree(recipe, tree, folder)
 
     def read(path: str) -> str | None:
         recipe.reads({path: tree.files[path]} if path in tree.files else {})

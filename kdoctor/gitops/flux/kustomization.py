@@ -15,7 +15,7 @@ from kdoctor.gitops.flux.substitution import names_in, substituted, variables_of
 from kdoctor.gitops.kinds import with_marks
 from kdoctor.gitops.kustomize import Build, kustomization_in, read_map
 from kdoctor.gitops.recipes import Recipe, Rendering
-from kdoctor.gitops.trees import Tree, joined, relative, require_readable, within
+from kdoctor.gitops.trees import Tree, is_yaml, joined, relative, within
 from kdoctor.model.json_fields import at, items, mapping, text
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.operations import Json
@@ -68,9 +68,7 @@ def marked(recipe: Recipe, manifests: Iterable[Manifest]) -> tuple[Manifest, ...
 
 
 def _build(recipe: Recipe, folder: str, tree: Tree) -> Build:
-    if not tree.under(folder):
-        require_readable(tree.in_the_way(folder))
-        raise Broken(f"its source has no folder {folder}")
+    tree.require_folder(folder)
     if own := kustomization_in(tree, folder):
         recipe.reads({own: tree.files[own]})
         body = read_map(tree.files[own], own)
@@ -115,6 +113,6 @@ def _scan(tree: Tree, folder: str) -> Iterator[str]:
     for path in sorted(files, key=lambda each: each.split("/")):
         steps = path.split("/")
         top = next((e for n in range(len(steps)) if (e := "/".join(steps[:n])) in built), path)
-        if top not in seen and (top != path or path.endswith((".yaml", ".yml"))):
+        if top not in seen and (top != path or is_yaml(path) or files[path].is_submodule):
             seen.add(top)
             yield top

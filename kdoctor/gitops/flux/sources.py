@@ -53,7 +53,7 @@ def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") 
         catalog.cluster or recipe.find(ref) or (catalog.before and ref in catalog.before.objects)
     )
     if ref.kind == "GitRepository" and (ref.name in ("", "flux-system") or fits) and not is_known:
-        return Source(lambda: _archived(catalog.tree, None, ()), True)
+        return Source(lambda: _archived(catalog.tree, None, (), True), True)
     spec = spec_of(recipe, ref)
     if ref.kind != "GitRepository":
         recipe.note_spec(spec)
@@ -62,9 +62,9 @@ def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") 
         recipe.note(semver, text(spec, "url"))
         raise Unrenderable(f"{ref} follows a range of tags, which kdoctor does not resolve")
     pin = text(spec, "ref.commit") or text(spec, "ref.name") or text(spec, "ref.tag")
-    is_pinned = bool(pin) and not pin.startswith("refs/heads/")
+    is_branch = not pin or pin.startswith("refs/heads/")
     own = git_source(
-        recipe, text(spec, "url"), pin or text(spec, "ref.branch") or "master", is_pinned
+        recipe, text(spec, "url"), pin or text(spec, "ref.branch") or "master", is_branch
     )
     ignore = text(spec, "ignore") if "ignore" in spec else None
     sparse = tuple(within(".", str(each)) for each in items(spec, "sparseCheckout"))
@@ -84,14 +84,16 @@ def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") 
             files |= {
                 joined(to, relative(p, start)): e for p, e in source.tree().under(start).items()
             }
-        archived = _archived(own.tree(), ignore, sparse)
+        archived = _archived(own.tree(), ignore, sparse, bool(spec.get("recurseSubmodules")))
         return Tree(archived.files | files) if files else archived
 
     return Source(tree, own.is_at_hand)
 
 
 @lru_cache(maxsize=32)
-def _archived(tree: Tree, ignore: str | None, sparse: tuple[str, ...]) -> Tree:
+def _archived(
+    tree: Tree, ignore: str | None, sparse: tuple[str, ...], with_submodules: bool
+) -> Tree:
     """Flux leaves out links and what is ignored. Rules of one's own replace the default ones."""
     rules = [
         _from_the_top(line, posixpath.dirname(path))
@@ -106,7 +108,14 @@ def _archived(tree: Tree, ignore: str | None, sparse: tuple[str, ...]) -> Tree:
     except ValueError:
         raise Unrenderable("its source has a rule to ignore files that is not valid") from None
     files = {p: e for top in sparse or ["."] for p, e in tree.under(top).items() if not e.is_link}
-    return Tree({path: each for path, each in files.items() if not ignored.match_file(path)})
+    return Tree(
+        {
+            path: each
+            for path, each in files.items()
+            if with_submodules or not each.is_submodule
+            if not ignored.match_file(path.encode(errors="replace").decode())  # it takes only UTF-8
+        }
+    )
 
 
 def _from_the_top(rule: str, folder: str) -> str:

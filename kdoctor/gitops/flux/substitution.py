@@ -10,7 +10,6 @@ from kdoctor.gitops.recipes import Recipe
 from kdoctor.gitops.trees import write
 from kdoctor.gitops.workshop import MissingProgram, Workshop
 from kdoctor.model.json_fields import at, items, mapping, text
-from kdoctor.model.refs import ObjectRef
 
 STAND_IN = "kdoctor-unknown"  # for a value that cannot be read
 
@@ -37,9 +36,7 @@ def variables_of(recipe: Recipe, used: set[str] | None) -> Variables:
     """Only those that are `used` decide whether a change touches it. None stands for all."""
     found, catalog = Variables(), recipe.catalog
     for each in items(recipe.spec, "postBuild.substituteFrom"):
-        ref = ObjectRef("", text(each, "kind"), recipe.home, text(each, "name"))
-        data, recipe.found[ref] = catalog.data(ref), catalog.objects.get(ref)
-        old = catalog.before.data(ref) if catalog.before else data
+        ref, data, old = recipe.data(each)
         if data.is_missing and at(each, "optional"):
             continue
         if data.is_missing and not old.unknown:

@@ -10,7 +10,6 @@ from kdoctor.gitops.recipes import Recipe
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.json_fields import at, items, mapping, merged, text
 from kdoctor.model.operations import Json
-from kdoctor.model.refs import ObjectRef
 
 _STEP = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
 _WORDS = {"true": True, "false": False, "null": None}
@@ -22,10 +21,8 @@ def values_of(recipe: Recipe) -> tuple[Json, list[str]]:
     values: Json = {}
     untested, problems = [], list[Unrenderable]()
     for each in items(recipe.spec, "valuesFrom"):
-        ref = ObjectRef("", text(each, "kind"), recipe.home, text(each, "name"))
+        ref, data, old = recipe.data(each)
         key, path = text(each, "valuesKey") or "values.yaml", text(each, "targetPath")
-        data, recipe.found[ref] = catalog.data(ref), catalog.objects.get(ref)
-        old = catalog.before.data(ref) if catalog.before else data
         value, sealed = data.values.get(key), data.sealed.get(key)
         recipe.note(catalog.shown(ref, value), sealed)
         why = f"{ref} is encrypted with SOPS" if sealed else data.unknown
