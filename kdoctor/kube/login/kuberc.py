@@ -5,12 +5,8 @@ from shutil import which
 from typing import Literal
 
 import msgspec
-import yaml
 
-from kdoctor.files.kuberc import kuberc_path
-from kdoctor.kube.login.kubeconfig import KubeconfigYaml, cannot_read
-from kdoctor.model.errors import KdoctorError
-from kdoctor.model.shapes import without_nulls
+from kdoctor.files.kuberc import read_kuberc
 
 
 class _Entry(msgspec.Struct):
@@ -37,15 +33,5 @@ class _Preference(msgspec.Struct):
 
 def forbidding_file(command: str) -> Path | None:
     """The kuberc, if it forbids this plugin."""
-    if not (path := kuberc_path()):
-        return None
-    try:
-        documents = without_nulls(list(yaml.load_all(path.read_bytes(), KubeconfigYaml)))
-        preferences = [msgspec.convert(each, _Preference) for each in documents]
-    except OSError as error:
-        raise cannot_read("the kuberc", path, error) from None
-    except msgspec.ValidationError as error:
-        raise KdoctorError(f"{path} is not a valid kuberc: {error}") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        raise KdoctorError(f"the kuberc {path} is not valid YAML") from None
+    path, preferences = read_kuberc(_Preference)
     return None if all(each.allows(command) for each in preferences) else path

@@ -5,11 +5,8 @@ from dataclasses import replace
 
 import msgspec
 
-from kdoctor.files.kuberc import kuberc_path
-from kdoctor.files.quick_yaml import load
-from kdoctor.files.text import read_text
+from kdoctor.files.kuberc import read_kuberc
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.shapes import without_nulls
 from kdoctor.tools.command_lines import CommandLine, read_command_line
 from kdoctor.tools.kubectl.flags import GRAMMAR
 
@@ -34,13 +31,7 @@ def with_defaults(line: CommandLine) -> CommandLine:
     """A kuberc often makes every apply a server-side one."""
     if named := line.value("--kuberc"):
         os.environ["KUBERC"] = named  # so that the login heeds its policy for exec plugins too
-    if not (path := kuberc_path()):
-        return line
-    try:
-        documents = without_nulls(load(read_text(path), str(path)))
-        preferences = msgspec.convert(documents, list[_Preference])
-    except msgspec.ValidationError as error:
-        raise KdoctorError(f"{path} is not a valid kuberc: {error}") from None
+    path, preferences = read_kuberc(_Preference)
     words = [
         f"--{option.name}={option.default}"
         for preference in preferences[:1]

@@ -94,7 +94,7 @@ def test_the_environment_sets_the_default_file_aside(monkeypatch, name, value):
 
 def test_a_named_file_must_exist_and_is_obeyed(monkeypatch):
     monkeypatch.setenv("KUBERC", "strict")
-    assert refusal() == "cannot read the kuberc strict: it does not exist"
+    assert refusal() == "the kuberc cannot be used: cannot read strict: No such file or directory"
     write("strict", DENY)
     assert refusal() == (
         "the exec plugin 'plugin' is not allowed by the credentialPluginPolicy in strict"
