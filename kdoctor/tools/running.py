@@ -29,6 +29,10 @@ _POLL_SECONDS = 0.05
 _RUNNING: set[subprocess.Popen[bytes]] = set()
 
 
+class TooSlow(KdoctorError):
+    """A program was ended at its time limit."""
+
+
 @dataclass(frozen=True)
 class Output:
     code: int
@@ -45,12 +49,14 @@ class Program:
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # besides our own
     hides: Sequence[str] = ()  # variables of our own that it does not get
     first: Sequence[str] = ()  # flags before the subcommand
+    if_slow: str = ""  # ends the error about the time limit
 
     @classmethod
     def find(cls, name: str, typed: str, seconds: float | None) -> "Program":
         """`typed` is a name to look for in PATH, or a path."""
         if path := shutil.which(typed):
-            return cls(name, str(Path(path).absolute()), seconds)
+            if_slow = " For preflight, --render-timeout sets that limit."
+            return cls(name, str(Path(path).absolute()), seconds, if_slow=if_slow)
         where = "is not a program" if os.sep in typed else "is not in PATH"
         raise KdoctorError(f"{typed} {where}. Install {name}: {_WHERE_TO_GET[name]}")
 
@@ -65,7 +71,7 @@ class Program:
             process = self._start(words, scratch)
             _RUNNING.add(process)
             try:
-                yield Running(process, f"`{self.name} {words[0]}`", self.seconds)
+                yield Running(self, words[0], process)
             finally:
                 _RUNNING.discard(process)
                 _end(process)
@@ -89,8 +95,9 @@ class Program:
 
 
 class Running:
-    def __init__(self, process: subprocess.Popen[bytes], title: str, seconds: float | None) -> None:
-        self._process, self._title, self._seconds = process, title, seconds
+    def __init__(self, program: Program, subcommand: str, process: subprocess.Popen[bytes]) -> None:
+        self._program, self._process = program, process
+        self._title = f"`{program.name} {subcommand}`"
         self._began = time.monotonic()
         self._streams = [_Stream(each) for each in (process.stdout, process.stderr) if each]
 
@@ -113,11 +120,9 @@ class Running:
 
     def _enforce_limits(self) -> None:
         self._refuse_a_flood()
-        if self._seconds and time.monotonic() > self._began + self._seconds:
-            raise KdoctorError(
-                f"{self._title} did not finish within {self._seconds:g} s, so kdoctor ended it. "
-                "For preflight, --render-timeout sets that limit."
-            )
+        if (seconds := self._program.seconds) and time.monotonic() > self._began + seconds:
+            late = f"{self._title} did not finish within {seconds:g} s, so kdoctor ended it."
+            raise TooSlow(late + self._program.if_slow)
 
     def _refuse_a_flood(self) -> None:
         if any(each.is_flooded for each in self._streams):

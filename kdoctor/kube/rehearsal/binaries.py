@@ -1,7 +1,6 @@
 """Where etcd and kube-apiserver come from: KUBEBUILDER_ASSETS, conda-forge, or envtest."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,10 +14,14 @@ from kdoctor.kube.rehearsal import envtest
 from kdoctor.kube.rehearsal.server import minor_in
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.source import Progress
+from kdoctor.tools.running import Program, TooSlow
 
 _ASSETS = "KUBEBUILDER_ASSETS"
+_INSTALL_SECONDS = 900
 _INSTALL = """
-import asyncio, sys, rattler
+import sys
+sys.path[:] = filter(None, sys.path)  # -c adds the current folder, whose files are not ours to run
+import asyncio, rattler
 async def main(prefix, *specs):
     virtual = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=virtual)
@@ -81,10 +84,13 @@ def _from_envtest(prefix: Path, minor: int, progress: Progress) -> None:
 def install(prefix: Path, specs: Sequence[str]) -> None:
     with _draft_of(prefix) as draft:
         # In a process of its own, which Ctrl-C can end.
-        command = [sys.executable, "-c", _INSTALL, str(draft), *specs]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if not draft.exists() or done.returncode:
-            is_unknown = "No candidates" in done.stderr
+        python = Program("Python", sys.executable, _INSTALL_SECONDS)
+        try:
+            done = python.run("-c", _INSTALL, str(draft), *specs)
+        except TooSlow:
+            raise KdoctorError(f"conda-forge took more than {_INSTALL_SECONDS} s") from None
+        if not draft.exists() or done.code:
+            is_unknown = "No candidates" in done.err
             why = "does not have them" if is_unknown else "could not be reached"
             raise KdoctorError(f"conda-forge {why}")
 

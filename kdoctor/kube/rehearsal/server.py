@@ -1,6 +1,6 @@
 """etcd and kube-apiserver, which serve only whoever started them, and end with them."""
 
-import json
+import os
 import re
 import secrets
 import socket
@@ -18,7 +18,9 @@ from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
 from kdoctor.kube.login import log_in
 from kdoctor.model.errors import KdoctorError
+from kdoctor.model.preflight import Access
 from kdoctor.model.redaction import redact
+from kdoctor.tools.running import Program
 
 _BOOT_SECONDS = 180
 _REQUEST_SECONDS = 60
@@ -35,11 +37,8 @@ _ADMISSION_OFF = (
 
 def minor_in(binaries: Path) -> int:
     program = binaries / "kube-apiserver"
-    try:
-        done = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise KdoctorError(f"Cannot run {program}: {error.strerror}.") from None
-    if not (found := re.search(r"v1\.(\d+)", done.stdout)):
+    done = Program(program.name, str(program), _REQUEST_SECONDS).run("--version")
+    if not (found := re.search(r"v1\.(\d+)", done.out)):
         raise KdoctorError(f"{program} does not say which version it is.")
     return int(found[1])
 
@@ -161,7 +160,9 @@ def throwaway(binaries: Path) -> Iterator[tuple[Servers, Client]]:
             "--service-node-port-range=1-65535",  # the cluster's own is not known
         )
         servers.wait_for((folder / "apiserver.key").exists, "API server")
-        client = Client(log_in(_kubeconfig(servers, token), None, None), _REQUEST_SECONDS)
+        authority = str(folder / "apiserver.crt")
+        access = Access(server=servers.url, certificate_authority=authority, token=token)
+        client = Client(log_in(Path(os.devnull), None, None, access=access), _REQUEST_SECONDS)
         for path in ("/readyz", "/api/v1/namespaces/default"):
             servers.wait_for(partial(answers, client, path), "API server")
         yield servers, client
@@ -175,23 +176,10 @@ def answers(client: Client, path: str) -> bool:
     return True
 
 
-def _kubeconfig(servers: Servers, token: str) -> Path:
-    entry = {
-        "name": "rehearsal",
-        "cluster": {"server": servers.url, "certificate-authority": "apiserver.crt"},
-        "user": {"token": token},
-        "context": {"cluster": "rehearsal", "user": "rehearsal"},
-    }
-    config = {"current-context": "rehearsal"} | {
-        k: [entry] for k in ("clusters", "users", "contexts")
-    }
-    write_durably(file := servers.folder / "kubeconfig", json.dumps(config).encode())
-    return file
-
-
 def _free_port() -> int:
     """Below the ephemeral range, so that no outgoing connection takes it first."""
-    while True:
+    for _ in range(1000):
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port := 12000 + secrets.randbelow(20000)))
             return port
+    raise KdoctorError("The throwaway API server finds no port to listen on at 127.0.0.1.")

@@ -7,11 +7,12 @@ import tarfile
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from kdoctor.kube.rehearsal import envtest
-from kdoctor.kube.rehearsal.binaries import binaries_for
+from kdoctor.kube.rehearsal.binaries import binaries_for, install
 from kdoctor.model.errors import KdoctorError
 
 NAME = "envtest-v1.35.10-linux-amd64.tar.gz"
@@ -150,3 +151,29 @@ def test_without_an_index_nothing_is_asked(mirror, monkeypatch, value, says):
     with pytest.raises(KdoctorError, match=says):
         fetched()
     assert mirror.requests == []
+
+
+def test_a_server_that_never_says_its_version_is_ended(monkeypatch, tmp_path):
+    Path("kube-apiserver").write_text("#!/bin/sh\nsleep 600\n")
+    Path("kube-apiserver").chmod(0o755)
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", str(tmp_path))
+    monkeypatch.setattr("kdoctor.kube.rehearsal.server._REQUEST_SECONDS", 0.1)
+    with pytest.raises(KdoctorError, match=r"--version` did not finish .* ended it\.$"):
+        fetched()
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "seconds", "says"),
+    [("import time; time.sleep(600)", 0.1, "took more than"), ("", 60, "could not be reached")],
+)
+def test_the_installer_has_a_time_limit_and_runs_no_file_of_the_current_folder(
+    monkeypatch, tmp_path, stand_in, seconds, says
+):
+    Path("site").mkdir()
+    Path("site/rattler.py").write_text(stand_in)
+    Path("rattler.py").write_text("open('ran', 'w')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    monkeypatch.setattr("kdoctor.kube.rehearsal.binaries._INSTALL_SECONDS", seconds)
+    with pytest.raises(KdoctorError, match=says):
+        install(tmp_path / "cache/prefix", ["etcd"])
+    assert (Path("ran").exists(), files_in(tmp_path / "cache")) == (False, [])
