@@ -29,7 +29,6 @@ from kdoctor.model.manifest import PrintedRelease
 from kdoctor.model.refs import Location
 from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import without_login
-from kdoctor.tools.helm.overlay import overlay, prelude
 from kdoctor.tools.helm.program import Helm, error_in
 from kdoctor.tools.running import Output
 
@@ -224,25 +223,20 @@ def render(shop: Workshop, chart: Published | Unpacked, release: Release) -> Ren
 
 
 def _template(shop: Workshop, path: Path, release: Release, folder: Path) -> Output:
-    helm = shop.helm()
-    served = shop.once(
-        "apis", lambda: shop.apis(lambda: set(helm.evaluate(".Capabilities.APIVersions")))
-    )
-    apis = release.apis or sorted(served)
-    first = prelude(release.is_upgrade, 2 if release.is_upgrade else 1, len(apis))
-    files = [*(("--values=", each) for each in release.values)]
+    helm = replace(shop.helm(), scratch=folder)
+    files = [("--values=", each) for each in release.values]
     files += [(f"--set-file={key}=", each) for key, each in release.set_files]
     write(((f"values-{n}", content) for n, (_, content) in enumerate(files)), folder)
-    return helm.run(
-        "template",
+    return helm.template(
+        release.name,
+        path,
         f"--namespace={release.namespace}",
-        f"--kube-version={release.kube_version or shop.kube_version}",
-        *(f"--api-versions={each}" for each in apis),
         *(f"{flag}{folder}/values-{n}" for n, (flag, _) in enumerate(files)),
         *release.flags,
-        "--",
-        release.name,
-        str(overlay(path, first, release.defaults, folder, _head(path, release.build))),
+        revision=2 if release.is_upgrade else 1,
+        instead={"values.yaml": release.defaults, "Chart.yaml": _head(path, release.build)},
+        kube_version=release.kube_version or shop.kube_version,
+        apis=release.apis or shop.once("apis", lambda: shop.apis(helm.assumed_apis)),
     )
 
 

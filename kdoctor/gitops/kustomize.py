@@ -105,6 +105,8 @@ class _Walk:
             self.build.problem = self.build.problem or error
             return
         self.build.kustomizations[path], folder = body, posixpath.dirname(path) or "."
+        if "helmCharts" in body:
+            self._charts(folder, body)
         for key, value in body.items():
             field = key.casefold()  # as Go reads JSON
             if configures is not None and field not in ("apiversion", "kind", "resources"):
@@ -132,6 +134,15 @@ class _Walk:
                 self.build.files[path] = self.tree.files[path]
             elif may_be_a_folder and (inner := kustomization_in(self.tree, path)):
                 self.visit(inner)
+
+    def _charts(self, folder: str, body: Json) -> None:
+        """They are never rendered, but a change to one of them or to its values touches it."""
+        for home in (".", text(body, "helmGlobals.chartHome")):
+            self.build.files |= self.tree.under(joined(folder, home))
+        for chart in maps(body, "helmCharts"):
+            paths = _strings([chart.get("valuesFile"), chart.get("additionalValuesFiles")])
+            for path in filter(self.tree.files.get, (joined(folder, each) for each in paths)):
+                self.build.files[path] = self.tree.files[path]
 
     def _plugin(self, folder: str, written: str, home: str, may_be_a_folder: bool = True) -> None:
         path = joined(folder, written)

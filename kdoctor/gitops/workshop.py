@@ -13,7 +13,7 @@ from kdoctor.gitops.git import NETWORK_ONLY, Checkout, fetched
 from kdoctor.gitops.trees import Tree
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.once import Once
-from kdoctor.tools.helm.program import Helm, version_of
+from kdoctor.tools.helm.program import Helm
 from kdoctor.tools.kustomize import Kustomize, installed_program
 from kdoctor.tools.running import Program
 
@@ -65,9 +65,9 @@ class Workshop:
         """It has no plugins, so a repository's index cannot start a downloader, and no cluster."""
         alone = {"HELM_PLUGINS": str(self.lasting_folder()), "KUBECONFIG": os.devnull}
         program = replace(self.program("helm"), environment=alone)
-        if not (version := version_of(program)):
+        if not (helm := Helm.of(program, self.scratch)):
             raise MissingProgram("`helm version` names neither Helm 3 nor Helm 4.")
-        return Helm(program, version.major, version.minor, (), self.scratch)
+        return helm
 
 
 class MissingProgram(KdoctorError):

@@ -127,7 +127,7 @@ class _Source:
             lambda path: bool(tree.under(joined(folder, path))),
         )
         build = kustomize.plan(tree, folder, body)
-        recipe.reads(tree.under(folder) | build.files if "helmCharts" in body else build.files)
+        recipe.reads(build.files)
         recipe.fetches += build.remotes
         is_restricted = _restricts_loading(recipe)
         return lambda: Rendering(

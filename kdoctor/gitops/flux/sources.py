@@ -61,6 +61,10 @@ def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") 
     if semver := text(spec, "ref.semver"):
         recipe.note(semver, text(spec, "url"))
         raise Unrenderable(f"{ref} follows a range of tags, which kdoctor does not resolve")
+    return _of_git(recipe, ref, spec, depth)
+
+
+def _of_git(recipe: Recipe, ref: ObjectRef, spec: Json, depth: int) -> Source:
     pin = text(spec, "ref.commit") or text(spec, "ref.name") or text(spec, "ref.tag")
     is_branch = not pin or pin.startswith("refs/heads/")
     own = git_source(
@@ -75,6 +79,9 @@ def artifact(recipe: Recipe, ref: ObjectRef, depth: int = 0, folder: str = ".") 
     ]
     if not own.is_at_hand:
         recipe.note(ignore, sparse, items(spec, "include"))
+        for each, source in included:
+            if source.is_at_hand:
+                recipe.reads(source.tree().under(within(".", text(each, "fromPath"))))
 
     def tree() -> Tree:
         files: Files = {}

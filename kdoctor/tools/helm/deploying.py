@@ -21,7 +21,7 @@ from kdoctor.model.words import quoted
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import history
 from kdoctor.tools.helm.fetching import chart_words, credentials_in, fetch_chart, with_dependencies
-from kdoctor.tools.helm.history import Course
+from kdoctor.tools.helm.history import Course, Obstacle
 from kdoctor.tools.helm.locations import located
 from kdoctor.tools.helm.program import Helm, as_data
 from kdoctor.tools.helm.rendering import NO_SUCH_KIND, Renderer, Rendering
@@ -48,16 +48,11 @@ _FAULTS = {
 _WHATEVER_THE_VALUES = ("parse error", "chart requires", "an error occurred", "invalid argument")
 
 
-def deployment(helm: Helm, line: CommandLine, setting: Setting) -> Proposal:
-    return _Deployment(helm, line, setting).proposal()
-
-
-class _Deployment:
+class Deployment:
     def __init__(self, helm: Helm, line: CommandLine, setting: Setting) -> None:
         self._helm, self._line, self._setting = helm, line, setting
         self._name = _release_name(helm, line)
         self._ref = ObjectRef("helm.sh", "Release", setting.namespace, self._name)
-        self._title = f"the release {setting.namespace}/{self._name}"
         self._gaps: list[Unread | Untested] = []
         self._refusals: list[CommandRefusal] = []
         self._is_blind = setting.cluster is None  # nothing is known of the release
@@ -120,16 +115,13 @@ class _Deployment:
         except ValueError as error:
             self._is_blind = True
             self._lacks_old_values = line.subcommand == "upgrade" and _reuses_values(line, values)
-            why = f"Helm cannot read the history and the values of {self._title}: {error}"
+            release = f"the release {self._ref.namespace}/{self._name}"
+            why = f"Helm cannot read the history and the values of {release}: {error}"
             self._gaps.append(Unread(f"release/{self._name}", "unknown", why))
             return history.blind_course(line), values
-        if obstacle := course.obstacle:
-            self._refuse(
-                obstacle.why,
-                obstacle.quote,
-                obstacle.cure,
-                (Blocker(self._ref, "release-pending"),),
-            )
+        if course.obstacle:
+            pending = Blocker(self._ref, "release-pending")
+            self._refusals.append(course.obstacle.refusal(line, self._ref, pending))
         return course, values
 
     def _command(self, course: Course, values: Values) -> HelmCommand:
@@ -223,10 +215,7 @@ class _Deployment:
             )
 
     def _refuse(self, why: str, quote: str, cure: str, causes: tuple[Blocker, ...] = ()) -> None:
-        message = f"Helm would refuse to {self._line.subcommand} {self._title}: {why}."
-        self._refusals.append(
-            CommandRefusal(object=self._ref, message=message, quote=quote, cure=cure, causes=causes)
-        )
+        self._refusals.append(Obstacle(why, quote, cure).refusal(self._line, self._ref, *causes))
 
 
 def _reuses_values(line: CommandLine, values: Values) -> bool:

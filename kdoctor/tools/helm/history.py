@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kdoctor.model.findings import Blocker
+from kdoctor.model.preflight import CommandRefusal
+from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm.program import as_data, error_in
 from kdoctor.tools.running import Output
@@ -13,6 +16,13 @@ class Obstacle:
     why: str  # a clause
     quote: str  # what the real command prints, and `helm template` does not
     cure: str
+
+    def refusal(self, line: CommandLine, release: ObjectRef, *causes: Blocker) -> CommandRefusal:
+        what = f"{line.subcommand} the release {release.namespace}/{release.name}"
+        message = f"Helm would refuse to {what}: {self.why}."
+        return CommandRefusal(
+            object=release, message=message, quote=self.quote, cure=self.cure, causes=causes
+        )
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import shutil
 import tarfile
 import tempfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from kdoctor.files.chart_archive import MOST_CHART_MIB
@@ -42,8 +43,8 @@ _ONLY_THE_GIVEN_APIS = """
 """
 
 
-def prelude(is_upgrade: bool, revision: int, given_apis: int = 0) -> str:
-    release = {"IsUpgrade": is_upgrade, "IsInstall": not is_upgrade, "Revision": revision}
+def _prelude(revision: int, given_apis: int) -> str:
+    release = {"IsUpgrade": revision > 1, "IsInstall": revision == 1, "Revision": revision}
     text = "".join(
         f'{{{{- $_ := set .Release "{key}" {str(value).lower()} }}}}\n'
         for key, value in release.items()
@@ -52,10 +53,10 @@ def prelude(is_upgrade: bool, revision: int, given_apis: int = 0) -> str:
 
 
 def overlay(
-    chart: Path, first: str, defaults: bytes | None, scratch: Path, head: bytes | None = None
+    chart: Path, revision: int, given_apis: int, instead: Mapping[str, bytes | None], scratch: Path
 ) -> Path:
-    """`first` is a prelude. `defaults` replace values.yaml, and `head` Chart.yaml."""
-    given = {_PRELUDE: first.encode(), "values.yaml": defaults, "Chart.yaml": head}
+    """`instead` has files that replace the chart's own, unless they are None."""
+    given = {_PRELUDE: _prelude(revision, given_apis).encode(), **instead}
     files = {name: content for name, content in given.items() if content is not None}
     target = Path(tempfile.mkdtemp(dir=scratch)) / "chart"
     try:

@@ -3,16 +3,18 @@
 import base64
 import json
 import re
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.redaction import redact
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import flags
+from kdoctor.tools.helm.overlay import overlay
 from kdoctor.tools.proposal import Setting
 from kdoctor.tools.running import Output, Program, Running
 
@@ -24,14 +26,42 @@ class Helm:
     program: Program
     major: Literal[3, 4]
     minor: int
-    settings: tuple[str, ...]  # flags for every subcommand
+    version: str  # as it is printed
     scratch: Path
+    settings: tuple[str, ...] = ()  # flags for every subcommand
+
+    @classmethod
+    def of(cls, program: Program, scratch: Path) -> "Helm | None":
+        """None if it is neither Helm 3 nor Helm 4."""
+        if found := re.match(r"v([34])\.(\d+)(\.\d+)?", program.run("version", "--short").out):
+            return cls(program, 3 if found[1] == "3" else 4, int(found[2]), found[0], scratch)
+        return None
 
     def started(self, subcommand: Reading, *words: str) -> AbstractContextManager[Running]:
         return self.program.started(subcommand, *self.settings, *words)
 
     def run(self, subcommand: Reading, *words: str) -> Output:
         return self.program.run(subcommand, *self.settings, *words)
+
+    def template(
+        self,
+        release: str,
+        chart: Path,
+        *words: str,
+        revision: int,
+        instead: Mapping[str, bytes | None],
+        kube_version: str = "",
+        apis: Collection[str] = (),
+    ) -> Output:
+        """Renders that revision. A version and APIs replace those that Helm assumes."""
+        stand_in = str(overlay(chart, revision, len(apis), instead, self.scratch))
+        told = [f"--kube-version={kube_version}"] if kube_version else []
+        told += (f"--api-versions={each}" for each in sorted(apis))
+        output = self.run("template", *told, *words, "--", release, stand_in)
+        return replace(output, err=output.err.replace(stand_in, chart.name))
+
+    def assumed_apis(self) -> set[str]:
+        return set(self.evaluate(".Capabilities.APIVersions"))
 
     def evaluate(self, expression: str, *words: str) -> Any:
         """In a chart of no more than that. Raises ValueError, which may quote values."""
@@ -45,18 +75,6 @@ class Helm:
         return json.loads(base64.b64decode(found[1]))
 
 
-class Version(NamedTuple):
-    major: Literal[3, 4]
-    minor: int
-    printed: str
-
-
-def version_of(program: Program) -> Version | None:
-    """None if it is neither Helm 3 nor Helm 4."""
-    found = re.match(r"v([34])\.(\d+)(\.\d+)?", program.run("version", "--short").out)
-    return Version(3 if found[1] == "3" else 4, int(found[2]), found[0]) if found else None
-
-
 def find_helm(line: CommandLine, setting: Setting) -> Helm:
     """It must know the command's flags, or the real command would not even start."""
     program = replace(
@@ -64,17 +82,14 @@ def find_helm(line: CommandLine, setting: Setting) -> Helm:
         environment=flags.environment_for(setting.access, setting.namespace),
     )
     with program.started("help", line.subcommand) as helping:
-        version, help_text = version_of(program), helping.output().out
-    if not version:
+        helm, help_text = Helm.of(program, setting.scratch), helping.output().out
+    if not helm:
         raise KdoctorError(f"`{line.typed} version` names neither Helm 3 nor Helm 4.")
     known = {*re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)", help_text), *flags.NOT_IN_THE_HELP}
     if unknown := [name for name, _ in line.given if name not in known]:
-        raise KdoctorError(
-            f"Helm {version.printed} has no flag {unknown[0]} for `{line.subcommand}`."
-        )
+        raise KdoctorError(f"Helm {helm.version} has no flag {unknown[0]} for `{line.subcommand}`.")
     groups = (f"--kube-as-group={each}" for each in setting.access.as_groups)
-    settings = (*line.repeated(*flags.SETTINGS), *groups)
-    return Helm(program, version.major, version.minor, settings, setting.scratch)
+    return replace(helm, settings=(*line.repeated(*flags.SETTINGS), *groups))
 
 
 def error_in(output: Output) -> str:

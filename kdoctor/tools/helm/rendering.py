@@ -1,10 +1,10 @@
 """Renders a chart with `helm template`, as the real install or upgrade would."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from msgspec import ValidationError
 from kdoctor.files.chart_archive import read_chart_files
 from kdoctor.files.manifests import read_rendered
 from kdoctor.files.quick_yaml import load_outlines
+from kdoctor.files.yaml_text import as_yaml
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.manifest import Manifest, is_in_crds_folder
 from kdoctor.model.refs import Resource, join_api_version
@@ -21,9 +22,8 @@ from kdoctor.resources.crds import Crd, resource_of
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import flags
 from kdoctor.tools.helm.history import Course
-from kdoctor.tools.helm.overlay import overlay, prelude
 from kdoctor.tools.helm.program import Helm, error_in
-from kdoctor.tools.helm.values import Values, defaults_file
+from kdoctor.tools.helm.values import Values
 from kdoctor.tools.proposal import Setting
 
 FILE = "<helm template>"
@@ -80,7 +80,7 @@ class Renderer:
 
     def _offline(self) -> Rendering:
         version = f"v1.{self.setting.offline_minor}.0"
-        apis = self.setting.offline_apis(set(self.helm.evaluate(".Capabilities.APIVersions")))
+        apis = self.setting.offline_apis(self.helm.assumed_apis())
         rendering = self._told(version, apis, looks_up=False)
         is_upgrade = self.course.action == "upgrade"
         if rendering.error and is_upgrade and read_chart_files(self.chart).uses_lookup:
@@ -115,26 +115,32 @@ class Renderer:
         return replace(rendering, without_lookup=why if may_look_up else "you lack a right for it")
 
     def _told(self, version: str, apis: set[str], looks_up: bool) -> Rendering:
-        told = f"--kube-version={version}", *(f"--api-versions={each}" for each in sorted(apis))
-        return self._template(*told, *(self._lookups if looks_up else ()), given_apis=len(apis))
+        return self._template(*(self._lookups if looks_up else ()), version=version, apis=apis)
 
     @property
     def _lookups(self) -> list[str]:
         return ["--dry-run=server"] if (self.helm.major, self.helm.minor) >= _LOOKS_UP_SINCE else []
 
-    def _template(self, *how: str, given_apis: int = 0) -> Rendering:
-        first = prelude(self.course.action == "upgrade", self.course.revision, given_apis)
-        chart = overlay(self.chart, first, defaults_file(self.values), self.setting.scratch)
-        # With --is-upgrade Helm leaves ownership to the checks. The prelude tells the truth.
+    def _template(self, *how: str, version: str = "", apis: Collection[str] = ()) -> Rendering:
+        defaults = None if self.values.defaults is None else as_yaml(self.values.defaults)
+        # With --is-upgrade Helm leaves ownership to the checks. The revision tells the truth.
         own = *self.line.repeated(*flags.RENDERING), *self.values.words, "--is-upgrade", *how
-        names = "--", self.release, str(chart)
-        output = self.helm.run("template", *own, "--include-crds", *names)
-        crds = ""
+        template = partial(
+            self.helm.template,
+            self.release,
+            self.chart,
+            *own,
+            revision=self.course.revision,
+            instead={"values.yaml": defaults},
+            kube_version=version,
+            apis=apis,
+        )
+        output, crds = template("--include-crds"), ""
         if not output.code and (post := self.line.repeated(*flags.POST_RENDERING)):
             crds = _only_crds_folder(output.out)  # the real command never shows it those
-            output = self.helm.run("template", *own, *post, *names)
+            output = template(*post)
         if output.code:
-            return Rendering(error=error_in(output).replace(str(chart), self.chart.name))
+            return Rendering(error=error_in(output))
         return Rendering(output.out, crds)
 
     def _brought_by(self, rendering: Rendering | None) -> set[str]:

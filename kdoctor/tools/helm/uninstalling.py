@@ -3,7 +3,7 @@
 from kdoctor.model.errors import KdoctorError
 from kdoctor.model.findings import Unread
 from kdoctor.model.options import Change
-from kdoctor.model.preflight import CommandRefusal, Deleting, Preflight
+from kdoctor.model.preflight import Deleting, Preflight
 from kdoctor.model.refs import ObjectRef
 from kdoctor.tools.command_lines import CommandLine
 from kdoctor.tools.helm import history
@@ -16,24 +16,16 @@ def removal(helm: Helm, line: CommandLine, home: str) -> Change:
         raise KdoctorError("`helm uninstall` needs the names of releases.")
     releases, refusals, gaps = [], [], []
     for name in dict.fromkeys(line.arguments):
-        title = f"the release {home}/{name}"
         try:
             statuses = history.statuses(helm.run("history", "--output=json", "--max=1", name))
         except ValueError as error:
-            why = f"Helm cannot read the history of {title}: {error}"
+            why = f"Helm cannot read the history of the release {home}/{name}: {error}"
             gaps.append(Unread(f"release/{name}", "unknown", why))
             releases.append(name)
             continue
         status = "".join(statuses.values())
         if obstacle := _obstacle(line, status):
-            refusals.append(
-                CommandRefusal(
-                    object=ObjectRef("helm.sh", "Release", home, name),
-                    message=f"Helm would refuse to uninstall {title}: {obstacle.why}.",
-                    quote=obstacle.quote,
-                    cure=obstacle.cure,
-                )
-            )
+            refusals.append(obstacle.refusal(line, ObjectRef("helm.sh", "Release", home, name)))
         elif status not in ("", "uninstalled"):
             releases.append(name)
     kept = filter(line.is_on, ("--keep-history", "--no-hooks", "--ignore-not-found"))

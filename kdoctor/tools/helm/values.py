@@ -49,10 +49,6 @@ def with_old(values: Values, old: Tree, defaults: Tree | None, scratch: Path) ->
     return Values((f"--values={file}", *values.words), values.given, reused, defaults)
 
 
-def defaults_file(values: Values) -> bytes | None:
-    return None if values.defaults is None else as_yaml(values.defaults)
-
-
 def _not_overridden(old: Tree, new: Tree) -> Tree:
     """A new list replaces the old one whole, also if --set names just one of its items."""
     return {

@@ -9,6 +9,7 @@ from kdoctor.commands.gitops import surveyed
 from kdoctor.gitops.comparison import differences
 from kdoctor.gitops.trees import glob
 from kdoctor.model.options import Options
+from kdoctor.tools.kustomize import NO_PLUGINS
 from tests.lab import objects
 from tests.lab.charts import as_yaml
 from tests.lab.fake_cluster import FakeCluster
@@ -17,6 +18,7 @@ from tests.lab.gitops import (
     application,
     bootstrapped,
     chart_files,
+    flux_object,
     kustomization,
     rendered,
 )
@@ -68,6 +70,24 @@ def test_a_submodule_counts_if_the_controller_reads_it(root, found):
     repo = Repository("repo", root | SHOP)
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},shop/vendor")
     assert touched() == found
+
+
+@pytest.mark.parametrize("file", ["base/values.yaml", "values/more.yaml", "charts/acme/a.yaml"])
+def test_the_inputs_of_a_chart_within_a_kustomization_touch_it(file):
+    chart = {"name": "acme", "additionalValuesFiles": ["../values/more.yaml"]}
+    base = {"helmGlobals": {"chartHome": "../charts"}, "helmCharts": [chart]}
+    files = {"shop/kustomization.yaml": "resources: [../base]", file: "a: 1"}
+    repo = Repository("repo", argo_cd() | files | {"base/kustomization.yaml": as_yaml(base)})
+    repo.write({file: "a: 2"})
+    assert touched() == {"shop": NO_PLUGINS}
+
+
+def test_another_repository_may_include_the_checkout():
+    include = [{"repository": {"name": "flux-system"}, "fromPath": "shop"}]
+    other = flux_object("GitRepository", "flux-system/other", url="/no/url", include=include)
+    shop = kustomization("shop", ".", sourceRef={"kind": "GitRepository", "name": "other"})
+    Repository("repo", bootstrapped(other, shop) | SHOP).write({"shop/claim.yaml": None})
+    assert list(touched()) == ["shop"]
 
 
 def test_what_a_sparse_checkout_leaves_out_is_not_deleted():

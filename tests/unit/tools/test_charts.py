@@ -162,6 +162,12 @@ def test_bad_input(helm, words, says):
     assert SECRET not in str(raised.value)
 
 
+def test_helm_cannot_follow_kdoctor_to_another_cluster(helm, offline):
+    words = "--offline", "--cluster", "other", helm.program, "install", "x", "acme"
+    result = offline("preflight", *words)
+    assert (result.code, "Helm has no --cluster" in result.err) == (2, True)
+
+
 def test_a_flag_of_the_other_helm_is_refused():
     with pytest.raises(KdoctorError, match=r"Helm v3\S+ has no flag --force-conflicts"):
         Helm("3").change("upgrade", "x", "acme", "--force-conflicts")
