@@ -26,7 +26,14 @@ Status = Literal[
 WENT_WRONG: tuple[Status, ...] = ("refused", "failed", "reverted")
 RUN_LABEL = "kdoctor-run"  # on the Secrets that hold a copy of a run's backups
 # What kept a write from being made, where that decides what is done next.
-Obstacle = Literal["done-already", "being-deleted", "not-served", "changed", "no-right"]
+Obstacle = Literal[
+    "done-already",
+    "being-deleted",
+    "not-served",
+    "changed",
+    "no-right",
+    "unconfirmed",  # it was sent, and may have been made
+]
 
 
 class Step(Struct, frozen=True, kw_only=True):

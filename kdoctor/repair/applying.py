@@ -100,7 +100,9 @@ class StepRunner:
                 return step
             holds = self.is_in_effect(discovery, step.fix.operation)
             if holds is None:
-                return step.marked("failed", "it was written, but cannot be read back")
+                return step.marked(
+                    "failed", "it was written, but cannot be read back", "unconfirmed"
+                )
             reason = "the change was made, but something reverted it or still blocks the deletion"
             return step if holds else step.marked("reverted", reason)
 
@@ -131,12 +133,12 @@ class StepRunner:
         )
         known = [
             Result(each.backup, step.status)
-            for each, (step, certain) in zip(ready, written, strict=True)
-            if certain
+            for each, step in zip(ready, written, strict=True)
+            if step.obstacle != "unconfirmed"
         ]
         with suppress(OSError):  # `undo` copes without results
             run.journal(known)
-        return [each for each in prepared if isinstance(each, Step)] + [s for s, _ in written]
+        return [each for each in prepared if isinstance(each, Step)] + written
 
     def _surveyed(self, tried: list[_Ready | Step]) -> list[_Ready | Step]:
         """The dry runs can take long, so what goes with each object is read after them."""
@@ -201,10 +203,9 @@ class StepRunner:
         self._note(None)
         return _Ready(step, operation, resource, write, current)
 
-    def _write(self, run: Run, discovery: Discovery, ready: _Ready) -> tuple[Step, bool]:
-        """The outcome, and whether it is certain: a write that got no answer may yet be made."""
+    def _write(self, run: Run, discovery: Discovery, ready: _Ready) -> Step:
         if self.halted:
-            return self._give_up(ready.step), True
+            return self._give_up(ready.step)
         step = replace(ready.step, backup=str(run.folder / ready.backup))
         try:
             send_write(
@@ -216,9 +217,10 @@ class StepRunner:
             can_tell = answer_lost and ready.operation.leaves_a_trace
             if not (can_tell and self.is_in_effect(discovery, ready.operation)):
                 step = _failure(step, error)
-                return step, step.status == "refused" or not answer_lost
+                may_yet_be_made = answer_lost and step.status != "refused"
+                return replace(step, obstacle="unconfirmed") if may_yet_be_made else step
         self._note(None)
-        return replace(step, status="applied"), True
+        return replace(step, status="applied")
 
     def _note(self, error: ApiError | None) -> None:
         if error is None:

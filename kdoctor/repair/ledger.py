@@ -10,6 +10,7 @@ from kdoctor.repair.applying import REPLACED
 
 MOST_ATTEMPTS = 3
 _WORTH_RETRYING = ("failed", "refused", "withheld")  # withheld at the last moment
+_UNCONFIRMED = "the server did not confirm the write, but the fault has gone"
 
 
 class Ledger:
@@ -20,6 +21,7 @@ class Ledger:
         self._outcomes: dict[str, Step] = {}
         self._attempts: Counter[str] = Counter()
         self._closed: set[str] = set()
+        self._unconfirmed: dict[str, Step] = {}  # writes that may have been made
         self.places: dict[str, int] = {}  # in the plans as they were shown
         self.given_up: set[str] = set()  # declined, or in need of a step that was
 
@@ -72,6 +74,8 @@ class Ledger:
     def record(self, outcomes: Iterable[Step]) -> None:
         for step in outcomes:
             self._outcomes[step.finding] = step
+            if step.obstacle == "unconfirmed" and step.leaves_a_trace:
+                self._unconfirmed[step.finding] = step
             self._attempts[step.finding] += 1
 
     def close(self, *outcomes: Step) -> None:
@@ -90,9 +94,11 @@ class Ledger:
     def _final(self, name: str, planned: Step | None, faulty: bool, lost_sight: bool) -> Step:
         if outcome := self._outcomes.get(name):
             is_settled = name in self._closed or outcome.status not in _WORTH_RETRYING
-            if is_settled or faulty or lost_sight:
-                return outcome
-            return outcome.marked("unneeded", "the fault has gone")
+            if not (is_settled or faulty or lost_sight):
+                outcome = outcome.marked("unneeded", "the fault has gone")
+            if outcome.status == "unneeded" and not faulty and name in self._unconfirmed:
+                return self._unconfirmed[name].marked("applied", _UNCONFIRMED)
+            return outcome
         if planned and planned.status != "planned":
             return planned
         if planned and planned.waits:

@@ -86,10 +86,12 @@ class Restoration:
         steps = [_at_any_uid(each) if each.object.key in created else each for each in steps]
         outcomes = self._runner.apply(self.snapshot.discovery, steps)
         # The controller of a restored owner may have made the same dependent a moment earlier.
-        again = {each.finding for each in outcomes if each.status == "failed"}
-        outcomes = [each for each in outcomes if each.finding not in again]
-        retries = [each for each in steps if each.finding in again]
-        outcomes += self._runner.apply(self.snapshot.discovery, retries)
+        failed = {each.finding: each for each in outcomes if each.status == "failed"}
+        outcomes = [each for each in outcomes if each.finding not in failed]
+        retries = [each for each in steps if each.finding in failed]
+        for each in self._runner.apply(self.snapshot.discovery, retries):
+            was_made = failed[each.finding].obstacle == "unconfirmed" and _was_done(each)
+            outcomes.append(failed[each.finding].marked("applied", "") if was_made else each)
         return list(map(_not_passed_over, outcomes))
 
     def _completed(self, done: Sequence[Step], others: Sequence[Step]) -> list[Step]:
