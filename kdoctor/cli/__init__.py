@@ -70,7 +70,9 @@ def main() -> None:
         stopped_by = number
         raise KeyboardInterrupt
 
-    for stream in (sys.stdout, sys.stderr):
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 (after `2>&-`)
+        setattr(sys, name, stream)
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(600_000)  # a sweep makes many objects and no cycles

@@ -13,6 +13,7 @@ from kdoctor.cli.terminal import complain, emit
 from kdoctor.commands import undo as command
 from kdoctor.output.document import document
 from kdoctor.output.runs import closing_lines, run_table, undo_lines
+from kdoctor.output.steps import Transcript
 
 
 def undo(
@@ -39,7 +40,7 @@ def undo(
         runs = list(command.run_summaries(complain))
         emit(output, run_table(runs), lambda: msgspec.to_builtins(runs))
         return
-    user = TerminalUser(yes, dry_run, output == "text")
+    user = TerminalUser(yes, dry_run, output == "text", Transcript(is_of_undo=True))
     report, steps, run, code = command.undo(connection.open(), run_id, user)
     ending = closing_lines(steps, connection.flags, None) if dry_run else []
     summary = undo_lines(report, steps, run, user.transcript, ending)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,11 +23,10 @@ from kdoctor.kube.errors import ApiError
 from kdoctor.kube.lists import read_named, visit_each
 from kdoctor.kube.source import LiveCluster
 from kdoctor.model.errors import KdoctorError
-from kdoctor.model.findings import RANK
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
-from kdoctor.model.report import Report
+from kdoctor.model.report import Report, together
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.source import Progress
 from kdoctor.model.words import count, some
@@ -95,7 +93,7 @@ def report_on(surveys: list[Survey], server: str, is_upgrade: bool, judge: Judge
         passed = ("The change touches none of the installations that were found.",)
         quiet = nothing if is_upgrade else replace(nothing, examined=(), untested=())
         reports = [replace(quiet, installations=(), passed=(*passed, *nothing.passed))]
-    report = reduce(_together, reports)
+    report = together(reports)
     notes = []
     if files := leftovers.unclaimed(surveys):
         notes.append(f"No installation reads {some(files)}.")
@@ -120,24 +118,6 @@ def _without_the_old(
         report,
         findings=tuple(each for each in report.findings if each not in known),
         notes=(*report.notes, *([note] if alarms else [])),
-    )
-
-
-def _together(first: Report, second: Report) -> Report:
-    """Two clusters often share a fault, as they share files."""
-    alike = grouped((*first.findings, *second.findings), lambda each: each.id).values()
-    return replace(
-        first,
-        findings=tuple(max(those, key=lambda each: RANK[each.severity]) for those in alike),
-        ignored=(*first.ignored, *second.ignored),
-        unread=tuple(dict.fromkeys((*first.unread, *second.unread))),
-        untested=tuple(dict.fromkeys((*first.untested, *second.untested))),
-        notes=tuple(dict.fromkeys((*first.notes, *second.notes))),
-        old_causes=tuple(dict.fromkeys((*first.old_causes, *second.old_causes))),
-        passed=tuple(each for each in first.passed if each in second.passed),
-        installations=(*(first.installations or ()), *(second.installations or ())),
-        caveat=first.caveat or second.caveat,
-        next_command=first.next_command or second.next_command,
     )
 
 

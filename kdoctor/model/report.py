@@ -1,16 +1,19 @@
 """The result of a run of checks."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from msgspec import Struct
 
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Advice, LinkedFinding, Question, Unread, Untested
+from kdoctor.model.grouping import grouped
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
+T = TypeVar("T")
 FailOn = Literal["error", "warning", "never"]
 
 State = Literal["error", "unread", "warning", "ok"]
@@ -67,6 +70,32 @@ class Report:
     @property
     def complete(self) -> bool:
         return not self.unread
+
+
+def together(reports: Sequence[Report]) -> Report:
+    """The first, with what the others say. A fault that several have counts once, at its worst."""
+    alike = grouped((f for each in reports for f in each.findings), lambda f: f.id).values()
+    tables = [each.installations for each in reports if each.installations is not None]
+    return replace(
+        reports[0],
+        findings=tuple(max(those, key=lambda each: RANK[each.severity]) for those in alike),
+        ignored=tuple(pair for each in reports for pair in each.ignored),
+        unread=_once_each(each.unread for each in reports),
+        untested=_once_each(each.untested for each in reports),
+        checks=tuple({c.name: c for each in reports for c in each.checks}.values()),
+        skipped=_once_each(each.skipped for each in reports),
+        excluded=_once_each(each.excluded for each in reports),
+        passed=tuple(e for e in reports[0].passed if all(e in each.passed for each in reports)),
+        notes=_once_each(each.notes for each in reports),
+        old_causes=_once_each(each.old_causes for each in reports),
+        installations=tuple(row for each in tables for row in each) if tables else None,
+        caveat=next(filter(None, (each.caveat for each in reports)), ""),
+        next_command=next(filter(None, (each.next_command for each in reports)), None),
+    )
+
+
+def _once_each(lists: Iterable[Iterable[T]]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(each for those in lists for each in those))
 
 
 @dataclass(frozen=True)

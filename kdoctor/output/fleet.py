@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kdoctor.model.findings import LinkedFinding, Unread, Untested
 from kdoctor.model.grouping import grouped
-from kdoctor.model.report import Fleet, Report
+from kdoctor.model.report import Fleet, Report, together
 from kdoctor.model.shell import Flags, command_line
 from kdoctor.model.snapshot import Cluster
 from kdoctor.model.words import count, some
@@ -17,7 +17,14 @@ from kdoctor.output.footnotes import not_tested
 from kdoctor.output.lines import Line, rows_of
 from kdoctor.output.shortening import with_short_names
 from kdoctor.output.summary import ROWS, Entry, entries_of, summary
-from kdoctor.output.text import about_next, fits, next_lines, report_lines, verdict_line
+from kdoctor.output.text import (
+    about_next,
+    count_alarms,
+    fits,
+    next_lines,
+    report_lines,
+    verdict_line,
+)
 
 _ROWS_OF_A_SMALL_OVERVIEW = 7  # it stays on the screen, above the summary
 
@@ -126,7 +133,7 @@ def _caveat(fleet: Fleet) -> str:
 
 def _row(report: Report) -> Row:
     tally = Counter(each.severity for each in report.findings)
-    alarms = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
+    alarms = count_alarms(tally)
     if not report.complete:
         alarms.append("incomplete")
     state = "ERROR" if tally["error"] else "WARN" if tally["warning"] else "UNREAD"
@@ -147,23 +154,19 @@ def _asides(report: Report) -> list[str]:
 
 def merged(fleet: Fleet) -> Report:
     """For a format with room for one report. Whatever is in it names its context."""
-    reports = [(each.cluster.context, each) for each in fleet.reports]
-    unread = [Unread(f"context {c}", "unreachable", why) for c, why in fleet.unreachable.items()]
-    unread += [replace(u, resource=f"{u.resource} in {c}") for c, r in reports for u in r.unread]
-    return Report(
-        cluster=Cluster("", "", ""),
-        findings=tuple(_in(c, each) for c, r in reports for each in r.findings),
-        ignored=tuple((_in(c, each), rule) for c, r in reports for each, rule in r.ignored),
-        unread=tuple(unread),
-        untested=tuple(
-            Untested(None, "untested", f"in {c}, {each}")
-            for c, r in reports
-            for each in not_tested(r)
-        ),
-        caveat=_caveat(fleet),
-        checks=tuple({each.name: each for _, r in reports for each in r.checks}.values()),
-        skipped=tuple({each: None for _, r in reports for each in r.skipped}),
-        excluded=tuple({each: None for _, r in reports for each in r.excluded}),
+    unread = (Unread(f"context {c}", "unreachable", why) for c, why in fleet.unreachable.items())
+    own = Report(cluster=Cluster("", "", ""), unread=tuple(unread), caveat=_caveat(fleet))
+    return together([own, *map(_with_its_context, fleet.reports)])
+
+
+def _with_its_context(report: Report) -> Report:
+    name = report.cluster.context
+    return dataclasses.replace(
+        report,
+        findings=tuple(_in(name, each) for each in report.findings),
+        ignored=tuple((_in(name, each), rule) for each, rule in report.ignored),
+        unread=tuple(replace(e, resource=f"{e.resource} in {name}") for e in report.unread),
+        untested=tuple(Untested(None, "untested", f"in {name}, {e}") for e in not_tested(report)),
     )
 
 

@@ -126,11 +126,8 @@ def _tally(findings: Sequence[LinkedFinding]) -> str:
         return "leftover" if finding.details.get("product") else "info finding"
 
     tally = Counter(map(noun, findings))
-    return ", ".join(count(number, each) for each, number in sorted(tally.items(), key=_grade))
-
-
-def _grade(pair: tuple[str, int]) -> int:
-    return ["error", "warning", "leftover", "info finding"].index(pair[0])
+    in_order = "error", "warning", "leftover", "info finding"
+    return ", ".join(count(tally[each], each) for each in in_order if tally[each])
 
 
 def _result(
@@ -140,7 +137,7 @@ def _result(
     applied = sum(step.status == "applied" for step in steps)
     has_written = any(step.status in ("applied", "failed", "reverted") for step in steps)
     if steps and not closing:
-        done = f"{count(applied, 'step')} done." if has_written else "Nothing was changed."
+        done = f"{count(applied, 'change')} made." if has_written else "Nothing was changed."
         yield Line(done, label="Result: ", style="bold")
     if not_done:
         yield replace(verdict_line(" ".join(not_done)), label="Not done: ", style="bold yellow")

@@ -32,7 +32,8 @@ _MOST_COMMANDS = 3
 class Transcript:
     """Numbers steps as they are first shown, and shows no outcome twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_of_undo: bool = False) -> None:
+        self._is_of_undo = is_of_undo  # whose steps have no grade, and no way back but `fix`
         self._numbers: dict[str, int] = {}  # by finding
         self._counter = itertools.count(1)
         self._shown: set[tuple[str, Status]] = set()
@@ -49,9 +50,9 @@ class Transcript:
         for alike in grouped(steps, lambda step: (step.stage, step.likeness)).values():
             number, fix = next(self._counter), alike[0].fix
             self._numbers |= {step.finding: number for step in alike}
-            undo = _way_back(alike[0])
+            grade = "" if self._is_of_undo else f" ({fix.safety}, {_way_back(alike[0])})"
             style = "bold" if fix.safety == "routine" else "bold red"
-            yield Line(f"{fix.summary} ({fix.safety}, {undo})", label=f"{number:2}. ", style=style)
+            yield Line(fix.summary + grade, label=f"{number:2}. ", style=style)
             yield from _body(alike, in_full=True)
         yield Line()
 
@@ -90,7 +91,7 @@ def _entry(alike: list[Step]) -> Entry:
         subject=f"{first.fix.summary}, on {first.what}" if has_reason else first.fix.summary,
         cause=f": {first.reason}" if has_reason else f". On: {first.what}",
         ending=others(len(alike)),
-        noun="step",
+        noun="change",
         number=len(alike),
         kind=first.status,
         most_rows=4 if has_reason else 2,

@@ -1,8 +1,9 @@
 """The report for someone on call."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from kdoctor.engine.link import symptoms_by_cause
 from kdoctor.engine.urgency import root_causes, urgency, widest_harms
@@ -193,9 +194,13 @@ def verdict(report: Report) -> str:
     return f"{found} {caveat[0].upper()}{caveat[1:]}." if caveat else found
 
 
+def count_alarms(tally: Mapping[Any, int]) -> list[str]:
+    """Such as `2 errors` and `1 warning`."""
+    return [count(tally[each], each) for each in ("error", "warning") if tally.get(each)]
+
+
 def _found(report: Report) -> str:
-    tally = Counter(finding.severity for finding in report.findings)
-    counts = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
+    counts = count_alarms(Counter(finding.severity for finding in report.findings))
     is_old = any(isinstance(r, InBaseline) and f.severity != "info" for f, r in report.ignored)
     if not counts and report.complete and is_old:
         return "No new problems found."

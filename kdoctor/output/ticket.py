@@ -11,6 +11,7 @@ from kdoctor.model.refs import minor_of
 from kdoctor.model.report import Fleet, Gate, Report
 from kdoctor.model.words import count
 from kdoctor.output.footnotes import not_read, not_tested
+from kdoctor.output.text import count_alarms
 
 _NOTHING_TO_TEST = "nothing to test"
 _REST = "other checks"
@@ -47,7 +48,7 @@ class Table(NamedTuple):
     def result(self) -> str:
         """Only a table in which nothing is open has passed."""
         tally = Counter(row.state for row in self.rows)
-        alarms = [count(tally[each], each) for each in ("error", "warning") if tally[each]]
+        alarms = count_alarms(tally)
         gaps = [
             f"{tally[each]:,} {each}"
             for each in ("not read", "not tested", "ignored")
@@ -88,7 +89,7 @@ def stages(report: Report, gate: Gate) -> Iterator[Stage]:
     listed = {each.id for each in alarms}
     alarms = [e for e in alarms if not (e.symptom and listed.intersection(e.caused_by))]
     of_upgrade = [f for question in report.questions for f in alarms if f.code in question.codes]
-    codes = {code for question in report.questions for code in question.codes}
+    codes = _codes_of_questions(report)
     repairs = [(each, "") for each in alarms if each.code not in codes]
     if repairs or not report.complete:
         again = "" if report.complete else _RUN_AGAIN
@@ -132,9 +133,12 @@ def tables(report: Report) -> Iterator[Table]:
         yield Table(
             question.topic, question.text, [*rows, *_gaps(report, question), *_passes(question)]
         )
-    codes = frozenset(code for question in report.questions for code in question.codes)
-    if rows := _found(report, codes, inside=False):
+    if rows := _found(report, _codes_of_questions(report), inside=False):
         yield Table(_REST, "What did the other checks find?", rows)
+
+
+def _codes_of_questions(report: Report) -> frozenset[str]:
+    return frozenset(code for question in report.questions for code in question.codes)
 
 
 def first_of_each(rows: Sequence[Row], most: int) -> list[Row]:

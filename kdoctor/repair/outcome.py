@@ -52,8 +52,9 @@ def final_report(
 
 
 def steps_left(steps: Sequence[Step]) -> Iterator[str]:
+    """Counted as changes, since one numbered step of a plan may be on many objects."""
     tally = Counter(step.status for step in steps)
-    if left := [f"{count(tally[s], 'step')} {words}" for s, words in _LEFT.items() if tally[s]]:
+    if left := [f"{count(tally[s], 'change')} {words}" for s, words in _LEFT.items() if tally[s]]:
         yield f"{', '.join(left)}."
 
 

@@ -148,5 +148,5 @@ def test_fix_finalizers_leads_to_all_that_a_deleted_namespace_has_left(api, kdoc
     assert [each for each in left if api.get(each)] == []
     assert (api.finalizers(scaler), bool(api.get(used))) == ([], True)  # data is for a person
     assert "kubectl delete crd/scalers.keda.sh" in out
-    assert "steps done. Not done: 1 step left to do by hand." in last_screen(out)
+    assert "changes made. Not done: 1 change left to do by hand." in last_screen(out)
     assert kdoctor.json("check", *AT_ONCE).alarms == []

@@ -64,7 +64,7 @@ def test_each_answer_counts_for_its_own_step(api, kdoctor):
     assert "Type its name" not in terminal.before
     assert terminal.before.splitlines()[-2:] == [
         "Result: Nothing was changed.",
-        "Not done: 3 steps declined.",
+        "Not done: 3 changes declined.",
     ]
 
     terminal = kdoctor.at_terminal(*flags, NO_COLOR="1")
@@ -74,8 +74,8 @@ def test_each_answer_counts_for_its_own_step(api, kdoctor):
     terminal.sendline("bucket")
     assert exit_code(terminal) == 1
     assert terminal.before.splitlines()[-2:] == [
-        "Result: 1 step done.",
-        "Not done: 2 steps declined.",
+        "Result: 1 change made.",
+        "Not done: 2 changes declined.",
     ]
     assert [bool(api.get(each)) for each in (bucket, widget, settings)] == [False, True, True]
 

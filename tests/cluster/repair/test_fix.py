@@ -176,7 +176,7 @@ def test_refused_step_is_the_last_line(api, kdoctor):
     api.create(objects.binding("reader", "ada"))
     until(lambda: kdoctor("check", "--as", "ada").code == 0, "the role")
     fixed = kdoctor("fix", "--yes", "--include-live", "--as", "ada", *HARMLESS, *AT_ONCE)
-    assert (fixed.code, fixed.out.splitlines()[-1]) == (1, "Not done: 1 step refused.")
+    assert (fixed.code, fixed.out.splitlines()[-1]) == (1, "Not done: 1 change refused.")
     assert api.finalizers(widget) == [CLEANUP]
 
 

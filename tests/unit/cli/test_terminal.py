@@ -60,6 +60,10 @@ def test_a_reader_that_has_gone_changes_nothing(offline, output):
         assert run_into(pipe, offline, *SAVED, "-o", output) == (1, "")
 
 
+def test_a_closed_stream_changes_nothing():
+    assert subprocess.call(["sh", "-c", '"$0" explain >&- 2>&-', KDOCTOR]) == 0
+
+
 def test_head(offline):
     script = ["bash", "-o", "pipefail", "-c", '"$@" | head -1', "-", KDOCTOR, *SAVED]
     done = subprocess.run(script, env=offline.environment, capture_output=True, text=True)

@@ -169,7 +169,7 @@ def test_fix_and_undo_end_with_their_result():
         return Step(finding=str(number), object=about, fix=fix, status=status, reason=QUOTE)
 
     steps = [*(step(each, "applied") for each in range(40)), step(40, "refused")]
-    left = replace(report(finding(50, cause="it stays")), not_done=("1 step refused.",))
+    left = replace(report(finding(50, cause="it stays")), not_done=("1 change refused.",))
     for lines in (
         undo_lines(report(), steps, None, Transcript(), []),
         fix_lines(left, steps, None, (), Transcript(), []),
@@ -177,8 +177,14 @@ def test_fix_and_undo_end_with_their_result():
         screen = last_screen(on_a_terminal(lines))
         assert "Summary for the context lab: Refused: Change number 40" in screen
         assert 'the bucket is not empty"' in screen
-        assert "Result: 40 steps done. Not done: 1 step refused." in screen
+        assert "Result: 40 changes made. Not done: 1 change refused." in screen
     assert "it stays" in screen
+
+
+def test_the_plan_of_an_undo_promises_no_way_back():
+    step = Step(finding="a", object=finding(1).object, fix=Fix.manual("Restore it"))
+    lines = Transcript(is_of_undo=True).plan_lines("lab", [step])
+    assert " 1. Restore it\n" in as_plain_text(lines)
 
 
 def test_a_symptom_does_not_repeat_the_evidence_of_its_cause():
