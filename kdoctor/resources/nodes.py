@@ -3,6 +3,8 @@
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import Conditions, KubeObject, Shape
 
+NO_NETWORK = "NetworkPluginNotReady"  # in the message of the condition Ready
+
 
 class NodeInfo(Shape, frozen=True):
     kubelet_version: str = ""

@@ -18,9 +18,10 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import quoted, show_duration
-from kdoctor.resources.nodes import NODES
+from kdoctor.resources.nodes import NO_NETWORK, NODES
 from kdoctor.resources.pod_health import Detail, PodHealth
 from kdoctor.resources.pod_start import NEEDS, PodStart, pod_start
 from kdoctor.resources.readiness import readiness
@@ -51,7 +52,7 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
         found = [(pod, cause) for pod in pods[:1] if (cause := _of_pod(snapshot, pod))]
     if not found:
         return None
-    pod, cause = max(found, key=lambda each: each[1].is_fault)
+    pod, cause = max(found, key=lambda e: (e[1].is_fault, not _of_node(snapshot, e[0].node)))
     if ref.kind == "Pod":
         return replace(cause, says=f"{ref} {cause.says}")
     evidence = [*cause.evidence, f"this was seen on Pod {pod.name}"]
@@ -103,11 +104,13 @@ def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
     if has_no_node or pod.status.state_of("PodScheduled") == "False":
         why = why_unscheduled(snapshot, pod, start)
         return _after("cannot be scheduled" if why.is_fault else "has no node yet", why)
-    if lost := _of_node(snapshot, start.spec.node_name):
+    lost = _of_node(snapshot, start.spec.node_name)
+    # A node that has no network may be waiting for this very pod.
+    if lost and not any(NO_NETWORK in each for each in lost.evidence):
         return _after("is not ready", lost)
     if unstarted := _unstarted(snapshot, pod, start):
         return _after("cannot start" if unstarted.is_fault else "has not started", unstarted)
-    unready = _unready(snapshot, pod, start)
+    unready = _unready(snapshot, pod, start) or lost
     return unready and _after("is not ready", unready)
 
 
@@ -152,10 +155,15 @@ def _of_node(snapshot: Snapshot, name: str) -> Cause | None:
             return Cause(
                 f"its node {name} {state}",
                 (Advice(f"Bring {ref} back", snapshot.options.kubectl("describe", ref)),),
-                is_fault=True,
+                is_fault=ready.status == "Unknown" or not _is_new(snapshot, node.metadata),
                 evidence=(f"{ref} says {quoted(ready.message)}",) if ready.message else (),
             )
     return None
+
+
+def _is_new(snapshot: Snapshot, meta: Metadata) -> bool:
+    """A node takes a while to join, and the pods of DaemonSets try to start on it meanwhile."""
+    return bool(meta.creation_timestamp) and snapshot.age_of(meta) < snapshot.options.stuck_after
 
 
 def _unstarted(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
@@ -224,7 +232,9 @@ def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
         for remark in sorted(remarks_on(snapshot, pod.object), key=lambda e: _TIMED_OUT in e.text):
             if is_of_setup(remark.source) and not _is_mended(snapshot, pod, remark.text):
                 bare = structs.replace(remark, text=without_preamble(remark.text))
-                return Cause(told(bare), look, is_fault=True)
+                is_an_agent = any(e.kind == "DaemonSet" for e in pod.metadata.owner_references)
+                is_early = is_an_agent and _is_new(snapshot, pod.metadata)
+                return Cause(told(bare), look, is_fault=not is_early)
     return Cause(
         f"the kubelet {doing}{_time_since(snapshot, pod.metadata.creation_timestamp)}", look
     )

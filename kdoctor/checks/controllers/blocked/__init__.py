@@ -33,7 +33,7 @@ def with_blockages(snapshot: Snapshot, others: list[Result]) -> list[Result]:
     """`why` is told only of those that keep its subject from starting."""
     subject = snapshot.options.inquiry.subject
     if subject is None:
-        return list(findings_of(_blockages(snapshot), others))
+        return list(findings_of([*_blockages(snapshot), *nodes.outages(snapshot, others)], others))
     own = [e for e in others if isinstance(e, Finding) and e.object.key == subject.key]
     if subject.key[:2] == ("", "Node"):
         found = [each for each in _blockages(snapshot) if subject.name in each.nodes]

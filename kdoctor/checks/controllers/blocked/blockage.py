@@ -11,7 +11,7 @@ from kdoctor.facts.admission.records import workload_behind
 from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
-from kdoctor.model.findings import Blocker, Finding, Result
+from kdoctor.model.findings import Blocker, Finding, Result, Severity
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived, for_each
@@ -29,7 +29,8 @@ CODES = {
     OTHER: Code(
         "One cause keeps pods from starting: every node is cordoned or not ready, the network "
         "plugin, the container runtime, a scheduler or kube-controller-manager does not work, an "
-        "admission policy is broken, or a PriorityClass or a RuntimeClass is gone.",
+        "admission policy is broken, or a PriorityClass or a RuntimeClass is gone. Or a node is "
+        "down, and with it the pods of operators; that is a warning while each has a ready one.",
         "Restore what the finding names. Controllers try again by themselves, within 17 minutes.",
     ),
     _SYMPTOM: Code(
@@ -51,6 +52,8 @@ class Blockage:
     code: str = OTHER
     notes: tuple[str, ...] = ()
     nodes: Sequence[str] = ()
+    effect: str = ""  # by default, that pods cannot start
+    severity: Severity | None = None
 
 
 def findings_of(
@@ -67,7 +70,7 @@ def findings_of(
         for key in victims.keys() & {ref.key for ref in refs}:
             causes[key] += (Blocker(blockage.object, blockage.reason),)
     for each in others:
-        if isinstance(each, Finding) and each.object.key in causes and _is_unstarted(each):
+        if isinstance(each, Finding) and each.object.key in causes and is_unstarted(each):
             victims.pop(each.object.key, None)
             yield structs.replace(each, blocked_by=causes[each.object.key], symptom=True)
         else:
@@ -75,7 +78,7 @@ def findings_of(
     yield from (_symptom(ref, causes[key]) for key, ref in victims.items())
 
 
-def _is_unstarted(finding: Finding) -> bool:
+def is_unstarted(finding: Finding) -> bool:
     return finding.code.endswith("not-ready")
 
 
@@ -86,11 +89,11 @@ def _finding(blockage: Blockage) -> Finding:
         effect = "No new pod can start"
     return Finding(
         code=blockage.code,
-        severity="error" if blockage.stops_all or hit else "warning",
+        severity=blockage.severity or ("error" if blockage.stops_all or hit else "warning"),
         object=blockage.object,
         part=blockage.reason,
         harm="pods" if blockage.stops_all else "component",
-        message=f"{effect}: {cause.says}.",
+        message=f"{blockage.effect or effect}: {cause.says}.",
         evidence=cause.evidence,
         details={"reason": blockage.reason, "cause": cause.says}
         | ({"nodes": list(blockage.nodes)} if blockage.nodes else {}),

@@ -12,7 +12,12 @@ from kdoctor.checks.controllers.blocked.blockage import (
     waiting_pods,
     workloads_of,
 )
-from kdoctor.checks.controllers.blocked.nodes import covers_all, on_nodes, without_network
+from kdoctor.checks.controllers.blocked.nodes import (
+    covers_all,
+    is_leaving,
+    on_nodes,
+    without_network,
+)
 from kdoctor.checks.controllers.blocked.signs import may_have_unready_pods
 from kdoctor.facts.admission.records import metadata_of
 from kdoctor.facts.objects.names import whole
@@ -64,7 +69,7 @@ def _not_ready(snapshot: Snapshot) -> Iterator[Blockage]:
 
 def _has_lost_it(snapshot: Snapshot, node: NodeState) -> bool:
     condition, meta = without_network(node), node.metadata
-    if condition is None or meta.deletion_timestamp or node.spec.unschedulable:
+    if condition is None or is_leaving(node):
         return False
     return has_lasted(snapshot, node.status.since(condition) or meta.creation_timestamp)
 

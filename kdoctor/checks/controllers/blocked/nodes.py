@@ -1,4 +1,4 @@
-"""Every node for ordinary pods is cordoned, not ready or under pressure."""
+"""Nodes that are cordoned, not ready or under pressure: all of them, or those of operators."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,21 +6,24 @@ from kdoctor.checks.controllers.blocked.blockage import (
     Blockage,
     has_lasted,
     is_scaling_up,
+    is_unstarted,
     unscheduled_pods,
     workloads_of,
 )
 from kdoctor.facts.workloads.agents import is_start_up_taint
+from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.model.cause import Cause
-from kdoctor.model.findings import Advice
+from kdoctor.model.findings import Advice, Blocker, Finding, Result, Severity
 from kdoctor.model.grouping import grouped
 from kdoctor.model.shapes import Condition
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
+from kdoctor.resources.nodes import NO_NETWORK
 from kdoctor.resources.placement import OF_KUBERNETES
 from kdoctor.resources.scheduling import NODE_STATES, DatedTaint, NodeState
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-_NO_NETWORK = "NetworkPluginNotReady"
 _PRESSURES = ("DiskPressure", "PIDPressure")  # under MemoryPressure, most pods are still taken
 _MOST_NAMED = 20
 
@@ -68,9 +71,13 @@ def spelled_out(nodes: Sequence[NodeState]) -> list[str] | None:
 
 def without_network(node: NodeState) -> Condition | None:
     ready, network = node.status.condition("Ready"), node.status.condition("NetworkUnavailable")
-    if ready.status == "False" and _NO_NETWORK in ready.message:
+    if ready.status == "False" and NO_NETWORK in ready.message:
         return ready
     return network if network.status == "True" and ready.status != "Unknown" else None
+
+
+def is_leaving(node: NodeState) -> bool:
+    return bool(node.metadata.deletion_timestamp or node.spec.unschedulable)
 
 
 def _trouble(node: NodeState) -> str:
@@ -114,6 +121,43 @@ def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
         cause=Cause(says, (_advice(snapshot, by_trouble),), evidence=tuple(evidence)),
         victims=workloads_of(snapshot, pods),
         stops_all=True,
+        nodes=[each.name for each in nodes],
+    )
+
+
+def outages(snapshot: Snapshot, others: list[Result]) -> Iterator[Blockage]:
+    """A node that is down has a pod of each DaemonSet, and is still only one fault."""
+    down = {
+        each.name: each
+        for each in snapshot.objects(NODE_STATES)
+        if each.status.state_of("Ready") in ("Unknown", "False") and not without_network(each)
+    }
+    stranded: list[Finding] = []
+    names: set[str] = set()
+    for finding in (e for e in others if down and isinstance(e, Finding) and is_unstarted(e)):
+        homes = {pod.node for pod in live_pods(snapshot, finding.object) if not is_ready(pod)}
+        if homes and homes <= down.keys():
+            stranded.append(finding)
+            names |= homes
+    if not stranded:
+        return
+    nodes = sorted((down[name] for name in names), key=lambda e: (is_leaving(e), e.name))
+    by_trouble = grouped(nodes, _trouble)
+    says, *evidence = (_told(*each) for each in by_trouble.items())
+    mild: Severity = "info" if is_leaving(nodes[0]) else "warning"
+    yield Blockage(
+        object=nodes[0].object,
+        reason="node",
+        effect=f"Pods of {count(len(stranded), 'operator')} are not ready",
+        severity="error" if any(each.severity == "error" for each in stranded) else mild,
+        cause=Cause(
+            says,
+            (_advice(snapshot, by_trouble),),
+            evidence=tuple(evidence),
+            blocked_by=tuple(Blocker(e.object, "no-node") for e in ordinary_nodes(snapshot)[:1]),
+        ),
+        victims=[each.object for each in stranded],
+        stops_all=False,
         nodes=[each.name for each in nodes],
     )
 

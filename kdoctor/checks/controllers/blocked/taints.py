@@ -17,6 +17,7 @@ from kdoctor.checks.controllers.blocked.blockage import (
 )
 from kdoctor.checks.controllers.blocked.nodes import (
     covers_all,
+    is_leaving,
     on_nodes,
     reservations,
     spelled_out,
@@ -55,8 +56,7 @@ def blockages(snapshot: Snapshot) -> list[Blockage]:
     pairs = (
         (node, taint)
         for node in snapshot.objects(NODE_STATES)
-        if not (node.metadata.deletion_timestamp or node.spec.unschedulable)
-        if node.status.state_of("Ready") != "Unknown"
+        if not is_leaving(node) and node.status.state_of("Ready") != "Unknown"
         for taint in node.barriers
     )
     by_key = grouped(pairs, lambda pair: pair[1].key)

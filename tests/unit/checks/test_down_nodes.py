@@ -1,0 +1,101 @@
+"""A node that is down is one fault, however many operators have a pod on it."""
+
+import pytest
+
+from kdoctor.engine.urgency import root_causes
+from tests.lab import objects
+from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report, with_uid
+from tests.lab.operator_pods import WATCHING, container
+from tests.unit.checks.test_blocked_pods import NO_PLUGIN, event, node, pending
+
+CREATING = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
+NO_IMAGE = {"name": "main", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
+RUNNING = container(now=NOW)
+
+
+def watcher(name, *homes, kind="DaemonSet", state=RUNNING, minutes=60):
+    """Its pod is ready on the node `up`, and on no other."""
+    spec = {"serviceAccountName": name}
+    workload = with_uid(objects.deployment(f"shop/{name}", len(homes), kind, **spec))
+    ready = homes.count("up")
+    yield workload | {"status": {"numberReady": ready, "numberUnavailable": len(homes) - ready}}
+    yield objects.cluster_role(name, objects.rule([""], ["nodes"], WATCHING))
+    yield objects.binding(name, f"shop/{name}")
+    for home in homes:
+        own = RUNNING if home == "up" else state
+        yield objects.pod(
+            f"shop/{name}-{home}",
+            spec | {"nodeName": home},
+            owners=[workload],
+            metadata={"labels": {"app": name}, "creationTimestamp": ago(minutes=minutes)},
+            status={
+                "phase": "Running" if own is RUNNING else "Pending",
+                "conditions": [{"type": "Ready", "status": str(home == "up")}],
+                "containerStatuses": [own],
+            },
+        )
+
+
+def agents(*homes, **more):
+    return [each for name in ("proxy", "disks", "logs") for each in watcher(name, *homes, **more)]
+
+
+def found(*manifests):
+    return report(FakeCluster(node("up"), *manifests), "controllers").findings
+
+
+@pytest.mark.parametrize("ready", ["Unknown", "False"])
+def test_its_daemon_sets_are_only_symptoms(ready):
+    findings = found(node("b", ready=ready), node("c", ready=ready), *agents("up", "b", "c"))
+    [cause] = root_causes(findings)
+    assert (str(cause.object), cause.severity, len(findings)) == ("Node b", "warning", 4)
+    assert cause.details["nodes"] == ["b", "c"]
+
+
+def test_it_is_an_error_if_an_operator_has_no_other_replica():
+    alone = watcher("db", "b", kind="StatefulSet")
+    [cause] = root_causes(found(node("b", ready="Unknown"), *agents("up", "b"), *alone))
+    assert cause.severity == "error"
+
+
+def test_a_fault_on_another_node_stays_a_cause():
+    broken = watcher("mesh", "up", "b", "c", state=NO_IMAGE)
+    findings = found(node("b", ready="Unknown"), node("c"), *agents("up", "b"), *broken)
+    [mesh] = (each for each in root_causes(findings) if each.object.name == "mesh")
+    assert "cannot be pulled" in mesh.message
+
+
+def test_with_no_node_left_that_is_the_one_cause():
+    cluster = FakeCluster(node("b", ready="Unknown"), pending(), *agents("b"))
+    [cause] = root_causes(report(cluster, "controllers").findings)
+    assert cause.details["reason"] == "no-node"
+
+
+@pytest.mark.parametrize(
+    "leaving",
+    [deleted(node("b", ready="Unknown"), minutes=1), node("b", ready="Unknown", cordoned=True)],
+)
+def test_one_that_is_being_taken_out_is_no_alarm(leaving):
+    assert {each.severity for each in found(leaving, *agents("up", "b"))} == {"info"}
+
+
+@pytest.mark.parametrize("minutes", [0, 10])
+@pytest.mark.parametrize(
+    ("ready", "message", "reason"),
+    [
+        ("False", NO_PLUGIN, "NetworkNotReady"),
+        ("False", "CSINode is not yet initialized", "NetworkNotReady"),
+        ("True", "", "FailedCreatePodSandBox"),
+    ],
+)
+def test_one_that_is_joining_is_given_time(ready, message, reason, minutes):
+    there = agents("up", "b", state=CREATING, minutes=minutes)
+    waits = event(there[-1], reason, "the network is not up", "Warning")
+    joining = node("b", minutes=minutes, ready=ready, message=message)
+    assert bool(found(joining, *there, waits)) == bool(minutes)
+
+
+def test_a_node_without_a_network_does_not_hide_why_its_plugin_fails():
+    plugin = watcher("cilium", "up", "b", state=NO_IMAGE)
+    findings = found(node("b", ready="False", message=NO_PLUGIN), *plugin)
+    assert ["cannot be pulled" in each.message for each in findings] == [True, True]
