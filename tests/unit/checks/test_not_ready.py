@@ -254,6 +254,8 @@ WIDGETS = {
         )
     ],
     "it is Provisioning": [widget({"phase": "Provisioning"})],
+    "it is NotRunning": [widget({"phase": "NotRunning"})],
+    "it is Unsuccessful": [widget({"phase": "Unsuccessful"})],
     "is not ready: it is Degraded": [widget({"health": {"status": "Degraded"}})],
     "its status.ready is false": [widget({"ready": False})],
     "its condition NotReady": [widget({"conditions": conditions(NotReady="True")})],
@@ -384,6 +386,13 @@ def test_an_ingress(given, severity, cause):
     classes = manifest("networking.k8s.io/v1", "IngressClass", "other")
     found = finding("ingress/web", given, classes, *served())
     assert (found and found.severity) == severity and cause in (found.message if found else "")
+
+
+def test_a_service_that_selects_only_a_finished_job_does_not_blame_kubernetes():
+    done = {"conditions": conditions(Complete="True")}
+    job = with_uid(manifest("batch/v1", "Job", "shop/migrate", status=done))
+    found = finding("service/web", objects.service("shop/web"), job, pod({}, "Succeeded", [job]))
+    assert "matches only the pods of Job shop/migrate" in found.message
 
 
 def test_a_service_whose_port_no_pod_declares():

@@ -2,12 +2,13 @@
 
 import pytest
 
+from kdoctor.checks.finalizers.waits.protections import Referrers
 from kdoctor.engine.gather import answered
 from kdoctor.facts.workloads.old_secrets import old_certificate
 from kdoctor.model.manifest import Manifest
 from kdoctor.model.refs import Location, ObjectRef
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, ago, deleted, operator, options_of, report
+from tests.lab.fake_cluster import FakeCluster, ago, deleted, operator, options_of, report, with_uid
 from tests.lab.operator_pods import WATCHING
 from tests.unit.checks.test_failing_operators import NO_SECRETS, container, found, scene
 
@@ -148,3 +149,30 @@ def test_all_crds_that_drop_a_stored_version_are_migrated_by_one_command():
     findings = report(FakeCluster(*old), "manifests", manifests=new).findings
     (command,) = {e.fix.command for e in findings if e.code == "manifest-drops-stored-version"}
     assert command.count("--only") == 2
+
+
+@pytest.mark.parametrize(("phase", "is_held"), [("Bound", True), ("Released", False)])
+def test_a_released_volume_is_not_held_by_a_later_claim_of_the_same_name(phase, is_held):
+    volume = objects.volume(
+        "kubernetes.io/pv-protection", claimRef={"namespace": "shop", "name": "data"}
+    )
+    volume["status"], claim = {"phase": phase}, objects.claim("shop/data")
+    subject = ObjectRef("", "PersistentVolume", None, "disk", with_uid(volume)["metadata"]["uid"])
+    (held,) = report(FakeCluster(volume, claim), "finalizers", subject=subject).findings
+    assert bool(held.fix and "delete PersistentVolumeClaim" in held.fix.summary) == is_held
+    assert (held.severity == "error") == is_held
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value"),
+    [
+        ("Secret", "clientSecret", "hunter2"),
+        ("Key", "apiKey", "hunter2"),
+        ("Token", "token", "hunter2"),
+        ("Config", "kubeconfig", "users:\n- token: hunter2"),
+    ],
+)
+def test_a_field_that_is_named_like_a_kind_may_hold_a_secret(kind, field, value):
+    user = objects.widget("shop/a") | {"spec": {field: value, f"{field}Name": "login"}}
+    kept = Referrers("widgets.acme.io", None, "", kind).of([user])
+    assert [each.to for each in kept] == ["login"]

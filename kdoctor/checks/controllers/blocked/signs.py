@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from kdoctor.facts.admission.records import last_written, metadata_of
 from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Metadata
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.pod_sets import PodSet, pod_set_queries
 from kdoctor.resources.scheduling import STARTS, TOLERATIONS
 
@@ -43,11 +44,8 @@ def may_lack_pods(snapshot: Snapshot) -> bool:
     replicated = _sets(snapshot, "Deployment", "StatefulSet")
     if any(each.status.ready < (each.spec.replicas or 0) for each in replicated):
         return True
-    # Managed clusters have DaemonSets for nodes that they lack, such as those with Windows.
-    if not all(each.status.ready for each in _sets(snapshot, "DaemonSet")):
-        query = replace(TOLERATIONS["DaemonSet"], namespace=snapshot.options.namespace)
-        if any(each.status.number_unavailable for each in snapshot.objects(query)):
-            return True
+    if short_daemon_sets(snapshot):
+        return True
     stopped = {each.metadata.uid for each in replicated if each.spec.replicas == 0}
     by_owner = grouped(replica_sets, lambda e: next((o.uid for o in e.owner_references), e.uid))
     with_pods = {owner.uid for pod in pods for owner in pod.owner_references}
@@ -57,6 +55,18 @@ def may_lack_pods(snapshot: Snapshot) -> bool:
         if newest.uid not in with_pods and not _was_written_later(newest):
             return True
     return any(e.uid not in with_pods and not _was_written_later(e, "status") for e in jobs)
+
+
+@derived
+def short_daemon_sets(snapshot: Snapshot) -> set[Key]:
+    """Those that lack a ready pod somewhere. That is read only if one has none at all.
+
+    Managed clusters have DaemonSets for nodes that they lack, such as those with Windows.
+    """
+    if all(each.status.ready for each in _sets(snapshot, "DaemonSet")):
+        return set()
+    sets = snapshot.objects(replace(TOLERATIONS["DaemonSet"], namespace=snapshot.options.namespace))
+    return {each.ref("apps", "DaemonSet").key for each in sets if each.status.number_unavailable}
 
 
 def _was_written_later(meta: Metadata, subresource: str = "") -> bool:

@@ -143,8 +143,9 @@ def _without_endpoints(
     behind += (workload_above(snapshot, each) for each in pods)
     if below := follow(behind):
         return Trouble(ref, _NO_ENDPOINT, Cause(f"{ref} {_NO_ENDPOINT}"), below)
-    if behind:
-        why = f"it selects {behind[0]}, which Kubernetes has not listed as an endpoint"
+    # The pod of a Job that has succeeded stays, and is no endpoint.
+    if serving := [each for each in behind if each.kind != "Job"]:
+        why = f"it selects {serving[0]}, which Kubernetes has not listed as an endpoint"
         return _fault(snapshot, ref, _NO_ENDPOINT, why, "See that kube-controller-manager runs")
     labels = ",".join(f"{key}={value}" for key, value in selector.items())
     alike = sorted(
@@ -162,7 +163,8 @@ def _without_endpoints(
         for key, value in selector.items()
         if each.labels.get(key) != value
     ]
-    why, cure = f"its selector {labels} matches no pod", "Correct the selector, or deploy its pods"
+    why = f"its selector {labels} matches {f'only the pods of {behind[0]}' if behind else 'no pod'}"
+    cure = "Correct the selector, or deploy its pods"
     return _fault(snapshot, ref, _NO_ENDPOINT, why, cure, *near_misses)
 
 

@@ -20,10 +20,12 @@ _MUST_NOT_HOLD = re.compile(
 )
 _OUTLASTS_READY = re.compile(r"Synced|Stalled|Degraded|\w+Pressure")
 _DONE = re.compile(r"(?i)succeeded|completed?|finished")
-_BAD_PHASE = re.compile(r"(?i)fail|error|degraded|unhealthy|invalid|crash|lost|missing|^red$")
+_BAD_PHASE = re.compile(
+    r"(?i)fail|error|degraded|unhealthy|unsuccess|invalid|crash|lost|missing|^red$"
+)
 _EARLY_PHASE = re.compile(
-    r"(?i)pending|not.?ready|unready|unavailable|unknown|waiting|creating|provisioning|starting"
-    r"|initiali[sz]ing|progressing|setting up|installing|deploying"
+    r"(?i)pending|(not.?|un)(ready|available|running|healthy)|unknown|waiting|creating|starting"
+    r"|provisioning|initiali[sz]ing|progressing|setting up|installing|deploying"
 )
 _GOOD_PHASE = re.compile(r"(?i)ready|running|healthy|active|available|bound|green|success|ok$")
 

@@ -21,7 +21,7 @@ from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.pods import Pod
-from kdoctor.resources.volumes import DISKS, VOLUMES
+from kdoctor.resources.volumes import DISKS, VOLUMES, volume_details
 
 _DEEPEST = 6
 # Without one of these, a volume that was deleted before its claim goes without its disk.
@@ -103,7 +103,9 @@ def _claim_in_use(snapshot: Snapshot, hold: Hold) -> Cause:
 def _volume_is_bound(snapshot: Snapshot, hold: Hold) -> Cause:
     meta = hold.entry.metadata
     bound = (each.spec.claim_ref for each in snapshot.objects(VOLUMES) if each.name == meta.name)
-    if not (claim := next(bound, None)):
+    # A released volume goes on naming its claim, and a StatefulSet uses that name again.
+    details = snapshot.objects(volume_details("a volume's claim", meta.name))
+    if not ((claim := next(bound, None)) and all(each.is_claimed for each in details)):
         says = "no claim is bound to it" if snapshot.has(VOLUMES) else ""
         return _read_the_logs(snapshot, hold, says)
     ref = ObjectRef("", "PersistentVolumeClaim", claim.namespace, claim.name)
