@@ -18,7 +18,7 @@ from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import SWEEP, DryRun, Objects
 from kdoctor.model.refs import Resource
 from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, paired
 from kdoctor.model.words import some
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.data_kinds import named_with_their_data
@@ -51,8 +51,7 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
         owners = some(f"{each.kind} {each.name}" for each in entry.metadata.owner_references)
         left.append(("dependent-ownerless", entry, f"its owner {owners} is gone"))
     by_type = grouped((entry for _, entry, _ in left), _type_and_home)
-    tried = for_each(lambda alike: _obstacles(snapshot, alike[0]), by_type.values())
-    obstacles = dict(zip(by_type, tried, strict=True))
+    obstacles = dict(paired(lambda key: _obstacles(snapshot, by_type[key][0]), by_type))
     for code, entry, why in left:
         blockers, collector = obstacles[_type_and_home(entry)][0], stalled(snapshot)
         yield Finding(

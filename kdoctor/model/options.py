@@ -73,5 +73,10 @@ class Options(Struct, frozen=True, kw_only=True):
         """`verb` may be two words, such as `rollout restart`."""
         return self.command("kubectl", *verb.split(), ref.argument, *words, namespace=ref.namespace)
 
+    def listing(self, ref: ObjectRef) -> str:
+        """Lists the objects of its type beside it."""
+        kind = ref.argument.partition("/")[0]
+        return self.command("kubectl", "get", kind, namespace=ref.namespace)
+
     def why(self, ref: ObjectRef) -> str:
         return self.command("kdoctor", "why", ref.argument, namespace=ref.namespace)

@@ -14,7 +14,7 @@ from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import SWEEP
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, for_each
+from kdoctor.model.snapshot import Snapshot, for_each, paired
 from kdoctor.model.words import count, quoted, some
 from kdoctor.operations import DeleteObject
 from kdoctor.resources.data_kinds import data_in, holds_data, types_holding
@@ -58,8 +58,7 @@ _FINDERS = {
 
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     found: dict[Key, tuple[str, Leftover]] = {}
-    each_kind = for_each(lambda finder: list(finder(snapshot)), _FINDERS.values())
-    for code, leftovers in zip(_FINDERS, each_kind, strict=True):
+    for code, leftovers in paired(lambda code: list(_FINDERS[code](snapshot)), _FINDERS):
         found = {each.entry.ref.key: (code, each) for each in leftovers} | found
     roles = their_roles(snapshot, [leftover for _, leftover in found.values()])
     found = {each.entry.ref.key: ("leftover-rbac", each) for each in roles} | found

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
 
 from msgspec import field
 
@@ -11,7 +10,7 @@ from kdoctor.checks.leftovers.running import by_release, has_ended
 from kdoctor.checks.leftovers.usage import is_used
 from kdoctor.model.queries import Objects
 from kdoctor.model.shapes import Conditions, Entry, KubeObject
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.resources.sweep import by_resource
 
 VERSIONS = "clusterserviceversions.operators.coreos.com"
@@ -45,7 +44,7 @@ def _left_of(
 
     if any(stands_alone(snapshot, each) for each in entries) and has_ended(snapshot, release):
         why = f"its Helm release {'/'.join(release)} is gone"
-        for entry in compress(entries, for_each(is_left, entries)):
+        for entry in where(is_left, entries):
             yield Leftover(entry, release[1], why)
 
 

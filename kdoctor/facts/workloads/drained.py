@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kdoctor.model.errors import KdoctorError, did_you_mean
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first, grouped
 from kdoctor.model.preflight import Draining
 from kdoctor.model.queries import Fetch, Objects
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
@@ -188,8 +188,5 @@ def _by_namespace(snapshot: Snapshot) -> dict[str | None, list[Pod]]:
 
 @derived
 def _by_label(snapshot: Snapshot, namespace: str | None) -> dict[tuple[str, str], list[Pod]]:
-    found: dict[tuple[str, str], list[Pod]] = {}
-    for pod in _by_namespace(snapshot).get(namespace, ()):
-        for label in pod.metadata.labels.items():
-            found.setdefault(label, []).append(pod)
-    return found
+    pods = _by_namespace(snapshot).get(namespace, ())
+    return by_first((label, pod) for pod in pods for label in pod.metadata.labels.items())

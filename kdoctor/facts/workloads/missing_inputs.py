@@ -47,12 +47,9 @@ def absent_among(snapshot: Snapshot, refs: Iterable[ObjectRef]) -> list[ObjectRe
 
 
 def absence(snapshot: Snapshot, ref: ObjectRef, *evidence: str) -> Cause:
-    listing = snapshot.options.command(
-        "kubectl", "get", ref.argument.partition("/")[0], namespace=ref.namespace
-    )
     return Cause(
         f"{ref} does not exist",
-        (Advice(f"Create {ref}, or correct the name", listing),),
+        (Advice(f"Create {ref}, or correct the name", snapshot.options.listing(ref)),),
         is_fault=True,
         evidence=evidence,
         blocked_by=(Blocker(ref),),

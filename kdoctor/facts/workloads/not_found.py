@@ -22,8 +22,7 @@ def with_what_is_gone(
         f"Create {gone.kind} {gone.name} again as it was, from Git, its chart or a backup, and "
         f"keep it until {held} has gone"
     )
-    kind = gone.argument.partition("/")[0]
-    look = snapshot.options.command("kubectl", "get", kind, namespace=gone.namespace)
+    look = snapshot.options.listing(gone)
     advice = Advice(summary, look if held.namespace else None)
     if is_terminating(snapshot, gone.namespace):
         summary = (

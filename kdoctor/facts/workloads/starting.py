@@ -4,11 +4,12 @@ import json
 import re
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from msgspec import structs
 
 from kdoctor.facts.objects.remarks import remarks_on, told
-from kdoctor.facts.workloads.missing_inputs import exists, is_absent, missing_input
+from kdoctor.facts.workloads.missing_inputs import absent_among, exists, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of, revision_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.progress import is_of_setup, is_pulling, without_preamble
@@ -19,7 +20,7 @@ from kdoctor.model.findings import Advice, Blocker
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify
 from kdoctor.model.shapes import Metadata
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, paired
 from kdoctor.model.words import quoted, show_duration
 from kdoctor.resources.nodes import NO_NETWORK, NODES
 from kdoctor.resources.pod_health import Detail, PodHealth
@@ -44,12 +45,11 @@ def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     """It begins with `ref`. Where it is no fault, a container may run, and its log may say more."""
     pods = pods_of(snapshot, ref)
     unready = [pod for pod in pods if not (is_ready(pod) or has_ended(pod))]
-    causes = for_each(lambda pod: _of_pod(snapshot, pod), unready[:_MOST_PODS])
-    found = [(pod, cause) for pod, cause in zip(unready, causes, strict=False) if cause]
+    found = paired(partial(_of_pod, snapshot), unready[:_MOST_PODS])
     if not unready and ref.kind != "Pod" and (refused := _refusal(snapshot, ref, pods)):
         return replace(refused, says=f"{ref} cannot create a pod: {refused.says}")
     if not unready and not any(map(is_ready, pods)):
-        found = [(pod, cause) for pod in pods[:1] if (cause := _of_pod(snapshot, pod))]
+        found = paired(partial(_of_pod, snapshot), pods[:1])
     if not found:
         return None
     pod, cause = max(found, key=lambda e: (e[1].is_fault, not _of_node(snapshot, e[0].node)))
@@ -200,7 +200,7 @@ def _pull(snapshot: Snapshot, pod: PodHealth, start: PodStart, name: str, wait: 
         ObjectRef("", "Secret", pod.metadata.namespace, e.name)
         for e in start.spec.image_pull_secrets
     )
-    absent = [ref for ref in for_each(lambda e: e if is_absent(snapshot, e) else None, refs) if ref]
+    absent = absent_among(snapshot, refs)
     says = f"its image{image} cannot be pulled"
     answer = f"{wait.reason} {quoted(said)}" if said else wait.reason
     if absent:

@@ -66,7 +66,7 @@ def _culprit(record: Record) -> ObjectRef | None:
 def _of_a_class(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> Iterator[Blockage]:
     if exists(snapshot, ref):
         return
-    look = snapshot.options.command("kubectl", "get", ref.kind.lower())
+    look = snapshot.options.listing(ref)
     cure = Advice(f"Create {ref} again, or take its name out of the pods' templates", look)
     evidence = (f"a pod was refused, says {records[0].told(snapshot)}",)
     yield Blockage(

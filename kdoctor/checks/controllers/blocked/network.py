@@ -28,7 +28,7 @@ from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.grouping import grouped
-from kdoctor.model.snapshot import Snapshot, all_of, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.model.words import quoted
 from kdoctor.resources.failures import NO_SANDBOX, SandboxFailure, warning_events
 from kdoctor.resources.pod_sets import pod_set_queries
@@ -117,7 +117,7 @@ def _of_sandboxes(
     snapshot: Snapshot, failure: SandboxFailure, pods: list[PendingPod], nodes: list[NodeState]
 ) -> Iterator[Blockage]:
     refs = [each.ref("", "Pod") for each in pods[:_MOST_PODS]]
-    stuck = [ref for ref in for_each(lambda e: None if is_pulling(snapshot, e) else e, refs) if ref]
+    stuck = where(lambda each: not is_pulling(snapshot, each), refs)
     if not stuck:
         return
     said = (each.message for each in events_about(snapshot, stuck[0]) if each.reason == NO_SANDBOX)
