@@ -27,7 +27,7 @@ def rehearsed(snapshot: Snapshot) -> Rehearsed | None:
     if not change.rehearse:
         return None
     whole = replays_the_cluster(snapshot)
-    releases = [deployed or latest for latest, deployed in helm.releases(snapshot)] if whole else []
+    releases = helm.in_force(snapshot) if whole else []
     readable = (
         each for each in incoming(snapshot) if not (each.manifest.draft or each.is_encrypted)
     )

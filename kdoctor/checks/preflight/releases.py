@@ -9,8 +9,8 @@ from kdoctor.checks.manifests.input.replaced import existing, parts
 from kdoctor.facts.installations.deleting import releases_of
 from kdoctor.facts.installations.helm.releases import (
     RELEASE_KIND,
+    in_force,
     release_ref,
-    releases,
     unserved_types,
 )
 from kdoctor.model.chart import HelmCommand
@@ -111,11 +111,8 @@ def _read_by_helm(snapshot: Snapshot) -> list[Release]:
     command = change.command
     if not (isinstance(command, HelmCommand) and command.action == "upgrade") or change.offline:
         return []
-    return [
-        deployed or latest
-        for latest, deployed in releases(snapshot)
-        if (latest.record.namespace, latest.name) == (command.namespace, command.release)
-    ]
+    wanted = command.namespace, command.release
+    return [each for each in in_force(snapshot) if (each.record.namespace, each.name) == wanted]
 
 
 def _unreadable_for_helm(snapshot: Snapshot, release: Release) -> Iterator[CommandRefusal]:

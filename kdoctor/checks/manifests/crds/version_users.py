@@ -49,8 +49,7 @@ def _is_replaced(snapshot: Snapshot, key: Key) -> bool:
 
 def _releases(snapshot: Snapshot, resource: Resource, version: str) -> Iterator[User]:
     wanted = join_api_version(resource.group, version), resource.kind
-    for latest, deployed in helm.releases(snapshot):
-        release = deployed or latest
+    for release in helm.in_force(snapshot):
         alike = (each for each in release.objects if (each.api_version, each.kind) == wanted)
         refs = [helm.object_ref(snapshot, release, each) for each in alike]
         keys = {ref.key for ref in refs}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kdoctor.facts.installations.helm.constraints import admits
-from kdoctor.facts.installations.helm.releases import are_all_read, release_ref, releases
+from kdoctor.facts.installations.helm.releases import are_all_read, in_force, release_ref
 from kdoctor.model.chart import HelmCommand
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Due, Finding, Fix, Passed, Result, Untested
@@ -27,8 +27,7 @@ def run(snapshot: Snapshot, current: int, target: int) -> Iterator[Result]:
     # `manifests` judges the chart that a command is about to put in its place.
     command = snapshot.options.change.command
     replaced = (command.namespace, command.release) if isinstance(command, HelmCommand) else None
-    for latest, deployed in releases(snapshot):
-        release = deployed or latest
+    for release in in_force(snapshot):
         ref, constraint = release_ref(release), release.kube_version
         if (release.namespace, release.name) == replaced:
             continue

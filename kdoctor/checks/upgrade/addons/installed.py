@@ -8,7 +8,7 @@ from functools import cached_property
 from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.addons.images import Patterns, split, version_in
 from kdoctor.checks.upgrade.addons.table import Project, projects
-from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE, releases
+from kdoctor.facts.installations.helm.releases import RELEASE_NAME, RELEASE_NAMESPACE, in_force
 from kdoctor.model.addons import Version
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Location, ObjectRef
@@ -152,7 +152,7 @@ def _members(snapshot: Snapshot) -> list[Member]:
     if not snapshot.options.change.offline:
         queries = pod_set_queries(snapshot.options.namespace)
         snapshot.need(*queries.values())
-        by_name = {(e.namespace, e.name): deployed or e for e, deployed in releases(snapshot)}
+        by_name = {(each.namespace, each.name): each for each in in_force(snapshot)}
         for kind, query in queries.items():
             for each in snapshot.objects(query):
                 ref, marks = each.ref(*kind), each.metadata.annotations

@@ -9,9 +9,9 @@ from kdoctor.checks.manifests.input.placing import given
 from kdoctor.checks.upgrade.schedule import due
 from kdoctor.facts.installations.helm.releases import (
     are_all_read,
+    in_force,
     names_by_type,
     release_ref,
-    releases,
 )
 from kdoctor.facts.objects.removed_apis import RemovedApi, removed_by, table
 from kdoctor.model.check import Code
@@ -79,7 +79,7 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     places = ["manifest"] if given(snapshot) else []
     if not snapshot.options.change.offline:
         found += _in_writers(snapshot, current, target)
-        if are_all_read(snapshot) and any(releases(snapshot)):
+        if are_all_read(snapshot) and in_force(snapshot):
             places.append("Helm release")
         has_writers = any(each.metadata.managed_fields for each in snapshot.entries)
         if outgoing(snapshot, target) and has_writers and not unswept(snapshot):
@@ -131,8 +131,7 @@ def _with(snapshot: Snapshot, removal: RemovedApi, finding: Finding) -> Finding:
 
 
 def _in_releases(snapshot: Snapshot, target: int) -> Iterator[Finding]:
-    for latest, deployed in releases(snapshot):
-        release = deployed or latest
+    for release in in_force(snapshot):
         for (api_version, kind), names in names_by_type(release).items():
             if removal := removed_by(target, api_version, kind):
                 finding = Finding(

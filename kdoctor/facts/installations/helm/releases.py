@@ -79,6 +79,11 @@ def releases(snapshot: Snapshot) -> list[tuple[Release, Release | None]]:
     return found
 
 
+def in_force(snapshot: Snapshot) -> list[Release]:
+    """For each release, the revision that Helm would upgrade from."""
+    return [deployed or latest for latest, deployed in releases(snapshot)]
+
+
 def are_all_read(snapshot: Snapshot) -> bool:
     return not _reasons_unread(snapshot)
 
