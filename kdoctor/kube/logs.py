@@ -57,12 +57,12 @@ class LogReader:
             return Answer(reason=error.reason, message=why)
 
     def _excerpt(self, query: Log) -> Excerpt:
+        key = query.pod, query.container, query.previous, query.has_ended, _depth(query)
+        records = self._once(key, partial(self._records, query))
+        if not (records := errors_about(records, query.about) if query.about else records):
+            return Excerpt()
         if not (pod := self._whole(query.pod)):
             raise ApiError("not-found", f"{query.pod} has gone")
-        key = query.pod, query.container, query.previous, query.has_ended, _depth(query)
-        records = self._once(key, partial(self._records, query, pod))
-        if query.about and not (records := errors_about(records, query.about)):
-            return Excerpt()
         subjects = [pod]
         if query.about:
             if not (subject := self._whole(query.about)):
@@ -86,8 +86,8 @@ class LogReader:
 
         return self._once(ref, read)
 
-    def _records(self, query: Log, pod: Json) -> list[Record]:
-        node = pod["spec"].get("nodeName", "")
+    def _records(self, query: Log) -> list[Record]:
+        node = query.node
         with self._guard:
             self._logs_read += 1
             if self._logs_read > _MOST_LOGS or self._bytes_read > _MOST_BYTES_IN_ALL:

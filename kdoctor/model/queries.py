@@ -246,6 +246,7 @@ class Log:
     previous: bool = False
     about: ObjectRef | None = None  # only the errors about this object
     has_ended: bool = False  # so it may have last words
+    node: str = ""  # if that hangs, its other logs are not waited for
     answer_type = Excerpt
     optional = "what containers say in their logs"
     resource = "pods/log"

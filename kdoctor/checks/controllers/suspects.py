@@ -84,7 +84,8 @@ def _inputs_of(snapshot: Snapshot, workload: Workload) -> list[Query]:
     if not (lean := _lean_query(snapshot, workload)):
         return []
     home = workload.ref.namespace
-    return [*lean, pod_health(home), *([leaders_in(home)] if workload.replicas > 1 else [])]
+    leaders = [leaders_in(snapshot, home)] if workload.replicas > 1 else []
+    return [*lean, pod_health(home), *leaders]
 
 
 def _lean_pods(snapshot: Snapshot, workload: Workload) -> list[PodStart]:

@@ -109,6 +109,7 @@ def _candidates(snapshot: Snapshot, hook: AdmissionWebhook) -> Iterator[DryRun]:
                 yield DryRun(Write("create", entry.ref, empty | {"spec": {}}))
 
 
+@derived
 def _covered(
     snapshot: Snapshot, hook: AdmissionWebhook, verb: Verb, subresource: str = ""
 ) -> list[Resource]:

@@ -60,13 +60,6 @@ class Endpoints(KubeObject, frozen=True):
         )
 
 
-def _endpoint_queries(ref: ServiceRef) -> list[Objects[Endpoints]]:
-    return [
-        slices_of(ref.namespace, ref.name, Endpoints),
-        Objects("endpoints", Endpoints, ref.namespace, ref.name),
-    ]
-
-
 NOT_ACCEPTED = "its certificate is not accepted"
 State = Literal[
     "gone", "moved", "wrong-port", "down", "bad-certificate", "unreachable", "up", "unknown"
@@ -100,8 +93,8 @@ def failed_call(refusal: Refusal) -> Backend:
 
 @derived
 def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
-    queries = _endpoint_queries(ref)
-    snapshot.need(SERVICES, *queries)
+    slices = slices_of(ref.namespace, ref.name, Endpoints)
+    snapshot.need(SERVICES, slices)
     if not snapshot.has(SERVICES):
         return Backend("unknown", evidence=("Services could not be read",))
     service = services_by_key(snapshot).get(ref.key)
@@ -123,8 +116,8 @@ def backend_of(snapshot: Snapshot, ref: ServiceRef) -> Backend:
     if ref.port not in ports:
         offered = f"Service {ref} offers {some(ports, 8) or 'no port'}"
         return Backend("wrong-port", f"its Service {ref} has no port {ref.port}", (offered,))
-    read = [each for query in queries if snapshot.has(query) for each in snapshot.objects(query)]
-    if any(endpoints.any_ready for endpoints in read):
+    queries = slices, Objects("endpoints", Endpoints, ref.namespace, ref.name)
+    if any(each.any_ready for query in queries for each in snapshot.objects(query)):
         return Backend("up", evidence=(f"Service {ref} has a ready endpoint",))
     if not snapshot.has(*queries):
         return Backend("unknown", evidence=(f"the endpoints of {ref} could not be read",))

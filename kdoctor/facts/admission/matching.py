@@ -1,6 +1,6 @@
 """Admission webhooks, and which requests each one intercepts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kdoctor.model.findings import Blocker
 from kdoctor.model.operations import Write
@@ -27,8 +27,8 @@ class AdmissionWebhook:
     """A webhook, with the configuration that holds it."""
 
     configuration: ObjectRef
-    metadata: Metadata
-    webhook: Webhook
+    metadata: Metadata = field(hash=False)
+    webhook: Webhook = field(hash=False)
 
     @property
     def blocker(self) -> Blocker:

@@ -49,7 +49,7 @@ class Crash(NamedTuple):
     @property
     def log(self) -> Log:
         is_over = not self.container.state.terminated and self.container.last_state.terminated
-        return Log(self.pod.object, self.container.name, bool(is_over), has_ended=True)
+        return Log(self.pod.object, self.container.name, bool(is_over), None, True, self.pod.node)
 
     def __str__(self) -> str:
         restarts = self.container.restart_count

@@ -78,15 +78,22 @@ def _telling_pods(snapshot: Snapshot, ref: ObjectRef, any_may_know: bool) -> lis
     pods = [pod for pod in live_pods(snapshot, ref) if pod.node]
     if len(pods) < 2:
         return pods
-    leases = snapshot.objects(leaders_in(ref.namespace))
-    holders = {each.spec.holder_identity.partition("_")[0] for each in leases}
-    working = [pod for pod in pods if pod.name in holders] or (pods if any_may_know else pods[:1])
+    holders = _lease_holders(snapshot, leaders_in(snapshot, ref.namespace))
+    working = [pod for pod in pods if (ref.namespace, pod.name) in holders]
+    working = working or (pods if any_may_know else pods[:1])
     troubled = [pod for pod in pods if not is_ready(pod) or _restarts(pod)][:1]
     return list({pod.name: pod for pod in (*troubled, *working)}.values())[:_MOST_PODS]
 
 
-def leaders_in(namespace: str | None) -> Objects[Lease]:
-    return replace(LEASES, namespace=namespace, optional=_LEADERS)
+def leaders_in(snapshot: Snapshot, namespace: str | None) -> Objects[Lease]:
+    """Without `-n`, one list serves all namespaces."""
+    return replace(LEASES, namespace=snapshot.options.namespace and namespace, optional=_LEADERS)
+
+
+@derived
+def _lease_holders(snapshot: Snapshot, query: Objects[Lease]) -> set[tuple[str | None, str]]:
+    leases = snapshot.objects(query)
+    return {(e.metadata.namespace, e.spec.holder_identity.partition("_")[0]) for e in leases}
 
 
 def _restarts(pod: PodHealth) -> int:
@@ -98,9 +105,9 @@ def _queries(pod: PodHealth, about: ObjectRef | None) -> Iterator[tuple[Log, Con
     statuses.sort(key=lambda each: (not each.crash, each.ready))
     for status in [each for each in statuses if not _is_silent(pod, each)][:_MOST_CONTAINERS]:
         is_over = bool(status.state.terminated or status.state.waiting)
-        yield Log(pod.object, status.name, False, about, is_over), status
+        yield Log(pod.object, status.name, False, about, is_over, pod.node), status
         if status.last_state.terminated:
-            yield Log(pod.object, status.name, True, about, has_ended=True), status
+            yield Log(pod.object, status.name, True, about, has_ended=True, node=pod.node), status
 
 
 def _is_silent(pod: PodHealth, status: ContainerStatus) -> bool:
