@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations_in
-from kdoctor.facts.controllers.verdict import verdict_on
-from kdoctor.facts.deletion.holds import holds
+from kdoctor.facts.deletion.holds import verdicts_by_kind
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.names import product_of, whole
 from kdoctor.facts.workloads import grants
@@ -13,7 +12,7 @@ from kdoctor.facts.workloads.unserved import AGGREGATED_GROUPS, watched_by_role
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.rbac import PolicyRule, Role
 from kdoctor.resources.services import SERVICES
@@ -50,9 +49,7 @@ def handles_a_finalizer(snapshot: Snapshot, workload: Workload) -> bool:
 
 @derived
 def _finalizing(snapshot: Snapshot) -> set[Key]:
-    kinds = {(e.entry.resource, e.finalizer): e for e in holds(snapshot) if not e.by_kubernetes}
-    verdicts = for_each(lambda e: verdict_on(snapshot, e.entry, e.finalizer), kinds.values())
-    return {ref.key for verdict in verdicts for ref in verdict.workloads}
+    return {ref.key for verdict in verdicts_by_kind(snapshot) for ref in verdict.workloads}
 
 
 def may_lack_something(snapshot: Snapshot, workload: Workload) -> bool:

@@ -13,7 +13,13 @@ from kdoctor.checks.finalizers.waits.kubernetes_finalizers import kubernetes_cau
 from kdoctor.facts.admission.denials import Denial, denial_findings, denial_of
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.controllers.verdict import Verdict, need_verdict_inputs, verdict_on
-from kdoctor.facts.deletion.holds import Hold, holds, removal_trials, removal_webhooks
+from kdoctor.facts.deletion.holds import (
+    Hold,
+    holds,
+    removal_trials,
+    removal_webhooks,
+    verdicts_by_kind,
+)
 from kdoctor.facts.objects.catalogue import is_among, is_kubernetes_own
 from kdoctor.facts.objects.deletion_state import DELETION_INPUTS, Deletion
 from kdoctor.model.cause import Cause
@@ -75,8 +81,9 @@ _TIME_TO_EMPTY = timedelta(seconds=75)  # the namespace controller backs off for
 def run(snapshot: Snapshot) -> Iterator[Finding]:
     finalizers = (name for entry in snapshot.entries for name in entry.metadata.finalizers)
     if not all(map(is_kubernetes_own, finalizers)):
-        need_verdict_inputs(snapshot)  # now, or every hold would be examined twice
+        need_verdict_inputs(snapshot)  # beside the trials
     snapshot.need(*removal_trials(snapshot).values())
+    verdicts_by_kind(snapshot)  # what these few read is what all the others need
     examined = for_each(lambda hold: _examine(snapshot, hold), holds(snapshot))
     yield from (finding for finding, _ in examined if finding)
     yield from denial_findings(snapshot, "update-refused", [each for _, each in examined if each])

@@ -1,8 +1,10 @@
 """Is a finalizer's controller there? docs/explanation/verdicts.md gives the reasoning."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from typing import Any, Literal
 
 from kdoctor.facts.admission.registrations import REGISTRATION_INPUTS, registrations
@@ -20,20 +22,21 @@ from kdoctor.facts.controllers.leases import held_leases, holder_of
 from kdoctor.facts.installations import field_managers
 from kdoctor.facts.objects.catalogue import is_among, known_on
 from kdoctor.facts.workloads import grants
+from kdoctor.facts.workloads.stray_pods import lists_of_strays, stray_pods
 from kdoctor.facts.workloads.workloads import Workload, lists_inside, pod_sets, running_pods
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.pod_sets import POD_SETS
-from kdoctor.resources.pods import PODS
 from kdoctor.resources.rbac import BINDINGS, ROLES
 
 _INPUTS: tuple[Objects[Any], ...] = (*ROLES, *BINDINGS, *POD_SETS.values(), LEASES)
 _MOST_NAMED = 3
+_Reader = Callable[..., list[Workload]]
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,8 @@ def _verdict(
 ) -> Verdict:
     found: list[Candidate] = []
     # Pods are many, so they are read only if the controller is not plainly running.
-    for among in ("sets", "pods"):
-        these = _candidates(snapshot, identity, rivals, among)
+    for among in (_among_sets, _among_pods):
+        these = among(snapshot, identity, rivals, namespace)
         found += [e for e in these if not _cannot_write(snapshot, identity, e.workload, namespace)]
         likeliest = _likeliest(snapshot, found, namespace)
         if ready := [each for each in likeliest if each.workload.ready]:
@@ -96,17 +99,36 @@ def _verdict(
     return Verdict("unknown", (doubt,), (), settles_by, tuple(each.workload.ref for each in found))
 
 
+def _among_sets(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, _: str | None
+) -> list[Candidate]:
+    return _candidates(snapshot, identity, rivals, pod_sets)
+
+
+def _among_pods(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
+) -> list[Candidate]:
+    """A pod that has a workload matters only if that, or the pod's older account, has a case."""
+    among = partial(_candidates, snapshot, identity, rivals)
+    listed = {query.namespace for query in lists_of_strays(snapshot)}
+    if None in listed:
+        return among(stray_pods)
+    homes = {each.workload.ref.namespace for each in among(pod_sets)}
+    homes |= _of_idle_accounts(snapshot, identity, namespace)
+    parts = for_each(partial(among, running_pods), sorted(homes - listed, key=str))
+    return [*among(stray_pods), *chain(*parts)]
+
+
 @derived
 def _candidates(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, among: str
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, read: _Reader, *inside: object
 ) -> list[Candidate]:
-    return candidates(snapshot, identity, rivals, _index(snapshot, among))
+    return candidates(snapshot, identity, rivals, _index(snapshot, read, *inside))
 
 
 @derived
-def _index(snapshot: Snapshot, among: str, *inside: str) -> WorkloadIndex:
-    workloads = pod_sets if among == "sets" else running_pods
-    return WorkloadIndex(snapshot, workloads(snapshot, *inside))
+def _index(snapshot: Snapshot, read: _Reader, *inside: object) -> WorkloadIndex:
+    return WorkloadIndex(snapshot, read(snapshot, *inside))
 
 
 def _likeliest(
@@ -198,7 +220,8 @@ def _has_another_job(snapshot: Snapshot, identity: FinalizerIdentity, holder: Wo
 
 @derived
 def _unread(snapshot: Snapshot) -> list[str]:
-    return [query.resource for query in (*_INPUTS, PODS) if not snapshot.has(query)]
+    queries = (*_INPUTS, *lists_of_strays(snapshot))
+    return list(dict.fromkeys(query.resource for query in queries if not snapshot.has(query)))
 
 
 def _doubts(
@@ -236,36 +259,26 @@ def _why_absence_is_unproven(
     if second_look_failed(snapshot):
         return "no controller was found, but the second read, which looks for its writes, failed"
     snapshot.need(*REGISTRATION_INPUTS)
-    of_accounts = {
-        account.partition("/")[0]
-        for account, rights in _idle_accounts(snapshot, identity).items()
-        if any(grant.namespace in (None, namespace) for grant in rights)
-    }
-    homes = tuple(sorted(of_accounts | _of_registrations(snapshot)))
-    is_uninstalled = _is_uninstalled(snapshot, identity)  # or one search serves every namespace
-    return _search(snapshot, identity, rivals, homes, namespace if is_uninstalled else None)
+    places = _of_registrations(snapshot), _of_idle_accounts(snapshot, identity, namespace)
+    if unread := min(chain(*for_each(partial(_unread_among, snapshot), places)), default=None):
+        return f"no controller was found, but it may run in {unread}, which could not be read"
+    for homes in places:
+        for each in _candidates(snapshot, identity, rivals, _all_inside, homes):
+            if not _cannot_write(snapshot, identity, each.workload, namespace):
+                where = "though only a second read of its namespace showed it"
+                return f"{each.workload.ref} may be the controller, {where}"
+    return None
 
 
 @derived
-def _search(
-    snapshot: Snapshot,
-    identity: FinalizerIdentity,
-    rivals: Rivals,
-    homes: tuple[str, ...],
-    namespace: str | None,
-) -> str | None:
+def _unread_among(snapshot: Snapshot, homes: frozenset[str]) -> list[str]:
     snapshot.need(*(query for home in homes for query in lists_inside(home)))
-    for home in homes:
-        if not snapshot.has(*lists_inside(home)):
-            return f"no controller was found, but it may run in {home}, which could not be read"
-        for among in ("sets", "pods"):
-            for each in candidates(snapshot, identity, rivals, _index(snapshot, among, home)):
-                if not _cannot_write(snapshot, identity, each.workload, namespace):
-                    return (
-                        f"{each.workload.ref} may be the controller, though it was missing from "
-                        "the cluster-wide list"
-                    )
-    return None
+    return [home for home in homes if not snapshot.has(*lists_inside(home))]
+
+
+def _all_inside(snapshot: Snapshot, homes: frozenset[str]) -> list[Workload]:
+    readers = pod_sets, running_pods
+    return [each for home in sorted(homes) for read in readers for each in read(snapshot, home)]
 
 
 @derived
@@ -285,12 +298,22 @@ def _gone(snapshot: Snapshot, identity: FinalizerIdentity) -> Verdict:
 
 @derived
 def _accounts_of_pods(snapshot: Snapshot) -> set[str]:
-    return {each.identity for each in running_pods(snapshot)}
+    return {each.identity for each in stray_pods(snapshot)}
 
 
 @derived
-def _of_registrations(snapshot: Snapshot) -> set[str]:
-    return {each.service.namespace for each in registrations(snapshot)}
+def _of_registrations(snapshot: Snapshot) -> frozenset[str]:
+    return frozenset(each.service.namespace for each in registrations(snapshot))
+
+
+def _of_idle_accounts(
+    snapshot: Snapshot, identity: FinalizerIdentity, namespace: str | None
+) -> frozenset[str]:
+    return frozenset(
+        account.partition("/")[0]
+        for account, rights in _idle_accounts(snapshot, identity).items()
+        if any(grant.namespace in (None, namespace) for grant in rights)
+    )
 
 
 @derived

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kdoctor.facts.admission.matching import gates, may_be_gated
+from kdoctor.facts.controllers.verdict import Verdict, verdict_on
 from kdoctor.facts.objects.catalogue import known_on
 from kdoctor.facts.objects.deletion_state import Deletion, deletion_of, waits_for_pods
 from kdoctor.model.findings import Blocker, Fix
 from kdoctor.model.queries import DryRun
 from kdoctor.model.rules import KnownFinalizer
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.operations import RemoveFinalizer
 from kdoctor.resources.crds import CLEANUP_FINALIZER
 from kdoctor.resources.namespaces import CONTENT_FINALIZER, NAMESPACES
@@ -76,6 +77,16 @@ def _finalizer_lists(
         foreign = set(namespace.spec.finalizers) - {CONTENT_FINALIZER}
         if foreign and (swept := by_uid(snapshot).get(namespace.metadata.uid)):
             yield swept, "spec", namespace.spec.finalizers
+
+
+def verdicts_by_kind(snapshot: Snapshot) -> list[Verdict]:
+    """For each type and finalizer, the verdict on one object."""
+    kinds = {
+        (each.entry.resource.name, each.finalizer): each
+        for each in holds(snapshot)
+        if not each.by_kubernetes
+    }
+    return for_each(lambda each: verdict_on(snapshot, each.entry, each.finalizer), kinds.values())
 
 
 @derived

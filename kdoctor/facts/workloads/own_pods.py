@@ -41,10 +41,13 @@ def _is_anothers(pod: PodHealth, sets: list[Workload]) -> bool:
 
 
 def _is_of(ref: ObjectRef, owner: OwnerReference) -> bool:
+    return (ref.kind, ref.name) in (set_of(owner), (owner.kind, owner.name))
+
+
+def set_of(owner: OwnerReference) -> tuple[str, str]:
     """A ReplicaSet is named for its Deployment and a hash, and a Job for its CronJob and a time."""
-    if (ref.kind, owner.kind) in (("Deployment", "ReplicaSet"), ("CronJob", "Job")):
-        return owner.name.rpartition("-")[0] == ref.name
-    return (owner.kind, owner.name) == (ref.kind, ref.name)
+    above = {"ReplicaSet": "Deployment", "Job": "CronJob"}.get(owner.kind)
+    return (above, owner.name.rpartition("-")[0]) if above else (owner.kind, owner.name)
 
 
 def has_ended(pod: PodHealth) -> bool:

@@ -2,8 +2,9 @@
 
 import pytest
 
+from kdoctor.resources.pods import Pod
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, ago, deleted, operator, report, with_uid
+from tests.lab.fake_cluster import FakeCluster, ago, deleted, examined, operator, report, with_uid
 from tests.lab.objects import rule
 from tests.lab.scenes import CLEANUP
 
@@ -17,11 +18,26 @@ def verdict(*surroundings, finalizer=CLEANUP, holder=objects.widget, manager=Non
     if manager:
         fields = {"f:metadata": {"f:finalizers": {f'v:"{finalizer}"': {}}}}
         held["metadata"]["managedFields"] = [{"manager": manager, "fieldsV1": fields}]
-    (finding,) = report(
-        FakeCluster(held, *surroundings, forbidden=forbidden), "finalizers"
-    ).findings
-    assert finding.evidence
-    return finding.details["controller"]
+    # Among many pods that have a workload, not all are read whole.
+    (alone,), (crowded,) = (
+        report(FakeCluster(held, *surroundings, *more, forbidden=forbidden), "finalizers").findings
+        for more in ((), crowd())
+    )
+    assert alone.evidence
+    assert alone.details["controller"] == crowded.details["controller"]
+    return alone.details["controller"]
+
+
+def pod_of(deployment, account, number=0, **more):
+    home, name = deployment.split("/")
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-5d9f", "uid": name}
+    made = pod(account, **more)
+    made["metadata"] |= {"namespace": home, "name": f"{name}-{number}", "ownerReferences": [owner]}
+    return made
+
+
+def crowd():
+    return [objects.deployment("web/site"), *(pod_of("web/site", "default", n) for n in range(5))]
 
 
 def lease(name, seconds):
@@ -328,3 +344,28 @@ def test_an_operator_that_holds_rights_only_to_grant_them_is_not_the_controller(
     assert with_installer(may_bind, finalizer="acme.io/topic-controller") == "running"
     operand = operator("shop-entity-operator", rule(["acme.io"], ["widgets"]), ready=False)
     assert with_installer(may_bind, more=operand) == "down"
+
+
+def test_a_pod_counts_where_its_workload_does_not_describe_it():
+    _, *old_rights = operator("before", ACME)
+    after_a_stalled_rollout = [*named("worker"), pod_of("ops/worker", "before"), *old_rights]
+    before_its_status_moves = [
+        *operator("worker", ACME, ready=False),
+        pod_of("ops/worker", "worker"),
+    ]
+    _, *broad_rights = operator("shared", ADMIN)
+    orphan = [*named("shared"), pod_of("ops/acme-manager", "shared"), *broad_rights]
+
+    assert verdict(*after_a_stalled_rollout) == "running"
+    assert verdict(*before_its_status_moves) == "running"
+    assert verdict(*orphan) == "running"
+
+
+@pytest.mark.parametrize(("for_a_repair", "homes"), [(False, {"ops"}), (True, {None})])
+def test_only_a_repair_reads_all_pods_whole(for_a_repair, homes):
+    cluster = FakeCluster(objects.widget("shop/a", finalizers=[CLEANUP]), pod("default"), *crowd())
+
+    exam = examined(cluster, "finalizers", try_repairs=for_a_repair)
+
+    assert [each.code for each in exam.findings.values()] == ["finalizer-abandoned"]
+    assert {q.namespace for q in exam.snapshot.queries if getattr(q, "shape", None) is Pod} == homes

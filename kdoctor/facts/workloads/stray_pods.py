@@ -1,0 +1,41 @@
+"""The pods that no workload's template describes. Reading all pods whole doubles a check's time."""
+
+from dataclasses import replace
+
+from kdoctor.facts.workloads.own_pods import set_of
+from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
+from kdoctor.model.queries import Objects
+from kdoctor.model.shapes import KubeObject
+from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.pods import PODS, Pod
+
+_METADATA = Objects(PODS.resource, KubeObject)  # which the sweep has read
+
+
+@derived
+def lists_of_strays(snapshot: Snapshot) -> list[Objects[Pod]]:
+    """One for each namespace that has any, or else that of all pods.
+
+    A repair rests on all pods, since a webhook may have changed one, and a rollout its template.
+    """
+    options = snapshot.options
+    if options.inquiry.try_repairs or options.namespace or not snapshot.has(_METADATA):
+        return [PODS]
+    known = {(each.ref.namespace, each.ref.kind, each.ref.name) for each in pod_sets(snapshot)}
+    pods = [each.metadata for each in snapshot.objects(_METADATA)]
+    homes = {
+        pod.namespace
+        for pod in pods
+        if not any((pod.namespace, *set_of(owner)) in known for owner in pod.owner_references)
+    }
+    if 2 * sum(pod.namespace in homes for pod in pods) >= len(pods):
+        return [PODS]
+    return [replace(PODS, namespace=home) for home in sorted(homes, key=str)]
+
+
+@derived
+def stray_pods(snapshot: Snapshot) -> list[Workload]:
+    """And their neighbours."""
+    lists = lists_of_strays(snapshot)
+    snapshot.need(*lists)
+    return [pod for query in lists for pod in running_pods(snapshot, query.namespace)]
