@@ -1,5 +1,7 @@
 """CustomResourceDefinitions, and the types that they define."""
 
+from collections.abc import Collection
+
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
 from kdoctor.model.shapes import Conditions, KubeObject, Shape
@@ -58,6 +60,11 @@ class Crd(KubeObject, frozen=True):
         return crd_ref(self.name, self.metadata.uid)
 
     @property
+    def group_kind(self) -> tuple[str, str]:
+        """Of its objects."""
+        return self.spec.group, self.spec.names.kind
+
+    @property
     def terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
@@ -88,6 +95,10 @@ class Crd(KubeObject, frozen=True):
         served = [version.name for version in self.spec.versions if version.served]
         return tuple(sorted(served, key=lambda name: name != self.storage_version))
 
+    def stored_outside(self, versions: Collection[str]) -> list[str]:
+        """The server refuses a change to a CRD with only `versions` while there are any."""
+        return [each for each in self.status.stored_versions if versions and each not in versions]
+
     def defines(self, version: str) -> bool:
         return any(each.name == version for each in self.spec.versions)
 
@@ -117,6 +128,11 @@ def resource_of(crd: Crd) -> Resource:
         aliases=(names.singular, *names.short_names),
         custom=True,
     )
+
+
+def migration_command(snapshot: Snapshot, *crds: ObjectRef) -> str:
+    only = (word for each in crds for word in ("--only", each.argument))
+    return snapshot.options.command("kdoctor", "fix", "upgrade", *only)
 
 
 def end_of_conversion(crd: Crd) -> list[dict[str, object]]:

@@ -72,7 +72,7 @@ def _of_subcharts(snapshot: Snapshot) -> dict[tuple[str, str], Crd]:
     """Helm has made them, yet no release lists them."""
     listed = {obj.name for latest, _ in releases(snapshot) for obj in latest.objects}
     return {
-        (crd.spec.group, crd.spec.names.kind): crd
+        crd.group_kind: crd
         for crd in snapshot.objects(CRDS)
         if crd.name not in listed and RELEASE_NAME not in crd.metadata.annotations
         if any(each.manager.startswith("helm") for each in crd.metadata.managed_fields)
@@ -83,7 +83,7 @@ def _judged(snapshot: Snapshot, release: Release, crds: list[Crd]) -> Iterator[F
     queries = [Objects(CRDS.resource, CrdFields, name=e.name, optional=_PURPOSE) for e in crds]
     snapshot.need(*queries)
     schemas = {
-        (crd.spec.group, crd.spec.names.kind): fields
+        crd.group_kind: fields
         for crd, query in zip(crds, queries, strict=True)
         for fields in snapshot.objects(query)
     }

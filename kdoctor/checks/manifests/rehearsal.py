@@ -42,7 +42,7 @@ def run(snapshot: Snapshot) -> Iterator[Result]:
         elif is_other_version:
             yield from _of_manifest(snapshot, rehearsal, item, new, new)
     refused = [said for said, _ in troubles(rehearsal, "live object") if said.refusal]
-    crds = {(i.crd.spec.group, i.crd.spec.names.kind): i for i in items.values() if i.crd}
+    crds = {i.crd.group_kind: i for i in items.values() if i.crd}
     for kind, those in grouped(refused, lambda each: each.ref.key[:2]).items():
         yield _of_live_objects(crds[kind], those)
     tried = [each for each in rehearsal.objects if each.is_tried]

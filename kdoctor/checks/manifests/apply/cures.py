@@ -82,10 +82,5 @@ def _for_immutable(snapshot: Snapshot, item: Incoming) -> Fix:
     )
 
 
-def migration_command(snapshot: Snapshot, *crds: ObjectRef) -> str:
-    only = (word for each in crds for word in ("--only", each.argument))
-    return snapshot.options.command("kdoctor", "fix", "upgrade", *only)
-
-
 def loss_by_deleting(ref: ObjectRef) -> str:
     return _LOSS_BY_KIND.get(ref.kind) or _LOSS_BY_HOLDING[data_in(ref)]

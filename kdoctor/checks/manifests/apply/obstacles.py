@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kdoctor.checks import crds, namespaces
-from kdoctor.checks.manifests.apply.cures import migration_command
 from kdoctor.checks.manifests.input.incoming import (
     applier_of,
     applier_of_part,
@@ -26,7 +25,7 @@ from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef, crd_ref, namespace_re
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.apiservices import aggregated
-from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.crds import crds_by_name, migration_command
 from kdoctor.resources.namespaces import is_missing, namespaces_by_name
 from kdoctor.resources.webhooks import Verb
 
@@ -236,10 +235,9 @@ def _dying(snapshot: Snapshot, item: Incoming, dying: ObjectRef, what: str) -> F
 
 def dropped_stored_versions(snapshot: Snapshot, item: Incoming) -> list[str]:
     new, old = item.crd, crds_by_name(snapshot).get(item.ref.name)
-    if not (new and new.spec.versions and old and is_update(snapshot, item)):
+    if not (new and old and is_update(snapshot, item)):
         return []
-    kept = {version.name for version in new.spec.versions}
-    return [version for version in old.status.stored_versions if version not in kept]
+    return old.stored_outside([each.name for each in new.spec.versions])
 
 
 def _drops_version(snapshot: Snapshot, item: Incoming) -> Finding | None:

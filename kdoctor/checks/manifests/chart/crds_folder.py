@@ -109,7 +109,7 @@ def _stale(snapshot: Snapshot) -> list[_Stale]:
         change = crd_changes(snapshot).get(item.ref.name)
         is_current = change.is_the_same if change else bool(live_metadata(snapshot, item))
         if not is_current:
-            kind = (item.crd.spec.group, item.crd.spec.names.kind) if item.crd else ("", "")
+            kind = item.crd.group_kind if item.crd else ("", "")
             found.append(_Stale(item, change, objects.get(kind, [])))
     return found
 

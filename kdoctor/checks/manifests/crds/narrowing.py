@@ -94,7 +94,7 @@ def _if_it_stays(snapshot: Snapshot, change: CrdChange, misfit: Misfit) -> Objec
     """One that is among the manifests is judged in its new form, but for what others have set."""
     if not (crd := change.item.crd):
         return None
-    ref = ObjectRef(crd.spec.group, crd.spec.names.kind, misfit.namespace, misfit.name)
+    ref = ObjectRef(*crd.group_kind, misfit.namespace, misfit.name)
     is_replaced = ref.key in incoming_by_key(snapshot) and not misfit.by_others
     return None if is_replaced or is_doomed(snapshot, ref.key) else ref
 

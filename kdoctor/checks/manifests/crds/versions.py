@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from kdoctor.checks.manifests.apply.cures import migration_command
 from kdoctor.checks.manifests.apply.trials import trials_of
 from kdoctor.checks.manifests.crds.crd_changes import CrdChange, crd_changes
 from kdoctor.checks.manifests.crds.version_users import users_of
@@ -13,7 +12,7 @@ from kdoctor.model.findings import Finding, Fix, Severity
 from kdoctor.model.refs import Resource, is_older, join_api_version, split_api_version
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
-from kdoctor.resources.crds import crds_by_name
+from kdoctor.resources.crds import crds_by_name, migration_command
 from kdoctor.resources.sweep import listing
 
 CODES = {

@@ -54,11 +54,7 @@ def _unset_variables(snapshot: Snapshot) -> Iterator[Finding]:
 def _late_crds(snapshot: Snapshot) -> Iterator[Finding]:
     """Flux applies nothing of a Kustomization while one of its kinds is missing."""
     change = snapshot.options.change
-    providers = {
-        (item.crd.spec.group, item.crd.spec.names.kind): item.manifest.deployer or ""
-        for item in incoming(snapshot)
-        if item.crd
-    }
+    providers = {e.crd.group_kind: e.manifest.deployer or "" for e in incoming(snapshot) if e.crd}
     for item in incoming(snapshot):
         user, provider = item.manifest.deployer, providers.get(item.ref.key[:2])
         if provider in (None, user) or applier_of(snapshot, item).tool != "flux":
@@ -94,5 +90,5 @@ def _is_new_kind(snapshot: Snapshot, item: Incoming) -> bool:
     if not snapshot.options.change.offline:
         return snapshot.discovery.of_kind(*kind) is None
     old = old_manifests(snapshot)
-    defined = {(each.crd.spec.group, each.crd.spec.names.kind) for each in old if each.crd}
+    defined = {each.crd.group_kind for each in old if each.crd}
     return bool(old) and kind not in defined | {each.ref.key[:2] for each in old}

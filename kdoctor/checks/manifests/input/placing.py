@@ -89,7 +89,7 @@ def given(snapshot: Snapshot) -> list[Incoming]:
 
 def place(snapshot: Snapshot, manifests: Sequence[Manifest]) -> list[Incoming]:
     crds = (m.shaped(Crd) for m in manifests if m.ref().is_crd)
-    defined = {(crd.spec.group, crd.spec.names.kind): resource_of(crd) for crd in crds if crd}
+    defined = {crd.group_kind: resource_of(crd) for crd in crds if crd}
     apis = (m.shaped(ApiService) for m in manifests if m.ref().is_api_service)
     registered = {join_api_version(api.spec.group, api.spec.version) for api in apis if api}
     placed = []

@@ -8,7 +8,7 @@ from kdoctor.model.release import Release
 from kdoctor.model.shell import command_line
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.crds import Crd
+from kdoctor.resources.crds import Crd, migration_command
 
 # Helm 3 prints the files with nothing between them, and kubectl then takes them for one object.
 _SEPARATING = """awk '/^apiVersion:/{print "---"}1'"""
@@ -31,11 +31,10 @@ def applying_own_crds(snapshot: Snapshot, release: Release, is_separated: bool =
 
 def migration_first(snapshot: Snapshot, live: Crd, versions: Collection[str]) -> Fix | None:
     """What to do if the server would refuse a CRD that has only these versions."""
-    dropped = [each for each in live.status.stored_versions if each not in versions]
-    if not (versions and dropped):
+    if not (dropped := live.stored_outside(versions)):
         return None
     why = f"The server would refuse the chart's CRD: status.storedVersions has {some(dropped)}"
-    migrate = snapshot.options.command("kdoctor", "fix", "upgrade", "--only", live.object.argument)
+    migrate = migration_command(snapshot, live.object)
     if live.storage_version not in dropped:
         return Fix.manual(f"{why}. Migrate the stored objects first", migrate)
     return Fix.manual(
