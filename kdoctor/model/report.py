@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Advice, LinkedFinding, Question, Unread, Untested
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import distinct, grouped
 from kdoctor.model.rules import Ignore
 from kdoctor.model.snapshot import Cluster
 
@@ -82,7 +82,7 @@ def together(reports: Sequence[Report]) -> Report:
         ignored=tuple(pair for each in reports for pair in each.ignored),
         unread=_once_each(each.unread for each in reports),
         untested=_once_each(each.untested for each in reports),
-        checks=tuple({c.name: c for each in reports for c in each.checks}.values()),
+        checks=tuple(distinct((c for each in reports for c in each.checks), lambda c: c.name)),
         skipped=_once_each(each.skipped for each in reports),
         excluded=_once_each(each.excluded for each in reports),
         passed=tuple(e for e in reports[0].passed if all(e in each.passed for each in reports)),
