@@ -28,6 +28,7 @@ _HARMLESS_ANNOTATIONS = frozenset(
         "argocd.argoproj.io/tracking-id",
         "helm.sh/hook",
         "helm.sh/resource-policy",
+        "karpenter.sh/do-not-disrupt",
         TOKEN_OF,
         "meta.helm.sh/release-name",
         "meta.helm.sh/release-namespace",

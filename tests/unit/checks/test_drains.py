@@ -169,6 +169,17 @@ def test_a_job_forgives_an_eviction_but_not_a_deletion(flag, fails):
     assert any(each.code == "pod-not-replaced" for each in found) == fails
 
 
+@pytest.mark.parametrize(
+    ("value", "holds"), [("true", True), ("1h30m", True), ("30m", False), ("false", False)]
+)
+def test_a_mark_that_holds_only_while_the_pod_is_young(value, holds):
+    marked = pod("shop/web")
+    marked["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": value}
+    marked["metadata"]["creationTimestamp"] = fake_cluster.ago(hours=1)
+    found = fake_cluster.report(Admitting(*NODES, marked), "upgrade", target_minor=35).findings
+    assert any(f"do-not-disrupt={value}" in each.message for each in found) == holds
+
+
 def test_a_budget_for_static_pods_stops_no_drain():
     static = objects.pod("shop/etcd", {"nodeName": "a"})
     static["metadata"]["annotations"] = {"kubernetes.io/config.mirror": "1"}

@@ -172,11 +172,14 @@ def _named_nodes(snapshot: Snapshot) -> dict[Key, str]:
 
 def _marked(snapshot: Snapshot, ref: ObjectRef, obj: KubeObject, node: str) -> Iterator[Finding]:
     for mark in table().marks if obj.metadata.annotations else ():
-        if obj.metadata.annotations.get(mark.annotation) == mark.value:
-            yield _of_mark(snapshot, ref, mark, nodes_by_name(snapshot).get(node))
+        value = obj.metadata.annotations.get(mark.annotation)
+        if value and mark.holds(value, snapshot.age_of(obj.metadata)):
+            yield _of_mark(snapshot, ref, mark, value, nodes_by_name(snapshot).get(node))
 
 
-def _of_mark(snapshot: Snapshot, ref: ObjectRef, mark: Mark, node: NodeState | None) -> Finding:
+def _of_mark(
+    snapshot: Snapshot, ref: ObjectRef, mark: Mark, value: str, node: NodeState | None
+) -> Finding:
     is_its_node = bool(node and node.metadata.labels.keys() & mark.node_labels)
     is_heeded = is_its_node and not draining(snapshot)
     says = f"so {mark.tool} {mark.effect}" if is_heeded else "which does not stop a drain"
@@ -184,7 +187,7 @@ def _of_mark(snapshot: Snapshot, ref: ObjectRef, mark: Mark, node: NodeState | N
         code="marked-not-to-disrupt",
         severity="warning" if is_heeded else "info",
         object=ref,
-        message=f"{ref} is marked {mark.annotation}={mark.value}, {says}.",
+        message=f"{ref} is marked {mark.annotation}={value}, {says}.",
         evidence=(f"{mark.tool} manages {node.object}",) if node and is_heeded else (),
         details={"annotation": mark.annotation, "cause": mark.annotation},
         fix=CODES["marked-not-to-disrupt"].fix if is_heeded else None,
