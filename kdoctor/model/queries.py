@@ -1,7 +1,7 @@
 """What a check can ask about a cluster. The engine fetches; the snapshot holds the answers."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -86,7 +86,9 @@ class Digest:
 
     @property
     def key(self) -> str:
-        raise NotImplementedError
+        """One that snapshot files store spells out its own, which outlasts a renaming."""
+        own = (each.name for each in fields(self) if each.compare and each.name != "optional")
+        return "|".join([type(self).__name__, *(str(getattr(self, name)) for name in own)])
 
     def of(self, objects: list[Json]) -> Any:
         raise NotImplementedError

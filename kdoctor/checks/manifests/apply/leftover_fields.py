@@ -47,10 +47,6 @@ class _LeftoversOf(Digest):
     refused: tuple[KeyPath, ...]
     answer_type = Leftovers
 
-    @property
-    def key(self) -> str:
-        return f"leftover-fields|{self.resource}|{self.namespace or ''}|{self.only}|{self.refused}"
-
     def of(self, objects: list[Json]) -> Leftovers:
         found = Leftovers([], [])
         for live in objects[:1]:

@@ -39,10 +39,6 @@ class Misfits(Digest):
     new: Schema = field(compare=False)
     answer_type = Validation
 
-    @property
-    def key(self) -> str:
-        return f"misfits|{self.resource}|{self.version}|{self.new_version}"
-
     def of(self, objects: list[Json]) -> Validation | None:
         try:
             return self._tested(objects) if objects else Validation(0, [])

@@ -37,10 +37,6 @@ class Differences(Digest):
     answer_type = dict[str, list[str]]
     reads_secrets = True
 
-    @property
-    def key(self) -> str:
-        return f"differences|{self.resource}|{self.namespace or ''}|{self.only}"
-
     def of(self, objects: list[Json]) -> dict[str, list[str]]:
         return {
             name: _from_live(self.read, live, self.manifests[name])

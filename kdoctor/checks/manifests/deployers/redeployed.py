@@ -60,10 +60,6 @@ class _Uses(Digest):
     kind: DeployerKind = field(compare=False)
     answer_type = list[tuple[str, str, list[Use]]]
 
-    @property
-    def key(self) -> str:
-        return f"uses|{self.resource}|{self.namespace or ''}"
-
     def of(self, objects: list[Json]) -> list[tuple[str, str, list[Use]]]:
         return [
             (home, each["metadata"]["name"], self.kind.uses_of(each, home))

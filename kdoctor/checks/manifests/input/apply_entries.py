@@ -13,10 +13,6 @@ class _MainApplier(Digest):
 
     answer_type = str
 
-    @property
-    def key(self) -> str:
-        return f"main-applier|{self.resource}|{self.namespace or ''}|{self.only}"
-
     def of(self, objects: list[Json]) -> str:
         entries = (e for each in objects for e in each["metadata"].get("managedFields") or ())
         main: Json = max(

@@ -78,10 +78,6 @@ class LastApplied(Digest):
 
     answer_type = dict[str, Json]
 
-    @property
-    def key(self) -> str:
-        return f"last-applied|{self.resource}|{self.namespace or ''}"
-
     def of(self, objects: list[Json]) -> dict[str, Json]:
         return _by_name([last_applied(each) | {"metadata": each["metadata"]} for each in objects])
 

@@ -28,10 +28,6 @@ class _SoleFields(Digest):
     manager: str
     answer_type = Json
 
-    @property
-    def key(self) -> str:
-        return f"sole-fields|{self.resource}|{self.namespace}|{self.only}|{self.manager}"
-
     def of(self, objects: list[Json]) -> Json:
         named = (each for each in objects if each["metadata"]["name"] == self.only)
         return next((owned_only_by(self.manager, each) for each in named), {})
