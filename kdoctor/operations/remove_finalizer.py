@@ -10,6 +10,8 @@ from kdoctor.operations.writes import (
     versioned_patch,
 )
 
+_STILL_LIVE = {"op": "test", "path": "/metadata/deletionTimestamp", "value": None}
+
 
 class RemoveFinalizer(Operation, frozen=True):
     """Remove one entry from `metadata.finalizers`, or from a namespace's `spec.finalizers`."""
@@ -43,7 +45,9 @@ class RemoveFinalizer(Operation, frozen=True):
         entries = finalizers_in(current, self.section)
         if self.section == "spec":
             return _finalize(self, current, [each for each in entries if each != self.finalizer])
-        return guarded_patch(self.target, current, *finalizer_removal(entries, [self.finalizer]))
+        changes = finalizer_removal(entries, [self.finalizer])
+        guards = [_STILL_LIVE] if self.only_while_live else []
+        return guarded_patch(self.target, current, *guards, *changes)
 
     def inverse(self, backup: Json) -> Operation:
         position = finalizers_in(backup, self.section).index(self.finalizer)

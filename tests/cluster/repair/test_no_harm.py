@@ -266,3 +266,14 @@ def test_a_failed_annotation_is_not_left_on_an_api_service(cluster, api, proxy, 
     proxy.inject(recover_and_fail, fault_proxy.is_write, times=1)
     proxied.json("fix", "--yes", *AT_ONCE)
     assert "annotations" not in api.get(scene.dropped)["metadata"]
+
+
+@pytest.mark.core
+def test_a_reversible_step_does_not_finish_a_deletion_that_has_just_begun(api, proxy, proxied):
+    widget = scenes.live_widget(api)
+    proxy.inject(fault_proxy.first(lambda: api.delete(widget)), fault_proxy.is_write, times=1)
+    fixed = proxied.json("fix", "--yes", "--include-live", *HARMLESS, *AT_ONCE)
+    # The server refuses that write. The next round plans anew, and promises nothing back.
+    assert [step["reversible"] for step in fixed.steps("applied")] == [False]
+    assert len(proxy.writes) == 2
+    api.wait_gone(widget)
