@@ -7,10 +7,9 @@ from kdoctor.facts.deletion.holds import verdicts_by_kind
 from kdoctor.facts.installations.helm.releases import RELEASE_NAME
 from kdoctor.facts.objects.names import product_of, whole
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.bindings import bindings, role_of
 from kdoctor.facts.workloads.unserved import AGGREGATED_GROUPS, watched_by_role
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
-from kdoctor.model.grouping import grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.refs import BUILT_IN_GROUPS, Key, ObjectRef
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS
@@ -69,13 +68,11 @@ def _custom_groups(rule: PolicyRule) -> set[str]:
 
 def _is_a_backend(snapshot: Snapshot, workload: Workload) -> bool:
     selectors = _backend_selectors(snapshot).get(workload.ref.namespace, ())
-    return any(each.items() <= workload.labels.items() for _, each in selectors)
+    return any(each.items() <= workload.labels.items() for each in selectors)
 
 
 @derived
-def _backend_selectors(
-    snapshot: Snapshot,
-) -> dict[str | None, list[tuple[str | None, dict[str, str]]]]:
+def _backend_selectors(snapshot: Snapshot) -> dict[str | None, list[dict[str, str]]]:
     registering = (replace(each, optional=PURPOSE) for each in REGISTRATION_INPUTS)
     services = replace(SERVICES, optional=PURPOSE)
     called = {
@@ -85,8 +82,7 @@ def _backend_selectors(
         for registration in registrations_in(each.ref("", ""), each)
     }
     backends = (e for e in snapshot.objects(services) if e.ref("", "Service").key in called)
-    selectors = ((e.metadata.namespace, e.spec.selector) for e in backends if e.spec.selector)
-    return grouped(selectors, lambda each: each[0])
+    return by_first((e.metadata.namespace, e.spec.selector) for e in backends if e.spec.selector)
 
 
 def _has_lost_its_role(snapshot: Snapshot, workload: Workload) -> bool:
@@ -135,13 +131,8 @@ def _attended_groups(snapshot: Snapshot) -> set[str]:
 
 @derived
 def _unbound_roles(snapshot: Snapshot) -> list[Role]:
-    bound = {role_of(binding) for _, binding in bindings(snapshot, grants.PURPOSE)}
-    return [
-        role
-        for ref, role in (grants.roles(snapshot) if grants.are_known(snapshot) else ())
-        if ref.key not in bound and not grants.is_for_people(role)
-        if any(each.api_groups for each in role.rules or ())
-    ]
+    roles = (role for _, role in grants.unbound_roles(snapshot) if not grants.is_for_people(role))
+    return [role for role in roles if any(each.api_groups for each in role.rules or ())]
 
 
 @derived

@@ -1,9 +1,9 @@
 """The workloads that are worth a closer look: all operators, and whatever else crashes."""
 
-from collections import Counter
 from dataclasses import replace
 
 from kdoctor.checks.controllers import operators
+from kdoctor.checks.controllers.blocked.signs import homes_of_unready, short_daemon_sets
 from kdoctor.checks.controllers.operators import PURPOSE
 from kdoctor.facts.workloads.crashes import crashes_of
 from kdoctor.facts.workloads.logs import leaders_in, live_pods
@@ -14,7 +14,7 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects, Query
 from kdoctor.model.shapes import KubeObject, Metadata
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, derived, for_each, paired, where
 from kdoctor.resources.pod_health import PodHealth, pod_health
 from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.pod_start import PodStart
@@ -28,8 +28,7 @@ def suspects(snapshot: Snapshot) -> list[Workload]:
     known = _operators(snapshot)
     homes = namespaces_with_unready_pods(snapshot)
     snapshot.need(*map(pod_health, homes), *(q for e in known for q in _inputs_of(snapshot, e)))
-    are_troubled = for_each(lambda each: _is_troubled(snapshot, each), known)
-    troubled = [each for each, is_so in zip(known, are_troubled, strict=True) if is_so]
+    troubled = where(lambda each: _is_troubled(snapshot, each), known)
     pods = (pod for home in homes for pod in snapshot.objects(pod_health(home)))
     crashing = for_each(lambda pod: _workload(snapshot, pod), filter(_crashes, pods))
     # One that has lost a right or a CRD stays Ready, and only its log tells.
@@ -71,12 +70,8 @@ def _should_run(pod: Metadata) -> bool:
 
 @derived
 def namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
-    """The pods' metadata is counted against what their workloads report."""
-    unready = Counter({home: len(pods) for home, pods in _pods_by_namespace(snapshot).items()})
-    for query in pod_set_queries(snapshot.options.namespace, PURPOSE).values():
-        for each in snapshot.objects(query):
-            unready[each.metadata.namespace] -= each.status.ready
-    return list(+unready)
+    pods = (pod for those in _pods_by_namespace(snapshot).values() for pod in those)
+    return homes_of_unready(snapshot, pods, PURPOSE)
 
 
 def _inputs_of(snapshot: Snapshot, workload: Workload) -> list[Query]:
@@ -109,22 +104,23 @@ def _lean_query(snapshot: Snapshot, workload: Workload) -> list[Objects[PodStart
 
 
 def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:
-    if workload.replicas and not workload.ready:
+    ref = workload.ref
+    if not workload.ready and (workload.replicas or ref.key in short_daemon_sets(snapshot)):
         return True
-    if workload.ref.namespace not in namespaces_with_unready_pods(snapshot):
+    if ref.namespace not in namespaces_with_unready_pods(snapshot):
         pods = _lean_pods(snapshot, workload)
         if not any(each.restart_count for pod in pods for each in pod.status.container_statuses):
             return False
-    is_unready = not all(map(is_ready, live_pods(snapshot, workload.ref)))
-    return is_unready or any(crashes_of(snapshot, workload.ref))
+    is_unready = not all(map(is_ready, live_pods(snapshot, ref)))
+    return is_unready or any(crashes_of(snapshot, ref))
 
 
 def lost_inputs(snapshot: Snapshot) -> list[tuple[Workload, Cause]]:
     """Operators that run on, though a Secret or a ConfigMap that they started with has gone."""
     known = (each for each in _operators(snapshot) if each.ready)
     pods = [(each, pod) for each in known for pod in _newest(snapshot, each)]
-    causes = for_each(lambda each: lost_input(snapshot, each[1]), pods)
-    return [(each, cause) for (each, _), cause in zip(pods, causes, strict=True) if cause]
+    causes = paired(lambda each: lost_input(snapshot, each[1]), pods)
+    return [(each, cause) for (each, _), cause in causes]
 
 
 def _newest(snapshot: Snapshot, workload: Workload) -> list[PodStart]:

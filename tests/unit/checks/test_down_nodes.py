@@ -1,4 +1,4 @@
-"""A node that is down is one fault, however many operators have a pod on it."""
+"""Operators that run on every node. A node that is down is one fault, however many it has."""
 
 import pytest
 
@@ -7,6 +7,7 @@ from tests.lab import objects
 from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report, with_uid
 from tests.lab.operator_pods import WATCHING, container
 from tests.unit.checks.test_blocked_pods import NO_PLUGIN, event, node, pending
+from tests.unit.checks.test_not_ready import event as event_about
 
 CREATING = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
 NO_IMAGE = {"name": "main", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
@@ -93,6 +94,17 @@ def test_one_that_is_joining_is_given_time(ready, message, reason, minutes):
     waits = event(there[-1], reason, "the network is not up", "Warning")
     joining = node("b", minutes=minutes, ready=ready, message=message)
     assert bool(found(joining, *there, waits)) == bool(minutes)
+
+
+@pytest.mark.parametrize("wanted", [2, 0])
+def test_a_daemon_set_has_no_pod_at_all(wanted):
+    daemon_set, *rights = watcher("speaker")
+    del daemon_set["spec"]["replicas"]
+    daemon_set["status"] = {"desiredNumberScheduled": wanted, "numberUnavailable": wanted}
+    refusal = 'Error creating: pods "a" is forbidden: violates PodSecurity "baseline:latest"'
+    said = event_about(daemon_set, "FailedCreate", refusal)
+    errors = [(e.severity, "Pod Security" in e.message) for e in found(daemon_set, *rights, said)]
+    assert errors == ([("error", True)] if wanted else [])
 
 
 def test_a_node_without_a_network_does_not_hide_why_its_plugin_fails():

@@ -1,6 +1,7 @@
 """Signs of trouble in what has been read anyway. Without one, Events and whole pods stay unread."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
@@ -17,10 +18,18 @@ _AT_ONCE = timedelta(seconds=5)
 
 
 def may_have_unready_pods(snapshot: Snapshot) -> bool:
-    unready = Counter(pod.namespace for pod in _pods(snapshot) if _may_wait(pod))
-    for each in _sets(snapshot, "Deployment", "StatefulSet", "DaemonSet"):
-        unready[each.metadata.namespace] -= each.status.ready
-    return bool(+unready)
+    return bool(homes_of_unready(snapshot, filter(_may_wait, _pods(snapshot)), STARTS))
+
+
+def homes_of_unready(
+    snapshot: Snapshot, pods: Iterable[Metadata], purpose: str
+) -> list[str | None]:
+    """The namespaces that have more of these pods than their workloads report as ready."""
+    unready = Counter(pod.namespace for pod in pods)
+    for query in pod_set_queries(snapshot.options.namespace, purpose).values():
+        for each in snapshot.objects(query):
+            unready[each.metadata.namespace] -= each.status.ready
+    return list(+unready)
 
 
 def _may_wait(pod: Metadata) -> bool:
