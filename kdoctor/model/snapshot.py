@@ -242,15 +242,15 @@ def all_of(parts: Iterable[Iterable[T]]) -> list[T]:
 def derived(
     compute: Callable[Concatenate[Snapshot, P], T],
 ) -> Callable[Concatenate[Snapshot, P], T]:
-    """Compute a pure function of a snapshot once per set of arguments. It takes no keywords."""
+    """Compute a pure function of a snapshot once per set of arguments."""
 
     @wraps(compute)
-    def remembered(snapshot: Snapshot, /, *args: Any) -> T:
-        key = (compute, args)
+    def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, *kwargs.items()) if kwargs else (compute, args)
         if key not in snapshot.memo:
             with noting_lacks() as lacked:
                 try:
-                    snapshot.memo[key] = compute(snapshot, *args), lacked  # type: ignore[call-arg]
+                    snapshot.memo[key] = compute(snapshot, *args, **kwargs), lacked
                 except NotFetched as stop:
                     snapshot.memo[key] = NotFetched(stop.queries), lacked
         value, lacked = snapshot.memo[key]
@@ -260,4 +260,4 @@ def derived(
             raise NotFetched(value.queries)
         return cast(T, value)
 
-    return cast(Callable[Concatenate[Snapshot, P], T], remembered)
+    return remembered

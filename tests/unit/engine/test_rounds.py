@@ -72,3 +72,9 @@ def test_what_depends_on_how_far_the_run_has_got_is_derived_anew():
 
 def test_a_derived_value_may_keep_its_snapshot():
     assert after_two_more_rounds(lambda snapshot: lambda: snapshot.has(PODS))[0]
+
+
+def test_a_plugin_may_call_a_derived_function_with_keywords():
+    echo = derived(lambda _, word="": word)
+    snapshot = FakeCluster().open(Options())
+    assert [echo(snapshot), echo(snapshot, word="a"), echo(snapshot, word="b")] == ["", "a", "b"]
