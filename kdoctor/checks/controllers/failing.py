@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kdoctor.checks.controllers import operators
+from kdoctor.checks.controllers.blocked.nodes import stranded_on
 from kdoctor.checks.controllers.setbacks import setback_of
 from kdoctor.checks.controllers.stopped import stopped_operators
 from kdoctor.checks.controllers.suspects import lost_inputs, suspects
@@ -64,7 +65,7 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     own = (_examine(snapshot, each, n < _MOST_WORKLOADS) for n, each in enumerate(controllers))
     others = (_of_another(snapshot, each) for each in examined if each not in controllers)
     found: list[Finding | Untested] = all_of([*own, *others])
-    failing = {e.object for e in found if not (isinstance(e, Finding) and e.severity == "info")}
+    failing = {e.object for e in found if not (isinstance(e, Finding) and _gives_way(e))}
     # Before an upgrade that is an error, which is reported for every workload.
     is_told = snapshot.options.change.target_minor and "upgrade" not in snapshot.options.skip
     for workload, cause in lost_inputs(snapshot):
@@ -77,6 +78,11 @@ def findings(snapshot: Snapshot) -> list[Finding | Untested]:
     if beyond := [each.ref for each in controllers[_MOST_WORKLOADS:]]:
         found.append(Untested(None, "limit", f"the logs of {some(beyond)}; narrow it with -n."))
     return found
+
+
+def _gives_way(finding: Finding) -> bool:
+    """A node that is down may be no alarm, so it must not hide a fault of the operator's own."""
+    return finding.severity == "info" or "nodes" in finding.details
 
 
 def _is_a_controller(snapshot: Snapshot, workload: Workload) -> bool:
@@ -109,7 +115,13 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
         severity: Severity = (
             "warning" if workload.ready or _is_new(snapshot, ref, start) else "error"
         )
-        yield _finding("controller-not-ready", severity, ref, replace(cause, says=says))
+        down = stranded_on(snapshot, ref)
+        if down and workload.ready and setback and setback[0] == "warning":  # which stays
+            yield _finding("controller-failing", setback[0], ref, setback[1])
+        else:
+            details = {"nodes": down} if down else {}
+            cause = replace(cause, says=says)
+            yield _finding("controller-not-ready", severity, ref, cause, **details)
     elif setback:
         yield _finding("controller-failing", setback[0], ref, setback[1])
 

@@ -7,6 +7,7 @@ from tests.lab import objects
 from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report, with_uid
 from tests.lab.operator_pods import WATCHING, container
 from tests.unit.checks.test_blocked_pods import NO_PLUGIN, event, node, pending
+from tests.unit.checks.test_failing_operators import BACKING_OFF, at, unready
 from tests.unit.checks.test_not_ready import event as event_about
 
 CREATING = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
@@ -111,3 +112,23 @@ def test_a_node_without_a_network_does_not_hide_why_its_plugin_fails():
     plugin = watcher("cilium", "up", "b", state=NO_IMAGE)
     findings = found(node("b", ready="False", message=NO_PLUGIN), *plugin)
     assert ["cannot be pulled" in each.message for each in findings] == [True, True]
+
+
+@pytest.mark.parametrize("minutes", [0, 60])
+def test_it_does_not_hide_that_an_operator_has_lost_its_secret(minutes):
+    *others, up, down = watcher("proxy", "up", "b", minutes=minutes)
+    for each in (up, down):
+        each["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "keys"}}]
+    leaving = node("b", ready="False", cordoned=True, minutes=minutes)
+    secret = objects.manifest("v1", "Secret", "shop/another")
+    [cause] = root_causes(found(leaving, *others, up, down, secret))
+    assert (cause.severity, "Secret shop/keys" in cause.message) == ("warning", True)
+
+
+def test_it_does_not_hide_what_an_operator_keeps_failing_at():
+    *others, up, down = watcher("acme", "up", "b")
+    others[1]["rules"].append(objects.rule(["acme.io"]))
+    up["logs"] = {"main": at("[shop/a] no portal", *BACKING_OFF)}
+    leaving = node("b", ready="Unknown", cordoned=True)
+    findings = found(leaving, *others, up, down, objects.crd(), unready("no portal"))
+    assert [(each.code, each.severity) for each in findings] == [("controller-failing", "warning")]

@@ -70,7 +70,7 @@ def findings_of(
         for key in victims.keys() & {ref.key for ref in refs}:
             causes[key] += (Blocker(blockage.object, blockage.reason),)
     for each in others:
-        if isinstance(each, Finding) and each.object.key in causes and is_unstarted(each):
+        if isinstance(each, Finding) and each.object.key in causes and _is_unstarted(each):
             victims.pop(each.object.key, None)
             yield structs.replace(each, blocked_by=causes[each.object.key], symptom=True)
         else:
@@ -78,7 +78,7 @@ def findings_of(
     yield from (_symptom(ref, causes[key]) for key, ref in victims.items())
 
 
-def is_unstarted(finding: Finding) -> bool:
+def _is_unstarted(finding: Finding) -> bool:
     return finding.code.endswith("not-ready")
 
 

@@ -6,7 +6,6 @@ from kdoctor.checks.controllers.blocked.blockage import (
     Blockage,
     has_lasted,
     is_scaling_up,
-    is_unstarted,
     unscheduled_pods,
     workloads_of,
 )
@@ -16,6 +15,7 @@ from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker, Finding, Result, Severity
 from kdoctor.model.grouping import grouped
+from kdoctor.model.refs import ObjectRef
 from kdoctor.model.shapes import Condition
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import count, quoted, some
@@ -125,23 +125,28 @@ def blockages(snapshot: Snapshot) -> Iterator[Blockage]:
     )
 
 
-def outages(snapshot: Snapshot, others: list[Result]) -> Iterator[Blockage]:
-    """A node that is down has a pod of each DaemonSet, and is still only one fault."""
-    down = {
+@derived
+def _down(snapshot: Snapshot) -> dict[str, NodeState]:
+    return {
         each.name: each
         for each in snapshot.objects(NODE_STATES)
         if each.status.state_of("Ready") in ("Unknown", "False") and not without_network(each)
     }
-    stranded: list[Finding] = []
-    names: set[str] = set()
-    for finding in (e for e in others if down and isinstance(e, Finding) and is_unstarted(e)):
-        homes = {pod.node for pod in live_pods(snapshot, finding.object) if not is_ready(pod)}
-        if homes and homes <= down.keys():
-            stranded.append(finding)
-            names |= homes
+
+
+def stranded_on(snapshot: Snapshot, workload: ObjectRef) -> list[str]:
+    """The nodes of its pods that are not ready, if all of those nodes are down."""
+    homes = {pod.node for pod in live_pods(snapshot, workload) if not is_ready(pod)}
+    return sorted(homes) if homes and homes <= _down(snapshot).keys() else []
+
+
+def outages(snapshot: Snapshot, others: list[Result]) -> Iterator[Blockage]:
+    """A node that is down has a pod of each DaemonSet, and is still only one fault."""
+    stranded = [e for e in others if isinstance(e, Finding) and e.details.get("nodes")]
     if not stranded:
         return
-    nodes = sorted((down[name] for name in names), key=lambda e: (is_leaving(e), e.name))
+    names = {name for each in stranded for name in stranded_on(snapshot, each.object)}
+    nodes = sorted((_down(snapshot)[e] for e in names), key=lambda e: (is_leaving(e), e.name))
     by_trouble = grouped(nodes, _trouble)
     says, *evidence = (_told(*each) for each in by_trouble.items())
     mild: Severity = "info" if is_leaving(nodes[0]) else "warning"
