@@ -98,8 +98,12 @@ class VolumeDetails(KubeObject, frozen=True):
         return self.spec.node_affinity.required
 
     @property
+    def is_released(self) -> bool:
+        return self.status.phase in ("Released", "Failed")
+
+    @property
     def is_claimed(self) -> bool:
-        return self.status.phase not in ("Available", "Released", "Failed")
+        return not (self.is_released or self.status.phase == "Available")
 
 
 def volume_details(purpose: str, name: str | None = None) -> Objects[VolumeDetails]:

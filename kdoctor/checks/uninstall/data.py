@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kdoctor.checks.uninstall.unread import unread_members, unread_types_in
 from kdoctor.checks.uninstall.users import claim_users, staying_users
-from kdoctor.facts.deletion.claims import claim_set, claims_of, volumes_of
+from kdoctor.facts.deletion.claims import claim_set, claims_of, is_released, volumes_of
 from kdoctor.facts.deletion.cleanups import cleanup_of, feared_in, is_destructive
 from kdoctor.facts.deletion.simulation import Removal
 from kdoctor.model.findings import Finding, Severity
@@ -171,6 +171,7 @@ def _fate_of_volume(snapshot: Snapshot, entry: Entry) -> _Fate:
     claims = [
         ObjectRef("", "PersistentVolumeClaim", claim.namespace, claim.name)
         for claim in filter(None, (each.claim_ref for each in volumes))
+        if not is_released(snapshot, entry.metadata.name)
     ]
     users = tuple(user for claim in claims for user in claim_users(snapshot, claim))
     deletes = any(each.persistent_volume_reclaim_policy == "Delete" for each in volumes)

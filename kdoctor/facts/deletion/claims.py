@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key, ObjectRef
 from kdoctor.model.shapes import Entry
-from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.model.snapshot import Snapshot, derived, where
 from kdoctor.resources.sweep import by_resource
-from kdoctor.resources.volumes import CLAIM_SETS, DISKS, ClaimSet, VolumeReclaim
+from kdoctor.resources.volumes import CLAIM_SETS, DISKS, ClaimSet, VolumeReclaim, volume_details
 
 _CLAIMS = "persistentvolumeclaims"
 
@@ -31,8 +31,17 @@ def claims_deleted_with(snapshot: Snapshot, entry: Entry) -> list[Entry]:
 
 
 def volumes_of(snapshot: Snapshot, claim: ObjectRef) -> list[VolumeReclaim]:
-    """There may be several, since retained volumes go on naming a claim of that name."""
-    return _volumes_by_claim(snapshot).get((claim.namespace, claim.name), [])
+    """All that name it, unless it is known which of them are those of an earlier claim."""
+    volumes = _volumes_by_claim(snapshot).get((claim.namespace, claim.name), [])
+    if len(volumes) < 2:
+        return volumes
+    return where(lambda each: not is_released(snapshot, each.name), volumes) or volumes
+
+
+def is_released(snapshot: Snapshot, volume: str) -> bool:
+    """It then goes on naming its claim, and a StatefulSet uses that name again."""
+    details = snapshot.objects(volume_details("a volume's claim", volume))
+    return any(each.is_released for each in details)
 
 
 @derived

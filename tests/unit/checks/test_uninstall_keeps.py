@@ -169,3 +169,28 @@ def test_a_missing_record_proves_nothing_while_some_release_runs_without_one():
     assert leftovers(cluster | {"Deployment ops/web": of_release("web")}).keys() == certain
     for explained in (of_release("web", kept=True), of_release("web", home="gone")):
         assert leftovers(cluster | {"Deployment ops/web": explained}).keys() == {"base", *certain}
+
+
+def volume(phase, policy="Retain"):
+    claim = {"namespace": "ops", "name": "data"}
+    spec = {"claimRef": claim, "persistentVolumeReclaimPolicy": policy}
+    return {"apiVersion": "v1", "spec": spec, "status": {"phase": phase}}
+
+
+def fate(*more):
+    (found,) = (each for each in report(*more).findings if each.code == "uninstall-destroys-data")
+    return found.message
+
+
+@pytest.mark.parametrize("phase", ["Bound", "Released"])
+def test_a_released_volume_has_no_users_in_a_later_claim_of_the_same_name(phase):
+    mounts = {"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]}
+    cluster = {"PersistentVolumeClaim ops/data": None, "Pod ops/db": {"spec": mounts}}
+    says = fate(cluster, {"PersistentVolume disk": volume(phase)})
+    assert ("Pod ops/db" in says) == (phase == "Bound")
+
+
+@pytest.mark.parametrize("older", [volume("Released"), volume("Failed", "Delete")])
+def test_the_data_of_a_claim_is_not_in_the_volume_of_an_earlier_one(older):
+    volumes = {"PersistentVolume new": volume("Bound"), "PersistentVolume old": older}
+    assert "stays in the volume new" in fate(volumes, {"PersistentVolumeClaim ops/data": None})

@@ -47,7 +47,7 @@ def volumes_by_claim(snapshot: Snapshot) -> dict[tuple[str | None, str], VolumeD
     return {
         (claim.namespace, claim.name): each
         for each in snapshot.objects(BOUND_VOLUMES)
-        if (claim := each.spec.claim_ref) and each.status.phase not in ("Released", "Failed")
+        if (claim := each.spec.claim_ref) and not each.is_released
     }
 
 
