@@ -17,9 +17,12 @@ def lists_of_strays(snapshot: Snapshot) -> list[Objects[Pod]]:
     """One for each namespace that has any, or else that of all pods.
 
     A repair rests on all pods, since a webhook may have changed one, and a rollout its template.
+    So does the verdict on a change, which may remove the controller or set off its cleanup.
     """
-    options = snapshot.options
-    if options.inquiry.try_repairs or options.namespace or not snapshot.has(_METADATA):
+    options, change = snapshot.options, snapshot.options.change
+    is_a_change = change.uninstall or change.manifests or change.preflight
+    needs_all = options.inquiry.try_repairs or is_a_change or options.namespace
+    if needs_all or not snapshot.has(_METADATA):
         return [PODS]
     known = {(each.ref.namespace, each.ref.kind, each.ref.name) for each in pod_sets(snapshot)}
     pods = [each.metadata for each in snapshot.objects(_METADATA)]

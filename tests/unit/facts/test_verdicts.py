@@ -361,11 +361,14 @@ def test_a_pod_counts_where_its_workload_does_not_describe_it():
     assert verdict(*orphan) == "running"
 
 
-@pytest.mark.parametrize(("for_a_repair", "homes"), [(False, {"ops"}), (True, {None})])
-def test_only_a_repair_reads_all_pods_whole(for_a_repair, homes):
+@pytest.mark.parametrize(
+    ("options", "homes"),
+    [({}, {"ops"}), ({"try_repairs": True}, {None}), ({"uninstall": "acme"}, {None})],
+)
+def test_only_a_repair_or_a_change_reads_all_pods_whole(options, homes):
     cluster = FakeCluster(objects.widget("shop/a", finalizers=[CLEANUP]), pod("default"), *crowd())
 
-    exam = examined(cluster, "finalizers", try_repairs=for_a_repair)
+    exam = examined(cluster, "finalizers", **options)
 
     assert [each.code for each in exam.findings.values()] == ["finalizer-abandoned"]
     assert {q.namespace for q in exam.snapshot.queries if getattr(q, "shape", None) is Pod} == homes
