@@ -124,7 +124,7 @@ def _attended_groups(snapshot: Snapshot) -> set[str]:
         group
         for rights in grants.of_all_accounts(snapshot)
         for each in rights
-        if each.writes and not each.is_for_viewers
+        if each.writes
         for group in each.rule.api_groups
     }
 

@@ -39,6 +39,9 @@ class FinalizerIdentity:
     def is_named_in(self, grant: Grant) -> bool:
         return any(map(self.is_about, grant.rule.api_groups))
 
+    def is_served_by(self, grant: Grant) -> bool:
+        return self.is_named_in(grant) or grant.allows(self.resource)
+
     @cached_property
     def manager_stems(self) -> frozenset[str]:
         return stems_of(self.managers)

@@ -108,15 +108,25 @@ def _among_sets(
 def _among_pods(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> list[Candidate]:
-    """A pod that has a workload matters only if that, or the pod's older account, has a case."""
+    """A pod that has a workload matters only if that has a case, or the pod may have the rights."""
     among = partial(_candidates, snapshot, identity, rivals)
     listed = {query.namespace for query in lists_of_strays(snapshot)}
-    if None in listed:
-        return among(stray_pods)
     homes = {each.workload.ref.namespace for each in among(pod_sets)}
-    homes |= _of_idle_accounts(snapshot, identity, namespace)
+    homes |= {
+        home for home, reach in _with_rights(snapshot, identity) if reach in (None, namespace)
+    }
+    if None in listed | homes:
+        return among(running_pods)
     parts = for_each(partial(among, running_pods), sorted(homes - listed, key=str))
     return [*among(stray_pods), *chain(*parts)]
+
+
+@derived
+def _with_rights(
+    snapshot: Snapshot, identity: FinalizerIdentity
+) -> set[tuple[str | None, str | None]]:
+    """Where pods may have rights on the object, and where those hold. None is everywhere."""
+    return {(home, e.namespace) for home, e in grants.of_pods(snapshot) if identity.is_served_by(e)}
 
 
 @derived
@@ -322,8 +332,7 @@ def _idle_accounts(
 ) -> dict[str, list[grants.Grant]]:
     """By `namespace/name`, what service accounts that no workload uses may do to the object."""
     fitting = {
-        account: [g for g in rights if identity.is_named_in(g) or g.allows(identity.resource)]
-        for account, rights in _idle(snapshot)
+        account: list(filter(identity.is_served_by, rights)) for account, rights in _idle(snapshot)
     }
     return {account: rights for account, rights in fitting.items() if rights}
 

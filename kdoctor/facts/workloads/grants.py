@@ -17,6 +17,8 @@ from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.rbac import BINDINGS, RBAC_GROUP, ROLES, Binding, PolicyRule, Role, Subject
 
 _ACCOUNT = "system:serviceaccount"
+_ALL = (f"Group {_ACCOUNT}s", "Group system:authenticated")
+_IN_NAMESPACE = f"Group {_ACCOUNT}s:"
 _WRITING = frozenset(["*", "update", "patch"])
 _ANY: frozenset[str] = frozenset()
 _PEOPLE = {"admin", "edit", "editor", "view", "viewer", "user", "readonly"}
@@ -101,7 +103,8 @@ def unbound_roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
 
 
 def of_all_accounts(snapshot: Snapshot) -> Iterator[list[Grant]]:
-    everyone = by_subject(snapshot, _ANY).items()
+    """Their `own_rights`."""
+    everyone = by_subject(snapshot, _ANY, False).items()
     return (rights for subject, rights in everyone if subject.startswith("ServiceAccount "))
 
 
@@ -124,20 +127,18 @@ def held_by(snapshot: Snapshot, account: str, with_its_groups: bool = False) -> 
     return by_subject(snapshot, _ANY).get(f"ServiceAccount {account}", [])
 
 
-@derived
 def own_rights(snapshot: Snapshot, account: str) -> list[Grant]:
     """Without the roles that are made for people, to which every operator adds its types."""
-    return [each for each in held_by(snapshot, account) if not each.is_for_viewers]
+    return by_subject(snapshot, _ANY, False).get(f"ServiceAccount {account}", [])
 
 
 def of_account(
     snapshot: Snapshot, namespace: str | None, name: str, verbs: frozenset[str] = _WRITING
 ) -> list[Grant]:
     everyone = by_subject(snapshot, verbs)
-    groups = (f"Group {_ACCOUNT}s", f"Group {_ACCOUNT}s:{namespace}", "Group system:authenticated")
     return [
         grant
-        for subject in (f"ServiceAccount {namespace}/{name}", *groups)
+        for subject in (f"ServiceAccount {namespace}/{name}", _IN_NAMESPACE + str(namespace), *_ALL)
         for grant in everyone.get(subject, ())
     ]
 
@@ -147,6 +148,17 @@ def of_accounts(snapshot: Snapshot) -> Iterator[tuple[str, list[Grant]]]:
     for subject, grants in by_subject(snapshot, _WRITING).items():
         if subject.startswith("ServiceAccount "):
             yield subject.partition(" ")[2], grants
+
+
+@derived
+def of_pods(snapshot: Snapshot) -> list[tuple[str | None, Grant]]:
+    """Each with a namespace whose pods may hold it, which is None if all pods do."""
+    found: list[tuple[str | None, Grant]] = []
+    for subject, grants in by_subject(snapshot, _WRITING).items():
+        home = subject.removeprefix("ServiceAccount ").removeprefix(_IN_NAMESPACE)
+        if subject in _ALL or home != subject:
+            found += ((None if subject in _ALL else home.partition("/")[0], e) for e in grants)
+    return found
 
 
 @derived
@@ -162,12 +174,17 @@ def of_outside_controllers(snapshot: Snapshot) -> list[tuple[str, Grant]]:
 
 
 @derived
-def by_subject(snapshot: Snapshot, verbs: frozenset[str]) -> dict[str, list[Grant]]:
+def by_subject(
+    snapshot: Snapshot, verbs: frozenset[str], with_viewers: bool = True
+) -> dict[str, list[Grant]]:
     """Keys read `ServiceAccount ops/operator`, `User ada` or `Group admins`."""
     # Only a verdict cannot do without RBAC.
     purpose = "" if verbs == _WRITING else PURPOSE
+    snapshot.need(*inputs() if purpose else ())
     by_name = {
-        (role.metadata.namespace, role.name): _grants(role, verbs)
+        (role.metadata.namespace, role.name): [
+            each for each in _grants(role, verbs) if with_viewers or not each.is_for_viewers
+        ]
         for query in ROLES
         for role in snapshot.objects(replace(query, optional=purpose))
         # What `kdoctor rbac --fix` prints may name every type, and is no controller's role.

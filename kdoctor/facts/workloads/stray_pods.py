@@ -16,8 +16,7 @@ _METADATA = Objects(PODS.resource, KubeObject)  # which the sweep has read
 def lists_of_strays(snapshot: Snapshot) -> list[Objects[Pod]]:
     """One for each namespace that has any, or else that of all pods.
 
-    A repair rests on all pods, since a webhook may have changed one, and a rollout its template.
-    So does the verdict on a change, which may remove the controller or set off its cleanup.
+    A repair, and the verdict on a change, rest on all pods.
     """
     options, change = snapshot.options, snapshot.options.change
     is_a_change = change.uninstall or change.manifests or change.preflight

@@ -362,6 +362,22 @@ def test_a_pod_counts_where_its_workload_does_not_describe_it():
 
 
 @pytest.mark.parametrize(
+    "subject",
+    [
+        {"kind": "ServiceAccount", "namespace": "ops", "name": "worker"},
+        {"kind": "Group", "name": "system:serviceaccounts:ops"},
+        {"kind": "Group", "name": "system:authenticated"},
+    ],
+)
+def test_a_controller_that_a_webhook_has_injected_into_a_pod(subject):
+    workload, role, binding = operator("worker", ADMIN)
+    injected = pod_of("ops/worker", "worker")
+    injected["spec"] |= image("acme/acme-operator")
+
+    assert verdict(workload, role, binding | {"subjects": [subject]}, injected) == "running"
+
+
+@pytest.mark.parametrize(
     ("options", "homes"),
     [({}, {"ops"}), ({"try_repairs": True}, {None}), ({"uninstall": "acme"}, {None})],
 )
