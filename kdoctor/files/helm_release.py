@@ -174,14 +174,19 @@ def _unpacked_as(shape: type[T], record: Json, kind: str) -> T:
     if not (stored := _text(record, "data.release")):
         raise ValueError("it has no data.release")
     try:
-        packed = b64decode(b64decode(stored) if kind == "Secret" else stored)
-    except ValueError:
+        packed = _decoded(_decoded(stored).decode() if kind == "Secret" else stored)
+    except (ValueError, msgspec.ValidationError):
         raise ValueError("its data is not base64") from None
     unpacked = _gunzip(packed) if packed.startswith(_GZIP_MAGIC) else packed
     try:
         return msgspec.json.decode(unpacked, type=shape)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise ValueError("its data is not a Helm release") from None
+
+
+def _decoded(base64: str) -> bytes:
+    """As Go reads it, which passes over line breaks and nothing else."""
+    return msgspec.convert(base64.replace("\n", "").replace("\r", ""), bytes)
 
 
 def _gunzip(packed: bytes) -> bytes:

@@ -15,7 +15,7 @@ _COSTLY_METADATA = {*WHOLE_FROM_CACHE, "pods"}
 
 
 def by_list(discovery: Discovery, queries: Sequence[Fetch]) -> list[list[Fetch]]:
-    """Most are alone in their group."""
+    """Most are alone in their group. The lists that may be longest come first."""
 
     def list_of(query: Fetch) -> object:
         resource = discovery.named(query.resource) if isinstance(query, Objects) else None
@@ -23,7 +23,14 @@ def by_list(discovery: Discovery, queries: Sequence[Fetch]) -> list[list[Fetch]]
             return replace(query, shape=KubeObject).key, query.not_before
         return query.key
 
-    return list(grouped({each.key: each for each in queries}.values(), list_of).values())
+    def is_narrow(query: Fetch) -> bool:
+        if not isinstance(query, Objects) or query.namespace or query.name:
+            return True
+        resource = discovery.named(query.resource)
+        return not (resource and resource.built_in)
+
+    in_order = sorted({each.key: each for each in queries}.values(), key=is_narrow)
+    return list(grouped(in_order, list_of).values())
 
 
 def _may_share(query: Objects[Any]) -> bool:

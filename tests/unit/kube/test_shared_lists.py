@@ -20,7 +20,8 @@ def test_only_queries_for_the_same_objects_at_the_same_time_share_a_list():
     differences = [{"namespace": "a"}, {"name": "a"}, {"labels": "a=b"}, {"fields": "a=b"}]
     others = [replace(PODS, **each) for each in (*differences, {"fresh": True})]
     others.append(pod_health(None))  # its messages must lose the values of each pod's Secrets
-    assert by_list(discovery, [*GROUP, *others, METADATA]) == [GROUP, *([e] for e in others)]
+    of_a_part, of_all = [[e] for e in others[:2]], [[e] for e in others[2:]]
+    assert by_list(discovery, [*GROUP, *others, METADATA]) == [GROUP, *of_all, *of_a_part]
 
 
 def test_each_query_gets_its_own_shape():
