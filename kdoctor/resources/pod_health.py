@@ -92,5 +92,5 @@ class PodHealth(KubeObject, frozen=True):
         return self.status.init_container_statuses + self.status.container_statuses
 
 
-def pod_health(namespace: str | None) -> Objects[PodHealth]:
-    return Objects("pods", PodHealth, namespace, optional="why pods are not ready")
+def pod_health(namespace: str | None, label: str | None = None) -> Objects[PodHealth]:
+    return Objects("pods", PodHealth, namespace, labels=label, optional="why pods are not ready")

@@ -1,30 +1,27 @@
 """The workloads that are worth a closer look: all operators, and whatever else crashes."""
 
-from dataclasses import replace
-
 from kdoctor.checks.controllers import operators
 from kdoctor.checks.controllers.blocked.signs import homes_of_unready, short_daemon_sets
 from kdoctor.checks.controllers.operators import PURPOSE
 from kdoctor.facts.workloads.crashes import crashes_of
 from kdoctor.facts.workloads.logs import leaders_in, live_pods
 from kdoctor.facts.workloads.missing_inputs import lost_input
-from kdoctor.facts.workloads.own_pods import is_ready
+from kdoctor.facts.workloads.own_pods import is_ready, label_of, pod_listing, pods_by_namespace
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Objects, Query
-from kdoctor.model.shapes import KubeObject, Metadata
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each, paired, where
 from kdoctor.resources.pod_health import PodHealth, pod_health
 from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.pod_start import PodStart
-from kdoctor.resources.sweep import listing
 
 
 def suspects(snapshot: Snapshot) -> list[Workload]:
     """The subject of `why`, troubled operators, other crashing workloads, and quiet operators."""
     sets = pod_set_queries(snapshot.options.namespace, PURPOSE).values()
-    snapshot.need(*operators.INPUTS, *sets, *_pod_listing(snapshot))
+    snapshot.need(*operators.INPUTS, *sets, *pod_listing(snapshot))
     known = _operators(snapshot)
     homes = namespaces_with_unready_pods(snapshot)
     snapshot.need(*map(pod_health, homes), *(q for e in known for q in _inputs_of(snapshot, e)))
@@ -52,17 +49,6 @@ def _sets_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Workload]]:
     return grouped(_sets(snapshot), lambda each: each.ref.namespace)
 
 
-def _pod_listing(snapshot: Snapshot) -> list[Objects[KubeObject]]:
-    pods, home = snapshot.discovery.named("pods"), snapshot.options.namespace
-    return [replace(listing(snapshot, pods, home), optional=PURPOSE)] if pods else []
-
-
-@derived
-def _pods_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Metadata]]:
-    pods = (pod.metadata for query in _pod_listing(snapshot) for pod in snapshot.objects(query))
-    return grouped(filter(_should_run, pods), lambda each: each.namespace)
-
-
 def _should_run(pod: Metadata) -> bool:
     owners = (each.api_version for each in pod.owner_references)
     return not pod.deletion_timestamp and all(each.startswith("apps/") for each in owners)
@@ -70,8 +56,8 @@ def _should_run(pod: Metadata) -> bool:
 
 @derived
 def namespaces_with_unready_pods(snapshot: Snapshot) -> list[str | None]:
-    pods = (pod for those in _pods_by_namespace(snapshot).values() for pod in those)
-    return homes_of_unready(snapshot, pods, PURPOSE)
+    pods = (pod for those in pods_by_namespace(snapshot).values() for pod in those)
+    return homes_of_unready(snapshot, filter(_should_run, pods), PURPOSE)
 
 
 def _inputs_of(snapshot: Snapshot, workload: Workload) -> list[Query]:
@@ -80,7 +66,8 @@ def _inputs_of(snapshot: Snapshot, workload: Workload) -> list[Query]:
         return []
     home = workload.ref.namespace
     leaders = [leaders_in(snapshot, home)] if workload.replicas > 1 else []
-    return [*lean, pod_health(home), *leaders]
+    is_read = home in namespaces_with_unready_pods(snapshot)
+    return [*lean, pod_health(home, None if is_read else lean[0].labels), *leaders]
 
 
 def _lean_pods(snapshot: Snapshot, workload: Workload) -> list[PodStart]:
@@ -90,17 +77,11 @@ def _lean_pods(snapshot: Snapshot, workload: Workload) -> list[PodStart]:
 
 
 def _lean_query(snapshot: Snapshot, workload: Workload) -> list[Objects[PodStart]]:
-    """By that one of its labels which the fewest pods have."""
-    home = workload.ref.namespace
-    neighbours = _pods_by_namespace(snapshot).get(home, ())
-    bearers = {
-        f"{key}={value}": sum(each.labels.get(key) == value for each in neighbours)
-        for key, value in workload.labels.items()
-    }
-    rarest = sorted(bearers, key=bearers.__getitem__)[:1]
-    return [
-        Objects("pods", PodStart, home, labels=e, optional=PURPOSE) for e in rarest if bearers[e]
-    ]
+    """None if it has no pods."""
+    home, label = workload.ref.namespace, label_of(snapshot, workload.ref)
+    neighbours = filter(_should_run, pods_by_namespace(snapshot).get(home, ()))
+    has_any = any(workload.labels.items() <= each.labels.items() for each in neighbours)
+    return [Objects("pods", PodStart, home, labels=label, optional=PURPOSE)] if has_any else []
 
 
 def _is_troubled(snapshot: Snapshot, workload: Workload) -> bool:

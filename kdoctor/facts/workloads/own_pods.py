@@ -1,10 +1,16 @@
 """The pods of a workload, by their owners: charts give unrelated pods the same labels."""
 
+from dataclasses import replace
+
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
-from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import OwnerReference
+from kdoctor.model.grouping import grouped
+from kdoctor.model.queries import Objects
+from kdoctor.model.refs import Key, ObjectRef
+from kdoctor.model.shapes import KubeObject, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_health import PodHealth, pod_health
+from kdoctor.resources.pod_sets import pod_set_queries
+from kdoctor.resources.sweep import listing
 
 _PURPOSE = "why pods are not ready"
 
@@ -12,7 +18,10 @@ _PURPOSE = "why pods are not ready"
 @derived
 def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     """Those that have not ended first, and then the newest. A pod has itself."""
-    pods = snapshot.objects(pod_health(ref.namespace))
+    query = pod_health(ref.namespace)
+    if not snapshot.asked(query):
+        query = pod_health(ref.namespace, label_of(snapshot, ref))
+    pods = snapshot.objects(query)
     if ref.kind == "Pod":
         return [pod for pod in pods if pod.name == ref.name]
     own = [pod for pod in pods if any(_is_of(ref, e) for e in pod.metadata.owner_references)]
@@ -30,6 +39,41 @@ def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
         own,
         key=lambda p: (has_ended(p), snapshot.age_of(p.metadata)),
     )
+
+
+@derived
+def label_of(snapshot: Snapshot, ref: ObjectRef) -> str | None:
+    """The rarest `key=value` of its template that all its pods bear, by what has been read."""
+    home = snapshot.options.namespace
+    if not snapshot.asked(*pod_listing(snapshot), *pod_set_queries(home).values()):
+        return None
+    pods = pods_by_namespace(snapshot).get(ref.namespace, ())
+    own = [pod for pod in pods if any(_is_of(ref, each) for each in pod.owner_references)]
+    template = _template_labels(snapshot).get(ref.key, {}) if own else {}
+    bearers = {
+        f"{key}={value}": sum(pod.labels.get(key) == value for pod in pods)
+        for key, value in template.items()
+        if all(pod.labels.get(key) == value for pod in own)
+    }
+    telling = (label for label, count in bearers.items() if count < len(pods))
+    return min(telling, key=bearers.__getitem__, default=None)
+
+
+@derived
+def _template_labels(snapshot: Snapshot) -> dict[Key, dict[str, str]]:
+    sets = pod_sets(snapshot, snapshot.options.namespace, _PURPOSE)
+    return {each.ref.key: each.labels for each in sets}
+
+
+def pod_listing(snapshot: Snapshot) -> list[Objects[KubeObject]]:
+    pods, home = snapshot.discovery.named("pods"), snapshot.options.namespace
+    return [replace(listing(snapshot, pods, home), optional=_PURPOSE)] if pods else []
+
+
+@derived
+def pods_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Metadata]]:
+    pods = (pod.metadata for query in pod_listing(snapshot) for pod in snapshot.objects(query))
+    return grouped(pods, lambda each: each.namespace)
 
 
 def _is_anothers(pod: PodHealth, sets: list[Workload]) -> bool:

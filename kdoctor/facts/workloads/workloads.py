@@ -68,11 +68,16 @@ class Workload:
 
 @derived
 def pod_sets(snapshot: Snapshot, inside: str | None = None, optional: str = "") -> list[Workload]:
-    queries = pod_set_queries(inside, optional)
-    snapshot.need(*queries.values())
+    snapshot.has(*pod_set_queries(inside, optional).values())  # what is unread counts for this use
+    return _pod_sets(snapshot, inside)
+
+
+@derived
+def _pod_sets(snapshot: Snapshot, inside: str | None) -> list[Workload]:
+    """Once for all uses, since the names of thousands take a while to work out."""
     return [
         workload_of(each.ref(*kind), each)
-        for kind, query in queries.items()
+        for kind, query in pod_set_queries(inside, "which workloads there are").items()
         for each in snapshot.objects(query)
     ]
 
