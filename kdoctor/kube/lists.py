@@ -18,7 +18,7 @@ from kdoctor.resources.crds import CRDS
 from kdoctor.resources.rbac import BINDINGS
 
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
-_CACHED: dict[str, Any] = {"resourceVersion": "0"}
+CACHED: dict[str, Any] = {"resourceVersion": "0"}
 _METADATA_PAGE = 2000
 _WHOLE_PAGE = 250
 _SMALL_AND_MANY = ("services", *(each.resource for each in BINDINGS))
@@ -122,10 +122,10 @@ def list_objects(
     is_consistent = decides_a_write or query.fresh or query.namespace or query.name
     try:
         if query.shape is KubeObject:
-            how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else _CACHED
+            how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else CACHED
             return _read_pages(client, path, decode, params | how, METADATA_ONLY)
         if _is_cached_whole(resource, minor) and not is_consistent:
-            return _read_pages(client, path, decode, params | _CACHED)
+            return _read_pages(client, path, decode, params | CACHED)
     except ApiError as error:
         may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
         if not ((may_be_too_long and query.shape is not KubeObject) or error.http_status == 406):
@@ -152,6 +152,7 @@ def visit_each(
     namespace: str | None,
     params: dict[str, Any],
     visit: Callable[[Json], None],
+    accept: str = JSON,
 ) -> None:
     """For objects too large to hold all at once. After a retry, some are visited twice."""
     decode = _page_decoder(resource, dict)
@@ -162,7 +163,7 @@ def visit_each(
             visit(item)
         return _Page(metadata=page.metadata)
 
-    _read_pages(client, collection_path(resource, namespace), visited, params)
+    _read_pages(client, collection_path(resource, namespace), visited, params, accept)
 
 
 def _read_pages(

@@ -10,8 +10,9 @@ from kdoctor.model.discovery import Discovery
 from kdoctor.model.grouping import grouped
 from kdoctor.model.queries import Answer, Fetch, Objects
 from kdoctor.model.shapes import KubeObject, Metadata
+from kdoctor.resources.crds import CRDS
 
-_COSTLY_METADATA = {*WHOLE_FROM_CACHE, "pods"}
+_COSTLY_METADATA = {*WHOLE_FROM_CACHE, "pods"} - {CRDS.resource}
 
 
 def by_list(discovery: Discovery, queries: Sequence[Fetch]) -> list[list[Fetch]]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kdoctor.kube.client import Client, decoder
 from kdoctor.kube.concurrency import side_by_side
+from kdoctor.kube.crds import list_crds
 from kdoctor.kube.discovery import discover, is_withdrawn
 from kdoctor.kube.dry_runs import try_change, try_serving
 from kdoctor.kube.errors import ApiError
@@ -50,6 +51,7 @@ from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Shape
 from kdoctor.model.snapshot import Cluster, Snapshot
 from kdoctor.model.source import Progress
+from kdoctor.resources.crds import CRDS
 
 _PAGE = {"limit": 100}
 _OfOneType = Objects[Any] | Digest | HelmRevision | RecordDigest
@@ -154,6 +156,8 @@ class LiveCluster:
 
     def _read(self, snapshot: Snapshot, resource: Resource, query: _OfOneType) -> Any:
         if isinstance(query, Objects):
+            if dataclasses.replace(query, optional="") == CRDS and snapshot.options.is_only_a_look:
+                return list_crds(self.client, snapshot, resource)
             return list_redacted(self.client, snapshot, resource, query)
         if isinstance(query, Migration):
             return losses_in(self.client, resource, query)

@@ -65,6 +65,11 @@ class Options(Struct, frozen=True, kw_only=True):
     inquiry: Inquiry = Inquiry()
     flags: Flags = ()  # given flags that a suggested command must repeat
 
+    @property
+    def is_only_a_look(self) -> bool:
+        """No repair and no verdict on a change rests on what is found, so less may be read."""
+        return not self.inquiry.try_repairs and self.change == Change(home=self.change.home)
+
     def command(self, program: str, *words: str, namespace: str | None = None) -> str:
         """A shell command for the same cluster."""
         return command_line(self.flags, program, words, namespace)

@@ -14,14 +14,9 @@ _METADATA = Objects(PODS.resource, KubeObject)  # which the sweep has read
 
 @derived
 def lists_of_strays(snapshot: Snapshot) -> list[Objects[Pod]]:
-    """One for each namespace that has any, or else that of all pods.
-
-    A repair, and the verdict on a change, rest on all pods.
-    """
-    options, change = snapshot.options, snapshot.options.change
-    is_a_change = change.uninstall or change.manifests or change.preflight
-    needs_all = options.inquiry.try_repairs or is_a_change or options.namespace
-    if needs_all or not snapshot.has(_METADATA):
+    """One for each namespace that has any, or else that of all pods."""
+    options = snapshot.options
+    if options.namespace or not (options.is_only_a_look and snapshot.has(_METADATA)):
         return [PODS]
     known = {(each.ref.namespace, each.ref.kind, each.ref.name) for each in pod_sets(snapshot)}
     pods = [each.metadata for each in snapshot.objects(_METADATA)]
