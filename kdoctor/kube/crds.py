@@ -22,7 +22,7 @@ _IN_SERVICE = (Condition("NamesAccepted", "True"), Condition("Established", "Tru
 
 
 def list_crds(client: Client, snapshot: Snapshot, resource: Resource) -> list[Crd]:
-    """Some may lack versions that have never been served, which only a change has to know."""
+    """Some may lack versions that have never been served, which `with_all_versions` adds."""
     found: dict[str, Crd | None] = {}
 
     def note(item: Json) -> None:

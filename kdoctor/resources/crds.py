@@ -1,6 +1,7 @@
 """CustomResourceDefinitions, and the types that they define."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef, Resource, crd_ref
@@ -109,6 +110,13 @@ CRDS = Objects("customresourcedefinitions.apiextensions.k8s.io", Crd)
 @derived
 def crds_by_name(snapshot: Snapshot) -> dict[str, Crd]:
     return {crd.name: crd for crd in snapshot.objects(CRDS)}
+
+
+def with_all_versions(snapshot: Snapshot, crd: Crd) -> Crd:
+    """A plain look may know only the version that it serves."""
+    if not snapshot.options.is_only_a_look or len(crd.spec.versions) > 1:
+        return crd
+    return next(iter(snapshot.objects(replace(CRDS, name=crd.name))), crd)
 
 
 def custom_resources(snapshot: Snapshot) -> list[Resource]:

@@ -12,7 +12,7 @@ from kdoctor.model.refs import is_older, join_api_version, split_api_version
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
 from kdoctor.operations import MigrateStorage
-from kdoctor.resources.crds import CONVERSION, CRDS, Crd
+from kdoctor.resources.crds import CONVERSION, CRDS, Crd, with_all_versions
 from kdoctor.resources.sweep import listing
 
 CODES = {
@@ -38,6 +38,8 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _finding(snapshot: Snapshot, crd: Crd) -> Finding | None:
+    if _in_managed_fields(snapshot, crd):
+        crd = with_all_versions(snapshot, crd)
     stored = crd.stale_versions
     named = _in_managed_fields(snapshot, crd)
     if not (stored or named):

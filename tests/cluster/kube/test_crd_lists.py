@@ -21,7 +21,7 @@ def crds_as_read(proxy, **options):
         return structs.replace(crd, status=CrdStatus(tuple(states), crd.status.stored_versions))
 
     snapshot = fetch(source, source.open(Options(**options)), [CRDS])
-    return [without_words(each) for each in snapshot.objects(CRDS)]
+    return {each.name: without_words(each) for each in snapshot.objects(CRDS)}
 
 
 def read_whole(proxy):
@@ -64,3 +64,17 @@ def test_crds_are_the_same_whether_or_not_they_are_read_whole(api, proxy):
         return len(whole) == 13 and crds_as_read(proxy) == whole and read_whole(proxy) == doubtful
 
     assert until(agrees, "both ways of reading to agree")
+
+
+def test_a_version_that_was_never_served_does_not_pass_for_dropped(api, kdoctor):
+    """As after a restore, which brings an object's managedFields along."""
+    crd = objects.crd(versions=("v1beta1", "v1"))
+    crd["spec"]["versions"][0]["served"] = False
+    scenes.await_condition(api, api.create(crd), "Established", "True")
+    widget = api.create(objects.widget("default/a", spec={"size": 1}))
+    restored = [e | {"apiVersion": "acme.io/v1beta1"} for e in widget["metadata"]["managedFields"]]
+    api.patch(widget, {"metadata": {"managedFields": restored}})
+
+    found = until(lambda: kdoctor.json("check", "upgrade").findings(code="stale-managed-fields"))
+
+    assert [each["severity"] for each in found] == ["info"]

@@ -8,7 +8,7 @@ from kdoctor.model.release import Release
 from kdoctor.model.shell import command_line
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
-from kdoctor.resources.crds import Crd, migration_command
+from kdoctor.resources.crds import Crd, migration_command, with_all_versions
 
 # Helm 3 prints the files with nothing between them, and kubectl then takes them for one object.
 _SEPARATING = """awk '/^apiVersion:/{print "---"}1'"""
@@ -31,6 +31,7 @@ def applying_own_crds(snapshot: Snapshot, release: Release, is_separated: bool =
 
 def migration_first(snapshot: Snapshot, live: Crd, versions: Collection[str]) -> Fix | None:
     """What to do if the server would refuse a CRD that has only these versions."""
+    live = with_all_versions(snapshot, live)
     if not (dropped := live.stored_outside(versions)):
         return None
     why = f"The server would refuse the chart's CRD: status.storedVersions has {some(dropped)}"
