@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from kdoctor.kube.client import Client
 from kdoctor.kube.concurrency import side_by_side
-from kdoctor.kube.lists import CACHED, METADATA_ONLY, visit_each
+from kdoctor.kube.errors import ApiError
+from kdoctor.kube.lists import CACHED, METADATA_ONLY, may_work_in_pages, visit_each
 from kdoctor.kube.quoting import list_redacted
 from kdoctor.model.discovery import Discovery
 from kdoctor.model.json_fields import mapping
@@ -23,6 +24,17 @@ _IN_SERVICE = (Condition("NamesAccepted", "True"), Condition("Established", "Tru
 
 def list_crds(client: Client, snapshot: Snapshot, resource: Resource) -> list[Crd]:
     """Some may lack versions that have never been served, which `with_all_versions` adds."""
+    try:
+        found = _by_metadata(client, snapshot, resource)
+    except ApiError as error:
+        if not may_work_in_pages(error, CRDS):
+            raise
+        return list_redacted(client, snapshot, resource, replace(CRDS, fresh=True))
+    return list_redacted(client, snapshot, resource, CRDS) if found is None else found
+
+
+def _by_metadata(client: Client, snapshot: Snapshot, resource: Resource) -> list[Crd] | None:
+    """None if too many would have to be read one by one."""
     found: dict[str, Crd | None] = {}
 
     def note(item: Json) -> None:
@@ -33,7 +45,7 @@ def list_crds(client: Client, snapshot: Snapshot, resource: Resource) -> list[Cr
     visit_each(client, resource, None, CACHED, note, METADATA_ONLY)
     others = [replace(CRDS, name=name) for name, crd in found.items() if not crd]
     if len(others) > min(_MOST_BY_NAME, len(found) / 2):
-        return list_redacted(client, snapshot, resource, CRDS)
+        return None
     for those in side_by_side(lambda each: list_redacted(client, snapshot, resource, each), others):
         found |= {each.name: each for each in those}
     return list(filter(None, found.values()))

@@ -127,11 +127,16 @@ def list_objects(
         if _is_cached_whole(resource, minor) and not is_consistent:
             return _read_pages(client, path, decode, params | CACHED)
     except ApiError as error:
-        may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
-        if not ((may_be_too_long and query.shape is not KubeObject) or error.http_status == 406):
+        if not may_work_in_pages(error, query):
             raise
     limit = _OTHER_PAGES.get(resource.name, _WHOLE_PAGE)
     return _read_pages(client, path, decode, params | {"limit": limit})
+
+
+def may_work_in_pages(error: ApiError, query: Objects[Any]) -> bool:
+    """Whether to ask for plain pages of whole objects, now that a cheaper way has failed."""
+    may_be_too_long = error.reason in _SIGNS_OF_A_LIMIT or error.http_status == 413
+    return (may_be_too_long and query.shape is not KubeObject) or error.http_status == 406
 
 
 def _is_cached_whole(resource: Resource, minor: int | None) -> bool:

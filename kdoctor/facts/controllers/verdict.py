@@ -32,6 +32,7 @@ from kdoctor.model.words import some
 from kdoctor.resources.leases import LEASES, Lease
 from kdoctor.resources.namespaces import is_terminating
 from kdoctor.resources.pod_sets import POD_SETS
+from kdoctor.resources.pods import PODS
 from kdoctor.resources.rbac import BINDINGS, ROLES
 
 _INPUTS: tuple[Objects[Any], ...] = (*ROLES, *BINDINGS, *POD_SETS.values(), LEASES)
@@ -108,17 +109,26 @@ def _among_sets(
 def _among_pods(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> list[Candidate]:
-    """A pod that has a workload matters only if that has a case, or the pod may have the rights."""
     among = partial(_candidates, snapshot, identity, rivals)
+    if None in (homes := _homes_of_pods(snapshot, identity, rivals, namespace)):
+        return among(running_pods)
+    parts = for_each(partial(among, running_pods), homes)
+    return [*among(stray_pods), *chain(*parts)]
+
+
+def _homes_of_pods(
+    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
+) -> list[str | None]:
+    """Where pods are read besides the strays. None is everywhere.
+
+    A pod that has a workload matters only if that has a case, or the pod may have the rights.
+    """
     listed = {query.namespace for query in lists_of_strays(snapshot)}
-    homes = {each.workload.ref.namespace for each in among(pod_sets)}
+    homes = {e.workload.ref.namespace for e in _among_sets(snapshot, identity, rivals, namespace)}
     homes |= {
         home for home, reach in _with_rights(snapshot, identity) if reach in (None, namespace)
     }
-    if None in listed | homes:
-        return among(running_pods)
-    parts = for_each(partial(among, running_pods), sorted(homes - listed, key=str))
-    return [*among(stray_pods), *chain(*parts)]
+    return [None] if None in listed | homes else sorted(homes - listed, key=str)
 
 
 @derived
@@ -272,6 +282,9 @@ def _why_absence_is_unproven(
     places = _of_registrations(snapshot), _of_idle_accounts(snapshot, identity, namespace)
     if unread := min(chain(*for_each(partial(_unread_among, snapshot), places)), default=None):
         return f"no controller was found, but it may run in {unread}, which could not be read"
+    searched = _homes_of_pods(snapshot, identity, rivals, namespace)
+    if not snapshot.has(*(replace(PODS, namespace=home) for home in searched)):
+        return "no controller was found, but pods could not be read"
     for homes in places:
         for each in _candidates(snapshot, identity, rivals, _all_inside, homes):
             if not _cannot_write(snapshot, identity, each.workload, namespace):

@@ -1,5 +1,6 @@
 """The pods of a workload, by their owners: charts give unrelated pods the same labels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
@@ -18,10 +19,7 @@ _PURPOSE = "why pods are not ready"
 @derived
 def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     """Those that have not ended first, and then the newest. A pod has itself."""
-    query = pod_health(ref.namespace)
-    if not snapshot.asked(query):
-        query = pod_health(ref.namespace, label_of(snapshot, ref))
-    pods = snapshot.objects(query)
+    pods = _pods_around(snapshot, ref)
     if ref.kind == "Pod":
         return [pod for pod in pods if pod.name == ref.name]
     own = [pod for pod in pods if any(_is_of(ref, e) for e in pod.metadata.owner_references)]
@@ -41,14 +39,28 @@ def pods_of(snapshot: Snapshot, ref: ObjectRef) -> list[PodHealth]:
     )
 
 
+def _pods_around(snapshot: Snapshot, ref: ObjectRef) -> Sequence[PodHealth]:
+    """If a pod has gone since the sweep, its successor may lack the label."""
+    every = pod_health(ref.namespace)
+    if not snapshot.asked(every) and (label := label_of(snapshot, ref)):
+        pods = snapshot.objects(pod_health(ref.namespace, label))
+        if {each.uid for each in _swept(snapshot, ref)} <= {each.metadata.uid for each in pods}:
+            return pods
+    return snapshot.objects(every)
+
+
+def _swept(snapshot: Snapshot, ref: ObjectRef) -> list[Metadata]:
+    pods = pods_by_namespace(snapshot).get(ref.namespace, ())
+    return [pod for pod in pods if any(_is_of(ref, each) for each in pod.owner_references)]
+
+
 @derived
 def label_of(snapshot: Snapshot, ref: ObjectRef) -> str | None:
     """The rarest `key=value` of its template that all its pods bear, by what has been read."""
     home = snapshot.options.namespace
     if not snapshot.asked(*pod_listing(snapshot), *pod_set_queries(home).values()):
         return None
-    pods = pods_by_namespace(snapshot).get(ref.namespace, ())
-    own = [pod for pod in pods if any(_is_of(ref, each) for each in pod.owner_references)]
+    pods, own = pods_by_namespace(snapshot).get(ref.namespace, ()), _swept(snapshot, ref)
     template = _template_labels(snapshot).get(ref.key, {}) if own else {}
     bearers = {
         f"{key}={value}": sum(pod.labels.get(key) == value for pod in pods)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kdoctor.model.queries import Answer
 from kdoctor.resources.pods import Pod
 from tests.lab import objects
 from tests.lab.fake_cluster import FakeCluster, ago, deleted, examined, operator, report, with_uid
@@ -373,8 +374,18 @@ def test_a_controller_that_a_webhook_has_injected_into_a_pod(subject):
     workload, role, binding = operator("worker", ADMIN)
     injected = pod_of("ops/worker", "worker")
     injected["spec"] |= image("acme/acme-operator")
+    scene = workload, role, binding | {"subjects": [subject]}, injected
 
-    assert verdict(workload, role, binding | {"subjects": [subject]}, injected) == "running"
+    class Failing(FakeCluster):
+        def _answer(self, query):
+            is_of_whole_pods = getattr(query, "shape", None) is Pod
+            return Answer(reason="server-error") if is_of_whole_pods else super()._answer(query)
+
+    stuck = deleted(objects.widget("shop/a", finalizers=[CLEANUP]))
+    [unread] = report(Failing(stuck, *scene, *crowd()), "finalizers").findings
+
+    assert verdict(*scene) == "running"
+    assert unread.details["controller"] == "unknown"
 
 
 @pytest.mark.parametrize(
