@@ -182,7 +182,7 @@ def test_only_a_report_takes_whole_objects_from_the_cache(cluster, api, proxy, p
     scenes.stuck_widget(api)
     assert proxied("check", *AT_ONCE).code == 1
     plurals = {path.rpartition("/")[2] for path in whole_from_the_cache(proxy)}
-    assert {"customresourcedefinitions", "deployments", "rolebindings"} <= plurals
+    assert {"deployments", "rolebindings"} <= plurals
     assert ("pods" in plurals) == (cluster.minor >= 33)
     assert [each.path for each in proxy.log].count("/apis/apps/v1/deployments") == 1
     # The controller's absence is confirmed in its likely homes, and by a consistent read.
@@ -194,7 +194,7 @@ def test_only_a_report_takes_whole_objects_from_the_cache(cluster, api, proxy, p
 
 
 def test_whole_objects_are_read_in_pages_if_their_list_is_too_long(api, proxy, proxied):
-    scenes.install_crd(api)
+    scenes.install_crd(api, versions=("v1", "v2"))  # with one version, it is not read whole
     for fault in (faults.hang, faults.break_off, faults.page(502, b""), faults.page(413, b"")):
         proxy.heal()
         proxy.inject(fault, is_cached_list_of_whole_objects)
@@ -207,6 +207,6 @@ def test_a_default_that_looks_like_the_next_crd(api, kdoctor):
     items = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     default = [{"metadata": {"name": f"claim-{number}"}} for number in range(8000)]
     claims = {"type": "array", "items": items, "default": default}
-    scenes.install_crd(api, schema=objects.schema(claims=claims))
+    scenes.install_crd(api, versions=("v1", "v2"), schema=objects.schema(claims=claims))
     found = kdoctor.json("check", "crds")
     assert (found.code, "1 CRD" in found.report["examined"]) == (0, True)
