@@ -38,10 +38,10 @@ def run(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _finding(snapshot: Snapshot, crd: Crd) -> Finding | None:
-    if _in_managed_fields(snapshot, crd):
+    if named := _in_managed_fields(snapshot, crd):
         crd = with_all_versions(snapshot, crd)
+        named = _in_managed_fields(snapshot, crd)  # its storage version may be one of those
     stored = crd.stale_versions
-    named = _in_managed_fields(snapshot, crd)
     if not (stored or named):
         return None
     dropped = [each for each in named if not crd.defines(each)]

@@ -74,9 +74,7 @@ def _verdict(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> Verdict:
     found: list[Candidate] = []
-    # Pods are many, so they are read only if the controller is not plainly running.
-    for among in (_among_sets, _among_pods):
-        these = among(snapshot, identity, rivals, namespace)
+    for these in _sets_then_pods(snapshot, identity, rivals, namespace):
         found += [e for e in these if not _cannot_write(snapshot, identity, e.workload, namespace)]
         likeliest = _likeliest(snapshot, found, namespace)
         if ready := [each for each in likeliest if each.workload.ready]:
@@ -100,20 +98,17 @@ def _verdict(
     return Verdict("unknown", (doubt,), (), settles_by, tuple(each.workload.ref for each in found))
 
 
-def _among_sets(
-    snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, _: str | None
-) -> list[Candidate]:
-    return _candidates(snapshot, identity, rivals, pod_sets)
-
-
-def _among_pods(
+def _sets_then_pods(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
-) -> list[Candidate]:
+) -> Iterator[list[Candidate]]:
+    """Pods are many, so they are read only if the controller is not plainly running."""
     among = partial(_candidates, snapshot, identity, rivals)
+    yield among(pod_sets)
     if None in (homes := _homes_of_pods(snapshot, identity, rivals, namespace)):
-        return among(running_pods)
-    parts = for_each(partial(among, running_pods), homes)
-    return [*among(stray_pods), *chain(*parts)]
+        yield among(running_pods)
+    else:
+        parts = for_each(partial(among, running_pods), homes)
+        yield [*among(stray_pods), *chain(*parts)]
 
 
 def _homes_of_pods(
@@ -124,7 +119,7 @@ def _homes_of_pods(
     A pod that has a workload matters only if that has a case, or the pod may have the rights.
     """
     listed = {query.namespace for query in lists_of_strays(snapshot)}
-    homes = {e.workload.ref.namespace for e in _among_sets(snapshot, identity, rivals, namespace)}
+    homes = {e.workload.ref.namespace for e in _candidates(snapshot, identity, rivals, pod_sets)}
     homes |= {
         home for home, reach in _with_rights(snapshot, identity) if reach in (None, namespace)
     }

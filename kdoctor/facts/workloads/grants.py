@@ -96,8 +96,13 @@ def lost_roles(snapshot: Snapshot) -> list[tuple[str, ObjectRef]]:
 
 
 @derived
+def bound_roles(snapshot: Snapshot) -> set[Key]:
+    return {role_of(binding) for _, binding in bindings(snapshot, PURPOSE)}
+
+
+@derived
 def unbound_roles(snapshot: Snapshot) -> list[tuple[ObjectRef, Role]]:
-    bound = {role_of(binding) for _, binding in bindings(snapshot, PURPOSE)}
+    bound = bound_roles(snapshot)
     known = roles(snapshot) if are_known(snapshot) else ()
     return [(ref, role) for ref, role in known if ref.key not in bound]
 

@@ -8,7 +8,6 @@ from kdoctor.checks.manifests.input.placing import Incoming, is_update
 from kdoctor.checks.manifests.pruning.dropped import is_doomed
 from kdoctor.facts.objects.names import phrases, stems_of
 from kdoctor.facts.workloads import grants
-from kdoctor.facts.workloads.bindings import bindings, role_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Fix
 from kdoctor.model.queries import Objects
@@ -60,7 +59,7 @@ def _watched(rules: Iterable[PolicyRule]) -> set[str]:
 
 def _controllers_roles(snapshot: Snapshot) -> dict[str, set[Key]]:
     """By the custom group that they watch. Exporters and dashboards watch such groups too."""
-    bound = {role_of(each) for _, each in bindings(snapshot, grants.PURPOSE)}
+    bound = grants.bound_roles(snapshot)
     found: dict[str, set[Key]] = {}
     for ref, role in grants.roles(snapshot):
         if ref.key in bound and not grants.is_for_people(role):

@@ -11,7 +11,7 @@ from kdoctor.facts.installations.flux.helm_release import HelmRelease
 from kdoctor.facts.installations.helm.applying import HELM
 from kdoctor.facts.installations.installation import Installation
 from kdoctor.facts.installations.lookup import NoSuchInstallation, Wanted, the_one
-from kdoctor.model.grouping import by_first, grouped
+from kdoctor.model.grouping import by_first
 from kdoctor.model.queries import Fetch, HelmRevision, Objects
 from kdoctor.model.refs import ObjectRef, split_api_version
 from kdoctor.model.release import Release, ReleaseObject
@@ -174,8 +174,7 @@ def has_revision(snapshot: Snapshot, release: Release, revision: int) -> bool:
 
 def names_by_type(release: Release) -> dict[tuple[str, str], list[str]]:
     """What Helm must be able to read to upgrade the release, by API version and kind."""
-    by_type = grouped(release.templated, lambda obj: (obj.api_version, obj.kind))
-    return {key: [obj.name for obj in alike] for key, alike in by_type.items()}
+    return by_first(((obj.api_version, obj.kind), obj.name) for obj in release.templated)
 
 
 def unserved_types(snapshot: Snapshot, release: Release) -> dict[tuple[str, str], list[str]]:
