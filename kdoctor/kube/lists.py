@@ -105,10 +105,10 @@ def list_objects(
     client: Client,
     resource: Resource,
     query: Objects[S],
-    decides_a_write: bool = True,
+    consistently: bool = True,
     minor: int | None = None,
 ) -> list[S]:
-    """Consistently and in pages, if it `decides_a_write` or is asked for `fresh`.
+    """In pages, if it is read `consistently` or the query is `fresh`.
 
     Otherwise metadata and the costliest whole lists come from the watch cache. Whole objects of
     one namespace or name are always read consistently, since they confirm an absence.
@@ -119,10 +119,10 @@ def list_objects(
     path = collection_path(resource, query.namespace)
     decode = _page_decoder(resource, query.shape)
     params = _selectors(query)
-    is_consistent = decides_a_write or query.fresh or query.namespace or query.name
+    is_consistent = consistently or query.fresh or query.namespace or query.name
     try:
         if query.shape is KubeObject:
-            how = {"limit": _METADATA_PAGE} if decides_a_write or query.fresh else CACHED
+            how = {"limit": _METADATA_PAGE} if consistently or query.fresh else CACHED
             return _read_pages(client, path, decode, params | how, METADATA_ONLY)
         if _is_cached_whole(resource, minor) and not is_consistent:
             return _read_pages(client, path, decode, params | CACHED)

@@ -38,18 +38,18 @@ def list_redacted(
     client: Client, snapshot: Snapshot, resource: Resource, query: Objects[Any]
 ) -> list[Any]:
     """`list_objects`, where each object's text also loses the values of its Secrets."""
-    decides_a_write = snapshot.options.inquiry.try_repairs
+    consistently = snapshot.options.reads_consistently
     if resource.name in _IN_OWN_WORDS:
         with hiding_no_values():
-            return list_objects(client, resource, query, decides_a_write)
+            return list_objects(client, resource, query, consistently)
     is_quoted = query.shape in QUOTED
     if not (
         is_quoted
         or (resource.custom and query.shape is not KubeObject and _has_conditions(query.shape))
     ):
         minor = minor_of(snapshot.cluster.version)
-        return list_objects(client, resource, query, decides_a_write, minor)
-    found: list[Json] = list_objects(client, resource, replace(query, shape=dict), decides_a_write)
+        return list_objects(client, resource, query, consistently, minor)
+    found: list[Json] = list_objects(client, resource, replace(query, shape=dict), consistently)
     if query.shape is Event:
         subjects = cache(partial(_subjects, client, snapshot, query.namespace))
         pairs = [_with_subject(client, snapshot, query, each, subjects) for each in found]

@@ -62,7 +62,7 @@ class SecretReader:
         if resource := self._resource:
             with suppress(ApiError):
                 query = Objects("secrets", KubeObject, self._scope)
-                found = list_objects(self._client, resource, query, decides_a_write=False)
+                found = list_objects(self._client, resource, query, consistently=False)
         belonging: dict[str, list[_Place]] = {}
         for meta in (each.metadata for each in found):
             if meta.labels.get("owner") != "helm":

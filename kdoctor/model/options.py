@@ -70,6 +70,16 @@ class Options(Struct, frozen=True, kw_only=True):
         """No repair and no verdict on a change rests on what is found, so less may be read."""
         return not self.inquiry.try_repairs and self.change == Change(home=self.change.home)
 
+    @property
+    def reads_consistently(self) -> bool:
+        """The watch cache may lack what was just written, which the next command would then hit.
+
+        A survey of how the cluster stands, also for a later upgrade, takes that for its speed.
+        """
+        change = self.change
+        is_for_a_command = change.manifests or change.files or change.uninstall or change.preflight
+        return bool(self.inquiry.try_repairs or is_for_a_command)
+
     def command(self, program: str, *words: str, namespace: str | None = None) -> str:
         """A shell command for the same cluster."""
         return command_line(self.flags, program, words, namespace)

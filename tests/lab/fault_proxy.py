@@ -194,6 +194,16 @@ def plain_json(request):
     return replace(request, headers=request.headers | {"accept": "application/json"}).forward()
 
 
+def lagging(revision):
+    """Answer as a watch cache that has got no further than this resourceVersion."""
+    then = {"resourceVersion": revision, "resourceVersionMatch": "Exact"}
+    return lambda request: replace(request, query=request.query | then).forward()
+
+
+def is_for_the_cache(request):
+    return request.query.get("resourceVersion") == "0"
+
+
 def first(action):
     """Do something just before the request reaches the server."""
 

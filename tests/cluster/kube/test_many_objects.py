@@ -170,8 +170,7 @@ def test_a_team_with_only_its_namespace_gates_one_of_many_releases(api, releases
 
 
 def is_cached_list_of_whole_objects(request):
-    is_whole = "PartialObject" not in request.headers["accept"]
-    return is_whole and request.query.get("resourceVersion") == "0"
+    return "PartialObject" not in request.headers["accept"] and faults.is_for_the_cache(request)
 
 
 def whole_from_the_cache(proxy):
