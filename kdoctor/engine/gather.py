@@ -5,7 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from kdoctor.model.queries import Answer, Counters, DryRun, Fetch, Log, Objects, Query, Sweep
+from kdoctor.model.queries import (
+    WITHDRAWN,
+    Answer,
+    Counters,
+    DryRun,
+    Fetch,
+    Log,
+    Objects,
+    Query,
+    Sweep,
+)
 from kdoctor.model.rehearsal import Rehearsal
 from kdoctor.model.snapshot import NotFetched, Snapshot, derived
 from kdoctor.model.source import Source
@@ -60,6 +70,9 @@ def fetch(source: Source, snapshot: Snapshot, wanted: Sequence[Query]) -> Snapsh
     )
     if swept != snapshot.swept:
         fuller = replace(fuller, entries=entries_of(fuller))
+    reads = (each for each in unknown if isinstance(each, Objects))
+    if gone := {each.resource for each in reads if fetched.get(each.key) == WITHDRAWN}:
+        fuller = replace(fuller, discovery=fuller.discovery.without(gone))
     if CRDS.key in new:
         return replace(fuller, discovery=fuller.discovery.with_custom(custom_resources(fuller)))
     return fuller

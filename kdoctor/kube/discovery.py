@@ -17,6 +17,7 @@ _AGGREGATED = ",".join(
     [f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")]
     + [JSON]
 )
+_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _LAG_SECONDS = (0, 0.2, 0.8, 2)  # discovery drops a type a moment after its last request is served
 
 
@@ -70,6 +71,10 @@ class _TypeList(Shape, frozen=True):
             raise ValueError("it is not a list of types")
 
 
+class _Crds(Shape, frozen=True):
+    items: tuple[Shape, ...]
+
+
 class _Served(NamedTuple):
     group: str
     version: str
@@ -121,8 +126,17 @@ def is_withdrawn(client: Client, resource: Resource) -> bool:
             if each.group == resource.group and each.version in resource.versions
         )
         if not any(each.failure or each.has(resource.plural) for each in versions):
-            return True
+            return not (resource.custom and _may_have_crd(client, resource))
     return False
+
+
+def _may_have_crd(client: Client, resource: Resource) -> bool:
+    """A server that has yet to hear of a new CRD answers just as if it had gone."""
+    named = {"fieldSelector": f"metadata.name={resource.name}"}
+    try:
+        return bool(client.get(_CRDS, decoder(_Crds), named).items)
+    except ApiError as error:
+        return error.reason != "forbidden"
 
 
 def _group_versions(root: _Root) -> Iterator[_Served]:

@@ -13,7 +13,7 @@ from kdoctor.files.helm_release import (
 )
 from kdoctor.kube.client import Client
 from kdoctor.kube.errors import ApiError
-from kdoctor.kube.lists import visit_each
+from kdoctor.kube.lists import CACHED, visit_each
 from kdoctor.kube.objects import get_object
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json
@@ -23,8 +23,7 @@ from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot
 
 WORTH_A_LIST = 20
-# From the watch cache, like their names. etcd would decode every older revision to pick these.
-_DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "resourceVersion": "0", "limit": 25}
+_DEPLOYED = {"labelSelector": "owner=helm,status=deployed", "limit": 25}
 _HELMS_SECRETS = {"fieldSelector": "type=helm.sh/release.v1"}
 # Side by side it is no faster, and a record unpacks to many megabytes.
 _UNPACKING = threading.Lock()
@@ -57,7 +56,7 @@ def deployed_releases(
         return {}
     deployed = (each for each in records if each.metadata.labels.get("status") == "deployed")
     revisions = [HelmRevision(each.ref("", resource.kind)) for each in deployed]
-    return _listed(client, resource, query.namespace, revisions)
+    return _listed(client, snapshot, resource, query.namespace, revisions)
 
 
 def wanted_releases(
@@ -73,12 +72,16 @@ def wanted_releases(
     answers: dict[str, Answer] = {}
     for (name, home), revisions in lists.items():
         if resource := snapshot.discovery.named(name):
-            answers |= _listed(client, resource, home, revisions)
+            answers |= _listed(client, snapshot, resource, home, revisions)
     return answers
 
 
 def _listed(
-    client: Client, resource: Resource, namespace: str | None, revisions: Sequence[HelmRevision]
+    client: Client,
+    snapshot: Snapshot,
+    resource: Resource,
+    namespace: str | None,
+    revisions: Sequence[HelmRevision],
 ) -> dict[str, Answer]:
     """Nothing if they are few. What the list lacks or garbles is left to be read by name too."""
     wanted = {(each.record.namespace, each.record.name): each for each in revisions}
@@ -92,6 +95,9 @@ def _listed(
 
     if len(wanted) >= WORTH_A_LIST:
         params = _DEPLOYED | (_HELMS_SECRETS if resource.name == "secrets" else {})
+        # etcd decodes every older revision to pick these, but a name may have been used again.
+        if not snapshot.options.reads_consistently:
+            params |= CACHED
         with suppress(ApiError):
             visit_each(client, resource, namespace, params, decode)
     return answers

@@ -30,6 +30,7 @@ class SecretReader:
     def __init__(self, client: Client, snapshot: Snapshot) -> None:
         self._client = client
         self._scope = snapshot.options.namespace
+        self._consistently = snapshot.options.reads_consistently
         self._resource = snapshot.discovery.named("secrets")
         if snapshot.excludes("secrets"):
             self._resource = None
@@ -62,7 +63,7 @@ class SecretReader:
         if resource := self._resource:
             with suppress(ApiError):
                 query = Objects("secrets", KubeObject, self._scope)
-                found = list_objects(self._client, resource, query, consistently=False)
+                found = list_objects(self._client, resource, query, self._consistently)
         belonging: dict[str, list[_Place]] = {}
         for meta in (each.metadata for each in found):
             if meta.labels.get("owner") != "helm":

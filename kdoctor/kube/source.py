@@ -30,6 +30,7 @@ from kdoctor.model.migration import Migration
 from kdoctor.model.operations import Json
 from kdoctor.model.options import Options
 from kdoctor.model.queries import (
+    WITHDRAWN,
     Answer,
     Digest,
     DryRun,
@@ -151,7 +152,7 @@ class LiveCluster:
             return Answer(self._read(snapshot, resource, query))
         except ApiError as error:
             if error.http_status == 404 and is_withdrawn(self.client, resource):
-                return Answer()
+                return WITHDRAWN
             return Answer(reason=error.reason, message=error.message, refusal=error.refusal)
 
     def _read(self, snapshot: Snapshot, resource: Resource, query: _OfOneType) -> Any:

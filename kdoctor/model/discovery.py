@@ -1,6 +1,6 @@
 """The types that a cluster serves."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -58,6 +58,9 @@ class Discovery(Struct, frozen=True, dict=True):
         by_name = (each for each in fitting if name in (each.plural, each.kind.lower()))
         by_alias = (each for each in fitting if name in each.aliases)
         return next(by_name, None) or next(by_alias, None)
+
+    def without(self, names: Container[str]) -> "Discovery":
+        return Discovery(tuple(e for e in self.resources if e.name not in names), self.failed)
 
     def with_custom(self, custom: Iterable[Resource]) -> "Discovery":
         """Trust CRDs over discovery, which lags them and hides a terminating one's verbs."""

@@ -78,7 +78,8 @@ class Options(Struct, frozen=True, kw_only=True):
         """
         change = self.change
         is_for_a_command = change.manifests or change.files or change.uninstall or change.preflight
-        return bool(self.inquiry.try_repairs or is_for_a_command)
+        is_a_gate = change.require_crds or change.require_apis
+        return bool(self.inquiry.try_repairs or is_for_a_command or is_a_gate)
 
     def command(self, program: str, *words: str, namespace: str | None = None) -> str:
         """A shell command for the same cluster."""

@@ -302,3 +302,6 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     reason: str | None = None  # forbidden, timeout, excluded, ...
     message: str = ""
     refusal: Refusal | None = None  # if the server itself said no
+
+
+WITHDRAWN = Answer(message="the type has gone, though discovery showed it")

@@ -11,7 +11,7 @@ from kdoctor.kube.source import LiveCluster
 from kdoctor.model.findings import Fix
 from kdoctor.model.grouping import grouped
 from kdoctor.model.operations import Json, Operation
-from kdoctor.model.options import Options
+from kdoctor.model.options import Inquiry, Options
 from kdoctor.model.plan import Step
 from kdoctor.model.refs import Key, ObjectRef, split_api_version
 from kdoctor.operations.delete_object import Reattach, Recreate, RestoreStatus
@@ -63,7 +63,7 @@ class Restoration:
         return [*others, *self._runner.confirm(self.snapshot.discovery, done)]
 
     def _discover(self) -> None:
-        opened = self._source.open(Options())
+        opened = self._source.open(Options(inquiry=Inquiry(try_repairs=True)))
         self._served = opened.discovery
         self.snapshot = fetch(self._source, opened, [CRDS])
 

@@ -200,6 +200,12 @@ def lagging(revision):
     return lambda request: replace(request, query=request.query | then).forward()
 
 
+def replaying():
+    """Answer each path as the server did the first time, like a view that has stopped moving."""
+    earlier = {}
+    return lambda request: earlier.setdefault(request.path, request.forward())
+
+
 def is_for_the_cache(request):
     return request.query.get("resourceVersion") == "0"
 

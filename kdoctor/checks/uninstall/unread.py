@@ -17,7 +17,9 @@ def unread_types_in(snapshot: Snapshot, ref: ObjectRef) -> list[str]:
     if not ref.is_crd:
         return []
     crd = crds_by_name(snapshot).get(ref.name)
-    is_unserved = crd and crd.established and not crd.served_versions
+    # Where there are several servers, it takes objects for 5 s before it is established.
+    takes_objects = crd and (crd.established or crd.status.state_of("NamesAccepted") == "True")
+    is_unserved = crd and takes_objects and not (crd.established and crd.served_versions)
     is_unread = snapshot.discovery.named(ref.name) in unswept(snapshot)
     return [ref.name] if is_unserved or is_unread else []
 
