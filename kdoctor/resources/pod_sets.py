@@ -32,17 +32,25 @@ class SetSpec(JobSpec, frozen=True):
 
 class SetStatus(Shape, frozen=True):
     ready_replicas: int = 0
-    number_ready: int = 0  # of a DaemonSet
+    number_ready: int = 0  # of a DaemonSet, as are the next two
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
 
     @property
     def ready(self) -> int:
         return self.ready_replicas + self.number_ready
+
+    @property
+    def lacks_a_daemon(self) -> bool:
+        """Whether a node that should have a pod of it has none."""
+        return self.desired_number_scheduled > max(self.current_number_scheduled, self.number_ready)
 
 
 class PodSet(KubeObject, frozen=True):
     """Anything that makes pods from a template."""
 
     stored_as = "PodSet"
+    defaults_are_safe = True  # a snapshot without a DaemonSet's numbers has no refusals either
     spec: SetSpec = SetSpec()
     status: SetStatus = SetStatus()
 

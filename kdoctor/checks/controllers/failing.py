@@ -8,10 +8,10 @@ from kdoctor.checks.controllers.blocked.nodes import stranded_on
 from kdoctor.checks.controllers.setbacks import setback_of
 from kdoctor.checks.controllers.stopped import stopped_operators
 from kdoctor.checks.controllers.suspects import lost_inputs, suspects
-from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, why_down
+from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, other_trouble, why_down
 from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
-from kdoctor.facts.workloads.starting import why_not_started
+from kdoctor.facts.workloads.starting import besides, why_not_started
 from kdoctor.facts.workloads.unserved import watched_by_role
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload
 from kdoctor.model.cause import Cause
@@ -109,27 +109,33 @@ def _examine(snapshot: Snapshot, workload: Workload, with_logs: bool) -> Iterato
     if failure and not (setback and setback[0] == "warning"):
         watched = [] if failure.is_explained else watched_by_role(snapshot, workload.identity)
         yield _suspected(ref, failure, watched) if watched else _of_failure(workload, failure)
+        is_short = _why_short_of_pods(snapshot, workload)
+        if is_short and (others := other_trouble(snapshot, ref, failure, workload.ready)):
+            cause = besides(others[0].cause, others[1:])
+            yield _not_ready(snapshot, workload, cause, cause)
     elif (start := _why_short_of_pods(snapshot, workload)) and _is_overdue(snapshot, ref, start):
         cause = why_down(snapshot, ref) if with_logs else start
-        says = cause.says.removeprefix(f"{ref} ")
-        severity: Severity = (
-            "warning" if workload.ready or _is_new(snapshot, ref, start) else "error"
-        )
-        down = stranded_on(snapshot, ref)
-        if down and workload.ready and setback and setback[0] == "warning":  # which stays
+        # A node may come back by itself, and that setback stays.
+        if stranded_on(snapshot, ref) and workload.ready and setback and setback[0] == "warning":
             yield _finding("controller-failing", setback[0], ref, setback[1])
         else:
-            details = {"nodes": down} if down else {}
-            cause = replace(cause, says=says)
-            yield _finding("controller-not-ready", severity, ref, cause, **details)
+            yield _not_ready(snapshot, workload, start, cause)
     elif setback:
         yield _finding("controller-failing", setback[0], ref, setback[1])
+
+
+def _not_ready(snapshot: Snapshot, workload: Workload, start: Cause, cause: Cause) -> Finding:
+    ref = workload.ref
+    severity: Severity = "warning" if workload.ready or _is_new(snapshot, ref, start) else "error"
+    details = {"nodes": down} if (down := stranded_on(snapshot, ref)) else {}
+    cause = replace(cause, says=cause.says.removeprefix(f"{ref} "))
+    return _finding("controller-not-ready", severity, ref, cause, **details)
 
 
 def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
     """The answer takes Events and ReplicaSets, which a healthy operator is spared."""
     pods = live_pods(snapshot, workload.ref)
-    has_them_all = len(pods) >= max(workload.replicas, 1) and all(map(is_ready, pods))
+    has_them_all = pods and not workload.wants_more_than(len(pods)) and all(map(is_ready, pods))
     wants_none = workload.state == SCALED_TO_ZERO  # an evicted pod outlasts that
     return None if has_them_all or wants_none else why_not_started(snapshot, workload.ref)
 

@@ -16,7 +16,7 @@ from kdoctor.facts.workloads.lacks import Lack
 from kdoctor.facts.workloads.logs import live_pods, said
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
 from kdoctor.facts.workloads.rollouts import way_back
-from kdoctor.facts.workloads.starting import why_not_started
+from kdoctor.facts.workloads.starting import Obstacle, besides, obstacles, why_not_started
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, pod_sets
 from kdoctor.model.cause import Cause, combined, logs_command
 from kdoctor.model.findings import Advice
@@ -87,6 +87,16 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
     return Cause(says, cures, is_fault=True, evidence=(str(crash), *words.rest))
 
 
+def other_trouble(
+    snapshot: Snapshot, ref: ObjectRef, failure: Failure, is_ready: bool
+) -> list[Obstacle]:
+    """What the failure does not explain. One that a ready replica lives with explains nothing."""
+    lasting = (e for e in obstacles(snapshot, ref) if e.has_lasted and not e.is_of_a_crash)
+    if is_ready and failure.may_be_harmless:
+        return list(lasting)
+    return [each for each in lasting if each.cause.is_fault and not each.is_of_a_node]
+
+
 @derived
 def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
     """For a workload or a pod that is known to fail. What it says begins with its name."""
@@ -105,8 +115,13 @@ def why_down(snapshot: Snapshot, ref: ObjectRef) -> Cause:
         return look(first, kubectl("scale", ref, "--replicas=1"))
     start = why_not_started(snapshot, ref)
     if failure := failure_of(snapshot, ref, True):
-        return named(failure.cause) or Cause()
-    if start and start.is_fault:
+        cause = named(failure.cause) or Cause()
+        others = other_trouble(snapshot, ref, failure, bool(own and own.ready))
+        if others and failure.may_be_harmless:
+            lead = besides(others[0].cause, others[1:])
+            return replace(lead, evidence=(*lead.evidence, f"besides, it {failure.cause.says}"))
+        return besides(cause, others)
+    if start and obstacles(snapshot, ref)[0].cause.is_fault:
         return start
     if (errors := latest_errors(snapshot, ref)) or start:
         return combined(named(errors), start)

@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import structs
 
-from kdoctor.facts.objects.remarks import remarks_on, told
+from kdoctor.facts.objects.remarks import events_about, remarks_on, told
 from kdoctor.facts.workloads.missing_inputs import absent_among, exists, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of, revision_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
@@ -17,6 +18,7 @@ from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
+from kdoctor.model.grouping import distinct
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify
 from kdoctor.model.shapes import Metadata
@@ -25,7 +27,7 @@ from kdoctor.model.words import quoted, show_duration
 from kdoctor.resources.nodes import NO_NETWORK, NODES
 from kdoctor.resources.pod_health import Detail, PodHealth
 from kdoctor.resources.pod_start import NEEDS, PodStart, pod_start
-from kdoctor.resources.readiness import readiness
+from kdoctor.resources.scheduling import NODE_STATES
 
 _MOST_PODS = 3
 _STARTING = ("ContainerCreating", "PodInitializing", "")
@@ -40,27 +42,78 @@ _TAKEN = re.compile(r"ReadWriteOncePod|didn't have free ports|pod anti-affinity 
 _PROBE = re.compile(r"(?s)(Liveness|Readiness|Startup) probe (?:failed|errored)[^:]*:? ?(.*)")
 
 
-@derived
+class Obstacle(NamedTuple):
+    cause: Cause  # it begins with the workload
+    aside: str  # the same as evidence, where another cause leads
+    has_lasted: bool  # or is a fault
+    is_of_a_node: bool = False
+    is_of_a_crash: bool = False
+
+
 def why_not_started(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
     """It begins with `ref`. Where it is no fault, a container may run, and its log may say more."""
+    found = obstacles(snapshot, ref)
+    return besides(found[0].cause, found[1:]) if found else None
+
+
+def besides(cause: Cause, others: list[Obstacle]) -> Cause:
+    """One cause leads, and must not hide the others."""
+    asides = (each.aside for each in others if each.has_lasted)
+    is_fault = cause.is_fault or any(each.cause.is_fault for each in others)
+    return replace(cause, is_fault=is_fault, evidence=(*cause.evidence, *asides))
+
+
+@derived
+def obstacles(snapshot: Snapshot, ref: ObjectRef) -> list[Obstacle]:
+    """One for each cure. What lasts comes first, and of that the workload's own trouble."""
     pods = pods_of(snapshot, ref)
     unready = [pod for pod in pods if not (is_ready(pod) or has_ended(pod))]
-    found = paired(partial(_of_pod, snapshot), unready[:_MOST_PODS])
-    if not unready and ref.kind != "Pod" and (refused := _refusal(snapshot, ref, pods)):
-        return replace(refused, says=f"{ref} cannot create a pod: {refused.says}")
-    if not unready and not any(map(is_ready, pods)):
-        found = paired(partial(_of_pod, snapshot), pods[:1])
-    if not found:
-        return None
-    pod, cause = max(found, key=lambda e: (e[1].is_fault, not _of_node(snapshot, e[0].node)))
-    if ref.kind == "Pod":
-        return replace(cause, says=f"{ref} {cause.says}")
-    evidence = [*cause.evidence, f"this was seen on Pod {pod.name}"]
+    causes = paired(partial(_of_pod, snapshot), _unlike(snapshot, unready))
+    refused = None if ref.kind == "Pod" else _refusal(snapshot, ref, pods)
+    if not (unready or refused or any(map(is_ready, pods))):
+        causes = paired(partial(_of_pod, snapshot), pods[:1])
+    found = [_obstacle(snapshot, ref, pod, cause) for pod, cause in causes]
+    found.sort(key=lambda each: not each.cause.is_fault)
+    if refused:
+        says = f"cannot create a pod: {refused.says}"
+        cause = replace(refused, says=f"{ref} {says}")
+        found.append(Obstacle(cause, f"besides, it {says}", refused.is_fault))
+    found.sort(key=lambda each: (not each.has_lasted, each.is_of_a_node))
+    return distinct(found, lambda each: tuple(advice.summary for advice in each.cause.advice))
+
+
+def _unlike(snapshot: Snapshot, pods: list[PodHealth]) -> list[PodHealth]:
+    """Each takes requests, so only a few are looked into: at least one with each symptom."""
+    if len(pods) <= _MOST_PODS:
+        return pods
+    nodes = snapshot.objects(replace(NODE_STATES, optional=NEEDS))
+    down = {each.name for each in nodes if each.status.state_of("Ready") in ("False", "Unknown")}
+
+    def symptom(pod: PodHealth) -> object:
+        reasons = frozenset(e.state.waiting.reason for e in pod.containers if e.state.waiting)
+        return pod.node in down, bool(pod.node), reasons
+
+    unlike = distinct(pods, symptom)
+    return distinct([*unlike, *pods], lambda pod: pod.name)[: max(len(unlike), _MOST_PODS)]
+
+
+def _obstacle(snapshot: Snapshot, ref: ObjectRef, pod: PodHealth, cause: Cause) -> Obstacle:
+    pods, evidence = pods_of(snapshot, ref), list(cause.evidence)
+    if ref.kind != "Pod":
+        evidence.append(f"this was seen on Pod {pod.name}")
     if any(is_ready(each) and revision_of(each) != revision_of(pod) for each in pods):
         evidence[-1] += ", which is new; pods from before the rollout are still ready"
         if ref.kind == "Deployment" and _is_in_its_own_way(cause, pods):
             cause = _old_pod_first(snapshot, ref, cause)
-    return replace(cause, says=f"{ref} {cause.says}", evidence=tuple(evidence))
+    waits = (each.state.waiting for each in pod.containers if not each.crash)
+    is_stuck = any(each and each.reason not in _STARTING for each in waits)
+    return Obstacle(
+        replace(cause, says=f"{ref} {cause.says}", evidence=tuple(evidence)),
+        f"besides, Pod {pod.name} {cause.says}",
+        has_lasted=cause.is_fault or snapshot.age_of(pod.metadata) >= snapshot.options.stuck_after,
+        is_of_a_node=bool(_of_node(snapshot, pod.node)),
+        is_of_a_crash=any(each.crash for each in pod.containers) and not is_stuck,
+    )
 
 
 def _is_in_its_own_way(cause: Cause, pods: list[PodHealth]) -> bool:
@@ -84,13 +137,18 @@ def _old_pod_first(snapshot: Snapshot, ref: ObjectRef, cause: Cause) -> Cause:
 
 def _refusal(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> Cause | None:
     """An Event may be from before its pods were created, so it counts only while one is lacking."""
+    live = [pod for pod in pods if not has_ended(pod)]
     sets = pod_sets(snapshot, ref.namespace, NEEDS) if pods else []
-    wanted = next((each.replicas for each in sets if each.ref.key == ref.key), 0)
-    if pods and ref.kind == "DaemonSet":
-        found = snapshot.objects(readiness("daemonsets.apps", ref.namespace, ref.name))
-        wanted = sum(each.stated.counts.get("desiredNumberScheduled", 0) for each in found)
-    is_lacking = not pods or sum(map(is_ready, pods)) < wanted
-    return why_not_created(snapshot, ref, by_events=is_lacking)
+    is_lacking = not pods or any(
+        e.ref.key == ref.key and e.wants_more_than(len(live)) for e in sets
+    )
+    if all(map(is_ready, live)):
+        return why_not_created(snapshot, ref, by_events=is_lacking)
+    if is_lacking and ref.kind == "StatefulSet":  # whose next pod may only wait for its turn
+        newest = min(snapshot.age_of(pod.metadata) for pod in live)
+        times = (e.last_seen for e in events_about(snapshot, ref) if e.reason == "FailedCreate")
+        is_lacking = any(each and snapshot.age(each) <= newest for each in times)
+    return why_not_created(snapshot, ref) if is_lacking else None
 
 
 def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:

@@ -33,6 +33,7 @@ class Workload:
     release: str | None = None
     replicas: int = 1
     leaves_by: datetime | None = None
+    lacks_a_daemon: bool = False
 
     @property
     def identity(self) -> str:
@@ -46,6 +47,9 @@ class Workload:
         name = self.labels.get("app.kubernetes.io/name")
         # A server with a name of its own only borrows the image, as for a sidecar.
         return name == "kdoctor" or ("kdoctor" in programs and (self.batch or not name))
+
+    def wants_more_than(self, pods: int) -> bool:
+        return self.lacks_a_daemon or pods < self.replicas
 
     def has_pod(self, pod: ObjectRef, labels: dict[str, str]) -> bool:
         """By the labels of its template. A workload that is a pod has itself."""
@@ -155,4 +159,5 @@ def workload_of(ref: ObjectRef, pod_set: PodSet) -> Workload:
         release=pod_set.metadata.annotations.get(RELEASE_NAME),
         replicas=spec.replicas or 0,
         leaves_by=pod_set.metadata.deletion_timestamp,
+        lacks_a_daemon=pod_set.status.lacks_a_daemon,
     )

@@ -5,10 +5,11 @@ import pytest
 from kdoctor.engine.urgency import root_causes
 from tests.lab import objects
 from tests.lab.fake_cluster import NOW, FakeCluster, ago, deleted, report, with_uid
-from tests.lab.operator_pods import WATCHING, container
+from tests.lab.operator_pods import WATCHING, container, denial
 from tests.unit.checks.test_blocked_pods import NO_PLUGIN, event, node, pending
 from tests.unit.checks.test_failing_operators import BACKING_OFF, at, unready
 from tests.unit.checks.test_not_ready import event as event_about
+from tests.unit.checks.test_not_ready import finding
 
 CREATING = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
 NO_IMAGE = {"name": "main", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
@@ -132,3 +133,87 @@ def test_it_does_not_hide_what_an_operator_keeps_failing_at():
     leaving = node("b", ready="Unknown", cordoned=True)
     findings = found(leaving, *others, up, down, objects.crd(), unready("no portal"))
     assert [(each.code, each.severity) for each in findings] == [("controller-failing", "warning")]
+
+
+QUOTA = 'Error creating: pods "a" is forbidden: exceeded quota: compute'
+CRASHING = container(crashing=True, restarts=9, now=NOW)
+PROBE_FAILS = RUNNING | {"ready": False}
+DOWN = [node(name, ready="Unknown") for name in "bcd"]
+
+
+def refused(*homes, kind="DaemonSet", lacking=1, minutes=1, **more):
+    """A node that is down counts in no number of a DaemonSet that does not tolerate its taint."""
+    workload, *rest = watcher("proxy", *homes, kind=kind, **more)
+    if kind == "DaemonSet":
+        del workload["spec"]["replicas"]
+        workload["status"] |= {"currentNumberScheduled": 1, "desiredNumberScheduled": 1 + lacking}
+    else:
+        workload["spec"]["replicas"] += lacking
+    return [workload, *rest, event_about(workload, "FailedCreate", QUOTA, minutes=minutes)]
+
+
+@pytest.mark.parametrize("kind", ["DaemonSet", "StatefulSet", "Deployment"])
+def test_it_does_not_hide_that_other_pods_are_refused(kind):
+    scene = *DOWN, *refused("up", "b", kind=kind)
+    [cause] = root_causes(found(*scene))
+    for each in (cause, finding(f"{kind}/proxy", node("up"), *scene)):
+        assert "cannot create a pod: a ResourceQuota forbids it" in each.message
+        assert "besides, Pod proxy-b is not ready: its node b has stopped" in str(each.evidence)
+
+
+def test_ready_pods_do_not_hide_that_a_daemon_set_lacks_others():
+    [cause] = found(*refused("up"))
+    assert (cause.severity, "ResourceQuota" in cause.message) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [refused("up", "b", lacking=0), refused("up", "b", kind="StatefulSet", minutes=30)],
+    ids=["no pod is lacking", "the next pod only waits for its turn"],
+)
+def test_a_refusal_that_is_over_is_no_cause(scene):
+    scene[-2]["metadata"]["creationTimestamp"] = ago(minutes=20)
+    findings = found(*DOWN, *scene)
+    assert [str(each.object) for each in root_causes(findings)] == ["Node b"]
+    assert "quota" not in str(findings)
+
+
+@pytest.mark.parametrize(("state", "says"), [(NO_IMAGE, "be pulled"), (PROBE_FAILS, "its probe")])
+def test_many_that_are_down_do_not_hide_the_trouble_of_one_pod(state, says):
+    *others, last = watcher("mesh", "up", "b", "c", "d", "e", state=state)
+    last["spec"]["containers"][0]["readinessProbe"] = {"tcpSocket": {"port": 80}}
+    [cause] = found(*DOWN, node("e"), *others, last)
+    assert says in cause.message
+    assert "its node b has stopped reporting" in str(cause.evidence)
+
+
+def test_a_pod_that_cannot_start_does_not_hide_a_refusal():
+    [cause] = found(node("e"), *refused("up", "e", state=NO_IMAGE))
+    assert "cannot be pulled" in cause.message
+    assert "besides, it cannot create a pod: a ResourceQuota" in str(cause.evidence)
+
+
+@pytest.mark.parametrize(("state", "says"), [(CRASHING, "ResourceQuota"), (NO_IMAGE, "be pulled")])
+def test_a_crash_does_not_hide_why_other_pods_do_not_start(state, says):
+    *others, first, second, said = refused("e", "f", state=CRASHING, lacking=state is CRASHING)
+    second["status"]["containerStatuses"] = [state]
+    scene = node("e"), node("f"), *others, first, second, said
+    by_code = {each.code: each.message for each in root_causes(found(*scene))}
+    assert by_code.keys() == {"controller-crashing", "controller-not-ready"}
+    assert says in by_code["controller-not-ready"]
+    asked = finding("daemonset/proxy", *scene)
+    assert "crashes" in asked.message and says in str(asked.evidence)
+
+
+@pytest.mark.parametrize(
+    ("resource", "leads", "follows"),
+    [("secrets", "may not", "be pulled"), ("pods", "be pulled", "may not")],
+)
+def test_a_denial_does_not_hide_a_pod_that_cannot_start(resource, leads, follows):
+    workload, *others, up, stuck = watcher("mesh", "up", "e", state=NO_IMAGE)
+    workload["status"]["desiredNumberScheduled"] = 2
+    up["logs"] = {"main": at(denial("list", resource, account="shop:mesh"), *BACKING_OFF)}
+    scene = node("e"), workload, *others, up, stuck, objects.secret("shop/other")
+    assert {e.code for e in found(*scene)} == {"controller-forbidden", "controller-not-ready"}
+    asked = finding("daemonset/mesh", node("up"), *scene)
+    assert leads in asked.message and follows in str(asked.evidence)

@@ -59,4 +59,5 @@ def test_shapes_keep_their_stored_names_and_gain_no_field_that_0_1_0_would_leave
     # These default to what Kubernetes does, and matter only for dry runs.
     for_dry_runs = {"webhooks.sideEffects", "webhooks.timeoutSeconds"}
     for_logs = {"rules.resourceNames"}  # which such a snapshot does not hold
-    assert gained == {*for_dry_runs, *for_logs, "metadata.managedFields.operation"}
+    for_events = {"status.desiredNumberScheduled", "status.currentNumberScheduled"}  # likewise
+    assert gained == {*for_dry_runs, *for_logs, *for_events, "metadata.managedFields.operation"}

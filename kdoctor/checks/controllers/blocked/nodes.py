@@ -12,6 +12,7 @@ from kdoctor.checks.controllers.blocked.blockage import (
 from kdoctor.facts.workloads.agents import is_start_up_taint
 from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
+from kdoctor.facts.workloads.starting import obstacles
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker, Finding, Result, Severity
 from kdoctor.model.grouping import grouped
@@ -135,9 +136,12 @@ def _down(snapshot: Snapshot) -> dict[str, NodeState]:
 
 
 def stranded_on(snapshot: Snapshot, workload: ObjectRef) -> list[str]:
-    """The nodes of its pods that are not ready, if all of those nodes are down."""
+    """The nodes of its pods that are not ready, if all are down and that is its only fault."""
     homes = {pod.node for pod in live_pods(snapshot, workload) if not is_ready(pod)}
-    return sorted(homes) if homes and homes <= _down(snapshot).keys() else []
+    if not (homes and homes <= _down(snapshot).keys()):
+        return []
+    others = (each for each in obstacles(snapshot, workload) if not each.is_of_a_node)
+    return [] if any(each.cause.is_fault for each in others) else sorted(homes)
 
 
 def outages(snapshot: Snapshot, others: list[Result]) -> Iterator[Blockage]:

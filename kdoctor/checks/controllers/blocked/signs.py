@@ -53,7 +53,8 @@ def may_lack_pods(snapshot: Snapshot) -> bool:
     replicated = _sets(snapshot, "Deployment", "StatefulSet")
     if any(each.status.ready < (each.spec.replicas or 0) for each in replicated):
         return True
-    if short_daemon_sets(snapshot):
+    daemon_sets = _sets(snapshot, "DaemonSet")
+    if any(each.status.lacks_a_daemon for each in daemon_sets) or short_daemon_sets(snapshot):
         return True
     stopped = {each.metadata.uid for each in replicated if each.spec.replicas == 0}
     by_owner = grouped(replica_sets, lambda e: next((o.uid for o in e.owner_references), e.uid))
