@@ -5,11 +5,9 @@ Secret is rendered a second time with made-up values. What differs then has come
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
-
-import msgspec
 
 from kdoctor.gitops.errors import Unrenderable
 from kdoctor.gitops.recipes import Recipe, Rendering
@@ -17,7 +15,7 @@ from kdoctor.gitops.side import Side
 from kdoctor.model.given_values import leaves
 from kdoctor.model.redaction import REDACTED
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.report import Report
+from kdoctor.model.report import Report, reworded
 
 _NOT_SENT = "a Secret decides where it comes from, and kdoctor sends no Secret out"
 _UNQUOTED = "it fails with values from a Secret, so the error is not quoted"
@@ -25,8 +23,6 @@ _UNTOLD = (
     "it renders only with the real values of its Secrets, so kdoctor cannot tell which parts of a "
     "report would give those away"
 )
-_OUR_WORDS = ("code", "check", "severity", "harm", "safety", "reason", "action", "verdict")
-_GIVEN = ("cluster", "skipped", "excluded", "caveat")  # parts that no Secret reaches
 
 
 class Hidden(NamedTuple):
@@ -96,22 +92,4 @@ def without(report: Report, hidden: Hidden) -> Report:
         return report
     either = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])")
-    changed = {
-        name: _mapped(part, lambda text: pattern.sub(REDACTED, text))
-        for name, part in vars(report).items()
-        if name not in _GIVEN
-    }
-    return replace(report, **changed)
-
-
-def _mapped(node: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(node, str):
-        return change(node)
-    if isinstance(node, msgspec.Struct):
-        own = (each for each in node.__struct_fields__ if each not in _OUR_WORDS)
-        return msgspec.structs.replace(node, **{e: _mapped(getattr(node, e), change) for e in own})
-    if isinstance(node, dict):
-        return {key: _mapped(each, change) for key, each in node.items()}
-    if type(node) in (list, tuple):
-        return type(node)(_mapped(each, change) for each in node)
-    return node
+    return reworded(report, lambda text: pattern.sub(REDACTED, text))

@@ -1,11 +1,11 @@
 """The result of a run of checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kdoctor.model.check import Check
 from kdoctor.model.findings import RANK, Advice, LinkedFinding, Question, Unread, Untested
@@ -20,6 +20,9 @@ State = Literal["error", "unread", "warning", "ok"]
 VERDICTS: tuple[State, ...] = get_args(State)  # the worst first
 
 CLEAN, FINDINGS, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3
+
+_OUR_WORDS = ("code", "check", "severity", "harm", "safety", "reason", "action", "verdict")
+_GIVEN = ("cluster", "skipped", "excluded", "caveat")  # parts that no value of a chart reaches
 
 
 def _now() -> datetime:
@@ -96,6 +99,24 @@ def together(reports: Sequence[Report]) -> Report:
 
 def _once_each(lists: Iterable[Iterable[T]]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(each for those in lists for each in those))
+
+
+def reworded(report: Report, change: Callable[[str], str], spared: Collection[str] = ()) -> Report:
+    """With all its text changed, except kdoctor's fixed words and the fields that are spared."""
+    kept = {*_OUR_WORDS, *spared}
+
+    def within(node: Any) -> Any:
+        if isinstance(node, Struct):
+            fields = (each for each in node.__struct_fields__ if each not in kept)
+            return structs.replace(node, **{each: within(getattr(node, each)) for each in fields})
+        if isinstance(node, dict):
+            return {key: within(each) for key, each in node.items()}
+        if type(node) in (list, tuple):
+            return type(node)(map(within, node))
+        return change(node) if isinstance(node, str) else node
+
+    parts = (each for each in vars(report) if each not in (*_GIVEN, *kept))
+    return replace(report, **{each: within(getattr(report, each)) for each in parts})
 
 
 @dataclass(frozen=True)
