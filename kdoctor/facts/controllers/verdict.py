@@ -111,6 +111,7 @@ def _sets_then_pods(
         yield [*among(stray_pods), *chain(*parts)]
 
 
+@derived
 def _homes_of_pods(
     snapshot: Snapshot, identity: FinalizerIdentity, rivals: Rivals, namespace: str | None
 ) -> list[str | None]:
