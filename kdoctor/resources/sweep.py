@@ -1,11 +1,12 @@
 """Which lists make up the sweep, and ways to look things up in it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from kdoctor.model.grouping import by_first, grouped, reach
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import Key, Resource
-from kdoctor.model.shapes import Entry, KubeObject, OwnerReference
+from kdoctor.model.refs import Key, ObjectRef, Resource
+from kdoctor.model.shapes import Entry, KubeObject, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.crds import CRDS, crds_by_name
 
@@ -20,6 +21,37 @@ def listing(snapshot: Snapshot, resource: Resource, namespace: str | None) -> Ob
     decides_a_write = snapshot.options.inquiry.try_repairs
     within = namespace if resource.namespaced else None
     return Objects(resource.name, KubeObject, within, fresh=may_convert or decides_a_write)
+
+
+def optional_listing(
+    snapshot: Snapshot, name: str, purpose: str, everywhere: bool = False
+) -> list[Objects[KubeObject]]:
+    """Within `-n`, and none if the type is not served. A full check has it from its sweep."""
+    resource = snapshot.discovery.named(name)
+    home = None if everywhere else snapshot.options.namespace
+    return [replace(listing(snapshot, resource, home), optional=purpose)] if resource else []
+
+
+@derived
+def metadata_of(
+    snapshot: Snapshot, name: str, purpose: str, everywhere: bool = False
+) -> list[Metadata]:
+    queries = optional_listing(snapshot, name, purpose, everywhere)
+    return [each.metadata for query in queries for each in snapshot.objects(query)]
+
+
+def metadata_for(snapshot: Snapshot, ref: ObjectRef, purpose: str) -> Metadata | None:
+    """By its name, from the list of its type alone. It may lie outside `-n`."""
+    resource, is_outside = snapshot.discovery.of(ref), ref.namespace != snapshot.options.namespace
+    found = _by_name(snapshot, resource.name, purpose, is_outside) if resource else {}
+    return found.get((ref.namespace, ref.name))
+
+
+@derived
+def _by_name(
+    snapshot: Snapshot, name: str, purpose: str, everywhere: bool
+) -> dict[tuple[str | None, str], Metadata]:
+    return {(e.namespace, e.name): e for e in metadata_of(snapshot, name, purpose, everywhere)}
 
 
 def plan_sweep(

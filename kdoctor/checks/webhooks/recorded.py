@@ -16,7 +16,6 @@ from kdoctor.facts.admission.records import (
     has_made_a_pod_since,
     in_statuses,
     last_written,
-    metadata_of,
     recorded_refusals,
     victims,
 )
@@ -30,6 +29,7 @@ from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.crds import CRDS
 from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
 from kdoctor.resources.services import slices_of
+from kdoctor.resources.sweep import metadata_of
 
 _RECENT = timedelta(hours=1)
 _SAME_ATTEMPT = timedelta(seconds=10)
@@ -118,7 +118,7 @@ def _last_admission(snapshot: Snapshot, hook: AdmissionWebhook) -> datetime | No
     types.sort(key=lambda each: each.name != "pods")
 
     def created(resource: Resource) -> Iterator[datetime]:
-        for meta in metadata_of(snapshot, resource):
+        for meta in metadata_of(snapshot, resource.name, RECORDS):
             time = meta.creation_timestamp
             is_later = time and not (registered and time <= registered)
             if time and is_later and selects(snapshot, webhook, Entry(resource, meta)):
@@ -133,7 +133,7 @@ def _in_custom_statuses(snapshot: Snapshot, since: datetime | None) -> list[Reco
     custom = [each for each in snapshot.discovery.resources if each.custom and "list" in each.verbs]
     written = [
         (latest, resource.name)
-        for resource, objects in paired(lambda each: metadata_of(snapshot, each), custom)
+        for resource, objects in paired(lambda e: metadata_of(snapshot, e.name, RECORDS), custom)
         if len(objects) <= _MOST_OBJECTS
         if (latest := max(filter(None, (last_written(e, "status") for e in objects)), default=None))
         if not (since and latest < since)

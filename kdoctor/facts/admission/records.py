@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from kdoctor.facts.workloads.ancestry import workload_behind
 from kdoctor.model.grouping import by_first
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef, Resource
-from kdoctor.model.shapes import KubeObject, Metadata
+from kdoctor.model.refs import ObjectRef
+from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import show_duration
 from kdoctor.resources.failures import RECORDS, FailingStatus, Failure, warning_events
 from kdoctor.resources.pod_sets import pod_set_queries
-from kdoctor.resources.sweep import listing
+from kdoctor.resources.sweep import metadata_for, metadata_of, optional_listing
 
 # A controller tries again after 1,000 s at most, so an older Event is about nothing that waits.
 _STILL_TRYING = timedelta(minutes=20)
@@ -73,17 +74,6 @@ def last_written(meta: Metadata, subresource: str = "") -> datetime | None:
     return max(filter(None, (*times, meta.creation_timestamp)), default=None)
 
 
-def metadata_of(snapshot: Snapshot, resource: Resource | None) -> list[Metadata]:
-    """Within `-n`. A full check has these from its sweep."""
-    if resource is None:
-        return []
-    return [each.metadata for each in snapshot.objects(_listing(snapshot, resource))]
-
-
-def _listing(snapshot: Snapshot, resource: Resource) -> Objects[KubeObject]:
-    return replace(listing(snapshot, resource, snapshot.options.namespace), optional=RECORDS)
-
-
 def has_made_a_pod_since(snapshot: Snapshot, record: Record) -> bool:
     own = _pods_by_owner(snapshot).get((record.about.namespace, record.about.name), ())
     return any(each >= record.at for each in own)
@@ -93,19 +83,10 @@ def has_made_a_pod_since(snapshot: Snapshot, record: Record) -> bool:
 def _pods_by_owner(snapshot: Snapshot) -> dict[tuple[str | None, str], list[datetime]]:
     return by_first(
         ((pod.namespace, owner.name), pod.creation_timestamp)
-        for pod in metadata_of(snapshot, snapshot.discovery.named("pods"))
+        for pod in metadata_of(snapshot, "pods", RECORDS)
         for owner in pod.owner_references
         if pod.creation_timestamp
     )
-
-
-def workload_behind(snapshot: Snapshot, ref: ObjectRef) -> ObjectRef:
-    """The Deployment of a ReplicaSet, or the CronJob of a Job. Anything else stands for itself."""
-    if ref.key[:2] not in (("apps", "ReplicaSet"), ("batch", "Job")):
-        return ref
-    meta = _by_name(snapshot, ref.group, ref.kind).get((ref.namespace, ref.name), Metadata())
-    owners = (each for each in meta.owner_references if each.kind in ("Deployment", "CronJob"))
-    return next((ObjectRef(ref.group, e.kind, ref.namespace, e.name, e.uid) for e in owners), ref)
 
 
 def is_gone(snapshot: Snapshot, ref: ObjectRef) -> bool:
@@ -113,16 +94,9 @@ def is_gone(snapshot: Snapshot, ref: ObjectRef) -> bool:
     resource = snapshot.discovery.of(ref)
     if resource is None:
         return False
-    meta = _by_name(snapshot, ref.group, ref.kind).get((ref.namespace, ref.name))
-    if meta:
+    if meta := metadata_for(snapshot, ref, RECORDS):
         return bool(ref.uid and meta.uid) and meta.uid != ref.uid
-    return snapshot.has(_listing(snapshot, resource))
-
-
-@derived
-def _by_name(snapshot: Snapshot, group: str, kind: str) -> dict[tuple[str | None, str], Metadata]:
-    everything = metadata_of(snapshot, snapshot.discovery.of_kind(group, kind))
-    return {(each.namespace, each.name): each for each in everything}
+    return snapshot.has(*optional_listing(snapshot, resource.name, RECORDS))
 
 
 def victims(snapshot: Snapshot, records: Iterable[Record]) -> list[ObjectRef]:

@@ -7,18 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from kdoctor.facts.workloads.ancestry import first_owner, workload_behind
 from kdoctor.model.errors import KdoctorError, did_you_mean
 from kdoctor.model.grouping import by_first, grouped
 from kdoctor.model.preflight import Draining
 from kdoctor.model.queries import Fetch, Objects
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
-from kdoctor.model.shapes import LabelSelector, OwnerReference
+from kdoctor.model.shapes import LabelSelector
 from kdoctor.model.snapshot import Snapshot, derived
-from kdoctor.resources.drains import DRAIN_PODS, DRAINS, DrainPod, names_of
+from kdoctor.resources.drains import DRAIN_PODS, DRAINS, DrainPod
 from kdoctor.resources.pods import PODS, Pod
 from kdoctor.resources.scheduling import NODE_STATES, NodeState
-
-_REPLICA_SETS = names_of("replicasets.apps")
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def drain_inputs(snapshot: Snapshot) -> tuple[Objects[DrainPod], Objects[NodeSta
 
 
 def need_drain_inputs(snapshot: Snapshot, *more: Fetch) -> None:
-    snapshot.need(*drain_inputs(snapshot), _REPLICA_SETS, *more)
+    snapshot.need(*drain_inputs(snapshot), *more)
 
 
 def knows_the_pods(snapshot: Snapshot) -> bool:
@@ -131,7 +130,7 @@ def drained_replicas(snapshot: Snapshot) -> list[Replicas]:
     return [
         Replicas(
             workload_ref(snapshot, pods[0]),
-            _owner_ref(pods[0], pods[0].controller) if pods[0].controller else None,
+            first_owner(pods[0].object, [pods[0].controller]) if pods[0].controller else None,
             pods,
             everywhere[uid],
         )
@@ -153,20 +152,10 @@ def leaving_replicas(snapshot: Snapshot) -> list[Replicas]:
 
 
 def workload_ref(snapshot: Snapshot, pod: Pod) -> ObjectRef:
+    """A Job stands for itself, since a drain harms that run and not its CronJob."""
     owners = (pod.controller,) if isinstance(pod, DrainPod) else pod.metadata.owner_references
-    if not (owner := next(iter(owners), None)):
-        return pod.object
-    return _owner_ref(pod, _above_replica_sets(snapshot).get(owner.uid, owner))
-
-
-def _owner_ref(pod: Pod, owner: OwnerReference) -> ObjectRef:
-    return ObjectRef(owner.group, owner.kind, pod.metadata.namespace, owner.name, owner.uid)
-
-
-@derived
-def _above_replica_sets(snapshot: Snapshot) -> dict[str | None, OwnerReference]:
-    sets = (each.metadata for each in snapshot.objects(_REPLICA_SETS))
-    return {each.uid: each.owner_references[0] for each in sets if each.owner_references}
+    owner = first_owner(pod.object, owners)
+    return owner if owner.kind == "Job" else workload_behind(snapshot, owner)
 
 
 def pods_matching(snapshot: Snapshot, namespace: str | None, selector: LabelSelector) -> list[Pod]:

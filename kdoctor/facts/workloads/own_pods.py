@@ -1,7 +1,6 @@
 """The pods of a workload, by their owners: charts give unrelated pods the same labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from kdoctor.facts.workloads.workloads import Workload, pod_sets
 from kdoctor.model.grouping import grouped
@@ -11,7 +10,7 @@ from kdoctor.model.shapes import KubeObject, Metadata, OwnerReference
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pod_health import PodHealth, pod_health
 from kdoctor.resources.pod_sets import pod_set_queries
-from kdoctor.resources.sweep import listing
+from kdoctor.resources.sweep import metadata_of, optional_listing
 
 _PURPOSE = "why pods are not ready"
 
@@ -78,14 +77,12 @@ def _template_labels(snapshot: Snapshot) -> dict[Key, dict[str, str]]:
 
 
 def pod_listing(snapshot: Snapshot) -> list[Objects[KubeObject]]:
-    pods, home = snapshot.discovery.named("pods"), snapshot.options.namespace
-    return [replace(listing(snapshot, pods, home), optional=_PURPOSE)] if pods else []
+    return optional_listing(snapshot, "pods", _PURPOSE)
 
 
 @derived
 def pods_by_namespace(snapshot: Snapshot) -> dict[str | None, list[Metadata]]:
-    pods = (pod.metadata for query in pod_listing(snapshot) for pod in snapshot.objects(query))
-    return grouped(pods, lambda each: each.namespace)
+    return grouped(metadata_of(snapshot, "pods", _PURPOSE), lambda each: each.namespace)
 
 
 def _is_anothers(pod: PodHealth, sets: list[Workload]) -> bool:

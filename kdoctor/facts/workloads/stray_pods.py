@@ -2,24 +2,21 @@
 
 from dataclasses import replace
 
-from kdoctor.facts.workloads.own_pods import set_of
+from kdoctor.facts.workloads.own_pods import pod_listing, pods_by_namespace, set_of
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, running_pods
 from kdoctor.model.queries import Objects
-from kdoctor.model.shapes import KubeObject
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.resources.pods import PODS, Pod
-
-_METADATA = Objects(PODS.resource, KubeObject)  # which the sweep has read
 
 
 @derived
 def lists_of_strays(snapshot: Snapshot) -> list[Objects[Pod]]:
     """One for each namespace that has any, or else that of all pods."""
     options = snapshot.options
-    if options.namespace or not (options.is_only_a_look and snapshot.has(_METADATA)):
+    if options.namespace or not (options.is_only_a_look and snapshot.has(*pod_listing(snapshot))):
         return [PODS]
     known = {(each.ref.namespace, each.ref.kind, each.ref.name) for each in pod_sets(snapshot)}
-    pods = [each.metadata for each in snapshot.objects(_METADATA)]
+    pods = [pod for those in pods_by_namespace(snapshot).values() for pod in those]
     homes = {
         pod.namespace
         for pod in pods

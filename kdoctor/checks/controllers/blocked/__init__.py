@@ -10,6 +10,7 @@ from kdoctor.checks.controllers.blocked.blockage import (
     waiting_pods,
     workloads_of,
 )
+from kdoctor.facts.workloads.ancestry import workload_behind
 from kdoctor.model.findings import Finding, Result
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.snapshot import Snapshot, all_of
@@ -40,7 +41,8 @@ def with_blockages(snapshot: Snapshot, others: list[Result]) -> list[Result]:
         found = [each for each in found if each.reason != "no-node"]  # which only sums nodes up
     elif own:
         hit = {link for each in own for link in each.details.get("chain", ())}
-        hit |= {str(ref) for ref in (subject, *_workload_of_pod(snapshot, subject))}
+        above = workload_behind(snapshot, subject), *_workload_of_pod(snapshot, subject)
+        hit |= {str(ref) for ref in (subject, *above)}
         found = [each for each in _blockages(snapshot) if hit.intersection(map(str, each.victims))]
     else:
         return others

@@ -11,7 +11,6 @@ from kdoctor.facts.admission.records import (
     has_made_a_pod_since,
     is_gone,
     last_written,
-    metadata_of,
     recorded_refusals,
     victims,
 )
@@ -27,6 +26,7 @@ from kdoctor.model.snapshot import Snapshot, all_of, where
 from kdoctor.model.words import quoted
 from kdoctor.resources.failures import CLASSES, RECORDS
 from kdoctor.resources.pod_sets import PodSet
+from kdoctor.resources.sweep import metadata_of
 from kdoctor.resources.webhooks import GROUP
 
 _POLICY = "ValidatingAdmissionPolicy"
@@ -92,7 +92,7 @@ def _of_a_policy(snapshot: Snapshot, ref: ObjectRef, records: list[Record]) -> I
     texts = (each.text for each in remarks_on(snapshot, latest.about))
     words = next((f": {quoted(own_words(e))}" for e in texts if classify(e).name == ref.name), "")
     # Any other pod that got in since shows that the policy is limited to some.
-    pods = metadata_of(snapshot, snapshot.discovery.named("pods"))
+    pods = metadata_of(snapshot, "pods", RECORDS)
     is_limited = any((each.creation_timestamp or latest.at) > records[-1].at for each in pods)
     hit = victims(snapshot, records)
     yield Blockage(

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from msgspec import structs
 
-from kdoctor.facts.admission.records import workload_behind
+from kdoctor.facts.workloads.ancestry import first_owner, workload_behind
 from kdoctor.facts.workloads.progress import scaling_for
 from kdoctor.model.cause import Cause
 from kdoctor.model.check import Code
@@ -129,13 +129,8 @@ def unscheduled_pods(snapshot: Snapshot) -> list[PendingPod]:
 
 
 def workloads_of(snapshot: Snapshot, pods: Iterable[PendingPod]) -> list[ObjectRef]:
-    def owner_of(pod: PendingPod) -> ObjectRef:
-        for each in pod.metadata.owner_references:
-            owner = ObjectRef(each.group, each.kind, pod.metadata.namespace, each.name, each.uid)
-            return workload_behind(snapshot, owner)
-        return pod.ref("", "Pod")
-
-    return sorted(set(map(owner_of, pods)), key=str)
+    owners = (first_owner(pod.ref("", "Pod"), pod.metadata.owner_references) for pod in pods)
+    return sorted({workload_behind(snapshot, each) for each in owners}, key=str)
 
 
 def has_lasted(snapshot: Snapshot, since: datetime | None, times: int = 1) -> bool:

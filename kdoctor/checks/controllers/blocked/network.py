@@ -19,7 +19,6 @@ from kdoctor.checks.controllers.blocked.nodes import (
     without_network,
 )
 from kdoctor.checks.controllers.blocked.signs import may_have_unready_pods
-from kdoctor.facts.admission.records import metadata_of
 from kdoctor.facts.objects.names import whole
 from kdoctor.facts.objects.remarks import events_about
 from kdoctor.facts.workloads.agents import named_like, network_plugins
@@ -33,6 +32,7 @@ from kdoctor.model.words import quoted
 from kdoctor.resources.failures import NO_SANDBOX, SandboxFailure, warning_events
 from kdoctor.resources.pod_sets import pod_set_queries
 from kdoctor.resources.scheduling import NODE_STATES, STARTS, NodeState, PendingPod
+from kdoctor.resources.sweep import metadata_of
 
 # A kubelet that keeps failing is allowed one Event for the pod in five minutes.
 _STILL_FAILING = timedelta(minutes=6)
@@ -154,7 +154,7 @@ def _overtaken(snapshot: Snapshot, pods: list[PendingPod]) -> bool:
     """Whether a younger pod has started."""
     since = max(each.metadata.creation_timestamp or snapshot.now for each in pods)
     waiting = {each.metadata.uid for each in waiting_pods(snapshot)}
-    every = metadata_of(snapshot, snapshot.discovery.named("pods"))
+    every = metadata_of(snapshot, "pods", STARTS)
     return any((e.creation_timestamp or since) > since and e.uid not in waiting for e in every)
 
 

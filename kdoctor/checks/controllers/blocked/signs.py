@@ -5,20 +5,22 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
-from kdoctor.facts.admission.records import last_written, metadata_of
+from kdoctor.facts.admission.records import last_written
 from kdoctor.model.grouping import grouped
 from kdoctor.model.refs import Key
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived, for_each
 from kdoctor.resources.pod_sets import PodSet, pod_set_queries
 from kdoctor.resources.scheduling import STARTS, TOLERATIONS
+from kdoctor.resources.sweep import metadata_of
 
 _UNFINISHED = "batch.kubernetes.io/job-tracking"  # a finalizer on the pods of Jobs
 _AT_ONCE = timedelta(seconds=5)
 
 
 def may_have_unready_pods(snapshot: Snapshot) -> bool:
-    return bool(homes_of_unready(snapshot, filter(_may_wait, _pods(snapshot)), STARTS))
+    pods = filter(_may_wait, metadata_of(snapshot, "pods", STARTS))
+    return bool(homes_of_unready(snapshot, pods, STARTS))
 
 
 def homes_of_unready(
@@ -42,14 +44,14 @@ def may_have_unscheduled_pods(snapshot: Snapshot) -> bool:
     """Nobody has written the status of such a pod."""
     return not all(
         any(each.subresource or each.manager == "kubelet" for each in pod.managed_fields)
-        for pod in _pods(snapshot)
+        for pod in metadata_of(snapshot, "pods", STARTS)
     )
 
 
 def may_lack_pods(snapshot: Snapshot) -> bool:
     """A rollout that cannot begin leaves its Deployment ready, and its newest ReplicaSet empty."""
-    types = map(snapshot.discovery.named, ("pods", "replicasets.apps", "jobs.batch"))
-    pods, replica_sets, jobs = for_each(lambda each: metadata_of(snapshot, each), types)
+    types = "pods", "replicasets.apps", "jobs.batch"
+    pods, replica_sets, jobs = for_each(lambda each: metadata_of(snapshot, each, STARTS), types)
     replicated = _sets(snapshot, "Deployment", "StatefulSet")
     if any(each.status.ready < (each.spec.replicas or 0) for each in replicated):
         return True
@@ -82,10 +84,6 @@ def short_daemon_sets(snapshot: Snapshot) -> set[Key]:
 def _was_written_later(meta: Metadata, subresource: str = "") -> bool:
     created, written = meta.creation_timestamp, last_written(meta, subresource)
     return bool(created and written and written - created > _AT_ONCE)
-
-
-def _pods(snapshot: Snapshot) -> list[Metadata]:
-    return metadata_of(snapshot, snapshot.discovery.named("pods"))
 
 
 def _sets(snapshot: Snapshot, *kinds: str) -> list[PodSet]:
