@@ -66,7 +66,7 @@ def cluster(control_plane):
     """The control plane, emptied again after the test."""
     with ExitStack() as control_plane.cleanup:
         yield control_plane
-    reset(control_plane.api, control_plane.baseline)
+    reset(control_plane)
 
 
 @pytest.fixture

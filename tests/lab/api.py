@@ -9,6 +9,7 @@ from tests.lab.waiting import until
 
 MERGE = "application/merge-patch+json"
 METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+AGGREGATED = "application/json;as=APIGroupDiscoveryList;g=apidiscovery.k8s.io;v=v2,application/json"
 
 
 class ApiError(Exception):
@@ -67,6 +68,10 @@ class Api:
         inside = f"/namespaces/{namespace}" if namespace else ""
         return f"{base}{inside}/{self._plurals[version, kind]}"
 
+    def forget_kinds(self):
+        """`collection` then waits again until a kind is served."""
+        self._plurals.clear()
+
     def path(self, obj):
         return f"{self.collection(obj)}/{obj['metadata']['name']}"
 
@@ -104,6 +109,17 @@ class Api:
                 lambda obj=obj: "deletionTimestamp" in self.get(obj)["metadata"],
                 f"{self.path(obj)} to be deleted",
             )
+
+    def groups(self):
+        """Each API group that either form of discovery lists, and whether its entry is current."""
+        plain = {each["name"] for each in self.request("GET", "/apis")["groups"]}
+        aggregated = self.request("GET", "/apis", accept=AGGREGATED).get("items")
+        if aggregated is None:  # before 1.30
+            return dict.fromkeys(plain, True)
+        return dict.fromkeys(plain, False) | {
+            each["metadata"]["name"]: all(v["freshness"] == "Current" for v in each["versions"])
+            for each in aggregated
+        }
 
     def types(self):
         """The collection of every deletable type. APIs that fail are passed over."""

@@ -122,10 +122,13 @@ class ControlPlane:
         process.kill()
         process.wait()
 
-    def discover_types(self):
-        """Left alone, the garbage collector takes half a minute to find a new type."""
+    def restart_controllers(self):
         self.stop_controllers()
         self.start_controllers()
+
+    def discover_types(self):
+        """Left alone, the garbage collector takes half a minute to find a new type."""
+        self.restart_controllers()
 
     def cpu_seconds(self):
         """What the control plane has used so far."""

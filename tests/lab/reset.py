@@ -1,17 +1,20 @@
 """Bring a control plane back to how it booted, whatever a test has left in it."""
 
 import re
+import shutil
 from contextlib import suppress
 
+from tests.lab import objects
 from tests.lab.api import MERGE, ApiError
 from tests.lab.waiting import until
 
+API_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
 # These get in the way of deleting the rest, so they go first.
 OBSTACLES = [
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings",
-    "/apis/apiregistration.k8s.io/v1/apiservices",
+    API_SERVICES,
 ]
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # The API server makes and removes these by itself.
@@ -29,6 +32,7 @@ class Baseline:
         self._plane = plane
         self._built_in = plane.api.types()
         self.paths = set(plane.api.inventory(self._built_in))
+        self.groups = set(plane.api.groups())
         self._keys = plane.stored_keys()
 
     def grown_types(self):
@@ -55,34 +59,53 @@ def debris(api, baseline, types=None):
     }
 
 
-def reset(api, baseline):
+def reset(plane):
+    api, baseline = plane.api, plane.baseline
     types = baseline.grown_types()  # and then only those that had debris
     obstacles = [each for each in OBSTACLES if each in types]
+    had_more_apis, was_terminating = bool(types & {CRDS, API_SERVICES}), False
 
     def is_empty():
-        nonlocal types
+        nonlocal types, was_terminating
         _remove_obstacles(api, obstacles)
         custom = _open_custom_types(api) if CRDS in types else []
         left = debris(api, baseline, {*types, *custom})
         types = {re.sub(r"(/namespaces/[^/]+(?=/.+/))|/[^/]+$", "", path) for path in left}
+        was_terminating |= any("deletionTimestamp" in left[each] for each in _namespaces(left))
         _clear(api, left)
         return not left
 
     until(is_empty, "the cluster to be empty again")
+    if had_more_apis:
+        until(lambda: api.groups().keys() <= baseline.groups, "discovery to drop the test's APIs")
+    api.forget_kinds()
+    shutil.rmtree(plane.folder / ".kube/cache/discovery", ignore_errors=True)  # of kubectl and Helm
+    # The namespace controller may be halfway through, and would go on in the next test's namesake.
+    if was_terminating:
+        plane.restart_controllers()
+
+
+def _namespaces(left):
+    return [path for path in left if path.rpartition("/")[0] == "/api/v1/namespaces"]
 
 
 def _clear(api, left):
-    namespaces = [path for path in left if path.rpartition("/")[0] == "/api/v1/namespaces"]
+    namespaces = _namespaces(left)
     crds = [path for path in left if path.startswith(CRDS)]
     content = [path for path in left if path not in namespaces + crds]
     for path in content or namespaces + crds:
         with suppress(ApiError):
             if left[path].get("finalizers") and path not in crds:
                 api.request("PATCH", path, {"metadata": {"finalizers": None}}, MERGE)
+            if path in namespaces:  # first too, so that its controller does not start on it
+                _finalize(api, path)
             api.request("DELETE", path, {"gracePeriodSeconds": 0})
-        if path in namespaces:
-            with suppress(ApiError):
-                api.request("PUT", f"{path}/finalize", {**api.request("GET", path), "spec": {}})
+            if path in namespaces:
+                _finalize(api, path)
+
+
+def _finalize(api, path):
+    api.request("PUT", f"{path}/finalize", objects.namespace(path.rpartition("/")[2]))
 
 
 def _remove_obstacles(api, obstacles):

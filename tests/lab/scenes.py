@@ -18,6 +18,11 @@ def ensure_namespace(api, name):
 def install_crd(api, *args, **more):
     crd = api.create(objects.crd(*args, **more))
     until(lambda: api.condition(crd, "Established").get("status") == "True", "the CRD")
+    spec = crd["spec"]
+    version = f"{spec['group']}/{spec['versions'][-1]['name']}"
+    served = api.collection(objects.manifest(version, spec["names"]["kind"], "any"))
+    # The first request starts the type's watch cache. If it is a write, the cache gets it late.
+    api.request("GET", f"{served}?limit=1")
     return crd
 
 
@@ -61,6 +66,8 @@ def register_api(api, group, config, reason):
     """Create an APIService, and wait for its Available condition to give `reason`."""
     registration = api.create(objects.api_service(group, config))
     await_availability(api, registration, reason)
+    if reason == "Passed":  # discovery can still be stale for a second
+        until(lambda: api.groups().get(group), f"discovery to have {group}")
     return registration
 
 

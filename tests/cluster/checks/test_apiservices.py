@@ -4,7 +4,6 @@ from tests.conftest import AT_ONCE
 from tests.lab import objects, scenes
 from tests.lab.backend import Backend, make_endpoints
 from tests.lab.certificates import issue
-from tests.lab.waiting import until
 
 GONE = objects.client_config("kube-system/stats")
 
@@ -93,15 +92,16 @@ def test_unreachable_backend(api, kdoctor):
 
 def test_bad_certificate_shows_although_the_api_is_available(cluster, api, kdoctor):
     with Backend(cluster, "kube-system/stats", ["stats.acme.io"], signer=issue("other")) as backend:
-        scenes.register_api(api, "stats.acme.io", backend.config, "Passed")
+        registration = api.create(objects.api_service("stats.acme.io", backend.config))
+        scenes.await_availability(api, registration, "Passed")
         assert kdoctor.json("check", "apiservices").finding(code="apiservice-bad-certificate")
 
 
 def test_healthy_api_is_clean(cluster, api, kdoctor):
     with Backend(cluster, "kube-system/stats", ["stats.acme.io"]) as backend:
         scenes.register_api(api, "stats.acme.io", backend.config, "Passed")
-        until(lambda: kdoctor("check").code == 0, "discovery to catch up")
-        assert kdoctor.json("check").report["findings"] == []
+        found = kdoctor.json("check")
+        assert (found.code, found.report["findings"]) == (0, [])
 
 
 def test_one_namespace_brings_the_cluster_wide_cause_only_if_it_is_blocked(api, kdoctor):
