@@ -11,7 +11,7 @@ from kdoctor.facts.installations.installation import Detach, Installation
 from kdoctor.facts.workloads.users import needs_in
 from kdoctor.facts.workloads.workloads import Workload
 from kdoctor.model.grouping import grouped
-from kdoctor.model.refs import ObjectRef, refs_of
+from kdoctor.model.refs import ObjectRef, minor_of, refs_of
 from kdoctor.model.shapes import Entry, LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
@@ -20,6 +20,9 @@ from kdoctor.resources.crds import Crd, crds_by_name, end_of_conversion
 from kdoctor.resources.pod_sets import POD_SETS
 
 _MOST_NAMES = 200  # in one command, which the system limits in length
+# Before that, taking a finalizer off by name could add it to an object that had none.
+_FIRST_TO_DELETE_BY_NAME = 25
+_BY_POSITION = "--type=json"
 _OPERATORS = {
     "In": "{key} in ({values})",
     "NotIn": "{key} notin ({values})",
@@ -82,10 +85,11 @@ def strip(snapshot: Snapshot, held: list[Hold], may_be_off: bool) -> list[Step]:
     """kubectl does it, since `fix` passes over live objects whose controller may run elsewhere."""
     own = grouped((each for each in held if each.section == "metadata"), lambda e: e.entry.ref)
     commands = []
-    for patch, refs in grouped(own, lambda ref: _without_finalizers(own[ref])).items():
+    patches = grouped(own, lambda ref: _without_finalizers(snapshot, own[ref]))
+    for patch, refs in patches.items():
         for batch in batches(refs):
             names = (_at_stored_version(own[ref][0].entry) for ref in batch)
-            words = ("patch", *names, "--type=json", "-p", patch)
+            words = ("patch", *names, *patch)
             commands.append(
                 snapshot.options.command("kubectl", *words, namespace=batch[0].namespace)
             )
@@ -99,14 +103,20 @@ def strip(snapshot: Snapshot, held: list[Hold], may_be_off: bool) -> list[Step]:
     says += ", which skips the cleanup"
     if going := [each.entry.ref for each in held if each.entry.metadata.deletion_timestamp]:
         says += f". That ends the deletion of {some(dict.fromkeys(going))}, which has begun already"
-    if may_be_off:
+    if may_be_off and any(_BY_POSITION in each for each in patches):
         says += ". If an earlier cleanup has taken it off, this fails harmlessly, so go on"
+    elif may_be_off:
+        says += ". If an earlier cleanup has deleted an object, this says NotFound, so go on"
     return explained(f"{says}:", commands)
 
 
-def _without_finalizers(held: list[Hold]) -> str:
-    names = {each.finalizer for each in held}
-    return _compact(finalizer_removal(held[0].entry.metadata.finalizers, names))
+def _without_finalizers(snapshot: Snapshot, held: list[Hold]) -> tuple[str, ...]:
+    """By name where the server can do that, which also succeeds if they are off already."""
+    entry, names = held[0].entry, sorted({each.finalizer for each in held})
+    minor = minor_of(snapshot.cluster.version) or 0
+    if entry.resource.built_in and minor >= _FIRST_TO_DELETE_BY_NAME:
+        return "-p", _compact({"metadata": {"$deleteFromPrimitiveList/finalizers": names}})
+    return _BY_POSITION, "-p", _compact(finalizer_removal(entry.metadata.finalizers, names))
 
 
 def _at_stored_version(entry: Entry) -> str:

@@ -19,11 +19,11 @@ OF_THE_WIDGET = {
 }
 
 
-def report(cluster, members=None, crds=None, unread=(), check="uninstall", **flags):
+def report(cluster, members=None, crds=None, unread=(), check="uninstall", server="", **flags):
     release = {"Release ops/acme": {"objects": members, "crds": crds or {}}} if members else {}
     case = {"cluster": (members or {}) | (crds or {}) | cluster | release}
     case["flags"] = flags or ({"uninstall": "acme"} if check == "uninstall" else {})
-    source = runner._CaseCluster(case)
+    source = runner._CaseCluster(case | ({"server": server} if server else {}))
     answer = source._answer
     source._answer = lambda query: (
         Answer(reason="excluded") if getattr(query, "resource", "") in unread else answer(query)
@@ -194,3 +194,15 @@ def test_a_released_volume_has_no_users_in_a_later_claim_of_the_same_name(phase)
 def test_the_data_of_a_claim_is_not_in_the_volume_of_an_earlier_one(older):
     volumes = {"PersistentVolume new": volume("Bound"), "PersistentVolume old": older}
     assert "stays in the volume new" in fate(volumes, {"PersistentVolumeClaim ops/data": None})
+
+
+@pytest.mark.parametrize(("server", "by_name"), [("v1.25.0", True), ("v1.21.0", False)])
+def test_a_finalizer_that_an_earlier_cleanup_may_take_off_is_removed_by_name(server, by_name):
+    """Kubernetes 1.21 would add it to an object that has none, and custom types cannot do it."""
+    held = {"finalizers": ["acme.io/cleanup"], "writer": "acme-operator"}
+    cluster = CRD | {"Widget shop/a": held, "ConfigMap shop/a": held}
+    keeping, notes = steps(report(cluster, OPERATOR, server=server))
+    (removing,) = (each for each in notes if each.startswith("R") and "patch configmap/" in each)
+    assert ('{"$deleteFromPrimitiveList/finalizers":["acme.io/cleanup"]}' in removing) == by_name
+    assert ("fails harmlessly" in notes[notes.index(removing) - 1]) != by_name
+    assert "widget.acme.io/a --type=json" in keeping
