@@ -138,6 +138,32 @@ def test_cgroups(kubelet, system, told, grades, is_untested):
     assert ("cgroup v2" in said.passed) == (told == "2")
 
 
+@pytest.mark.parametrize(
+    ("kubelet", "system", "labels", "target", "grades"),
+    [
+        ("24.9", "Ubuntu 18.04.6 LTS", AKS, 25, [("warning", 25)]),
+        ("24.9", "Ubuntu 18.04.6 LTS", {}, 25, []),
+        ("27.9", "CBL-Mariner/Linux", AKS, 28, []),
+        ("28.9", "CBL-Mariner/Linux", AKS, 29, [("warning", 29)]),
+        ("29.9", "CBL-Mariner/Linux", AKS, 30, []),
+        ("32.9-gke.1", "Container-Optimized OS", {"cgroups": "1"}, 33, [("warning", 33)]),
+        ("32.9-gke.1", "Container-Optimized OS", {"cgroups": "1"}, 35, [("error", 33)]),
+        ("32.9-gke.1", "Container-Optimized OS", {"cgroups": "2"}, 33, []),
+        ("32.9-gke.1", "Container-Optimized OS", {}, 33, []),
+        ("32.9-eks-1", "Amazon Linux 2023.7.20250512", {}, 33, []),
+    ],
+)
+def test_a_provider_moves_the_nodes_to_cgroup_v2(kubelet, system, labels, target, grades):
+    said = judged(int(kubelet[:2]), target, node(kubelet, system=system, **labels))
+    assert said.grades == grades
+    assert all("11.0.16" in each.fix.notes[0] for each in said.findings)
+
+
+def test_the_system_that_replaces_amazon_linux_2_has_cgroup_v2():
+    said = judged(32, 33, node("32.9-eks-1", system="Amazon Linux 2"))
+    assert [each.code for each in said.findings] == ["node-os-unsupported", "node-cgroup-v1"]
+
+
 def test_few_kubelets_are_asked_but_one_of_each_pool_and_the_rest_is_not_passed():
     many = [node(34, name=f"a{n}", cgroups="2", nodepool="new") for n in range(300)]
     said = judged(34, 35, *many)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from kdoctor.checks.upgrade.nodes.ends import End, ends_of, finding_on, machines, table
+from kdoctor.checks.upgrade.schedule import due
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Finding, Passed, Result, Untested
 from kdoctor.model.grouping import grouped, in_turn
@@ -18,8 +19,10 @@ CODES = {
     "node-cgroup-v1": Code(
         "The node uses cgroup v1, on which the kubelet of 1.35 and later does not start by "
         "default. It is a warning if the kubelet was not asked, and the only evidence is the "
-        "default of the node's system or the answer of a node like it.",
-        "Move the node to cgroup v2. Until then, set failCgroupV1 to false for its kubelet.",
+        "default of the node's system or the answer of a node like it. It is also a warning if "
+        "the provider's upgrade moves the node to cgroup v2, which old programs cannot read.",
+        "Update those programs, and move the node to cgroup v2. Until then, set failCgroupV1 to "
+        "false for its kubelet.",
     ),
 }
 _METRIC, _FIRST_WITH_METRIC = "kubelet_cgroup_version", 31
@@ -29,16 +32,14 @@ _HOW = "On a node, `stat -fc %T /sys/fs/cgroup` prints cgroup2fs for v2."
 
 
 def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
-    ends = [each for each in ends_of("cgroups", "1") if each.since <= target]
     nodes = [
         each
         for each in machines(snapshot)
-        if each.software.operating_system != "windows"
-        if any(each.minor < end.since for end in ends)
+        if each.software.operating_system != "windows" and _ahead(each, target)
     ]
     groups = list(grouped(nodes, _likeness).values())
     told = _asked(snapshot, groups)
-    findings = [said for alike in groups for said in _findings(snapshot, alike, told, ends)]
+    findings = [said for alike in groups for said in _findings(snapshot, alike, told, target)]
     yield from findings
     named = {each.object.name for each in findings}
     if unseen := [each for each in nodes if each.name not in told and each.name not in named]:
@@ -47,6 +48,11 @@ def run(snapshot: Snapshot, target: int) -> Iterator[Result]:
     if told and not findings and target <= table().through:
         share = f"{len(told):,} of " if unseen else ""
         yield Passed(f"The kubelet reports cgroup v2 on {share}{count(len(nodes), 'node')}.")
+
+
+def _ahead(node: NodeState, target: int) -> list[End]:
+    ends = ends_of("cgroups", node.software.os_image, node)
+    return [each for each in ends if node.minor < each.since <= target]
 
 
 def _likeness(node: NodeState) -> object:
@@ -73,19 +79,35 @@ def _can_tell(node: NodeState) -> bool:
 
 
 def _findings(
-    snapshot: Snapshot, alike: Sequence[NodeState], told: dict[str, str], ends: Sequence[End]
+    snapshot: Snapshot, alike: Sequence[NodeState], told: dict[str, str], target: int
 ) -> Iterator[Finding]:
     versions = {told[each.name] for each in alike if each.name in told}
     system, sign = alike[0].software.os_image, ""
+    # A provider's announcement names only a system that it runs on cgroup v1.
+    is_named = any(each.matches for each in _ahead(alike[0], target))
     if "1" in versions:
         sign = "its kubelet was not asked, but that of a node like it reports cgroup v1"
-    elif not versions and re.match(table().cgroup_v1_by_default.matches, system):
+    elif not versions and (is_named or re.match(table().cgroup_v1_by_default.matches, system)):
         sign = f"there is no answer from its kubelet, but {system} uses cgroup v1 by default"
     for node in alike:
+        ends = _ahead(node, target)
         if told.get(node.name) == "1":
             says, evidence = "uses cgroup v1", f"its kubelet's metric {_METRIC} is 1"
-            yield finding_on(snapshot, "node-cgroup-v1", node.object, says, ends, evidence)
+            yield _finding(snapshot, node, says, ends, evidence)
         elif sign and node.name not in told:
-            says = "probably uses cgroup v1"
-            finding = finding_on(snapshot, "node-cgroup-v1", node.object, says, ends, sign)
+            finding = _finding(snapshot, node, "probably uses cgroup v1", ends, sign)
             yield replace(finding, severity="warning")
+
+
+def _finding(
+    snapshot: Snapshot, node: NodeState, says: str, ends: Sequence[End], sign: str
+) -> Finding:
+    """Whoever moves the node, its programs must be ready by the first of the ends."""
+    finding = finding_on(snapshot, "node-cgroup-v1", node.object, says, ends, sign)
+    others = (each.says for each in ends if each.says not in finding.message)
+    return replace(
+        finding,
+        evidence=(*finding.evidence, *others),
+        fix=finding.fix and replace(finding.fix, notes=(table().cgroup_v2_needs.says,)),
+        schedule=due(snapshot, min(each.since for each in ends)),
+    )

@@ -22,7 +22,7 @@ Subject = Literal["runtime", "system", "cgroups", "proxy-mode"]
 
 class End(Shape, frozen=True, forbid_unknown_fields=True):
     of: Subject
-    matches: str  # the start of what the node or kube-proxy reports
+    matches: str  # the start of what the node or kube-proxy reports; for cgroups, its system
     since: int  # the first minor version that is affected
     severity: Severity
     says: str
@@ -57,11 +57,18 @@ class _Systems(Shape, frozen=True, forbid_unknown_fields=True):
     read: date
 
 
+class _Note(Shape, frozen=True, forbid_unknown_fields=True):
+    says: str
+    source: str
+    read: date
+
+
 class _Table(Shape, frozen=True, forbid_unknown_fields=True):
     through: int
     providers: dict[str, Provider]
     known_runtimes: str
     cgroup_v1_by_default: _Systems
+    cgroup_v2_needs: _Note
     ends: tuple[End, ...]
 
 
