@@ -1,6 +1,6 @@
 """What a running workload complains of in its log: in general, or about one object."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -13,7 +13,7 @@ from kdoctor.model.grouping import distinct
 from kdoctor.model.logs.claims import Claim, Denied, Unserved
 from kdoctor.model.logs.excerpt import MOST_LINES, LogLine
 from kdoctor.model.refs import BUILT_IN_GROUPS, ObjectRef
-from kdoctor.model.snapshot import Snapshot, derived, for_each
+from kdoctor.model.snapshot import Snapshot, all_of, derived, for_each
 
 # Controllers retry at least every 17 minutes, so an older error has been overcome.
 RECENT = timedelta(minutes=20)
@@ -139,6 +139,22 @@ def complaint_about(
     since = since or snapshot.now - RECENT
     found = for_each(lambda e: _complaint(snapshot, e, subject, since), workloads[:_MOST_WORKLOADS])
     return next(filter(None, found), None)
+
+
+def complaint_about_its_kind(
+    snapshot: Snapshot, workloads: Sequence[ObjectRef], subject: ObjectRef
+) -> Cause | None:
+    """Recent errors that speak of such an object, and do not say which."""
+
+    def lines_of(ref: ObjectRef) -> Iterator[Said]:
+        lines = _current(snapshot, ref, logs_of(snapshot, ref), snapshot.now - RECENT)
+        for log, line in lines:
+            if subject.kind.lower() in line.text.lower() and not line.is_mild:
+                yield log, line
+
+    lines = all_of(map(lines_of, workloads[:_MOST_WORKLOADS]))
+    lead = f"its controller logs, perhaps about another {subject.kind},"
+    return quoting(snapshot, lines, lead, "Fix what it logs", is_fault=False)
 
 
 def _complaint(

@@ -3,6 +3,8 @@
 import pytest
 
 from kdoctor.commands.why import why
+from kdoctor.model.queries import Answer, DryRun
+from kdoctor.model.refusal import DryRunResult
 from kdoctor.model.report import Gate
 from kdoctor.output.lines import laid_out
 from kdoctor.output.why import why_lines
@@ -386,6 +388,63 @@ def test_an_ingress(given, severity, cause):
     classes = manifest("networking.k8s.io/v1", "IngressClass", "other")
     found = finding("ingress/web", given, classes, *served())
     assert (found and found.severity) == severity and cause in (found.message if found else "")
+
+
+def ingress_controller(log="", ready=True, instance="router"):
+    """With the IngressClass x and the webhook own.acme.io."""
+    labels = {"app.kubernetes.io/name": "router", "app.kubernetes.io/instance": "router"}
+    made = operator("router", rule(["networking.k8s.io"], ["ingresses"]), ready=ready)
+    made[0]["spec"]["replicas"] = int(ready)
+    template = made[0]["spec"]["template"]["metadata"]
+    template["labels"] = template["labels"] | labels
+    spec = {"nodeName": "n1", "containers": [{"name": "main"}], "serviceAccountName": "router"}
+    running = objects.pod("ops/router-1", spec, status=READY, metadata=template)
+    hooks = (
+        objects.webhook(f"{name}.acme.io", objects.client_config(backend), ["networking.k8s.io"])
+        for name, backend in (("own", "ops/router"), ("policy", "ops/policy"))
+    )
+    of_class = {"labels": labels | {"app.kubernetes.io/instance": instance}}
+    return [
+        *made,
+        *([running | {"logs": {"main": log}}] if ready else []),
+        objects.service("ops/router"),
+        objects.webhook_configuration("hooks", *hooks),
+        manifest("networking.k8s.io/v1", "IngressClass", "x", metadata=of_class),
+    ]
+
+
+ERROR = "E0101 00:00:00.000000       1 store.go:9] "
+
+
+@pytest.mark.parametrize(
+    ("controller", "denier", "severity", "says"),
+    [
+        ({}, "", None, ""),
+        ({}, "own", "warning", 'its controller rejects it as it is: "too risky"'),
+        ({}, "policy", None, ""),
+        ({"ready": False}, "", "error", "Deployment ops/router is scaled to zero"),
+        ({"log": f'{ERROR}"bad path" ingress="shop/web"'}, "", "info", 'logs "bad path"'),
+        ({"log": f'{ERROR}"bad ingress" ingress="shop/api"'}, "", None, ""),
+        ({"log": f"{ERROR}an ingress is too risky"}, "", "info", "perhaps about another Ingress"),
+        ({"log": f"{ERROR}upstream timed out"}, "", None, ""),
+        ({"log": f"{ERROR}an ingress is too risky", "instance": "other"}, "own", None, ""),
+    ],
+)
+def test_an_ingress_that_only_its_controller_objects_to(
+    monkeypatch, controller, denier, severity, says
+):
+    denial = f'admission webhook "{denier}.acme.io" denied the request: too risky'
+    trial = DryRunResult("refused", denial, 400) if denier else DryRunResult("accepted")
+    answer = FakeCluster._answer
+
+    def with_dry_runs(self, query):
+        is_a_patch = isinstance(query, DryRun) and query.change.request[0] == "merge-patch"
+        return Answer(trial) if is_a_patch else answer(self, query)
+
+    monkeypatch.setattr(FakeCluster, "_answer", with_dry_runs)
+    cluster = ingress(ingressClassName="x"), *served(), *ingress_controller(**controller)
+    found = finding("ingress/web", *cluster)
+    assert (found and found.severity) == severity and says in (found.message if found else "")
 
 
 def test_a_service_that_selects_only_a_finished_job_does_not_blame_kubernetes():

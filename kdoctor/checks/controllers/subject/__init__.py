@@ -16,7 +16,8 @@ CODES = {
     NOT_READY: Code(
         "The object that `why` was asked about is not ready, or has failed. The finding follows "
         "what it owns, selects or names, and its operator, down to the root cause. It is only "
-        "info if the object was stopped on purpose.",
+        "info if the object was stopped on purpose, or if an Ingress shows no fault but its "
+        "controller logs errors.",
         "Fix the root cause that the finding names, and ask again.",
     )
 }
@@ -65,7 +66,7 @@ def _finding(trouble: Trouble) -> Finding:
 
 def _severity(trouble: Trouble) -> Severity:
     """A warning while it may only need time."""
-    if trouble.is_idle:
+    if trouble.is_idle or trouble.is_a_hint:
         return "info"
     is_fault = any(e.cause.is_fault or e.is_idle or e.state == FAILED for e in trouble.chain)
     return "error" if is_fault else "warning"

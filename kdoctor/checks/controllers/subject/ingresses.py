@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kdoctor.checks.controllers.subject.ingress_controllers import by_its_controller
 from kdoctor.checks.controllers.subject.relatives import makers_of
 from kdoctor.checks.controllers.subject.services import Balanced, routed_service
 from kdoctor.checks.controllers.subject.status import NOT_READY
@@ -109,8 +110,16 @@ def _troubles(
         yield from (because(each, _NO_ADDRESS) for each in missing([named]))
     secrets = [ObjectRef("", "Secret", home, e.secret_name) for e in spec.tls if e.secret_name]
     yield from (because(each, "has no certificate") for each in missing(secrets))
-    if not has_address:
-        yield _without_address(snapshot, ref, ingress)
+    unaddressed = None if has_address else _without_address(snapshot, ref, ingress)
+    if unaddressed and unaddressed.cause.is_fault:
+        yield unaddressed
+    class_name = spec.ingress_class_name or ingress.metadata.annotations.get(_OLD_CLASS)
+    subject = snapshot.options.inquiry.subject
+    # A mere doubt must not count against an object that owns or names the Ingress.
+    if class_name and subject and subject.key == ref.key:
+        yield from by_its_controller(snapshot, ref, class_name, follow, unaddressed)
+    if unaddressed:
+        yield unaddressed
 
 
 def _wrong_port(

@@ -16,6 +16,7 @@ class Trouble:
     cause: Cause  # what it `says` is a whole statement, with its subject
     below: "Trouble | None" = None  # what it waits for
     is_idle: bool = False  # on purpose, so it matters only to what needs it
+    is_a_hint: bool = False  # it may well work
 
     @property
     def chain(self) -> list["Trouble"]:
