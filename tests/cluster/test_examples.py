@@ -128,8 +128,9 @@ def test_a_hook_must_name_what_it_is_about(cluster, value):
 
 
 def test_the_gate_stops_an_install_over_a_terminating_crd(cluster, api, helm):
-    scenes.live_widget(api)
+    widget = scenes.live_widget(api)
     api.delete(objects.crd())
+    api.wait_terminating(widget)
     operator = objects.deployment("ops/acme-operator")
 
     code, gate = helm(*INSTALL, hook="gate")

@@ -131,6 +131,7 @@ def test_fix_finalizers_leads_to_all_that_a_deleted_namespace_has_left(api, kdoc
     api.delete(namespace)
     scenes.await_availability(api, metrics, "ServiceNotFound")
     until(lambda: not api.get(objects.deployment("keda/keda-operator")), "the operator to go")
+    scenes.await_condition(api, namespace, "NamespaceDeletionDiscoveryFailure", "True")
     left = [namespace, metrics, hooks, unused, role, binding]
 
     out = kdoctor("fix", "finalizers", "--yes", *AT_ONCE, COLUMNS="80").out

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -120,16 +121,12 @@ def test_fix_waits_for_discovery_to_drop_a_group_whose_last_crd_has_gone(api, pr
 
 
 def test_retry_after_is_honoured(proxy, proxied):
-    too_early = threading.Event()
-
-    def throttle(request):
-        too_early.set()
-        threading.Timer(0.9, too_early.clear).start()
-        return faults.status(429, {"Retry-After": "1"})(request)
-
-    proxy.inject(throttle, "/apis", times=1)
-    early = proxy.inject(faults.reset, lambda r: r.path == "/apis" and too_early.is_set())
-    assert (proxied("check", "apiservices").code, early) == (0, [])
+    arrivals = []
+    proxy.on_arrival = lambda r: r.path == "/apis" and arrivals.append(time.monotonic())
+    proxy.inject(faults.status(429, {"Retry-After": "1"}), "/apis", times=1)
+    assert proxied("check", "apiservices").code == 0
+    throttled, again = arrivals
+    assert again - throttled >= 1
 
 
 @pytest.mark.parametrize(

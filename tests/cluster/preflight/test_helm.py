@@ -232,10 +232,9 @@ def test_a_harmless_upgrade_and_a_loss_with_the_read_only_role(cluster, api, bef
 def test_a_team_with_rights_in_one_namespace(cluster, api, before):
     chart = charts.chart(objects.config_map("settings"))
     charts.install(cluster, chart)
-    cluster.run(
-        "kubectl", "create", "rolebinding", "team", "--clusterrole=admin", "--user=team", "-n=ops"
-    )
-    found = before("helm", "upgrade", "acme", chart, "-n", "ops", "--kube-as-user", "team")
+    api.create(objects.binding("admin", "limited", "ops/team"))
+    until(lambda: scenes.may(api, "create", "configmaps", namespace="ops"), "the role")
+    found = before("helm", "upgrade", "acme", chart, "-n", "ops", "--kube-as-user", "limited")
     assert (found.code, found.report["unread"]) == (0, [])
     blind = before("--as", "nobody", "helm", "upgrade", "acme", chart, "-n", "ops")
     assert (blind.code, "cannot read the history" in blind.text) == (3, True)

@@ -84,7 +84,7 @@ def stop_at(proxy, cli, command, where, sent_signal, after=0, forwarded=False):
         held.set()
         faults.hang(request)
 
-    proxy.inject(hold, where, after=after, times=1)
+    hanging = proxy.inject(hold, where, after=after, times=1)
     process = start(cli, *command)
     try:
         until(lambda: held.is_set() or process.poll() is not None, "the request to hold")
@@ -92,6 +92,8 @@ def stop_at(proxy, cli, command, where, sent_signal, after=0, forwarded=False):
         process.send_signal(sent_signal)
     stopped = finish(process)
     assert held.is_set(), stopped
+    # The other writes of its batch must not land in the middle of the next command.
+    until(lambda: {*proxy.in_flight} <= {*hanging}, "its other requests to end")
     proxy.heal()
     return stopped
 

@@ -49,6 +49,8 @@ def test_guards_that_a_person_added_hold(cluster, api, kdoctor):
         patch = json.dumps({"metadata": {"finalizers": [guard]}})
         cluster.run("kubectl", "patch", each["kind"], "a", "--type=merge", "-p", patch)
     api.delete(*guarded)
+    # The protection controllers put their finalizers back, and take them off again.
+    until(lambda: all(api.finalizers(each) == [guard] for each in guarded), "only the guards")
 
     fixed = kdoctor.json("fix", "--yes", *AT_ONCE)
     assert len(fixed.steps("withheld")) == 3

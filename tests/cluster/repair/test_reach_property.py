@@ -103,9 +103,11 @@ def test_what_vanishes_was_shown_and_backed_up_and_what_is_reversible_returns(
     cluster, api, kdoctor, seed
 ):
     random = Random(seed)
-    made = graph(api, random)
-    cluster.stop_controllers()  # the garbage collector would take 30 s to learn of the new types
-    cluster.start_controllers()
+    cluster.stop_controllers()  # for 30 s, the garbage collector knows the types of earlier tests
+    try:
+        made = graph(api, random)
+    finally:
+        cluster.start_controllers()
     delete_some(api, random, made)
     before = settled(cluster)
     contents = {path: content(api, path)[0] for path, _ in before.values()}
