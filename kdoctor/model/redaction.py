@@ -57,8 +57,9 @@ _NAMED = re.compile(
 # Any part of a path or a query may be a token, as in the URL of a chat's webhook.
 # That of a Kubernetes API stays as far as the type.
 _API_PATH = r"/apis/[\w.-]+/v\d\w*(?:(?:/namespaces/[a-z\d-]{1,63})?/[a-z]{1,63}s)?"
+_REQUEST = r"\b[A-Z]{3,7} (?=/\S* HTTP/\d)"  # as a proxy logs that of a client
 _URL_PATH = re.compile(
-    rf"""(://[^\s/?#"]*(?:{_API_PATH}(?=[/?#]|[.:,')]*(?:\s|"|$)))?)"""
+    rf"""((?:://[^\s/?#"]*|{_REQUEST})(?:{_API_PATH}(?=[/?#]|[.:,')]*(?:\s|"|$)))?)"""
     r"""([/?#][^\s"]*[^\s"'\\.,:;)\]])?"""
 )
 

@@ -1,5 +1,6 @@
 """What a running workload complains of in its log: in general, or about one object."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -145,11 +146,13 @@ def complaint_about_its_kind(
     snapshot: Snapshot, workloads: Sequence[ObjectRef], subject: ObjectRef
 ) -> Cause | None:
     """Recent errors that speak of such an object, and do not say which."""
+    # As a word of its own, since the controller, its Lease and hosts are named for the kind.
+    kind = re.compile(rf"(?i)(?<![\w/-]){re.escape(subject.kind)}(?![\w/-]|\.\w)")
 
     def lines_of(ref: ObjectRef) -> Iterator[Said]:
         lines = _current(snapshot, ref, logs_of(snapshot, ref), snapshot.now - RECENT)
         for log, line in lines:
-            if subject.kind.lower() in line.text.lower() and not line.is_mild:
+            if kind.search(line.text) and not line.is_mild:
                 yield log, line
 
     lines = all_of(map(lines_of, workloads[:_MOST_WORKLOADS]))

@@ -426,7 +426,8 @@ ERROR = "E0101 00:00:00.000000       1 store.go:9] "
         ({"log": f'{ERROR}"bad path" ingress="shop/web"'}, "", "info", 'logs "bad path"'),
         ({"log": f'{ERROR}"bad ingress" ingress="shop/api"'}, "", None, ""),
         ({"log": f"{ERROR}an ingress is too risky"}, "", "info", "perhaps about another Ingress"),
-        ({"log": f"{ERROR}upstream timed out"}, "", None, ""),
+        ({"log": f"{ERROR}upstream timed out, server: ingress.acme.io"}, "", None, ""),
+        ({"log": f"{ERROR}error retrieving resource lock ops/ingress-nginx-leader"}, "", None, ""),
         ({"log": f"{ERROR}an ingress is too risky", "instance": "other"}, "own", None, ""),
     ],
 )

@@ -20,6 +20,7 @@ def redact(text, *known):
         "https://10.0.0.1/apis/acme.io/v1/widgets?token=sesame",
         "https://10.0.0.1/apis/acme.io/v1/sesame",
         "http://s3.example?X-Amz-Signature=sesame",
+        'upstream timed out, request: "GET /reset/sesame?code=sesame HTTP/2.0", host: "a.example"',
         "app:sesame@tcp(db:3306)/shop",
         "Authorization: Bearer sesame",
         "sent bearer sesame.123 to it",
