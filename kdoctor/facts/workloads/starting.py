@@ -142,13 +142,14 @@ def _refusal(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> Cause
     is_lacking = not pods or any(
         e.ref.key == ref.key and e.wants_more_than(len(live)) for e in sets
     )
-    if all(map(is_ready, live)):
-        return why_not_created(snapshot, ref, by_events=is_lacking)
-    if is_lacking and ref.kind == "StatefulSet":  # whose next pod may only wait for its turn
-        newest = min(snapshot.age_of(pod.metadata) for pod in live)
+    if is_lacking and pods and ref.kind == "StatefulSet":
+        # Its next pod may only wait for its turn. A retry often succeeds within the same second.
+        newest = min(snapshot.age_of(pod.metadata) for pod in pods)
         times = (e.last_seen for e in events_about(snapshot, ref) if e.reason == "FailedCreate")
-        is_lacking = any(each and snapshot.age(each) <= newest for each in times)
-    return why_not_created(snapshot, ref) if is_lacking else None
+        is_lacking = any(each and snapshot.age(each) < newest for each in times)
+    if is_lacking or all(map(is_ready, live)):
+        return why_not_created(snapshot, ref, by_events=is_lacking)
+    return None
 
 
 def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:

@@ -178,6 +178,13 @@ def test_a_refusal_that_is_over_is_no_cause(scene):
     assert "quota" not in str(findings)
 
 
+@pytest.mark.parametrize("home", ["up", "e"], ids=["ready", "starting"])
+def test_a_refusal_in_the_second_of_a_stateful_sets_last_pod_is_over(home):
+    *others, pod, said = refused(home, kind="StatefulSet", state=CREATING)
+    pod["metadata"]["creationTimestamp"] = ago(minutes=1)
+    assert not found(node("e"), *others, pod, said)
+
+
 @pytest.mark.parametrize(("state", "says"), [(NO_IMAGE, "be pulled"), (PROBE_FAILS, "its probe")])
 def test_many_that_are_down_do_not_hide_the_trouble_of_one_pod(state, says):
     *others, last = watcher("mesh", "up", "b", "c", "d", "e", state=state)
