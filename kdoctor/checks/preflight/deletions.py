@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kdoctor.facts.admission.refusals import refuser
 from kdoctor.facts.installations.deleting import absent, installation
-from kdoctor.model.findings import Finding, Result, Untested
+from kdoctor.model.findings import Finding, Result, Unread, Untested
 from kdoctor.model.grouping import grouped
 from kdoctor.model.preflight import CommandRefusal, Deleting
 from kdoctor.model.queries import SWEEP, DryRun
@@ -25,11 +25,23 @@ def nothing_to_delete(snapshot: Snapshot, deleting: Deleting) -> Iterator[Comman
         )
 
 
+def _misplaced(snapshot: Snapshot, deleting: Deleting) -> Iterator[Unread]:
+    """The command was read by discovery alone, which lags a CRD that was made anew."""
+    for group, kind, is_inside in sorted(
+        {(g, k, bool(home)) for g, k, home, _ in deleting.objects}
+    ):
+        resource = snapshot.discovery.of_kind(group, kind)
+        if resource and resource.custom and resource.namespaced != is_inside:
+            why = "discovery and its CRD disagree on whether it is namespaced, so try again"
+            yield Unread(resource.name, "discovery", why)
+
+
 def refused_deletions(snapshot: Snapshot, deleting: Deleting) -> Iterator[Result]:
     """By a dry run, as where a policy protects an object."""
     if not (going := installation(snapshot, deleting)):
         return
     snapshot.need(SWEEP)
+    yield from _misplaced(snapshot, deleting)
     live = filter(None, map(by_key(snapshot).get, sorted(going.objects, key=str)))
     by_type = grouped(live, lambda each: each.resource)
     tried = [entry for alike in by_type.values() for entry in alike[:_TRIALS_PER_TYPE]]

@@ -79,6 +79,19 @@ def test_a_type_that_only_discovery_still_has(api, proxy, proxied):
     assert found.findings(code="manifest-kind-not-served", severity="error"), found.out
 
 
+def test_a_type_that_discovery_has_with_its_old_scope(cluster, api, proxy, proxied):
+    # Of a group of its own, since the garbage collector may remember either scope.
+    crd = scenes.install_crd(api, group="scope.io", scope="Cluster")
+    stop_discovery(proxy, proxied, has_widgets=True)
+    api.delete(crd)
+    until(lambda: not api.find("/apis/scope.io/v1"), "the type to go")
+    api.forget_kinds()
+    scenes.install_crd(api, group="scope.io")
+    words = "kubectl", "delete", "widget", "a", "--ignore-not-found"
+    found = proxied("preflight", *words, PATH=cluster.environment["PATH"])
+    assert (found.code, "whether it is namespaced" in found.text) == (3, True)
+
+
 def test_a_required_crd_that_has_just_been_deleted(api, proxy, proxied):
     crd = scenes.install_crd(api)
     stop_the_cache(api, proxy)
