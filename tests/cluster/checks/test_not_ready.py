@@ -42,6 +42,7 @@ def test_each_obstacle_is_named_and_its_removal_helps(api, workloads, with_role)
 
     change_pods(api, web, containers=[main | {"resources": {"requests": {"memory": "1Ti"}}}])
     workloads.unschedulable(web)
+    until(lambda: api.get(web)["status"]["replicas"] == 2, "the new pod to be counted")
     stuck = kdoctor("why", "deploy/web", "-n", "shop")
     assert "it requests 1024Gi of memory, and no node for it has more than 32Gi" in stuck.text
     assert "has not finished its rollout" in stuck.text

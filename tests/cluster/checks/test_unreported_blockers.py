@@ -170,11 +170,15 @@ def test_ownership_cycle_gives_a_finite_tree(api, kdoctor):
         objects.config_map("default/b", finalizers=[CLEANUP, "foregroundDeletion"], owners=[a])
     )
     api.patch(a, {"metadata": {"ownerReferences": [objects.owner_reference(b)]}})
-    api.delete(a, b)
+    api.delete(a)
+    # If both were deleted first, the garbage collector would leave them, and `fix` wait for it.
+    until(lambda: not api.get(b)["metadata"]["ownerReferences"][0]["blockOwnerDeletion"], "the GC")
+    api.delete(b)
     tree = kdoctor("why", "cm/a")
     assert (tree.code, len(tree.out.splitlines()) < 40) == (1, True)
     assert kdoctor("fix", "--yes", *HARMLESS, *AT_ONCE).code in (0, 1)
-    assert not any(CLEANUP in api.finalizers(each) for each in (a, b) if api.get(each))
+    left = filter(None, map(api.get, (a, b)))
+    assert not any(CLEANUP in each["metadata"].get("finalizers", ()) for each in left)
 
 
 def test_pod_of_a_node_that_was_just_deleted_is_no_error_yet(api, kdoctor):

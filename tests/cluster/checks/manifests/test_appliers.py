@@ -229,7 +229,7 @@ def test_an_upgrade_cannot_bring_a_crd_with_its_object(each_helm, in_crds_folder
     assert "no matches for kind" in each_helm.upgrade(new, check=False).stderr
 
 
-def test_a_claim_that_is_a_hook(api, helm):
+def test_a_claim_that_is_a_hook(cluster, api, helm):
     helm.upgrade(
         new := chart(
             SETTINGS, objects.claim("data", metadata=charts.hook("pre-install,pre-upgrade"))
@@ -237,6 +237,10 @@ def test_a_claim_that_is_a_hook(api, helm):
     )
     before = api.get(objects.claim("ops/data"))["metadata"]["uid"]
     assert helm.preflight(new).finding(severity="error")["code"] == "manifest-destroys-data"
+    # Helm does not wait for a controller to release the old claim, and may apply over it.
+    cluster.stop_controllers()
+    cluster.cleanup.callback(cluster.start_controllers)
+    api.patch(objects.claim("ops/data"), {"metadata": {"finalizers": None}})
     helm.upgrade(new)
     assert api.get(objects.claim("ops/data"))["metadata"]["uid"] != before
 

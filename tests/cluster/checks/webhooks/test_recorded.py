@@ -15,7 +15,7 @@ def on_pods(api, backend, home, stage="Validating"):
         f"{home}.recorded.io", backend.config, [""], ["pods"], ["CREATE"], namespaceSelector=only
     )
     scenes.ensure_namespace(api, home)
-    return scenes.install_webhooks(api, home, hook | {"timeoutSeconds": 1}, stage=stage)
+    return scenes.install_webhooks(api, home, hook | {"timeoutSeconds": 3}, stage=stage)
 
 
 def is_refused(api, home):

@@ -110,11 +110,13 @@ def test_a_guard_is_not_blamed_while_the_controller_reports_a_failure(api, kdoct
 
 
 @pytest.mark.parametrize("deleted", ["namespace", "owner"])
-def test_a_refused_deletion_is_found_by_plain_check(api, kdoctor, backend, deleted):
+def test_a_refused_deletion_is_found_by_plain_check(cluster, api, kdoctor, backend, deleted):
     owner = scenes.live_widget(api, finalizers=())
     child = api.create(
         objects.config_map("shop/child", owners=[owner] if deleted == "owner" else [])
     )
+    if deleted == "owner":
+        scenes.await_collector(cluster, owner)
     backend.denial = "it is precious"
     hook = objects.webhook(
         "keep.acme.io", backend.config, [""], ["configmaps"], ["DELETE", "UPDATE"]
