@@ -6,7 +6,13 @@ from kdoctor.checks import apiservices, crds
 from kdoctor.model.check import Check, Code
 from kdoctor.model.errors import did_you_mean
 from kdoctor.model.findings import Blocker, Finding, Fix
-from kdoctor.model.refs import ObjectRef, crd_ref, split_api_version, split_requirement
+from kdoctor.model.refs import (
+    BUILT_IN_GROUPS,
+    ObjectRef,
+    crd_ref,
+    split_api_version,
+    split_requirement,
+)
 from kdoctor.model.snapshot import Snapshot, all_of
 from kdoctor.model.words import count, some
 from kdoctor.resources.apiservices import API_SERVICES, failing_apis
@@ -64,14 +70,25 @@ def _api(snapshot: Snapshot, requirement: str) -> Iterator[Finding]:
         for crd in snapshot.objects(CRDS)
         if crd.spec.group == group and kind in (None, crd.spec.names.kind)
     ]
+    serving = [crd for crd in own if version in crd.served_versions]
     if api_version in failing_apis(snapshot):
         yield _not_served(registration, requirement, "its backend fails")
     elif not snapshot.discovery.serves(api_version, kind):
         why = _what_there_is(snapshot, group, kind)
         yield _not_served(own[0].object if kind and own else registration, requirement, why)
+    elif not serving and snapshot.has(CRDS) and _takes_a_crd(snapshot, api_version):
+        yield _not_served(registration, requirement, "discovery shows it, but no CRD serves it")
     else:
-        serving = (crd for crd in own if version in crd.served_versions)
         yield from (_terminating(crd) for crd in serving if crd.terminating)
+
+
+def _takes_a_crd(snapshot: Snapshot, api_version: str) -> bool:
+    """Whether it is known to be neither built in nor aggregated."""
+    if split_api_version(api_version)[0] in BUILT_IN_GROUPS:
+        return False
+    registered = snapshot.objects(API_SERVICES)
+    others = (each.api_version for each in registered if each.spec.service or each.is_built_in)
+    return any(each.is_built_in for each in registered) and api_version not in others
 
 
 def _what_there_is(snapshot: Snapshot, group: str, kind: str | None) -> str:
@@ -120,5 +137,5 @@ CHECK = Check(
     upstream=(crds.CHECK.name, apiservices.CHECK.name),
     examined=examined,
     narrows_itself=True,
-    implied_by=lambda change, _: bool(change.require_crds or change.require_apis),
+    implied_by=lambda change, _: change.has_requirements,
 )

@@ -24,6 +24,9 @@ _IN_SERVICE = (Condition("NamesAccepted", "True"), Condition("Established", "Tru
 
 def list_crds(client: Client, snapshot: Snapshot, resource: Resource) -> list[Crd]:
     """Some may lack versions that have never been served, which `with_all_versions` adds."""
+    if not (options := snapshot.options).is_only_a_look:
+        whole = replace(CRDS, fresh=options.change.has_requirements)
+        return list_redacted(client, snapshot, resource, whole)
     try:
         found = _by_metadata(client, snapshot, resource)
     except ApiError as error:

@@ -157,7 +157,7 @@ class LiveCluster:
 
     def _read(self, snapshot: Snapshot, resource: Resource, query: _OfOneType) -> Any:
         if isinstance(query, Objects):
-            if dataclasses.replace(query, optional="") == CRDS and snapshot.options.is_only_a_look:
+            if dataclasses.replace(query, optional="") == CRDS:
                 return list_crds(self.client, snapshot, resource)
             return list_redacted(self.client, snapshot, resource, query)
         if isinstance(query, Migration):

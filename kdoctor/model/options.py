@@ -37,6 +37,10 @@ class Change(Struct, frozen=True, kw_only=True):
     require_crds: tuple[str, ...] = ()
     require_apis: tuple[str, ...] = ()
 
+    @property
+    def has_requirements(self) -> bool:
+        return bool(self.require_crds or self.require_apis)
+
 
 class Inquiry(Struct, frozen=True, kw_only=True):
     """How `why` and `fix` look further than `check`."""
@@ -78,8 +82,7 @@ class Options(Struct, frozen=True, kw_only=True):
         """
         change = self.change
         is_for_a_command = change.manifests or change.files or change.uninstall or change.preflight
-        is_a_gate = change.require_crds or change.require_apis
-        return bool(self.inquiry.try_repairs or is_for_a_command or is_a_gate)
+        return bool(self.inquiry.try_repairs or is_for_a_command)
 
     def command(self, program: str, *words: str, namespace: str | None = None) -> str:
         """A shell command for the same cluster."""

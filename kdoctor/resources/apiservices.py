@@ -27,6 +27,10 @@ class ApiService(KubeObject, frozen=True):
         return join_api_version(self.spec.group, self.spec.version)
 
     @property
+    def is_built_in(self) -> bool:
+        return self.metadata.labels.get("kube-aggregator.kubernetes.io/automanaged") == "onstart"
+
+    @property
     def availability(self) -> Condition:
         return self.status.condition("Available")
 

@@ -93,10 +93,18 @@ def test_a_type_that_discovery_has_with_its_old_scope(cluster, api, proxy, proxi
 
 
 def test_a_required_crd_that_has_just_been_deleted(api, proxy, proxied):
+    def unmet(*flags):
+        return [each["code"] for each in proxied.json("check", "requirements", *flags).alarms]
+
     crd = scenes.install_crd(api)
+    stop_discovery(proxy, proxied, has_widgets=True)
     stop_the_cache(api, proxy)
+    built_in = "v1", "apps/v1", "apiregistration.k8s.io/v1", "apiextensions.k8s.io/v1"
+    assert unmet(*(f"--require-api={each}" for each in ("acme.io/v1", *built_in))) == []
     api.delete(crd)
-    assert proxied("check", "requirements", "--require-crd", "widgets.acme.io").code == 1
+    api.wait_gone(crd)
+    assert unmet("--require-crd", "widgets.acme.io") == ["required-crd-missing"]
+    assert unmet("--require-api", "acme.io/v1") == ["required-api-not-served"]
 
 
 def test_a_release_that_was_installed_anew_among_many(api, proxy, proxied):
