@@ -16,7 +16,7 @@ from kdoctor.facts.installations.field_managers import is_client, names_a_produc
 from kdoctor.facts.installations.helm import releases as helm
 from kdoctor.facts.objects.cascade import collected_with
 from kdoctor.facts.objects.catalogue import is_kubernetes_own
-from kdoctor.facts.objects.names import product_of, stems_of, within
+from kdoctor.facts.objects.names import product_label, product_of, stems_of, within
 from kdoctor.facts.workloads import grants
 from kdoctor.model.grouping import by_first
 from kdoctor.model.shapes import Entry
@@ -47,7 +47,7 @@ def unserved_crds(snapshot: Snapshot) -> Iterator[Leftover]:
     for entry in where(lambda each: not has_controller(snapshot, each), crds):
         if entry.metadata.name not in _shipped_by_releases(snapshot):
             group = entry.metadata.name.partition(".")[2]
-            product = product_in(entry.metadata.labels) or min(product_of(group), default=group)
+            product = product_in(entry.metadata.labels) or product_label(group)
             yield Leftover(entry, product, f"no workload has rights on {group} or bears its name")
 
 

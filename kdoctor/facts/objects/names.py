@@ -51,6 +51,12 @@ def product_of(domain: str) -> frozenset[str]:
     return next(filter(None, telling), _stems(labels))
 
 
+def product_label(domain: str) -> str:
+    """That label as it is spelled, since a stem such as `redi` is only for comparing."""
+    labels = reversed(domain.split(".")[:-1])
+    return next((each for each in labels if _stems([each]) & product_of(domain)), domain)
+
+
 def within(domain: str, parent: str) -> bool:
     return bool(parent) and (domain == parent or domain.endswith(f".{parent}"))
 
