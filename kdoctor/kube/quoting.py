@@ -18,7 +18,7 @@ from kdoctor.model.refs import Resource, minor_of, split_api_version
 from kdoctor.model.secret_values import SecretValues
 from kdoctor.model.shapes import Condition, KubeObject, to_shape
 from kdoctor.model.snapshot import Snapshot
-from kdoctor.resources.events import VETTED, Event
+from kdoctor.resources.events import VETTED, Event, ends_a_pod
 from kdoctor.resources.namespaces import Namespace
 from kdoctor.resources.pod_health import PodHealth
 from kdoctor.resources.reported import Reported
@@ -122,6 +122,8 @@ def _with_subject(
     # The kubelet gives a node's name for its uid.
     if subject and about.get("uid") in (None, "", name, subject["metadata"].get("uid")):
         return event, subject
+    if ends_a_pod(about.get("kind", ""), event.get("reason") or ""):
+        return event, {}
     return event | {"message": REDACTED}, {}
 
 

@@ -1,5 +1,6 @@
 """Events."""
 
+import re
 from datetime import datetime
 
 from msgspec.structs import force_setattr
@@ -9,6 +10,15 @@ from kdoctor.model.shapes import KubeObject, Shape
 
 # On an Event about a Secret, says that the message has lost that Secret's values.
 VETTED = "kdoctor.io/vetted"
+_ENDINGS = re.compile(
+    r"Evicted|OutOf.+|NodeAffinity|NodePorts|SysctlForbidden|AppArmor|PodOS\w+"
+    r"|(UnexpectedAdmission|TopologyAffinity|SMTAlignment)Error"
+)
+
+
+def ends_a_pod(kind: str, reason: str) -> bool:
+    """Whether the kubelet evicts or rejects a pod with this Event, which quotes no variable."""
+    return kind == "Pod" and bool(_ENDINGS.fullmatch(reason))
 
 
 class Involved(Shape, frozen=True):

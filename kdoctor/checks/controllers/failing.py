@@ -12,6 +12,7 @@ from kdoctor.facts.workloads.health import CRASHES, Failure, failure_of, other_t
 from kdoctor.facts.workloads.logs import live_pods
 from kdoctor.facts.workloads.own_pods import is_ready
 from kdoctor.facts.workloads.starting import besides, why_not_started
+from kdoctor.facts.workloads.turnover import turnover
 from kdoctor.facts.workloads.unserved import watched_by_role
 from kdoctor.facts.workloads.workloads import SCALED_TO_ZERO, Workload
 from kdoctor.model.cause import Cause
@@ -50,7 +51,8 @@ CODES = {
         "Fix what its log says. The operator then tries again by itself.",
     ),
     "controller-not-ready": Code(
-        "A pod of an operator cannot be created, scheduled or started, or does not become ready. "
+        "A pod of an operator cannot be created, scheduled or started, or does not become ready, "
+        "or the kubelet keeps evicting or rejecting its pods. "
         "It is a warning while a replica is ready, as when a running pod's Secret has gone; and "
         "if it is scaled to zero while new objects wait for it.",
         "Fix what the finding names, such as a missing Secret or an image that cannot be pulled.",
@@ -136,8 +138,10 @@ def _why_short_of_pods(snapshot: Snapshot, workload: Workload) -> Cause | None:
     """The answer takes Events and ReplicaSets, which a healthy operator is spared."""
     pods = live_pods(snapshot, workload.ref)
     has_them_all = pods and not workload.wants_more_than(len(pods)) and all(map(is_ready, pods))
-    wants_none = workload.state == SCALED_TO_ZERO  # an evicted pod outlasts that
-    return None if has_them_all or wants_none else why_not_started(snapshot, workload.ref)
+    if workload.state == SCALED_TO_ZERO:  # an evicted pod outlasts that
+        return None
+    is_well = has_them_all and not turnover(snapshot, workload.ref)
+    return None if is_well else why_not_started(snapshot, workload.ref)
 
 
 def _is_overdue(snapshot: Snapshot, ref: ObjectRef, start: Cause) -> bool:

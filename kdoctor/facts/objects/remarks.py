@@ -150,12 +150,25 @@ def events_about(snapshot: Snapshot, ref: ObjectRef) -> list[Event]:
     ]
 
 
+def events_of_kind(snapshot: Snapshot, like: ObjectRef) -> list[Event]:
+    """About all of its kind in its namespace, even those that have gone. The latest first."""
+    resource = snapshot.discovery.of(like)
+    events = _latest_first(snapshot, _events_query(snapshot, resource, like)) if resource else []
+    recent = (each for each in events if snapshot.age(each.last_seen or snapshot.now) <= _RECENT)
+    where = like.kind, like.namespace
+    return [e for e in recent if (e.involved_object.kind, e.involved_object.namespace) == where]
+
+
+@derived
+def _latest_first(snapshot: Snapshot, query: Objects[Event]) -> list[Event]:
+    events = (each for each in snapshot.objects(query) if each.message)
+    return sorted(events, key=lambda each: each.last_seen or snapshot.now, reverse=True)
+
+
 @derived
 def _by_object(snapshot: Snapshot, query: Objects[Event]) -> dict[object, list[Event]]:
     def about(event: Event) -> object:
         involved = event.involved_object
         return involved.kind, involved.namespace or None, involved.name
 
-    events = [each for each in snapshot.objects(query) if each.message]
-    events.sort(key=lambda each: each.last_seen or snapshot.now, reverse=True)
-    return grouped(events, about)
+    return grouped(_latest_first(snapshot, query), about)

@@ -12,6 +12,7 @@ from kdoctor.facts.workloads.crashes import (
     last_words,
     restarts_repeatedly,
 )
+from kdoctor.facts.workloads.kills import killed_by_kubelet, killed_unannounced
 from kdoctor.facts.workloads.lacks import Lack
 from kdoctor.facts.workloads.logs import live_pods, said
 from kdoctor.facts.workloads.missing_inputs import absence, is_absent
@@ -70,6 +71,7 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
         return replace(gone, says=f"{verb}, since its {gone.says}", advice=(cure,))
     advice = Advice(f"Fix the crash of {ref}", crash.log.command(snapshot.options))
     says = f"{verb} with {words.quote or crash.ending}"
+    evidence = (str(crash), *words.rest)
     if crash.is_out_of_memory:
         summary = f"Raise the memory limit of its container {crash.container.name}"
         advice = Advice(summary, snapshot.options.kubectl("describe", crash.pod.object))
@@ -77,14 +79,20 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
         restart = snapshot.options.kubectl("delete", crash.pod.object)
         summary = "What it lacked is there by now. Wait for its next restart, or replace the pod"
         advice = Advice(summary, restart if ref.kind != "Pod" and ref.kind != "Job" else None)
-    elif crash.end.was_killed:
-        probe = why_not_started(snapshot, ref)
-        if probe and "probe" in probe.says:
+    elif killed := _killed(snapshot, crash, words):
+        if killed.is_fault:
             logged = (f"it logged {said(each)}" for each in words.lines)
-            says = f"{verb}: {probe.says.partition(': ')[2]}"
-            return Cause(says, probe.advice, is_fault=True, evidence=(str(crash), *logged))
+            return replace(killed, says=f"{verb}: {killed.says}", evidence=(str(crash), *logged))
+        evidence += (f"it was killed before, since {killed.says}",)
     cures = (advice, *filter(None, [way_back(snapshot, ref)]))
-    return Cause(says, cures, is_fault=True, evidence=(str(crash), *words.rest))
+    return Cause(says, cures, is_fault=True, evidence=evidence)
+
+
+def _killed(snapshot: Snapshot, crash: Crash, words: LastWords) -> Cause | None:
+    """A kill that nobody owns up to says less than an error that it kept meeting."""
+    is_telling = any(each.blame or each.persists for each in words.lines)
+    unannounced = None if is_telling else killed_unannounced(snapshot, crash)
+    return killed_by_kubelet(snapshot, crash) or unannounced
 
 
 def other_trouble(

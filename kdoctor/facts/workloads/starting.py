@@ -10,11 +10,13 @@ from typing import NamedTuple
 from msgspec import structs
 
 from kdoctor.facts.objects.remarks import events_about, remarks_on, told
+from kdoctor.facts.workloads import probes
 from kdoctor.facts.workloads.missing_inputs import absent_among, exists, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of, revision_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.progress import is_of_setup, is_pulling, without_preamble
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
+from kdoctor.facts.workloads.turnover import turnover
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
@@ -39,7 +41,6 @@ _PULL_PREAMBLE = re.compile(
 # What only one pod at a time can have: a volume, a port of its node, or a node to itself.
 _HOLDERS = re.compile(r"Multi-Attach error .{0,400}already used by pod\(s\) ([\w., -]+)")
 _TAKEN = re.compile(r"ReadWriteOncePod|didn't have free ports|pod anti-affinity rules")
-_PROBE = re.compile(r"(?s)(Liveness|Readiness|Startup) probe (?:failed|errored)[^:]*:? ?(.*)")
 
 
 class Obstacle(NamedTuple):
@@ -70,7 +71,8 @@ def obstacles(snapshot: Snapshot, ref: ObjectRef) -> list[Obstacle]:
     unready = [pod for pod in pods if not (is_ready(pod) or has_ended(pod))]
     causes = paired(partial(_of_pod, snapshot), _unlike(snapshot, unready))
     refused = None if ref.kind == "Pod" else _refusal(snapshot, ref, pods)
-    if not (unready or refused or any(map(is_ready, pods))):
+    losing = turnover(snapshot, ref)
+    if not (unready or refused or losing or any(map(is_ready, pods))):
         causes = paired(partial(_of_pod, snapshot), pods[:1])
     found = [_obstacle(snapshot, ref, pod, cause) for pod, cause in causes]
     found.sort(key=lambda each: not each.cause.is_fault)
@@ -78,6 +80,9 @@ def obstacles(snapshot: Snapshot, ref: ObjectRef) -> list[Obstacle]:
         says = f"cannot create a pod: {refused.says}"
         cause = replace(refused, says=f"{ref} {says}")
         found.append(Obstacle(cause, f"besides, it {says}", refused.is_fault))
+    if losing:
+        cause = replace(losing, says=f"{ref} {losing.says}")
+        found.append(Obstacle(cause, f"besides, it {losing.says}", has_lasted=True))
     found.sort(key=lambda each: (not each.has_lasted, each.is_of_a_node))
     return distinct(found, lambda each: tuple(advice.summary for advice in each.cause.advice))
 
@@ -335,22 +340,15 @@ def _unready(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | Non
 def _of_probes(
     snapshot: Snapshot, pod: PodHealth, start: PodStart, names: list[str]
 ) -> Cause | None:
-    """A probe's Event does not name the container in its message."""
-    found = (_PROBE.match(each.text) for each in remarks_on(snapshot, pod.object))
-    failures = {each[1].lower(): each[2] for each in reversed([*filter(None, found)])}
     running = [name for name in names if name in start.running]
     # The first two kill the container. Any probe fails on one that has crashed by itself.
     was_killed = any(e.crash and e.crash.was_killed for e in pod.containers)
     kinds = ["liveness", "startup"] if was_killed else []
     kinds += ["readiness", "startup"] if running else []
     name = (running or names)[0]
-    read = _log(
-        snapshot, pod, name, "Find out why the container fails its probe, or correct the probe"
-    )
-    for kind in kinds:
-        if kind in failures:
-            said = f": {quoted(failures[kind])}" if failures[kind].strip() else ""
-            return Cause(f"the container {name} fails its {kind} probe{said}", read)
+    read = _log(snapshot, pod, name, probes.CURE)
+    if failed := probes.failed_probe(snapshot, pod, kinds):
+        return Cause(f"the container {name} fails its {failed}", read)
     probed = (
         e for e in start.spec.all_containers if (e.readiness_probe, e.startup_probe) != (None, None)
     )

@@ -1,0 +1,92 @@
+"""Containers and pods that are ended from outside, in the words of a real kubelet."""
+
+import pytest
+
+from tests.lab import objects
+from tests.lab.fake_cluster import FakeCluster, ago, report
+from tests.unit.checks.test_failing_operators import container, found, scene
+
+REFUSED = "dial tcp 10.0.0.8:8081: connect: connection refused"
+PROBE = f'the container main fails its liveness probe: "{REFUSED}"'
+BYE = {"main previous": "INFO shutting down"}
+
+
+def event(reason, message, pod="acme-operator-1", uid="", kind="Warning", **since):
+    about = {"kind": "Pod", "namespace": "ops", "name": pod, "uid": uid}
+    fields = {"type": kind, "reason": reason, "message": message, "involvedObject": about}
+    fields["lastTimestamp"] = ago(**(since or {"seconds": 35}))
+    return objects.manifest("v1", "Event", f"ops/{reason.lower()}{uid}", **fields)
+
+
+def killing(name="main", **since):
+    message = f"Container {name} failed liveness probe, will be restarted"
+    return event("Killing", message, kind="Normal", **since)
+
+
+UNHEALTHY = event("Unhealthy", f"Liveness probe failed: {REFUSED}")
+HOOK = event("FailedPostStartHook", "PostStartHook failed")
+
+
+@pytest.mark.parametrize("crashing", [True, False], ids=["backing off", "ready between kills"])
+@pytest.mark.parametrize(
+    ("code", "events", "says"),
+    [
+        (143, [UNHEALTHY], PROBE),
+        (1, [UNHEALTHY, killing()], PROBE),
+        (0, [UNHEALTHY, killing(minutes=20)], PROBE),
+        (137, [killing()], "the container main fails its liveness probe."),
+        (143, [HOOK], "a postStart hook of its pod fails"),
+        (137, [], "the container main gets SIGKILL"),
+        (1, [UNHEALTHY], "with exit code 1"),
+        (1, [UNHEALTHY, killing(minutes=20)], "with exit code 1"),
+        (143, [UNHEALTHY, killing("proxy")], "with exit code 143"),
+    ],
+)
+def test_the_headline_names_who_ended_it(crashing, code, events, says):
+    [finding] = found(BYE, container(restarts=5, crashing=crashing, exitCode=code), more=events)
+    assert says in finding.message
+
+
+def test_an_earlier_kill_is_evidence():
+    [finding] = found(BYE, container(restarts=5), more=[UNHEALTHY, killing(minutes=20)])
+    assert f"it was killed before, since {PROBE}" in finding.evidence
+
+
+def lost(*minutes, reason="Evicted", pod="acme-operator-1"):
+    return [event(reason, "no room", pod, f"u{n}", minutes=m) for n, m in enumerate(minutes)]
+
+
+def of_a_stateful_set(events):
+    cluster = scene({}, more=events)
+    cluster[2]["kind"] = "StatefulSet"
+    cluster[3]["metadata"]["creationTimestamp"] = ago(seconds=30)
+    return report(FakeCluster(*cluster), "controllers").findings
+
+
+@pytest.mark.parametrize(
+    ("events", "says"),
+    [
+        (lost(0, 0, 0), 'evicts its pods: "no room"'),
+        (lost(9, 19, 29), 'evicts its pods: "no room"'),
+        (lost(0, 0, 0, reason="OutOfcpu"), "rejects its pods (OutOfcpu)"),
+    ],
+)
+def test_pods_that_keep_being_lost(events, says):
+    [finding] = of_a_stateful_set(events)
+    assert (finding.code, finding.severity) == ("controller-not-ready", "warning")
+    assert says in finding.message
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        lost(0, 1),
+        lost(5, 5, 5, 5),
+        lost(0, 1, 90),
+        lost(0, 1, 2, reason="Unhealthy"),
+        lost(0, 1, 2, pod="acme-operator-db-1"),
+    ],
+    ids=["twice", "a burst that is over", "long ago", "no loss", "another's pods"],
+)
+def test_losses_that_are_no_pattern(events):
+    assert of_a_stateful_set(events) == ()
