@@ -8,6 +8,7 @@ from kdoctor.facts.installations.helm.releases import (
     object_ref,
     release_ref,
 )
+from kdoctor.facts.workloads.own_pods import pods_of
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.release import Release
@@ -95,6 +96,9 @@ def _because(hook: Hook | None) -> str:
 def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]:
     if not (hook and hook.exists):
         return ()
+    if not (hook.advice or pods_of(snapshot, hook.ref)):  # a Job may delete them as it fails
+        cure = "It has no pod, and so no log. Run Helm again, and read the log while the hook runs"
+        return (Advice(cure, snapshot.options.kubectl("describe", hook.ref)),)
     logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
     return hook.advice or (Advice("Fix the hook, and run Helm again", logs),)
 

@@ -3,20 +3,19 @@
 import json
 import re
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from msgspec import structs
 
 from kdoctor.facts.objects.remarks import events_about, remarks_on, told
-from kdoctor.facts.workloads import probes
 from kdoctor.facts.workloads.missing_inputs import absent_among, exists, missing_input
 from kdoctor.facts.workloads.own_pods import has_ended, is_ready, pods_of, revision_of
 from kdoctor.facts.workloads.pod_creation import why_not_created
 from kdoctor.facts.workloads.progress import is_of_setup, is_pulling, without_preamble
 from kdoctor.facts.workloads.scheduling import claim_fault, why_unscheduled
 from kdoctor.facts.workloads.turnover import turnover
+from kdoctor.facts.workloads.unready import look_at, time_since, why_unready
 from kdoctor.facts.workloads.workloads import pod_sets
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice, Blocker
@@ -25,7 +24,7 @@ from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import classify
 from kdoctor.model.shapes import Metadata
 from kdoctor.model.snapshot import Snapshot, derived, paired
-from kdoctor.model.words import quoted, show_duration
+from kdoctor.model.words import quoted
 from kdoctor.resources.nodes import NO_NETWORK, NODES
 from kdoctor.resources.pod_health import Detail, PodHealth
 from kdoctor.resources.pod_start import NEEDS, PodStart, pod_start
@@ -174,20 +173,12 @@ def _of_pod(snapshot: Snapshot, pod: PodHealth) -> Cause | None:
         return _after("is not ready", lost)
     if unstarted := _unstarted(snapshot, pod, start):
         return _after("cannot start" if unstarted.is_fault else "has not started", unstarted)
-    unready = _unready(snapshot, pod, start) or lost
+    unready = why_unready(snapshot, pod, start) or lost
     return unready and _after("is not ready", unready)
 
 
 def _after(state: str, cause: Cause) -> Cause:
     return replace(cause, says=f"{state}: {cause.says}")
-
-
-def _look(snapshot: Snapshot, pod: PodHealth, summary: str) -> tuple[Advice]:
-    return (Advice(summary, snapshot.options.kubectl("describe", pod.object)),)
-
-
-def _log(snapshot: Snapshot, pod: PodHealth, container: str, summary: str) -> tuple[Advice]:
-    return (Advice(summary, snapshot.options.kubectl("logs", pod.object, "-c", container)),)
 
 
 def _ended(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
@@ -201,7 +192,7 @@ def _ended(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
     what = "was evicted" if reason == "Evicted" else f"was stopped ({reason})"
     return Cause(
         f"{what}: {quoted(said)}" if said else what,
-        _look(
+        look_at(
             snapshot, pod, "Remove that cause. This pod will not run again, so it needs a new one"
         ),
         is_fault=True,
@@ -247,7 +238,7 @@ def _unstarted(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | N
     for name, wait in stuck.items():
         if wait.reason != "CrashLoopBackOff":
             says = f"{wait.reason} {quoted(wait.message)}" if wait.message else wait.reason
-            cure = _look(snapshot, pod, f"Correct what the container {name} is given")
+            cure = look_at(snapshot, pod, f"Correct what the container {name} is given")
             return Cause(says, cure, is_fault=True)
     return _in_setup(snapshot, pod, start) if is_in_setup else None
 
@@ -270,20 +261,20 @@ def _pull(snapshot: Snapshot, pod: PodHealth, start: PodStart, name: str, wait: 
     if absent:
         return Cause(
             f"{says}, and its pull secret {absent[0].name} does not exist",
-            _look(snapshot, pod, f"Create {absent[0]}, and check the image's name"),
+            look_at(snapshot, pod, f"Create {absent[0]}, and check the image's name"),
             is_fault=True,
             evidence=(f"the kubelet says {answer}",),
             blocked_by=(Blocker(absent[0]),),
         )
     cure = "Check the image's name and tag, and that the node can reach the registry and log in"
-    return Cause(f"{says}: {answer}", _look(snapshot, pod, cure), is_fault=True)
+    return Cause(f"{says}: {answer}", look_at(snapshot, pod, cure), is_fault=True)
 
 
 def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
     """Volumes and the network come before any container, and fail only in Events."""
     if claim := claim_fault(snapshot, start):
         return claim
-    look = _look(
+    look = look_at(
         snapshot,
         pod,
         f"Read the pod's Events, and the kubelet's log on {start.spec.node_name or 'its node'}",
@@ -300,7 +291,7 @@ def _in_setup(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause:
                 is_early = is_an_agent and _is_new(snapshot, pod.metadata)
                 return Cause(told(bare), look, is_fault=not is_early)
     return Cause(
-        f"the kubelet {doing}{_time_since(snapshot, pod.metadata.creation_timestamp)}", look
+        f"the kubelet {doing}{time_since(snapshot, pod.metadata.creation_timestamp)}", look
     )
 
 
@@ -311,52 +302,4 @@ def _is_mended(snapshot: Snapshot, pod: PodHealth, event: str) -> bool:
         exists(snapshot, ObjectRef("", resource.kind, pod.metadata.namespace, name))
         for resource, name in resources
         if resource and resource.name in ("secrets", "configmaps")
-    )
-
-
-def _time_since(snapshot: Snapshot, since: datetime | None) -> str:
-    return f" after {show_duration(snapshot.age(since))}" if since else ""
-
-
-def _unready(snapshot: Snapshot, pod: PodHealth, start: PodStart) -> Cause | None:
-    """What keeps a pod from being ready once its containers can run."""
-    for init in start.spec.init_containers:
-        if init.name in start.running and init.restart_policy != "Always":
-            age = _time_since(snapshot, start.running[init.name])
-            read = _log(snapshot, pod, init.name, "Find out what the init container waits for")
-            return Cause(f"its init container {init.name} has not finished{age}", read)
-    names = [e.name for e in pod.containers if not e.ready and (e.name in start.running or e.crash)]
-    if names:
-        return _of_probes(snapshot, pod, start, names)
-    for gate in start.spec.readiness_gates:
-        condition = pod.status.condition(gate.condition_type)
-        if condition.status != "True":
-            said = f"says {quoted(condition.message)}" if condition.message else "is not met"
-            cure = "Find out why the controller that sets this condition has not done so"
-            return Cause(f"its readiness gate {condition.type} {said}", _look(snapshot, pod, cure))
-    return None
-
-
-def _of_probes(
-    snapshot: Snapshot, pod: PodHealth, start: PodStart, names: list[str]
-) -> Cause | None:
-    running = [name for name in names if name in start.running]
-    # The first two kill the container. Any probe fails on one that has crashed by itself.
-    was_killed = any(e.crash and e.crash.was_killed for e in pod.containers)
-    kinds = ["liveness", "startup"] if was_killed else []
-    kinds += ["readiness", "startup"] if running else []
-    name = (running or names)[0]
-    read = _log(snapshot, pod, name, probes.CURE)
-    if failed := probes.failed_probe(snapshot, pod, kinds):
-        return Cause(f"the container {name} fails its {failed}", read)
-    probed = (
-        e for e in start.spec.all_containers if (e.readiness_probe, e.startup_probe) != (None, None)
-    )
-    return next(
-        (
-            Cause(f"the container {e.name} runs, and has not passed its probe", read)
-            for e in probed
-            if e.name in running
-        ),
-        None,
     )

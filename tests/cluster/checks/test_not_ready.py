@@ -96,3 +96,13 @@ def test_a_pod_in_a_long_grace_period(api, workloads, kdoctor):
     assert f"{end[11:16]} UTC" in found["message"]
     assert "does not stop it sooner" in found["advice"][0]["summary"]
     workloads.stop_deleted_pods()
+
+
+def test_a_job_past_its_deadline_says_so(api, workloads, kdoctor):
+    scenes.ensure_namespace(api, "shop")
+    template = {"spec": objects.pod_spec(restartPolicy="Never")}
+    spec = {"activeDeadlineSeconds": 1, "template": template}
+    job = api.create(objects.manifest("batch/v1", "Job", "shop/late", spec=spec))
+    scenes.await_condition(api, job, "Failed", "True")
+    until(lambda: not api.inventory(["/api/v1/pods"]), "its pod to be deleted")
+    assert "active longer than specified deadline" in cause(kdoctor, "job/late")["message"]

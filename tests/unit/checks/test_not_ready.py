@@ -174,6 +174,18 @@ PODS = {
     'main fails its readiness probe: "statuscode: 503"': with_event(
         pod(RUNNING, "Running"), "Unhealthy", "Readiness probe failed: statuscode: 503"
     ),
+    "its container main has finished, but proxy still runs": [
+        pod(
+            RUNNING,
+            "Running",
+            status={
+                "containerStatuses": [
+                    {"name": "main", "state": {"terminated": {"exitCode": 0}}},
+                    {"name": "proxy", "ready": True, "state": RUNNING},
+                ]
+            },
+        )
+    ],
     "its readiness gate lb.acme.io/ready is not met": [
         pod(
             RUNNING,

@@ -142,7 +142,8 @@ def _of_daemon_set(stated: Stated) -> State:
 
 
 def _of_job(stated: Stated) -> State:
-    for condition in ("Failed", "FailureTarget"):
+    # Both conditions have one message, and it is quoted as that of the earlier.
+    for condition in ("FailureTarget", "Failed"):
         if stated.state_of(condition) == "True":
             return State(FAILED, condition=condition)
     if "True" in map(stated.state_of, ("Complete", "SuccessCriteriaMet")):
@@ -151,7 +152,7 @@ def _of_job(stated: Stated) -> State:
         return State("is suspended", is_idle=True)
     # Before Kubernetes 1.24, a Job does not count its ready pods.
     runs = stated.counts.get("ready", stated.counts.get("active", 0))
-    return READY if runs else State(NOT_READY, "none of its pods is running")
+    return READY if runs else State(NOT_READY, "none of its pods is ready")
 
 
 def _of_node(stated: Stated) -> State:
