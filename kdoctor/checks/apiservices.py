@@ -108,6 +108,8 @@ def _finding(snapshot: Snapshot, api: ApiService, service: ServiceRef) -> Findin
             "It is first annotated for a moment, so that the server asks the backend again."
         )
     seen = replace(backend, problem=NOT_ACCEPTED) if code.endswith("certificate") else backend
+    if not backend.problem:
+        seen = replace(seen, refusal=classify(api.availability.message))
     cause = backend_cause(snapshot, seen, service, api.object, CODES[code].cure)
     return Finding(
         code=code,
@@ -175,6 +177,8 @@ def _diagnose(
     if reported.has("backend-404") or probe.status == 404:
         return "apiservice-version-dropped", f"its backend no longer serves {api.api_version}"
     if reported.has("bad-certificate") or probe.refusal.has("bad-certificate"):
+        if reported.has("no-tls"):
+            return "apiservice-bad-certificate", "its backend offers no certificate"
         return "apiservice-bad-certificate", "its backend's certificate is not accepted"
     if condition.status == "False" or probe.outcome == "refused":
         return "apiservice-unreachable", f"its backend {service} times out or returns an error"

@@ -40,8 +40,10 @@ Fault = Literal[
     "modified",  # since the resourceVersion that was sent
     "no-answer",
     "no-dry-run",
+    "no-listener",  # the connection was refused
     "no-params",
     "no-right",
+    "no-tls",  # the backend speaks plain HTTP
     "no-version",  # an update must carry a resourceVersion
     "not-found",
     "other-network",  # a Service's address or IP family does not suit the cluster's ranges
@@ -69,13 +71,16 @@ _IMMUTABLE = (
 _OF_A_CALL: dict[Fault, str] = {
     "timed-out": r"deadline exceeded|(handshake|i/o) timeout|Timeout exceeded",
     "bad-certificate": r"x509:|tls:",
+    "no-listener": r"connection refused",
+    "no-tls": r"does not look like a TLS handshake|gave HTTP response to HTTPS client",
 }
 # A pattern is searched for in the message without its quoted strings, which may be values.
 _WORDS: dict[Actor, dict[Fault, str]] = {
     "server": {
+        # Of an aggregated API.
+        **{fault: words for fault, words in _OF_A_CALL.items() if fault != "timed-out"},
         "allocated": r"already allocated",
         "backend-404": r": 404$",
-        "bad-certificate": _OF_A_CALL["bad-certificate"],  # of an aggregated API
         "bad-managed-fields": r"invalid group/version",
         "bad-patch": r"^Internal error occurred: ((jsonpatch )?\w+ operation does not apply"
         r"|error in \w+ for path|Unexpected kind: |[Tt]esting value .* failed"

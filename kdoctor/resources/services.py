@@ -1,9 +1,10 @@
 """Services, and the way that APIServices and webhooks point at them."""
 
-from kdoctor.model.queries import Objects, S
+from kdoctor.model.queries import Objects
 from kdoctor.model.refs import Key, ObjectRef
-from kdoctor.model.shapes import KubeObject, Shape
+from kdoctor.model.shapes import KubeObject, Present, Shape
 from kdoctor.model.snapshot import Snapshot, derived
+from kdoctor.resources.readiness import PURPOSE
 
 
 class Port(Shape, frozen=True):
@@ -29,12 +30,35 @@ def services_by_key(snapshot: Snapshot) -> dict[Key, Service]:
     return {each.ref("", "Service").key: each for each in snapshot.objects(SERVICES)}
 
 
-def slices_of(namespace: str | None, name: str, shape: type[S], optional: str = "") -> Objects[S]:
-    """The EndpointSlices of one Service."""
-    label = f"kubernetes.io/service-name={name}"
-    return Objects(
-        "endpointslices.discovery.k8s.io", shape, namespace, labels=label, optional=optional
-    )
+class RoutedPort(Shape, frozen=True):
+    name: str = ""
+    port: int = 0
+    target_port: int | str = 0
+
+
+class _RoutedSpec(Shape, frozen=True):
+    type: str = "ClusterIP"
+    ports: tuple[RoutedPort, ...] = ()
+    selector: dict[str, str] = {}
+
+
+class _Balancer(Shape, frozen=True):
+    ingress: tuple[Present, ...] = ()
+
+
+class Balanced(Shape, frozen=True):
+    load_balancer: _Balancer = _Balancer()
+
+
+class RoutedService(KubeObject, frozen=True):
+    stored_as = "RoutedService"
+    spec: _RoutedSpec = _RoutedSpec()
+    status: Balanced = Balanced()
+
+
+def routed_service(snapshot: Snapshot, ref: ObjectRef) -> RoutedService | None:
+    query = Objects("services", RoutedService, ref.namespace, ref.name, optional=PURPOSE)
+    return next(iter(snapshot.objects(query)), None)
 
 
 class ServiceRef(Shape, frozen=True):

@@ -20,6 +20,7 @@ from kdoctor.facts.admission.backends import (
     agents_locked_out,
     backend_cause,
     failed_call,
+    inputs_locked_out,
     locked_in,
     problem_and_cause,
     webhook_fault,
@@ -203,6 +204,9 @@ def _finding(snapshot: Snapshot, hook: AdmissionWebhook, fault: Backend) -> Find
     advice = () if fault.state == "gone" else cause.advice
     if fault.state == "down" and locked_in(snapshot, hook):
         circle = "It intercepts its own pods, so none can be created"
+        advice = (_way_out(snapshot, hook, circle), *advice)
+    elif fault.state == "down" and (inputs := inputs_locked_out(snapshot, hook, fault)):
+        circle = f"It intercepts {some(inputs)}, which its backend needs, so that cannot be created"
         advice = (_way_out(snapshot, hook, circle), *advice)
     elif fault.state == "down" and (agents := agents_locked_out(snapshot, hook)):
         needed = f"it refuses the pods of {some(each.ref for each in agents)}"

@@ -27,8 +27,8 @@ from kdoctor.model.shapes import Entry, KubeObject
 from kdoctor.model.snapshot import Snapshot, all_of, paired, where
 from kdoctor.model.words import count, quoted, some
 from kdoctor.resources.crds import CRDS
+from kdoctor.resources.endpoints import slices_of
 from kdoctor.resources.failures import RECORDS, FailingStatus, warning_events
-from kdoctor.resources.services import slices_of
 from kdoctor.resources.sweep import metadata_of
 
 _RECENT = timedelta(hours=1)

@@ -2,14 +2,16 @@
 
 import base64
 import ssl
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from kdoctor.facts.admission.matching import AdmissionWebhook, fail_closed_webhooks
+from kdoctor.facts.admission.target_ports import undeclared_port, unknown_port_name
 from kdoctor.facts.workloads.agents import network_plugins
 from kdoctor.facts.workloads.complaints import latest_errors
 from kdoctor.facts.workloads.health import failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
+from kdoctor.facts.workloads.missing_inputs import is_absent
 from kdoctor.facts.workloads.old_secrets import old_certificate
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, selected
 from kdoctor.model.cause import Cause, logs_command
@@ -17,48 +19,18 @@ from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
 from kdoctor.model.refusal import Refusal
-from kdoctor.model.shapes import Entry, KubeObject, Metadata, Shape
+from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
 from kdoctor.model.words import some
+from kdoctor.resources.endpoints import Endpoints, slices_of
 from kdoctor.resources.pod_sets import POD_SETS
 from kdoctor.resources.services import (
     SERVICES,
     ClientConfig,
     ServiceRef,
+    routed_service,
     services_by_key,
-    slices_of,
 )
-
-
-class Readiness(Shape, frozen=True):
-    ready: bool = True
-
-
-class Endpoint(Shape, frozen=True):
-    conditions: Readiness = Readiness()
-
-
-class Address(Shape, frozen=True):
-    ip: str = ""
-
-
-class Subset(Shape, frozen=True):
-    addresses: tuple[Address, ...] = ()
-
-
-class Endpoints(KubeObject, frozen=True):
-    """An EndpointSlice, or the older Endpoints."""
-
-    stored_as = "Endpoints"
-    endpoints: tuple[Endpoint, ...] = ()
-    subsets: tuple[Subset, ...] = ()
-
-    @property
-    def any_ready(self) -> bool:
-        return any(each.conditions.ready for each in self.endpoints) or any(
-            subset.addresses for subset in self.subsets
-        )
-
 
 NOT_ACCEPTED = "its certificate is not accepted"
 State = Literal[
@@ -73,6 +45,7 @@ class Backend:
     evidence: tuple[str, ...] = ()
     workloads: tuple[ObjectRef, ...] = ()
     moved_to: ObjectRef | None = None  # the only Service that resembles it
+    refusal: Refusal = field(default_factory=Refusal)  # of a call to it
 
 
 def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
@@ -87,8 +60,10 @@ def webhook_fault(snapshot: Snapshot, config: ClientConfig) -> Backend | None:
 def failed_call(refusal: Refusal) -> Backend:
     """For a webhook that shows no fault until the API server calls it."""
     if refusal.has("bad-certificate"):
-        return Backend("bad-certificate", NOT_ACCEPTED)
-    return Backend("unreachable", "the API server's call to it times out or returns an error")
+        problem = "it offers no certificate" if refusal.has("no-tls") else NOT_ACCEPTED
+        return Backend("bad-certificate", problem, refusal=refusal)
+    problem = "the API server's call to it times out or returns an error"
+    return Backend("unreachable", problem, refusal=refusal)
 
 
 @derived
@@ -172,6 +147,11 @@ def backend_cause(
     elif backend.state == "down":
         look = kubectl("describe", service.object)
         advice = Advice("Find out what should be behind the Service", look)
+    elif backend.refusal.has("no-tls"):
+        cure = "Set its targetPort to the port that serves TLS, or turn on TLS in the backend"
+        advice = Advice(cure, kubectl("describe", service.object))
+        says = f"{service.object} leads to a port that does not speak TLS"
+        return Cause(says, (advice,), is_fault=True, evidence=backend.evidence)
     else:
         advice = Advice(summary, logs_command(snapshot, service.object))
         if backend.problem == NOT_ACCEPTED and (old := _old_certificate(snapshot, service)):
@@ -179,7 +159,12 @@ def backend_cause(
                 f"If calls still fail, {summary[0].lower()}{summary[1:]}", advice.command
             )
             return replace(old, advice=(*old.advice, otherwise), evidence=backend.evidence)
-        if words := _own_words(snapshot, service):
+        port = _wrong_target_port(snapshot, service) if backend.refusal.has("no-listener") else None
+        words = None if port and port.is_fault else _own_words(snapshot, service)
+        if port and not words:
+            others = () if port.is_fault else (advice,)
+            return replace(port, advice=(*port.advice, *others), evidence=backend.evidence)
+        if words:
             return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
     return Cause(advice=(advice,), evidence=backend.evidence)
 
@@ -192,6 +177,18 @@ def _serving(snapshot: Snapshot, ref: ServiceRef) -> list[Workload]:
     service = services_by_key(snapshot).get(ref.key)
     selector = service.spec.selector if service else None
     return selected(snapshot, ref.namespace, selector, "what a failing backend logs")[:1]
+
+
+def _wrong_target_port(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
+    service = routed_service(snapshot, ref.object)
+    if not (service and service.spec.selector):
+        return None
+    ports = [each for each in service.spec.ports if each.port == ref.port]
+    pods = [pod.name for each in _serving(snapshot, ref) for pod in live_pods(snapshot, each.ref)]
+    unknown = unknown_port_name(snapshot, ref.object, ports)
+    cause = unknown or undeclared_port(snapshot, ref.object, ports, pods)
+    leads = "leads nowhere" if unknown else "may lead to the wrong port"
+    return cause and replace(cause, says=f"{ref.object} {leads}: {cause.says}")
 
 
 def _old_certificate(snapshot: Snapshot, ref: ServiceRef) -> Cause | None:
@@ -211,6 +208,21 @@ def locked_in(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
     """The workloads behind a webhook, if none of them can start a pod while it is down."""
     behind = _behind(snapshot, hook)
     return behind if all(_intercepts(snapshot, hook, each) for each in behind) else []
+
+
+def inputs_locked_out(
+    snapshot: Snapshot, hook: AdmissionWebhook, backend: Backend
+) -> list[ObjectRef]:
+    """What its backend lacks in order to start, and nobody can create while it is down."""
+    causes = (why_down(snapshot, each) for each in backend.workloads[:1])
+    needed = (blocker.object for each in causes for blocker in each.blocked_by)
+    return [
+        ref
+        for ref in needed
+        if (resource := snapshot.discovery.of(ref)) and is_absent(snapshot, ref)
+        if (new := Entry(resource, Metadata(name=ref.name, namespace=ref.namespace)))
+        if hook in fail_closed_webhooks(snapshot, new, "CREATE")
+    ]
 
 
 def agents_locked_out(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from kdoctor.checks.controllers.subject.ingress_controllers import by_its_controller
 from kdoctor.checks.controllers.subject.relatives import makers_of
-from kdoctor.checks.controllers.subject.services import Balanced, routed_service
 from kdoctor.checks.controllers.subject.status import NOT_READY
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
 from kdoctor.facts.objects.remarks import remarks_on, told
@@ -18,6 +17,7 @@ from kdoctor.model.shapes import KubeObject, Shape
 from kdoctor.model.snapshot import Snapshot, for_each
 from kdoctor.model.words import some
 from kdoctor.resources.readiness import PURPOSE
+from kdoctor.resources.services import Balanced, routed_service
 
 _NO_ADDRESS = "has no address"
 _OLD_CLASS = "kubernetes.io/ingress.class"

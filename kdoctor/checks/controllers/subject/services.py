@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kdoctor.checks.controllers.subject.relatives import selected_by, workload_above
 from kdoctor.checks.controllers.subject.trouble import Follow, Trouble, stating
-from kdoctor.facts.admission.backends import Endpoints
+from kdoctor.facts.admission.target_ports import undeclared_port, unknown_port_name
 from kdoctor.facts.objects.remarks import remarks_on, told
 from kdoctor.facts.workloads import grants
 from kdoctor.facts.workloads.workloads import pod_sets
@@ -13,53 +13,17 @@ from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
 from kdoctor.model.refs import ObjectRef
-from kdoctor.model.shapes import KubeObject, LabelSelector, Named, Present, Shape
+from kdoctor.model.shapes import LabelSelector
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import some
 from kdoctor.resources.crds import CRDS
-from kdoctor.resources.pod_start import pod_start
+from kdoctor.resources.endpoints import Endpoints, Slice, slices_of
 from kdoctor.resources.readiness import PURPOSE
-from kdoctor.resources.services import slices_of
+from kdoctor.resources.services import routed_service
 from kdoctor.resources.sweep import listing
 
 _NO_ENDPOINT = "has no ready endpoint"
 _OUT_OF_ADDRESSES = re.compile(r"(?i)allocat|no available|pool")
-
-
-class _Port(Shape, frozen=True):
-    name: str = ""
-    port: int = 0
-    target_port: int | str = 0
-
-
-class _Spec(Shape, frozen=True):
-    type: str = "ClusterIP"
-    ports: tuple[_Port, ...] = ()
-    selector: dict[str, str] = {}
-
-
-class _Balancer(Shape, frozen=True):
-    ingress: tuple[Present, ...] = ()
-
-
-class Balanced(Shape, frozen=True):
-    load_balancer: _Balancer = _Balancer()
-
-
-class RoutedService(KubeObject, frozen=True):
-    stored_as = "RoutedService"
-    spec: _Spec = _Spec()
-    status: Balanced = Balanced()
-
-
-class Slice(Endpoints, frozen=True):
-    stored_as = "Slice"
-    ports: tuple[Named, ...] = ()
-
-
-def routed_service(snapshot: Snapshot, ref: ObjectRef) -> RoutedService | None:
-    query = Objects("services", RoutedService, ref.namespace, ref.name, optional=PURPOSE)
-    return next(iter(snapshot.objects(query)), None)
 
 
 def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Trouble | None:
@@ -70,14 +34,11 @@ def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Troub
     was_read = snapshot.has(slices) or snapshot.has(older)
     if not was_read or service is None or service.spec.type == "ExternalName":
         return None
-    ready = [each for each in snapshot.objects(slices) if each.any_ready]
-    if not (ready or any(each.any_ready for each in snapshot.objects(older))):
+    if not any(each.any_ready for each in (*snapshot.objects(slices), *snapshot.objects(older))):
         return _without_endpoints(snapshot, ref, service.spec.selector, follow)
-    served = {port.name for each in ready for port in each.ports}
-    for port in service.spec.ports if ready and service.spec.selector else ():
-        if isinstance(port.target_port, str) and port.name not in served:
-            why = f"none of its pods has a port named {port.target_port}"
-            return _fault(snapshot, ref, _NO_ENDPOINT, why, "Correct its targetPort")
+    ports, selector = service.spec.ports, service.spec.selector
+    if selector and (unknown := unknown_port_name(snapshot, ref, ports)):
+        return _trouble(ref, _NO_ENDPOINT, unknown)
     if service.spec.type == "LoadBalancer" and not service.status.load_balancer.ingress:
         failures = (told(each) for each in remarks_on(snapshot, ref) if each.failing)
         why, cure = next(failures, ""), "Fix what its controller reports"
@@ -87,7 +48,9 @@ def service_trouble(snapshot: Snapshot, ref: ObjectRef, follow: Follow) -> Troub
         elif _OUT_OF_ADDRESSES.search(why) and (unset := _unconfigured(snapshot)):
             why, cure = f"{why}, and {unset[0]}", unset[1]
         return _fault(snapshot, ref, "has no external address", why, cure)
-    return _undeclared_port(snapshot, ref, service.spec)
+    pods = selected_by(snapshot, ref, LabelSelector(selector) if selector else None)
+    undeclared = undeclared_port(snapshot, ref, ports, [each.ref.name for each in pods])
+    return _trouble(ref, "may lead to the wrong port", undeclared) if undeclared else None
 
 
 def _unconfigured(snapshot: Snapshot) -> tuple[str, str] | None:
@@ -111,24 +74,6 @@ def _unconfigured(snapshot: Snapshot) -> tuple[str, str] | None:
                 f"Configure it with the objects that it reads: {kinds}",
             )
     return None
-
-
-def _undeclared_port(snapshot: Snapshot, ref: ObjectRef, spec: _Spec) -> Trouble | None:
-    """A container may listen on a port that it does not declare, so this is only a suspicion."""
-    pods = selected_by(snapshot, ref, LabelSelector(spec.selector) if spec.selector else None)
-    read = (e for pod in pods[:1] for e in snapshot.objects(pod_start(ref.namespace, pod.ref.name)))
-    containers = [container for pod in read for container in pod.spec.containers]
-    declared = {port.container_port for each in containers for port in each.ports}
-    targets = {each.target_port or each.port for each in spec.ports}
-    if not (declared and targets and all(each.ports for each in containers)):
-        return None
-    if any(isinstance(each, str) or each in declared for each in targets):
-        return None
-    state = "may lead to the wrong port"
-    why = f"it sends to {some(sorted(targets))}, and its pods declare only {some(sorted(declared))}"
-    cure = "Correct its targetPort, unless the pods listen there"
-    advice = Advice(cure, snapshot.options.kubectl("describe", ref))
-    return Trouble(ref, state, Cause(stating(ref, state, why), (advice,)))
 
 
 def _without_endpoints(
@@ -172,5 +117,8 @@ def _fault(
     snapshot: Snapshot, ref: ObjectRef, state: str, why: str, cure: str, *evidence: str
 ) -> Trouble:
     advice = (Advice(cure, snapshot.options.kubectl("describe", ref)),)
-    cause = Cause(stating(ref, state, why), advice, is_fault=True, evidence=evidence)
-    return Trouble(ref, state, cause)
+    return _trouble(ref, state, Cause(why, advice, is_fault=True, evidence=evidence))
+
+
+def _trouble(ref: ObjectRef, state: str, why: Cause) -> Trouble:
+    return Trouble(ref, state, replace(why, says=stating(ref, state, why.says)))
