@@ -122,8 +122,9 @@ def _with_subject(
     # The kubelet gives a node's name for its uid.
     if subject and about.get("uid") in (None, "", name, subject["metadata"].get("uid")):
         return event, subject
-    if ends_a_pod(about.get("kind", ""), event.get("reason") or ""):
-        return event, {}
+    is_the_kubelets = (event.get("source") or {}).get("component") == "kubelet"
+    if is_the_kubelets and ends_a_pod(about.get("kind", ""), event.get("reason") or ""):
+        return event, {}  # it quotes no variable in these
     return event | {"message": REDACTED}, {}
 
 

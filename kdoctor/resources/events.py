@@ -11,13 +11,13 @@ from kdoctor.model.shapes import KubeObject, Shape
 # On an Event about a Secret, says that the message has lost that Secret's values.
 VETTED = "kdoctor.io/vetted"
 _ENDINGS = re.compile(
-    r"Evicted|OutOf.+|NodeAffinity|NodePorts|SysctlForbidden|AppArmor|PodOS\w+"
+    r"Evicted|OutOf[a-z].*|NodeAffinity|NodePorts|SysctlForbidden|AppArmor|PodOS\w+"
     r"|(UnexpectedAdmission|TopologyAffinity|SMTAlignment)Error"
 )
 
 
 def ends_a_pod(kind: str, reason: str) -> bool:
-    """Whether the kubelet evicts or rejects a pod with this Event, which quotes no variable."""
+    """Whether the kubelet gives this reason as it evicts or rejects a pod. Others use them too."""
     return kind == "Pod" and bool(_ENDINGS.fullmatch(reason))
 
 

@@ -1,6 +1,7 @@
 """An operator whose pods are evicted again and again, with the real workload controllers."""
 
 import time
+from pathlib import Path
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_a_ready_successor_does_not_hide_the_evictions(cluster, api, workloads, 
         return pod
 
     def evict(pod):
-        scenes.warn(api, pod, FULL, reason="Evicted")
+        scenes.warn(api, pod, FULL, reason="Evicted", source={"component": "kubelet"})
         api.set_status(pod, phase="Failed", reason="Evicted", message=FULL, conditions=[])
         return start_next()
 
@@ -59,3 +60,13 @@ def test_a_ready_successor_does_not_hide_the_evictions(cluster, api, workloads, 
     api.patch(operator, {"spec": {"template": {"spec": {"volumes": [ROOMY]}}}})
     start_next()
     assert not kdoctor.json("check", "controllers").findings()
+
+
+@pytest.mark.parametrize(("component", "is_quoted"), [("kubelet", True), ("janitor", False)])
+def test_only_the_kubelet_is_quoted_about_a_pod_that_is_gone(api, kdoctor, component, is_quoted):
+    install(api, "StatefulSet")
+    gone = objects.pod("ops/gone", metadata={"uid": component})
+    said = f"{component} saw correct-horse"
+    scenes.warn(api, gone, said, reason="Evicted", source={"component": component})
+    assert kdoctor("snapshot", "saved.json").code == 0
+    assert (said in Path("saved.json").read_text()) == is_quoted
