@@ -15,6 +15,7 @@ from kdoctor.model.release import Release
 from kdoctor.model.snapshot import Snapshot
 from kdoctor.model.words import count, show_duration, some
 from kdoctor.resources.data_kinds import named_with_their_data
+from kdoctor.resources.pod_health import pod_health
 
 CODES = {
     "release-pending": Code(
@@ -96,11 +97,14 @@ def _because(hook: Hook | None) -> str:
 def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]:
     if not (hook and hook.exists):
         return ()
-    if not (hook.advice or pods_of(snapshot, hook.ref)):  # a Job may delete them as it fails
+    if hook.advice:
+        return hook.advice
+    # A Job may delete its pods as it fails.
+    if not pods_of(snapshot, hook.ref) and snapshot.has(pod_health(hook.ref.namespace)):
         cure = "It has no pod, and so no log. Run Helm again, and read the log while the hook runs"
         return (Advice(cure, snapshot.options.kubectl("describe", hook.ref)),)
     logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
-    return hook.advice or (Advice("Fix the hook, and run Helm again", logs),)
+    return (Advice("Fix the hook, and run Helm again", logs),)
 
 
 def _way_out(

@@ -175,6 +175,9 @@ def test_a_hook_is_found_in_its_namespace_and_quoted(cluster, api, kubelet, kdoc
 
     said = kdoctor("check", "helm", *AT_ONCE).text
     assert "Job default/hang" in said and "Job ops/hang" not in said
+    for flags, verb in (((), "describe"), (("--exclude", "pods"), "logs")):  # unread is not absent
+        (failed,) = kdoctor.json("check", "helm", *AT_ONCE, *flags).alarms
+        assert failed["advice"][0]["command"].startswith(f"kubectl {verb} job/hang")
 
     on_node = {"nodeName": kubelet.name, "restartPolicy": "Never"}
     pod = api.create(objects.pod("default/hang-1", on_node, owners=[api.get(job)]))
