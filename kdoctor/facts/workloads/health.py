@@ -81,9 +81,10 @@ def _crashing(snapshot: Snapshot, ref: ObjectRef, crash: Crash, words: LastWords
         advice = Advice(summary, restart if ref.kind != "Pod" and ref.kind != "Job" else None)
     elif killed := _killed(snapshot, crash, words):
         if killed.is_fault:
-            logged = (f"it logged {said(each)}" for each in words.lines)
-            return replace(killed, says=f"{verb}: {killed.says}", evidence=(str(crash), *logged))
-        evidence += (f"it was killed before, since {killed.says}",)
+            says, advice = f"{verb}: {killed.says}", killed.advice[0]
+            evidence = (str(crash), *(f"it logged {said(each)}" for each in words.lines))
+        else:
+            evidence += (f"it was killed before, since {killed.says}",)
     cures = (advice, *filter(None, [way_back(snapshot, ref)]))
     return Cause(says, cures, is_fault=True, evidence=evidence)
 

@@ -53,10 +53,11 @@ def turnover(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
 
 def _may_have_lost_any(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> bool:
     """This spares a healthy workload the Events. Only a Deployment keeps its failed pods."""
+    if pods and all(snapshot.age_of(pod.metadata) >= _LIFE_OF_AN_EVENT for pod in pods):
+        return False
     if ref.kind == "Deployment":
         return any(pod.has_finished for pod in pods)
-    youngest = min((snapshot.age_of(pod.metadata) for pod in pods), default=timedelta())
-    return ref.kind in ("StatefulSet", "DaemonSet") and youngest < _LIFE_OF_AN_EVENT
+    return ref.kind in ("StatefulSet", "DaemonSet")
 
 
 def _losses(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> list[Event]:
@@ -69,7 +70,8 @@ def _losses(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> list[E
         return name[:-_RANDOM] in stems
 
     events = events_of_kind(snapshot, ObjectRef("", "Pod", ref.namespace, ""))
-    ends = (e for e in events if ends_a_pod(e.involved_object.kind, e.reason))
+    # Karpenter also says Evicted when it drains a node, but not as a warning.
+    ends = (e for e in events if e.type == "Warning" and ends_a_pod("Pod", e.reason))
     own = (each for each in ends if is_its_own(each.involved_object.name))
     losses = distinct(own, lambda each: each.involved_object.uid)
     revised = _revised_at(snapshot, ref, pods) if losses else None

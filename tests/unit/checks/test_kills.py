@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import objects
-from tests.lab.fake_cluster import FakeCluster, ago, report
+from tests.lab.fake_cluster import FakeCluster, ago, examined, report
 from tests.unit.checks.test_failing_operators import container, found, scene
 
 REFUSED = "dial tcp 10.0.0.8:8081: connect: connection refused"
@@ -52,8 +52,19 @@ def test_an_earlier_kill_is_evidence():
     assert f"it was killed before, since {PROBE}" in finding.evidence
 
 
-def lost(*minutes, reason="Evicted", pod="acme-operator-1"):
-    return [event(reason, "no room", pod, f"u{n}", minutes=m) for n, m in enumerate(minutes)]
+@pytest.mark.parametrize("events", [[], [killing()]], ids=["SIGKILL", "probe"])
+def test_a_rollout_whose_pods_are_killed_can_be_undone(events):
+    cluster = scene(BYE, container(restarts=5, crashing=True, exitCode=137), more=events)
+    cluster[2]["metadata"]["generation"] = 2
+    cluster[2]["status"] |= {"replicas": 2, "updatedReplicas": 1}
+    [finding] = report(FakeCluster(*cluster), "controllers").findings
+    assert [each.command for each in finding.advice[1:]] == [
+        "kubectl rollout undo deployment/acme-operator -n ops"
+    ]
+
+
+def lost(*minutes, reason="Evicted", pod="acme-operator-1", kind="Warning"):
+    return [event(reason, "no room", pod, f"u{n}", kind, minutes=m) for n, m in enumerate(minutes)]
 
 
 def of_a_stateful_set(events):
@@ -85,8 +96,24 @@ def test_pods_that_keep_being_lost(events, says):
         lost(0, 1, 90),
         lost(0, 1, 2, reason="Unhealthy"),
         lost(0, 1, 2, pod="acme-operator-db-1"),
+        lost(0, 1, 2, kind="Normal"),
+        lost(0, 1, 2, reason="OutOfSync"),
     ],
-    ids=["twice", "a burst that is over", "long ago", "no loss", "another's pods"],
+    ids=[
+        *("twice", "a burst that is over", "long ago", "no loss", "another's pods"),
+        *("Karpenter drains nodes", "no resource"),
+    ],
 )
 def test_losses_that_are_no_pattern(events):
     assert of_a_stateful_set(events) == ()
+
+
+@pytest.mark.parametrize(("minutes", "reads_events"), [(5, True), (90, False)])
+def test_an_eviction_of_long_ago_costs_no_request(minutes, reads_events):
+    cluster = scene({}, more=lost(0))
+    evicted = objects.pod("ops/acme-operator-0", status={"phase": "Failed"})
+    for pod in (cluster[3], evicted):
+        pod["metadata"] |= {"labels": {"app": "acme-operator"}}
+        pod["metadata"] |= {"creationTimestamp": ago(minutes=minutes)}
+    asked = examined(FakeCluster(*cluster, evicted), "controllers").snapshot.queries
+    assert any("involvedObject.kind=Pod" in each.key for each in asked) == reads_events
