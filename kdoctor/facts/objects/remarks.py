@@ -23,7 +23,7 @@ from kdoctor.resources.reported import Remark, Reported
 from kdoctor.resources.sweep import by_resource, by_uid, owners_of
 
 _STATUS = "what stuck objects report in their status"
-_EVENTS = "the Events of stuck objects"
+_EVENTS = "the Events of objects that may be in trouble"
 _RECENT = timedelta(hours=1)
 _JUST_BEFORE = timedelta(minutes=1)
 _FEW = 5  # so many namespaces, with so many objects each, are read one by one

@@ -29,8 +29,10 @@ def turnover(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
         return None
     live = [pod for pod in pods if not has_ended(pod)]
     losses = _losses(snapshot, ref, live or pods)
+    # A DaemonSet leaves a failed pod only where one node keeps failing it.
+    is_of_one_node = ref.kind == "DaemonSet" and any(pod.has_finished for pod in pods)
     # Each replica has been lost twice over, and the next loss is not overdue.
-    enough = 2 * max(len(live), 1) + 1
+    enough = 2 * (1 if is_of_one_node else max(len(live), 1)) + 1
     if len(losses) < enough:
         return None
     last = losses[0]
@@ -85,4 +87,6 @@ def _revised_at(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> da
     names = revision, f"{ref.name}-{revision}"  # of a StatefulSet, and of a DaemonSet
     revisions = metadata_of(snapshot, "controllerrevisions.apps", NEEDS)
     own = (each for each in revisions if each.namespace == ref.namespace and each.name in names)
-    return next((each.creation_timestamp for each in own), None)
+    # A rollback writes to an old revision.
+    writes = (write.time for each in own for write in each.managed_fields)
+    return max(filter(None, writes), default=None)

@@ -108,6 +108,20 @@ def test_losses_that_are_no_pattern(events):
     assert of_a_stateful_set(events) == ()
 
 
+@pytest.mark.parametrize(("phase", "findings"), [("Failed", 1), ("Running", 0)])
+def test_one_node_keeps_failing_the_pods_of_a_daemon_set(phase, findings):
+    *cluster, agents, pod, widget = scene({})
+    agents |= {"kind": "DaemonSet", "status": {"numberAvailable": 4, "desiredNumberScheduled": 5}}
+    pods = [
+        pod | {"metadata": pod["metadata"] | {"name": f"acme-operator-node{n}"}} for n in range(5)
+    ]
+    pods[0]["metadata"]["creationTimestamp"] = ago(seconds=30)
+    pods[0]["status"] = pod["status"] | {"phase": phase}
+    events = lost(0, 2, 3, reason="OutOfcpu", pod="acme-operator-xxxxx")
+    result = report(FakeCluster(*cluster, agents, *pods, widget, *events), "controllers")
+    assert ["(OutOfcpu)" in each.message for each in result.findings] == findings * [True]
+
+
 @pytest.mark.parametrize(("minutes", "reads_events"), [(5, True), (90, False)])
 def test_an_eviction_of_long_ago_costs_no_request(minutes, reads_events):
     cluster = scene({}, more=lost(0))

@@ -10,7 +10,7 @@ from tests.lab.operator_pods import WIDGETS
 from tests.lab.waiting import until
 
 FULL = 'Usage of EmptyDir volume "cache" exceeds the limit "1Mi". '
-ROOMY = {"name": "cache", "emptyDir": {}}
+TIGHT = {"name": "cache", "emptyDir": {"sizeLimit": "1Mi"}}
 
 
 def install(api, kind):
@@ -47,7 +47,17 @@ def test_a_ready_successor_does_not_hide_the_evictions(cluster, api, workloads, 
         api.set_status(pod, phase="Failed", reason="Evicted", message=FULL, conditions=[])
         return start_next()
 
-    pod = evict(evict(start_next()))
+    def phases():
+        return [each["status"]["phase"] for each in workloads.pods(operator)]
+
+    def roll_out(volumes):
+        api.patch(operator, {"spec": {"template": {"spec": {"volumes": volumes}}}})
+        pod = start_next()
+        until(lambda: phases().count("Running") == 1, "the old pod to be deleted")
+        return pod
+
+    start_next()
+    pod = evict(evict(roll_out([TIGHT])))
     assert not kdoctor.json("check", "controllers").findings()
 
     evict(pod)
@@ -57,8 +67,7 @@ def test_a_ready_successor_does_not_hide_the_evictions(cluster, api, workloads, 
 
     second = int(time.time())
     until(lambda: int(time.time()) > second, "the next second, since timestamps are no finer")
-    api.patch(operator, {"spec": {"template": {"spec": {"volumes": [ROOMY]}}}})
-    start_next()
+    roll_out(None)
     assert not kdoctor.json("check", "controllers").findings()
 
 
