@@ -27,7 +27,8 @@ def killed_by_kubelet(snapshot: Snapshot, crash: Crash) -> Cause | None:
 
     events = events_about(snapshot, crash.pod.object)
     kills = [(event, found) for event in events if (found := _FOR_A_PROBE.match(event.message))]
-    for event, (container, kind) in ((event, found.groups()) for event, found in kills):
+    for event, found in kills:
+        container, kind = found.groups()
         if container == name:
             probe = probes.failed_probe(snapshot, crash.pod, [kind]) or f"{kind} probe"
             return for_probe(probe, end.was_killed or is_of_this_run(event))
@@ -36,7 +37,7 @@ def killed_by_kubelet(snapshot: Snapshot, crash: Crash) -> Cause | None:
             cure = f"Correct that hook. Its output is in the kubelet's log on {crash.pod.node}"
             look = Advice(cure, snapshot.options.kubectl("describe", crash.pod.object))
             return Cause("a postStart hook of its pod fails", (look,), is_fault=True)
-    # A failing probe names no container, so another's kill explains it.
+    # A failing probe names no container. If another was killed, it is that one's.
     if end.was_killed and not kills:
         failed = probes.failed_probe(snapshot, crash.pod, ["liveness", "startup"])
         return for_probe(failed, True) if failed else None
