@@ -118,6 +118,10 @@ class Metadata(Shape, frozen=True):
             force_setattr(self, "owner_references", _shared_owners(*self.owner_references))
         force_setattr(self, "namespace", self.namespace and intern(self.namespace))
 
+    @property
+    def last_write(self) -> datetime | None:
+        return max((each.time for each in self.managed_fields if each.time), default=None)
+
 
 @lru_cache(1024)
 def _shared_map(*items: tuple[str, str]) -> dict[str, str]:

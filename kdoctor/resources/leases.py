@@ -21,7 +21,7 @@ class Lease(KubeObject, frozen=True):
     @property
     def written(self) -> datetime | None:
         """By the server's clock."""
-        return max((each.time for each in self.metadata.managed_fields if each.time), default=None)
+        return self.metadata.last_write
 
     @property
     def lasts(self) -> timedelta:

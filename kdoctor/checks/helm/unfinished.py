@@ -9,6 +9,7 @@ from kdoctor.facts.installations.helm.releases import (
     release_ref,
 )
 from kdoctor.facts.workloads.own_pods import pods_of
+from kdoctor.model.cause import logs_command
 from kdoctor.model.check import Code
 from kdoctor.model.findings import Advice, Finding, Fix
 from kdoctor.model.release import Release
@@ -103,8 +104,7 @@ def _about_the_hook(snapshot: Snapshot, hook: Hook | None) -> tuple[Advice, ...]
     if not pods_of(snapshot, hook.ref) and snapshot.has(pod_health(hook.ref.namespace)):
         cure = "It has no pod, and so no log. Run Helm again, and read the log while the hook runs"
         return (Advice(cure, snapshot.options.kubectl("describe", hook.ref)),)
-    logs = snapshot.options.kubectl("logs", hook.ref, "--all-containers", "--tail=100")
-    return (Advice("Fix the hook, and run Helm again", logs),)
+    return (Advice("Fix the hook, and run Helm again", logs_command(snapshot, hook.ref)),)
 
 
 def _way_out(

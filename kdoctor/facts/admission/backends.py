@@ -11,13 +11,13 @@ from kdoctor.facts.workloads.agents import network_plugins
 from kdoctor.facts.workloads.complaints import latest_errors
 from kdoctor.facts.workloads.health import failure_of, why_down
 from kdoctor.facts.workloads.logs import live_pods
-from kdoctor.facts.workloads.missing_inputs import is_absent
+from kdoctor.facts.workloads.missing_inputs import absent_among
 from kdoctor.facts.workloads.old_secrets import old_certificate
 from kdoctor.facts.workloads.workloads import Workload, pod_sets, selected
 from kdoctor.model.cause import Cause, logs_command
 from kdoctor.model.findings import Advice
 from kdoctor.model.queries import Objects
-from kdoctor.model.refs import ObjectRef
+from kdoctor.model.refs import ObjectRef, Resource
 from kdoctor.model.refusal import Refusal
 from kdoctor.model.shapes import Entry, Metadata
 from kdoctor.model.snapshot import Snapshot, derived
@@ -147,26 +147,32 @@ def backend_cause(
     elif backend.state == "down":
         look = kubectl("describe", service.object)
         advice = Advice("Find out what should be behind the Service", look)
-    elif backend.refusal.has("no-tls"):
-        cure = "Set its targetPort to the port that serves TLS, or turn on TLS in the backend"
-        advice = Advice(cure, kubectl("describe", service.object))
-        says = f"{service.object} leads to a port that does not speak TLS"
-        return Cause(says, (advice,), is_fault=True, evidence=backend.evidence)
     else:
-        advice = Advice(summary, logs_command(snapshot, service.object))
-        if backend.problem == NOT_ACCEPTED and (old := _old_certificate(snapshot, service)):
-            otherwise = Advice(
-                f"If calls still fail, {summary[0].lower()}{summary[1:]}", advice.command
-            )
-            return replace(old, advice=(*old.advice, otherwise), evidence=backend.evidence)
-        port = _wrong_target_port(snapshot, service) if backend.refusal.has("no-listener") else None
-        words = None if port and port.is_fault else _own_words(snapshot, service)
-        if port and not words:
-            others = () if port.is_fault else (advice,)
-            return replace(port, advice=(*port.advice, *others), evidence=backend.evidence)
-        if words:
-            return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
+        return _of_a_ready_backend(snapshot, backend, service, summary)
     return Cause(advice=(advice,), evidence=backend.evidence)
+
+
+def _of_a_ready_backend(
+    snapshot: Snapshot, backend: Backend, service: ServiceRef, summary: str
+) -> Cause:
+    """Why calls to it fail, the surest cause first."""
+    if backend.refusal.has("no-tls"):
+        cure = "Set its targetPort to the port that serves TLS, or turn on TLS in the backend"
+        look = Advice(cure, snapshot.options.kubectl("describe", service.object))
+        says = f"{service.object} leads to a port that does not speak TLS"
+        return Cause(says, (look,), is_fault=True, evidence=backend.evidence)
+    read = Advice(summary, logs_command(snapshot, service.object))
+    if backend.problem == NOT_ACCEPTED and (old := _old_certificate(snapshot, service)):
+        otherwise = Advice(f"If calls still fail, {summary[0].lower()}{summary[1:]}", read.command)
+        return replace(old, advice=(*old.advice, otherwise), evidence=backend.evidence)
+    port = _wrong_target_port(snapshot, service) if backend.refusal.has("no-listener") else None
+    if port and port.is_fault:
+        return replace(port, evidence=backend.evidence)
+    if words := _own_words(snapshot, service):
+        return replace(words, evidence=(*words.evidence, *backend.evidence), blocked_by=())
+    if port:
+        return replace(port, advice=(*port.advice, read), evidence=backend.evidence)
+    return Cause(advice=(read,), evidence=backend.evidence)
 
 
 def problem_and_cause(problem: str, cause: Cause) -> str:
@@ -216,13 +222,12 @@ def inputs_locked_out(
     """What its backend lacks in order to start, and nobody can create while it is down."""
     causes = (why_down(snapshot, each) for each in backend.workloads[:1])
     needed = (blocker.object for each in causes for blocker in each.blocked_by)
-    return [
-        ref
-        for ref in needed
-        if (resource := snapshot.discovery.of(ref)) and is_absent(snapshot, ref)
-        if (new := Entry(resource, Metadata(name=ref.name, namespace=ref.namespace)))
-        if hook in fail_closed_webhooks(snapshot, new, "CREATE")
-    ]
+
+    def is_refused(ref: ObjectRef) -> bool:
+        new = Metadata(name=ref.name, namespace=ref.namespace)
+        return _refuses_new(snapshot, hook, snapshot.discovery.of(ref), new)
+
+    return list(filter(is_refused, absent_among(snapshot, needed)))
 
 
 def agents_locked_out(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
@@ -248,6 +253,11 @@ def _behind(snapshot: Snapshot, hook: AdmissionWebhook) -> list[Workload]:
 
 
 def _intercepts(snapshot: Snapshot, hook: AdmissionWebhook, workload: Workload) -> bool:
-    pods = snapshot.discovery.named("pods")
     new = Metadata(namespace=workload.ref.namespace, labels=workload.labels)
-    return bool(pods and hook in fail_closed_webhooks(snapshot, Entry(pods, new), "CREATE"))
+    return _refuses_new(snapshot, hook, snapshot.discovery.named("pods"), new)
+
+
+def _refuses_new(
+    snapshot: Snapshot, hook: AdmissionWebhook, kind: Resource | None, new: Metadata
+) -> bool:
+    return bool(kind and hook in fail_closed_webhooks(snapshot, Entry(kind, new), "CREATE"))

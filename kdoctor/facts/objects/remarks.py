@@ -24,7 +24,7 @@ from kdoctor.resources.sweep import by_resource, by_uid, owners_of
 
 _STATUS = "what stuck objects report in their status"
 _EVENTS = "the Events of objects that may be in trouble"
-_RECENT = timedelta(hours=1)
+LIFE_OF_AN_EVENT = timedelta(hours=1)
 _JUST_BEFORE = timedelta(minutes=1)
 _FEW = 5  # so many namespaces, with so many objects each, are read one by one
 _ABOUT_DELETION = re.compile(r"(?i)delet|remov|finaliz|clean|destroy|detach|drain|uninstall|prun")
@@ -138,7 +138,7 @@ def events_about(snapshot: Snapshot, ref: ObjectRef) -> list[Event]:
         return []
     entry = by_uid(snapshot).get(ref.uid) if snapshot.swept and ref.uid else None
     deleted = entry and entry.metadata.deletion_timestamp
-    since = snapshot.now - _RECENT
+    since = snapshot.now - LIFE_OF_AN_EVENT
     if deleted:
         since = max(since, deleted - _JUST_BEFORE)
     events = _by_object(snapshot, _events_query(snapshot, resource, ref))
@@ -154,7 +154,7 @@ def events_of_kind(snapshot: Snapshot, like: ObjectRef) -> list[Event]:
     """About all of its kind in its namespace, even those that have gone. The latest first."""
     resource = snapshot.discovery.of(like)
     events = _latest_first(snapshot, _events_query(snapshot, resource, like)) if resource else []
-    recent = (each for each in events if snapshot.age(each.last_seen or snapshot.now) <= _RECENT)
+    recent = (e for e in events if snapshot.age(e.last_seen or snapshot.now) <= LIFE_OF_AN_EVENT)
     where = like.kind, like.namespace
     return [e for e in recent if (e.involved_object.kind, e.involved_object.namespace) == where]
 

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from kdoctor.facts.objects.remarks import events_of_kind
+from kdoctor.facts.objects.remarks import LIFE_OF_AN_EVENT, events_of_kind
 from kdoctor.facts.workloads.own_pods import has_ended, pods_of, revision_of
 from kdoctor.model.cause import Cause
 from kdoctor.model.findings import Advice
@@ -16,7 +16,6 @@ from kdoctor.resources.pod_health import PodHealth
 from kdoctor.resources.pod_start import NEEDS
 from kdoctor.resources.sweep import metadata_of
 
-_LIFE_OF_AN_EVENT = timedelta(hours=1)
 _SHORTEST_CALM = timedelta(minutes=1)
 _RANDOM = 5  # characters at the end of a generated name
 
@@ -55,7 +54,7 @@ def turnover(snapshot: Snapshot, ref: ObjectRef) -> Cause | None:
 
 def _may_have_lost_any(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> bool:
     """This spares a healthy workload the Events. Only a Deployment keeps its failed pods."""
-    if pods and all(snapshot.age_of(pod.metadata) >= _LIFE_OF_AN_EVENT for pod in pods):
+    if pods and all(snapshot.age_of(pod.metadata) >= LIFE_OF_AN_EVENT for pod in pods):
         return False
     if ref.kind == "Deployment":
         return any(pod.has_finished for pod in pods)
@@ -88,5 +87,4 @@ def _revised_at(snapshot: Snapshot, ref: ObjectRef, pods: list[PodHealth]) -> da
     revisions = metadata_of(snapshot, "controllerrevisions.apps", NEEDS)
     own = (each for each in revisions if each.namespace == ref.namespace and each.name in names)
     # A rollback writes to an old revision.
-    writes = (write.time for each in own for write in each.managed_fields)
-    return max(filter(None, writes), default=None)
+    return max(filter(None, (each.last_write for each in own)), default=None)

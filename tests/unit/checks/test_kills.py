@@ -37,8 +37,8 @@ HOOK = event("FailedPostStartHook", "PostStartHook failed")
         (137, [killing()], "the container main fails its liveness probe."),
         (143, [HOOK], "a postStart hook of its pod fails"),
         (137, [], "the container main gets SIGKILL"),
-        (1, [UNHEALTHY], "with exit code 1"),
-        (1, [UNHEALTHY, killing(minutes=20)], "with exit code 1"),
+        (1, [UNHEALTHY], "with exit code 1."),
+        (1, [UNHEALTHY, killing(minutes=20)], "with exit code 1."),
         (143, [UNHEALTHY, killing("proxy")], "with exit code 143"),
     ],
 )

@@ -244,6 +244,7 @@ def test_an_uninstall_whose_hook_failed(cluster, api, kdoctor):
     assert "ConfigMap ops/settings" in " ".join(finding["evidence"])
     assert "skips the cleanup" in finding["fix"]["summary"]
     # It has no pod, so `kubectl logs` would fail.
+    assert finding["advice"][0]["command"].startswith("kubectl describe job/deregister")
     assert "deregister" in cluster.run("sh", "-c", finding["advice"][0]["command"]).stdout
     charts.type_in(cluster, finding["fix"]["command"])
     assert api.get(settings) is None
