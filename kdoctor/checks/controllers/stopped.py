@@ -34,8 +34,7 @@ def _cause(snapshot: Snapshot, operator: Workload, waiting: list[ObjectRef]) -> 
 def _waiting_for(snapshot: Snapshot, operator: Workload) -> Iterator[ObjectRef]:
     snapshot.need(SWEEP)
     entry = by_key(snapshot).get(operator.ref.key)
-    stops = (each.time for each in entry.metadata.managed_fields) if entry else ()
-    if not (stopped_at := max(filter(None, stops), default=None)):
+    if not (stopped_at := entry.metadata.last_write if entry else None):
         return
     rights = [each for each in grants.own_rights(snapshot, operator.identity) if each.writes]
     ready = {each.ref for each in pod_sets(snapshot, None, operators.PURPOSE) if each.ready}
